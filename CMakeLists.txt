@@ -1,0 +1,68 @@
+cmake_minimum_required(VERSION 3.22)
+project(syrisc VERSION 0.1.0 DESCRIPTION "X-ray wave propagation on OpenCL devices" LANGUAGES C)
+
+option(SYRISC_TESTS "Build the tests" ON)
+option(SYRISC_WERROR "Treat warnings as errors" OFF)
+set(SYRISC_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 CL_TARGET_OPENCL_VERSION=120)
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes $<$<BOOL:${SYRISC_WERROR}>:-Werror>)
+if(SYRISC_SANITIZE)
+    add_compile_options(-g -fsanitize=${SYRISC_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    add_link_options(-fsanitize=${SYRISC_SANITIZE})
+endif()
+
+include(GNUInstallDirs)
+include(cmake/registry.cmake)
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET OpenCL clFFT clblast gsl inih libpng libtiff-4 libxrl)
+pkg_search_module(HDF5 REQUIRED IMPORTED_TARGET hdf5-serial hdf5)
+
+file(GLOB_RECURSE embedded_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+     kernels/*.cl materials/*.txt examples/*.ini)
+list(TRANSFORM embedded_files PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE embedded_paths)
+set(embedded_source ${PROJECT_BINARY_DIR}/generated/embedded_files.c)
+add_custom_command(
+    OUTPUT ${embedded_source}
+    COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DFILES=${embedded_files}"
+            -DOUTPUT=${embedded_source} -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+    DEPENDS ${embedded_paths} cmake/embed.cmake
+    COMMENT "Embedding kernels, materials and templates"
+    VERBATIM)
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
+list(FILTER library_sources EXCLUDE REGEX "/src/cli/")
+syrisc_registry(body_registry src/bodies/kinds syrisc_body_type body syrisc_body_types)
+add_library(syrisc_objects OBJECT ${library_sources} ${embedded_source} ${body_registry})
+target_include_directories(syrisc_objects PUBLIC src)
+target_link_libraries(syrisc_objects PUBLIC PkgConfig::LIBRARIES PkgConfig::HDF5 Threads::Threads m)
+set_source_files_properties(src/base/version.c PROPERTIES COMPILE_DEFINITIONS SYRISC_VERSION="${PROJECT_VERSION}")
+
+add_library(syrisc SHARED)
+target_link_libraries(syrisc PRIVATE syrisc_objects)
+target_link_options(syrisc PRIVATE LINKER:--as-needed)
+target_include_directories(syrisc INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>
+                                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+set_target_properties(syrisc PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+
+file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c src/cli/commands/*.c)
+syrisc_registry(command_registry src/cli/commands syrisc_command command syrisc_commands)
+add_executable(syrisc_command ${command_sources} ${command_registry})
+target_link_libraries(syrisc_command PRIVATE syrisc m)
+set_target_properties(syrisc_command PROPERTIES OUTPUT_NAME syrisc)
+
+include(cmake/mpi.cmake OPTIONAL)
+include(cmake/install.cmake OPTIONAL)
+if(SYRISC_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

@@ -1,0 +1,15 @@
+# Every FOLDER/NAME.c defines `const struct TYPE syrisc_NAME_SUFFIX`. This writes the C source that lists them
+# in the NULL-terminated array ARRAY, and puts its path into RESULT.
+function(syrisc_registry RESULT FOLDER TYPE SUFFIX ARRAY)
+    file(GLOB members CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/${FOLDER}/*.c")
+    set(declarations "struct ${TYPE};\n")
+    set(rows "")
+    foreach(member IN LISTS members)
+        get_filename_component(name "${member}" NAME_WE)
+        string(APPEND declarations "extern const struct ${TYPE} syrisc_${name}_${SUFFIX};\n")
+        string(APPEND rows "&syrisc_${name}_${SUFFIX}, ")
+    endforeach()
+    set(path "${PROJECT_BINARY_DIR}/generated/${ARRAY}.c")
+    file(CONFIGURE OUTPUT "${path}" CONTENT "${declarations}const struct ${TYPE} *const ${ARRAY}[] = {${rows}0};\n")
+    set(${RESULT} "${path}" PARENT_SCOPE)
+endfunction()

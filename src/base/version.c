@@ -1,0 +1,6 @@
+#include "syrisc.h"
+
+const char *syrisc_version(void)
+{
+    return SYRISC_VERSION;
+}

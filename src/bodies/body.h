@@ -1,0 +1,64 @@
+/* The bodies of a scene. They do not change once read, so any thread may use them. */
+#pragma once
+#include "materials/material.h"
+#include "motion/trajectory.h"
+
+struct syrisc_body_type;
+
+struct syrisc_body {
+    const struct syrisc_body_type *type;
+    const struct syrisc_section *section;
+    const char *name; /* the section's name, or else its type */
+    size_t index;     /* among the scene's bodies */
+    void *shape;      /* the type's own data */
+
+    /* One for most bodies, none for a group, one per label for a segmented volume. */
+    const struct syrisc_material **materials;
+    size_t material_count;
+
+    double distance;                            /* of its plane; a group's members share the group's */
+    bool on_stage;                              /* likewise */
+    struct syrisc_pose rest;                    /* within its group, or else within its plane */
+    const struct syrisc_trajectory *trajectory; /* these three may be NULL */
+    const struct syrisc_body *group, *host;     /* the host is the body that it is `inside` */
+};
+
+struct syrisc_bodies {
+    struct syrisc_body *items;
+    size_t count;
+};
+
+/* Reads every section whose type is a body's, with its files. Clear the bodies after a failure too. */
+bool syrisc_bodies_read(struct syrisc_bodies *self, const struct syrisc_document *document,
+                        const struct syrisc_trajectories *trajectories, const struct syrisc_loader *loader,
+                        struct syrisc_error *err);
+void syrisc_bodies_clear(struct syrisc_bodies *self);
+bool syrisc_is_body_type(const char *name);
+bool syrisc_body_topic(size_t index, struct syrisc_topic *topic);
+
+/* Each body's pose in its plane's frame at `time`, through its groups and trajectories. `stage` then moves
+ * those on the stage. */
+void syrisc_bodies_place(const struct syrisc_bodies *self, double time, const struct syrisc_pose *stage,
+                         struct syrisc_pose *poses);
+
+/* In the body's own frame. */
+struct syrisc_bounds syrisc_body_bounds(const struct syrisc_body *self);
+
+/* The thickness along z of a body that is the same everywhere in its plane, such as a filter; else NAN. */
+double syrisc_body_uniform_thickness(const struct syrisc_body *self, const struct syrisc_pose *pose);
+
+/* What decides how finely a body must be sampled, as rays along z see it. 0 means "has none". */
+struct syrisc_detail {
+    double finest[2]; /* the narrowest feature along x and y, such as a grating's bar or an outer zone */
+    double radius; /* the largest radius of curvature where a rounded surface meets the rays tangentially */
+    double slope;  /* the steepest change of thickness with x or y that holds over an area, as in a wedge */
+    double step;   /* the highest jump in thickness */
+    bool same_along[2]; /* its thickness does not change along x, or y */
+};
+struct syrisc_detail syrisc_body_detail(const struct syrisc_body *self, const struct syrisc_pose *pose);
+
+/* Bytes that one queue needs to project it into a view of so many samples, and the largest single buffer. */
+struct syrisc_footprint {
+    size_t total, largest;
+};
+struct syrisc_footprint syrisc_body_footprint(const struct syrisc_body *self, size_t samples);

@@ -1,0 +1,39 @@
+/* Turns bodies into thickness maps on one queue. */
+#pragma once
+#include "bodies/body.h"
+#include "compute/queue.h"
+
+/* A window of rays in a plane's frame. The ray of sample (i, j) crosses z = 0 at origin + (first + (i, j)) *
+ * pitch. It depends on `first + i` alone, so every tile sees exactly the same thickness there. */
+struct syrisc_view {
+    long first[2], count[2];
+    double origin[2], pitch[2];
+    bool diverges;    /* from `source`; otherwise rays run along +z */
+    double source[3]; /* its z is negative */
+    double near, far; /* only the slab between these z counts; infinite for the whole body */
+};
+
+/* Bodies that act together, and every material that they bring or displace, vacuum aside. */
+struct syrisc_layer {
+    const struct syrisc_body **bodies;
+    size_t body_count;
+    const struct syrisc_material **materials;
+    size_t material_count;
+};
+
+struct syrisc_projector;
+
+struct syrisc_projector *syrisc_projector_create(struct syrisc_queue *queue, enum syrisc_precision precision,
+                                                 const struct syrisc_bodies *bodies,
+                                                 struct syrisc_error *err);
+void syrisc_projector_destroy(struct syrisc_projector *self);
+
+/* False where the body's bounds miss the view, its slab included. Needs no device. */
+bool syrisc_view_meets(const struct syrisc_view *view, const struct syrisc_body *body,
+                       const struct syrisc_pose *pose);
+
+/* Overwrites `maps`, reals ordered [material][y][x], with the path in metres of each ray in each of the
+ * layer's materials. `poses` is indexed like the scene's bodies. */
+bool syrisc_projector_project(struct syrisc_projector *self, const struct syrisc_layer *layer,
+                              const struct syrisc_pose *poses, const struct syrisc_view *view,
+                              struct syrisc_buffer *maps, struct syrisc_error *err);

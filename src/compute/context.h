@@ -1,0 +1,22 @@
+/* The inside of the public context. */
+#pragma once
+#include "base/limits.h"
+#include "compute/queue.h"
+
+struct syrisc_context_device {
+    struct syrisc_device *device;
+    struct syrisc_queue *queues[SYRISC_MAX_QUEUES];
+    size_t queue_count;
+};
+
+struct syrisc_context {
+    struct syrisc_context_device *devices; /* at least one, GPUs first */
+    size_t device_count;
+    bool queues_given; /* by the user, who then wants all of them used */
+};
+
+/* For tools that work on one queue. */
+static inline struct syrisc_queue *syrisc_context_queue(const struct syrisc_context *self)
+{
+    return self->devices[0].queues[0];
+}

@@ -1,0 +1,69 @@
+/* What the files of this folder share. */
+#pragma once
+#include "base/memory.h"
+#include "compute/kernel.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+struct syrisc_pooled;
+struct syrisc_built_program;
+
+struct syrisc_device {
+    cl_device_id id;
+    cl_context context;
+    struct syrisc_traits traits;
+    atomic_long launches_left;
+
+    pthread_mutex_t pool_lock;
+    struct syrisc_pooled *idle;
+    uint64_t counts[SYRISC_ALLOCATIONS + 1];
+
+    pthread_mutex_t program_lock;
+    struct syrisc_built_program *programs;
+};
+
+struct syrisc_traced {
+    const char *name;
+    cl_event after, event; /* a bracketed span begins where `after` ends */
+    bool transfer;
+};
+
+struct syrisc_queue {
+    struct syrisc_device *device;
+    cl_command_queue handle;
+    cl_event paced;
+    struct syrisc_kernel *kernels;
+
+    struct syrisc_pinned staging;
+    size_t staged; /* bytes that enqueued writes may still read */
+
+    bool tracing;
+    double clock_offset;
+    cl_event span_start;
+    struct syrisc_traced *pending;
+    size_t pending_count, pending_capacity;
+    struct syrisc_span *spans;
+    size_t span_count, span_capacity;
+};
+
+/* The device owns the program. */
+cl_program syrisc_program_build(struct syrisc_device *device, const struct syrisc_program *program,
+                                uint64_t key, struct syrisc_error *err);
+void syrisc_programs_release(struct syrisc_device *device);
+void syrisc_kernels_release(struct syrisc_queue *queue);
+
+/* The disk cache. Failure is a miss, never an error. */
+unsigned char *syrisc_cache_load(uint64_t key, size_t *bytes);
+void syrisc_cache_store(uint64_t key, const unsigned char *binary, size_t bytes);
+
+/* Frees the idle buffers of one queue, or of all for NULL. */
+void syrisc_pool_trim(struct syrisc_device *device, const struct syrisc_queue *queue);
+void syrisc_pool_count_allocation(struct syrisc_device *device);
+
+/* Checks an enqueue call, and keeps its event, which is NULL unless the queue is tracing. */
+bool syrisc_trace_command(struct syrisc_queue *queue, cl_int status, struct syrisc_traced command,
+                          struct syrisc_error *err);
+/* Turns the events of a finished queue into spans. */
+bool syrisc_trace_collect(struct syrisc_queue *queue, struct syrisc_error *err);
+void syrisc_trace_release(struct syrisc_queue *queue);

@@ -1,0 +1,19 @@
+/* What planning needs to know of a device, as plain data. */
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+
+enum syrisc_precision { SYRISC_SINGLE, SYRISC_DOUBLE };
+
+struct syrisc_traits {
+    char name[128], platform[128], driver[128];
+    bool is_cpu, is_gpu, is_nvidia;
+    bool has_double; /* then kernels do geometry in double, whatever the precision of the wave */
+    size_t memory, max_allocation, local_memory;
+    size_t max_work_group, compute_units, vector_width;
+};
+
+static inline size_t syrisc_real_size(enum syrisc_precision precision)
+{
+    return precision == SYRISC_DOUBLE ? sizeof(double) : sizeof(float);
+}

@@ -1,0 +1,55 @@
+/* The detector: its geometry and what a photon does in it. It does not change once read. */
+#pragma once
+#include "materials/material.h"
+
+struct syrisc_detector_type;
+
+struct syrisc_detector {
+    const struct syrisc_section *section;
+    const struct syrisc_detector_type *type;
+    long pixels[2];
+    double pixel_size[2]; /* physical */
+    double pitch[2];      /* of the pixels where the X-rays land: pixel_size over a lens's magnification */
+    double centre[2];     /* of the image, from the optical axis */
+    struct syrisc_list distances;
+    double exposure; /* NAN where the scene gives none */
+
+    bool is_relative; /* records intensity relative to the empty beam */
+    bool needs_flux;  /* and an exposure: it counts photons, for its signal or its noise */
+    size_t bins;      /* energy bins: layers of each image */
+    size_t channels;  /* sums per bin: the signal, and its second moment where the noise needs that */
+    struct syrisc_list thresholds; /* energies at which its response jumps */
+    bool is_digital;               /* frames hold whole numbers of type `sample`; otherwise reals */
+    enum syrisc_sample sample;
+    struct syrisc_detector_details *details;
+};
+
+/* Clear the detector after a failure too. */
+bool syrisc_detector_read(struct syrisc_detector *self, const struct syrisc_section *section,
+                          const struct syrisc_loader *loader, struct syrisc_error *err);
+void syrisc_detector_clear(struct syrisc_detector *self);
+
+/* What one incident photon adds, on average. */
+struct syrisc_response {
+    long bin;          /* -1 where it adds nothing; never falls with the energy otherwise */
+    double detected;   /* the chance that it is detected */
+    double moments[2]; /* to each channel */
+};
+bool syrisc_detector_respond(const struct syrisc_detector *self, double energy,
+                             struct syrisc_response *response, struct syrisc_error *err);
+
+/* What a pixel reads, on average, for a sum of first moments. */
+struct syrisc_reading {
+    const char *unit; /* such as "counts" or "keV" */
+    double value;
+    double
+        saturation; /* the value, before clipping, over the greatest that it can record; NAN for no limit */
+};
+struct syrisc_reading syrisc_detector_reading(const struct syrisc_detector *self, double signal);
+
+/* The pixels beyond each side of a tile that its blurs draw on. `source_blur` is a FWHM at the detector. */
+void syrisc_detector_apron(const struct syrisc_detector *self, const double source_blur[2], long apron[2]);
+/* The FWHM of its own blur, where the X-rays land; 0 for none. */
+double syrisc_detector_blur(const struct syrisc_detector *self);
+
+bool syrisc_detector_topic(size_t index, struct syrisc_topic *topic);

@@ -1,0 +1,33 @@
+/* Turns a tile's sums into its pixels on one queue: blur, binning, noise and digitising. */
+#pragma once
+#include "base/frame.h"
+#include "compute/queue.h"
+#include "detectors/detector.h"
+
+struct syrisc_finish {
+    const struct syrisc_detector *detector;
+    enum syrisc_precision precision;
+    long tile[2], apron[2]; /* in detector pixels */
+    long oversample[2];
+    bool periodic;         /* the tile is the whole image and has no apron: blurs wrap around */
+    double source_blur[2]; /* FWHM of a Gaussian at the detector, applied before binning */
+    uint64_t seed;
+};
+
+struct syrisc_finisher;
+
+/* Device memory that a finisher takes for itself. Needs no device. */
+size_t syrisc_finisher_memory(const struct syrisc_finish *finish);
+struct syrisc_finisher *syrisc_finisher_create(struct syrisc_queue *queue, const struct syrisc_finish *finish,
+                                               struct syrisc_error *err);
+void syrisc_finisher_destroy(struct syrisc_finisher *self);
+
+/* `sums` holds reals ordered [bin][channel][y][x], (tile + 2 apron) x oversample along each axis, and may be
+ * overwritten. Each is the channel's sum over the photons that a whole detector pixel would receive in one
+ * exposure at that sample's intensity, so binning averages. For a relative detector that does not need the
+ * flux, it is the relative intensity; for one that does, `empty` is the signal of the empty beam. `pixels`
+ * receives [bin][y][x] of the tile, as the detector's `sample` if it is digital and else as reals. `first` is
+ * the tile's first pixel in the image; the tile may reach past the image's far edges. */
+bool syrisc_finisher_finish(struct syrisc_finisher *self, struct syrisc_buffer *sums, double empty,
+                            const struct syrisc_frame *frame, size_t distance, const long first[2],
+                            struct syrisc_buffer *pixels, struct syrisc_error *err);

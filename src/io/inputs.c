@@ -1,0 +1,80 @@
+#include "io/inputs.h"
+#include "base/hash.h"
+#include "base/memory.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+bool syrisc_inputs_note(struct syrisc_inputs *self, const char *path, struct syrisc_error *err)
+{
+    return syrisc_texts_add(&self->files, err, "%s", path);
+}
+
+static size_t attachment_index(const struct syrisc_inputs *self, const char *name)
+{
+    size_t i = 0;
+    while (i < self->attachment_count && strcasecmp(self->attachments[i].name, name) != 0)
+        i++;
+    return i;
+}
+
+bool syrisc_inputs_attach(struct syrisc_inputs *self, const struct syrisc_attachment *attachment,
+                          struct syrisc_error *err)
+{
+    size_t i = attachment_index(self, attachment->name);
+    if (!syrisc_reserve(&self->attachments, &self->attachment_capacity, i + 1, sizeof *attachment, err))
+        return false;
+    char *name = syrisc_strdup(attachment->name, err);
+    if (!name)
+        return false;
+    free(self->attachments[i].name);
+    self->attachments[i] = *attachment;
+    self->attachments[i].name = name;
+    self->attachment_count = SYRISC_MAX(self->attachment_count, i + 1);
+    return true;
+}
+
+const struct syrisc_attachment *syrisc_inputs_find(const struct syrisc_inputs *self, const char *name)
+{
+    size_t i = attachment_index(self, name);
+    return i < self->attachment_count ? &self->attachments[i] : NULL;
+}
+
+static bool hash_file(const char *path, uint64_t *hash, struct syrisc_error *err)
+{
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return syrisc_refuse(err, "%s: %s", path, strerror(errno));
+    char block[1 << 16];
+    for (size_t bytes; (bytes = fread(block, 1, sizeof block, file));)
+        *hash = syrisc_hash(*hash, block, bytes);
+    bool ok = !ferror(file);
+    fclose(file);
+    return ok || syrisc_refuse(err, "%s could not be read", path);
+}
+
+bool syrisc_inputs_hash(const struct syrisc_inputs *self, uint64_t *hash, struct syrisc_error *err)
+{
+    for (size_t i = 0; i < self->files.count; i++)
+        if (!hash_file(self->files.items[i], hash, err))
+            return false;
+    for (size_t i = 0; i < self->attachment_count; i++) {
+        const struct syrisc_attachment *array = &self->attachments[i];
+        if (array->data)
+            *hash =
+                syrisc_hash(*hash, array->data,
+                            array->width * array->height * array->depth * syrisc_sample_size(array->sample));
+    }
+    return true;
+}
+
+void syrisc_inputs_clear(struct syrisc_inputs *self)
+{
+    syrisc_texts_clear(&self->files);
+    for (size_t i = 0; i < self->attachment_count; i++)
+        free(self->attachments[i].name);
+    free(self->attachments);
+    *self = (struct syrisc_inputs){0};
+}

@@ -1,0 +1,32 @@
+/* What a scene draws on besides its text: the files that were read, and what the caller lent it. */
+#pragma once
+#include "base/string.h"
+
+#define SYRISC_MEMORY_PREFIX "memory:"
+
+struct syrisc_attachment {
+    char *name;
+    const void *data; /* an array, or NULL for a callback */
+    enum syrisc_sample sample;
+    size_t width, height, depth;
+    syrisc_thickness_callback *callback;
+    void *user;
+};
+
+/* A zeroed struct is empty. */
+struct syrisc_inputs {
+    struct syrisc_texts files;
+    struct syrisc_attachment *attachments;
+    size_t attachment_count, attachment_capacity;
+};
+
+/* Whoever reads a file for a scene notes it here, so that a resumed run can tell that it has changed. */
+bool syrisc_inputs_note(struct syrisc_inputs *self, const char *path, struct syrisc_error *err);
+/* Copies the description, not the data. Replaces one of the same name. */
+bool syrisc_inputs_attach(struct syrisc_inputs *self, const struct syrisc_attachment *attachment,
+                          struct syrisc_error *err);
+/* NULL where there is none. */
+const struct syrisc_attachment *syrisc_inputs_find(const struct syrisc_inputs *self, const char *name);
+/* Folds the contents of every noted file and attached array into `hash`. */
+bool syrisc_inputs_hash(const struct syrisc_inputs *self, uint64_t *hash, struct syrisc_error *err);
+void syrisc_inputs_clear(struct syrisc_inputs *self);

@@ -1,0 +1,73 @@
+/* A run's output files. Every format is laid out in full before the first pixel is known, so patches go
+ * straight to their places, in any order, from any thread or rank. No file bears its final name before the
+ * commit. */
+#pragma once
+#include "base/frame.h"
+#include "base/string.h"
+
+/* One array, [frame][distance][layer][row][column], and the files that receive it. */
+struct syrisc_dataset {
+    const char *quantity, *unit; /* such as "intensity" and "counts" */
+    const char *const *files;    /* the extension picks the format */
+    size_t file_count;
+    const char *overview; /* a small PNG of it, or NULL */
+
+    enum syrisc_sample sample;
+    size_t width, height, layers;
+    bool is_series;                    /* it has a frame axis, even for one frame */
+    const struct syrisc_frame *frames; /* darks, then flats, then projections */
+    size_t frame_count;
+    const double *distances;
+    size_t distance_count;
+
+    double pixel_size[2];   /* where the X-rays land on the detector */
+    double source_distance; /* INFINITY for a plane wave */
+    double energy;          /* the mean detected one */
+    double exposure;        /* NAN where there is none */
+    double axis;            /* column of the rotation axis, with the first pixel's centre at 0; else NAN */
+    double tilt;
+    size_t steps;       /* grating positions per run, or 0 */
+    double periods;     /* that they cover */
+    double delta, beta; /* of the sample's first material at `energy`; NAN without one */
+    const char *scene;
+};
+
+/* A rectangle of one image, through all its layers. */
+struct syrisc_patch {
+    size_t dataset, frame, distance; /* indices */
+    size_t x, y, width, height;
+    const void *pixels;
+    size_t row_stride, layer_stride; /* in samples */
+};
+
+struct syrisc_team {
+    int rank, size; /* 0 and 1 for a process alone */
+    syrisc_minimum_callback *minimum;
+    void *user;
+};
+
+struct syrisc_store_request {
+    const struct syrisc_dataset *datasets; /* they must outlive the store */
+    size_t dataset_count;
+    uint64_t fingerprint; /* of the scene and its inputs; resuming with another is refused */
+    bool resume;
+    struct syrisc_team team;
+};
+
+struct syrisc_store;
+
+/* Refuses, without creating anything, files that cannot be written or cannot hold the dataset. */
+bool syrisc_dataset_check(const struct syrisc_dataset *dataset, struct syrisc_texts *warnings,
+                          struct syrisc_error *err);
+
+/* Opening and committing are collective: every rank calls them. */
+struct syrisc_store *syrisc_store_open(const struct syrisc_store_request *request, struct syrisc_error *err);
+/* Whether an earlier run left all of the patch durably written. Its pixels are not read. Thread-safe. */
+bool syrisc_store_has(const struct syrisc_store *self, const struct syrisc_patch *patch);
+/* Thread-safe. What is written becomes durable within a few seconds. */
+bool syrisc_store_write(struct syrisc_store *self, const struct syrisc_patch *patch,
+                        struct syrisc_error *err);
+/* Draws the pictures, gives every file its name, and adds the names to `written`. */
+bool syrisc_store_commit(struct syrisc_store *self, struct syrisc_texts *written, struct syrisc_error *err);
+/* Without a commit, keeps what a later run can resume from, if there is any, and removes the rest. */
+void syrisc_store_destroy(struct syrisc_store *self);

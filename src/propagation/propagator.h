@@ -1,0 +1,54 @@
+/* Ways to carry waves along a course on one queue. For each batch of energies the engine crosses every plane
+ * in order and then records; it loads a plane's maps before crossing it, unless the course has kept them. */
+#pragma once
+#include "compute/queue.h"
+#include "propagation/course.h"
+
+/* Consecutive energies of the course. */
+struct syrisc_batch {
+    size_t first, count;
+};
+
+struct syrisc_recording {
+    /* Reals ordered [channel][y][x] over the kept samples, to which weight x intensity is added. For a field,
+     * complex numbers ordered [energy of the batch][y][x], which are overwritten. */
+    struct syrisc_buffer *target;
+    size_t offset; /* in reals */
+    /* Where the course has them: reals ordered [energy of the course][kept column], or row. */
+    const struct syrisc_buffer *profiles[2];
+};
+
+/* Device memory, tables and a library's own scratch included. */
+struct syrisc_demand {
+    size_t fixed, per_energy; /* a batch of n energies takes fixed + n * per_energy */
+    size_t largest;           /* single buffer, with a batch of one */
+    size_t best_batch;        /* beyond which it gets no faster */
+};
+
+struct syrisc_propagator_type {
+    const char *name;
+
+    /* These need no device. */
+    /* NULL if it can run such a course at some size; otherwise why not, in a few words. */
+    const char *(*objection)(const struct syrisc_course *course, const struct syrisc_traits *traits);
+    /* The length that it would transform for an axis of the course; 0 where the axis is too long. */
+    long (*length)(const struct syrisc_course *course, int axis, const struct syrisc_traits *traits);
+    /* The time per point of a line of that length, relative to its best lengths. */
+    double (*cost)(long length, const struct syrisc_traits *traits);
+    struct syrisc_demand (*demand)(const struct syrisc_course *course, const struct syrisc_traits *traits);
+
+    /* The course must outlive the result. No batch will hold more than `batch` energies. */
+    void *(*create)(struct syrisc_queue *queue, const struct syrisc_course *course, size_t batch,
+                    struct syrisc_error *err);
+    void (*destroy)(void *self);
+    /* Takes a copy of reals ordered [material][y][x] over the extents: thickness in metres. */
+    bool (*load)(void *self, size_t plane, const struct syrisc_buffer *maps, struct syrisc_error *err);
+    bool (*cross)(void *self, size_t plane, struct syrisc_batch batch, struct syrisc_error *err);
+    bool (*record)(void *self, struct syrisc_batch batch, const struct syrisc_recording *recording,
+                   struct syrisc_error *err);
+};
+
+/* Two passes over memory per energy, with a kernel family each for GPUs and CPUs. */
+extern const struct syrisc_propagator_type syrisc_fused_propagator;
+/* Every course, on clFFT and, for the zoom, CLBlast. */
+extern const struct syrisc_propagator_type syrisc_general_propagator;

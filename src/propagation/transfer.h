@@ -1,0 +1,25 @@
+/* The separable part of free space along one axis, in double on the host. Thread-safe. */
+#pragma once
+#include "base/error.h"
+#include "propagation/course.h"
+
+#include <complex.h>
+
+/* On an open grid the kernel is whole up to its reach + GUARD_WHOLE, and tapers to 0 at reach + GUARD. */
+enum { SYRISC_GUARD_WHOLE = 16, SYRISC_GUARD = 64 };
+
+/* How many samples sideways the grid's highest frequency travels over `distance`. Reads the course's method,
+ * smoothing and pitches. */
+double syrisc_reach(const struct syrisc_course *course, int axis, double energy, double distance);
+
+/* The shortest FFT that serves the axis, other than a periodic grid's own extent, which always does. */
+static inline long syrisc_least_length(const struct syrisc_course *course, int axis)
+{
+    return course->periodic ? 2 * course->axes[axis].extent - 1 : course->axes[axis].extent;
+}
+
+/* The Fresnel factor for an FFT of `length` points, in natural order and without the 1 / length. Where that
+ * is longer than the extent, the wave must be 0 on the padding before each hop. The result on the extent does
+ * not depend on the length. */
+bool syrisc_transfer(const struct syrisc_course *course, int axis, double energy, double distance,
+                     long length, double complex *factor, struct syrisc_error *err);

@@ -1,0 +1,55 @@
+/* The [scan] section: which frames are taken, and where everything is at each instant. Thread-safe once read.
+ */
+#pragma once
+#include "base/frame.h"
+#include "bodies/body.h"
+
+struct syrisc_scan_type;
+
+struct syrisc_scan {
+    const struct syrisc_section *section; /* NULL for a plain image, which is one projection at time 0 */
+    const struct syrisc_scan_type *type;
+    const char *type_name;
+    size_t counts[3];   /* by enum syrisc_frame_kind */
+    bool rotates;       /* the stage turns */
+    double axis_offset; /* x of the rotation axis at z = 0 */
+    double tilt;        /* of the axis from y towards the beam, for laminography */
+    size_t steps;       /* projections, and flats, come in runs of so many grating positions; else 0 */
+    double periods;     /* of the stepped grating that one run covers */
+    bool sweeps;        /* each frame has its own scene: see syrisc_scan_apply_sweep */
+    double exposure;    /* 0 for an instant */
+    struct syrisc_scan_details *details;
+};
+
+/* `section` may be NULL, and `exposure` NAN. The bodies must outlive the scan. Clear it after a failure too.
+ */
+bool syrisc_scan_read(struct syrisc_scan *self, const struct syrisc_section *section,
+                      const struct syrisc_bodies *bodies, double exposure, uint64_t seed,
+                      const struct syrisc_loader *loader, struct syrisc_error *err);
+void syrisc_scan_clear(struct syrisc_scan *self);
+
+struct syrisc_frame syrisc_scan_frame(const struct syrisc_scan *self, enum syrisc_frame_kind kind,
+                                      size_t number);
+
+/* Every body's pose in its plane's frame at `time`, which lies within the frame's exposure. */
+void syrisc_scan_place(const struct syrisc_scan *self, const struct syrisc_frame *frame, double time,
+                       struct syrisc_pose *poses);
+
+/* Into how many equal sub-steps the frame's exposure must be cut for nothing within `reach` of the optical
+ * axis to move by more than `resolution` in one. `beam` is the trajectory of the beam's centre, or NULL. */
+bool syrisc_scan_instants(const struct syrisc_scan *self, const struct syrisc_frame *frame,
+                          const struct syrisc_trajectory *beam, double resolution, double reach,
+                          size_t *count, struct syrisc_error *err);
+
+/* The middle of one sub-step. */
+static inline double syrisc_scan_instant(const struct syrisc_scan *self, const struct syrisc_frame *frame,
+                                         size_t index, size_t count)
+{
+    return frame->time + self->exposure * (((double)index + 0.5) / (double)count - 0.5);
+}
+
+/* Sets the swept key of `document` to its value in the frame. */
+bool syrisc_scan_apply_sweep(const struct syrisc_scan *self, const struct syrisc_frame *frame,
+                             struct syrisc_document *document, struct syrisc_error *err);
+
+bool syrisc_scan_topic(size_t index, struct syrisc_topic *topic);

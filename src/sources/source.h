@@ -1,0 +1,64 @@
+/* The source: its spectrum, how its flux varies over the beam, and its extent. Thread-safe once resolved. */
+#pragma once
+#include "io/stack.h"
+#include "materials/material.h"
+#include "motion/trajectory.h"
+
+struct syrisc_spectrum {
+    size_t count;
+    double *energies; /* ascending */
+    double *widths;   /* of the band that each stands for, or 0 for a line */
+    double
+        *photons; /* in each band: per second and square metre at z = 0 at the beam's centre, or relative */
+    bool is_absolute;
+};
+
+struct syrisc_source_type;
+
+struct syrisc_source {
+    const struct syrisc_section *section;
+    const struct syrisc_source_type *type;
+    double distance;                            /* to z = 0; INFINITY for a plane wave */
+    double size[2];                             /* FWHM */
+    const struct syrisc_trajectory *trajectory; /* of the beam's centre at z = 0, or NULL */
+
+    /* Filled by syrisc_source_resolve. */
+    struct syrisc_spectrum spectrum;
+    bool has_profile[2]; /* the flux at an energy varies along x, or y */
+
+    /* Factors on the flux at z = 0, centred on the beam and 0 beyond their edges: none, one for all energies,
+     * or one for each energy of the spectrum. */
+    const struct syrisc_picture *maps;
+    size_t map_count;
+
+    bool needs_points; /* a source grating or the scene asks for a sum over points, even with one plane */
+    struct syrisc_source_details *details;
+};
+
+/* Clear the source after a failure too. */
+bool syrisc_source_read(struct syrisc_source *self, const struct syrisc_section *section,
+                        const struct syrisc_trajectories *trajectories, const struct syrisc_loader *loader,
+                        struct syrisc_error *err);
+/* Works out the spectrum, once the catalogue holds every material in the beam. A grid of its own choosing has
+ * band limits at their edges and at `breaks`, such as a detector's thresholds. Bands without photons are left
+ * out. */
+bool syrisc_source_resolve(struct syrisc_source *self, const struct syrisc_loader *loader,
+                           const double *breaks, size_t break_count, struct syrisc_error *err);
+void syrisc_source_clear(struct syrisc_source *self);
+
+/* The flux of one band at first + i * step from the beam's centre along an axis at z = 0, relative to the
+ * centre. The two axes multiply. Costs a few nanoseconds a value, since every tile asks for every band. */
+void syrisc_source_profile(const struct syrisc_source *self, size_t band, int axis, double first, double step,
+                           size_t count, double *values);
+
+struct syrisc_source_point {
+    double position[2], weight;
+};
+
+/* Incoherent points that stand for the source's size and grating, with weights that sum to the share of the
+ * flux that passes the grating. `spacing` is the coarsest that the set-up allows along each axis, or INFINITY
+ * where the axis needs a single point; the scene's `points` overrides it. Free the result. */
+struct syrisc_source_point *syrisc_source_points(const struct syrisc_source *self, const double spacing[2],
+                                                 size_t *count, struct syrisc_error *err);
+
+bool syrisc_source_topic(size_t index, struct syrisc_topic *topic);

@@ -1,0 +1,207 @@
+/* syrisc: X-ray wave propagation on OpenCL devices.
+ * SPDX-License-Identifier: GPL-3.0-or-later
+ *
+ * A function that can fail returns false or NULL and fills its `error`. The library never prints or exits.
+ * Returned text belongs to the caller, who frees it with syrisc_free. Every destroy function accepts NULL.
+ * One thread at a time may use a handle; different handles work side by side.
+ * `options` is a NULL-terminated list of "key=value" in the syntax of a scene file, or NULL for none.
+ * Lengths are in metres, energies in keV, angles in radians and times in seconds. */
+#ifndef SYRISC_H
+#define SYRISC_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#pragma GCC visibility push(default)
+
+/* The first three are also the command's exit statuses. */
+enum syrisc_status { SYRISC_OK, SYRISC_FAILED, SYRISC_BAD_INPUT, SYRISC_CANCELLED };
+
+struct syrisc_error {
+    enum syrisc_status status;
+    char message[1024];
+};
+
+enum syrisc_format { SYRISC_AS_TEXT, SYRISC_AS_JSON, SYRISC_AS_CSV, SYRISC_AS_MARKDOWN };
+
+enum syrisc_sample {
+    SYRISC_FLOAT32,
+    SYRISC_FLOAT64,
+    SYRISC_UINT8,
+    SYRISC_UINT16,
+    SYRISC_UINT32,
+    SYRISC_COMPLEX64,
+    SYRISC_COMPLEX128
+};
+
+const char *syrisc_version(void);
+void syrisc_free(void *text);
+size_t syrisc_sample_size(enum syrisc_sample sample);
+
+/* The keys of one section type, or the list of types for NULL. As Markdown, NULL gives the whole reference.
+ */
+char *syrisc_help(const char *section, enum syrisc_format format, struct syrisc_error *error);
+/* A commented scene to start from, or the list of templates for NULL. */
+char *syrisc_template(const char *name, struct syrisc_error *error);
+char *syrisc_devices_describe(enum syrisc_format format, struct syrisc_error *error);
+/* Delta, beta and attenuation of a name, formula or file. As text, the result is a material file.
+ * Options: energy, density, attenuation. */
+char *syrisc_material_describe(const char *name, const char *const *options, enum syrisc_format format,
+                               struct syrisc_error *error);
+
+/* ---- Scenes. Syntax is checked here, meaning when a run is created. ---- */
+
+struct syrisc_scene;
+
+struct syrisc_scene *syrisc_scene_read(const char *path, struct syrisc_error *error);
+/* Input paths are relative to the working folder. Empty text gives an empty scene. */
+struct syrisc_scene *syrisc_scene_parse(const char *text, struct syrisc_error *error);
+/* `section` is a name, a type, or "type name". The last two add the section if the scene lacks it. */
+bool syrisc_scene_set(struct syrisc_scene *scene, const char *section, const char *key, const char *value,
+                      struct syrisc_error *error);
+/* Lends a C-ordered array, which `file = memory:NAME` then reads. It must outlive the scene's runs. */
+bool syrisc_scene_attach_array(struct syrisc_scene *scene, const char *name, const void *data,
+                               enum syrisc_sample sample, size_t width, size_t height, size_t depth,
+                               struct syrisc_error *error);
+
+/* Gives the length within the body of each of `count` rays. A ray is eight doubles in the body's own frame:
+ * origin, unit direction, and the least and greatest distance along it that count. Called from many threads.
+ */
+typedef bool syrisc_thickness_callback(void *user, const double *rays, size_t count, double *thickness);
+/* Supplies the shape of the section [callback NAME]. */
+bool syrisc_scene_attach_callback(struct syrisc_scene *scene, const char *name,
+                                  syrisc_thickness_callback *callback, void *user,
+                                  struct syrisc_error *error);
+void syrisc_scene_destroy(struct syrisc_scene *scene);
+
+/* ---- Contexts: devices with their queues, compiled programs and memory. ---- */
+
+struct syrisc_context;
+
+/* Options: devices (all, gpu, cpu or a list of numbers), queues, memory, split (cut each CPU into so many
+ * devices), share (RANK, COUNT: take this process's part of the node's devices). */
+struct syrisc_context *syrisc_context_create(const char *const *options, struct syrisc_error *error);
+
+enum syrisc_count {
+    SYRISC_BYTES_ALLOCATED,
+    SYRISC_BYTES_IN_USE,
+    SYRISC_BYTES_PEAK,
+    SYRISC_BUFFERS_ALLOCATED,
+    SYRISC_BUFFERS_IN_USE,
+    SYRISC_ALLOCATIONS, /* calls to the driver so far, staging memory included */
+    SYRISC_DEVICES
+};
+/* Summed over the context's devices. */
+uint64_t syrisc_context_count(const struct syrisc_context *context, enum syrisc_count count);
+void syrisc_context_release_idle(struct syrisc_context *context);
+/* Destroy its runs first. */
+void syrisc_context_destroy(struct syrisc_context *context);
+
+/* ---- Runs ---- */
+
+struct syrisc_run;
+struct _cl_mem;           /* NOLINT(bugprone-reserved-identifier): cl_mem, without the OpenCL headers */
+struct _cl_command_queue; /* NOLINT(bugprone-reserved-identifier) */
+
+enum syrisc_frame_kind { SYRISC_PROJECTION, SYRISC_FLAT, SYRISC_DARK };
+
+/* A frame or a tile of it. The library owns this struct and may add members at its end. */
+struct syrisc_image {
+    const char *quantity; /* "intensity", or the [output] key that asked for it */
+    enum syrisc_frame_kind kind;
+    size_t frame;    /* counted within its kind */
+    size_t distance; /* index into the detector's distances */
+    double angle, time, position[3], value;
+    enum syrisc_sample sample;
+    size_t x, y, width, height, layers; /* layers are energy bins, energies or materials */
+    size_t row_stride, layer_stride;    /* in samples */
+    const void *pixels;                 /* NULL on the device */
+    struct _cl_mem *buffer;             /* NULL on the host */
+    struct _cl_command_queue *queue;
+};
+
+/* Callbacks come one at a time, from any thread; their data lasts until they return. False cancels the run.
+ */
+typedef bool syrisc_image_callback(void *user, const struct syrisc_image *image);
+typedef bool syrisc_progress_callback(void *user, double fraction);
+
+/* Reads the scene's files, checks it and plans the work. The scene may be destroyed afterwards.
+ * Options: output (once per file; replaces [output]), write (off: no files), frames (A:B), resume,
+ * profile (a file for the timeline). */
+struct syrisc_run *syrisc_run_create(struct syrisc_context *context, const struct syrisc_scene *scene,
+                                     const char *const *options, struct syrisc_error *error);
+/* Whole frames in host memory, in order. */
+void syrisc_run_on_frame(struct syrisc_run *run, syrisc_image_callback *callback, void *user);
+/* Finished tiles where they lie on the device, without a copy, in any order. */
+void syrisc_run_on_device_tile(struct syrisc_run *run, syrisc_image_callback *callback, void *user);
+void syrisc_run_on_progress(struct syrisc_run *run, syrisc_progress_callback *callback, void *user);
+
+/* Replaces `value` by the least of all ranks' values. Every rank calls it equally often. */
+typedef bool syrisc_minimum_callback(void *user, uint64_t *value);
+/* Shares the run among `size` processes that see the same files. All of them must call it. */
+bool syrisc_run_join(struct syrisc_run *run, int rank, int size, syrisc_minimum_callback *minimum, void *user,
+                     struct syrisc_error *error);
+
+/* The warning with this index, or NULL past the last. The run owns it. */
+const char *syrisc_run_warning(const struct syrisc_run *run, size_t index);
+/* Sampling, margins, tiles, memory and photon counts, as text or JSON. Computes no image. */
+char *syrisc_run_describe(const struct syrisc_run *run, enum syrisc_format format,
+                          struct syrisc_error *error);
+/* Plots the spectrum at the source, behind the filters and as detected, as .png or .svg. */
+bool syrisc_run_plot_spectrum(const struct syrisc_run *run, const char *path, struct syrisc_error *error);
+/* May be called again; later calls reuse the kernels and tables of the first. */
+bool syrisc_run_execute(struct syrisc_run *run, struct syrisc_error *error);
+/* Safe from any thread and from a signal handler. */
+void syrisc_run_cancel(struct syrisc_run *run);
+/* Devices, sampling, time, memory and files of the last execution, as text or JSON. */
+char *syrisc_run_summarize(const struct syrisc_run *run, enum syrisc_format format,
+                           struct syrisc_error *error);
+void syrisc_run_destroy(struct syrisc_run *run);
+
+/* ---- Free-space propagation of the caller's own field, in place. ----
+ * Options: energy, distance, pixel_size, boundary, propagator. The sample is one of the complex types. */
+
+bool syrisc_propagate(struct syrisc_context *context, void *field, enum syrisc_sample sample, size_t width,
+                      size_t height, const char *const *options, struct syrisc_error *error);
+/* Enqueues the work on the caller's in-order queue. */
+bool syrisc_propagate_buffer(struct _cl_command_queue *queue, struct _cl_mem *field,
+                             enum syrisc_sample sample, size_t width, size_t height,
+                             const char *const *options, struct syrisc_error *error);
+
+/* ---- Stored images and scans, frame by frame: TIFF, PNG, .npy, Data Exchange and NXtomo. ---- */
+
+struct syrisc_reader;
+
+struct syrisc_reader *syrisc_reader_open(const char *path, struct syrisc_error *error);
+size_t syrisc_reader_count(const struct syrisc_reader *reader, enum syrisc_frame_kind kind);
+/* Describes a frame without reading its pixels. The result lasts until the next call on this reader. */
+const struct syrisc_image *syrisc_reader_describe(struct syrisc_reader *reader, enum syrisc_frame_kind kind,
+                                                  size_t frame, struct syrisc_error *error);
+/* Both fill width x height x layers floats. */
+bool syrisc_reader_read(struct syrisc_reader *reader, enum syrisc_frame_kind kind, size_t frame,
+                        float *pixels, struct syrisc_error *error);
+bool syrisc_reader_read_buffer(struct syrisc_reader *reader, enum syrisc_frame_kind kind, size_t frame,
+                               struct _cl_command_queue *queue, struct _cl_mem *buffer,
+                               struct syrisc_error *error);
+/* The scene that made the file, or NULL for another program's. The reader owns it. */
+const char *syrisc_reader_scene(const struct syrisc_reader *reader);
+void syrisc_reader_destroy(struct syrisc_reader *reader);
+
+/* ---- Tools. They take the options of the commands of the same name and return the report. ---- */
+
+char *syrisc_retrieve(struct syrisc_context *context, const char *method, const char *const *options,
+                      struct syrisc_error *error);
+char *syrisc_bench(const char *kind, const char *const *options, struct syrisc_error *error);
+
+#pragma GCC visibility pop
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

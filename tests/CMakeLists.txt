@@ -1,0 +1,29 @@
+# Each test_NAME.c is a cmocka program that sees the library's insides; each test_NAME.py drives the command.
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+# Debian's python3-numpy and its like serve the system's Python, which may not be the first on the PATH.
+find_program(SYRISC_PYTHON python3 HINTS /usr/bin REQUIRED)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(syrisc_testing STATIC ${support_sources})
+target_include_directories(syrisc_testing PUBLIC .)
+target_link_libraries(syrisc_testing PUBLIC syrisc_objects PkgConfig::CMOCKA)
+
+set(test_environment SYRISC=$<TARGET_FILE:syrisc_command> SYRISC_SOURCE=${PROJECT_SOURCE_DIR}
+                     PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/support PYTHONDONTWRITEBYTECODE=1)
+
+file(GLOB_RECURSE tests CONFIGURE_DEPENDS test_*.c test_*.py)
+foreach(path IN LISTS tests)
+    get_filename_component(name ${path} NAME_WE)
+    if(path MATCHES "\\.c$")
+        add_executable(${name} ${path})
+        target_link_libraries(${name} PRIVATE syrisc_testing)
+        add_test(NAME ${name} COMMAND ${name})
+    else()
+        string(APPEND name _py)
+        add_test(NAME ${name} COMMAND ${SYRISC_PYTHON} ${path})
+    endif()
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_environment}" SKIP_RETURN_CODE 77 TIMEOUT 600)
+endforeach()
+
+include(fuzz/fuzz.cmake OPTIONAL)
