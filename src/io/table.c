@@ -1,0 +1,279 @@
+#include "io/table.h"
+#include "base/memory.h"
+#include "io/row.h"
+#include "io/text.h"
+
+#include <math.h>
+#include <string.h>
+
+struct cursor {
+    const char *next;
+    struct syrisc_span text; /* of the current line, trimmed */
+    int line;
+};
+
+struct parser {
+    struct syrisc_table *table;
+    const char *name;
+    struct cursor first, before_first; /* the first row, and the last line before it that is no comment */
+    struct syrisc_row first_row;
+    int point_line, comma_line; /* where each decimal mark was first seen */
+};
+
+static bool next_line(struct cursor *self)
+{
+    if (!*self->next)
+        return false;
+    const char *end = strchrnul(self->next, '\n');
+    self->text = syrisc_span_trim((struct syrisc_span){self->next, end});
+    self->next = end + (*end != '\0');
+    self->line++;
+    return true;
+}
+
+static int shown_length(struct syrisc_span span)
+{
+    return (int)SYRISC_MIN(span.end - span.start, 40);
+}
+
+static size_t count_numbers(const struct syrisc_row *row)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < row->count; i++)
+        count += syrisc_field_number(row->fields[i], NULL) != SYRISC_NO_NUMBER;
+    return count;
+}
+
+/* A comma between digits separates only where nothing else does, or where the line is no row otherwise.
+ * Returns whether every field is a number. */
+static bool split_numbers(struct syrisc_span line, struct syrisc_row *row)
+{
+    size_t length = (size_t)(line.end - line.start);
+    bool has_semicolon = memchr(line.start, ';', length);
+    if (has_semicolon) {
+        syrisc_row_split(row, line, 0);
+        if (row->count > 1 && count_numbers(row) == row->count)
+            return true;
+    }
+    syrisc_row_split(row, line, SYRISC_SPLIT_AT_SPACES);
+    size_t numbers = count_numbers(row);
+    if (!memchr(line.start, ',', length) || (row->count > 1 && (numbers == row->count || has_semicolon)))
+        return numbers == row->count;
+    struct syrisc_row tight;
+    syrisc_row_split(&tight, line, SYRISC_SPLIT_AT_SPACES | SYRISC_SPLIT_AT_TIGHT_COMMAS);
+    if (row->count == 1 || count_numbers(&tight) == tight.count)
+        *row = tight;
+    return count_numbers(row) == row->count;
+}
+
+/* A semicolon begins a comment, unless it only closes an empty first column. */
+static bool is_comment(struct syrisc_span line, bool is_numeric, bool rows_are_indented)
+{
+    if (line.start == line.end || strchr("#%!", *line.start) || strncmp(line.start, "//", 2) == 0)
+        return true;
+    return *line.start == ';' && !(is_numeric && rows_are_indented);
+}
+
+/* Moves to the next line that holds fields. */
+static bool next_row(const struct parser *self, struct cursor *cursor, struct syrisc_row *row,
+                     bool *is_numeric)
+{
+    while (next_line(cursor)) {
+        struct syrisc_span line = cursor->text;
+        *is_numeric = split_numbers(line, row);
+        bool indented = self->first.line ? *self->first.text.start == ';'
+                                         : row->count > 1 && row->places[1] > row->places[0];
+        if (row->count && !is_comment(line, *is_numeric, indented))
+            return true;
+    }
+    return false;
+}
+
+static bool refuse_field(const struct parser *self, int line, const struct syrisc_row *row,
+                         struct syrisc_error *err)
+{
+    for (size_t i = 0; i < row->count; i++)
+        if (syrisc_field_number(row->fields[i], NULL) == SYRISC_NO_NUMBER)
+            return syrisc_refuse(err, "%s:%d: \"%.*s\" is not a number; begin a comment with #", self->name,
+                                 line, shown_length(row->fields[i]), row->fields[i].start);
+    return syrisc_refuse(err, "%s:%d: the row has %zu numbers, but line %d has %zu; is the file cut off?",
+                         self->name, line, row->count, self->first.line, self->table->columns);
+}
+
+/* A damaged first row must not pass for a title. */
+static bool check_line_before(const struct parser *self, struct syrisc_error *err)
+{
+    if (!self->before_first.line)
+        return true;
+    struct syrisc_row row;
+    split_numbers(self->before_first.text, &row);
+    size_t numbers = count_numbers(&row), columns = self->table->columns;
+    bool is_damaged = row.count <= columns && 2 * numbers >= columns && numbers + 1 >= row.count;
+    return !is_damaged || refuse_field(self, self->before_first.line, &row, err);
+}
+
+static bool find_first_row(struct parser *self, const char *text, size_t least_columns,
+                           struct syrisc_error *err)
+{
+    struct cursor cursor = {.next = text};
+    struct syrisc_row *row = &self->first_row;
+    int narrow_line = 0;
+    for (bool is_numeric; next_row(self, &cursor, row, &is_numeric); self->before_first = cursor) {
+        if (is_numeric && row->count > SYRISC_MAX_TABLE_COLUMNS)
+            return syrisc_refuse(err, "%s:%d: the row has more than %d columns", self->name, cursor.line,
+                                 SYRISC_MAX_TABLE_COLUMNS);
+        if (is_numeric && row->count >= least_columns) {
+            self->first = cursor;
+            self->table->columns = row->count;
+            return check_line_before(self, err);
+        }
+        if (is_numeric && !narrow_line)
+            narrow_line = cursor.line;
+    }
+    if (narrow_line)
+        return syrisc_refuse(err, "%s:%d: each row needs at least %zu numbers", self->name, narrow_line,
+                             least_columns);
+    return syrisc_refuse(err, "%s: the file holds no rows of numbers", self->name);
+}
+
+static bool repeats_titles(const struct parser *self, struct syrisc_span line)
+{
+    struct syrisc_span titles = self->before_first.text;
+    return self->before_first.line && titles.end - titles.start == line.end - line.start &&
+           memcmp(titles.start, line.start, (size_t)(line.end - line.start)) == 0;
+}
+
+static bool check_row(const struct parser *self, int line, const struct syrisc_row *row, bool is_numeric,
+                      struct syrisc_error *err)
+{
+    if (!is_numeric || row->count != self->table->columns)
+        return refuse_field(self, line, row, err);
+    const size_t *places = self->first_row.places;
+    size_t last = row->count - 1;
+    if (row->places[last] && places[last] && memcmp(row->places, places, row->count * sizeof *places) != 0)
+        return syrisc_refuse(err, "%s:%d: the row's empty cells differ from those of line %d", self->name,
+                             line, self->first.line);
+    if (self->table->rows == SYRISC_MAX_TABLE_ROWS)
+        return syrisc_refuse(err, "%s:%d: the table has more than %d rows", self->name, line,
+                             SYRISC_MAX_TABLE_ROWS);
+    return true;
+}
+
+/* The first pass counts the rows and learns the decimal mark. */
+static bool survey_row(struct parser *self, int line, const struct syrisc_row *row, struct syrisc_error *err)
+{
+    for (size_t i = 0; i < row->count; i++) {
+        enum syrisc_spelling spelling = syrisc_field_number(row->fields[i], NULL);
+        if (spelling == SYRISC_DECIMAL_POINT && !self->point_line)
+            self->point_line = line;
+        if (spelling == SYRISC_DECIMAL_COMMA && !self->comma_line)
+            self->comma_line = line;
+    }
+    if (self->point_line && self->comma_line)
+        return syrisc_refuse(err, "%s:%d: line %d has a decimal point and line %d a decimal comma; use one",
+                             self->name, line, self->point_line, self->comma_line);
+    return true;
+}
+
+static bool store_row(struct parser *self, int line, const struct syrisc_row *row, struct syrisc_error *err)
+{
+    struct syrisc_table *table = self->table;
+    table->lines[table->rows] = line;
+    for (size_t i = 0; i < row->count; i++) {
+        double *value = &table->values[table->rows * table->columns + i];
+        struct syrisc_span field = row->fields[i];
+        enum syrisc_spelling spelling = syrisc_field_number(field, value);
+        if (!isfinite(*value))
+            return syrisc_refuse(err, "%s:%d: %.*s is not a finite number", self->name, line,
+                                 shown_length(field), field.start);
+        if (spelling == SYRISC_COMMA_OR_THOUSANDS && !self->point_line && !self->comma_line)
+            return syrisc_refuse(err, "%s:%d: %.*s is ambiguous; write %g or %.0f", self->name, line,
+                                 shown_length(field), field.start, *value, *value * 1000);
+        if ((spelling == SYRISC_COMMA_OR_THOUSANDS && self->point_line) ||
+            (spelling == SYRISC_POINT_OR_THOUSANDS && self->comma_line))
+            *value = round(*value * 1000);
+    }
+    return true;
+}
+
+static bool visit_rows(struct parser *self,
+                       bool (*visit)(struct parser *, int, const struct syrisc_row *, struct syrisc_error *),
+                       struct syrisc_error *err)
+{
+    struct cursor cursor = self->first;
+    struct syrisc_row row = self->first_row;
+    bool is_numeric = true;
+    self->table->rows = 0;
+    do {
+        if (!is_numeric && repeats_titles(self, cursor.text))
+            continue;
+        if (!check_row(self, cursor.line, &row, is_numeric, err) || !visit(self, cursor.line, &row, err))
+            return false;
+        self->table->rows++;
+    } while (next_row(self, &cursor, &row, &is_numeric));
+    return true;
+}
+
+static bool split_labels(struct syrisc_span line, size_t columns, struct syrisc_row *row)
+{
+    static const unsigned ways[] = {0, SYRISC_SPLIT_AT_WIDE_SPACES, SYRISC_SPLIT_AT_SPACES};
+    if (strncmp(line.start, "#L ", 3) == 0) /* SPEC */
+        line.start += 2;
+    while (line.start < line.end && strchr("#%!/", *line.start))
+        line.start++;
+    for (size_t i = 0; i < SYRISC_COUNT_OF(ways); i++) {
+        syrisc_row_split(row, line, ways[i] | SYRISC_SPLIT_AT_TIGHT_COMMAS);
+        if (row->count == columns && !count_numbers(row))
+            return true;
+    }
+    return false;
+}
+
+/* Titles stand on the last line of the header that has words. */
+static bool read_labels(struct syrisc_table *self, struct syrisc_error *err)
+{
+    struct syrisc_span last = {0};
+    for (struct cursor cursor = {.next = self->header}; next_line(&cursor);)
+        if (cursor.text.start + strspn(cursor.text.start, "#%!/-=*_,;| \t\"") < cursor.text.end)
+            last = cursor.text;
+    struct syrisc_row row;
+    if (!last.start || !split_labels(last, self->columns, &row))
+        return true;
+    for (size_t i = 0; i < row.count; i++)
+        if (!syrisc_texts_add(&self->labels, err, "%.*s", (int)(row.fields[i].end - row.fields[i].start),
+                              row.fields[i].start))
+            return false;
+    return true;
+}
+
+bool syrisc_table_parse(struct syrisc_table *self, const char *text, const char *name, size_t least_columns,
+                        struct syrisc_error *err)
+{
+    *self = (struct syrisc_table){0};
+    struct parser parser = {.table = self, .name = name};
+    return find_first_row(&parser, text, least_columns, err) && visit_rows(&parser, survey_row, err) &&
+           (self->values = syrisc_calloc(self->rows * self->columns, sizeof *self->values, err)) &&
+           (self->lines = syrisc_calloc(self->rows, sizeof *self->lines, err)) &&
+           visit_rows(&parser, store_row, err) &&
+           (self->header = syrisc_format(err, "%.*s", (int)(parser.first.text.start - text), text)) &&
+           read_labels(self, err);
+}
+
+bool syrisc_table_read(struct syrisc_table *self, const char *path, size_t least_columns,
+                       struct syrisc_error *err)
+{
+    *self = (struct syrisc_table){0};
+    char *text = syrisc_text_read(path, SYRISC_MAX_TABLE_BYTES, err);
+    bool ok = text && syrisc_table_parse(self, text, path, least_columns, err);
+    free(text);
+    return ok;
+}
+
+void syrisc_table_clear(struct syrisc_table *self)
+{
+    free(self->values);
+    free(self->lines);
+    free(self->header);
+    syrisc_texts_clear(&self->labels);
+    *self = (struct syrisc_table){0};
+}
