@@ -23,3 +23,14 @@ static inline long syrisc_least_length(const struct syrisc_course *course, int a
  * not depend on the length. */
 bool syrisc_transfer(const struct syrisc_course *course, int axis, double energy, double distance,
                      long length, double complex *factor, struct syrisc_error *err);
+
+/* Whether syrisc_transfer on both axes is the whole of free space. The exact root and the round Butterworth
+ * mollifier are not products of a factor for x and one for y, and syrisc_transfer leaves them out. */
+static inline bool syrisc_course_is_separable(const struct syrisc_course *course)
+{
+    return course->method != SYRISC_ANGULAR_SPECTRUM &&
+           (course->smoothing.mollifier != SYRISC_BUTTERWORTH || course->smoothing.real_space);
+}
+
+/* The mollifier's full width in cycles per sample; INFINITY without one in frequency space. */
+double syrisc_cutoff(const struct syrisc_course *course, int axis, double energy, double distance);
