@@ -8,6 +8,20 @@ struct syrisc_stack_shape {
     bool is_integer;
     double pixel_size[2];    /* NAN where the file does not say */
     const char *description; /* the text that the file carries, or NULL */
+    double page_spacing;     /* NAN where the file does not say */
+};
+
+/* How numbers are stored. */
+struct syrisc_encoding {
+    enum { SYRISC_UNSIGNED, SYRISC_SIGNED, SYRISC_FLOATING } kind;
+    size_t size; /* 1, 2, 4 or 8 bytes */
+    bool big_endian;
+};
+
+/* Pages of rows of numbers, back to back from `offset` on. */
+struct syrisc_raw_layout {
+    struct syrisc_encoding encoding;
+    size_t width, height, pages, offset;
 };
 
 struct syrisc_stack;
@@ -15,8 +29,16 @@ struct syrisc_stack;
 /* Notes the files in `inputs`, which may be NULL. */
 struct syrisc_stack *syrisc_stack_open(const char *path, struct syrisc_inputs *inputs,
                                        struct syrisc_error *err);
+/* A file without a header. Its size must be that of the layout. */
+struct syrisc_stack *syrisc_stack_open_raw(const char *path, const struct syrisc_raw_layout *layout,
+                                           struct syrisc_inputs *inputs, struct syrisc_error *err);
+/* The contents of a .npy file, which must outlive the stack. Messages name no file. */
+struct syrisc_stack *syrisc_stack_open_npy(const void *data, size_t bytes, struct syrisc_error *err);
 const struct syrisc_stack_shape *syrisc_stack_shape(const struct syrisc_stack *self);
+/* Values come as they are stored, unscaled; colours become their luminance. */
 bool syrisc_stack_read(struct syrisc_stack *self, size_t page, float *pixels, struct syrisc_error *err);
+bool syrisc_stack_read_doubles(struct syrisc_stack *self, size_t page, double *pixels,
+                               struct syrisc_error *err);
 void syrisc_stack_destroy(struct syrisc_stack *self);
 
 struct syrisc_picture {
@@ -28,3 +50,6 @@ struct syrisc_picture {
 /* Reads a file that must hold a single image. */
 bool syrisc_picture_read(struct syrisc_picture *self, const char *path, struct syrisc_inputs *inputs,
                          struct syrisc_error *err);
+/* The same in full precision, with the file's shape less its description. Free the result. */
+double *syrisc_picture_read_doubles(struct syrisc_stack_shape *shape, const char *path,
+                                    struct syrisc_inputs *inputs, struct syrisc_error *err);

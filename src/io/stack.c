@@ -1,0 +1,212 @@
+#include "io/stack/format.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool syrisc_bytes_read(const struct syrisc_bytes *self, size_t offset, void *data, size_t size,
+                       struct syrisc_error *err)
+{
+    if (offset > self->size || size > self->size - offset)
+        return syrisc_refuse(err, "the file is cut off after %zu bytes", self->size);
+    if (self->memory) {
+        memcpy(data, self->memory + offset, size);
+        return true;
+    }
+    for (size_t done = 0; done < size;) {
+        ssize_t got = pread(self->descriptor, (char *)data + done, size - done, (off_t)(offset + done));
+        if (got > 0)
+            done += (size_t)got;
+        else if (got == 0 || errno != EINTR)
+            return syrisc_refuse(err, "%s", got ? strerror(errno) : "the file shrank while it was read");
+    }
+    return true;
+}
+
+static struct syrisc_stack *create(const char *path, struct syrisc_error *err)
+{
+    struct syrisc_stack *self = syrisc_calloc(1, sizeof *self, err);
+    if (!self)
+        return NULL;
+    self->bytes.descriptor = -1;
+    self->shape.pixel_size[0] = self->shape.pixel_size[1] = self->shape.page_spacing = NAN;
+    if (!path || (self->path = syrisc_strdup(path, err)))
+        return self;
+    free(self);
+    return NULL;
+}
+
+static bool blame(const struct syrisc_stack *self, struct syrisc_error *err)
+{
+    return self->path ? syrisc_error_prefix(err, "%s", self->path) : false;
+}
+
+static struct syrisc_stack *finish(struct syrisc_stack *self, bool started, struct syrisc_error *err)
+{
+    if (started) {
+        self->shape.description = self->description;
+        return self;
+    }
+    blame(self, err);
+    syrisc_stack_destroy(self);
+    return NULL;
+}
+
+static bool open_bytes(struct syrisc_stack *self, struct syrisc_error *err)
+{
+    struct stat status;
+    /* Without O_NONBLOCK, opening a pipe would wait for ever. */
+    self->bytes.descriptor = open(self->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (self->bytes.descriptor < 0 || fstat(self->bytes.descriptor, &status) != 0)
+        return syrisc_refuse(err, "%s", strerror(errno));
+    if (!S_ISREG(status.st_mode))
+        return syrisc_refuse(err, "this is not an ordinary file");
+    self->bytes.size = (size_t)status.st_size;
+    return self->bytes.size || syrisc_refuse(err, "the file is empty");
+}
+
+static bool start_by_content(struct syrisc_stack *self, struct syrisc_error *err)
+{
+    static const struct {
+        char magic[5];
+        bool (*start)(struct syrisc_stack *self, struct syrisc_error *err);
+    } formats[] = {
+        {"II*\0", syrisc_stack_start_tiff},  {"MM\0*", syrisc_stack_start_tiff},
+        {"II+\0", syrisc_stack_start_tiff},  {"MM\0+", syrisc_stack_start_tiff},
+        {"\x89PNG", syrisc_stack_start_png}, {"\x93NUM", syrisc_stack_start_npy},
+    };
+    char magic[4];
+    if (!syrisc_bytes_read(&self->bytes, 0, magic, sizeof magic, err))
+        return false;
+    for (size_t i = 0; i < SYRISC_COUNT_OF(formats); i++)
+        if (memcmp(magic, formats[i].magic, sizeof magic) == 0)
+            return formats[i].start(self, err);
+    if (memcmp(magic, "PK", 2) == 0)
+        return syrisc_refuse(err, "this is a zip archive, such as .npz; save one array with numpy.save");
+    return syrisc_refuse(err, "this is no TIFF, PNG or .npy file");
+}
+
+static bool start_attachment(struct syrisc_stack *self, const char *name, const struct syrisc_inputs *inputs,
+                             struct syrisc_error *err)
+{
+    const struct syrisc_attachment *array = inputs ? syrisc_inputs_find(inputs, name) : NULL;
+    if (!array || !array->data)
+        return syrisc_refuse(err, "no array of this name is attached to the scene");
+    if (array->sample == SYRISC_COMPLEX64 || array->sample == SYRISC_COMPLEX128)
+        return syrisc_refuse(err, "the array is complex; attach real numbers");
+    bool floating = array->sample == SYRISC_FLOAT32 || array->sample == SYRISC_FLOAT64;
+    struct syrisc_raw_layout layout = {{floating ? SYRISC_FLOATING : SYRISC_UNSIGNED,
+                                        syrisc_sample_size(array->sample), SYRISC_HOST_IS_BIG_ENDIAN},
+                                       array->width,
+                                       array->height,
+                                       array->depth,
+                                       0};
+    self->bytes.memory = array->data;
+    self->bytes.size = array->width * array->height * array->depth * layout.encoding.size;
+    return syrisc_stack_start_array(self, &layout, NULL, err);
+}
+
+static bool start_path(struct syrisc_stack *self, const char *path, struct syrisc_inputs *inputs,
+                       struct syrisc_error *err)
+{
+    if (strncasecmp(path, SYRISC_MEMORY_PREFIX, strlen(SYRISC_MEMORY_PREFIX)) == 0)
+        return start_attachment(self, path + strlen(SYRISC_MEMORY_PREFIX), inputs, err);
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+    if (exists ? S_ISDIR(status.st_mode) : strpbrk(path, "*?[") != NULL)
+        return syrisc_stack_start_series(self, path, exists, inputs, err);
+    return open_bytes(self, err) && start_by_content(self, err) &&
+           (!inputs || syrisc_inputs_note(inputs, path, err));
+}
+
+struct syrisc_stack *syrisc_stack_open(const char *path, struct syrisc_inputs *inputs,
+                                       struct syrisc_error *err)
+{
+    struct syrisc_stack *self = create(path, err);
+    return self ? finish(self, start_path(self, path, inputs, err), err) : NULL;
+}
+
+struct syrisc_stack *syrisc_stack_open_file(const char *path, struct syrisc_error *err)
+{
+    struct syrisc_stack *self = create(path, err);
+    return self ? finish(self, open_bytes(self, err) && start_by_content(self, err), err) : NULL;
+}
+
+static bool start_raw(struct syrisc_stack *self, const struct syrisc_raw_layout *layout,
+                      struct syrisc_error *err)
+{
+    double needed = (double)layout->offset + (double)layout->width * (double)layout->height *
+                                                 (double)layout->pages * (double)layout->encoding.size;
+    if (needed != (double)self->bytes.size)
+        return syrisc_refuse(err,
+                             "the file has %zu bytes, but %zu x %zu x %zu values of %zu bits after a header "
+                             "of %zu bytes make %.15g",
+                             self->bytes.size, layout->width, layout->height, layout->pages,
+                             8 * layout->encoding.size, layout->offset, needed);
+    return syrisc_stack_start_array(self, layout, NULL, err);
+}
+
+struct syrisc_stack *syrisc_stack_open_raw(const char *path, const struct syrisc_raw_layout *layout,
+                                           struct syrisc_inputs *inputs, struct syrisc_error *err)
+{
+    struct syrisc_stack *self = create(path, err);
+    if (!self)
+        return NULL;
+    return finish(self,
+                  open_bytes(self, err) && start_raw(self, layout, err) &&
+                      (!inputs || syrisc_inputs_note(inputs, path, err)),
+                  err);
+}
+
+struct syrisc_stack *syrisc_stack_open_npy(const void *data, size_t bytes, struct syrisc_error *err)
+{
+    struct syrisc_stack *self = create(NULL, err);
+    if (!self)
+        return NULL;
+    self->bytes.memory = data;
+    self->bytes.size = bytes;
+    return finish(self, syrisc_stack_start_npy(self, err), err);
+}
+
+const struct syrisc_stack_shape *syrisc_stack_shape(const struct syrisc_stack *self)
+{
+    return &self->shape;
+}
+
+bool syrisc_stack_read_page(struct syrisc_stack *self, size_t page, struct syrisc_page to,
+                            struct syrisc_error *err)
+{
+    bool ok = page < self->shape.pages
+                  ? self->read(self, page, to, err)
+                  : syrisc_refuse(err, "there is no page %zu among its %zu", page + 1, self->shape.pages);
+    return ok || blame(self, err);
+}
+
+bool syrisc_stack_read(struct syrisc_stack *self, size_t page, float *pixels, struct syrisc_error *err)
+{
+    return syrisc_stack_read_page(self, page, (struct syrisc_page){.singles = pixels}, err);
+}
+
+bool syrisc_stack_read_doubles(struct syrisc_stack *self, size_t page, double *pixels,
+                               struct syrisc_error *err)
+{
+    return syrisc_stack_read_page(self, page, (struct syrisc_page){.doubles = pixels}, err);
+}
+
+void syrisc_stack_destroy(struct syrisc_stack *self)
+{
+    if (!self)
+        return;
+    if (self->state && self->release)
+        self->release(self->state);
+    if (self->bytes.descriptor >= 0)
+        close(self->bytes.descriptor);
+    free(self->state);
+    free(self->path);
+    free(self->description);
+    free(self);
+}

@@ -1,0 +1,55 @@
+/* Files that hold a single image. */
+#include "io/stack/format.h"
+
+#include <math.h>
+
+static bool read_finite(struct syrisc_stack *stack, struct syrisc_page to, struct syrisc_error *err)
+{
+    const struct syrisc_stack_shape *shape = &stack->shape;
+    if (!syrisc_stack_read_page(stack, 0, to, err))
+        return false;
+    for (size_t i = 0; i < shape->width * shape->height; i++)
+        if (!isfinite(to.singles ? to.singles[i] : to.doubles[i]))
+            return syrisc_refuse(err, "%s: the pixel in column %zu, row %zu is NaN or infinite", stack->path,
+                                 i % shape->width, i / shape->width);
+    return true;
+}
+
+static void *read_single(struct syrisc_stack_shape *shape, const char *path, bool as_doubles,
+                         struct syrisc_inputs *inputs, struct syrisc_error *err)
+{
+    struct syrisc_stack *stack = syrisc_stack_open(path, inputs, err);
+    if (!stack)
+        return NULL;
+    *shape = stack->shape;
+    shape->description = NULL;
+    void *pixels = NULL;
+    if (shape->pages != 1)
+        syrisc_refuse(err, "%s holds %zu images where one is needed", path, shape->pages);
+    else
+        pixels =
+            syrisc_calloc(shape->width * shape->height, as_doubles ? sizeof(double) : sizeof(float), err);
+    struct syrisc_page to = {as_doubles ? NULL : pixels, as_doubles ? pixels : NULL};
+    if (pixels && !read_finite(stack, to, err)) {
+        free(pixels);
+        pixels = NULL;
+    }
+    syrisc_stack_destroy(stack);
+    return pixels;
+}
+
+bool syrisc_picture_read(struct syrisc_picture *self, const char *path, struct syrisc_inputs *inputs,
+                         struct syrisc_error *err)
+{
+    struct syrisc_stack_shape shape = {0};
+    float *pixels = read_single(&shape, path, false, inputs, err);
+    *self = (struct syrisc_picture){
+        shape.width, shape.height, {shape.pixel_size[0], shape.pixel_size[1]}, pixels};
+    return pixels;
+}
+
+double *syrisc_picture_read_doubles(struct syrisc_stack_shape *shape, const char *path,
+                                    struct syrisc_inputs *inputs, struct syrisc_error *err)
+{
+    return read_single(shape, path, true, inputs, err);
+}
