@@ -21,6 +21,7 @@ struct syrisc_body {
     struct syrisc_pose rest;                    /* within its group, or else within its plane */
     const struct syrisc_trajectory *trajectory; /* these three may be NULL */
     const struct syrisc_body *group, *host;     /* the host is the body that it is `inside` */
+    bool is_first_guest;                        /* its footprint holds what all guests share */
 };
 
 struct syrisc_bodies {
@@ -52,7 +53,8 @@ struct syrisc_detail {
     double finest[2]; /* the narrowest feature along x and y, such as a grating's bar or an outer zone */
     double radius; /* the largest radius of curvature where a rounded surface meets the rays tangentially */
     double slope;  /* the steepest change of thickness with x or y that holds over an area, as in a wedge */
-    double step;   /* the highest jump in thickness */
+    double slope_width; /* across which that slope holds; 0 where it is unknown or endless */
+    double step;        /* the highest jump in thickness */
     bool same_along[2]; /* its thickness does not change along x, or y */
 };
 struct syrisc_detail syrisc_body_detail(const struct syrisc_body *self, const struct syrisc_pose *pose);

@@ -1,6 +1,7 @@
 /* What a kind of body supplies. kinds/NAME.c defines `syrisc_NAME_body`, and the build lists them all. */
 #pragma once
 #include "bodies/projector.h"
+#include "bodies/solid.h"
 #include "compute/kernel.h"
 
 /* One body to add to the maps. Pass it to a kernel with syrisc_cast_launch; kernels/bodies/rays.cl reads it.
@@ -15,7 +16,9 @@ struct syrisc_cast {
     struct syrisc_buffer *maps;
     /* For each of the body's materials, the map that gains the thickness, or -1 for none. */
     const int *targets;
-    double sign; /* -1 where the thickness is taken from a host */
+    double sign;   /* -1 where the thickness is taken from a host */
+    bool clamps;   /* then no sample of the map falls below zero */
+    bool as_shape; /* the body displaces a host: count its path alone, not weighted by any density */
     /* NULL, or a `coord2` per sample of the view: the part of its ray that counts, within the slab. */
     const struct syrisc_buffer *spans;
     void **state; /* the body's own on this queue, such as uploaded triangles; NULL at first */
@@ -28,9 +31,11 @@ struct syrisc_body_type {
     bool is_optic;                 /* off the stage unless the scene says otherwise */
     bool own_materials;            /* `material` is optional, and `load` may fill the body's materials */
 
-    /* Optional: checks the keys and reads files. */
+    /* Optional: checks the keys and reads files. A `material`, if given, is already the body's only one. */
     bool (*load)(struct syrisc_body *body, const struct syrisc_loader *loader, struct syrisc_error *err);
     void (*release)(void *shape); /* optional; also runs after a failed load */
+    /* Optional: a body that is a solid needs none of the functions below. */
+    struct syrisc_solid (*solid)(const void *shape);
     struct syrisc_bounds (*bounds)(const void *shape);
     struct syrisc_detail (*detail)(const void *shape, const struct syrisc_pose *pose);
     struct syrisc_footprint (*footprint)(const void *shape, size_t samples); /* optional */
@@ -41,8 +46,29 @@ struct syrisc_body_type {
 
 extern const struct syrisc_body_type *const syrisc_body_types[]; /* ends with NULL */
 
+/* For `load`, where the body has no material yet. Whoever fills `materials` allocates it; the body frees it.
+ */
+bool syrisc_body_set_material(struct syrisc_body *body, const char *name, const struct syrisc_loader *loader,
+                              struct syrisc_error *err);
+
+/* For `load`: refuses a length that is not below another key's. */
+bool syrisc_body_check_below(const struct syrisc_body *body, const char *key, double value,
+                             const char *limit_key, double limit, struct syrisc_error *err);
+
 /* Launches a kernel whose parameters are CAST_PARAMETERS and then `arguments`, which may be NULL. An empty
  * range means one work-item for each covered sample. */
 bool syrisc_cast_launch(const struct syrisc_cast *cast, const struct syrisc_program *program,
                         const char *kernel, struct syrisc_range range,
                         const struct syrisc_argument *arguments, struct syrisc_error *err);
+
+/* Copies numbers to `packed` as the queue's `coord`s, and returns their size. It may be `values` itself. */
+size_t syrisc_coords_pack(const struct syrisc_queue *queue, const double *values, size_t count, void *packed);
+/* Passes an array of doubles, which it overwrites, to a kernel that takes a struct of so many `coord`s. */
+/* clang-format off */
+#define SYRISC_COORDS(queue, array) \
+    {SYRISC_ARGUMENT_VALUE, (array), syrisc_coords_pack(queue, array, sizeof(array) / sizeof(double), array), 0}
+/* clang-format on */
+
+/* Sets the cast's low and high to the samples of its view whose rays may meet these bounds of the body's
+ * frame. False where there are none. */
+bool syrisc_cast_cover(struct syrisc_cast *cast, const struct syrisc_bounds *bounds);

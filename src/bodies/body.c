@@ -1,0 +1,73 @@
+/* Where bodies stand, and what planning needs to know of them. */
+#include "base/memory.h"
+#include "bodies/type.h"
+
+static struct syrisc_pose own_pose(const struct syrisc_body *body, double time)
+{
+    if (!body->trajectory)
+        return body->rest;
+    struct syrisc_pose motion = syrisc_trajectory_at(body->trajectory, time);
+    struct syrisc_pose pose = syrisc_pose_compose(&motion, &body->rest);
+    for (int axis = 0; axis < 3; axis++)
+        pose.position[axis] = body->rest.position[axis] + motion.position[axis];
+    return pose;
+}
+
+void syrisc_bodies_place(const struct syrisc_bodies *self, double time, const struct syrisc_pose *stage,
+                         struct syrisc_pose *poses)
+{
+    for (size_t i = 0; i < self->count; i++) {
+        const struct syrisc_body *body = &self->items[i];
+        poses[i] = own_pose(body, time);
+        for (const struct syrisc_body *group = body->group; group; group = group->group) {
+            struct syrisc_pose outer = own_pose(group, time);
+            poses[i] = syrisc_pose_compose(&outer, &poses[i]);
+        }
+        if (body->on_stage && stage)
+            poses[i] = syrisc_pose_compose(stage, &poses[i]);
+    }
+}
+
+struct syrisc_bounds syrisc_body_bounds(const struct syrisc_body *self)
+{
+    if (self->type->solid) {
+        struct syrisc_solid solid = self->type->solid(self->shape);
+        return syrisc_convex_bounds(&solid.hull);
+    }
+    return self->type->bounds ? self->type->bounds(self->shape) : (struct syrisc_bounds){0};
+}
+
+double syrisc_body_uniform_thickness(const struct syrisc_body *self, const struct syrisc_pose *pose)
+{
+    if (!self->type->solid || self->type->solid(self->shape).is_hollow || pose->rotation[2][2] == 0)
+        return NAN;
+    struct syrisc_bounds bounds = syrisc_body_bounds(self);
+    for (int axis = 0; axis < 2; axis++)
+        if (isfinite(bounds.low[axis]) || isfinite(bounds.high[axis]))
+            return NAN;
+    return (bounds.high[2] - bounds.low[2]) / fabs(pose->rotation[2][2]);
+}
+
+struct syrisc_detail syrisc_body_detail(const struct syrisc_body *self, const struct syrisc_pose *pose)
+{
+    if (self->type->detail)
+        return self->type->detail(self->shape, pose);
+    if (!self->type->solid)
+        return (struct syrisc_detail){.same_along = {!self->material_count, !self->material_count}};
+    struct syrisc_solid solid = self->type->solid(self->shape);
+    return syrisc_solid_detail(&solid, pose);
+}
+
+struct syrisc_footprint syrisc_body_footprint(const struct syrisc_body *self, size_t samples)
+{
+    struct syrisc_footprint footprint = {0};
+    if (self->type->footprint)
+        footprint = self->type->footprint(self->shape, samples);
+    /* All guests share one buffer of spans. */
+    if (self->is_first_guest) {
+        size_t spans = samples * 2 * sizeof(double);
+        footprint.total += spans;
+        footprint.largest = SYRISC_MAX(footprint.largest, spans);
+    }
+    return footprint;
+}

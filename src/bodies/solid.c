@@ -1,0 +1,72 @@
+#include "bodies/solid.h"
+
+#include <string.h>
+
+enum { CONVEX_NUMBERS = SYRISC_SOLID_NUMBERS / 2 };
+
+struct syrisc_convex syrisc_convex_box(double x, double y, double z)
+{
+    return (struct syrisc_convex){.box = {{-x / 2, -y / 2, -z / 2}, {x / 2, y / 2, z / 2}},
+                                  .radii = {INFINITY, INFINITY, INFINITY},
+                                  .limit = INFINITY};
+}
+
+struct syrisc_convex syrisc_convex_round(double radius_x, double radius_y, double radius_z)
+{
+    struct syrisc_convex convex = syrisc_convex_box(INFINITY, INFINITY, INFINITY);
+    memcpy(convex.radii, (double[]){radius_x, radius_y, radius_z}, sizeof convex.radii);
+    return convex;
+}
+
+struct syrisc_bounds syrisc_convex_bounds(const struct syrisc_convex *self)
+{
+    struct syrisc_bounds bounds;
+    for (int axis = 0; axis < 3; axis++) {
+        bounds.low[axis] = fmax(self->box.low[axis], -self->radii[axis]);
+        bounds.high[axis] = fmin(self->box.high[axis], self->radii[axis]);
+    }
+    return bounds;
+}
+
+bool syrisc_solid_holds(const struct syrisc_solid *self, const double centre[3], double radius)
+{
+    const struct syrisc_convex *hull = &self->hull;
+    double scaled = 0, least_radius = INFINITY, height = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        if (!(centre[axis] - radius >= hull->box.low[axis] && centre[axis] + radius <= hull->box.high[axis]))
+            return false;
+        scaled = hypot(scaled, centre[axis] / hull->radii[axis]);
+        least_radius = fmin(least_radius, hull->radii[axis]);
+        height += hull->normal[axis] * centre[axis];
+    }
+    return !self->is_hollow && scaled + radius / least_radius <= 1 && height + radius <= hull->limit;
+}
+
+static void flatten_convex(const struct syrisc_convex *self, double numbers[CONVEX_NUMBERS])
+{
+    bool has_faces = isfinite(self->limit), is_round = false;
+    for (int axis = 0; axis < 3; axis++) {
+        numbers[axis] = self->box.low[axis];
+        numbers[3 + axis] = self->box.high[axis];
+        numbers[6 + axis] = 1 / self->radii[axis];
+        numbers[9 + axis] = self->normal[axis];
+        has_faces = has_faces || isfinite(self->box.low[axis]) || isfinite(self->box.high[axis]);
+        is_round = is_round || isfinite(self->radii[axis]);
+    }
+    numbers[12] = self->limit;
+    numbers[13] = has_faces;
+    numbers[14] = is_round;
+}
+
+void syrisc_solid_flatten(const struct syrisc_solid *self, double numbers[SYRISC_SOLID_NUMBERS])
+{
+    flatten_convex(&self->hull, numbers);
+    flatten_convex(self->is_hollow ? &self->hole : &self->hull, numbers + CONVEX_NUMBERS);
+    numbers[SYRISC_SOLID_NUMBERS - 1] = self->is_hollow;
+}
+
+void syrisc_pose_flatten(const struct syrisc_pose *pose, double numbers[SYRISC_POSE_NUMBERS])
+{
+    memcpy(numbers, pose->rotation, sizeof pose->rotation);
+    memcpy(numbers + 9, pose->position, sizeof pose->position);
+}
