@@ -20,6 +20,7 @@ struct syrisc_document {
         *folder; /* the name for messages, and where input paths start (empty for the working folder) */
     struct syrisc_section *sections;
     size_t count, capacity;
+    size_t *slots, slot_count; /* a hash table of section numbers plus one, by name or else by type */
 };
 
 struct syrisc_document *syrisc_document_read(const char *path, struct syrisc_error *err);
@@ -28,7 +29,10 @@ struct syrisc_document *syrisc_document_parse(const char *text, const char *file
 struct syrisc_document *syrisc_document_copy(const struct syrisc_document *self, struct syrisc_error *err);
 void syrisc_document_destroy(struct syrisc_document *self);
 
-/* As syrisc_scene_set. Moves the sections in memory. */
+/* The section that a name, a type or "type name" stands for, as in --set; NULL where there is none. */
+bool syrisc_document_find(const struct syrisc_document *self, const char *address,
+                          const struct syrisc_section **section, struct syrisc_error *err);
+/* As syrisc_scene_set; an empty value removes the key. Moves the sections in memory. */
 bool syrisc_document_set(struct syrisc_document *self, const char *section, const char *key,
                          const char *value, struct syrisc_error *err);
 /* Text that parses to the same sections, keys and values. */

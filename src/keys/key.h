@@ -17,10 +17,15 @@ enum syrisc_form {
     SYRISC_WHOLE_TRIPLE, /* long[3] */
     SYRISC_SWITCH,       /* int: on or off */
     SYRISC_CHOICE,       /* int: an index into `choices` */
-    SYRISC_WORDS,        /* char *: as written */
+    SYRISC_WORDS,        /* char *: as written, but for quotes around it */
     SYRISC_INPUT_PATH,   /* char *: joined to the scene's folder */
     SYRISC_WORDS_LIST,   /* struct syrisc_texts: split at commas outside quotes */
 };
+
+static inline bool syrisc_form_is_whole(enum syrisc_form form)
+{
+    return form == SYRISC_WHOLE || form == SYRISC_WHOLE_PAIR || form == SYRISC_WHOLE_TRIPLE;
+}
 
 /* Values are stored in SI units, except for the two that name keV. */
 enum syrisc_dimension {
@@ -95,3 +100,19 @@ struct syrisc_topic {
     const char *help;
     const struct syrisc_key *keys;
 };
+
+struct syrisc_dimension_words {
+    const char *noun;   /* such as "a length" */
+    const char *stored; /* the unit in which values are kept; empty for a plain number */
+    const char *usual;  /* the unit that a bare number most likely lacks */
+    const char *units;  /* the common ones, for messages and the reference */
+};
+/* NULL past the last dimension. */
+const struct syrisc_dimension_words *syrisc_dimension_words(enum syrisc_dimension dimension);
+/* A stored value with its unit, for messages. */
+struct syrisc_label syrisc_show_quantity(double value, enum syrisc_dimension dimension);
+/* The dimension of a unit as people write it, such as "um" or "deg/s". False where it is none. */
+bool syrisc_unit_dimension(const char *unit, enum syrisc_dimension *dimension);
+/* Converts `value`, given in that unit, to the stored one. */
+bool syrisc_unit_convert(const char *unit, enum syrisc_dimension dimension, double *value,
+                         struct syrisc_error *err);
