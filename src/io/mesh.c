@@ -1,0 +1,120 @@
+#include "io/mesh/format.h"
+#include "io/text.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+bool syrisc_mesh_add_vertex(struct syrisc_mesh *self, const double point[3], struct syrisc_error *err)
+{
+    for (int axis = 0; axis < 3; axis++)
+        if (!(fabs(point[axis]) <= FLT_MAX))
+            return syrisc_refuse(err, "a vertex is NaN or infinite");
+    if (self->vertex_count == 3L * SYRISC_MAX_TRIANGLES)
+        return syrisc_refuse(err, "a mesh may have at most %ld vertices", 3L * SYRISC_MAX_TRIANGLES);
+    if (!syrisc_reserve(&self->vertices, &self->vertex_capacity, self->vertex_count + 1,
+                        sizeof *self->vertices, err))
+        return false;
+    memcpy(self->vertices[self->vertex_count++], point, sizeof *self->vertices);
+    return true;
+}
+
+bool syrisc_mesh_add_triangle(struct syrisc_mesh *self, size_t a, size_t b, size_t c,
+                              struct syrisc_error *err)
+{
+    if (self->triangle_count == SYRISC_MAX_TRIANGLES)
+        return syrisc_refuse(err, "a mesh may have at most %d triangles", SYRISC_MAX_TRIANGLES);
+    if (!syrisc_reserve(&self->triangles, &self->triangle_capacity, self->triangle_count + 1,
+                        sizeof *self->triangles, err))
+        return false;
+    memcpy(self->triangles[self->triangle_count++], (uint32_t[]){a, b, c}, sizeof *self->triangles);
+    return true;
+}
+
+static bool begins_with(const char *data, size_t bytes, const char *start)
+{
+    return bytes >= strlen(start) && memcmp(data, start, strlen(start)) == 0;
+}
+
+static const char *foreign_format(const char *data, size_t bytes)
+{
+    static const char *const formats[][2] = {
+        {"ply\n", "PLY"}, {"ply\r", "PLY"},      {"PK\3\4", "a zip archive, such as 3MF"},
+        {"glTF", "glTF"}, {"ISO-10303", "STEP"}, {"\x1F\x8B", "packed with gzip"}};
+    for (size_t i = 0; i < SYRISC_COUNT_OF(formats); i++)
+        if (begins_with(data, bytes, formats[i][0]))
+            return formats[i][1];
+    return NULL;
+}
+
+static bool is_text_stl(const char *text)
+{
+    while (text += strspn(text, " \t\n"), *text == '#')
+        text += strcspn(text, "\n");
+    return strncasecmp(text, "solid", 5) == 0 || strncasecmp(text, "facet", 5) == 0;
+}
+
+/* `line` is set where a fault has one. */
+static bool parse(struct syrisc_mesh *self, const void *data, size_t bytes, size_t *line,
+                  struct syrisc_error *err)
+{
+    if (!bytes)
+        return syrisc_refuse(err, "the file is empty");
+    if (begins_with(data, bytes, "\x93NUMPY")) {
+        struct syrisc_stack *array = syrisc_stack_open_npy(data, bytes, err);
+        bool ok = array && syrisc_mesh_parse_array(self, array, err);
+        syrisc_stack_destroy(array);
+        return ok;
+    }
+    if (syrisc_is_binary_stl(data, bytes))
+        return syrisc_mesh_parse_binary_stl(self, data, bytes, err);
+    const char *format = foreign_format(data, bytes);
+    if (format)
+        return syrisc_refuse(err, "this file is %s; export it as STL or OBJ", format);
+    char *text = syrisc_text_decode(data, bytes, err);
+    if (!text)
+        return err->status == SYRISC_BAD_INPUT && syrisc_mesh_parse_binary_stl(self, data, bytes, err);
+    struct syrisc_scanner scanner = {.rest = text};
+    bool ok = (is_text_stl(text) ? syrisc_mesh_parse_text_stl : syrisc_mesh_parse_obj)(self, &scanner, err);
+    *line = ok ? 0 : scanner.line;
+    free(text);
+    return ok;
+}
+
+bool syrisc_mesh_parse(struct syrisc_mesh *self, const char *name, const void *data, size_t bytes,
+                       struct syrisc_error *err)
+{
+    size_t line = 0;
+    if (!parse(self, data, bytes, &line, err))
+        return line ? syrisc_error_prefix(err, "%s:%zu", name, line) : syrisc_error_prefix(err, "%s", name);
+    return self->triangle_count || syrisc_refuse(err, "%s holds no faces; is it an STL or OBJ file?", name);
+}
+
+bool syrisc_mesh_read(struct syrisc_mesh *self, const char *path, struct syrisc_inputs *inputs,
+                      struct syrisc_error *err)
+{
+    if (strncasecmp(path, SYRISC_MEMORY_PREFIX, strlen(SYRISC_MEMORY_PREFIX)) == 0) {
+        struct syrisc_stack *array = syrisc_stack_open(path, inputs, err);
+        bool ok =
+            array && (syrisc_mesh_parse_array(self, array, err) || syrisc_error_prefix(err, "%s", path));
+        syrisc_stack_destroy(array);
+        return ok;
+    }
+    size_t bytes;
+    char *data = syrisc_file_read(path, SYRISC_MAX_MESH_BYTES, &bytes, err);
+    bool ok = data && syrisc_mesh_parse(self, path, data, bytes, err) &&
+              (!inputs || syrisc_inputs_note(inputs, path, err));
+    free(data);
+    return ok;
+}
+
+void syrisc_mesh_clear(struct syrisc_mesh *self)
+{
+    for (size_t i = 0; i < self->part_count; i++)
+        free(self->parts[i].name);
+    free(self->parts);
+    free(self->vertices);
+    free(self->triangles);
+    *self = (struct syrisc_mesh){0};
+}
