@@ -57,7 +57,9 @@ static bool split_numbers(struct syrisc_span line, struct syrisc_row *row)
     }
     syrisc_row_split(row, line, SYRISC_SPLIT_AT_SPACES);
     size_t numbers = count_numbers(row);
-    if (!memchr(line.start, ',', length) || (row->count > 1 && (numbers == row->count || has_semicolon)))
+    bool is_split =
+        row->count > 1 && (has_semicolon || (numbers == row->count && !memmem(line.start, length, ",,", 2)));
+    if (is_split || !memchr(line.start, ',', length))
         return numbers == row->count;
     struct syrisc_row tight;
     syrisc_row_split(&tight, line, SYRISC_SPLIT_AT_SPACES | SYRISC_SPLIT_AT_TIGHT_COMMAS);
@@ -223,6 +225,10 @@ static bool split_labels(struct syrisc_span line, size_t columns, struct syrisc_
         line.start++;
     for (size_t i = 0; i < SYRISC_COUNT_OF(ways); i++) {
         syrisc_row_split(row, line, ways[i] | SYRISC_SPLIT_AT_TIGHT_COMMAS);
+        if (row->count + 1 == columns && row->count && row->places[0] == 1) { /* an untitled index */
+            memmove(row->fields + 1, row->fields, row->count++ * sizeof *row->fields);
+            row->fields[0].end = row->fields[0].start;
+        }
         if (row->count == columns && !count_numbers(row))
             return true;
     }
@@ -267,6 +273,15 @@ bool syrisc_table_read(struct syrisc_table *self, const char *path, size_t least
     bool ok = text && syrisc_table_parse(self, text, path, least_columns, err);
     free(text);
     return ok;
+}
+
+size_t syrisc_table_column(const struct syrisc_table *self, const char *const *words, size_t fallback)
+{
+    for (; *words; words++)
+        for (size_t i = 0; i < self->labels.count; i++)
+            if (strcasestr(self->labels.items[i], *words))
+                return i;
+    return fallback;
 }
 
 void syrisc_table_clear(struct syrisc_table *self)

@@ -16,4 +16,11 @@ bool syrisc_table_parse(struct syrisc_table *self, const char *text, const char 
                         struct syrisc_error *err);
 bool syrisc_table_read(struct syrisc_table *self, const char *path, size_t least_columns,
                        struct syrisc_error *err);
+/* The column whose title holds the earliest of the words, in any case. The list ends with NULL. */
+size_t syrisc_table_column(const struct syrisc_table *self, const char *const *words, size_t fallback);
 void syrisc_table_clear(struct syrisc_table *self);
+
+static inline double syrisc_table_at(const struct syrisc_table *self, size_t row, size_t column)
+{
+    return self->values[row * self->columns + column];
+}

@@ -1,0 +1,101 @@
+#include "materials/energies.h"
+#include "base/memory.h"
+#include "base/physics.h"
+
+#include <ctype.h>
+#include <string.h>
+
+static const struct unit {
+    const char *name;
+    double size;
+    bool is_wavelength;
+} units[] = {
+    {"keV", 1, false},         {"eV", 1e-3, false},        {"MeV", 1e3, false}, {"nm", 1e-9, true},
+    {"Angstrom", 1e-10, true}, {"Angstroms", 1e-10, true}, {"A", 1e-10, true},  {"\xC3\x85", 1e-10, true},
+};
+
+static bool is_letter(char c)
+{
+    return isalpha((unsigned char)c) || (unsigned char)c >= 0x80;
+}
+
+/* "30 keV" states a value and "photons/keV" a density; neither is the unit of the energies. */
+static bool names_column_unit(const char *start, const char *word)
+{
+    while (word > start && word[-1] == ' ')
+        word--;
+    if (word - start >= 3 && strncasecmp(word - 3, "per", 3) == 0)
+        return false;
+    return word == start || !strchr("0123456789/*", word[-1]);
+}
+
+static const struct unit *first_unit(const char *start, const char *end, bool is_wavelength)
+{
+    for (const char *word = start, *after; word < end; word = after + 1) {
+        for (after = word; after < end && is_letter(*after);)
+            after++;
+        size_t length = (size_t)(after - word);
+        for (size_t i = 0; length && i < SYRISC_COUNT_OF(units); i++)
+            if (units[i].is_wavelength == is_wavelength && strlen(units[i].name) == length &&
+                strncasecmp(word, units[i].name, length) == 0 && names_column_unit(start, word))
+                return &units[i];
+    }
+    return NULL;
+}
+
+struct syrisc_energy_column syrisc_energy_column_find(const struct syrisc_table *table, double fallback)
+{
+    size_t index = syrisc_table_column(table, (const char *const[]){"energ", "wavelength", NULL}, SIZE_MAX);
+    if (index == SIZE_MAX)
+        index = table->labels.count && !*table->labels.items[0];
+    const char *label = table->labels.count ? table->labels.items[index] : "";
+    bool is_wavelength = strcasestr(label, "wavelength");
+    const struct unit *unit = first_unit(label, label + strlen(label), is_wavelength);
+    for (const char *end = table->header + strlen(table->header), *line; !unit && end > table->header;
+         end = line) {
+        line = memrchr(table->header, '\n', (size_t)(end - table->header));
+        line = line ? line : table->header;
+        unit = first_unit(line, end, is_wavelength);
+    }
+    if (!unit)
+        return (struct syrisc_energy_column){index, is_wavelength ? 1e-9 : fallback, is_wavelength};
+    return (struct syrisc_energy_column){index, unit->size, is_wavelength};
+}
+
+double syrisc_energy_column_at(const struct syrisc_energy_column *self, const struct syrisc_table *table,
+                               size_t row)
+{
+    double value = syrisc_table_at(table, row, self->index) * self->unit;
+    return self->is_wavelength ? SYRISC_HC / value : value;
+}
+
+static int compare_energies(const void *first, const void *second)
+{
+    double a = *(const double *)first, b = *(const double *)second;
+    return (a > b) - (a < b);
+}
+
+size_t syrisc_energies_sort(double *energies, size_t count)
+{
+    if (!count)
+        return 0;
+    qsort(energies, count, sizeof *energies, compare_energies);
+    size_t kept = 1;
+    for (size_t i = 1; i < count; i++)
+        if (energies[i] > energies[kept - 1])
+            energies[kept++] = energies[i];
+    return kept;
+}
+
+size_t syrisc_energies_rank(const double *energies, size_t count, double energy)
+{
+    size_t low = 0;
+    while (low < count) {
+        size_t middle = low + (count - low) / 2;
+        if (energies[middle] <= energy)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}
