@@ -1,0 +1,164 @@
+/* The host side of kernels/fused/cpu.cl. */
+#include "base/memory.h"
+#include "propagation/fused/family.h"
+
+#include <stdio.h>
+
+enum {
+    INNER = 8,              /* the radix of the stage that also applies the factor */
+    PIECE_BYTES = 16 << 10, /* half of a first-level cache */
+    BATCH_BYTES = 16 << 20, /* of fields that may stay in the last-level cache */
+};
+
+/* The twin of `stage` in kernels/fused/cpu_strip.cl. */
+struct stage {
+    cl_int radix, span;
+    cl_int forward_twiddles, inverse_twiddles;
+};
+
+static size_t width_of(const struct syrisc_traits *traits)
+{
+    return traits->vector_width >= 16 ? 16 : traits->vector_width >= 8 ? 8 : 4;
+}
+
+static bool cpu_shape(int length, const struct syrisc_traits *traits, struct syrisc_fused_shape *shape)
+{
+    (void)traits;
+    static const int radices[] = {8, 6, 5, 4, 3, 2};
+    if (length % 16)
+        return false;
+    *shape = (struct syrisc_fused_shape){.length = length};
+    int left = length / INNER;
+    for (size_t i = 0; i < SYRISC_COUNT_OF(radices); i++)
+        for (; left % radices[i] == 0; left /= radices[i])
+            shape->radices[shape->stage_count++] = radices[i];
+    shape->radices[shape->stage_count++] = INNER;
+    shape->cost = 1 + 0.1 * SYRISC_MAX(shape->stage_count - 3, 0);
+    return true;
+}
+
+/* Reverses the digits of a number whose most significant one belongs to the first stage. */
+static int reversed(const struct syrisc_fused_shape *shape, int digits, int number)
+{
+    int result = 0;
+    for (int i = digits - 1; i >= 0; i--) {
+        result = result * shape->radices[i] + number % shape->radices[i];
+        number /= shape->radices[i];
+    }
+    return result;
+}
+
+static int cpu_frequency(const struct syrisc_fused_shape *shape, int position)
+{
+    return reversed(shape, shape->stage_count, position);
+}
+
+static size_t twiddles_bytes(const struct syrisc_fused_shape *shape)
+{
+    return 2 * sizeof(cl_float2) * shape->length;
+}
+
+/* Each worker has a strip of waves, and one of sums for each of two channels. */
+static size_t scratch_bytes(int longest, const struct syrisc_traits *traits)
+{
+    return traits->compute_units * 2 * longest * width_of(traits) * sizeof(cl_float2);
+}
+
+static void cpu_demand(const struct syrisc_course *course, const struct syrisc_fused_shape shapes[2],
+                       const struct syrisc_traits *traits, struct syrisc_demand *demand)
+{
+    (void)course;
+    for (int axis = 0; axis < 2; axis++)
+        syrisc_fused_count_buffer(demand, twiddles_bytes(&shapes[axis]));
+    syrisc_fused_count_buffer(demand, scratch_bytes(SYRISC_MAX(shapes[0].length, shapes[1].length), traits));
+    demand->fixed += 2 * sizeof(struct stage[SYRISC_FUSED_MOST_STAGES]) + sizeof(cl_int);
+    demand->best_batch = SYRISC_MAX(BATCH_BYTES / demand->per_energy, 4);
+}
+
+static bool prepare_axis(struct syrisc_queue *queue, struct syrisc_fused_axis *axis, struct syrisc_error *err)
+{
+    const struct syrisc_fused_shape *shape = &axis->shape;
+    struct stage stages[SYRISC_FUSED_MOST_STAGES] = {{0}};
+    cl_float2 *table = syrisc_calloc(1, twiddles_bytes(shape), err);
+    if (!table)
+        return false;
+    for (int i = 0, blocks = 1, used = 0; i < shape->stage_count; blocks *= shape->radices[i++]) {
+        int radix = shape->radices[i], span = shape->length / (blocks * radix);
+        stages[i] = (struct stage){radix, span, used, used + blocks * (radix - 1)};
+        for (int block = 0; block < blocks; block++, used += radix - 1)
+            syrisc_fused_twiddles(radix, (double)reversed(shape, i, block) / blocks, table + used, 1);
+        for (int j = 0; j < span; j++, used += radix - 1)
+            syrisc_fused_twiddles(radix, (double)j / span, table + used, 1);
+    }
+    axis->twiddles = syrisc_buffer_upload(queue, table, twiddles_bytes(shape), err);
+    free(table);
+    return axis->twiddles && (axis->stages = syrisc_buffer_upload(queue, stages, sizeof stages, err));
+}
+
+static bool cpu_prepare(struct syrisc_fused *self, size_t batch, struct syrisc_error *err)
+{
+    (void)batch;
+    int longest = SYRISC_MAX(self->axes[0].shape.length, self->axes[1].shape.length);
+    size_t bytes = scratch_bytes(longest, syrisc_queue_traits(self->queue));
+    return prepare_axis(self->queue, &self->axes[0], err) && prepare_axis(self->queue, &self->axes[1], err) &&
+           (self->scratch = syrisc_buffer_acquire(self->queue, bytes, err)) &&
+           (self->counter = syrisc_buffer_upload(self->queue, &(cl_int){0}, sizeof(cl_int), err));
+}
+
+static struct syrisc_kernel *kernel_of(struct syrisc_fused *self, const char *name, struct syrisc_error *err)
+{
+    char options[64];
+    snprintf(options, sizeof options, "-DWIDTH=%zu -DINNER=%d", width_of(syrisc_queue_traits(self->queue)),
+             INNER);
+    struct syrisc_program program = {.file = "fused/cpu.cl", .options = options};
+    return syrisc_kernel_get(self->queue, &program, name, err);
+}
+
+static bool cpu_pack(struct syrisc_fused *self, const struct syrisc_buffer *maps, size_t count, int axis,
+                     struct syrisc_buffer *packed, const size_t size[2], struct syrisc_error *err)
+{
+    const struct syrisc_axis *axes = self->course->axes;
+    size_t strips = syrisc_divide_up(axes[1].extent, width_of(syrisc_queue_traits(self->queue)));
+    return syrisc_kernel_launch(
+        kernel_of(self, "fused_pack", err), (struct syrisc_range){{strips, count}, {1, 1}},
+        SYRISC_ARGUMENTS(SYRISC_BUFFER(maps), SYRISC_INT2(axes[0].extent, axes[1].extent), SYRISC_INT(axis),
+                         SYRISC_BUFFER(packed), SYRISC_INT2(size[0], size[1])),
+        err);
+}
+
+/* The longest block of any stage that fits the first cache. */
+static int piece_of(const struct syrisc_fused_shape *shape, size_t width)
+{
+    int piece = shape->length;
+    for (int i = 0; piece * width * sizeof(cl_float2) > PIECE_BYTES; i++)
+        piece /= shape->radices[i];
+    return piece;
+}
+
+static bool cpu_run(struct syrisc_fused *self, struct syrisc_fused_pass pass, struct syrisc_error *err)
+{
+    const struct syrisc_traits *traits = syrisc_queue_traits(self->queue);
+    const struct syrisc_fused_axis *axis = &self->axes[pass.numbers.along_y];
+    struct syrisc_recording recording = pass.recording ? *pass.recording : (struct syrisc_recording){0};
+    return syrisc_kernel_launch(
+        kernel_of(self, "fused_pass", err), (struct syrisc_range){{traits->compute_units}, {1}},
+        SYRISC_ARGUMENTS(SYRISC_VALUE(pass.numbers), SYRISC_BUFFER(self->field),
+                         SYRISC_BUFFER(axis->twiddles), SYRISC_BUFFER(axis->stages),
+                         SYRISC_INT(piece_of(&axis->shape, width_of(traits))), SYRISC_BUFFER(self->scratch),
+                         SYRISC_BUFFER(self->counter), SYRISC_BUFFER(pass.arrival),
+                         SYRISC_BUFFER(pass.departure), SYRISC_BUFFER(pass.maps),
+                         SYRISC_BUFFER(self->materials), SYRISC_BUFFER(self->weights),
+                         SYRISC_BUFFER(recording.profiles[0]), SYRISC_BUFFER(recording.profiles[1]),
+                         SYRISC_BUFFER(recording.target), SYRISC_LONG(recording.offset)),
+        err);
+}
+
+const struct syrisc_fused_family syrisc_fused_cpu = {
+    .shape = cpu_shape,
+    .block = width_of,
+    .frequency = cpu_frequency,
+    .demand = cpu_demand,
+    .prepare = cpu_prepare,
+    .pack = cpu_pack,
+    .run = cpu_run,
+};

@@ -1,0 +1,108 @@
+/* The inside of the fused propagator: what its two kernel families share, and what each must provide. */
+#pragma once
+#include "compute/kernel.h"
+#include "propagation/propagator.h"
+
+enum { SYRISC_FUSED_LONGEST = 8192, SYRISC_FUSED_MOST_STAGES = 8 };
+
+/* How a family transforms lines of one length on one device. */
+struct syrisc_fused_shape {
+    int length;
+    int stage_count, radices[SYRISC_FUSED_MOST_STAGES];
+    double cost; /* per point; about 1 for the best lengths */
+    /* On a GPU: */
+    int lines, registers;      /* of a work-group, and of a work-item */
+    int row_pitch, slab_pitch; /* of a line's box in local memory */
+    bool in_halves;
+};
+
+struct syrisc_fused_axis {
+    struct syrisc_fused_shape shape;
+    struct syrisc_buffer *twiddles, *stages;
+};
+
+struct syrisc_fused_plane {
+    struct syrisc_buffer *factors[2]; /* of the hop that follows, [energy][length]; NULL for no distance */
+    bool owns_factors[2];
+    struct syrisc_buffer *maps; /* only where the course keeps them */
+    size_t first_material;      /* in the table of materials */
+};
+
+struct syrisc_fused {
+    const struct syrisc_fused_family *family;
+    struct syrisc_queue *queue;
+    const struct syrisc_course *course;
+    struct syrisc_fused_axis axes[2];
+    struct syrisc_fused_plane *planes;
+    struct syrisc_buffer *materials, *weights;
+    struct syrisc_buffer *maps;  /* of the plane loaded last, unless the course keeps them all */
+    struct syrisc_buffer *field; /* [energy of the batch], in the family's blocks */
+    struct syrisc_buffer *scratch, *counter;
+};
+
+/* The twin of `pass` in kernels/fused/pass.cl. Sizes count samples. */
+struct syrisc_fused_numbers {
+    cl_int first_energy, energy_count, share;        /* a work-group takes `share` of the energies */
+    cl_int length, extent, keep_first, keep_count;   /* along a line; only kept samples are stored */
+    cl_int first_line, line_count;                   /* the lines that are needed */
+    cl_int field_size, blocks_per_row;               /* of one energy */
+    cl_int map_size, material_count, first_material; /* of the plane that is crossed */
+    cl_int along_y, is_first, channels, wants_field;
+};
+
+/* A pass ends one hop along its axis. It then either crosses a plane and begins the next hop, or records. */
+struct syrisc_fused_pass {
+    struct syrisc_fused_numbers numbers;
+    const struct syrisc_buffer *arrival, *departure, *maps;
+    const struct syrisc_recording *recording;
+};
+
+struct syrisc_fused_family {
+    /* These need no device. */
+    /* False where the device cannot transform that length, whose prime factors are 2, 3 and 5. */
+    bool (*shape)(int length, const struct syrisc_traits *traits, struct syrisc_fused_shape *shape);
+    /* The side of the field's square blocks. */
+    size_t (*block)(const struct syrisc_traits *traits);
+    /* The frequency that a forward transform leaves at a position. */
+    int (*frequency)(const struct syrisc_fused_shape *shape, int position);
+    /* Sets the best batch, and adds what `prepare` takes. */
+    void (*demand)(const struct syrisc_course *course, const struct syrisc_fused_shape shapes[2],
+                   const struct syrisc_traits *traits, struct syrisc_demand *demand);
+
+    /* Makes twiddles and scratch memory. */
+    bool (*prepare)(struct syrisc_fused *self, size_t batch, struct syrisc_error *err);
+    /* Lays maps out for passes along an axis: `size` is the samples of a line, and the lines. */
+    bool (*pack)(struct syrisc_fused *self, const struct syrisc_buffer *maps, size_t count, int axis,
+                 struct syrisc_buffer *packed, const size_t size[2], struct syrisc_error *err);
+    bool (*run)(struct syrisc_fused *self, struct syrisc_fused_pass pass, struct syrisc_error *err);
+};
+
+extern const struct syrisc_fused_family syrisc_fused_gpu, syrisc_fused_cpu;
+
+/* ---- lengths.c ---- */
+
+/* The family that suits the device, unless SYRISC_KERNELS is gpu or cpu. */
+const struct syrisc_fused_family *syrisc_fused_family_for(const struct syrisc_traits *traits);
+/* False where the family cannot transform that length on the device. */
+bool syrisc_fused_shape_of(const struct syrisc_fused_family *family, long length,
+                           const struct syrisc_traits *traits, struct syrisc_fused_shape *shape);
+/* The quickest shape that serves an axis; false where there is none. */
+bool syrisc_fused_choose(const struct syrisc_fused_family *family, const struct syrisc_course *course,
+                         int axis, const struct syrisc_traits *traits, struct syrisc_fused_shape *shape);
+
+/* ---- tables.c ---- */
+
+/* The radix - 1 twiddles, `stride` apart, with which a butterfly evaluates frequencies k + shift. */
+void syrisc_fused_twiddles(int radix, double shift, cl_float2 *column, size_t stride);
+/* Adds what syrisc_fused_make_tables takes. */
+void syrisc_fused_tables_demand(const struct syrisc_course *course, const struct syrisc_fused_shape shapes[2],
+                                struct syrisc_demand *demand);
+/* Uploads factors, materials and weights. */
+bool syrisc_fused_make_tables(struct syrisc_fused *self, struct syrisc_error *err);
+
+static inline void syrisc_fused_count_buffer(struct syrisc_demand *demand, size_t bytes)
+{
+    demand->fixed += bytes;
+    if (bytes > demand->largest)
+        demand->largest = bytes;
+}

@@ -1,0 +1,260 @@
+/* The fused propagator: turns a course into passes, one for each plane and one to record. */
+#include "base/memory.h"
+#include "propagation/fused/family.h"
+#include "propagation/transfer.h"
+
+/* Passes alternate, and the one that records runs along x. */
+static int axis_of(const struct syrisc_course *course, size_t plane)
+{
+    return (int)((course->plane_count - plane) % 2);
+}
+
+static size_t blocks_along(const struct syrisc_course *course, int axis, size_t block)
+{
+    return syrisc_divide_up(course->axes[axis].extent, block);
+}
+
+/* Odd, so that the blocks of a column spread over cache sets and memory channels. */
+static size_t blocks_per_row(const struct syrisc_course *course, size_t block)
+{
+    return blocks_along(course, 0, block) | 1;
+}
+
+static size_t field_size(const struct syrisc_course *course, size_t block)
+{
+    return blocks_per_row(course, block) * blocks_along(course, 1, block) * block * block;
+}
+
+static size_t packed_lines(const struct syrisc_course *course, int axis, size_t block)
+{
+    return blocks_along(course, !axis, block) * block;
+}
+
+static size_t maps_bytes(const struct syrisc_course *course, size_t plane,
+                         const struct syrisc_fused_shape shapes[2], size_t block)
+{
+    int axis = axis_of(course, plane);
+    return course->planes[plane].material_count * packed_lines(course, axis, block) * shapes[axis].length *
+           sizeof(cl_float);
+}
+
+static size_t largest_maps_bytes(const struct syrisc_course *course,
+                                 const struct syrisc_fused_shape shapes[2], size_t block)
+{
+    size_t bytes = 0;
+    for (size_t plane = 0; plane < course->plane_count; plane++)
+        bytes = SYRISC_MAX(bytes, maps_bytes(course, plane, shapes, block));
+    return bytes;
+}
+
+static bool choose_shapes(const struct syrisc_fused_family *family, const struct syrisc_course *course,
+                          const struct syrisc_traits *traits, struct syrisc_fused_shape shapes[2])
+{
+    return syrisc_fused_choose(family, course, 0, traits, &shapes[0]) &&
+           syrisc_fused_choose(family, course, 1, traits, &shapes[1]);
+}
+
+static const char *fused_objection(const struct syrisc_course *course, const struct syrisc_traits *traits)
+{
+    struct syrisc_fused_shape shape;
+    if (course->precision != SYRISC_SINGLE)
+        return "it computes in single precision only";
+    if (course->method != SYRISC_FRESNEL)
+        return "it serves the fresnel propagator only";
+    if (!syrisc_course_is_separable(course))
+        return "this filter does not separate into x and y";
+    if (!syrisc_fused_family_for(traits)->shape(16, traits, &shape))
+        return "the device's work-groups are too small";
+    return NULL;
+}
+
+static long fused_length(const struct syrisc_course *course, int axis, const struct syrisc_traits *traits)
+{
+    struct syrisc_fused_shape shape;
+    return syrisc_fused_choose(syrisc_fused_family_for(traits), course, axis, traits, &shape) ? shape.length
+                                                                                              : 0;
+}
+
+static double fused_cost(long length, const struct syrisc_traits *traits)
+{
+    struct syrisc_fused_shape shape;
+    return syrisc_fused_shape_of(syrisc_fused_family_for(traits), length, traits, &shape) ? shape.cost
+                                                                                          : INFINITY;
+}
+
+static struct syrisc_demand fused_demand(const struct syrisc_course *course,
+                                         const struct syrisc_traits *traits)
+{
+    const struct syrisc_fused_family *family = syrisc_fused_family_for(traits);
+    struct syrisc_fused_shape shapes[2];
+    if (!choose_shapes(family, course, traits, shapes))
+        return (struct syrisc_demand){.fixed = SIZE_MAX / 2, .largest = SIZE_MAX / 2, .best_batch = 1};
+    size_t block = family->block(traits), field_bytes = field_size(course, block) * sizeof(cl_float2);
+    struct syrisc_demand demand = {.per_energy = field_bytes, .largest = field_bytes};
+    for (size_t plane = 0; course->keeps_maps && plane < course->plane_count; plane++)
+        syrisc_fused_count_buffer(&demand, maps_bytes(course, plane, shapes, block));
+    if (!course->keeps_maps)
+        syrisc_fused_count_buffer(&demand, largest_maps_bytes(course, shapes, block));
+    syrisc_fused_tables_demand(course, shapes, &demand);
+    family->demand(course, shapes, traits, &demand);
+    size_t most = SYRISC_MIN(course->energy_count, traits->max_allocation / field_bytes);
+    demand.best_batch = SYRISC_MAX(SYRISC_MIN(demand.best_batch, most), 1);
+    return demand;
+}
+
+static void fused_destroy(void *object)
+{
+    struct syrisc_fused *self = object;
+    if (!self)
+        return;
+    for (int axis = 0; axis < 2; axis++) {
+        syrisc_buffer_release(self->axes[axis].twiddles);
+        syrisc_buffer_release(self->axes[axis].stages);
+    }
+    for (size_t i = 0; self->planes && i < self->course->plane_count; i++) {
+        syrisc_buffer_release(self->planes[i].maps);
+        for (int axis = 0; axis < 2; axis++)
+            if (self->planes[i].owns_factors[axis])
+                syrisc_buffer_release(self->planes[i].factors[axis]);
+    }
+    syrisc_buffer_release(self->materials);
+    syrisc_buffer_release(self->weights);
+    syrisc_buffer_release(self->maps);
+    syrisc_buffer_release(self->field);
+    syrisc_buffer_release(self->scratch);
+    syrisc_buffer_release(self->counter);
+    free(self->planes);
+    free(self);
+}
+
+static size_t block_of(const struct syrisc_fused *self)
+{
+    return self->family->block(syrisc_queue_traits(self->queue));
+}
+
+static bool acquire(struct syrisc_fused *self, struct syrisc_buffer **buffer, size_t bytes,
+                    struct syrisc_error *err)
+{
+    return !bytes || (*buffer = syrisc_buffer_acquire(self->queue, bytes, err));
+}
+
+static bool set_up(struct syrisc_fused *self, size_t batch, struct syrisc_error *err)
+{
+    const struct syrisc_course *course = self->course;
+    const struct syrisc_traits *traits = syrisc_queue_traits(self->queue);
+    const char *objection = fused_objection(course, traits);
+    struct syrisc_fused_shape shapes[2];
+    if (objection)
+        return syrisc_refuse(err, "the fused propagator cannot be used: %s", objection);
+    if (!choose_shapes(self->family, course, traits, shapes))
+        return syrisc_refuse(err, "%ld x %ld samples are too many for the fused propagator on %s",
+                             course->axes[0].extent, course->axes[1].extent, traits->name);
+    self->axes[0].shape = shapes[0];
+    self->axes[1].shape = shapes[1];
+    if (!(self->planes = syrisc_calloc(course->plane_count, sizeof *self->planes, err)))
+        return false;
+    size_t block = block_of(self);
+    for (size_t plane = 0; course->keeps_maps && plane < course->plane_count; plane++)
+        if (!acquire(self, &self->planes[plane].maps, maps_bytes(course, plane, shapes, block), err))
+            return false;
+    return (course->keeps_maps ||
+            acquire(self, &self->maps, largest_maps_bytes(course, shapes, block), err)) &&
+           acquire(self, &self->field, batch * field_size(course, block) * sizeof(cl_float2), err) &&
+           syrisc_fused_make_tables(self, err) && self->family->prepare(self, batch, err);
+}
+
+static void *fused_create(struct syrisc_queue *queue, const struct syrisc_course *course, size_t batch,
+                          struct syrisc_error *err)
+{
+    struct syrisc_fused *self = syrisc_calloc(1, sizeof *self, err);
+    if (!self)
+        return NULL;
+    self->family = syrisc_fused_family_for(syrisc_queue_traits(queue));
+    self->queue = queue;
+    self->course = course;
+    if (set_up(self, batch, err))
+        return self;
+    fused_destroy(self);
+    return NULL;
+}
+
+static struct syrisc_buffer *maps_of(const struct syrisc_fused *self, size_t plane)
+{
+    return self->course->keeps_maps ? self->planes[plane].maps : self->maps;
+}
+
+static bool fused_load(void *object, size_t plane, const struct syrisc_buffer *maps, struct syrisc_error *err)
+{
+    struct syrisc_fused *self = object;
+    int axis = axis_of(self->course, plane);
+    size_t count = self->course->planes[plane].material_count;
+    size_t size[2] = {self->axes[axis].shape.length, packed_lines(self->course, axis, block_of(self))};
+    return !count || self->family->pack(self, maps, count, axis, maps_of(self, plane), size, err);
+}
+
+/* Pass `number` crosses that plane; the one after the last plane records. */
+static struct syrisc_fused_pass pass_of(const struct syrisc_fused *self, size_t number,
+                                        struct syrisc_batch batch)
+{
+    const struct syrisc_course *course = self->course;
+    int axis = axis_of(course, number);
+    const struct syrisc_axis *along = &course->axes[axis], *across = &course->axes[!axis];
+    bool records = number == course->plane_count, ends_axis = number + 1 >= course->plane_count;
+    size_t block = block_of(self);
+    struct syrisc_fused_numbers numbers = {
+        .first_energy = (cl_int)batch.first,
+        .energy_count = (cl_int)batch.count,
+        .length = self->axes[axis].shape.length,
+        .extent = (cl_int)along->extent,
+        .keep_first = (cl_int)(ends_axis ? along->keep_first : 0),
+        .keep_count = (cl_int)(ends_axis ? along->keep_count : along->extent),
+        .first_line = (cl_int)(records ? across->keep_first : 0),
+        .line_count = (cl_int)(records ? across->keep_count : across->extent),
+        .field_size = (cl_int)field_size(course, block),
+        .blocks_per_row = (cl_int)blocks_per_row(course, block),
+        .map_size = (cl_int)packed_lines(course, axis, block) * self->axes[axis].shape.length,
+        .along_y = axis,
+        .is_first = number == 0,
+        .channels = course->wants_field ? 1 : (cl_int)course->channels,
+        .wants_field = course->wants_field,
+    };
+    return (struct syrisc_fused_pass){.numbers = numbers,
+                                      .arrival = number ? self->planes[number - 1].factors[axis] : NULL};
+}
+
+static bool fused_cross(void *object, size_t plane, struct syrisc_batch batch, struct syrisc_error *err)
+{
+    struct syrisc_fused *self = object;
+    struct syrisc_fused_pass pass = pass_of(self, plane, batch);
+    pass.numbers.material_count = (cl_int)self->course->planes[plane].material_count;
+    pass.numbers.first_material = (cl_int)self->planes[plane].first_material;
+    pass.departure = self->planes[plane].factors[pass.numbers.along_y];
+    pass.maps = maps_of(self, plane);
+    return self->family->run(self, pass, err);
+}
+
+static bool fused_record(void *object, struct syrisc_batch batch, const struct syrisc_recording *recording,
+                         struct syrisc_error *err)
+{
+    struct syrisc_fused *self = object;
+    struct syrisc_recording used = *recording;
+    for (int axis = 0; axis < 2; axis++)
+        if (!self->course->has_profile[axis] || self->course->wants_field)
+            used.profiles[axis] = NULL;
+    struct syrisc_fused_pass pass = pass_of(self, self->course->plane_count, batch);
+    pass.recording = &used;
+    return self->family->run(self, pass, err);
+}
+
+const struct syrisc_propagator_type syrisc_fused_propagator = {
+    .name = "fused",
+    .objection = fused_objection,
+    .length = fused_length,
+    .cost = fused_cost,
+    .demand = fused_demand,
+    .create = fused_create,
+    .destroy = fused_destroy,
+    .load = fused_load,
+    .cross = fused_cross,
+    .record = fused_record,
+};

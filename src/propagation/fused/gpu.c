@@ -1,0 +1,205 @@
+/* The host side of kernels/fused/gpu.cl. */
+#include "base/memory.h"
+#include "base/string.h"
+#include "propagation/fused/gpu_shape.h"
+
+enum {
+    BLOCK = 4,
+    RESIDENT_ITEMS = 512, /* of a compute unit */
+    LEAST_BATCH = 25,     /* over which reading the maps and updating the image cost little */
+    BATCH_BYTES = 1 << 30,
+    MOST_COMPILED_MATERIALS = 4,
+};
+
+static size_t gpu_block(const struct syrisc_traits *traits)
+{
+    (void)traits;
+    return BLOCK;
+}
+
+static int gpu_frequency(const struct syrisc_fused_shape *shape, int position)
+{
+    (void)shape;
+    return position;
+}
+
+/* Into how many shares the energies must be split for so many lines to fill the device. */
+static size_t shares_to_fill(const struct syrisc_fused_shape *shape, size_t lines,
+                             const struct syrisc_traits *traits)
+{
+    return SYRISC_MAX(traits->compute_units * RESIDENT_ITEMS / (lines * syrisc_fused_items(shape)), 1);
+}
+
+/* The image of one share; 0 where the lines alone fill the device. */
+static size_t share_bytes(const struct syrisc_course *course, const struct syrisc_fused_shape *shape,
+                          const struct syrisc_traits *traits)
+{
+    const struct syrisc_axis *axes = course->axes;
+    if (course->wants_field || shares_to_fill(shape, axes[1].keep_count, traits) == 1)
+        return 0;
+    return course->channels * axes[0].keep_count * axes[1].keep_count * sizeof(cl_float);
+}
+
+/* Those of the last butterfly, and from `length` on those of the middle one. */
+static size_t twiddles_bytes(const struct syrisc_fused_shape *shape)
+{
+    return (shape->length + syrisc_fused_items(shape)) * sizeof(cl_float2);
+}
+
+static void gpu_demand(const struct syrisc_course *course, const struct syrisc_fused_shape shapes[2],
+                       const struct syrisc_traits *traits, struct syrisc_demand *demand)
+{
+    for (int axis = 0; axis < 2; axis++)
+        syrisc_fused_count_buffer(demand, twiddles_bytes(&shapes[axis]));
+    demand->best_batch = SYRISC_MAX(BATCH_BYTES / demand->per_energy, LEAST_BATCH);
+    demand->per_energy += share_bytes(course, &shapes[0], traits);
+}
+
+static bool prepare_axis(struct syrisc_queue *queue, struct syrisc_fused_axis *axis, struct syrisc_error *err)
+{
+    struct syrisc_fused_shape *shape = &axis->shape;
+    int outer = shape->radices[0], items = syrisc_fused_items(shape);
+    syrisc_fused_pad_box(shape, syrisc_queue_traits(queue));
+    cl_float2 *table = syrisc_calloc(1, twiddles_bytes(shape), err);
+    if (!table)
+        return false;
+    for (int item = 0; item < items; item++)
+        syrisc_fused_twiddles(outer, (double)item / items, table + item, items);
+    for (int low = 0; low < outer; low++)
+        syrisc_fused_twiddles(shape->radices[1], (double)low / outer, table + shape->length + low, outer);
+    axis->twiddles = syrisc_buffer_upload(queue, table, twiddles_bytes(shape), err);
+    free(table);
+    return axis->twiddles;
+}
+
+static bool gpu_prepare(struct syrisc_fused *self, size_t batch, struct syrisc_error *err)
+{
+    const struct syrisc_traits *traits = syrisc_queue_traits(self->queue);
+    const struct syrisc_fused_shape *shape = &self->axes[0].shape;
+    size_t shares = SYRISC_MIN(batch, shares_to_fill(shape, self->course->axes[1].keep_count, traits));
+    size_t bytes = shares * share_bytes(self->course, shape, traits);
+    return prepare_axis(self->queue, &self->axes[0], err) && prepare_axis(self->queue, &self->axes[1], err) &&
+           (!bytes || (self->scratch = syrisc_buffer_acquire(self->queue, bytes, err)));
+}
+
+static struct syrisc_kernel *support_kernel(struct syrisc_fused *self, const char *name,
+                                            struct syrisc_error *err)
+{
+    return syrisc_kernel_get(self->queue, &(struct syrisc_program){.file = "fused/gpu_support.cl"}, name,
+                             err);
+}
+
+static bool gpu_pack(struct syrisc_fused *self, const struct syrisc_buffer *maps, size_t count, int axis,
+                     struct syrisc_buffer *packed, const size_t size[2], struct syrisc_error *err)
+{
+    const struct syrisc_axis *axes = self->course->axes;
+    struct syrisc_range range = {.global[2] = count};
+    range.global[axis] = size[0] / 4;
+    range.global[!axis] = size[1];
+    return syrisc_kernel_launch(
+        support_kernel(self, "fused_pack", err), range,
+        SYRISC_ARGUMENTS(SYRISC_BUFFER(maps), SYRISC_INT2(axes[0].extent, axes[1].extent), SYRISC_INT(axis),
+                         SYRISC_BUFFER(packed), SYRISC_INT2(size[0], size[1])),
+        err);
+}
+
+static void describe_shape(struct syrisc_string *options, const struct syrisc_fused_shape *shape,
+                           bool is_nvidia)
+{
+    syrisc_string_printf(options,
+                         "-DOUTER=%d -DMIDDLE=%d -DLINES=%d -DROW_PITCH=%d -DSLAB_PITCH=%d -DIN_HALVES=%d",
+                         shape->radices[0], shape->radices[1], shape->lines, shape->row_pitch,
+                         shape->slab_pitch, shape->in_halves);
+    if (is_nvidia)
+        syrisc_string_printf(options, " -DIS_NVIDIA=1 -cl-denorms-are-zero -cl-nv-maxrregcount=%d",
+                             shape->registers);
+}
+
+static void describe_pass(struct syrisc_string *options, const struct syrisc_fused_pass *pass, int items)
+{
+    const struct syrisc_fused_numbers *numbers = &pass->numbers;
+    syrisc_string_printf(options, " -DALONG_Y=%d -DARRIVES=%d -DSURELY_INSIDE=%d -DKEEPS_ALL=%d",
+                         numbers->along_y, pass->arrival != NULL, numbers->extent / items,
+                         numbers->keep_count == numbers->length);
+    syrisc_string_printf(options, " -DIS_FIRST=%d -DDEPARTS=%d", numbers->is_first, pass->departure != NULL);
+    if (numbers->material_count <= MOST_COMPILED_MATERIALS)
+        syrisc_string_printf(options, " -DMATERIALS=%d", numbers->material_count);
+    if (pass->recording)
+        syrisc_string_printf(options, " -DRECORDS=1 -DCHANNELS=%d -DWANTS_FIELD=%d -DHAS_COLUMN_PROFILE=%d",
+                             numbers->channels, numbers->wants_field, pass->recording->profiles[0] != NULL);
+}
+
+static struct syrisc_kernel *pass_kernel(struct syrisc_fused *self, const struct syrisc_fused_pass *pass,
+                                         struct syrisc_error *err)
+{
+    const struct syrisc_fused_shape *shape = &self->axes[pass->numbers.along_y].shape;
+    struct syrisc_string text = {0};
+    describe_shape(&text, shape, syrisc_queue_traits(self->queue)->is_nvidia);
+    describe_pass(&text, pass, syrisc_fused_items(shape));
+    char *options = syrisc_string_finish(&text, err);
+    if (!options)
+        return NULL;
+    struct syrisc_program program = {.file = "fused/gpu.cl", .options = options};
+    struct syrisc_kernel *kernel =
+        syrisc_kernel_get(self->queue, &program, pass->recording ? "fused_record" : "fused_cross", err);
+    free(options);
+    return kernel;
+}
+
+static bool record(struct syrisc_fused *self, const struct syrisc_fused_pass *pass, struct syrisc_range range,
+                   struct syrisc_error *err)
+{
+    const struct syrisc_recording *recording = pass->recording;
+    const struct syrisc_fused_numbers *numbers = &pass->numbers;
+    bool in_shares = range.global[2] > 1 && !numbers->wants_field;
+    if (!syrisc_kernel_launch(pass_kernel(self, pass, err), range,
+                              SYRISC_ARGUMENTS(SYRISC_VALUE(pass->numbers), SYRISC_BUFFER(self->field),
+                                               SYRISC_BUFFER(self->axes[0].twiddles),
+                                               SYRISC_BUFFER(pass->arrival), SYRISC_BUFFER(self->weights),
+                                               SYRISC_BUFFER(recording->profiles[0]),
+                                               SYRISC_BUFFER(recording->profiles[1]),
+                                               SYRISC_BUFFER(in_shares ? self->scratch : recording->target),
+                                               SYRISC_LONG(in_shares ? 0 : recording->offset)),
+                              err))
+        return false;
+    size_t width = numbers->keep_count, rows = (size_t)numbers->channels * numbers->line_count;
+    return !in_shares ||
+           syrisc_kernel_launch(support_kernel(self, "fused_add_shares", err),
+                                (struct syrisc_range){.global = {width, rows}},
+                                SYRISC_ARGUMENTS(SYRISC_BUFFER(self->scratch), SYRISC_INT(range.global[2]),
+                                                 SYRISC_INT2(width, rows), SYRISC_BUFFER(recording->target),
+                                                 SYRISC_LONG(recording->offset)),
+                                err);
+}
+
+static bool gpu_run(struct syrisc_fused *self, struct syrisc_fused_pass pass, struct syrisc_error *err)
+{
+    struct syrisc_fused_numbers *numbers = &pass.numbers;
+    const struct syrisc_fused_axis *axis = &self->axes[numbers->along_y];
+    const struct syrisc_fused_shape *shape = &axis->shape;
+    size_t shares = shares_to_fill(shape, numbers->line_count, syrisc_queue_traits(self->queue));
+    if (!numbers->share)
+        numbers->share = (cl_int)syrisc_divide_up(numbers->energy_count, shares);
+    size_t items = (size_t)syrisc_fused_items(shape) * shape->lines;
+    size_t groups = syrisc_divide_up(numbers->first_line % shape->lines + numbers->line_count, shape->lines);
+    struct syrisc_range range = {{items, groups, syrisc_divide_up(numbers->energy_count, numbers->share)},
+                                 {items, 1, 1}};
+    if (pass.recording)
+        return record(self, &pass, range, err);
+    return syrisc_kernel_launch(pass_kernel(self, &pass, err), range,
+                                SYRISC_ARGUMENTS(SYRISC_VALUE(pass.numbers), SYRISC_BUFFER(self->field),
+                                                 SYRISC_BUFFER(axis->twiddles), SYRISC_BUFFER(pass.arrival),
+                                                 SYRISC_BUFFER(pass.departure), SYRISC_BUFFER(pass.maps),
+                                                 SYRISC_BUFFER(self->materials)),
+                                err);
+}
+
+const struct syrisc_fused_family syrisc_fused_gpu = {
+    .shape = syrisc_fused_gpu_shape,
+    .block = gpu_block,
+    .frequency = gpu_frequency,
+    .demand = gpu_demand,
+    .prepare = gpu_prepare,
+    .pack = gpu_pack,
+    .run = gpu_run,
+};
