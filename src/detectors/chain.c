@@ -1,0 +1,130 @@
+#include "detectors/chain.h"
+
+#include "base/memory.h"
+#include "detectors/type.h"
+
+/* The data as the steps so far have left it. */
+struct planner {
+    struct syrisc_chain *chain;
+    const struct syrisc_finish *finish;
+    long size[2], first[2], samples[2];
+    size_t channels;
+};
+
+enum outcome {
+    KEEP_SAMPLES, /* blur only */
+    SLIDE_PIXEL,  /* each sample becomes the mean of the pixel that would begin there */
+    BIN_ALL,
+    BIN_TILE /* and drop the apron */
+};
+
+static struct syrisc_step *add_step(struct planner *self, enum syrisc_step_kind kind, long width, long height)
+{
+    struct syrisc_step *step = &self->chain->steps[self->chain->count++];
+    *step = (struct syrisc_step){.kind = kind,
+                                 .from = {self->size[0], self->size[1]},
+                                 .to = {width, height},
+                                 .channels = self->channels,
+                                 .first = {self->first[0], self->first[1]},
+                                 .samples = {self->samples[0], self->samples[1]}};
+    if (kind == SYRISC_STEP_XRAYS || kind == SYRISC_STEP_READOUT)
+        self->channels = 1;
+    step->planes = self->finish->detector->bins * self->channels;
+    self->size[0] = width;
+    self->size[1] = height;
+    return step;
+}
+
+static void add_band(struct planner *self, int axis, const struct syrisc_band *band)
+{
+    if (axis)
+        add_step(self, SYRISC_STEP_COLUMNS, self->size[0], band->outputs)->band = *band;
+    else
+        add_step(self, SYRISC_STEP_ROWS, band->outputs, self->size[1])->band = *band;
+}
+
+/* Columns shrink first and grow last, since devices read them faster than rows. */
+static void add_bands(struct planner *self, const struct syrisc_smoothing axes[2])
+{
+    struct syrisc_band rows[2], columns[2];
+    size_t row_count = syrisc_band_plan(&axes[0], rows), column_count = syrisc_band_plan(&axes[1], columns);
+    if (column_count)
+        add_band(self, 1, &columns[0]);
+    for (size_t i = 0; i < row_count; i++)
+        add_band(self, 0, &rows[i]);
+    if (column_count == 2)
+        add_band(self, 1, &columns[1]);
+}
+
+/* `sigma` is in pixels. */
+static void smooth(struct planner *self, const double sigma[2], enum outcome outcome)
+{
+    struct syrisc_smoothing axes[2];
+    for (int axis = 0; axis < 2; axis++) {
+        long samples = self->samples[axis], stride = outcome >= BIN_ALL ? samples : 1;
+        axes[axis] = (struct syrisc_smoothing){.inputs = self->size[axis],
+                                               .outputs = outcome == BIN_TILE ? self->finish->tile[axis]
+                                                                              : self->size[axis] / stride,
+                                               .first = outcome == BIN_TILE ? self->first[axis] : 0,
+                                               .stride = stride,
+                                               .box = outcome == KEEP_SAMPLES ? 1 : samples,
+                                               .sigma = sigma[axis] * (double)samples};
+    }
+    bool shrinks = axes[0].outputs != self->size[0] || axes[1].outputs != self->size[1];
+    if (shrinks && sigma[0] == 0 && sigma[1] == 0) {
+        struct syrisc_step *step = add_step(self, SYRISC_STEP_BIN, axes[0].outputs, axes[1].outputs);
+        step->first[0] = axes[0].first;
+        step->first[1] = axes[1].first;
+    } else {
+        add_bands(self, axes);
+    }
+    for (int axis = 0; axis < 2; axis++) {
+        self->first[axis] = (self->first[axis] - axes[axis].first) / axes[axis].stride;
+        self->samples[axis] /= axes[axis].stride;
+    }
+}
+
+static void add_blurs(struct planner *self, const struct syrisc_blur *blur)
+{
+    const struct syrisc_finish *finish = self->finish;
+    double sigma[2];
+    for (int axis = 0; axis < 2; axis++)
+        sigma[axis] = syrisc_blur_sigma(finish->source_blur[axis], finish->detector->pitch[axis]);
+
+    /* The source blurs the beam; the detector spreads what each X-ray gives, noise and all. */
+    bool spreads_noise = self->channels == 2 && blur->kind != SYRISC_NO_BLUR;
+    if (spreads_noise || blur->after_binning) {
+        smooth(self, sigma, blur->after_binning ? BIN_ALL : KEEP_SAMPLES);
+        sigma[0] = sigma[1] = 0;
+    }
+    if (spreads_noise)
+        add_step(self, SYRISC_STEP_XRAYS, self->size[0], self->size[1]);
+
+    if (blur->kind == SYRISC_MEASURED_BLUR || blur->kind == SYRISC_VARYING_BLUR) {
+        smooth(self, sigma, SLIDE_PIXEL);
+        add_step(self, blur->kind == SYRISC_MEASURED_BLUR ? SYRISC_STEP_MEASURED : SYRISC_STEP_VARYING,
+                 finish->tile[0], finish->tile[1]);
+    } else {
+        smooth(self, (double[]){hypot(sigma[0], blur->width[0]), hypot(sigma[1], blur->width[1])}, BIN_TILE);
+    }
+}
+
+void syrisc_chain_plan(struct syrisc_chain *self, const struct syrisc_finish *finish)
+{
+    const struct syrisc_detector *detector = finish->detector;
+    const struct syrisc_flaws *flaws = &detector->details->flaws;
+    struct planner planner = {.chain = self, .finish = finish, .channels = detector->channels};
+    for (int axis = 0; axis < 2; axis++) {
+        planner.samples[axis] = finish->oversample[axis];
+        planner.first[axis] = finish->apron[axis] * finish->oversample[axis];
+        planner.size[axis] = finish->tile[axis] * finish->oversample[axis] + 2 * planner.first[axis];
+    }
+    self->count = self->scratch = 0;
+    add_blurs(&planner, &detector->details->blur);
+    if (detector->needs_flux || flaws->zingers > 0 || syrisc_flaws_change_gain(flaws))
+        add_step(&planner, SYRISC_STEP_READOUT, finish->tile[0], finish->tile[1]);
+    for (size_t i = 0; i + 1 < self->count; i += 2) {
+        const struct syrisc_step *step = &self->steps[i];
+        self->scratch = SYRISC_MAX(self->scratch, step->planes * step->to[0] * step->to[1]);
+    }
+}

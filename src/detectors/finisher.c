@@ -1,0 +1,322 @@
+#include "base/memory.h"
+#include "compute/kernel.h"
+#include "detectors/chain.h"
+#include "detectors/type.h"
+
+struct tables {
+    struct syrisc_buffer *starts, *weights;
+};
+
+struct syrisc_finisher {
+    struct syrisc_queue *queue;
+    struct syrisc_finish finish;
+    const struct syrisc_detector_details *details;
+    struct syrisc_chain chain;
+    struct tables tables[SYRISC_COUNT_OF(((struct syrisc_chain *)0)->steps)];
+    struct syrisc_buffer *scratch, *blur_map, *gain_map;
+    struct syrisc_buffer *flat; /* the sensitivity of the tile that begins at `flat_first` */
+    long flat_first[2];
+};
+
+/* One step on one tile. */
+struct pass {
+    const struct syrisc_step *step;
+    const struct tables *tables;
+    const struct syrisc_buffer *in, *out;
+    const long *first;
+    cl_int2 stream; /* of random numbers */
+    double empty;
+};
+
+#define PAIR(values) SYRISC_INT2((values)[0], (values)[1])
+#define FLOAT(value)                                                                                         \
+    {                                                                                                        \
+        SYRISC_ARGUMENT_VALUE, &(cl_float){(cl_float)(value)}, sizeof(cl_float), 0                           \
+    }
+
+static size_t pattern_bytes(const struct syrisc_pattern *pattern)
+{
+    return pattern->width * pattern->height * pattern->pages * sizeof(float);
+}
+
+static size_t flat_bytes(const struct syrisc_finish *finish)
+{
+    bool is_needed = syrisc_flaws_change_gain(&finish->detector->details->flaws);
+    return is_needed ? finish->tile[0] * finish->tile[1] * sizeof(float) : 0;
+}
+
+static bool has_band(const struct syrisc_step *step)
+{
+    return step->kind == SYRISC_STEP_ROWS || step->kind == SYRISC_STEP_COLUMNS;
+}
+
+size_t syrisc_finisher_memory(const struct syrisc_finish *finish)
+{
+    const struct syrisc_detector_details *details = finish->detector->details;
+    struct syrisc_chain chain;
+    syrisc_chain_plan(&chain, finish);
+    size_t reals = chain.scratch, bytes = flat_bytes(finish) + pattern_bytes(&details->flaws.map);
+    for (const struct syrisc_step *step = chain.steps; step < chain.steps + chain.count; step++) {
+        if (has_band(step)) {
+            reals += syrisc_band_weight_count(&step->band);
+            bytes += step->band.outputs * sizeof(int32_t);
+        } else if (step->kind == SYRISC_STEP_MEASURED) {
+            long reach[2];
+            syrisc_blur_psf_reach(&details->blur, step->samples, reach);
+            reals += (2 * reach[0] + 4) * (2 * reach[1] + 1);
+        } else if (step->kind == SYRISC_STEP_VARYING) {
+            bytes += pattern_bytes(&details->blur.pattern);
+        }
+    }
+    return bytes + reals * syrisc_real_size(finish->precision);
+}
+
+static bool upload_weights(struct syrisc_finisher *self, struct tables *tables, const double *weights,
+                           size_t count, struct syrisc_error *err)
+{
+    enum syrisc_precision precision = self->finish.precision;
+    tables->weights = syrisc_buffer_acquire(self->queue, count * syrisc_real_size(precision), err);
+    return tables->weights &&
+           syrisc_queue_write_reals(self->queue, tables->weights, 0, weights, count, precision, err);
+}
+
+static bool prepare_band(struct syrisc_finisher *self, const struct syrisc_band *band, struct tables *tables,
+                         struct syrisc_error *err)
+{
+    size_t count = syrisc_band_weight_count(band);
+    int32_t *starts = syrisc_calloc(band->outputs, sizeof *starts, err);
+    double *weights = starts ? syrisc_calloc(count, sizeof *weights, err) : NULL;
+    if (weights) {
+        syrisc_band_fill(band, starts, weights);
+        tables->starts = syrisc_buffer_upload(self->queue, starts, band->outputs * sizeof *starts, err);
+    }
+    bool ok = weights && tables->starts && upload_weights(self, tables, weights, count, err);
+    free(starts);
+    free(weights);
+    return ok;
+}
+
+static bool upload_pattern(struct syrisc_finisher *self, const struct syrisc_pattern *pattern,
+                           struct syrisc_buffer **buffer, struct syrisc_error *err)
+{
+    if (pattern->values)
+        *buffer = syrisc_buffer_upload(self->queue, pattern->values, pattern_bytes(pattern), err);
+    return !pattern->values || *buffer;
+}
+
+static bool prepare_step(struct syrisc_finisher *self, const struct syrisc_step *step, struct tables *tables,
+                         struct syrisc_error *err)
+{
+    if (has_band(step))
+        return prepare_band(self, &step->band, tables, err);
+    if (step->kind == SYRISC_STEP_VARYING)
+        return upload_pattern(self, &self->details->blur.pattern, &self->blur_map, err);
+    if (step->kind != SYRISC_STEP_MEASURED)
+        return true;
+    size_t count;
+    double *weights = syrisc_blur_psf_weights(&self->details->blur, step->samples, &count, err);
+    bool ok = weights && upload_weights(self, tables, weights, count, err);
+    free(weights);
+    return ok;
+}
+
+struct syrisc_finisher *syrisc_finisher_create(struct syrisc_queue *queue, const struct syrisc_finish *finish,
+                                               struct syrisc_error *err)
+{
+    struct syrisc_finisher *self = syrisc_calloc(1, sizeof *self, err);
+    if (!self)
+        return NULL;
+    *self = (struct syrisc_finisher){
+        .queue = queue, .finish = *finish, .details = finish->detector->details, .flat_first = {-1, -1}};
+    syrisc_chain_plan(&self->chain, finish);
+    size_t scratch_bytes = self->chain.scratch * syrisc_real_size(finish->precision);
+    if (scratch_bytes && !(self->scratch = syrisc_buffer_acquire(queue, scratch_bytes, err)))
+        goto fail;
+    if (flat_bytes(finish) && !(self->flat = syrisc_buffer_acquire(queue, flat_bytes(finish), err)))
+        goto fail;
+    if (!upload_pattern(self, &self->details->flaws.map, &self->gain_map, err))
+        goto fail;
+    for (size_t i = 0; i < self->chain.count; i++)
+        if (!prepare_step(self, &self->chain.steps[i], &self->tables[i], err))
+            goto fail;
+    return self;
+fail:
+    syrisc_finisher_destroy(self);
+    return NULL;
+}
+
+void syrisc_finisher_destroy(struct syrisc_finisher *self)
+{
+    if (!self)
+        return;
+    for (size_t i = 0; i < self->chain.count; i++) {
+        syrisc_buffer_release(self->tables[i].starts);
+        syrisc_buffer_release(self->tables[i].weights);
+    }
+    syrisc_buffer_release(self->scratch);
+    syrisc_buffer_release(self->blur_map);
+    syrisc_buffer_release(self->gain_map);
+    syrisc_buffer_release(self->flat);
+    free(self);
+}
+
+static struct syrisc_kernel *kernel_of(struct syrisc_finisher *self, const char *file, const char *name,
+                                       struct syrisc_error *err)
+{
+    struct syrisc_program program = {.file = file, .precision = self->finish.precision};
+    return syrisc_kernel_get(self->queue, &program, name, err);
+}
+
+static struct syrisc_range range_of(const struct syrisc_step *step)
+{
+    return (struct syrisc_range){.global = {step->to[0], step->to[1], step->planes}};
+}
+
+/* The parameters with which every blur begins. */
+#define IMAGES(pass)                                                                                         \
+    SYRISC_BUFFER((pass)->in), SYRISC_BUFFER((pass)->out), PAIR((pass)->step->from), PAIR((pass)->step->to)
+#define BAND(pass)                                                                                           \
+    SYRISC_BUFFER((pass)->tables->starts), SYRISC_BUFFER((pass)->tables->weights),                           \
+        SYRISC_INT((pass)->step->band.taps), SYRISC_INT((pass)->step->band.pitch)
+
+static bool bin(struct syrisc_finisher *self, const struct pass *pass, struct syrisc_error *err)
+{
+    return syrisc_kernel_launch(
+        kernel_of(self, "detectors/bin.cl", "bin", err), range_of(pass->step),
+        SYRISC_ARGUMENTS(IMAGES(pass), PAIR(pass->step->first), PAIR(pass->step->samples)), err);
+}
+
+static bool band_rows(struct syrisc_finisher *self, const struct pass *pass, struct syrisc_error *err)
+{
+    return syrisc_kernel_launch(kernel_of(self, "detectors/band.cl", "band_rows", err), range_of(pass->step),
+                                SYRISC_ARGUMENTS(IMAGES(pass), SYRISC_INT(self->finish.periodic), BAND(pass)),
+                                err);
+}
+
+static bool band_columns(struct syrisc_finisher *self, const struct pass *pass, struct syrisc_error *err)
+{
+    size_t lanes = syrisc_queue_traits(self->queue)->is_gpu ? 1 : 16;
+    struct syrisc_range range = range_of(pass->step);
+    range.global[0] = syrisc_divide_up(range.global[0], lanes);
+    return syrisc_kernel_launch(
+        kernel_of(self, "detectors/band.cl", "band_columns", err), range,
+        SYRISC_ARGUMENTS(IMAGES(pass), SYRISC_INT(self->finish.periodic), BAND(pass), SYRISC_INT(lanes)),
+        err);
+}
+
+static bool draw_xrays(struct syrisc_finisher *self, const struct pass *pass, struct syrisc_error *err)
+{
+    const struct syrisc_step *step = pass->step;
+    long origin[2];
+    for (int axis = 0; axis < 2; axis++)
+        origin[axis] = pass->first[axis] * step->samples[axis] - step->first[axis];
+    return syrisc_kernel_launch(
+        kernel_of(self, "detectors/noise.cl", "draw_xrays", err), range_of(step),
+        SYRISC_ARGUMENTS(SYRISC_BUFFER(pass->in), SYRISC_BUFFER(pass->out), PAIR(step->to),
+                         SYRISC_REAL((double)(step->samples[0] * step->samples[1])),
+                         SYRISC_VALUE(self->finish.seed), SYRISC_VALUE(pass->stream), PAIR(origin)),
+        err);
+}
+
+static bool blur_measured(struct syrisc_finisher *self, const struct pass *pass, struct syrisc_error *err)
+{
+    const struct syrisc_step *step = pass->step;
+    long reach[2];
+    syrisc_blur_psf_reach(&self->details->blur, step->samples, reach);
+    return syrisc_kernel_launch(kernel_of(self, "detectors/window.cl", "blur_measured", err), range_of(step),
+                                SYRISC_ARGUMENTS(IMAGES(pass), SYRISC_INT(self->finish.periodic),
+                                                 PAIR(step->first), PAIR(step->samples),
+                                                 SYRISC_BUFFER(pass->tables->weights), PAIR(reach)),
+                                err);
+}
+
+static bool blur_varying(struct syrisc_finisher *self, const struct pass *pass, struct syrisc_error *err)
+{
+    const struct syrisc_step *step = pass->step;
+    const struct syrisc_blur *blur = &self->details->blur;
+    return syrisc_kernel_launch(
+        kernel_of(self, "detectors/window.cl", "blur_varying", err), range_of(step),
+        SYRISC_ARGUMENTS(
+            IMAGES(pass), SYRISC_INT(self->finish.periodic), PAIR(step->first), PAIR(step->samples),
+            SYRISC_INT(blur->is_disk), SYRISC_REAL(blur->width[0] * (double)step->samples[0]),
+            SYRISC_REAL(blur->width[1] * (double)step->samples[1]), SYRISC_REAL(SYRISC_BLUR_SIGMAS),
+            SYRISC_BUFFER(self->blur_map), SYRISC_INT2(blur->pattern.width, blur->pattern.height),
+            SYRISC_INT(blur->pattern.pages), PAIR(pass->first), PAIR(self->finish.detector->pixels)),
+        err);
+}
+
+static bool update_flat(struct syrisc_finisher *self, const long first[2], struct syrisc_error *err)
+{
+    if (!self->flat || (first[0] == self->flat_first[0] && first[1] == self->flat_first[1]))
+        return true;
+    const struct syrisc_finish *finish = &self->finish;
+    const struct syrisc_flaws *flaws = &self->details->flaws;
+    if (!syrisc_kernel_launch(kernel_of(self, "detectors/flaws.cl", "make_flat", err),
+                              (struct syrisc_range){.global = {finish->tile[0], finish->tile[1]}},
+                              SYRISC_ARGUMENTS(SYRISC_BUFFER(self->flat), PAIR(finish->tile), PAIR(first),
+                                               PAIR(finish->detector->pixels), SYRISC_VALUE(finish->seed),
+                                               FLOAT(flaws->gain_spread), FLOAT(flaws->spot_cell),
+                                               FLOAT(flaws->spot_radius[0]), FLOAT(flaws->spot_radius[1]),
+                                               FLOAT(flaws->spot_gain), SYRISC_BUFFER(self->gain_map),
+                                               SYRISC_INT2(flaws->map.width, flaws->map.height)),
+                              err))
+        return false;
+    self->flat_first[0] = first[0];
+    self->flat_first[1] = first[1];
+    return true;
+}
+
+static bool read_out(struct syrisc_finisher *self, const struct pass *pass, struct syrisc_error *err)
+{
+    const struct syrisc_detector *detector = self->finish.detector;
+    const struct syrisc_readout *readout = &self->details->readout;
+    const struct syrisc_flaws *flaws = &self->details->flaws;
+    bool is_noisy = self->details->noise;
+    double gain = detector->is_relative && is_noisy && pass->empty > 0 ? 1 / pass->empty : readout->gain;
+    return update_flat(self, pass->first, err) &&
+           syrisc_kernel_launch(
+               kernel_of(self, "detectors/noise.cl", "read_out", err), range_of(pass->step),
+               SYRISC_ARGUMENTS(SYRISC_BUFFER(pass->in), SYRISC_BUFFER(pass->out), PAIR(pass->step->to),
+                                SYRISC_INT(pass->step->channels),
+                                SYRISC_INT(detector->is_digital ? syrisc_sample_size(detector->sample) : 0),
+                                SYRISC_BUFFER(self->flat), SYRISC_INT(is_noisy && readout->is_counted),
+                                SYRISC_REAL(readout->dark), SYRISC_REAL(readout->well),
+                                SYRISC_REAL(is_noisy ? readout->read_noise : 0), SYRISC_REAL(gain),
+                                SYRISC_REAL(readout->offset), SYRISC_REAL(readout->bits ? 0 : -INFINITY),
+                                SYRISC_REAL(syrisc_readout_top(readout)), FLOAT(flaws->zingers),
+                                SYRISC_REAL(flaws->zinger_height), SYRISC_VALUE(self->finish.seed),
+                                SYRISC_VALUE(pass->stream), PAIR(pass->first)),
+               err);
+}
+
+bool syrisc_finisher_finish(struct syrisc_finisher *self, struct syrisc_buffer *sums, double empty,
+                            const struct syrisc_frame *frame, size_t distance, const long first[2],
+                            struct syrisc_buffer *pixels, struct syrisc_error *err)
+{
+    static bool (*const launchers[])(struct syrisc_finisher *, const struct pass *,
+                                     struct syrisc_error *) = {[SYRISC_STEP_BIN] = bin,
+                                                               [SYRISC_STEP_ROWS] = band_rows,
+                                                               [SYRISC_STEP_COLUMNS] = band_columns,
+                                                               [SYRISC_STEP_XRAYS] = draw_xrays,
+                                                               [SYRISC_STEP_MEASURED] = blur_measured,
+                                                               [SYRISC_STEP_VARYING] = blur_varying,
+                                                               [SYRISC_STEP_READOUT] = read_out};
+    const struct syrisc_finish *finish = &self->finish;
+    if (!self->chain.count)
+        return syrisc_queue_copy(self->queue, sums, 0, pixels, 0,
+                                 finish->tile[0] * finish->tile[1] * syrisc_real_size(finish->precision),
+                                 err);
+    struct pass pass = {.out = sums,
+                        .first = first,
+                        .stream = {{(cl_int)syrisc_frame_key(frame), (cl_int)distance}},
+                        .empty = empty};
+    for (size_t i = 0; i < self->chain.count; i++) {
+        pass.step = &self->chain.steps[i];
+        pass.tables = &self->tables[i];
+        pass.in = pass.out;
+        pass.out = i + 1 == self->chain.count ? pixels : i % 2 ? sums : self->scratch;
+        if (!launchers[pass.step->kind](self, &pass, err))
+            return false;
+    }
+    return true;
+}
