@@ -35,6 +35,7 @@
 #define SYRISC_MAX_FRAMES 1000000
 #define SYRISC_MAX_BLUR_PIXELS 4096 /* half width of a blur, in detector pixels */
 #define SYRISC_MAX_OUTPUTS 64
+#define SYRISC_MAX_JOURNAL_BYTES (1L << 30) /* what lies beyond is computed again */
 #define SYRISC_MAX_QUEUES 16 /* per device */
 
 #define SYRISC_MIN_LENGTH 1e-13 /* metres */

@@ -30,6 +30,7 @@ struct syrisc_dataset {
     double periods;     /* that they cover */
     double delta, beta; /* of the sample's first material at `energy`; NAN without one */
     const char *scene;
+    uint64_t tiff_limit; /* bytes at which TIFF stacks are split; 0 for 4 GiB */
 };
 
 /* A rectangle of one image, through all its layers. */
@@ -52,6 +53,8 @@ struct syrisc_store_request {
     uint64_t fingerprint; /* of the scene and its inputs; resuming with another is refused */
     bool resume;
     struct syrisc_team team;
+    bool (*is_cancelled)(void *user); /* optional; asked while the commit draws pictures */
+    void *user;
 };
 
 struct syrisc_store;

@@ -1,0 +1,194 @@
+#include "output/staging.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define ATTEMPTS 16
+#define PART ".part"
+#define SCRATCH ".raw"
+
+struct syrisc_path syrisc_staging_folder(const struct syrisc_name *name)
+{
+    return syrisc_path("%s.partial", name->path);
+}
+
+static struct syrisc_path inside(const struct syrisc_name *name, const char *entry)
+{
+    return syrisc_path("%s.partial/%s", name->path, entry);
+}
+
+/* tomo/0001.tif lies there as tomo-0001.tif.part. */
+struct syrisc_path syrisc_staging_file(const struct syrisc_name *name, const char *relative, bool is_scratch)
+{
+    struct syrisc_path entry = syrisc_path("%s%s", relative, is_scratch ? SCRATCH : PART);
+    char *slash = strchr(entry.text, '/');
+    if (slash)
+        *slash = '-';
+    return inside(name, entry.text);
+}
+
+static bool ends_with(const char *text, const char *end)
+{
+    size_t length = strlen(text);
+    return length > strlen(end) && !strcmp(text + length - strlen(end), end);
+}
+
+/* False only where another run is in the way: a file system without locks must still work. */
+static bool lock(int descriptor, short type)
+{
+    struct flock range = {.l_type = type, .l_whence = SEEK_SET};
+    return fcntl(descriptor, F_OFD_SETLK, &range) == 0 || (errno != EAGAIN && errno != EACCES);
+}
+
+static bool is_still_named(int descriptor, const char *path)
+{
+    struct stat held, named;
+    return fstat(descriptor, &held) == 0 && stat(path, &named) == 0 && held.st_ino == named.st_ino;
+}
+
+/* Leaves `state` at -1 where a run that was just ending removed the folder meanwhile. */
+static bool try_to_lead(struct syrisc_staging *self, struct syrisc_error *err)
+{
+    const struct syrisc_name *name = self->name;
+    if (name->counter && name->folder_length && mkdir(syrisc_name_beside(name, "").text, 0777) == 0)
+        self->made_parent = true;
+    if (mkdir(syrisc_staging_folder(name).text, 0777) != 0 && errno != EEXIST)
+        return syrisc_file_fail(err, "create", syrisc_staging_folder(name).text);
+    struct syrisc_path path = inside(name, "state");
+    int state = open(path.text, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+    if (state < 0)
+        return errno == ENOENT || syrisc_file_fail(err, "create", path.text);
+    /* The step down to a shared lock leaves no gap, and lets the other ranks hold it too. */
+    bool is_free = lock(state, F_WRLCK) && lock(state, F_RDLCK);
+    if (is_free && is_still_named(state, path.text))
+        self->state = state;
+    else
+        close(state);
+    return is_free ||
+           syrisc_refuse(err, "another run is writing %s; wait for it, or choose another name", name->path);
+}
+
+bool syrisc_staging_acquire(struct syrisc_staging *self, const struct syrisc_name *name, bool is_leader,
+                            struct syrisc_error *err)
+{
+    *self = (struct syrisc_staging){.name = name, .state = -1};
+    for (int attempt = 0; is_leader && self->state < 0 && attempt < ATTEMPTS; attempt++)
+        if (!try_to_lead(self, err))
+            return false;
+    if (is_leader && self->state < 0)
+        return syrisc_fail(err, "cannot create %s", inside(name, "state").text);
+    if (!is_leader && ((self->state = open(inside(name, "state").text, O_RDONLY | O_CLOEXEC)) < 0 ||
+                       !lock(self->state, F_RDLCK)))
+        return syrisc_fail(err, "cannot open %s, which rank 0 made; all ranks must share the output's folder",
+                           inside(name, "state").text);
+    unsigned char header[SYRISC_IDENTITY_BYTES];
+    if (syrisc_file_read(self->state, header, sizeof header, 0))
+        self->status = syrisc_identity_decode(&self->identity, header, sizeof header);
+    else if (errno != ENODATA)
+        return syrisc_file_fail(err, "read", inside(name, "state").text);
+    return true;
+}
+
+/* Removes only what a run makes, whatever else someone has put there. */
+static bool remove_entries(const struct syrisc_staging *self)
+{
+    DIR *folder = opendir(syrisc_staging_folder(self->name).text);
+    if (!folder)
+        return false;
+    int reason = 0;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if ((ends_with(entry->d_name, PART) || ends_with(entry->d_name, SCRATCH) ||
+             !strncmp(entry->d_name, SYRISC_JOURNAL_PREFIX, strlen(SYRISC_JOURNAL_PREFIX))) &&
+            unlinkat(dirfd(folder), entry->d_name, 0) != 0 && errno != ENOENT)
+            reason = errno;
+    if (unlinkat(dirfd(folder), "sealed", 0) != 0 && errno != ENOENT)
+        reason = errno;
+    closedir(folder);
+    errno = reason;
+    return !reason;
+}
+
+bool syrisc_staging_empty(struct syrisc_staging *self, struct syrisc_error *err)
+{
+    self->status = SYRISC_IDENTITY_NONE;
+    return (ftruncate(self->state, 0) == 0 && remove_entries(self)) ||
+           syrisc_file_fail(err, "empty", syrisc_staging_folder(self->name).text);
+}
+
+bool syrisc_staging_identify(struct syrisc_staging *self, const struct syrisc_identity *identity,
+                             struct syrisc_error *err)
+{
+    unsigned char header[SYRISC_IDENTITY_BYTES];
+    syrisc_identity_encode(identity, header);
+    self->identity = *identity;
+    self->status = SYRISC_IDENTITY_VALID;
+    return syrisc_file_write(self->state, header, sizeof header, 0) ||
+           syrisc_file_fail(err, "write", self->name->path);
+}
+
+bool syrisc_staging_sync(const struct syrisc_staging *self, struct syrisc_error *err)
+{
+    return (fsync(self->state) == 0 && syrisc_file_sync(syrisc_staging_folder(self->name).text)) ||
+           syrisc_file_fail(err, "write", self->name->path);
+}
+
+bool syrisc_staging_seal(const struct syrisc_staging *self, struct syrisc_error *err)
+{
+    int descriptor =
+        open(inside(self->name, "sealed").text, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+    return (descriptor >= 0 && syrisc_file_close(descriptor, true)) ||
+           syrisc_file_fail(err, "write", self->name->path);
+}
+
+bool syrisc_staging_is_sealed(const struct syrisc_staging *self)
+{
+    return access(inside(self->name, "sealed").text, F_OK) == 0;
+}
+
+static bool publish_entry(const struct syrisc_name *name, const char *entry, struct syrisc_error *err)
+{
+    struct syrisc_path relative = syrisc_path("%.*s", (int)(strlen(entry) - strlen(PART)), entry);
+    char *dash = name->counter ? strchr(relative.text, '-') : NULL;
+    if (dash) {
+        *dash = '\0';
+        struct syrisc_path folder = syrisc_name_beside(name, relative.text);
+        if (mkdir(folder.text, 0777) != 0 && errno != EEXIST)
+            return syrisc_file_fail(err, "create", folder.text);
+        *dash = '/';
+    }
+    struct syrisc_path target = syrisc_name_beside(name, relative.text);
+    return rename(inside(name, entry).text, target.text) == 0 || syrisc_file_fail(err, "write", target.text);
+}
+
+bool syrisc_staging_publish(const struct syrisc_staging *self, struct syrisc_error *err)
+{
+    DIR *folder = opendir(syrisc_staging_folder(self->name).text);
+    if (!folder)
+        return syrisc_file_fail(err, "read", syrisc_staging_folder(self->name).text);
+    struct syrisc_path last = syrisc_path("%s" PART, self->name->base);
+    bool ok = true, has_last = false;
+    for (const struct dirent *entry; ok && (entry = readdir(folder));) {
+        if (!strcmp(entry->d_name, last.text))
+            has_last = true;
+        else if (ends_with(entry->d_name, PART))
+            ok = publish_entry(self->name, entry->d_name, err);
+    }
+    closedir(folder);
+    return ok && (!has_last || publish_entry(self->name, last.text, err));
+}
+
+void syrisc_staging_release(struct syrisc_staging *self, bool remove)
+{
+    if (!self->name || self->state < 0)
+        return;
+    if (remove && remove_entries(self))
+        unlink(inside(self->name, "state").text);
+    close(self->state);
+    self->state = -1;
+    if (remove && rmdir(syrisc_staging_folder(self->name).text) == 0 && self->made_parent)
+        rmdir(syrisc_name_beside(self->name, "").text);
+}
