@@ -1,0 +1,73 @@
+/* Accounts for the source's size. Along an axis where a single plane has structure, moving the source only
+ * shifts the image, so a blur is exact. Where several have, they shift against each other, and the image is a
+ * sum over points of the source. */
+#include "plan/steps.h"
+
+struct structure {
+    size_t planes;
+    double distance; /* of the first of them */
+    double spacing;  /* of source points that shift no plane by more than it can show */
+};
+
+static struct structure structure_along(const struct syrisc_planner *planner, int axis)
+{
+    const struct syrisc_shot *shot = planner->shot;
+    const struct syrisc_experiment *experiment = shot->experiment;
+    struct structure found = {.distance = 0, .spacing = INFINITY};
+    double last = NAN;
+    for (size_t i = 0; i < shot->contents.body_count; i++) {
+        const struct syrisc_body *body = shot->contents.bodies[i];
+        const struct syrisc_detail *detail = &planner->details[body->index];
+        if (detail->same_along[axis])
+            continue;
+        if (body->distance != last && !found.planes++)
+            found.distance = body->distance;
+        last = body->distance;
+        double pixel =
+            experiment->detector.pitch[axis] * syrisc_magnification(experiment, last) / shot->magnification;
+        double visible = detail->finest[axis] > 0 ? fmin(detail->finest[axis] / 2, pixel) : pixel;
+        double lever = (shot->distance - last) / (experiment->source.distance + shot->distance);
+        if (lever > 0)
+            found.spacing = fmin(found.spacing, visible / lever);
+    }
+    return found;
+}
+
+bool syrisc_plan_coherence(struct syrisc_planner *planner, struct syrisc_error *err)
+{
+    struct syrisc_shot *shot = planner->shot;
+    const struct syrisc_source *source = &shot->experiment->source;
+    if (shot->quantity != SYRISC_INTENSITY || isinf(source->distance)) {
+        shot->point_count = 1;
+        if ((shot->points = syrisc_calloc(1, sizeof *shot->points, err)))
+            shot->points->weight = 1;
+        return shot->points != NULL;
+    }
+    double spacing[2];
+    for (int axis = 0; axis < 2; axis++) {
+        struct structure found = structure_along(planner, axis);
+        spacing[axis] = found.planes > 1 || (source->needs_points && axis == 0) ? found.spacing : INFINITY;
+        if (found.planes)
+            shot->finish.source_blur[axis] =
+                source->size[axis] * (shot->distance - found.distance) / (source->distance + found.distance);
+    }
+    if (!(shot->points = syrisc_source_points(source, spacing, &shot->point_count, err)))
+        return false;
+    double passing = 0;
+    for (size_t i = 0; i < shot->point_count; i++) {
+        passing += shot->points[i].weight;
+        for (int axis = 0; axis < 2; axis++)
+            if (shot->points[i].position[axis] != shot->points[0].position[axis])
+                shot->finish.source_blur[axis] = 0;
+    }
+    /* A source grating dims the empty beam too. */
+    for (size_t i = 0; i < shot->point_count && !shot->experiment->detector.needs_flux; i++)
+        shot->points[i].weight /= passing;
+    struct syrisc_terms *terms = &shot->terms;
+    terms->incident *= passing;
+    terms->detected *= passing;
+    terms->signal *= passing;
+    if (shot->experiment->detector.needs_flux)
+        terms->empty *= passing;
+    return true;
+}

@@ -1,0 +1,119 @@
+/* Decides which bodies a shot projects, and which it folds into the weights. */
+#include "plan/steps.h"
+
+static bool add_materials(struct syrisc_layer *layer, const struct syrisc_body *body,
+                          struct syrisc_error *err)
+{
+    for (size_t i = 0; i < body->material_count; i++) {
+        const struct syrisc_material *material = body->materials[i];
+        size_t known = 0;
+        while (known < layer->material_count && layer->materials[known] != material)
+            known++;
+        if (known < layer->material_count || syrisc_material_is_vacuum(material))
+            continue;
+        if (known == SYRISC_MAX_MATERIALS_PER_PLANE)
+            return syrisc_section_refuse(body->section, "material", err, "a scene holds at most %d materials",
+                                         SYRISC_MAX_MATERIALS_PER_PLANE);
+        layer->materials[layer->material_count++] = material;
+    }
+    return true;
+}
+
+bool syrisc_layer_collect(struct syrisc_layer *layer, struct syrisc_error *err)
+{
+    layer->materials = syrisc_calloc(SYRISC_MAX_MATERIALS_PER_PLANE, sizeof *layer->materials, err);
+    if (!layer->materials)
+        return false;
+    for (size_t i = 0; i < layer->body_count; i++) {
+        const struct syrisc_body *body = layer->bodies[i];
+        if (!add_materials(layer, body, err) || (body->host && !add_materials(layer, body->host, err)))
+            return false;
+    }
+    return true;
+}
+
+static bool stays_put(const struct syrisc_body *body)
+{
+    for (; body; body = body->group)
+        if (body->trajectory || body->on_stage)
+            return false;
+    return true;
+}
+
+/* A filter at rest dims every pixel alike, so it needs no plane. Only a wave's phase would show it otherwise.
+ */
+static void fold_filters(struct syrisc_planner *planner)
+{
+    const struct syrisc_bodies *bodies = &planner->shot->experiment->bodies;
+    bool folds = planner->shot->quantity == SYRISC_INTENSITY || !syrisc_shot_has_wave(planner->shot);
+    for (size_t i = 0; i < bodies->count; i++) {
+        const struct syrisc_body *body = &bodies->items[i];
+        planner->folded[i] =
+            folds && stays_put(body) && !body->host && body->material_count == 1
+                ? syrisc_body_uniform_thickness(body, syrisc_glimpse(&planner->glimpses, 0, body))
+                : NAN;
+    }
+    for (size_t i = 0; i < bodies->count; i++)
+        if (bodies->items[i].host)
+            planner->folded[bodies->items[i].host->index] = NAN;
+}
+
+static int ascending(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* The most demanding of the glimpses, except for slopes: in any scan some flat face comes nearly parallel to
+ * the beam, and no grid could follow that. */
+static struct syrisc_detail detail_over_scan(const struct syrisc_glimpses *glimpses,
+                                             const struct syrisc_body *body)
+{
+    struct syrisc_detail worst = {.same_along = {true, true}};
+    double slopes[SYRISC_GLIMPSES];
+    for (size_t i = 0; i < glimpses->count; i++) {
+        struct syrisc_detail detail = syrisc_body_detail(body, syrisc_glimpse(glimpses, i, body));
+        slopes[i] = detail.slope;
+        worst.radius = fmax(worst.radius, detail.radius);
+        worst.step = fmax(worst.step, detail.step);
+        for (int axis = 0; axis < 2; axis++) {
+            worst.same_along[axis] &= detail.same_along[axis];
+            if (detail.finest[axis] > 0 &&
+                (worst.finest[axis] == 0 || detail.finest[axis] < worst.finest[axis]))
+                worst.finest[axis] = detail.finest[axis];
+        }
+    }
+    qsort(slopes, glimpses->count, sizeof *slopes, ascending);
+    worst.slope = slopes[glimpses->count / 2];
+    return worst;
+}
+
+bool syrisc_plan_contents(struct syrisc_planner *planner, struct syrisc_error *err)
+{
+    struct syrisc_shot *shot = planner->shot;
+    const struct syrisc_bodies *bodies = &shot->experiment->bodies;
+    struct syrisc_layer *contents = &shot->contents;
+    if (!(planner->folded = syrisc_calloc(bodies->count, sizeof *planner->folded, err)) ||
+        !(planner->details = syrisc_calloc(bodies->count, sizeof *planner->details, err)) ||
+        !(contents->bodies = syrisc_calloc(bodies->count, sizeof *contents->bodies, err)))
+        return false;
+    fold_filters(planner);
+
+    double sample_end = -INFINITY;
+    for (size_t i = 0; i < bodies->count; i++)
+        if (bodies->items[i].on_stage && bodies->items[i].material_count)
+            sample_end = fmax(sample_end, bodies->items[i].distance);
+    for (size_t i = 0; i < bodies->count; i++) {
+        const struct syrisc_body *body = &bodies->items[i];
+        if (!body->material_count || !isnan(planner->folded[i]))
+            continue;
+        /* Without a sample, the optics stand in for it. */
+        bool beyond_sample = shot->quantity == SYRISC_EXIT_WAVE
+                                 ? body->distance > sample_end
+                                 : !syrisc_shot_has_wave(shot) && !body->on_stage;
+        if (beyond_sample && isfinite(sample_end))
+            continue;
+        contents->bodies[contents->body_count++] = body;
+        planner->details[i] = detail_over_scan(&planner->glimpses, body);
+    }
+    return syrisc_layer_collect(contents, err);
+}

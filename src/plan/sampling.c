@@ -1,0 +1,286 @@
+/* Chooses how finely the wave is sampled, and warns where that falls short. docs/physics.md gives the rules.
+ */
+#include "plan/steps.h"
+
+#include <stdio.h>
+
+static const double TARGET_ERROR = 0.005; /* RMS, relative to the empty beam */
+/* Error of a rounded edge over k delta pitch^1.5 / sqrt(pixel): the upper range of rods 10 um to 10 mm wide.
+ */
+static const double EDGE_ERROR = 0.55;
+static const double SAMPLES_PER_FEATURE = 4, SAMPLES_ACROSS_EDGE = 3;
+/* Automatic sampling stops here, so that a default run ends in reasonable time. */
+static const double MOST_SAMPLES = 1 << 28;
+enum { MOST_OVERSAMPLE = 256, ALWAYS_AFFORDABLE = 4, MOST_MARGIN = 3072, MOST_FIELD_PIXELS = 8192 };
+
+/* A pitch at z = 0 that one property of one body asks for. */
+struct need {
+    double pitch;
+    double tolerable; /* a coarser pitch than this deserves a warning */
+    const struct syrisc_body *body;
+    const char *what;
+    double feature; /* the width that the pitch should divide, or 0 */
+};
+
+struct needs {
+    struct need wanted[2], pressing[2]; /* with the least pitch, and the least tolerable one */
+    const struct syrisc_body *stepped;  /* the body with the highest jump in phase */
+    double jump;
+};
+
+/* Phase and attenuation per metre of a body's strongest material. */
+struct strength {
+    double mean_phase, most_phase, least_attenuation, mean_attenuation;
+};
+
+static struct strength material_strength(const struct syrisc_shot *shot,
+                                         const struct syrisc_material *material)
+{
+    const struct syrisc_terms *terms = &shot->terms;
+    size_t channels = shot->course.channels;
+    double total = 0;
+    for (size_t i = 0; i < terms->count; i++)
+        total += terms->weights[i * channels];
+    struct strength strength = {.least_attenuation = INFINITY};
+    for (size_t i = 0; i < terms->count; i++) {
+        struct syrisc_index index = {0};
+        struct syrisc_error ignored; /* the planes have been through these look-ups */
+        syrisc_material_index(material, terms->energies[i], &index, &ignored);
+        double share = total > 0 ? terms->weights[i * channels] / total : 1.0 / (double)terms->count;
+        double phase = 2 * M_PI * fabs(index.delta) / syrisc_wavelength(terms->energies[i]);
+        double attenuation = syrisc_attenuation(index, terms->energies[i]);
+        strength.mean_phase += share * phase;
+        strength.mean_attenuation += share * attenuation;
+        if (share * (double)terms->count > 0.05) {
+            strength.most_phase = fmax(strength.most_phase, phase);
+            strength.least_attenuation = fmin(strength.least_attenuation, attenuation);
+        }
+    }
+    return strength;
+}
+
+static struct strength body_strength(const struct syrisc_shot *shot, const struct strength *of_material,
+                                     const struct syrisc_body *body)
+{
+    struct strength strongest = {0};
+    for (const struct syrisc_body *owner = body; owner; owner = owner == body ? body->host : NULL)
+        for (size_t i = 0; i < owner->material_count; i++)
+            for (size_t m = 0; m < shot->contents.material_count; m++)
+                if (shot->contents.materials[m] == owner->materials[i] &&
+                    of_material[m].mean_phase >= strongest.mean_phase)
+                    strongest = of_material[m];
+    return strongest;
+}
+
+static void note(struct needs *needs, int axis, struct need need)
+{
+    if (need.pitch < needs->wanted[axis].pitch)
+        needs->wanted[axis] = need;
+    if (need.tolerable < needs->pressing[axis].tolerable)
+        needs->pressing[axis] = need;
+}
+
+/* The pitch at which a rounded edge's fringes are within the target, or INFINITY where they are that faint.
+ */
+static double pitch_for_edge(const struct syrisc_shot *shot, double radius, double phase, double path,
+                             double pixel)
+{
+    double delta = phase * syrisc_wavelength(shot->terms.mean_energy) / (2 * M_PI);
+    double refracted =
+        pow(path * delta * sqrt(2 * radius), 2.0 / 3); /* how far in the edge's rays are bent */
+    if (refracted / pixel * sqrt(pixel / fmax(radius, pixel)) < TARGET_ERROR)
+        return INFINITY;
+    return pow(TARGET_ERROR * sqrt(pixel) / (EDGE_ERROR * phase), 2.0 / 3);
+}
+
+static void note_body(const struct syrisc_planner *planner, const struct syrisc_body *body,
+                      struct strength strength, struct needs *needs)
+{
+    const struct syrisc_shot *shot = planner->shot;
+    const struct syrisc_experiment *experiment = shot->experiment;
+    const struct syrisc_detail *detail = &planner->details[body->index];
+    double scale = syrisc_magnification(experiment, body->distance);
+    /* As a plane wave would see it from the body's own plane. */
+    double path = (shot->distance - body->distance) * scale / shot->magnification;
+    bool refracts = path > 0 && strength.mean_phase > 0 && shot->quantity < SYRISC_EXIT_WAVE;
+    for (int axis = 0; axis < 2; axis++) {
+        if (detail->same_along[axis])
+            continue;
+        double pixel = experiment->detector.pitch[axis] / shot->magnification;
+        double blur = hypot(shot->finish.source_blur[axis], syrisc_detector_blur(&experiment->detector));
+        double seen = hypot(pixel, blur / shot->magnification) * scale, finest = detail->finest[axis] / scale;
+        if (syrisc_shot_is_zoom(shot))
+            seen = fmax(seen, detail->radius / 64); /* its pixels do not lie on the sample */
+        else if (detail->radius > 0 || detail->step > 0)
+            note(needs, axis, (struct need){pixel / SAMPLES_ACROSS_EDGE, INFINITY, body, "the outline", 0});
+        if (finest > 0)
+            note(needs, axis,
+                 (struct need){finest / SAMPLES_PER_FEATURE, finest / 2, body, "the finest structure",
+                               finest});
+        if (refracts && detail->radius > 0) {
+            double pitch = pitch_for_edge(shot, detail->radius, strength.mean_phase, path, seen) / scale;
+            note(needs, axis, (struct need){pitch, 1.4 * pitch, body, "the fringes at the edge", 0});
+        }
+        if (refracts && detail->slope > 0) {
+            double aliasing = M_PI / (strength.most_phase * detail->slope) / scale;
+            note(needs, axis, (struct need){0.7 * aliasing, aliasing, body, "the steep refracting faces", 0});
+        }
+    }
+    /* Gratings and zone plates are meant to jump, and an opaque body has no phase. */
+    bool plain =
+        detail->finest[0] == 0 && detail->finest[1] == 0 && strength.least_attenuation * detail->step < 6;
+    if (refracts && plain && strength.mean_phase * detail->step > needs->jump) {
+        needs->jump = strength.mean_phase * detail->step;
+        needs->stepped = body;
+    }
+}
+
+static bool gather_needs(const struct syrisc_planner *planner, struct needs *needs, struct syrisc_error *err)
+{
+    const struct syrisc_layer *contents = &planner->shot->contents;
+    struct strength *strengths = syrisc_calloc(contents->material_count, sizeof *strengths, err);
+    if (!strengths)
+        return false;
+    for (size_t m = 0; m < contents->material_count; m++)
+        strengths[m] = material_strength(planner->shot, contents->materials[m]);
+    const struct need none = {.pitch = INFINITY, .tolerable = INFINITY};
+    *needs = (struct needs){.wanted = {none, none}, .pressing = {none, none}};
+    for (size_t i = 0; i < contents->body_count; i++)
+        note_body(planner, contents->bodies[i], body_strength(planner->shot, strengths, contents->bodies[i]),
+                  needs);
+    free(strengths);
+    return true;
+}
+
+static long samples_for(double width, double pitch, long most)
+{
+    return (long)fmax(1, fmin(ceil(width / pitch - 1e-9), (double)most));
+}
+
+/* Bars that hold a whole number of samples leave no moire. */
+static long oversample_for(double pixel, const struct need *need)
+{
+    long least = samples_for(pixel, need->pitch, MOST_OVERSAMPLE);
+    for (long count = least; need->feature > 0 && count <= 2 * least; count++)
+        if (fabs(remainder(need->feature * (double)count / pixel, 1)) < 1e-6)
+            return count;
+    return least;
+}
+
+/* The axis that must be sampled more coarsely, or -1. */
+static int unaffordable_axis(const struct syrisc_shot *shot)
+{
+    const long *oversample = shot->sampling.oversample;
+    double samples = 1;
+    for (int axis = 0; axis < 2; axis++) {
+        if (shot->margin[axis] > MOST_MARGIN && oversample[axis] > 1)
+            return axis;
+        samples *= (double)(shot->pixels[axis] * oversample[axis] + 2 * shot->margin[axis]);
+    }
+    int finer = oversample[1] > oversample[0];
+    /* A periodic grid cannot be tiled, and the fused kernels end at 8192 squared. */
+    if (shot->course.periodic)
+        return samples > MOST_SAMPLES / 4 && oversample[finer] > 1 ? finer : -1;
+    return samples > MOST_SAMPLES && oversample[finer] > ALWAYS_AFFORDABLE ? finer : -1;
+}
+
+static void choose_oversample(struct syrisc_shot *shot, const struct needs *needs)
+{
+    const struct syrisc_detector *detector = &shot->experiment->detector;
+    long oversample[2];
+    for (int axis = 0; axis < 2; axis++)
+        oversample[axis] = oversample_for(detector->pitch[axis] / shot->magnification, &needs->wanted[axis]);
+    const struct need *need = &needs->wanted[oversample[1] > oversample[0]];
+    syrisc_shot_sample(shot, oversample);
+    bool stopped = false;
+    for (int axis; (axis = unaffordable_axis(shot)) >= 0; stopped = true) {
+        oversample[axis]--;
+        syrisc_shot_sample(shot, oversample);
+    }
+    if (need->body)
+        snprintf(shot->sampling.reason, sizeof shot->sampling.reason, "%s %s of %.60s",
+                 stopped ? "as far as is affordable, for" : "for", need->what, need->body->name);
+    else
+        snprintf(shot->sampling.reason, sizeof shot->sampling.reason, "nothing is finer than a pixel");
+}
+
+/* A zoom sums over the wave's samples. Its phase must change by less than pi between two of them on the way
+ * to any pixel, or a ghost of the image appears in the window. */
+static void sample_zoom(struct syrisc_shot *shot, struct needs *needs)
+{
+    const struct syrisc_experiment *experiment = shot->experiment;
+    const struct syrisc_simulation *simulation = &experiment->simulation;
+    double spread = syrisc_wavelength(shot->terms.energies[shot->terms.count - 1]) *
+                    shot->crossings[shot->plane_count - 1].distance;
+    long oversample[2];
+    for (int axis = 0; axis < 2; axis++) {
+        double size = simulation->field_size[axis],
+               pixel = experiment->detector.pitch[axis] / shot->magnification;
+        double farthest = size / 2 + fabs(experiment->detector.centre[axis]) / shot->magnification +
+                          pixel * (double)shot->pixels[axis] / 2;
+        note(needs, axis,
+             (struct need){spread / farthest / 4, spread / farthest / 2, NULL, "the detector's window", 0});
+        struct syrisc_axis *wave = &shot->course.axes[axis];
+        wave->extent = simulation->field_pixels[axis] > 0
+                           ? simulation->field_pixels[axis]
+                           : SYRISC_MAX(samples_for(size, needs->wanted[axis].pitch, MOST_FIELD_PIXELS), 512);
+        wave->pitch = size / (double)wave->extent;
+        /* The finest fringes on the detector come from the window's two ends. */
+        oversample[axis] = simulation->oversample[axis] > 0
+                               ? simulation->oversample[axis]
+                               : samples_for(pixel, spread / size / 4, ALWAYS_AFFORDABLE);
+    }
+    syrisc_shot_sample(shot, oversample);
+    snprintf(shot->sampling.reason, sizeof shot->sampling.reason, "zoom from %ld x %ld samples",
+             shot->course.axes[0].extent, shot->course.axes[1].extent);
+}
+
+static bool warn_of_shortfall(struct syrisc_planner *planner, const struct needs *needs,
+                              struct syrisc_error *err)
+{
+    const struct syrisc_shot *shot = planner->shot;
+    const struct syrisc_axis *axes = shot->course.axes;
+    int axis = axes[1].pitch / needs->pressing[1].tolerable > axes[0].pitch / needs->pressing[0].tolerable;
+    const struct need *need = &needs->pressing[axis];
+    bool zoom = syrisc_shot_is_zoom(shot);
+    long now = zoom ? axes[axis].extent : shot->sampling.oversample[axis];
+    if (axes[axis].pitch > need->tolerable * (1 + 1e-9) &&
+        !syrisc_section_warn(
+            need->body ? need->body->section : shot->experiment->simulation.section, NULL, planner->warnings,
+            err,
+            "samples %s apart are too coarse for %s, so the image may be aliased; set %s = %.0f in "
+            "[simulation]%s",
+            syrisc_show_length(axes[axis].pitch).text, need->what, zoom ? "field_pixels" : "oversample",
+            ceil((double)now * axes[axis].pitch / need->pitch - 1e-9), zoom ? "" : ", or use smaller pixels"))
+        return false;
+    return needs->jump <= 1.25 * M_PI ||
+           syrisc_section_warn(
+               needs->stepped->section, NULL, planner->warnings, err,
+               "the phase jumps by %.3g rad between neighbouring samples at its edge, which no "
+               "sampling resolves; check the fringes there against a higher oversample, or give the "
+               "edge the slope that it really has",
+               needs->jump);
+}
+
+bool syrisc_plan_sampling(struct syrisc_planner *planner, struct syrisc_error *err)
+{
+    struct syrisc_shot *shot = planner->shot;
+    const long *given = shot->experiment->simulation.oversample;
+    struct needs needs;
+    if (!gather_needs(planner, &needs, err))
+        return false;
+    snprintf(shot->sampling.reason, sizeof shot->sampling.reason, "as the scene asks");
+    if (syrisc_shot_is_zoom(shot))
+        sample_zoom(shot, &needs);
+    else if (given[0] > 0)
+        syrisc_shot_sample(shot, given);
+    else if (syrisc_shot_is_volume(shot))
+        syrisc_shot_sample(shot, (long[]){SAMPLES_ACROSS_EDGE, SAMPLES_ACROSS_EDGE});
+    else
+        choose_oversample(shot, &needs);
+    /* A wave is read at each pixel's centre, where only an odd count puts a sample. */
+    if (shot->course.wants_field)
+        syrisc_shot_sample(shot,
+                           (long[]){shot->sampling.oversample[0] | 1, shot->sampling.oversample[1] | 1});
+    return !syrisc_shot_has_wave(shot) || warn_of_shortfall(planner, &needs, err);
+}

@@ -1,0 +1,183 @@
+#include "plan/steps.h"
+
+/* The half angle at which the paraxial model's distances are off by 1 %. */
+static const double WIDEST_CONE = 0.14;
+
+static void outline(struct syrisc_shot *self)
+{
+    const struct syrisc_experiment *experiment = self->experiment;
+    const struct syrisc_simulation *simulation = &experiment->simulation;
+    const struct syrisc_detector *detector = &experiment->detector;
+    bool intensity = self->quantity == SYRISC_INTENSITY, wave = syrisc_shot_has_wave(self);
+    self->distance = detector->distances.values[self->distance_index];
+    self->magnification = syrisc_magnification(experiment, self->distance);
+    self->pixels[0] = detector->pixels[0];
+    self->pixels[1] = detector->pixels[syrisc_shot_is_volume(self) ? 0 : 1];
+    bool reaches_detector = self->quantity < SYRISC_EXIT_WAVE;
+    self->course = (struct syrisc_course){
+        .periodic = wave && simulation->boundary,
+        .method = reaches_detector || simulation->propagator != SYRISC_ZOOM ? simulation->propagator
+                                                                            : SYRISC_FRESNEL,
+        .smoothing = {.mollifier = simulation->mollifier,
+                      .region = isnan(simulation->coherence_region) ? 0 : simulation->coherence_region,
+                      .real_space = simulation->kernel},
+        .precision = simulation->precision,
+        .channels = intensity ? detector->channels : 1,
+        .has_profile = {intensity && experiment->source.has_profile[0],
+                        intensity && experiment->source.has_profile[1]},
+        .wants_field = wave && !intensity,
+    };
+    self->finish = (struct syrisc_finish){.detector = detector,
+                                          .precision = simulation->precision,
+                                          .periodic = self->course.periodic,
+                                          .seed = (uint64_t)simulation->seed};
+}
+
+static void set_yield(struct syrisc_shot *self)
+{
+    const struct syrisc_detector *detector = &self->experiment->detector;
+    bool is_double = self->course.precision == SYRISC_DOUBLE;
+    self->sample = is_double ? SYRISC_FLOAT64 : SYRISC_FLOAT32;
+    self->layers = 1;
+    if (self->quantity == SYRISC_INTENSITY) {
+        self->layers = detector->bins;
+        self->sample = detector->is_digital ? detector->sample : self->sample;
+    } else if (self->course.wants_field) {
+        self->layers = self->terms.count;
+        if (self->quantity != SYRISC_PHASE)
+            self->sample = is_double ? SYRISC_COMPLEX128 : SYRISC_COMPLEX64;
+    } else if (self->quantity == SYRISC_THICKNESS) {
+        self->layers = SYRISC_MAX(self->contents.material_count, 1);
+    }
+}
+
+static bool take_glimpses(struct syrisc_planner *planner, struct syrisc_error *err)
+{
+    const struct syrisc_experiment *experiment = planner->shot->experiment;
+    struct syrisc_glimpses *glimpses = &planner->glimpses;
+    size_t frames = experiment->scan.counts[SYRISC_PROJECTION];
+    glimpses->count = SYRISC_MIN(frames, (size_t)SYRISC_GLIMPSES);
+    glimpses->body_count = experiment->bodies.count;
+    if (!(glimpses->poses =
+              syrisc_calloc(glimpses->count * glimpses->body_count, sizeof *glimpses->poses, err)))
+        return false;
+    for (size_t i = 0; i < glimpses->count; i++) {
+        size_t number = i ? i * (frames - 1) / (glimpses->count - 1) : 0;
+        /* Off the even spacing, which a scan of many turns would meet at the same angle each time. */
+        if (i && i + 1 < glimpses->count)
+            number -=
+                (size_t)(fmod((double)i * 0.618, 1) * (double)(frames - glimpses->count) / SYRISC_GLIMPSES);
+        struct syrisc_frame frame = syrisc_scan_frame(&experiment->scan, SYRISC_PROJECTION, number);
+        syrisc_scan_place(&experiment->scan, &frame, frame.time, glimpses->poses + i * glimpses->body_count);
+    }
+    return true;
+}
+
+static bool check_setup(const struct syrisc_planner *planner, struct syrisc_resources resources,
+                        struct syrisc_error *err)
+{
+    const struct syrisc_shot *shot = planner->shot;
+    const struct syrisc_experiment *experiment = shot->experiment;
+    const struct syrisc_detector *detector = &experiment->detector;
+    const struct syrisc_simulation *simulation = &experiment->simulation;
+    for (size_t i = 0; i < resources.count; i++)
+        if (simulation->precision == SYRISC_DOUBLE && !resources.devices[i].traits.has_double)
+            return syrisc_section_refuse(simulation->section, "precision", err, "%s has no double precision",
+                                         resources.devices[i].traits.name);
+    if (syrisc_shot_is_zoom(shot) && shot->crossings[shot->plane_count - 1].distance <= 0)
+        return syrisc_section_refuse(simulation->section, "propagator", err,
+                                     "zoom needs a distance between the last plane and the detector");
+    if (shot->quantity != SYRISC_INTENSITY)
+        return true;
+    if (shot->course.periodic && simulation->tile[0] > 0 &&
+        (simulation->tile[0] < shot->pixels[0] || simulation->tile[1] < shot->pixels[1]))
+        return syrisc_section_refuse(simulation->section, "tile", err,
+                                     "a periodic image cannot be tiled; set boundary = open or tile = auto");
+    double corner = hypot(fabs(detector->centre[0]) + detector->pitch[0] * (double)detector->pixels[0] / 2,
+                          fabs(detector->centre[1]) + detector->pitch[1] * (double)detector->pixels[1] / 2);
+    double angle = atan(corner / (experiment->source.distance + shot->distance));
+    if (angle > WIDEST_CONE &&
+        !syrisc_section_warn(
+            experiment->source.section, "distance", planner->warnings, err,
+            "the cone opens to %.1f deg at the detector's corners, too wide for the paraxial model: "
+            "thicknesses hold there, but fringes and filters are off by about %.0f %%",
+            angle * 180 / M_PI, 100 * (1 / cos(angle) - 1)))
+        return false;
+    return !detector->is_relative || (!experiment->source.map_count && !experiment->source.trajectory) ||
+           syrisc_section_warn(
+               detector->section, "type", planner->warnings, err,
+               "an ideal detector divides by the empty beam, so the source's flux map and motion do "
+               "not show; use type = counting or integrating");
+}
+
+static bool set_borders(struct syrisc_planner *planner, struct syrisc_error *err)
+{
+    struct syrisc_shot *shot = planner->shot;
+    const struct syrisc_simulation *simulation = &shot->experiment->simulation;
+    if (shot->course.periodic)
+        return true;
+    if (shot->quantity == SYRISC_INTENSITY)
+        syrisc_detector_apron(&shot->experiment->detector, shot->finish.source_blur, shot->finish.apron);
+    if (SYRISC_MAX(shot->finish.apron[0], shot->finish.apron[1]) > SYRISC_MAX_BLUR_PIXELS)
+        return syrisc_section_refuse(shot->experiment->source.section, "size", err,
+                                     "the blur on the detector reaches over more than %d pixels",
+                                     SYRISC_MAX_BLUR_PIXELS);
+    if (simulation->overlap[0] < 0 || !syrisc_shot_has_wave(shot) || syrisc_shot_is_zoom(shot))
+        return true;
+    long needed[2];
+    for (int axis = 0; axis < 2; axis++) {
+        long oversample = shot->sampling.oversample[axis];
+        needed[axis] = (shot->margin[axis] + oversample - 1) / oversample;
+        shot->margin[axis] = simulation->overlap[axis] * oversample;
+    }
+    return (simulation->overlap[0] >= needed[0] && simulation->overlap[1] >= needed[1]) ||
+           syrisc_section_warn(
+               simulation->section, "overlap", planner->warnings, err,
+               "this is too small, so seams and the image's borders will be wrong; the wave needs "
+               "%ld, %ld pixels, which overlap = auto gives",
+               needed[0], needed[1]);
+}
+
+struct syrisc_shot *syrisc_shot_create(const struct syrisc_experiment *experiment,
+                                       enum syrisc_quantity quantity, size_t distance_index,
+                                       struct syrisc_resources resources, struct syrisc_texts *warnings,
+                                       struct syrisc_error *err)
+{
+    struct syrisc_shot *self = syrisc_calloc(1, sizeof *self, err);
+    if (!self)
+        return NULL;
+    *self = (struct syrisc_shot){
+        .experiment = experiment, .quantity = quantity, .distance_index = distance_index};
+    outline(self);
+    struct syrisc_planner planner = {.shot = self, .warnings = warnings};
+    bool ok = take_glimpses(&planner, err) && syrisc_plan_contents(&planner, err) &&
+              syrisc_plan_terms(&planner, err) && syrisc_plan_planes(&planner, err) &&
+              check_setup(&planner, resources, err) && syrisc_plan_coherence(&planner, err) &&
+              syrisc_plan_sampling(&planner, err) && set_borders(&planner, err);
+    free(planner.glimpses.poses);
+    free(planner.folded);
+    free(planner.details);
+    if (ok)
+        set_yield(self);
+    if (ok && syrisc_shot_tile(self, experiment->simulation.tile, resources, err))
+        return self;
+    syrisc_shot_destroy(self);
+    return NULL;
+}
+
+void syrisc_shot_destroy(struct syrisc_shot *self)
+{
+    if (!self)
+        return;
+    for (size_t i = 0; i < self->plane_count; i++) {
+        free(self->planes[i].layer.materials);
+        free(self->planes[i].indices);
+    }
+    free(self->planes);
+    free(self->crossings);
+    free(self->points);
+    free(self->contents.bodies);
+    free(self->contents.materials);
+    syrisc_terms_clear(&self->terms);
+    free(self);
+}

@@ -1,0 +1,38 @@
+/* The steps of planning a shot, in their order. Each fills its part of the shot. */
+#pragma once
+#include "base/memory.h"
+#include "plan/shot.h"
+
+/* Where the bodies are in a few frames spread over the scan. */
+enum { SYRISC_GLIMPSES = 9 };
+struct syrisc_glimpses {
+    size_t count, body_count;
+    struct syrisc_pose *poses; /* [glimpse][body] */
+};
+
+static inline const struct syrisc_pose *syrisc_glimpse(const struct syrisc_glimpses *self, size_t glimpse,
+                                                       const struct syrisc_body *body)
+{
+    return &self->poses[glimpse * self->body_count + body->index];
+}
+
+struct syrisc_planner {
+    struct syrisc_shot *shot;
+    struct syrisc_glimpses glimpses;
+    double *folded; /* per body: the thickness of a filter that became a weight; NAN for the others */
+    struct syrisc_detail *details; /* per body, over the scan */
+    struct syrisc_texts *warnings;
+};
+
+bool syrisc_plan_contents(struct syrisc_planner *planner, struct syrisc_error *err);
+bool syrisc_plan_terms(struct syrisc_planner *planner, struct syrisc_error *err);
+bool syrisc_plan_planes(struct syrisc_planner *planner, struct syrisc_error *err);
+bool syrisc_plan_coherence(struct syrisc_planner *planner, struct syrisc_error *err);
+bool syrisc_plan_sampling(struct syrisc_planner *planner, struct syrisc_error *err);
+
+/* Gives the layer the materials of its bodies and their hosts. */
+bool syrisc_layer_collect(struct syrisc_layer *layer, struct syrisc_error *err);
+/* Sets the oversampling, and with it the grid and the margins that the physics asks for. */
+void syrisc_shot_sample(struct syrisc_shot *shot, const long oversample[2]);
+
+void syrisc_terms_clear(struct syrisc_terms *terms);

@@ -1,0 +1,156 @@
+#include "scene/experiment.h"
+#include "base/memory.h"
+#include "scene/topics.h"
+
+#include <string.h>
+
+static bool is_section_type(const char *type)
+{
+    static const char *const types[] = {"source", "material",   "detector",  "scan",
+                                        "output", "trajectory", "simulation"};
+    for (size_t i = 0; i < SYRISC_COUNT_OF(types); i++)
+        if (!strcmp(type, types[i]))
+            return true;
+    return syrisc_is_body_type(type);
+}
+
+static bool check_section_types(const struct syrisc_document *document, struct syrisc_error *err)
+{
+    for (size_t i = 0; i < document->count; i++) {
+        const struct syrisc_section *section = &document->sections[i];
+        if (is_section_type(section->type))
+            continue;
+        struct syrisc_suggestion suggestion = {.word = section->type};
+        struct syrisc_topic topic;
+        for (size_t j = 0; syrisc_scene_topic(j, &topic); j++)
+            if (is_section_type(topic.section))
+                syrisc_suggestion_offer(&suggestion, topic.section);
+        if (suggestion.best)
+            return syrisc_section_refuse(section, NULL, err,
+                                         "there is no such section type; did you mean %s?", suggestion.best);
+        return syrisc_section_refuse(section, NULL, err,
+                                     "there is no such section type; `syrisc help` lists them");
+    }
+    return true;
+}
+
+static bool required_section(const struct syrisc_document *document, const char *type, const char *example,
+                             const struct syrisc_section **section, struct syrisc_error *err)
+{
+    return syrisc_document_single(document, type, section, err) &&
+           (*section || syrisc_refuse(err, "%s: the scene has no [%s] section; add one, with %s",
+                                      document->file, type, example));
+}
+
+static bool check_order_along_beam(const struct syrisc_experiment *self, struct syrisc_error *err)
+{
+    const struct syrisc_list *distances = &self->detector.distances;
+    double nearest = INFINITY, source = -self->source.distance;
+    for (size_t i = 0; i < distances->count; i++)
+        nearest = fmin(nearest, distances->values[i]);
+    if (nearest <= source)
+        return syrisc_section_refuse(self->detector.section, "distance", err,
+                                     "the detector must lie after the source, which is at z = %s",
+                                     syrisc_show_length(source).text);
+    for (size_t i = 0; i < self->bodies.count; i++) {
+        const struct syrisc_body *body = &self->bodies.items[i];
+        if (body->distance > nearest + 1e-12 * fabs(nearest))
+            return syrisc_section_refuse(
+                body->section, "distance", err,
+                "its plane at %s lies behind the detector at %s; both are measured from the "
+                "sample stage",
+                syrisc_show_length(body->distance).text, syrisc_show_length(nearest).text);
+        if (body->distance <= source)
+            return syrisc_section_refuse(
+                body->section, "distance", err, "its plane at %s does not lie after the source at %s",
+                syrisc_show_length(body->distance).text, syrisc_show_length(source).text);
+    }
+    return true;
+}
+
+static bool check_counting(const struct syrisc_experiment *self, struct syrisc_error *err)
+{
+    const struct syrisc_detector *detector = &self->detector;
+    if (!detector->needs_flux)
+        return true;
+    if (!self->source.spectrum.is_absolute)
+        return syrisc_section_refuse(
+            self->source.section, NULL, err,
+            "the detector counts photons, but the source has no flux; add one, as in "
+            "flux = 1e10 ph/s/mm2");
+    if (isnan(detector->exposure))
+        return syrisc_section_refuse(
+            detector->section, NULL, err,
+            "it counts photons, but has no exposure; add one, as in exposure = 100 ms");
+    return true;
+}
+
+static bool read_sections(struct syrisc_experiment *self, struct syrisc_texts *warnings,
+                          struct syrisc_error *err)
+{
+    const struct syrisc_document *document = self->document;
+    const struct syrisc_section *source, *detector, *scan, *simulation;
+    if (!check_section_types(document, err) ||
+        !required_section(document, "source", "energy = 20 keV", &source, err) ||
+        !required_section(document, "detector", "pixels, pixel_size and distance", &detector, err) ||
+        !syrisc_document_single(document, "scan", &scan, err) ||
+        !syrisc_document_single(document, "simulation", &simulation, err) ||
+        !syrisc_document_single(document, "output", &self->outputs.section, err) ||
+        !syrisc_simulation_read(&self->simulation, simulation, err) ||
+        !syrisc_keys_read(self->outputs.section,
+                          (struct syrisc_binding[]){{syrisc_output_keys, &self->outputs}, {0}}, err) ||
+        !(self->materials = syrisc_catalogue_create(document, &self->inputs, err)) ||
+        !(self->trajectories = syrisc_trajectories_create(document, &self->inputs, err)))
+        return false;
+    const struct syrisc_loader loader = {self->materials, &self->inputs, warnings};
+    return syrisc_source_read(&self->source, source, self->trajectories, &loader, err) &&
+           syrisc_detector_read(&self->detector, detector, &loader, err) &&
+           syrisc_bodies_read(&self->bodies, document, self->trajectories, &loader, err) &&
+           syrisc_scan_read(&self->scan, scan, &self->bodies, self->detector.exposure,
+                            (uint64_t)self->simulation.seed, &loader, err) &&
+           syrisc_source_resolve(&self->source, &loader, self->detector.thresholds.values,
+                                 self->detector.thresholds.count, err);
+}
+
+struct syrisc_experiment *syrisc_experiment_create(const struct syrisc_document *document,
+                                                   const struct syrisc_inputs *lent,
+                                                   struct syrisc_texts *warnings, struct syrisc_error *err)
+{
+    struct syrisc_experiment *self = syrisc_calloc(1, sizeof *self, err);
+    bool ok = self && (self->document = syrisc_document_copy(document, err));
+    for (size_t i = 0; ok && i < lent->attachment_count; i++)
+        ok = syrisc_inputs_attach(&self->inputs, &lent->attachments[i], err);
+    if (ok && read_sections(self, warnings, err) && check_order_along_beam(self, err) &&
+        check_counting(self, err))
+        return self;
+    syrisc_experiment_destroy(self);
+    return NULL;
+}
+
+struct syrisc_experiment *syrisc_experiment_swept(const struct syrisc_experiment *self,
+                                                  const struct syrisc_frame *frame,
+                                                  struct syrisc_texts *warnings, struct syrisc_error *err)
+{
+    struct syrisc_document *document = syrisc_document_copy(self->document, err);
+    struct syrisc_experiment *swept = document && syrisc_scan_apply_sweep(&self->scan, frame, document, err)
+                                          ? syrisc_experiment_create(document, &self->inputs, warnings, err)
+                                          : NULL;
+    syrisc_document_destroy(document);
+    return swept;
+}
+
+void syrisc_experiment_destroy(struct syrisc_experiment *self)
+{
+    if (!self)
+        return;
+    syrisc_scan_clear(&self->scan);
+    syrisc_bodies_clear(&self->bodies);
+    syrisc_detector_clear(&self->detector);
+    syrisc_source_clear(&self->source);
+    syrisc_trajectories_destroy(self->trajectories);
+    syrisc_catalogue_destroy(self->materials);
+    syrisc_keys_release(syrisc_output_keys, &self->outputs);
+    syrisc_inputs_clear(&self->inputs);
+    syrisc_document_destroy(self->document);
+    free(self);
+}

@@ -1,0 +1,36 @@
+/* A scene that has been read and checked, with its files loaded. It does not change, so any thread may use
+ * it. */
+#pragma once
+#include "detectors/detector.h"
+#include "scan/scan.h"
+#include "scene/settings.h"
+#include "sources/source.h"
+
+struct syrisc_experiment {
+    struct syrisc_document *document;
+    struct syrisc_inputs inputs;
+    struct syrisc_catalogue *materials;
+    struct syrisc_trajectories *trajectories;
+    struct syrisc_source source;
+    struct syrisc_bodies bodies;
+    struct syrisc_detector detector;
+    struct syrisc_scan scan;
+    struct syrisc_simulation simulation;
+    struct syrisc_outputs outputs;
+};
+
+/* Copies the document, and the descriptions of the attachments in `lent`. */
+struct syrisc_experiment *syrisc_experiment_create(const struct syrisc_document *document,
+                                                   const struct syrisc_inputs *lent,
+                                                   struct syrisc_texts *warnings, struct syrisc_error *err);
+/* The experiment of one frame of a sweep. */
+struct syrisc_experiment *syrisc_experiment_swept(const struct syrisc_experiment *self,
+                                                  const struct syrisc_frame *frame,
+                                                  struct syrisc_texts *warnings, struct syrisc_error *err);
+void syrisc_experiment_destroy(struct syrisc_experiment *self);
+
+/* How much larger than at z = 0 the beam is at z. */
+static inline double syrisc_magnification(const struct syrisc_experiment *self, double z)
+{
+    return 1 + z / self->source.distance;
+}

@@ -1,0 +1,95 @@
+#include "scene/settings.h"
+#include "propagation/course.h"
+
+#include <math.h>
+
+#define KEY(member, form) SYRISC_KEY(struct syrisc_simulation, member, form)
+#define CHOICES(...)                                                                                         \
+    .choices = (const char *const[])                                                                         \
+    {                                                                                                        \
+        __VA_ARGS__, NULL                                                                                    \
+    }
+
+const struct syrisc_key syrisc_simulation_keys[] = {
+    {KEY(oversample, SYRISC_WHOLE_PAIR), .sign = SYRISC_POSITIVE, .most = SYRISC_MAX_OVERSAMPLE,
+     .fallback = "auto", .keyword = "auto",
+     .help = "Simulation samples across one detector pixel, along x and y."},
+    {KEY(boundary, SYRISC_CHOICE), CHOICES("open", "periodic"), .fallback = "open",
+     .help = "Whether the scene goes on beyond the image, or the image repeats."},
+    {KEY(propagator, SYRISC_CHOICE), CHOICES("fresnel", "angular_spectrum", "zoom"), .fallback = "fresnel",
+     .help = "Paraxial, exact, or paraxial onto a detector window with its own pixel size and centre."},
+    {KEY(precision, SYRISC_CHOICE), CHOICES("single", "double"), .fallback = "single",
+     .help = "Of the wave and the results. Geometry is in double wherever the device has it."},
+    {KEY(fft, SYRISC_CHOICE), CHOICES("auto", "fused", "clfft"), .fallback = "auto",
+     .help = "The fused kernels, which are the fastest, or clFFT, which runs every scene."},
+    {KEY(tile, SYRISC_WHOLE_PAIR), .sign = SYRISC_POSITIVE, .most = SYRISC_MAX_PIXELS_PER_AXIS,
+     .fallback = "auto", .keyword = "auto", .help = "Detector pixels kept from each tile."},
+    {KEY(overlap, SYRISC_WHOLE_PAIR), .sign = SYRISC_NOT_NEGATIVE, .most = SYRISC_MAX_PIXELS_PER_AXIS,
+     .fallback = "auto", .keyword = "auto",
+     .help = "Detector pixels simulated beyond each side of a tile. Less than auto leaves seams."},
+    {KEY(slices, SYRISC_WHOLE), .sign = SYRISC_POSITIVE, .most = SYRISC_MAX_PLANES, .fallback = "1",
+     .help = "Slabs into which the sample is cut along z, with propagation between them."},
+    {KEY(seed, SYRISC_WHOLE), .sign = SYRISC_NOT_NEGATIVE, .fallback = "0", .help = "Of all noise."},
+    {KEY(mollifier, SYRISC_CHOICE), CHOICES("none", "gaussian", "butterworth"), .fallback = "none",
+     .help = "A low-pass filter on the free-space factor. It also damps well-sampled fringes."},
+    {KEY(coherence_region, SYRISC_SCALAR), .dimension = SYRISC_LENGTH, .sign = SYRISC_POSITIVE,
+     .absent = "the whole image",
+     .help = "The width over which the wave interferes. It narrows the mollifier."},
+    {KEY(kernel, SYRISC_CHOICE), CHOICES("fourier", "real_space"), .fallback = "fourier",
+     .help = "Whether the Fresnel factor is sampled in frequency or in space."},
+    {KEY(field_size, SYRISC_PAIR), .dimension = SYRISC_LENGTH, .sign = SYRISC_POSITIVE,
+     .absent = "zoom needs it",
+     .help = "For zoom: the window about the axis at z = 0 through which the wave passes. Beyond it there is "
+             "none."},
+    {KEY(field_pixels, SYRISC_WHOLE_PAIR), .sign = SYRISC_POSITIVE, .most = SYRISC_MAX_PIXELS_PER_AXIS,
+     .fallback = "auto", .keyword = "auto", .help = "For zoom: samples across that window."},
+    {0},
+};
+
+#define FILES(key, quantity)                                                                                 \
+    .name = (key), .form = SYRISC_WORDS_LIST, .offset = offsetof(struct syrisc_outputs, files[quantity]),    \
+    .absent = "not written"
+
+const struct syrisc_key syrisc_output_keys[] = {
+    {FILES("file", SYRISC_INTENSITY),
+     .help =
+         "Files for what the detector records. The extension picks the format: .tif, .png, .npy, .h5, .nx."},
+    {FILES("field", SYRISC_FIELD),
+     .help = "Files for the complex wave at each pixel's centre, a layer per energy."},
+    {FILES("phase", SYRISC_PHASE), .help = "Files for that wave's phase, from -pi to pi."},
+    {FILES("exit_wave", SYRISC_EXIT_WAVE), .help = "Files for the complex wave just behind the sample."},
+    {FILES("thickness", SYRISC_THICKNESS),
+     .help = "Files for the sample's thickness in metres along each pixel's rays, a layer per material."},
+    {FILES("delta", SYRISC_DELTA),
+     .help = "Files for the sample's delta at the mean energy, as a volume [y][z][x] on the scan's grid."},
+    {FILES("beta", SYRISC_BETA), .help = "Files for its beta, likewise."},
+    {SYRISC_KEY(struct syrisc_outputs, overview, SYRISC_WORDS), .absent = "not written",
+     .help = "A small PNG of what the detector records, for images too large to open."},
+    {0},
+};
+
+bool syrisc_simulation_read(struct syrisc_simulation *self, const struct syrisc_section *section,
+                            struct syrisc_error *err)
+{
+    self->section = section;
+    if (!syrisc_keys_read(section, (struct syrisc_binding[]){{syrisc_simulation_keys, self}, {0}}, err))
+        return false;
+    bool zoom = self->propagator == SYRISC_ZOOM;
+    if (zoom && isnan(self->field_size[0]))
+        return syrisc_section_refuse(
+            section, "propagator", err,
+            "zoom needs the size of the wave that it starts from, as in field_size = 100 um");
+    if (zoom && self->boundary)
+        return syrisc_section_refuse(section, "boundary", err,
+                                     "zoom has no periodic boundary; leave this key out");
+    if (!zoom && (!isnan(self->field_size[0]) || self->field_pixels[0] > 0))
+        return syrisc_section_refuse(section, self->field_pixels[0] > 0 ? "field_pixels" : "field_size", err,
+                                     "this key needs propagator = zoom");
+    if (!isnan(self->coherence_region) && !self->mollifier)
+        return syrisc_section_refuse(
+            section, "coherence_region", err,
+            "this key narrows the mollifier; set mollifier = gaussian or butterworth");
+    if (self->kernel && self->propagator != SYRISC_FRESNEL)
+        return syrisc_section_refuse(section, "kernel", err, "real_space needs propagator = fresnel");
+    return true;
+}

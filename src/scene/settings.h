@@ -1,0 +1,49 @@
+/* The [simulation] and [output] sections. */
+#pragma once
+#include "keys/key.h"
+
+enum syrisc_fft { SYRISC_FFT_AUTO, SYRISC_FFT_FUSED, SYRISC_FFT_CLFFT };
+
+struct syrisc_simulation {
+    const struct syrisc_section *section;    /* may be NULL */
+    long oversample[2], tile[2], overlap[2]; /* -1 for auto */
+    int boundary;                            /* 1 for periodic */
+    int propagator;                          /* enum syrisc_method */
+    int precision;                           /* enum syrisc_precision */
+    int fft;                                 /* enum syrisc_fft */
+    long slices, seed;
+    int mollifier, kernel; /* as in struct syrisc_smoothing */
+    double coherence_region;
+    double field_size[2];
+    long field_pixels[2];
+};
+
+/* What a run can write out, in the order in which it does. */
+enum syrisc_quantity {
+    SYRISC_INTENSITY,
+    SYRISC_FIELD,
+    SYRISC_PHASE,
+    SYRISC_EXIT_WAVE,
+    SYRISC_THICKNESS,
+    SYRISC_DELTA,
+    SYRISC_BETA,
+    SYRISC_QUANTITIES
+};
+
+struct syrisc_outputs {
+    const struct syrisc_section *section; /* may be NULL */
+    struct syrisc_texts files[SYRISC_QUANTITIES];
+    char *overview;
+};
+
+extern const struct syrisc_key syrisc_simulation_keys[];
+/* Its first rows are those of the quantities, in their order. */
+extern const struct syrisc_key syrisc_output_keys[];
+
+bool syrisc_simulation_read(struct syrisc_simulation *self, const struct syrisc_section *section,
+                            struct syrisc_error *err);
+
+static inline const char *syrisc_quantity_name(enum syrisc_quantity quantity)
+{
+    return quantity == SYRISC_INTENSITY ? "intensity" : syrisc_output_keys[quantity].name;
+}
