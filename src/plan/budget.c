@@ -10,6 +10,14 @@ static size_t map_samples(const struct syrisc_shot *self)
     return (size_t)self->course.axes[0].extent * (size_t)self->course.axes[1].extent;
 }
 
+/* Whether sums may need a factor that the propagator's weights do not hold: see engine/beam.h. */
+static bool may_be_weighed(const struct syrisc_shot *self)
+{
+    const struct syrisc_experiment *experiment = self->experiment;
+    return syrisc_shot_map_count(self) || isfinite(experiment->source.distance) ||
+           experiment->scan.exposure > 0;
+}
+
 struct syrisc_tile_sizes syrisc_shot_sizes(const struct syrisc_shot *self)
 {
     const struct syrisc_course *course = &self->course;
@@ -22,7 +30,7 @@ struct syrisc_tile_sizes syrisc_shot_sizes(const struct syrisc_shot *self)
         .sums = self->quantity == SYRISC_INTENSITY ? self->layers * course->channels * kept : 0,
         .pixels = self->layers * (size_t)self->finish.tile[0] * (size_t)self->finish.tile[1] *
                   syrisc_sample_size(self->sample),
-        .scratch = syrisc_shot_map_count(self) ? course->channels * kept : 0,
+        .scratch = self->quantity == SYRISC_INTENSITY && may_be_weighed(self) ? course->channels * kept : 0,
         .field = course->wants_field ? 2 * kept : 0,
     };
 }

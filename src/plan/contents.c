@@ -24,11 +24,10 @@ bool syrisc_layer_collect(struct syrisc_layer *layer, struct syrisc_error *err)
     layer->materials = syrisc_calloc(SYRISC_MAX_MATERIALS_PER_PLANE, sizeof *layer->materials, err);
     if (!layer->materials)
         return false;
-    for (size_t i = 0; i < layer->body_count; i++) {
-        const struct syrisc_body *body = layer->bodies[i];
-        if (!add_materials(layer, body, err) || (body->host && !add_materials(layer, body->host, err)))
-            return false;
-    }
+    for (size_t i = 0; i < layer->body_count; i++)
+        for (const struct syrisc_body *body = layer->bodies[i]; body; body = body->host)
+            if (!add_materials(layer, body, err))
+                return false;
     return true;
 }
 
@@ -58,9 +57,10 @@ static void fold_filters(struct syrisc_planner *planner)
             planner->folded[bodies->items[i].host->index] = NAN;
 }
 
-static int ascending(const void *a, const void *b)
+static int by_slope(const void *a, const void *b)
 {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+    const struct syrisc_detail *x = a, *y = b;
+    return (x->slope > y->slope) - (x->slope < y->slope);
 }
 
 /* The most demanding of the glimpses, except for slopes: in any scan some flat face comes nearly parallel to
@@ -69,10 +69,10 @@ static struct syrisc_detail detail_over_scan(const struct syrisc_glimpses *glimp
                                              const struct syrisc_body *body)
 {
     struct syrisc_detail worst = {.same_along = {true, true}};
-    double slopes[SYRISC_GLIMPSES];
+    struct syrisc_detail seen[SYRISC_GLIMPSES];
     for (size_t i = 0; i < glimpses->count; i++) {
         struct syrisc_detail detail = syrisc_body_detail(body, syrisc_glimpse(glimpses, i, body));
-        slopes[i] = detail.slope;
+        seen[i] = detail;
         worst.radius = fmax(worst.radius, detail.radius);
         worst.step = fmax(worst.step, detail.step);
         for (int axis = 0; axis < 2; axis++) {
@@ -82,8 +82,9 @@ static struct syrisc_detail detail_over_scan(const struct syrisc_glimpses *glimp
                 worst.finest[axis] = detail.finest[axis];
         }
     }
-    qsort(slopes, glimpses->count, sizeof *slopes, ascending);
-    worst.slope = slopes[glimpses->count / 2];
+    qsort(seen, glimpses->count, sizeof *seen, by_slope);
+    worst.slope = seen[glimpses->count / 2].slope;
+    worst.slope_width = seen[glimpses->count / 2].slope_width;
     return worst;
 }
 

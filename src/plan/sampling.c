@@ -121,7 +121,9 @@ static void note_body(const struct syrisc_planner *planner, const struct syrisc_
             double pitch = pitch_for_edge(shot, detail->radius, strength.mean_phase, path, seen) / scale;
             note(needs, axis, (struct need){pitch, 1.4 * pitch, body, "the fringes at the edge", 0});
         }
-        if (refracts && detail->slope > 0) {
+        /* A ramp far narrower than a pixel acts as a step. */
+        if (refracts && detail->slope > 0 &&
+            (detail->slope_width == 0 || detail->slope_width > pixel * scale / 4)) {
             double aliasing = M_PI / (strength.most_phase * detail->slope) / scale;
             note(needs, axis, (struct need){0.7 * aliasing, aliasing, body, "the steep refracting faces", 0});
         }
@@ -269,6 +271,11 @@ bool syrisc_plan_sampling(struct syrisc_planner *planner, struct syrisc_error *e
     struct needs needs;
     if (!gather_needs(planner, &needs, err))
         return false;
+    const double *pixel = shot->experiment->detector.pitch;
+    shot->sampling.resolution = fmin(pixel[0], pixel[1]) / shot->magnification / 2;
+    for (int axis = 0; axis < 2; axis++)
+        if (needs.wanted[axis].feature > 0)
+            shot->sampling.resolution = fmin(shot->sampling.resolution, needs.wanted[axis].pitch);
     snprintf(shot->sampling.reason, sizeof shot->sampling.reason, "as the scene asks");
     if (syrisc_shot_is_zoom(shot))
         sample_zoom(shot, &needs);

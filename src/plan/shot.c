@@ -181,3 +181,14 @@ void syrisc_shot_destroy(struct syrisc_shot *self)
     syrisc_terms_clear(&self->terms);
     free(self);
 }
+
+bool syrisc_shot_instants(const struct syrisc_shot *self, const struct syrisc_frame *frame, size_t *count,
+                          struct syrisc_error *err)
+{
+    const struct syrisc_experiment *experiment = self->experiment;
+    const double *centre = experiment->detector.centre, *width = self->course.smoothing.width;
+    double reach = hypot(width[0], width[1]) / 2 + hypot(centre[0], centre[1]) / self->magnification;
+    const struct syrisc_trajectory *beam =
+        experiment->detector.is_relative ? NULL : experiment->source.trajectory;
+    return syrisc_scan_instants(&experiment->scan, frame, beam, self->sampling.resolution, reach, count, err);
+}

@@ -48,6 +48,7 @@ struct syrisc_plane {
 
 struct syrisc_sampling {
     long oversample[2];
+    double resolution; /* at z = 0: the least motion that would show */
     char reason[160];
 };
 
@@ -92,6 +93,10 @@ void syrisc_shot_destroy(struct syrisc_shot *self);
 bool syrisc_shot_tile(struct syrisc_shot *self, const long wanted[2], struct syrisc_resources resources,
                       struct syrisc_error *err);
 
+/* The sub-steps into which motion cuts the exposure of a frame. */
+bool syrisc_shot_instants(const struct syrisc_shot *self, const struct syrisc_frame *frame, size_t *count,
+                          struct syrisc_error *err);
+
 struct syrisc_allotment {
     size_t batch, bytes; /* energies at a time, and the device memory of one queue with so many */
 };
@@ -116,7 +121,7 @@ static inline bool syrisc_shot_is_zoom(const struct syrisc_shot *self)
 /* Bytes of the engine's buffers for one tile. */
 struct syrisc_tile_sizes {
     size_t maps, sums, pixels;
-    size_t scratch; /* one bin's sums before a flux map weighs them */
+    size_t scratch; /* one bin's sums before the beam weighs them */
     size_t field;   /* per energy of a batch */
 };
 struct syrisc_tile_sizes syrisc_shot_sizes(const struct syrisc_shot *self);

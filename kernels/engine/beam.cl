@@ -1,0 +1,71 @@
+/* The beam's own pattern on a tile's sums. `columns` and `rows` are its profiles, [term][sample], or NULL. */
+
+INLINE real beam_at(int2 at, int2 size, global const real *weights, int stride, int first, int count,
+                    global const real *columns, global const real *rows)
+{
+    real sum = 0;
+    for (int term = first; term < first + count; term++)
+        sum += weights[term * stride] * (columns ? columns[(size_t)term * size.x + at.x] : 1) *
+               (rows ? rows[(size_t)term * size.y + at.y] : 1);
+    return sum;
+}
+
+/* What the terms add where no body is in the way. */
+kernel void add_empty_beam(global real *sums, long offset, int2 size, int channels,
+                           global const real *weights, int first, int count, global const real *columns,
+                           global const real *rows)
+{
+    int2 at = (int2)(get_global_id(0), get_global_id(1));
+    if (at.x >= size.x || at.y >= size.y)
+        return;
+    for (int channel = 0; channel < channels; channel++)
+        sums[offset + ((long)channel * size.y + at.y) * size.x + at.x] +=
+            beam_at(at, size, weights + channel, channels, first, count, columns, rows);
+}
+
+kernel void divide_by_beam(global real *sums, int2 size, int channels, global const real *weights, int count,
+                           global const real *columns, global const real *rows)
+{
+    int2 at = (int2)(get_global_id(0), get_global_id(1));
+    if (at.x >= size.x || at.y >= size.y)
+        return;
+    real beam = beam_at(at, size, weights, 1, 0, count, columns, rows);
+    for (int channel = 0; channel < channels && beam > 0; channel++)
+        sums[((long)channel * size.y + at.y) * size.x + at.x] /= beam;
+}
+
+/* Bilinear between the centres of the map's pixels, level out to its edges, and 0 beyond them. */
+INLINE real map_at(global const float *map, int2 size, coord x, coord y)
+{
+    if (x < (coord)-0.5f || y < (coord)-0.5f || x > size.x - (coord)0.5f || y > size.y - (coord)0.5f)
+        return 0;
+    x = x < 0 ? 0 : x;
+    y = y < 0 ? 0 : y;
+    int left = (int)x, top = (int)y, right = min(left + 1, size.x - 1), bottom = min(top + 1, size.y - 1);
+    real across = (real)(x - left), down = (real)(y - top);
+    global const float *upper = map + (size_t)top * size.x, *lower = map + (size_t)bottom * size.x;
+    return (1 - down) * ((1 - across) * upper[left] + across * upper[right]) +
+           down * ((1 - across) * lower[left] + across * lower[right]);
+}
+
+/* Moves `part` into the sums, times the weight, the flux map and the fall-off of an oblique ray's flux.
+ * Sample (i, j) has the slope ray + (i, j) * ray_step, and lies at spot + (i, j) * spot_step in the map. */
+kernel void add_weighed(global real *sums, long offset, global real *part, int2 size, int channels,
+                        real weight, coord ray_x, coord ray_y, coord ray_step_x, coord ray_step_y,
+                        global const float *map, int2 map_size, coord spot_x, coord spot_y, coord spot_step_x,
+                        coord spot_step_y)
+{
+    int2 at = (int2)(get_global_id(0), get_global_id(1));
+    if (at.x >= size.x || at.y >= size.y)
+        return;
+    real x = (real)(ray_x + at.x * ray_step_x), y = (real)(ray_y + at.y * ray_step_y),
+         stretch = 1 + x * x + y * y;
+    weight /= stretch * sqrt(stretch);
+    if (map)
+        weight *= map_at(map, map_size, spot_x + at.x * spot_step_x, spot_y + at.y * spot_step_y);
+    for (int channel = 0; channel < channels; channel++) {
+        long index = ((long)channel * size.y + at.y) * size.x + at.x;
+        sums[offset + index] += weight * part[index];
+        part[index] = 0;
+    }
+}
