@@ -14,6 +14,8 @@ struct syrisc_arguments {
     const char **operands; /* in order */
     size_t operand_count;
     const char **options; /* "NAME=VALUE" in order, with "on" for a switch and _ for -; ends with NULL */
+    char **stored;        /* owns the options, taken ones too */
+    size_t stored_count;
 };
 
 struct syrisc_command {

@@ -40,6 +40,8 @@ struct syrisc_unit {
 /* `text` has passed through syrisc_units_plain. */
 bool syrisc_unit_parse(struct syrisc_phrase text, enum syrisc_dimension dimension, struct syrisc_unit *unit,
                        struct syrisc_error *err);
+/* False where the text is no unit. */
+bool syrisc_unit_dimension(struct syrisc_phrase text, enum syrisc_dimension *dimension);
 /* A copy with ASCII in place of typographic signs, such as u for either mu. */
 char *syrisc_units_plain(const char *text, struct syrisc_error *err);
 

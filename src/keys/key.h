@@ -111,8 +111,8 @@ struct syrisc_dimension_words {
 const struct syrisc_dimension_words *syrisc_dimension_words(enum syrisc_dimension dimension);
 /* A stored value with its unit, for messages. */
 struct syrisc_label syrisc_show_quantity(double value, enum syrisc_dimension dimension);
-/* The dimension of a unit as people write it, such as "um" or "deg/s". False where it is none. */
-bool syrisc_unit_dimension(const char *unit, enum syrisc_dimension *dimension);
-/* Converts `value`, given in that unit, to the stored one. */
+/* The dimension of values that no key describes, from their last unit. */
+bool syrisc_values_dimension(const char *text, enum syrisc_dimension *dimension, struct syrisc_error *err);
+/* Converts `value`, given in a unit such as "um" or "deg/s", to the stored one. */
 bool syrisc_unit_convert(const char *unit, enum syrisc_dimension dimension, double *value,
                          struct syrisc_error *err);

@@ -234,3 +234,19 @@ bool syrisc_numbers_parse(const struct syrisc_key *key, const char *text, struct
     free(plain);
     return ok;
 }
+
+bool syrisc_values_dimension(const char *text, enum syrisc_dimension *dimension, struct syrisc_error *err)
+{
+    struct terms terms = {0};
+    char *plain = syrisc_units_plain(text, err);
+    bool ok = plain && read_terms(plain, &terms, err);
+    while (terms.count && !terms.items[terms.count - 1].unit.length)
+        terms.count--;
+    *dimension = SYRISC_NUMBER;
+    if (ok && terms.count && !syrisc_unit_dimension(terms.items[terms.count - 1].unit, dimension))
+        ok = syrisc_refuse(err, "unknown unit \"%.*s\"",
+                           SYRISC_PHRASE_SHOWN(terms.items[terms.count - 1].unit));
+    free(terms.items);
+    free(plain);
+    return ok;
+}

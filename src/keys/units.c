@@ -236,7 +236,7 @@ static enum match read_unit(struct syrisc_phrase text, enum syrisc_dimension dim
     return read_product(text, &dimensions[dimension], unit);
 }
 
-static bool find_dimension(struct syrisc_phrase text, enum syrisc_dimension *dimension)
+bool syrisc_unit_dimension(struct syrisc_phrase text, enum syrisc_dimension *dimension)
 {
     struct syrisc_unit unit;
     for (size_t i = 0; i < SYRISC_COUNT_OF(dimensions); i++) {
@@ -262,21 +262,12 @@ bool syrisc_unit_parse(struct syrisc_phrase text, enum syrisc_dimension dimensio
     if (memchr(text.text, ';', text.length) || memchr(text.text, '#', text.length))
         return syrisc_refuse(err, "stray text in \"%.*s\"; a comment needs a space before its ; or #",
                              SYRISC_PHRASE_SHOWN(text));
-    if (find_dimension(text, &other))
+    if (syrisc_unit_dimension(text, &other))
         return syrisc_refuse(err, "\"%.*s\" is the unit of %s, but this is %s (units: %s)",
                              SYRISC_PHRASE_SHOWN(text), dimensions[other].words.noun, words->noun,
                              words->units);
     return syrisc_refuse(err, "unknown unit \"%.*s\"; this is %s (units: %s)", SYRISC_PHRASE_SHOWN(text),
                          words->noun, words->units);
-}
-
-bool syrisc_unit_dimension(const char *unit, enum syrisc_dimension *dimension)
-{
-    struct syrisc_error ignored;
-    char *plain = syrisc_units_plain(unit, &ignored);
-    bool found = plain && find_dimension(syrisc_phrase_trim(syrisc_phrase_of(plain)), dimension);
-    free(plain);
-    return found;
 }
 
 bool syrisc_unit_convert(const char *unit, enum syrisc_dimension dimension, double *value,

@@ -7,6 +7,7 @@
 struct syrisc_trajectory;
 struct syrisc_trajectories;
 
+/* The document must outlive them. */
 struct syrisc_trajectories *syrisc_trajectories_create(const struct syrisc_document *document,
                                                        struct syrisc_inputs *inputs,
                                                        struct syrisc_error *err);
@@ -16,5 +17,8 @@ void syrisc_trajectories_destroy(struct syrisc_trajectories *self);
 
 /* The follower's turn about its own centre, and its shift from where it would rest. Thread-safe. */
 struct syrisc_pose syrisc_trajectory_at(const struct syrisc_trajectory *self, double time);
+
+/* How many cycles, turns and pieces of its path lie between two times: a guide to how often to look at it. */
+double syrisc_trajectory_cycles(const struct syrisc_trajectory *self, double from, double to);
 
 bool syrisc_trajectory_topic(size_t index, struct syrisc_topic *topic);

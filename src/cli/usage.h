@@ -1,0 +1,25 @@
+/* Everything that describes the command line is written from the tables of the commands. */
+#pragma once
+#include "cli/command.h"
+
+#include <stdio.h>
+
+#define SYRISC_TAGLINE "simulate X-ray phase-contrast images and scans"
+
+/* NULL where there is none. */
+const struct syrisc_command *syrisc_command_find(const char *name);
+
+void syrisc_write_overview(FILE *stream);
+void syrisc_write_usage(FILE *stream, const struct syrisc_command *command);
+void syrisc_write_manual(FILE *stream);
+/* For bash. */
+bool syrisc_write_completion(FILE *stream, struct syrisc_error *err);
+
+/* Tracks the name that the first `length` bytes of a word most likely stand for. */
+struct syrisc_guess {
+    const char *word;
+    size_t length;
+    const char *best; /* NULL while none is near */
+    size_t difference;
+};
+void syrisc_guess_offer(struct syrisc_guess *self, const char *name);

@@ -1,0 +1,74 @@
+/* When each frame is taken, and where everything stands in it. */
+#include "base/hash.h"
+#include "scan/type.h"
+
+#include <string.h>
+
+void syrisc_scan_deviates(const struct syrisc_scan *self, const struct syrisc_frame *frame,
+                          enum syrisc_scan_flaw flaw, double deviates[3])
+{
+    const uint64_t words[] = {self->details->seed, syrisc_frame_key(frame), flaw};
+    uint64_t state = syrisc_hash(syrisc_hash_text(0, "scan"), words, sizeof words);
+    for (int axis = 0; axis < 3; axis++)
+        deviates[axis] = syrisc_random_normal(&state);
+}
+
+static double grating_shift(const struct syrisc_scan *self, const struct syrisc_frame *frame)
+{
+    size_t step = frame->kind == SYRISC_DARK ? 0 : frame->number % self->steps;
+    return self->details->period * self->periods * (double)step / (double)self->steps;
+}
+
+struct syrisc_frame syrisc_scan_frame(const struct syrisc_scan *self, enum syrisc_frame_kind kind,
+                                      size_t number)
+{
+    const struct syrisc_scan_details *details = self->details;
+    /* Darks and then flats are taken just before the first projection. */
+    size_t earlier = (kind != SYRISC_PROJECTION ? self->counts[SYRISC_FLAT] : 0) +
+                     (kind == SYRISC_DARK ? self->counts[SYRISC_DARK] : 0);
+    struct syrisc_frame frame = {.kind = kind, .number = number, .value = NAN};
+    if (!self->type)
+        return frame;
+    frame.time = details->start + details->interval * ((double)number - (double)earlier);
+    if (self->steps)
+        frame.value = grating_shift(self, &frame);
+    if (self->type->describe)
+        self->type->describe(self, self->steps && kind != SYRISC_DARK ? number / self->steps : number,
+                             &frame);
+    double deviates[3];
+    syrisc_scan_deviates(self, &frame, SYRISC_JITTER, deviates);
+    for (int axis = 0; kind == SYRISC_PROJECTION && axis < 3; axis++)
+        frame.position[axis] += details->jitter[axis] * deviates[axis];
+    return frame;
+}
+
+static bool belongs_to(const struct syrisc_body *body, const struct syrisc_body *ancestor)
+{
+    while (body && body != ancestor)
+        body = body->group;
+    return body != NULL;
+}
+
+static void step_grating(const struct syrisc_scan *self, const struct syrisc_frame *frame,
+                         struct syrisc_pose *poses)
+{
+    const struct syrisc_bodies *bodies = self->details->bodies;
+    const struct syrisc_body *grating = self->details->stepped;
+    double shift = grating_shift(self, frame);
+    for (size_t i = 0; i < bodies->count; i++)
+        if (belongs_to(&bodies->items[i], grating))
+            for (int axis = 0; axis < 3; axis++)
+                poses[i].position[axis] += shift * poses[grating->index].rotation[axis][0];
+}
+
+void syrisc_scan_place(const struct syrisc_scan *self, const struct syrisc_frame *frame, double time,
+                       struct syrisc_pose *poses)
+{
+    struct syrisc_pose stage = syrisc_pose_identity();
+    memcpy(stage.position, frame->position, sizeof stage.position);
+    if (self->type && self->type->stage)
+        stage = self->type->stage(self, frame, time);
+    syrisc_bodies_place(self->details->bodies, time, &stage, poses);
+    if (self->steps)
+        step_grating(self, frame, poses);
+}

@@ -1,0 +1,17 @@
+/* The turning stage, which laminography shares. */
+#pragma once
+#include "scan/type.h"
+
+struct syrisc_tomography {
+    long frames, repeats;
+    double range, start_angle, axis_offset, feed, pause, wobble;
+    int rotation;
+};
+
+extern const struct syrisc_key syrisc_tomography_keys[];
+
+bool syrisc_tomography_load(struct syrisc_scan *scan, const struct syrisc_loader *loader,
+                            struct syrisc_error *err);
+void syrisc_tomography_describe(const struct syrisc_scan *scan, size_t shot, struct syrisc_frame *frame);
+struct syrisc_pose syrisc_tomography_stage(const struct syrisc_scan *scan, const struct syrisc_frame *frame,
+                                           double time);
