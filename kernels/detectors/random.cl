@@ -79,7 +79,7 @@ INLINE real poisson(real mean, uint bits)
     if (!(mean > (real)1e-12f))
         return 0;
     if (mean < 48)
-        return poisson_by_summing((float)mean, bits);
+        return (real)poisson_by_summing((float)mean, bits);
     real whole = floor(mean);
     float z = normal(bits), zz = z * z, root = sqrt((float)mean), inverse = 1 / root;
     float series = (-8.0f / 405 + zz * (7.0f / 810 + zz * (1.0f / 270))) * inverse;
