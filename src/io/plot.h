@@ -6,7 +6,7 @@ struct syrisc_curve {
     const char *label;
     const double *x, *y;
     size_t count;
-    bool markers;
+    bool markers; /* a dot on each point, besides the line */
 };
 
 struct syrisc_plot {
@@ -16,5 +16,6 @@ struct syrisc_plot {
     size_t curve_count;
 };
 
-/* The extension picks the format: .svg or .png. */
+/* The extension picks the format: .svg or .png. Texts may be NULL. Points that are not finite, or on a
+ * logarithmic axis not positive or 16 decades below the greatest, leave a gap. */
 bool syrisc_plot_write(const struct syrisc_plot *plot, const char *path, struct syrisc_error *err);
