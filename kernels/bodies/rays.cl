@@ -10,6 +10,10 @@
  *     }
  */
 
+/* Far less than any feature and more than rounding, so that a ray which runs along a face falls on the same
+ * side of it at every pixel size. */
+#define EDGE_NUDGE ((coord)1e-15f)
+
 /* Takes a point p of the body's frame to rotation * p + position in the plane's. */
 struct pose {
     coord rotation[3][3], position[3];
@@ -114,6 +118,11 @@ INLINE coord2 ray_span(struct ray ray)
     return (coord2)(ray.least, ray.greatest);
 }
 
+INLINE coord3 ray_point(struct ray ray, coord t)
+{
+    return ray.origin + t * ray.direction;
+}
+
 INLINE coord2 span_meet(coord2 a, coord2 b)
 {
     return (coord2)(greater(a.x, b.x), lesser(a.y, b.y));
@@ -130,8 +139,16 @@ INLINE coord2 span_between(coord2 span, coord origin, coord direction, coord low
     coord inverse = 1 / (direction == 0 ? 1 : direction);
     coord a = (low - origin) * inverse, b = (high - origin) * inverse;
     if (direction == 0)
-        return (coord2)(span.x, origin >= low && origin < high ? span.y : span.x);
+        return (coord2)(span.x, origin + EDGE_NUDGE >= low && origin + EDGE_NUDGE < high ? span.y : span.x);
     return span_meet(span, (coord2)(lesser(a, b), greater(a, b)));
+}
+
+/* The part of the ray within a box about the origin. */
+INLINE coord2 span_in_box(struct ray ray, coord3 size)
+{
+    coord2 span = span_between(ray_span(ray), ray.origin.x, ray.direction.x, -size.x / 2, size.x / 2);
+    span = span_between(span, ray.origin.y, ray.direction.y, -size.y / 2, size.y / 2);
+    return span_between(span, ray.origin.z, ray.direction.z, -size.z / 2, size.z / 2);
 }
 
 /* The part of the span where |origin + t * direction| < 1, for a direction of any length. */

@@ -57,6 +57,18 @@ size_t syrisc_coords_pack(const struct syrisc_queue *queue, const double *values
     return count * sizeof(float);
 }
 
+struct syrisc_buffer *syrisc_coords_upload(struct syrisc_queue *queue, const void *doubles, size_t bytes,
+                                           struct syrisc_error *err)
+{
+    enum syrisc_precision precision = syrisc_coord_precision(queue);
+    size_t count = bytes / sizeof(double);
+    struct syrisc_buffer *buffer = syrisc_buffer_acquire(queue, count * syrisc_real_size(precision), err);
+    if (buffer && syrisc_queue_write_reals(queue, buffer, 0, doubles, count, precision, err))
+        return buffer;
+    syrisc_buffer_release(buffer);
+    return NULL;
+}
+
 /* As `struct cast` in rays.cl. */
 static size_t pack_cast(const struct syrisc_cast *cast, unsigned char *packed)
 {
@@ -119,4 +131,11 @@ bool syrisc_cast_launch(const struct syrisc_cast *cast, const struct syrisc_prog
                 return false;
         }
     return true;
+}
+
+bool syrisc_cast_run(const struct syrisc_cast *cast, const char *file, const char *kernel,
+                     const struct syrisc_argument *arguments, struct syrisc_error *err)
+{
+    struct syrisc_program program = {.file = file, .precision = cast->precision};
+    return syrisc_cast_launch(cast, &program, kernel, (struct syrisc_range){0}, arguments, err);
 }

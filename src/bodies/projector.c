@@ -110,9 +110,8 @@ static bool run_cast(const struct syrisc_cast *cast, struct syrisc_error *err)
     struct syrisc_solid solid = body->type->solid(body->shape);
     double numbers[SYRISC_SOLID_NUMBERS];
     syrisc_solid_flatten(&solid, numbers);
-    struct syrisc_program program = {.file = "bodies/project_solid.cl", .precision = cast->precision};
-    return syrisc_cast_launch(cast, &program, "project_solid", (struct syrisc_range){0},
-                              SYRISC_ARGUMENTS(SYRISC_COORDS(cast->queue, numbers)), err);
+    return syrisc_cast_run(cast, "bodies/project_solid.cl", "project_solid",
+                           SYRISC_ARGUMENTS(SYRISC_COORDS(cast->queue, numbers)), err);
 }
 
 /* True only where the guest surely lies within the solid host. */

@@ -61,6 +61,10 @@ bool syrisc_cast_launch(const struct syrisc_cast *cast, const struct syrisc_prog
                         const char *kernel, struct syrisc_range range,
                         const struct syrisc_argument *arguments, struct syrisc_error *err);
 
+/* The same with one work-item for each covered sample, for the program in `file` without options. */
+bool syrisc_cast_run(const struct syrisc_cast *cast, const char *file, const char *kernel,
+                     const struct syrisc_argument *arguments, struct syrisc_error *err);
+
 /* Copies numbers to `packed` as the queue's `coord`s, and returns their size. It may be `values` itself. */
 size_t syrisc_coords_pack(const struct syrisc_queue *queue, const double *values, size_t count, void *packed);
 /* Passes an array of doubles, which it overwrites, to a kernel that takes a struct of so many `coord`s. */
@@ -68,6 +72,10 @@ size_t syrisc_coords_pack(const struct syrisc_queue *queue, const double *values
 #define SYRISC_COORDS(queue, array) \
     {SYRISC_ARGUMENT_VALUE, (array), syrisc_coords_pack(queue, array, sizeof(array) / sizeof(double), array), 0}
 /* clang-format on */
+
+/* A new buffer that holds the doubles in so many bytes as `coord`s. */
+struct syrisc_buffer *syrisc_coords_upload(struct syrisc_queue *queue, const void *doubles, size_t bytes,
+                                           struct syrisc_error *err);
 
 /* Sets the cast's low and high to the samples of its view whose rays may meet these bounds of the body's
  * frame. False where there are none. */

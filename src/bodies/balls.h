@@ -1,0 +1,74 @@
+/* Many balls, from a list or placed at random, in a tree of boxes. [spheres] and [metaballs] are made of
+ * them. */
+#pragma once
+#include "bodies/type.h"
+
+struct syrisc_ball {
+    double centre[3], radius;
+    double density; /* relative to its material's */
+};
+
+enum syrisc_container { SYRISC_IN_BOX, SYRISC_IN_CAPILLARY };
+
+struct syrisc_balls {
+    /* From the keys. */
+    char *file;
+    double unit, radius, radius_spread, density_spread, gap, size[3];
+    long count, seed;
+    int container;
+
+    struct syrisc_ball *items; /* leaf after leaf */
+    size_t item_count;
+    double least_radius, greatest_radius, mean_radius, greatest_density;
+
+    /* The root is node 1, and node n has the children 2n and 2n + 1. The last 1 << depth nodes are leaves,
+     * which share the balls evenly. */
+    struct syrisc_bounds *nodes;
+    int depth;
+};
+
+struct syrisc_balls_rules {
+    size_t limit, leaf_size;
+    double reach; /* of a ball, in radii */
+    bool blend;   /* then random balls may overlap, and none has a density of its own */
+};
+
+extern const char *const syrisc_container_choices[];
+
+/* The rows that both types have. */
+/* clang-format off */
+#define SYRISC_BALLS_KEYS                                                                                    \
+    {SYRISC_KEY(struct syrisc_balls, file, SYRISC_INPUT_PATH), .absent = "they are placed at random",        \
+     .help = "A table (CSV or .npy) with a row for each ball, in the columns x, y, z and radius."},          \
+    {SYRISC_KEY(struct syrisc_balls, unit, SYRISC_SCALAR), .dimension = SYRISC_LENGTH,                       \
+     .sign = SYRISC_POSITIVE, .absent = "as the titles of the columns say",                                  \
+     .help = "The length of one unit of the file, such as 1 um."},                                           \
+    {SYRISC_KEY(struct syrisc_balls, count, SYRISC_WHOLE), .sign = SYRISC_POSITIVE,                          \
+     .absent = "they come from the file", .help = "How many balls to place at random."},                     \
+    {SYRISC_KEY(struct syrisc_balls, radius, SYRISC_SCALAR), .dimension = SYRISC_LENGTH,                     \
+     .sign = SYRISC_POSITIVE, .absent = "needed with count", .help = "The mean radius of random balls."},    \
+    {SYRISC_KEY(struct syrisc_balls, radius_spread, SYRISC_SCALAR), .dimension = SYRISC_LENGTH,              \
+     .sign = SYRISC_NOT_NEGATIVE, .fallback = "0 um",                                                        \
+     .help = "Random radii are spread evenly over radius plus and minus this length."},                      \
+    {SYRISC_KEY(struct syrisc_balls, container, SYRISC_CHOICE), .choices = syrisc_container_choices,         \
+     .fallback = "box", .help = "The space that holds random balls: a box, or a capillary's bore along y."}, \
+    {SYRISC_KEY(struct syrisc_balls, size, SYRISC_TRIPLE), .dimension = SYRISC_LENGTH,                       \
+     .sign = SYRISC_POSITIVE, .absent = "needed with count",                                                 \
+     .help = "The container's size along x, y and z; for a capillary, diameter, height and diameter."},      \
+    {SYRISC_KEY(struct syrisc_balls, seed, SYRISC_WHOLE), .sign = SYRISC_NOT_NEGATIVE, .fallback = "0",      \
+     .help = "Chooses the random arrangement; the same seed gives the same balls."}
+/* clang-format on */
+
+/* The body's shape is a struct syrisc_balls. */
+bool syrisc_balls_load(struct syrisc_body *body, const struct syrisc_balls_rules *rules,
+                       const struct syrisc_loader *loader, struct syrisc_error *err);
+void syrisc_balls_release(void *shape);
+struct syrisc_bounds syrisc_balls_bounds(const void *shape);
+struct syrisc_detail syrisc_balls_detail(const void *shape, const struct syrisc_pose *pose);
+
+/* The two ways to fill `items`. */
+bool syrisc_balls_read(struct syrisc_balls *self, const struct syrisc_section *section,
+                       const struct syrisc_balls_rules *rules, const struct syrisc_loader *loader,
+                       struct syrisc_error *err);
+bool syrisc_balls_scatter(struct syrisc_balls *self, const struct syrisc_section *section,
+                          const struct syrisc_balls_rules *rules, struct syrisc_error *err);
