@@ -129,6 +129,8 @@ static double complex *zoom(const struct syrisc_axis *axis, double lambda_z, con
             double offset = axis->zoom_first + (double)to * axis->zoom_pitch - (double)from * axis->pitch;
             double complex term =
                 axis->pitch / csqrt(I * lambda_z) * cexp(I * M_PI * offset * offset / lambda_z);
+            double past_nyquist = fmin(fmax(fabs(offset) * axis->pitch / lambda_z - 0.5, 0), 0.25);
+            term *= pow(cos(2 * M_PI * past_nyquist), 2);
             for (long line = 0; line < lines; line++)
                 result[to * lines + line] += term * grid[line * stride + from];
         }
