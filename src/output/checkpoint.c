@@ -49,7 +49,8 @@ static bool open_journal(struct syrisc_checkpoint *self)
     }
     unsigned char header[SYRISC_IDENTITY_BYTES];
     syrisc_identity_encode(&self->identity, header);
-    return syrisc_file_write(self->journal, header, sizeof header, 0) && syrisc_file_sync(self->folder.text);
+    return syrisc_file_write_at(self->journal, header, sizeof header, 0) &&
+           syrisc_file_sync(self->folder.text);
 }
 
 static bool save(struct syrisc_checkpoint *self, const struct batch *batch, struct syrisc_error *err)
@@ -57,8 +58,8 @@ static bool save(struct syrisc_checkpoint *self, const struct batch *batch, stru
     if (!self->sync(self->user, err))
         return false;
     if ((self->journal < 0 && !open_journal(self)) ||
-        !syrisc_file_write(self->journal, batch->entries, batch->count * SYRISC_RECTANGLE_BYTES,
-                           SYRISC_IDENTITY_BYTES + self->saved * SYRISC_RECTANGLE_BYTES) ||
+        !syrisc_file_write_at(self->journal, batch->entries, batch->count * SYRISC_RECTANGLE_BYTES,
+                              SYRISC_IDENTITY_BYTES + self->saved * SYRISC_RECTANGLE_BYTES) ||
         fdatasync(self->journal) != 0)
         return syrisc_file_fail(err, "write the resume state in", self->folder.text);
     self->saved += batch->count;

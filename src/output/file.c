@@ -18,7 +18,7 @@ struct syrisc_path syrisc_path(const char *format, ...)
     return path;
 }
 
-bool syrisc_file_write(int descriptor, const void *data, size_t bytes, uint64_t offset)
+bool syrisc_file_write_at(int descriptor, const void *data, size_t bytes, uint64_t offset)
 {
     for (size_t done = 0; done < bytes;) {
         ssize_t count = pwrite(descriptor, (const char *)data + done, bytes - done, (off_t)(offset + done));
@@ -32,7 +32,7 @@ bool syrisc_file_write(int descriptor, const void *data, size_t bytes, uint64_t 
     return true;
 }
 
-bool syrisc_file_read(int descriptor, void *data, size_t bytes, uint64_t offset)
+bool syrisc_file_read_at(int descriptor, void *data, size_t bytes, uint64_t offset)
 {
     for (size_t done = 0; done < bytes;) {
         ssize_t count = pread(descriptor, (char *)data + done, bytes - done, (off_t)(offset + done));

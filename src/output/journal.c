@@ -93,7 +93,8 @@ static bool load_file(const char *path, uint64_t run, struct syrisc_coverage *co
     size_t bytes = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
     bytes = SYRISC_MIN(bytes, (size_t)SYRISC_MAX_JOURNAL_BYTES);
     void *data = syrisc_calloc(bytes, 1, err);
-    bool ok = data && (syrisc_file_read(descriptor, data, bytes, 0) || syrisc_file_fail(err, "read", path)) &&
+    bool ok = data &&
+              (syrisc_file_read_at(descriptor, data, bytes, 0) || syrisc_file_fail(err, "read", path)) &&
               syrisc_journal_parse(data, bytes, run, coverage, err);
     free(data);
     close(descriptor);

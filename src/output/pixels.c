@@ -92,7 +92,7 @@ static bool write_narrowed(int descriptor, const double *values, size_t count, u
         step = SYRISC_MIN(count - done, SYRISC_COUNT_OF(chunk));
         for (size_t i = 0; i < step; i++)
             chunk[i] = (float)values[done + i];
-        if (!syrisc_file_write(descriptor, chunk, step * sizeof(float), offset + done * sizeof(float)))
+        if (!syrisc_file_write_at(descriptor, chunk, step * sizeof(float), offset + done * sizeof(float)))
             return false;
     }
     return true;
@@ -121,7 +121,7 @@ static bool write_rows(int descriptor, struct rows rows, bool narrows)
         const void *data = rows.data + row * rows.stride;
         uint64_t offset = rows.offset + row * rows.file_stride;
         if (!gathered && !(narrows ? write_narrowed(descriptor, data, rows.length / sizeof(double), offset)
-                                   : syrisc_file_write(descriptor, data, rows.length, offset)))
+                                   : syrisc_file_write_at(descriptor, data, rows.length, offset)))
             return false;
         row += SYRISC_MAX(gathered, 1);
     }
@@ -209,11 +209,11 @@ bool syrisc_pixels_read(int descriptor, uint64_t offset, enum syrisc_sample samp
 {
     size_t size = syrisc_sample_size(sample);
     if (sample == SYRISC_FLOAT32)
-        return syrisc_file_read(descriptor, real, count * size, offset);
+        return syrisc_file_read_at(descriptor, real, count * size, offset);
     union chunk chunk;
     for (size_t done = 0, step; done < count; done += step) {
         step = SYRISC_MIN(count - done, CHUNK_BYTES / size);
-        if (!syrisc_file_read(descriptor, &chunk, step * size, offset + done * size))
+        if (!syrisc_file_read_at(descriptor, &chunk, step * size, offset + done * size))
             return false;
         for (size_t i = 0; i < step && !syrisc_sample_is_complex(sample); i++)
             real[done + i] = number_at(&chunk, sample, i);

@@ -242,7 +242,7 @@ static size_t find_record(int descriptor, uint64_t *offset)
     struct stat status;
     char tail[END_BYTES + 2] = "";
     if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode) || (size_t)status.st_size <= END_BYTES ||
-        !syrisc_file_read(descriptor, tail, END_BYTES + 1, status.st_size - END_BYTES - 1))
+        !syrisc_file_read_at(descriptor, tail, END_BYTES + 1, status.st_size - END_BYTES - 1))
         return 0;
     size_t padding = !tail[END_BYTES], end = status.st_size - padding, length;
     char *mark = tail + 1 - padding, *digits = mark + strlen(END_MARK);
@@ -264,10 +264,9 @@ bool syrisc_record_read(struct syrisc_record *self, const char *path, struct syr
     }
     uint64_t offset = 0;
     size_t length = find_record(descriptor, &offset);
-    bool ok =
-        !length ||
-        ((self->text = syrisc_calloc(length + 1, 1, err)) &&
-         (syrisc_file_read(descriptor, self->text, length, offset) || syrisc_file_fail(err, "read", path)));
+    bool ok = !length || ((self->text = syrisc_calloc(length + 1, 1, err)) &&
+                          (syrisc_file_read_at(descriptor, self->text, length, offset) ||
+                           syrisc_file_fail(err, "read", path)));
     close(descriptor);
     if (!ok || !length)
         return ok;

@@ -86,7 +86,7 @@ bool syrisc_staging_acquire(struct syrisc_staging *self, const struct syrisc_nam
         return syrisc_fail(err, "cannot open %s, which rank 0 made; all ranks must share the output's folder",
                            inside(name, "state").text);
     unsigned char header[SYRISC_IDENTITY_BYTES];
-    if (syrisc_file_read(self->state, header, sizeof header, 0))
+    if (syrisc_file_read_at(self->state, header, sizeof header, 0))
         self->status = syrisc_identity_decode(&self->identity, header, sizeof header);
     else if (errno != ENODATA)
         return syrisc_file_fail(err, "read", inside(name, "state").text);
@@ -126,7 +126,7 @@ bool syrisc_staging_identify(struct syrisc_staging *self, const struct syrisc_id
     syrisc_identity_encode(identity, header);
     self->identity = *identity;
     self->status = SYRISC_IDENTITY_VALID;
-    return syrisc_file_write(self->state, header, sizeof header, 0) ||
+    return syrisc_file_write_at(self->state, header, sizeof header, 0) ||
            syrisc_file_fail(err, "write", self->name->path);
 }
 

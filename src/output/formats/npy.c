@@ -38,8 +38,8 @@ static bool create(const struct syrisc_output *output, const struct syrisc_outpu
     int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     bool ok =
         (descriptor >= 0 &&
-         syrisc_file_close(descriptor, syrisc_file_write(descriptor, header, sizeof header, 0) &&
-                                           syrisc_file_write(descriptor, record, strlen(record), end))) ||
+         syrisc_file_close(descriptor, syrisc_file_write_at(descriptor, header, sizeof header, 0) &&
+                                           syrisc_file_write_at(descriptor, record, strlen(record), end))) ||
         syrisc_file_fail(err, "write", output->name.path);
     free(record);
     return ok;

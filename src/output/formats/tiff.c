@@ -173,16 +173,16 @@ static bool fill_head(struct layout *layout, struct syrisc_error *err)
 
 static bool write_layout(const struct layout *layout, const char *record, int descriptor)
 {
-    if (!syrisc_file_write(descriptor, layout->head, sizeof layout->head, 0))
+    if (!syrisc_file_write_at(descriptor, layout->head, sizeof layout->head, 0))
         return false;
     for (size_t page = 1; page < layout->pages; page++) {
         unsigned char bytes[DIRECTORY_BYTES] = {0};
         fill_directory(layout, page, bytes);
-        if (!syrisc_file_write(descriptor, bytes, sizeof bytes,
-                               layout->directories_at + (page - 1) * sizeof bytes))
+        if (!syrisc_file_write_at(descriptor, bytes, sizeof bytes,
+                                  layout->directories_at + (page - 1) * sizeof bytes))
             return false;
     }
-    return syrisc_file_write(descriptor, record, layout->record_bytes, layout->record_at);
+    return syrisc_file_write_at(descriptor, record, layout->record_bytes, layout->record_at);
 }
 
 static bool create(const struct syrisc_output *output, const struct syrisc_output_file *file,
