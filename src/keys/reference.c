@@ -1,0 +1,192 @@
+#include "keys/reference.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { PAGE_WIDTH = 100, KEY_WIDTH = 22 };
+
+static const struct {
+    const char *name, *words;
+    bool numeric;
+} forms[] = {
+    [SYRISC_SCALAR] = {"scalar", "", true},
+    [SYRISC_PAIR] = {"pair", "one value or x, y: ", true},
+    [SYRISC_TRIPLE] = {"triple", "x, y, z: ", true},
+    [SYRISC_LIST] = {"list", "a list or range: ", true},
+    [SYRISC_WHOLE] = {"whole", "", true},
+    [SYRISC_WHOLE_PAIR] = {"whole_pair", "one value or x, y: ", true},
+    [SYRISC_WHOLE_TRIPLE] = {"whole_triple", "x, y, z: ", true},
+    [SYRISC_SWITCH] = {"switch", "on or off", false},
+    [SYRISC_CHOICE] = {"choice", "", false},
+    [SYRISC_WORDS] = {"words", "text", false},
+    [SYRISC_INPUT_PATH] = {"path", "a file", false},
+    [SYRISC_WORDS_LIST] = {"words_list", "a list", false},
+};
+
+void syrisc_write_paragraph(struct syrisc_string *out, size_t indent, const char *text)
+{
+    size_t column = 0;
+    while (column < out->length && out->data[out->length - column - 1] != '\n')
+        column++;
+    for (bool first = true; *text; first = false) {
+        size_t length = strcspn(text, " ");
+        if (first ? column && column >= indent : column + 1 + length > PAGE_WIDTH) {
+            syrisc_string_printf(out, "\n");
+            column = 0;
+        }
+        size_t gap = column > indent ? 1 : indent - column;
+        syrisc_string_printf(out, "%*s%.*s", (int)gap, "", (int)length, text);
+        column += gap + length;
+        text += length + strspn(text + length, " ");
+    }
+    syrisc_string_printf(out, "\n");
+}
+
+static void write_number_kind(const struct syrisc_key *key, struct syrisc_string *out)
+{
+    syrisc_string_printf(out, "%s",
+                         syrisc_form_is_whole(key->form)   ? "a whole number"
+                         : key->dimension == SYRISC_NUMBER ? "a number"
+                                                           : syrisc_dimension_words(key->dimension)->noun);
+    if (key->least != 0)
+        syrisc_string_printf(out, " from %s", syrisc_show_quantity(key->least, key->dimension).text);
+    else if (key->sign != SYRISC_ANY_SIGN)
+        syrisc_string_printf(out, key->sign == SYRISC_POSITIVE ? " above 0" : " from 0");
+    if (key->most != 0)
+        syrisc_string_printf(out, " up to %s", syrisc_show_quantity(key->most, key->dimension).text);
+}
+
+/* Such as "x, y, z: a length above 0". */
+static void write_kind(const struct syrisc_key *key, const char *quote, struct syrisc_string *out)
+{
+    syrisc_string_printf(out, "%s", forms[key->form].words);
+    if (forms[key->form].numeric)
+        write_number_kind(key, out);
+    for (const char *const *choice = key->choices; choice && *choice; choice++)
+        syrisc_string_printf(out, "%s%s%s%s",
+                             choice == key->choices ? ""
+                             : choice[1]            ? ", "
+                                                    : " or ",
+                             quote, *choice, quote);
+    if (key->keyword)
+        syrisc_string_printf(out, ", or %s%s%s", quote, key->keyword, quote);
+}
+
+static void write_text_key(const struct syrisc_key *key, struct syrisc_string *out)
+{
+    struct syrisc_string line = {0};
+    syrisc_string_printf(&line, "Takes ");
+    write_kind(key, "", &line);
+    if (key->fallback || key->absent)
+        syrisc_string_printf(&line, ". %s: %s.", key->fallback ? "Default" : "Left out",
+                             key->fallback ? key->fallback : key->absent);
+    else
+        syrisc_string_printf(&line, ". Required.");
+    syrisc_string_printf(out, "  %s", key->name);
+    syrisc_write_paragraph(out, KEY_WIDTH, key->help);
+    if (line.failed)
+        out->failed = true;
+    else
+        syrisc_write_paragraph(out, KEY_WIDTH, line.data);
+    free(line.data);
+}
+
+static void write_text(const struct syrisc_topic *topic, bool opens, struct syrisc_string *out)
+{
+    if (opens)
+        syrisc_string_printf(out, "%s[%s]\n", out->length ? "\n" : "", topic->section);
+    else
+        syrisc_string_printf(out, "\n");
+    if (topic->variant)
+        syrisc_string_printf(out, "[%s] %s\n", topic->section, topic->variant);
+    syrisc_write_paragraph(out, 0, topic->help);
+    for (const struct syrisc_key *key = topic->keys; key && key->name; key++)
+        write_text_key(key, out);
+}
+
+static void write_escaped(const char *before, const char *text, const char *after, struct syrisc_string *out)
+{
+    syrisc_string_printf(out, "%s", before);
+    for (bool in_code = false; *text; text++) {
+        in_code ^= *text == '`';
+        syrisc_string_printf(out, "%s%c", strchr(in_code ? "|" : "|*<", *text) ? "\\" : "", *text);
+    }
+    syrisc_string_printf(out, "%s", after);
+}
+
+static void write_markdown(const struct syrisc_topic *topic, bool opens, struct syrisc_string *out)
+{
+    if (opens)
+        syrisc_string_printf(out, "%s## %s\n", out->length ? "\n" : "", topic->section);
+    if (topic->variant)
+        syrisc_string_printf(out, "\n### %s: %s\n", topic->section, topic->variant);
+    write_escaped("\n", topic->help, "\n", out);
+    for (const struct syrisc_key *key = topic->keys; key && key->name; key++) {
+        if (key == topic->keys)
+            syrisc_string_printf(out, "\n| Key | Meaning | Takes | Left out |\n|---|---|---|---|\n");
+        syrisc_string_printf(out, "| `%s` ", key->name);
+        write_escaped("| ", key->help, " | ", out);
+        write_kind(key, "`", out);
+        if (key->fallback)
+            syrisc_string_printf(out, " | `%s` |\n", key->fallback);
+        else
+            write_escaped(" | ", key->absent ? key->absent : "required", " |\n", out);
+    }
+}
+
+static void write_json_text(const char *before, const char *name, const char *text, struct syrisc_string *out)
+{
+    syrisc_string_printf(out, "%s\"%s\": %s", before, name, text ? "" : "null");
+    if (text)
+        syrisc_string_json(out, text);
+}
+
+static void write_json_key(const struct syrisc_key *key, struct syrisc_string *out)
+{
+    static const char *const signs[] = {"any", "not_negative", "positive"};
+    write_json_text("{", "name", key->name, out);
+    write_json_text(", ", "help", key->help, out);
+    write_json_text(", ", "form", forms[key->form].name, out);
+    syrisc_string_printf(out, ", \"required\": %s", key->fallback || key->absent ? "false" : "true");
+    write_json_text(", ", "default", key->fallback, out);
+    write_json_text(", ", "left_out", key->absent, out);
+    write_json_text(", ", "keyword", key->keyword, out);
+    if (forms[key->form].numeric) {
+        write_json_text(", ", "unit", syrisc_dimension_words(key->dimension)->stored, out);
+        write_json_text(", ", "sign", signs[key->sign], out);
+    }
+    if (key->least != 0)
+        syrisc_string_printf(out, ", \"least\": %.15g", key->least);
+    if (key->most != 0)
+        syrisc_string_printf(out, ", \"most\": %.15g", key->most);
+    for (const char *const *choice = key->choices; choice && *choice; choice++) {
+        syrisc_string_printf(out, choice == key->choices ? ", \"choices\": [" : ", ");
+        syrisc_string_json(out, *choice);
+        syrisc_string_printf(out, "%s", choice[1] ? "" : "]");
+    }
+    syrisc_string_printf(out, "}");
+}
+
+static void write_json(const struct syrisc_topic *topic, struct syrisc_string *out)
+{
+    write_json_text("{", "section", topic->section, out);
+    write_json_text(", ", "variant", topic->variant, out);
+    write_json_text(", ", "help", topic->help, out);
+    syrisc_string_printf(out, ", \"keys\": [");
+    for (const struct syrisc_key *key = topic->keys; key && key->name; key++) {
+        syrisc_string_printf(out, "%s\n    ", key == topic->keys ? "" : ",");
+        write_json_key(key, out);
+    }
+    syrisc_string_printf(out, "]}");
+}
+
+void syrisc_topic_write(const struct syrisc_topic *topic, enum syrisc_format format, bool opens,
+                        struct syrisc_string *out)
+{
+    if (format == SYRISC_AS_JSON)
+        write_json(topic, out);
+    else if (format == SYRISC_AS_MARKDOWN)
+        write_markdown(topic, opens, out);
+    else
+        write_text(topic, opens, out);
+}
