@@ -92,9 +92,12 @@ static bool find_period(struct syrisc_scan *self, struct syrisc_error *err)
     if (!entry)
         return syrisc_section_refuse(self->section, "grating", err, "%s has no period; give [scan] one",
                                      details->grating);
-    const struct syrisc_key key = {.name = "period", .form = SYRISC_SCALAR, .dimension = SYRISC_LENGTH};
-    return syrisc_key_parse(&key, entry->value, "", &details->period, err) ||
-           syrisc_section_blame(details->stepped->section, "period", err);
+    const struct syrisc_key key = {.name = "period", .form = SYRISC_PAIR, .dimension = SYRISC_LENGTH};
+    double periods[2];
+    if (!syrisc_key_parse(&key, entry->value, "", periods, err))
+        return syrisc_section_blame(details->stepped->section, "period", err);
+    details->period = periods[0];
+    return true;
 }
 
 static bool read_stepping(struct syrisc_scan *self, struct syrisc_error *err)
