@@ -1,6 +1,8 @@
 /* How finely a solid must be sampled, from its outline and its faces. */
 #include "bodies/solid.h"
 
+#include "base/memory.h"
+
 #include <string.h>
 
 /* A side this steep casts a ramp so narrow that it acts as a step. */
@@ -26,17 +28,19 @@ static double width_along(const struct syrisc_convex *convex, const double norma
     return flat + round;
 }
 
-/* The outline is narrowest across one of the body's axes, or nearly so. Returns that width. */
+/* The outline is narrowest across one of the body's axes or the view's, or nearly so. Returns that width. */
 static double note_outline(struct syrisc_detail *detail, const struct syrisc_solid *solid,
                            const struct syrisc_pose *pose)
 {
     const double(*turn)[3] = pose->rotation;
     double narrowest = INFINITY;
-    for (int axis = 0; axis < 3; axis++) {
-        double length = hypot(turn[0][axis], turn[1][axis]);
+    const double axes[][2] = {
+        {turn[0][0], turn[1][0]}, {turn[0][1], turn[1][1]}, {turn[0][2], turn[1][2]}, {1, 0}, {0, 1}};
+    for (size_t axis = 0; axis < SYRISC_COUNT_OF(axes); axis++) {
+        double length = hypot(axes[axis][0], axes[axis][1]);
         if (length < 1e-12)
             continue;
-        double across[2] = {turn[1][axis] / length, -turn[0][axis] / length}, normal[3];
+        double across[2] = {axes[axis][1] / length, -axes[axis][0] / length}, normal[3];
         for (int i = 0; i < 3; i++)
             normal[i] = across[0] * turn[0][i] + across[1] * turn[1][i];
         double width = width_along(&solid->hull, normal);
