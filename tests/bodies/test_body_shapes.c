@@ -121,7 +121,7 @@ DENSITY(bitten, in_ball(p, 0, 0, 0, 10) && !in_ball(p, 7, 1, 3, 5))
 DENSITY(pierced, hypot(p[0], p[2]) < 3 ? material == 1 : material == 0 && in_box(p, 20, 11, 9))
 DENSITY(merged, in_box(p, 20, 18, 16) && !in_ball(p, -3, 0, 0, 5) && !in_ball(p, 3, 1, 1, 4))
 DENSITY(drilled, hypot(p[0], p[2]) < 3 ? 0 : listed_density(p))
-DENSITY(embedded, material ? listed_density(p) : in_box(p, 18, 20, 12) && !listed_count(p))
+DENSITY(embedded, material ? listed_density(p) : in_box(p, 18, 20, 12) * (1 - listed_count(p)))
 DENSITY(carved, in_ball(p, 0, 0, 0, 9) && !in_blend(p))
 
 #define PMMA "material = pmma\n"
