@@ -42,7 +42,7 @@ static double lens_density(const double p[3], double square)
     return z < fmin(square, 100) / (2 * 15) + 0.5;
 }
 
-static const double listed[][5] = {{-5, 1, 2, 6, 1}, {4, -2, -3, 5, 0.5}, {3, 6, 9, 3, 2}};
+static const double listed[][5] = {{-5, 1, 2, 6, 1}, {5, -2, -3, 5, 0.5}, {3, 6, 9, 3, 2}};
 
 static double listed_density(const double p[3])
 {
@@ -50,11 +50,6 @@ static double listed_density(const double p[3])
     for (size_t i = 0; i < SYRISC_COUNT_OF(listed); i++)
         sum += listed[i][4] * in_ball(p, listed[i][0], listed[i][1], listed[i][2], listed[i][3]);
     return sum;
-}
-
-static int listed_count(const double p[3])
-{
-    return in_ball(p, -5, 1, 2, 6) + in_ball(p, 4, -2, -3, 5) + in_ball(p, 3, 6, 9, 3);
 }
 
 /* Twenty balls on a helix, enough for a tree of several levels. */
@@ -121,7 +116,7 @@ DENSITY(bitten, in_ball(p, 0, 0, 0, 10) && !in_ball(p, 7, 1, 3, 5))
 DENSITY(pierced, hypot(p[0], p[2]) < 3 ? material == 1 : material == 0 && in_box(p, 20, 11, 9))
 DENSITY(merged, in_box(p, 20, 18, 16) && !in_ball(p, -3, 0, 0, 5) && !in_ball(p, 3, 1, 1, 4))
 DENSITY(drilled, hypot(p[0], p[2]) < 3 ? 0 : listed_density(p))
-DENSITY(embedded, material ? listed_density(p) : in_box(p, 18, 20, 12) * (1 - listed_count(p)))
+DENSITY(embedded, material ? listed_density(p) : in_box(p, 18, 20, 12) && listed_density(p) == 0)
 DENSITY(carved, in_ball(p, 0, 0, 0, 9) && !in_blend(p))
 
 #define PMMA "material = pmma\n"
@@ -318,7 +313,7 @@ static int write_lists(void **state)
 {
     (void)state;
     test_write_text("list.csv",
-                    "x [um],y [um],z [um],radius [um],density\n-5,1,2,6,1\n4,-2,-3,5,0.5\n3,6,9,3,2\n");
+                    "x [um],y [um],z [um],radius [um],density\n-5,1,2,6,1\n5,-2,-3,5,0.5\n3,6,9,3,2\n");
     char text[2048];
     int length = 0;
     for (int i = 0; i < (int)SYRISC_COUNT_OF(helix); i++) {
