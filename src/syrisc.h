@@ -3,7 +3,7 @@
  *
  * A function that can fail returns false or NULL and fills its `error`. The library never prints or exits.
  * Returned text belongs to the caller, who frees it with syrisc_free. Every destroy function accepts NULL.
- * One thread at a time may use a handle; different handles work side by side.
+ * One thread at a time may use a handle, and a context with its runs counts as one. Others work side by side.
  * `options` is a NULL-terminated list of "key=value" in the syntax of a scene file, or NULL for none.
  * Lengths are in metres, energies in keV, angles in radians and times in seconds. */
 #ifndef SYRISC_H
@@ -135,7 +135,8 @@ typedef bool syrisc_progress_callback(void *user, double fraction);
  * profile (a file for the timeline). */
 struct syrisc_run *syrisc_run_create(struct syrisc_context *context, const struct syrisc_scene *scene,
                                      const char *const *options, struct syrisc_error *error);
-/* Whole frames in host memory, in order. */
+/* Whole frames in host memory, in order of quantity, distance, kind (darks, flats, projections) and number.
+ */
 void syrisc_run_on_frame(struct syrisc_run *run, syrisc_image_callback *callback, void *user);
 /* Finished tiles where they lie on the device, without a copy, in any order. */
 void syrisc_run_on_device_tile(struct syrisc_run *run, syrisc_image_callback *callback, void *user);

@@ -12,8 +12,20 @@ struct syrisc_context_device {
 struct syrisc_context {
     struct syrisc_context_device *devices; /* at least one, GPUs first */
     size_t device_count;
-    bool queues_given; /* by the user, who then wants all of them used */
+    bool queues_given;        /* by the user, who then wants all of them used */
+    void (*on_destroy)(void); /* lets a library drop what it has built for these devices; may be NULL */
 };
+
+/* What a user asks of a context. */
+struct syrisc_selection {
+    char *devices; /* NULL for every GPU, or else the CPU */
+    long queues, split;
+    double memory; /* -1 and NAN leave these three alone */
+    long share[2]; /* this process's rank on its node, and the ranks there */
+};
+
+struct syrisc_context *syrisc_context_open(const struct syrisc_selection *selection,
+                                           struct syrisc_error *err);
 
 /* For tools that work on one queue. */
 static inline struct syrisc_queue *syrisc_context_queue(const struct syrisc_context *self)

@@ -32,9 +32,8 @@ static struct syrisc_device *device_without_context(cl_device_id id, size_t memo
         return NULL;
     }
     self->id = id;
-    /* The driver and the display need some of a GPU; the system and other programs need much of the host. */
-    size_t whole = self->traits.memory, usable = self->traits.is_cpu ? whole / 2 : whole / 8 * 7;
-    self->traits.memory = memory ? SYRISC_MIN(memory, whole) : usable;
+    self->traits.memory =
+        memory ? SYRISC_MIN(memory, self->traits.memory) : syrisc_usable_memory(&self->traits);
     self->traits.max_allocation = SYRISC_MIN(self->traits.max_allocation, self->traits.memory);
     return self;
 }

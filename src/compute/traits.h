@@ -17,3 +17,9 @@ static inline size_t syrisc_real_size(enum syrisc_precision precision)
 {
     return precision == SYRISC_DOUBLE ? sizeof(double) : sizeof(float);
 }
+
+/* The driver and the display need some of a GPU; the system and other programs need much of the host. */
+static inline size_t syrisc_usable_memory(const struct syrisc_traits *traits)
+{
+    return traits->is_cpu ? traits->memory / 2 : traits->memory / 8 * 7;
+}

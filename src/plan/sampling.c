@@ -207,7 +207,7 @@ static void choose_oversample(struct syrisc_shot *shot, const struct needs *need
 }
 
 /* A zoom sums over the wave's samples. Its phase must change by less than pi between two of them on the way
- * to any pixel, or a ghost of the image appears in the window. */
+ * to any pixel, or that pixel misses the light from there. */
 static void sample_zoom(struct syrisc_shot *shot, struct needs *needs)
 {
     const struct syrisc_experiment *experiment = shot->experiment;

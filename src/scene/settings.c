@@ -34,7 +34,7 @@ const struct syrisc_key syrisc_simulation_keys[] = {
      .help = "A low-pass filter on the free-space factor. It also damps well-sampled fringes."},
     {KEY(coherence_region, SYRISC_SCALAR), .dimension = SYRISC_LENGTH, .sign = SYRISC_POSITIVE,
      .absent = "the whole image",
-     .help = "The width over which the wave interferes. It narrows the mollifier."},
+     .help = "The width over which the wave interferes. It narrows the mollifier, or brings a Gaussian one."},
     {KEY(kernel, SYRISC_CHOICE), CHOICES("fourier", "real_space"), .fallback = "fourier",
      .help = "Whether the Fresnel factor is sampled in frequency or in space."},
     {KEY(field_size, SYRISC_PAIR), .dimension = SYRISC_LENGTH, .sign = SYRISC_POSITIVE,
@@ -85,10 +85,6 @@ bool syrisc_simulation_read(struct syrisc_simulation *self, const struct syrisc_
     if (!zoom && (!isnan(self->field_size[0]) || self->field_pixels[0] > 0))
         return syrisc_section_refuse(section, self->field_pixels[0] > 0 ? "field_pixels" : "field_size", err,
                                      "this key needs propagator = zoom");
-    if (!isnan(self->coherence_region) && !self->mollifier)
-        return syrisc_section_refuse(
-            section, "coherence_region", err,
-            "this key narrows the mollifier; set mollifier = gaussian or butterworth");
     if (self->kernel && self->propagator != SYRISC_FRESNEL)
         return syrisc_section_refuse(section, "kernel", err, "real_space needs propagator = fresnel");
     return true;

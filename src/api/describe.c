@@ -1,0 +1,280 @@
+/* Says what a run would do, without computing an image. */
+#include "api/report.h"
+#include "base/memory.h"
+#include "io/plot.h"
+
+/* Of one effective pixel: below 1 the fringes are wider than a pixel. */
+static double fresnel_number(const struct syrisc_shot *shot)
+{
+    double pixel = shot->experiment->detector.pitch[0] / shot->magnification;
+    return pixel * pixel /
+           (syrisc_wavelength(shot->terms.mean_energy) * fabs(shot->distance) / shot->magnification);
+}
+
+static size_t device_bytes(const struct syrisc_run *run, const struct syrisc_resource *device)
+{
+    size_t most = 0;
+    for (size_t i = 0; i < run->plan.shot_count; i++) {
+        const struct syrisc_shot *shot = run->plan.shots[i].shot;
+        size_t bytes = syrisc_shot_allot(shot, device).bytes * (shot->single_queue ? 1 : device->queues);
+        most = SYRISC_MAX(most, bytes);
+    }
+    return most;
+}
+
+static size_t frames_of_kind(const struct syrisc_dataset *dataset, enum syrisc_frame_kind kind)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < dataset->frame_count; i++)
+        count += dataset->frames[i].kind == kind;
+    return count;
+}
+
+static size_t shape_of(const struct syrisc_dataset *dataset, size_t shape[5])
+{
+    size_t axes = 0;
+    if (dataset->is_series)
+        shape[axes++] = frames_of_kind(dataset, SYRISC_PROJECTION);
+    if (dataset->distance_count > 1)
+        shape[axes++] = dataset->distance_count;
+    if (dataset->layers > 1)
+        shape[axes++] = dataset->layers;
+    shape[axes++] = dataset->height;
+    shape[axes++] = dataset->width;
+    return axes;
+}
+
+static const char *sample_name(enum syrisc_sample sample)
+{
+    return (const char *[]){
+        "float32", "float64", "uint8", "uint16", "uint32", "complex64", "complex128"}[sample];
+}
+
+static const struct syrisc_layer *thickness_layers(const struct syrisc_run *run,
+                                                   const struct syrisc_dataset *dataset)
+{
+    for (size_t i = 0; i < run->plan.shot_count; i++)
+        if (run->plan.shots[i].shot->quantity == SYRISC_THICKNESS &&
+            &run->plan.datasets[run->plan.shots[i].dataset] == dataset)
+            return &run->plan.shots[i].shot->contents;
+    return NULL;
+}
+
+static void photons_as_text(struct syrisc_string *text, const struct syrisc_shot *shot)
+{
+    const struct syrisc_detector *detector = &shot->experiment->detector;
+    const struct syrisc_terms *terms = &shot->terms;
+    if (!shot->experiment->source.spectrum.is_absolute)
+        return;
+    syrisc_report_heading(text, "photons");
+    syrisc_string_printf(text, "%.4g reach a pixel at the beam's centre %s, and %.4g are detected\n",
+                         terms->incident, isnan(detector->exposure) ? "each second" : "in one exposure",
+                         terms->detected);
+    if (detector->is_relative)
+        return;
+    struct syrisc_reading reading = syrisc_detector_reading(detector, terms->signal);
+    syrisc_report_heading(text, "reading");
+    syrisc_string_printf(text, "%.4g %s without the sample", reading.value, reading.unit);
+    if (!isnan(reading.saturation))
+        syrisc_string_printf(text, ", %.3g %% of saturation", 100 * reading.saturation);
+    syrisc_string_printf(text, "\n");
+}
+
+static void shot_as_text(struct syrisc_string *text, const struct syrisc_shot *shot)
+{
+    const struct syrisc_terms *terms = &shot->terms;
+    const double *blur = shot->finish.source_blur;
+    syrisc_report_heading(text, "detector");
+    syrisc_string_printf(text,
+                         "at %s: magnification %.4g, effective pixel %s, Fresnel number of a pixel %.3g\n",
+                         syrisc_show_length(shot->distance).text, shot->magnification,
+                         syrisc_show_length(shot->experiment->detector.pitch[0] / shot->magnification).text,
+                         fresnel_number(shot));
+    syrisc_report_heading(text, "energies");
+    if (terms->count > 1)
+        syrisc_string_printf(text, "%zu from %.4g to %.4g keV, mean detected ", terms->count,
+                             terms->energies[0], terms->energies[terms->count - 1]);
+    syrisc_string_printf(text, "%.4g keV\n", terms->mean_energy);
+    photons_as_text(text, shot);
+    if (shot->point_count > 1 || blur[0] > 0 || blur[1] > 0) {
+        syrisc_report_heading(text, "source");
+        syrisc_string_printf(text, "%zu point%s, blurred by %s x %s FWHM on the detector\n",
+                             shot->point_count, shot->point_count > 1 ? "s" : "",
+                             syrisc_show_length(blur[0]).text, syrisc_show_length(blur[1]).text);
+    }
+    syrisc_report_heading(text, "planes");
+    syrisc_string_printf(text, "%zu, with %zu bod%s\n", shot->plane_count, shot->contents.body_count,
+                         shot->contents.body_count == 1 ? "y" : "ies");
+    syrisc_report_grid(text, shot);
+}
+
+static void dataset_as_text(struct syrisc_string *text, const struct syrisc_run *run,
+                            const struct syrisc_dataset *dataset)
+{
+    size_t shape[5], axes = shape_of(dataset, shape),
+                     projections = frames_of_kind(dataset, SYRISC_PROJECTION);
+    syrisc_report_heading(text, dataset->quantity);
+    for (size_t i = 0; i < axes; i++)
+        syrisc_string_printf(text, "[%zu]", shape[i]);
+    syrisc_string_printf(text, " %s", sample_name(dataset->sample));
+    if (projections < dataset->frame_count)
+        syrisc_string_printf(text, ", %zu flats, %zu darks", frames_of_kind(dataset, SYRISC_FLAT),
+                             frames_of_kind(dataset, SYRISC_DARK));
+    const struct syrisc_layer *layers = thickness_layers(run, dataset);
+    for (size_t i = 0; layers && i < layers->material_count; i++)
+        syrisc_string_printf(text, "%s%s", i ? ", " : " of ", syrisc_material_name(layers->materials[i]));
+    double images = (double)dataset->frame_count * (double)dataset->distance_count * (double)dataset->layers;
+    syrisc_string_printf(text, ", %s",
+                         syrisc_show_bytes(images * (double)(dataset->width * dataset->height *
+                                                             syrisc_sample_size(dataset->sample)))
+                             .text);
+    for (size_t i = 0; i < dataset->file_count; i++)
+        syrisc_string_printf(text, "%s%s", i ? ", " : ", to ", dataset->files[i]);
+    syrisc_string_printf(text, "\n");
+}
+
+static void run_as_text(struct syrisc_string *text, const struct syrisc_run *run)
+{
+    syrisc_report_materials(text, run);
+    for (size_t i = 0; i < run->plan.datasets[0].distance_count; i++)
+        shot_as_text(text, run->plan.shots[i].shot);
+    struct syrisc_resources resources = syrisc_crew_resources(run->crew);
+    for (const struct syrisc_resource *device = resources.devices;
+         device < resources.devices + resources.count; device++) {
+        syrisc_report_heading(text, "device");
+        syrisc_string_printf(text, "%s, %zu queue%s: up to %s of %s\n", device->traits.name, device->queues,
+                             device->queues > 1 ? "s" : "",
+                             syrisc_show_bytes((double)device_bytes(run, device)).text,
+                             syrisc_show_bytes((double)device->traits.memory).text);
+    }
+    for (size_t i = 0; i < run->plan.dataset_count; i++)
+        dataset_as_text(text, run, &run->plan.datasets[i]);
+}
+
+static void shot_as_json(struct syrisc_json *json, const struct syrisc_run *run,
+                         const struct syrisc_shot *shot)
+{
+    const struct syrisc_detector *detector = &shot->experiment->detector;
+    const struct syrisc_terms *terms = &shot->terms;
+    double known = shot->experiment->source.spectrum.is_absolute && !isnan(detector->exposure) ? 1 : NAN;
+    struct syrisc_reading reading = syrisc_detector_reading(detector, terms->signal);
+    syrisc_json_number(json, "distance", shot->distance);
+    syrisc_json_number(json, "magnification", shot->magnification);
+    syrisc_json_pair(json, "effective_pixel", detector->pitch[0] / shot->magnification,
+                     detector->pitch[1] / shot->magnification);
+    syrisc_json_number(json, "fresnel_number", fresnel_number(shot));
+    syrisc_json_number(json, "energies", (double)terms->count);
+    syrisc_json_number(json, "mean_energy", terms->mean_energy);
+    syrisc_json_number(json, "photons_per_pixel", known * terms->incident);
+    syrisc_json_number(json, "detected_per_pixel", known * terms->detected);
+    syrisc_json_number(json, "reading", detector->is_relative ? NAN : reading.value);
+    syrisc_json_text(json, "reading_unit", reading.unit);
+    syrisc_json_number(json, "saturation", detector->is_relative ? NAN : reading.saturation);
+    syrisc_json_number(json, "source_points", (double)shot->point_count);
+    syrisc_json_pair(json, "source_blur", shot->finish.source_blur[0], shot->finish.source_blur[1]);
+    syrisc_json_number(json, "planes", (double)shot->plane_count);
+    syrisc_report_grid_json(json, run, shot);
+}
+
+static void dataset_as_json(struct syrisc_json *json, const struct syrisc_run *run,
+                            const struct syrisc_dataset *dataset)
+{
+    size_t shape[5], axes = shape_of(dataset, shape);
+    syrisc_json_open(json, NULL, '{');
+    syrisc_json_text(json, "quantity", dataset->quantity);
+    syrisc_json_text(json, "type", sample_name(dataset->sample));
+    syrisc_json_open(json, "shape", '[');
+    for (size_t i = 0; i < axes; i++)
+        syrisc_json_number(json, NULL, (double)shape[i]);
+    syrisc_json_close(json, ']');
+    syrisc_json_number(json, "flats", (double)frames_of_kind(dataset, SYRISC_FLAT));
+    syrisc_json_number(json, "darks", (double)frames_of_kind(dataset, SYRISC_DARK));
+    const struct syrisc_layer *layers = thickness_layers(run, dataset);
+    if (layers) {
+        syrisc_json_open(json, "materials", '[');
+        for (size_t i = 0; i < layers->material_count; i++)
+            syrisc_json_text(json, NULL, syrisc_material_name(layers->materials[i]));
+        syrisc_json_close(json, ']');
+    }
+    syrisc_json_texts(json, "files",
+                      &(struct syrisc_texts){.items = (char **)dataset->files, .count = dataset->file_count});
+    syrisc_json_close(json, '}');
+}
+
+static void run_as_json(struct syrisc_json *json, const struct syrisc_run *run)
+{
+    syrisc_json_open(json, NULL, '{');
+    shot_as_json(json, run, run->plan.shots[0].shot);
+    syrisc_json_open(json, "further_distances", '[');
+    for (size_t i = 1; i < run->plan.datasets[0].distance_count; i++) {
+        syrisc_json_open(json, NULL, '{');
+        shot_as_json(json, run, run->plan.shots[i].shot);
+        syrisc_json_close(json, '}');
+    }
+    syrisc_json_close(json, ']');
+    syrisc_report_materials_json(json, run);
+    struct syrisc_resources resources = syrisc_crew_resources(run->crew);
+    syrisc_json_open(json, "devices", '[');
+    for (const struct syrisc_resource *device = resources.devices;
+         device < resources.devices + resources.count; device++) {
+        syrisc_json_open(json, NULL, '{');
+        syrisc_json_text(json, "name", device->traits.name);
+        syrisc_json_number(json, "queues", (double)device->queues);
+        syrisc_json_number(json, "memory_needed", (double)device_bytes(run, device));
+        syrisc_json_number(json, "memory_available", (double)device->traits.memory);
+        syrisc_json_close(json, '}');
+    }
+    syrisc_json_close(json, ']');
+    syrisc_json_open(json, "datasets", '[');
+    for (size_t i = 0; i < run->plan.dataset_count; i++)
+        dataset_as_json(json, run, &run->plan.datasets[i]);
+    syrisc_json_close(json, ']');
+    syrisc_json_texts(json, "warnings", &run->warnings);
+    syrisc_json_close(json, '}');
+}
+
+char *syrisc_run_describe(const struct syrisc_run *run, enum syrisc_format format, struct syrisc_error *error)
+{
+    struct syrisc_json json = {0};
+    if (format == SYRISC_AS_JSON)
+        run_as_json(&json, run);
+    else
+        run_as_text(&json.text, run);
+    return syrisc_string_finish(&json.text, error);
+}
+
+bool syrisc_run_plot_spectrum(const struct syrisc_run *run, const char *path, struct syrisc_error *error)
+{
+    const struct syrisc_spectrum *spectrum = &run->experiment->source.spectrum;
+    const struct syrisc_terms *terms = &run->plan.shots[0].shot->terms;
+    size_t count = spectrum->count;
+    double *values = syrisc_calloc(3 * count, sizeof *values, error);
+    if (!values)
+        return false;
+    bool has_bands = false;
+    for (size_t i = 0; i < count; i++)
+        has_bands |= spectrum->widths[i] > 0;
+    for (size_t i = 0; i < count; i++) {
+        /* A line among bands is drawn as if it were 1 keV wide. */
+        values[i] = spectrum->photons[i] * (spectrum->is_absolute ? 1e-6 : 1) /
+                    (spectrum->widths[i] > 0 ? spectrum->widths[i] : 1);
+        values[count + i] = values[i] * terms->filtering[i];
+        values[2 * count + i] = values[count + i] * terms->detecting[i];
+    }
+    static const char *const labels[2][2] = {
+        {"Relative photons", "Relative photons per keV"},
+        {"Photons / s / mm2 at z = 0", "Photons / s / mm2 / keV at z = 0"}};
+    const struct syrisc_curve curves[] = {
+        {"at the source", spectrum->energies, values, count, !has_bands},
+        {"behind the filters", spectrum->energies, values + count, count, !has_bands},
+        {"detected", spectrum->energies, values + 2 * count, count, !has_bands},
+    };
+    const struct syrisc_plot plot = {.title = "Spectrum",
+                                     .x_label = "Energy (keV)",
+                                     .y_label = labels[spectrum->is_absolute][has_bands],
+                                     .curves = curves,
+                                     .curve_count = SYRISC_COUNT_OF(curves)};
+    bool ok = syrisc_plot_write(&plot, path, error);
+    free(values);
+    return ok;
+}

@@ -1,0 +1,273 @@
+/* Carries out a run: gives each shot to the crew, and its tiles to the files and the caller. */
+#include "api/run.h"
+#include "base/clock.h"
+#include "base/memory.h"
+#include "engine/assembler.h"
+#include "io/save.h"
+
+#include <pthread.h>
+
+static const double PROGRESS_INTERVAL = 0.05;
+
+struct execution {
+    struct syrisc_run *run;
+    struct syrisc_store *store;
+    size_t first_stored; /* the store's datasets begin with this one of the plan */
+    struct syrisc_assembler assembler;
+    struct syrisc_texts warnings;
+
+    pthread_mutex_t calling;  /* held during the caller's callbacks */
+    double done, step, total; /* work before this job, in it, and in all */
+    double reported, reported_at;
+};
+
+static bool cancelled(struct syrisc_error *err)
+{
+    syrisc_error_set(err, SYRISC_CANCELLED, "the run was cancelled");
+    return false;
+}
+
+static bool tell(const struct execution *self, struct syrisc_listener listener,
+                 const struct syrisc_patch *patch, struct syrisc_image image, struct syrisc_error *err)
+{
+    const struct syrisc_dataset *dataset = &self->run->plan.datasets[patch->dataset];
+    const struct syrisc_frame *frame = &dataset->frames[patch->frame];
+    const struct syrisc_image whole = {
+        .quantity = dataset->quantity,
+        .kind = frame->kind,
+        .frame = frame->number,
+        .distance = patch->distance,
+        .angle = frame->angle,
+        .time = frame->time,
+        .position = {frame->position[0], frame->position[1], frame->position[2]},
+        .value = frame->value,
+        .sample = dataset->sample,
+        .x = patch->x,
+        .y = patch->y,
+        .width = patch->width,
+        .height = patch->height,
+        .layers = dataset->layers,
+        .row_stride = patch->row_stride,
+        .layer_stride = patch->layer_stride,
+        .pixels = patch->pixels,
+        .buffer = image.buffer,
+        .queue = image.queue,
+    };
+    if (!atomic_load(&self->run->cancelled) && listener.callback(listener.user, &whole))
+        return true;
+    syrisc_run_cancel(self->run);
+    return cancelled(err);
+}
+
+static bool deliver_frame(void *user, const struct syrisc_patch *frame, struct syrisc_error *err)
+{
+    const struct execution *self = user;
+    return tell(self, self->run->on_frame, frame, (struct syrisc_image){0}, err);
+}
+
+static struct syrisc_patch as_stored(const struct execution *self, const struct syrisc_patch *patch)
+{
+    struct syrisc_patch stored = *patch;
+    stored.dataset -= self->first_stored;
+    return stored;
+}
+
+static bool has(void *user, const struct syrisc_patch *patch)
+{
+    struct execution *self = user;
+    struct syrisc_patch stored = as_stored(self, patch);
+    bool found = syrisc_store_has(self->store, &stored);
+    self->run->resumed_tiles += found;
+    return found;
+}
+
+static bool take(void *user, const struct syrisc_patch *patch, struct syrisc_error *err)
+{
+    struct execution *self = user;
+    struct syrisc_patch stored = as_stored(self, patch);
+    if (self->store && patch->dataset >= self->first_stored && !syrisc_store_write(self->store, &stored, err))
+        return false;
+    if (!self->run->on_frame.callback)
+        return true;
+    pthread_mutex_lock(&self->calling);
+    bool ok = syrisc_assembler_add(&self->assembler, patch, err);
+    pthread_mutex_unlock(&self->calling);
+    return ok;
+}
+
+static bool take_on_device(void *user, const struct syrisc_patch *patch, struct syrisc_queue *queue,
+                           const struct syrisc_buffer *pixels, struct syrisc_error *err)
+{
+    struct execution *self = user;
+    pthread_mutex_lock(&self->calling);
+    bool ok = tell(self, self->run->on_device_tile, patch,
+                   (struct syrisc_image){.buffer = pixels->handle, .queue = syrisc_queue_handle(queue)}, err);
+    pthread_mutex_unlock(&self->calling);
+    return ok;
+}
+
+static void progress(void *user, double fraction)
+{
+    struct execution *self = user;
+    struct syrisc_run *run = self->run;
+    if (!run->on_progress || pthread_mutex_trylock(&self->calling))
+        return;
+    double now = syrisc_now(), whole = fmin((self->done + fraction * self->step) / self->total, 1);
+    if (now - self->reported_at >= PROGRESS_INTERVAL || (whole == 1 && self->reported < 1)) {
+        self->reported_at = now;
+        self->reported = fmax(self->reported, whole);
+        if (!run->on_progress(run->progress_user, self->reported))
+            syrisc_run_cancel(run);
+    }
+    pthread_mutex_unlock(&self->calling);
+}
+
+static bool is_cancelled(void *user)
+{
+    return atomic_load(&((struct syrisc_run *)user)->cancelled);
+}
+
+/* In proportion to the time of one frame. */
+static double frame_work(const struct syrisc_shot *shot)
+{
+    double samples = (double)shot->tiles[0] * (double)shot->tiles[1] * (double)shot->course.axes[0].extent *
+                     (double)shot->course.axes[1].extent * (double)shot->plane_count;
+    return syrisc_shot_has_wave(shot) ? samples * (double)(shot->terms.count * shot->point_count)
+                                      : samples / 2;
+}
+
+static bool work(struct execution *self, const struct syrisc_job *job, double step, struct syrisc_error *err)
+{
+    self->step = step;
+    bool ok = syrisc_crew_work(self->run->crew, job, &self->warnings, err);
+    self->done += step;
+    return ok;
+}
+
+/* Each frame of a sweep has its own scene and plan, so ranks take whole frames. */
+static bool sweep(struct execution *self, struct syrisc_job job, struct syrisc_error *err)
+{
+    const struct syrisc_shot *planned = job.shot;
+    struct syrisc_crew *crew = self->run->crew;
+    size_t frames = job.frame_count, first = job.rank, ranks = job.ranks;
+    job.frame_count = job.ranks = 1;
+    job.rank = 0;
+    bool ok = true;
+    for (job.first_frame = first; ok && job.first_frame < frames; job.first_frame += ranks) {
+        struct syrisc_swept swept = {0};
+        ok = syrisc_swept_init(&swept, planned, &job.frames[job.first_frame], syrisc_crew_resources(crew),
+                               &self->warnings, err);
+        job.shot = swept.shot;
+        ok = ok && work(self, &job, frame_work(planned) * (double)ranks, err) &&
+             syrisc_run_adopt_warnings(self->run, &self->warnings, err);
+        syrisc_crew_forget(crew);
+        syrisc_swept_clear(&swept);
+    }
+    return ok;
+}
+
+static bool take_shot(struct execution *self, const struct syrisc_planned_shot *planned,
+                      struct syrisc_error *err)
+{
+    struct syrisc_run *run = self->run;
+    const struct syrisc_dataset *dataset = &run->plan.datasets[planned->dataset];
+    bool stored = self->store && planned->dataset >= self->first_stored;
+    bool listened = run->on_frame.callback || run->on_device_tile.callback;
+    const struct syrisc_job job = {
+        .shot = planned->shot,
+        .dataset = planned->dataset,
+        .frames = dataset->frames,
+        .frame_count = dataset->frame_count,
+        .rank = (size_t)run->team.rank,
+        .ranks = (size_t)run->team.size,
+        .sink = {.has = stored && !listened ? has : NULL,
+                 .take = stored || run->on_frame.callback ? take : NULL,
+                 .take_on_device = run->on_device_tile.callback ? take_on_device : NULL,
+                 .progress = progress,
+                 .user = self},
+        .cancelled = &run->cancelled,
+    };
+    self->assembler = (struct syrisc_assembler){.dataset = dataset, .deliver = deliver_frame, .user = self};
+    bool ok = syrisc_shot_sweeps(job.shot)
+                  ? sweep(self, job, err)
+                  : work(self, &job, frame_work(job.shot) * (double)job.frame_count, err);
+    syrisc_assembler_clear(&self->assembler);
+    return ok;
+}
+
+static bool take_shots(struct execution *self, struct syrisc_error *err)
+{
+    const struct syrisc_run *run = self->run;
+    const struct syrisc_planned_shot *first = run->plan.shots, *end = first + run->plan.shot_count;
+    while (self->store && first->dataset < self->first_stored && !run->on_frame.callback &&
+           !run->on_device_tile.callback)
+        first++;
+    for (const struct syrisc_planned_shot *planned = first; planned < end; planned++)
+        self->total += frame_work(planned->shot) * (double)run->plan.datasets[planned->dataset].frame_count;
+    for (const struct syrisc_planned_shot *planned = first; planned < end; planned++)
+        if (!take_shot(self, planned, err))
+            return false;
+    self->done = self->total;
+    progress(self, 1);
+    return true;
+}
+
+static bool open_store(struct execution *self, struct syrisc_error *err)
+{
+    struct syrisc_run *run = self->run;
+    const struct syrisc_plan *plan = &run->plan;
+    if (run->on_frame.callback && run->team.size > 1)
+        return syrisc_refuse(err, "a rank holds only some tiles, so it cannot hand out whole frames");
+    if (!run->options.write)
+        return true;
+    self->first_stored = !plan->datasets[0].file_count && !plan->datasets[0].overview;
+    struct syrisc_store_request request = {.datasets = plan->datasets + self->first_stored,
+                                           .dataset_count = plan->dataset_count - self->first_stored,
+                                           .resume = run->options.resume,
+                                           .team = run->team,
+                                           .is_cancelled = is_cancelled,
+                                           .user = run};
+    if (request.dataset_count)
+        return syrisc_plan_fingerprint(plan, &request.fingerprint, err) &&
+               (self->store = syrisc_store_open(&request, err));
+    return run->on_frame.callback || run->on_device_tile.callback ||
+           syrisc_refuse(err, "%s names no output; give -o image.tif, or add [output] with file = image.tif",
+                         run->experiment->document->file);
+}
+
+static char *profile_path(const struct syrisc_run *self, struct syrisc_error *err)
+{
+    return self->team.rank ? syrisc_format(err, "%s.%d", self->options.profile, self->team.rank)
+                           : syrisc_strdup(self->options.profile, err);
+}
+
+static bool write_profile(struct syrisc_run *self, struct syrisc_error *err)
+{
+    char *path = profile_path(self, err);
+    char *json = path ? syrisc_timeline_json(syrisc_crew_timeline(self->crew), self->started, err) : NULL;
+    bool ok = json && syrisc_save_text(path, json, err) && syrisc_texts_add(&self->written, err, "%s", path);
+    free(json);
+    free(path);
+    return ok;
+}
+
+bool syrisc_run_execute(struct syrisc_run *run, struct syrisc_error *error)
+{
+    struct execution self = {.run = run, .calling = PTHREAD_MUTEX_INITIALIZER};
+    syrisc_texts_clear(&run->written);
+    run->resumed_tiles = 0;
+    bool ok = (!run->options.profile || syrisc_save_check(run->options.profile, error)) &&
+              syrisc_crew_begin(run->crew, run->tracing, error);
+    run->started = syrisc_now();
+    ok = ok && open_store(&self, error) && take_shots(&self, error);
+    run->computing = syrisc_now() - run->started;
+    ok = ok && (!is_cancelled(run) || cancelled(error)) &&
+         (!self.store || syrisc_store_commit(self.store, &run->written, error));
+    syrisc_store_destroy(self.store);
+    run->seconds = syrisc_now() - run->started;
+    ok = ok && syrisc_crew_end(run->crew, error) && (!run->options.profile || write_profile(run, error)) &&
+         syrisc_run_adopt_warnings(run, &self.warnings, error);
+    syrisc_texts_clear(&self.warnings);
+    atomic_store(&run->cancelled, false);
+    return ok;
+}

@@ -1,0 +1,77 @@
+#include "api/report.h"
+
+#include <string.h>
+
+void syrisc_report_materials(struct syrisc_string *text, const struct syrisc_run *run)
+{
+    const struct syrisc_material *material;
+    for (size_t i = 0; (material = syrisc_catalogue_used(run->experiment->materials, i)); i++)
+        if (!syrisc_material_is_vacuum(material)) {
+            syrisc_report_heading(text, "material");
+            syrisc_string_printf(text, "%s: %s\n", syrisc_material_name(material),
+                                 syrisc_material_origin(material));
+        }
+}
+
+void syrisc_report_materials_json(struct syrisc_json *json, const struct syrisc_run *run)
+{
+    const struct syrisc_material *material;
+    syrisc_json_open(json, "materials", '[');
+    for (size_t i = 0; (material = syrisc_catalogue_used(run->experiment->materials, i)); i++) {
+        syrisc_json_open(json, NULL, '{');
+        syrisc_json_text(json, "name", syrisc_material_name(material));
+        syrisc_json_text(json, "origin", syrisc_material_origin(material));
+        syrisc_json_close(json, '}');
+    }
+    syrisc_json_close(json, ']');
+}
+
+static const char *setting_name(const char *key, int value)
+{
+    const struct syrisc_key *row = syrisc_simulation_keys;
+    while (strcmp(row->name, key) != 0)
+        row++;
+    return row->choices[value];
+}
+
+static const char *fft_name(const struct syrisc_shot *shot)
+{
+    return setting_name("fft",
+                        shot->propagator == &syrisc_fused_propagator ? SYRISC_FFT_FUSED : SYRISC_FFT_CLFFT);
+}
+
+void syrisc_report_grid(struct syrisc_string *text, const struct syrisc_shot *shot)
+{
+    syrisc_report_heading(text, "sampling");
+    syrisc_string_printf(text, "%ld x %ld samples a pixel (%s)\n", shot->sampling.oversample[0],
+                         shot->sampling.oversample[1], shot->sampling.reason);
+    syrisc_report_heading(text, "tiles");
+    syrisc_string_printf(
+        text, "%ld x %ld of %ld x %ld pixels, margins of %ld x %ld samples; %s, %s, %s precision\n",
+        shot->tiles[0], shot->tiles[1], shot->finish.tile[0], shot->finish.tile[1], shot->margin[0],
+        shot->margin[1], setting_name("propagator", (int)shot->course.method), fft_name(shot),
+        setting_name("precision", (int)shot->course.precision));
+}
+
+static void whole_pair(struct syrisc_json *json, const char *name, const long pair[2])
+{
+    syrisc_json_pair(json, name, (double)pair[0], (double)pair[1]);
+}
+
+void syrisc_report_grid_json(struct syrisc_json *json, const struct syrisc_run *run,
+                             const struct syrisc_shot *shot)
+{
+    const struct syrisc_traits *traits = &syrisc_crew_resources(run->crew).devices[0].traits;
+    const struct syrisc_course *course = &shot->course;
+    whole_pair(json, "oversample", shot->sampling.oversample);
+    syrisc_json_text(json, "oversample_reason", shot->sampling.reason);
+    whole_pair(json, "margin", shot->margin);
+    whole_pair(json, "tile", shot->finish.tile);
+    whole_pair(json, "tiles", shot->tiles);
+    whole_pair(
+        json, "fft_length",
+        (long[]){shot->propagator->length(course, 0, traits), shot->propagator->length(course, 1, traits)});
+    syrisc_json_text(json, "propagator", setting_name("propagator", (int)course->method));
+    syrisc_json_text(json, "fft", fft_name(shot));
+    syrisc_json_text(json, "precision", setting_name("precision", (int)course->precision));
+}

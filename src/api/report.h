@@ -1,0 +1,16 @@
+/* What `check` and the closing summary both say. */
+#pragma once
+#include "api/run.h"
+#include "base/json.h"
+
+/* Begins a line of text with its heading. */
+static inline void syrisc_report_heading(struct syrisc_string *text, const char *heading)
+{
+    syrisc_string_printf(text, "%-11s", heading);
+}
+
+void syrisc_report_materials(struct syrisc_string *text, const struct syrisc_run *run);
+void syrisc_report_grid(struct syrisc_string *text, const struct syrisc_shot *shot);
+void syrisc_report_materials_json(struct syrisc_json *json, const struct syrisc_run *run);
+void syrisc_report_grid_json(struct syrisc_json *json, const struct syrisc_run *run,
+                             const struct syrisc_shot *shot);

@@ -1,0 +1,158 @@
+/* Creates and configures a run. execute.c carries it out. */
+#include "api/run.h"
+#include "api/scene.h"
+#include "base/memory.h"
+
+#include <ctype.h>
+#include <string.h>
+
+/* More than a person reads. The last says that there were more. */
+enum { MOST_WARNINGS = 20 };
+
+#define KEY(member, form) SYRISC_KEY(struct syrisc_run_options, member, form)
+
+static const struct syrisc_key option_keys[] = {
+    {KEY(output, SYRISC_WORDS_LIST), .absent = "the scene's"},
+    {KEY(write, SYRISC_SWITCH), .fallback = "on"},
+    {KEY(resume, SYRISC_SWITCH), .fallback = "off"},
+    {KEY(frames, SYRISC_WORDS), .absent = "all"},
+    {KEY(profile, SYRISC_WORDS), .absent = "none"},
+    {0},
+};
+
+bool syrisc_run_adopt_warnings(struct syrisc_run *self, struct syrisc_texts *fresh, struct syrisc_error *err)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < fresh->count && self->warnings.count <= MOST_WARNINGS; i++) {
+        size_t known = 0;
+        while (known < self->warnings.count && strcmp(self->warnings.items[known], fresh->items[i]) != 0)
+            known++;
+        if (known == self->warnings.count)
+            ok = syrisc_texts_add(&self->warnings, err, "%s",
+                                  known < MOST_WARNINGS ? fresh->items[i] : "further warnings are left out");
+    }
+    syrisc_texts_clear(fresh);
+    return ok;
+}
+
+static const char *read_index(const char *text, size_t *index)
+{
+    char *end = (char *)text;
+    if (isdigit((unsigned char)*text))
+        *index = strtoul(text, &end, 10);
+    return end;
+}
+
+static bool read_frames(const char *text, struct syrisc_plan_request *request, struct syrisc_error *err)
+{
+    request->end_frame = SIZE_MAX;
+    if (!text)
+        return true;
+    const char *rest = read_index(text, &request->first_frame);
+    if (*rest == ':')
+        rest = read_index(rest + 1, &request->end_frame);
+    else
+        request->end_frame = request->first_frame + 1;
+    return !*rest ||
+           syrisc_refuse(err, "--frames %s: expected A:B, which runs from frame A up to but not including B",
+                         text);
+}
+
+static bool prepare(struct syrisc_run *self, const struct syrisc_scene *scene, const char *const *options,
+                    struct syrisc_texts *warnings, struct syrisc_error *err)
+{
+    struct syrisc_plan_request request = {.files = &self->options.output};
+    if (!syrisc_options_read(options, option_keys, &self->options, err) ||
+        !read_frames(self->options.frames, &request, err))
+        return false;
+    request.writes = self->options.write;
+    self->tracing = self->options.profile != NULL;
+    return (self->experiment = syrisc_experiment_create(scene->document, &scene->lent, warnings, err)) &&
+           (self->crew = syrisc_crew_create(self->context, err)) &&
+           syrisc_plan_init(&self->plan, self->experiment, &request, syrisc_crew_resources(self->crew),
+                            warnings, err) &&
+           syrisc_run_adopt_warnings(self, warnings, err);
+}
+
+struct syrisc_run *syrisc_run_create(struct syrisc_context *context, const struct syrisc_scene *scene,
+                                     const char *const *options, struct syrisc_error *error)
+{
+    struct syrisc_run *self = syrisc_calloc(1, sizeof *self, error);
+    if (!self)
+        return NULL;
+    self->context = context;
+    self->team.size = 1;
+    atomic_init(&self->cancelled, false);
+    struct syrisc_texts warnings = {0};
+    if (prepare(self, scene, options, &warnings, error))
+        return self;
+    syrisc_texts_clear(&warnings);
+    syrisc_run_destroy(self);
+    return NULL;
+}
+
+void syrisc_run_destroy(struct syrisc_run *run)
+{
+    if (!run)
+        return;
+    syrisc_crew_destroy(run->crew);
+    syrisc_plan_clear(&run->plan);
+    syrisc_experiment_destroy(run->experiment);
+    syrisc_keys_release(option_keys, &run->options);
+    syrisc_texts_clear(&run->warnings);
+    syrisc_texts_clear(&run->written);
+    free(run);
+}
+
+void syrisc_run_on_frame(struct syrisc_run *run, syrisc_image_callback *callback, void *user)
+{
+    run->on_frame = (struct syrisc_listener){callback, user};
+}
+
+void syrisc_run_on_device_tile(struct syrisc_run *run, syrisc_image_callback *callback, void *user)
+{
+    run->on_device_tile = (struct syrisc_listener){callback, user};
+}
+
+void syrisc_run_on_progress(struct syrisc_run *run, syrisc_progress_callback *callback, void *user)
+{
+    run->on_progress = callback;
+    run->progress_user = user;
+}
+
+/* Ranks with unlike devices plan unlike tiles. All take the smallest, so that they number the same tiles. */
+static bool agree_on_tile(struct syrisc_run *self, struct syrisc_shot *shot, struct syrisc_error *err)
+{
+    long tile[2];
+    for (int axis = 0; axis < 2; axis++) {
+        uint64_t size = (uint64_t)shot->finish.tile[axis];
+        if (!self->team.minimum(self->team.user, &size))
+            return syrisc_fail(err, "the ranks lost touch with each other");
+        tile[axis] = (long)size;
+    }
+    return (tile[0] == shot->finish.tile[0] && tile[1] == shot->finish.tile[1]) ||
+           syrisc_shot_tile(shot, tile, syrisc_crew_resources(self->crew), err);
+}
+
+bool syrisc_run_join(struct syrisc_run *run, int rank, int size, syrisc_minimum_callback *minimum, void *user,
+                     struct syrisc_error *error)
+{
+    if (rank < 0 || rank >= size || (size > 1 && !minimum))
+        return syrisc_refuse(error, "rank %d of %d cannot join a run", rank, size);
+    run->team = (struct syrisc_team){rank, size, minimum, user};
+    syrisc_crew_forget(run->crew);
+    for (size_t i = 0; size > 1 && i < run->plan.shot_count; i++)
+        if (!agree_on_tile(run, run->plan.shots[i].shot, error))
+            return false;
+    return true;
+}
+
+const char *syrisc_run_warning(const struct syrisc_run *run, size_t index)
+{
+    return index < run->warnings.count ? run->warnings.items[index] : NULL;
+}
+
+void syrisc_run_cancel(struct syrisc_run *run)
+{
+    atomic_store(&run->cancelled, true);
+}

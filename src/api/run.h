@@ -1,0 +1,39 @@
+/* The inside of the public run. */
+#pragma once
+#include "engine/crew.h"
+#include "plan/plan.h"
+
+struct syrisc_run_options {
+    struct syrisc_texts output;
+    int write, resume;
+    char *frames, *profile;
+};
+
+struct syrisc_listener {
+    syrisc_image_callback *callback;
+    void *user;
+};
+
+struct syrisc_run {
+    struct syrisc_context *context;
+    struct syrisc_run_options options;
+    struct syrisc_experiment *experiment;
+    struct syrisc_plan plan;
+    struct syrisc_crew *crew;
+    struct syrisc_texts warnings;
+    struct syrisc_team team;
+
+    struct syrisc_listener on_frame, on_device_tile;
+    syrisc_progress_callback *on_progress;
+    void *progress_user;
+    atomic_bool cancelled;
+    bool tracing;
+
+    /* Of the last execution. */
+    double started, computing, seconds; /* `computing` ends with the last tile, `seconds` with the commit */
+    size_t resumed_tiles;
+    struct syrisc_texts written;
+};
+
+/* Takes over the warnings that the run has not given yet, and clears the list. */
+bool syrisc_run_adopt_warnings(struct syrisc_run *self, struct syrisc_texts *fresh, struct syrisc_error *err);

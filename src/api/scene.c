@@ -1,0 +1,64 @@
+#include "api/scene.h"
+#include "base/limits.h"
+#include "base/memory.h"
+
+static struct syrisc_scene *scene_of(struct syrisc_document *document, struct syrisc_error *error)
+{
+    struct syrisc_scene *self = document ? syrisc_calloc(1, sizeof *self, error) : NULL;
+    if (self)
+        self->document = document;
+    else
+        syrisc_document_destroy(document);
+    return self;
+}
+
+struct syrisc_scene *syrisc_scene_read(const char *path, struct syrisc_error *error)
+{
+    return scene_of(syrisc_document_read(path, error), error);
+}
+
+struct syrisc_scene *syrisc_scene_parse(const char *text, struct syrisc_error *error)
+{
+    return scene_of(syrisc_document_parse(text, "scene", "", error), error);
+}
+
+bool syrisc_scene_set(struct syrisc_scene *scene, const char *section, const char *key, const char *value,
+                      struct syrisc_error *error)
+{
+    return syrisc_document_set(scene->document, section, key, value, error);
+}
+
+bool syrisc_scene_attach_array(struct syrisc_scene *scene, const char *name, const void *data,
+                               enum syrisc_sample sample, size_t width, size_t height, size_t depth,
+                               struct syrisc_error *error)
+{
+    double values = (double)width * (double)height * (double)depth;
+    if (!data || !syrisc_sample_size(sample) || values == 0 || values > (double)SYRISC_MAX_VOXELS)
+        return syrisc_refuse(error, "the array %s must hold from 1 to %ld values of a known type", name,
+                             SYRISC_MAX_VOXELS);
+    const struct syrisc_attachment array = {.name = (char *)name,
+                                            .data = data,
+                                            .sample = sample,
+                                            .width = width,
+                                            .height = height,
+                                            .depth = depth};
+    return syrisc_inputs_attach(&scene->lent, &array, error);
+}
+
+bool syrisc_scene_attach_callback(struct syrisc_scene *scene, const char *name,
+                                  syrisc_thickness_callback *callback, void *user, struct syrisc_error *error)
+{
+    if (!callback)
+        return syrisc_refuse(error, "the callback %s is NULL", name);
+    const struct syrisc_attachment shape = {.name = (char *)name, .callback = callback, .user = user};
+    return syrisc_inputs_attach(&scene->lent, &shape, error);
+}
+
+void syrisc_scene_destroy(struct syrisc_scene *scene)
+{
+    if (!scene)
+        return;
+    syrisc_document_destroy(scene->document);
+    syrisc_inputs_clear(&scene->lent);
+    free(scene);
+}

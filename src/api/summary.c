@@ -1,0 +1,127 @@
+/* Says what the last execution of a run did. */
+#include "api/report.h"
+#include "base/memory.h"
+
+/* Longer lists of files are cut short in text. */
+enum { FILES_SHOWN = 6 };
+
+static const struct {
+    enum syrisc_count count;
+    const char *name;
+} counts[] = {
+    {SYRISC_BYTES_PEAK, "bytes_peak"},         {SYRISC_BYTES_ALLOCATED, "bytes_allocated"},
+    {SYRISC_BYTES_IN_USE, "bytes_in_use"},     {SYRISC_BUFFERS_ALLOCATED, "buffers_allocated"},
+    {SYRISC_BUFFERS_IN_USE, "buffers_in_use"}, {SYRISC_ALLOCATIONS, "allocations"},
+};
+
+struct business {
+    double kernels, writing; /* shares of the run's time; NAN without a timeline */
+};
+
+static bool business_of(const struct syrisc_run *run, size_t device, struct business *busy,
+                        struct syrisc_error *err)
+{
+    const struct syrisc_timeline *timeline = syrisc_crew_timeline(run->crew);
+    if (!syrisc_timeline_busy(timeline, device, false, &busy->kernels, err) ||
+        !syrisc_timeline_busy(timeline, device, true, &busy->writing, err))
+        return false;
+    busy->kernels /= timeline->count ? run->seconds : NAN;
+    busy->writing /= timeline->count ? run->seconds : NAN;
+    return true;
+}
+
+static bool as_text(struct syrisc_string *text, const struct syrisc_run *run,
+                    const struct syrisc_stage *stages, size_t stage_count, struct syrisc_error *err)
+{
+    syrisc_report_materials(text, run);
+    syrisc_report_grid(text, run->plan.shots[0].shot);
+    for (size_t i = 0; i < run->context->device_count; i++) {
+        struct syrisc_device *device = run->context->devices[i].device;
+        struct business busy;
+        if (!business_of(run, i, &busy, err))
+            return false;
+        size_t items = syrisc_crew_items(run->crew, i);
+        syrisc_report_heading(text, "device");
+        syrisc_string_printf(text, "%s: %zu work item%s, %s at most in %zu buffers",
+                             syrisc_device_traits(device)->name, items, items == 1 ? "" : "s",
+                             syrisc_show_bytes((double)syrisc_device_count(device, SYRISC_BYTES_PEAK)).text,
+                             (size_t)syrisc_device_count(device, SYRISC_BUFFERS_ALLOCATED));
+        if (!isnan(busy.kernels))
+            syrisc_string_printf(text, "; kernels ran %.0f %% of the time, writing %.0f %%",
+                                 100 * busy.kernels, 100 * busy.writing);
+        syrisc_string_printf(text, "\n");
+    }
+    for (size_t i = 0; i < stage_count; i++) {
+        syrisc_report_heading(text, i ? "" : "stages");
+        syrisc_string_printf(text, "%-24s %10s in %zu calls\n", stages[i].name,
+                             syrisc_show_time(stages[i].seconds).text, stages[i].calls);
+    }
+    syrisc_report_heading(text, "time");
+    syrisc_string_printf(text, "%s", syrisc_show_time(run->seconds).text);
+    if (run->seconds > 1 && run->computing < 0.9 * run->seconds)
+        syrisc_string_printf(text, ", of which %s to finish the files",
+                             syrisc_show_time(run->seconds - run->computing).text);
+    if (run->resumed_tiles)
+        syrisc_string_printf(text, "; resumed with %zu tiles done", run->resumed_tiles);
+    if (run->team.size > 1)
+        syrisc_string_printf(text, "; as rank %d of %d", run->team.rank, run->team.size);
+    syrisc_string_printf(text, "\n");
+    for (size_t i = 0; i < run->written.count && i <= FILES_SHOWN; i++) {
+        syrisc_report_heading(text, "wrote");
+        if (i == FILES_SHOWN && i + 1 < run->written.count)
+            syrisc_string_printf(text, "%zu more files\n", run->written.count - i);
+        else
+            syrisc_string_printf(text, "%s\n", run->written.items[i]);
+    }
+    return true;
+}
+
+static bool as_json(struct syrisc_json *json, const struct syrisc_run *run, const struct syrisc_stage *stages,
+                    size_t stage_count, struct syrisc_error *err)
+{
+    syrisc_json_open(json, NULL, '{');
+    syrisc_json_number(json, "seconds", run->seconds);
+    syrisc_json_number(json, "computing_seconds", run->computing);
+    syrisc_json_number(json, "resumed_tiles", (double)run->resumed_tiles);
+    syrisc_report_grid_json(json, run, run->plan.shots[0].shot);
+    syrisc_report_materials_json(json, run);
+    syrisc_json_open(json, "devices", '[');
+    for (size_t i = 0; i < run->context->device_count; i++) {
+        struct syrisc_device *device = run->context->devices[i].device;
+        struct business busy;
+        if (!business_of(run, i, &busy, err))
+            return false;
+        syrisc_json_open(json, NULL, '{');
+        syrisc_json_text(json, "name", syrisc_device_traits(device)->name);
+        syrisc_json_number(json, "items", (double)syrisc_crew_items(run->crew, i));
+        for (size_t j = 0; j < SYRISC_COUNT_OF(counts); j++)
+            syrisc_json_number(json, counts[j].name, (double)syrisc_device_count(device, counts[j].count));
+        syrisc_json_number(json, "kernels_busy", busy.kernels);
+        syrisc_json_number(json, "writing_busy", busy.writing);
+        syrisc_json_close(json, '}');
+    }
+    syrisc_json_close(json, ']');
+    syrisc_json_open(json, "stages", '{');
+    for (size_t i = 0; i < stage_count; i++)
+        syrisc_json_number(json, stages[i].name, stages[i].seconds);
+    syrisc_json_close(json, '}');
+    syrisc_json_texts(json, "files", &run->written);
+    syrisc_json_texts(json, "warnings", &run->warnings);
+    syrisc_json_close(json, '}');
+    return true;
+}
+
+char *syrisc_run_summarize(const struct syrisc_run *run, enum syrisc_format format,
+                           struct syrisc_error *error)
+{
+    size_t count;
+    struct syrisc_stage *stages = syrisc_timeline_stages(syrisc_crew_timeline(run->crew), &count, error);
+    struct syrisc_json json = {0};
+    bool ok = stages && (format == SYRISC_AS_JSON ? as_json(&json, run, stages, count, error)
+                                                  : as_text(&json.text, run, stages, count, error));
+    free(stages);
+    if (ok)
+        return syrisc_string_finish(&json.text, error);
+    free(json.text.data);
+    return NULL;
+}

@@ -1,0 +1,28 @@
+#include "cli/prepare.h"
+
+static bool check(struct syrisc_arguments *arguments, struct syrisc_error *err)
+{
+    enum syrisc_format format = syrisc_arguments_format(arguments);
+    const char *plot = syrisc_arguments_take(arguments, "plot");
+    struct syrisc_prepared prepared = {0};
+    bool ok = syrisc_prepare(&prepared, arguments, 0, 1, err) &&
+              (!plot || syrisc_run_plot_spectrum(prepared.run, plot, err));
+    if (ok)
+        syrisc_prepared_warn(&prepared);
+    ok = ok && syrisc_print(syrisc_run_describe(prepared.run, format, err), err);
+    syrisc_prepared_clear(&prepared);
+    return ok;
+}
+
+const struct syrisc_command syrisc_check_command = {
+    .name = "check",
+    .operands = "SCENE",
+    .help = "Say what a run would do: photons, sampling, tiles and memory. Computes no image.",
+    .least_operands = 1,
+    .most_operands = 1,
+    .flags = (const struct syrisc_flag[]){SYRISC_RUN_FLAGS,
+                                          {"plot", 0, "FILE", "Plot the spectrum, as .png or .svg."},
+                                          SYRISC_JSON_FLAG,
+                                          {0}},
+    .run = check,
+};

@@ -1,0 +1,257 @@
+#include "plan/plan.h"
+#include "base/hash.h"
+#include "base/memory.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+/* Up to so many frames of a sweep are checked before any is computed. */
+enum { SWEPT_FRAMES_CHECKED = 8 };
+
+static bool list_frames(struct syrisc_plan *self, const struct syrisc_plan_request *request,
+                        struct syrisc_error *err)
+{
+    const struct syrisc_scan *scan = &self->experiment->scan;
+    size_t projections = scan->counts[SYRISC_PROJECTION], end = SYRISC_MIN(request->end_frame, projections);
+    if (request->first_frame >= end)
+        return syrisc_refuse(err, "--frames picks nothing: %s has the frames 0:%zu",
+                             self->experiment->document->file, projections);
+    size_t count = 0,
+           total = scan->counts[SYRISC_DARK] + scan->counts[SYRISC_FLAT] + end - request->first_frame;
+    if (!(self->frames = syrisc_calloc(total, sizeof *self->frames, err)))
+        return false;
+    for (int kind = SYRISC_DARK; kind > SYRISC_PROJECTION; kind--)
+        for (size_t i = 0; i < scan->counts[kind]; i++)
+            self->frames[count++] = syrisc_scan_frame(scan, kind, i);
+    for (size_t i = request->first_frame; i < end; i++)
+        self->frames[count++] = syrisc_scan_frame(scan, SYRISC_PROJECTION, i);
+    self->datasets[0].frame_count = count;
+
+    size_t rows = (size_t)self->experiment->detector.pixels[1];
+    if (!(self->slices = syrisc_calloc(rows, sizeof *self->slices, err)))
+        return false;
+    for (size_t i = 0; i < rows; i++)
+        self->slices[i] = (struct syrisc_frame){.kind = SYRISC_PROJECTION, .number = i, .value = NAN};
+    return true;
+}
+
+static struct syrisc_index sample_index(const struct syrisc_shot *shot)
+{
+    struct syrisc_index index = {NAN, NAN};
+    const struct syrisc_bodies *bodies = &shot->experiment->bodies;
+    struct syrisc_error ignored;
+    for (const struct syrisc_body *body = bodies->items;
+         bodies->count && body < bodies->items + bodies->count; body++)
+        if (body->on_stage && body->material_count && !syrisc_material_is_vacuum(body->materials[0]))
+            return syrisc_material_index(body->materials[0], shot->terms.mean_energy, &index, &ignored)
+                       ? index
+                       : (struct syrisc_index){NAN, NAN};
+    return index;
+}
+
+static const char *unit_of(const struct syrisc_shot *shot)
+{
+    if (shot->quantity == SYRISC_INTENSITY)
+        return syrisc_detector_reading(&shot->experiment->detector, 1).unit;
+    return shot->quantity == SYRISC_PHASE ? "rad" : shot->quantity == SYRISC_THICKNESS ? "m" : "";
+}
+
+static struct syrisc_dataset dataset_of(const struct syrisc_plan *self, const struct syrisc_shot *shot,
+                                        size_t distances)
+{
+    const struct syrisc_experiment *experiment = self->experiment;
+    const struct syrisc_detector *detector = &experiment->detector;
+    const struct syrisc_scan *scan = &experiment->scan;
+    size_t skipped =
+        shot->quantity == SYRISC_INTENSITY ? 0 : scan->counts[SYRISC_DARK] + scan->counts[SYRISC_FLAT];
+    struct syrisc_index index = sample_index(shot);
+    double axis = (scan->axis_offset * shot->magnification - detector->centre[0]) / detector->pitch[0];
+    struct syrisc_dataset dataset = {
+        .quantity = syrisc_quantity_name(shot->quantity),
+        .unit = unit_of(shot),
+        .sample = shot->sample,
+        .width = (size_t)shot->pixels[0],
+        .height = (size_t)shot->pixels[1],
+        .layers = shot->layers,
+        .is_series = scan->section != NULL,
+        .frames = self->frames + skipped,
+        .frame_count = self->datasets[0].frame_count - skipped,
+        .distances = detector->distances.values,
+        .distance_count = distances,
+        .pixel_size = {detector->pitch[0], detector->pitch[1]},
+        .source_distance = experiment->source.distance,
+        .energy = shot->terms.mean_energy,
+        .exposure = detector->exposure,
+        .axis = scan->rotates ? axis + (double)(detector->pixels[0] - 1) / 2 : NAN,
+        .tilt = scan->tilt,
+        .steps = scan->steps,
+        .periods = scan->periods,
+        .delta = index.delta,
+        .beta = index.beta,
+        .scene = self->scene_text,
+    };
+    if (syrisc_shot_is_volume(shot)) {
+        dataset.is_series = true;
+        dataset.frames = self->slices;
+        dataset.frame_count = (size_t)detector->pixels[1];
+        dataset.pixel_size[0] = dataset.pixel_size[1] = detector->pitch[0] / shot->magnification;
+        dataset.axis = NAN;
+        dataset.steps = 0;
+    }
+    return dataset;
+}
+
+static bool check_sweep(const struct syrisc_shot *shot, const struct syrisc_dataset *dataset,
+                        struct syrisc_resources resources, struct syrisc_texts *warnings,
+                        struct syrisc_error *err)
+{
+    size_t checked = SYRISC_MIN(dataset->frame_count, (size_t)SWEPT_FRAMES_CHECKED);
+    for (size_t i = 0; i < checked; i++) {
+        struct syrisc_swept swept = {0};
+        size_t frame = i ? i * (dataset->frame_count - 1) / (checked - 1) : 0;
+        bool ok = syrisc_swept_init(&swept, shot, &dataset->frames[frame], resources, warnings, err);
+        syrisc_swept_clear(&swept);
+        if (!ok)
+            return false;
+    }
+    return true;
+}
+
+static bool add_quantity(struct syrisc_plan *self, enum syrisc_quantity quantity,
+                         struct syrisc_resources resources, struct syrisc_texts *warnings,
+                         struct syrisc_error *err)
+{
+    size_t distances = quantity <= SYRISC_PHASE ? self->experiment->detector.distances.count : 1;
+    struct syrisc_dataset *dataset = &self->datasets[self->dataset_count];
+    for (size_t i = 0; i < distances; i++) {
+        struct syrisc_shot *shot =
+            syrisc_shot_create(self->experiment, quantity, i, resources, warnings, err);
+        if (!shot)
+            return false;
+        self->shots[self->shot_count++] = (struct syrisc_planned_shot){self->dataset_count, shot};
+        if (!i)
+            *dataset = dataset_of(self, shot, distances);
+        if ((double)shot->tiles[0] * (double)shot->tiles[1] * (double)dataset->frame_count > SYRISC_MAX_TILES)
+            return syrisc_refuse(
+                err, "%s: the run has more than %d tiles; allow larger ones, or pick fewer --frames",
+                self->experiment->document->file, SYRISC_MAX_TILES);
+        if (!i && syrisc_shot_sweeps(shot) && !check_sweep(shot, dataset, resources, warnings, err))
+            return false;
+    }
+    self->dataset_count++;
+    return true;
+}
+
+static bool spares_inputs(const struct syrisc_experiment *experiment, const char *output,
+                          struct syrisc_error *err)
+{
+    struct stat written, read;
+    if (stat(output, &written) != 0)
+        return true;
+    for (size_t i = 0; i < experiment->inputs.files.count; i++)
+        if (!stat(experiment->inputs.files.items[i], &read) && read.st_dev == written.st_dev &&
+            read.st_ino == written.st_ino)
+            return syrisc_refuse(err, "%s is also an input of the scene; write to another file", output);
+    return true;
+}
+
+static bool check_files(const struct syrisc_plan *self, const struct syrisc_dataset *dataset,
+                        struct syrisc_texts *warnings, struct syrisc_error *err)
+{
+    if (dataset->file_count > SYRISC_MAX_OUTPUTS)
+        return syrisc_refuse(err, "at most %d files can be written", SYRISC_MAX_OUTPUTS);
+    for (size_t i = 0; i < dataset->file_count; i++) {
+        if (!spares_inputs(self->experiment, dataset->files[i], err))
+            return false;
+        for (const struct syrisc_dataset *other = self->datasets; other <= dataset; other++)
+            for (size_t j = 0; j < (other == dataset ? i : other->file_count); j++)
+                if (!strcmp(other->files[j], dataset->files[i]))
+                    return syrisc_refuse(err, "%s is named twice as an output", dataset->files[i]);
+    }
+    return (!dataset->file_count && !dataset->overview) || syrisc_dataset_check(dataset, warnings, err);
+}
+
+bool syrisc_plan_init(struct syrisc_plan *self, const struct syrisc_experiment *experiment,
+                      const struct syrisc_plan_request *request, struct syrisc_resources resources,
+                      struct syrisc_texts *warnings, struct syrisc_error *err)
+{
+    self->experiment = experiment;
+    const struct syrisc_outputs replaced = {.files = {*request->files}};
+    const struct syrisc_outputs *outputs = request->files->count ? &replaced : &experiment->outputs;
+    if (!(self->scene_text = syrisc_document_text(experiment->document, err)) ||
+        !list_frames(self, request, err) ||
+        !(self->shots = syrisc_calloc(SYRISC_QUANTITIES * experiment->detector.distances.count,
+                                      sizeof *self->shots, err)))
+        return false;
+    for (int quantity = 0; quantity < SYRISC_QUANTITIES; quantity++) {
+        const struct syrisc_texts *files = &outputs->files[quantity];
+        if (quantity != SYRISC_INTENSITY && !files->count)
+            continue;
+        if (!add_quantity(self, quantity, resources, warnings, err))
+            return false;
+        struct syrisc_dataset *dataset = &self->datasets[self->dataset_count - 1];
+        if (!request->writes)
+            continue;
+        dataset->files = (const char *const *)files->items;
+        dataset->file_count = files->count;
+        dataset->overview = quantity == SYRISC_INTENSITY ? outputs->overview : NULL;
+        if (!check_files(self, dataset, warnings, err))
+            return outputs->section &&
+                   syrisc_section_blame(outputs->section, syrisc_output_keys[quantity].name, err);
+    }
+    return true;
+}
+
+void syrisc_plan_clear(struct syrisc_plan *self)
+{
+    for (size_t i = 0; i < self->shot_count; i++)
+        syrisc_shot_destroy(self->shots[i].shot);
+    free(self->shots);
+    free(self->slices);
+    free(self->frames);
+    free(self->scene_text);
+}
+
+/* Resume state holds this value, so how it is made must never change. */
+bool syrisc_plan_fingerprint(const struct syrisc_plan *self, uint64_t *fingerprint, struct syrisc_error *err)
+{
+    const struct syrisc_document *document = self->experiment->document;
+    const struct syrisc_dataset *intensity = &self->datasets[0];
+    const uint64_t part[] = {intensity->frame_count, intensity->frames[intensity->frame_count - 1].number};
+    *fingerprint = syrisc_hash(0, part, sizeof part);
+    for (const struct syrisc_section *section = document->sections;
+         section < document->sections + document->count; section++) {
+        *fingerprint = syrisc_hash_text(syrisc_hash_text(*fingerprint, section->type),
+                                        section->name ? section->name : "");
+        for (size_t i = 0; i < section->count; i++)
+            *fingerprint = syrisc_hash_text(syrisc_hash_text(*fingerprint, section->entries[i].key),
+                                            section->entries[i].value);
+    }
+    return syrisc_inputs_hash(&self->experiment->inputs, fingerprint, err);
+}
+
+bool syrisc_swept_init(struct syrisc_swept *self, const struct syrisc_shot *planned,
+                       const struct syrisc_frame *frame, struct syrisc_resources resources,
+                       struct syrisc_texts *warnings, struct syrisc_error *err)
+{
+    const struct syrisc_experiment *base = planned->experiment;
+    if (!(self->experiment = syrisc_experiment_swept(base, frame, warnings, err)))
+        return syrisc_error_prefix(err, "in frame %zu of the sweep", frame->number);
+    bool same = self->experiment->detector.distances.count == base->detector.distances.count;
+    if (same && !(self->shot = syrisc_shot_create(self->experiment, planned->quantity,
+                                                  planned->distance_index, resources, warnings, err)))
+        return syrisc_error_prefix(err, "in frame %zu of the sweep", frame->number);
+    const struct syrisc_shot *shot = self->shot;
+    if (!same || shot->pixels[0] != planned->pixels[0] || shot->pixels[1] != planned->pixels[1] ||
+        shot->layers != planned->layers || shot->sample != planned->sample)
+        return syrisc_section_refuse(
+            base->scan.section, NULL, err,
+            "the sweep changes the shape or type of the images, which share one array");
+    return true;
+}
+
+void syrisc_swept_clear(struct syrisc_swept *self)
+{
+    syrisc_shot_destroy(self->shot);
+    syrisc_experiment_destroy(self->experiment);
+}
