@@ -26,7 +26,6 @@ static void catch_signals(struct syrisc_run *run)
     atomic_store(&running, run);
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
-    signal(SIGXFSZ, SIG_IGN);
 }
 
 static bool summarize(const struct syrisc_run *run, enum syrisc_format format, bool quiet,
