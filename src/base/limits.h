@@ -33,10 +33,12 @@
 #define SYRISC_MAX_SOURCE_POINTS 100000
 #define SYRISC_MAX_INSTANTS 10000 /* sub-steps of one exposure */
 #define SYRISC_MAX_FRAMES 1000000
-#define SYRISC_MAX_BLUR_PIXELS 4096    /* half width of a blur, in detector pixels */
-#define SYRISC_MAX_WINDOW_SAMPLES 1024 /* width of a blur that is not separable */
-#define SYRISC_MAX_TILES 100000000     /* through all frames */
+#define SYRISC_MAX_BLUR_PIXELS 4096         /* half width of a blur, in detector pixels */
+#define SYRISC_MAX_WINDOW_SAMPLES 1024      /* width of a blur that is not separable */
+#define SYRISC_MAX_TILES 100000000          /* through all frames */
+#define SYRISC_MAX_STORED_FRAMES (1L << 22) /* in a file that is read */
 #define SYRISC_MAX_OUTPUTS 64
+#define SYRISC_MAX_NEXUS_ENTRIES 1024
 #define SYRISC_MAX_JOURNAL_BYTES (1L << 30) /* what lies beyond is computed again */
 #define SYRISC_MAX_QUEUES 16                /* per device */
 

@@ -8,9 +8,8 @@
 #include <unistd.h>
 
 static const struct syrisc_output_format *const formats[] = {
-    &syrisc_tiff_format,
-    &syrisc_png_format,
-    &syrisc_npy_format,
+    &syrisc_tiff_format,     &syrisc_png_format,    &syrisc_npy_format,
+    &syrisc_exchange_format, &syrisc_nxtomo_format,
 };
 
 static const struct syrisc_output_format *find_format(const char *extension)

@@ -194,11 +194,12 @@ static bool is_plausible(const struct syrisc_record *self)
 {
     const struct syrisc_dataset *dataset = &self->dataset;
     for (size_t kind = 0; kind < 3; kind++)
-        if (self->place.counts[kind] > SYRISC_MAX_PIXELS_PER_AXIS + SYRISC_MAX_FRAMES)
+        if (self->place.counts[kind] > SYRISC_MAX_STORED_FRAMES)
             return false;
     return self->place.output && dataset->quantity && dataset->unit && dataset->width && dataset->height &&
            dataset->layers && dataset->width <= SYRISC_MAX_PIXELS_PER_AXIS &&
-           dataset->height <= SYRISC_MAX_PIXELS_PER_AXIS && dataset->layers <= SYRISC_MAX_PIXELS_PER_AXIS;
+           dataset->height <= SYRISC_MAX_PIXELS_PER_AXIS && dataset->layers <= SYRISC_MAX_PIXELS_PER_AXIS &&
+           dataset->distance_count <= SYRISC_MAX_DISTANCES;
 }
 
 static bool parse_lines(struct syrisc_record *self)
@@ -253,6 +254,24 @@ static size_t find_record(int descriptor, uint64_t *offset)
     return length;
 }
 
+/* The same for a PNG, where it is a text chunk before the pixels. */
+static size_t find_in_png(int descriptor, uint64_t *offset)
+{
+    static const char signature[] = "\x89PNG\r\n\x1a\n", start[] = "iTXtsyrisc\0\0\0\0";
+    unsigned char head[4 + sizeof start];
+    if (!syrisc_file_read_at(descriptor, head, 8, 0) || memcmp(head, signature, 8) != 0)
+        return 0;
+    for (uint64_t at = 8, chunk = 0; chunk < 16 && syrisc_file_read_at(descriptor, head, sizeof head, at);
+         chunk++) {
+        size_t length = __builtin_bswap32((uint32_t)syrisc_get_little(head, 4)), skipped = sizeof start - 4;
+        *offset = at + sizeof head;
+        if (!memcmp(head + 4, start, sizeof start))
+            return length > skipped && length < 2 * SYRISC_MAX_SCENE_BYTES ? length - skipped : 0;
+        at += length + 12;
+    }
+    return 0;
+}
+
 bool syrisc_record_read(struct syrisc_record *self, const char *path, struct syrisc_error *err)
 {
     *self = (struct syrisc_record){0};
@@ -264,6 +283,8 @@ bool syrisc_record_read(struct syrisc_record *self, const char *path, struct syr
     }
     uint64_t offset = 0;
     size_t length = find_record(descriptor, &offset);
+    if (!length)
+        length = find_in_png(descriptor, &offset);
     bool ok = !length || ((self->text = syrisc_calloc(length + 1, 1, err)) &&
                           (syrisc_file_read_at(descriptor, self->text, length, offset) ||
                            syrisc_file_fail(err, "read", path)));

@@ -27,6 +27,6 @@ char *syrisc_record_format(const struct syrisc_dataset *dataset, const struct sy
                            struct syrisc_error *err);
 /* Takes `text` over. Clear the record after a failure too. */
 bool syrisc_record_parse(struct syrisc_record *self, char *text, struct syrisc_error *err);
-/* Leaves `text` NULL, and succeeds, where the file does not end with a record. */
+/* Leaves `text` NULL, and succeeds, where the file has no record. */
 bool syrisc_record_read(struct syrisc_record *self, const char *path, struct syrisc_error *err);
 void syrisc_record_clear(struct syrisc_record *self);

@@ -1,0 +1,25 @@
+/* The reader's way onto a device. The rest of it is in output/reader.c. */
+#include "base/memory.h"
+#include "compute/device.h"
+
+bool syrisc_reader_read_buffer(struct syrisc_reader *reader, enum syrisc_frame_kind kind, size_t frame,
+                               struct _cl_command_queue *queue, struct _cl_mem *buffer,
+                               struct syrisc_error *error)
+{
+    const struct syrisc_image *image = syrisc_reader_describe(reader, kind, frame, error);
+    size_t room = 0;
+    if (!image || !syrisc_cl_check(clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof room, &room, NULL),
+                                   "asking for the buffer's size", error))
+        return false;
+    if (room / sizeof(float) / image->layer_stride < image->layers)
+        return syrisc_refuse(error, "a buffer of %zu bytes cannot hold %zu x %zu x %zu floats", room,
+                             image->width, image->height, image->layers);
+    size_t count = image->layer_stride * image->layers;
+    float *pixels = syrisc_calloc(count, sizeof *pixels, error);
+    bool ok = pixels && syrisc_reader_read(reader, kind, frame, pixels, error) &&
+              syrisc_cl_check(clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, count * sizeof *pixels, pixels,
+                                                   0, NULL, NULL),
+                              "writing a frame to the device", error);
+    free(pixels);
+    return ok;
+}
