@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 
 static bool refuse_command(const char *word, struct syrisc_error *err)
@@ -59,6 +60,8 @@ int main(int count, char **words)
     /* A reader of the progress that goes away, or a limit on file size, must not kill a run halfway. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    /* PoCL would print a count of the warnings in clFFT's kernels. */
+    setenv("POCL_EXTRA_BUILD_FLAGS", "-w", 0);
     struct syrisc_error err = {0};
     if (dispatch(words + 1, (size_t)count - 1, &err) && finish_output(&err))
         return SYRISC_OK;

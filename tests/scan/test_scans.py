@@ -1,0 +1,117 @@
+"""Scans and motion through the command, measured on the shadow of a weakly absorbing bead."""
+
+import unittest
+
+import numpy as np
+from harness import CommandTest
+
+SCENE = """
+    [source]
+    energy = 20 keV
+    [material smoke]
+    delta = 0
+    beta = 1e-8
+    [sphere bead]
+    radius = 6 um
+    material = smoke
+    [detector]
+    pixels = 64, 48
+    pixel_size = 1 um
+    distance = 0
+    [simulation]
+    oversample = 3
+    [trajectory way]
+"""
+
+
+def moments(image):
+    """The shadow's centre and variance along x and y, in pixels from the optical axis."""
+    shadow = 1 - image.astype(float)
+    centres, variances = [], []
+    for profile in (shadow.sum(axis=0), shadow.sum(axis=1)):
+        places = np.arange(len(profile)) + 0.5 - len(profile) / 2
+        centres.append(np.average(places, weights=profile))
+        variances.append(np.average((places - centres[-1]) ** 2, weights=profile))
+    return np.array(centres), np.array(variances)
+
+
+def centres(frames):
+    return np.array([moments(frame)[0] for frame in frames])
+
+
+def scan(**keys):
+    return [f"scan.{key}={value}" for key, value in keys.items()]
+
+
+class Scans(CommandTest):
+    def test_a_helix_about_an_offset_axis(self):
+        helix = scan(type="tomography", frames=6, range="360deg", axis_offset="4um", feed="12um")
+        frames = self.image(SCENE, "bead.position=0,0,15um", *helix)
+        turns = np.arange(6) / 6
+        expected = np.column_stack([4 + 15 * np.sin(2 * np.pi * turns), 12 * (turns - 0.5)])
+        self.assert_close(centres(frames), expected, 0.02)
+
+    def test_laminography_draws_an_ellipse(self):
+        frames = self.image(SCENE, "bead.position=16,0,0um", *scan(type="laminography", frames=4, tilt="30deg"))
+        self.assert_close(centres(frames), [[16, 0], [0, 8], [-16, 0], [0, -8]], 0.02)
+
+    def test_a_part_equals_the_series(self):
+        settings = [
+            *scan(type="tomography", frames=5, jitter="1,1,0um", wobble="1deg", rotation="continuous"),
+            *("source.flux=1e10ph/s/mm2", "detector.type=counting", "detector.exposure=0.1s"),
+            *("bead.trajectory=way", "way.velocity=10,0,0um/s"),
+        ]
+        whole = self.image(SCENE, *settings)
+        np.testing.assert_array_equal(self.image(SCENE, *settings, flags=["--frames", "2:4"]), whole[2:4])
+
+    def test_a_sweep_equals_single_runs(self):
+        for key, values in [("bead.radius", ["3um", "9um"]), ("source.energy", ["10keV", "30keV"])]:
+            frames = self.image(SCENE, *scan(type="sweep", key=key, values=", ".join(values)))
+            for frame, value in zip(frames, values):
+                self.assert_close(frame, self.image(SCENE, f"{key}={value}"), 1e-6)
+
+    def test_a_sweep_is_checked_before_it_starts(self):
+        sweep = scan(type="sweep", key="bead.radius", values="3, -1 um")
+        self.assert_refused(SCENE, "greater than 0", settings=sweep)
+        self.assert_refused(SCENE, "did you mean radius?", settings=[*sweep, "scan.key=bead.raduis"])
+
+    def test_flats_step_with_the_grating(self):
+        text = SCENE + "    [grating g2]\n    period = 8 um\n    thickness = 9 um\n    material = au\n"
+        self.image(text, *scan(type="stepping", grating="g2", steps=4, flats=1))
+        (flats,) = (np.load(path) for path in self.folder.glob("*flat*.npy"))
+        self.assertGreater(np.ptp(flats[0]), 0.5)
+        for step in range(1, 4):
+            self.assert_close(flats[step], np.roll(flats[0], 2 * step, axis=1), 1e-5)
+
+
+class Motion(CommandTest):
+    def test_slow_motion_is_not_rounded_to_pixels(self):
+        series = scan(type="time_series", frames=5, interval="1s")
+        frames = self.image(SCENE, "bead.trajectory=way", "way.velocity=0.3,0,0um/s", *series)
+        self.assert_close(centres(frames)[:, 0], 0.3 * np.arange(5), 0.02)
+
+    def test_blur_is_centred_and_grows_with_the_exposure(self):
+        _, sharp = moments(self.image(SCENE))
+        moving = ["bead.trajectory=way", "way.velocity=20,0,0um/s"]
+        series = scan(type="time_series", frames=1, start="0.25s")
+        for exposure in (0.3, 1):
+            centre, variance = moments(self.image(SCENE, *moving, *series, f"detector.exposure={exposure}s")[0])
+            self.assert_close(centre, [5, 0], 0.02)
+            self.assert_close(variance - sharp, [(20 * exposure) ** 2 / 12, 0], 0.1)
+
+    def test_whole_cycles_of_a_vibration_blur(self):
+        _, sharp = moments(self.image(SCENE))
+        shaking = ["bead.trajectory=way", "way.amplitude=0,3,0um", "way.frequency=2Hz", "detector.exposure=1s"]
+        self.assert_close(moments(self.image(SCENE, *shaking))[1] - sharp, [0, 3**2 / 2], 0.1)
+
+    def test_a_member_moves_with_its_group_and_within_it(self):
+        settings = [
+            *("group cart.trajectory=way", "way.velocity=2,0,0um/s", "way.spin=0,0,90deg/s"),
+            *("bead.group=cart", "bead.trajectory=out", "trajectory out.velocity=5,0,0um/s"),
+        ]
+        frames = self.image(SCENE, *settings, *scan(type="time_series", frames=3, interval="1s"))
+        self.assert_close(centres(frames), [[0, 0], [2, 5], [-6, 0]], 0.02)
+
+
+if __name__ == "__main__":
+    unittest.main()
