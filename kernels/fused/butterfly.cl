@@ -2,7 +2,9 @@
  * Sizes and indices are all known when it is compiled, so that nothing but the arithmetic remains. */
 #include "fused/wave.cl"
 
-#define MAX_RADIX 32
+/* Compilers keep an array in registers only if they unroll its loops before inlining, when no more than a
+ * literal bound is known. */
+#define FOR_EACH(i, count, bound) UNROLL for (int i = 0; i < (bound); i++) if (i < (count))
 
 /* exp(-2 pi i step / steps), for the compiler to evaluate. */
 INLINE float2 unit_root(int step, int steps)
@@ -26,30 +28,35 @@ typedef struct {
     int quarters;
 } twiddle;
 
-/* One butterfly's column in a table of syrisc_fused_twiddles. */
+/* A butterfly's twiddles, as syrisc_fused_twiddles makes them. Pairs of floats rather than vectors, since a
+ * CPU then broadcasts them straight from memory. */
 typedef struct {
-    global const float2 *first;
-    int stride;
+    TWIDDLE_SPACE const float *values;
     bool present;
-} twiddle_column;
+} twiddle_list;
 
-#define NO_TWIDDLES ((twiddle_column){0, 0, false})
+#define NO_TWIDDLES ((twiddle_list){0, false})
+
+INLINE float2 listed(twiddle_list list, int index)
+{
+    return (float2)(list.values[2 * index], list.values[2 * index + 1]);
+}
 
 /* For input j of the k-th of the DFTs that join `prime` transforms of size `done`. */
-INLINE twiddle twiddle_for(twiddle_column column, int done, int prime, int k, int j)
+INLINE twiddle twiddle_for(twiddle_list list, int done, int prime, int k, int j)
 {
     int size = done * prime;
-    if (!column.present) {
+    if (!list.present) {
         bool is_free = 4 * k * j % size == 0;
         return (twiddle){unit_root(k * j, size), !is_free, is_free ? 4 * k * j / size : 0};
     }
     int quarters = size % 4 == 0 && 4 * k >= size;
     k -= quarters * size / 4;
 #if DERIVES_TWIDDLES
-    float2 factor = column.first[(done - 1 + j - 1) * column.stride];
+    float2 factor = listed(list, done - 1 + j - 1);
     return (twiddle){k ? complex_multiply(factor, unit_root(k * j, size)) : factor, true, quarters};
 #else
-    return (twiddle){column.first[(done - 1 + k * (prime - 1) + j - 1) * column.stride], true, quarters};
+    return (twiddle){listed(list, done - 1 + k * (prime - 1) + j - 1), true, quarters};
 #endif
 }
 
@@ -70,8 +77,8 @@ INLINE void sum_and_difference(wave a, wave b, twiddle w, wave *sum, wave *diffe
 {
     b = quarter_turned(b, w.quarters);
     if (w.has_factor) {
-        *sum = plus_scaled(plus_scaled(a, w.factor.x, b), -w.factor.y, times_minus_i(b));
-        *difference = (wave){2 * a.re - sum->re, 2 * a.im - sum->im};
+        *sum = wave_of(a.x + w.factor.x * b.x - w.factor.y * b.y, a.y + w.factor.x * b.y + w.factor.y * b.x);
+        *difference = wave_of(2 * a.x - sum->x, 2 * a.y - sum->y);
     } else {
         *sum = plus(a, b);
         *difference = minus(a, b);
@@ -83,6 +90,15 @@ INLINE void mirror(wave cosines, float scale, wave sines, wave *positive, wave *
 {
     *positive = plus_scaled(cosines, scale, times_minus_i(sines));
     *negative = plus_scaled(cosines, -scale, times_minus_i(sines));
+}
+
+/* Results go through variables: NVIDIA's compiler may not copy a struct that is passed by value. */
+INLINE void dft2(wave *v, const twiddle *w)
+{
+    wave sum, difference;
+    sum_and_difference(v[0], v[1], w[1], &sum, &difference);
+    v[0] = sum;
+    v[1] = difference;
 }
 
 INLINE void dft3(wave *v, const twiddle *w)
@@ -107,14 +123,13 @@ INLINE void dft5(wave *v, const twiddle *w)
 }
 
 /* Joins interleaved transforms of size `done` by the next prime factor, and returns their new size. */
-INLINE int join_transforms(wave *v, int radix, int done, twiddle_column column)
+INLINE int join_transforms(wave *v, int radix, int done, twiddle_list list)
 {
     if (done == radix)
         return done;
     int left = radix / done, prime = left % 5 == 0 ? 5 : left % 3 == 0 ? 3 : 2, rest = left / prime;
     wave joined[MAX_RADIX];
-    UNROLL for (int i = 0; i < radix / prime; i++)
-    {
+    FOR_EACH (i, radix / prime, MAX_RADIX / 2) {
         int k = i / rest;
         wave u[5];
         twiddle w[5];
@@ -123,26 +138,27 @@ INLINE int join_transforms(wave *v, int radix, int done, twiddle_column column)
             if (j < prime)
                 u[j] = v[k * left + j * rest + i % rest];
             if (j && j < prime)
-                w[j] = twiddle_for(column, done, prime, k, j);
+                w[j] = twiddle_for(list, done, prime, k, j);
         }
         if (prime == 5)
             dft5(u, w);
         else if (prime == 3)
             dft3(u, w);
         else
-            sum_and_difference(u[0], u[1], w[1], u, u + 1);
+            dft2(u, w);
         UNROLL for (int j = 0; j < 5; j++) if (j < prime) joined[i + j * (radix / prime)] = u[j];
     }
-    UNROLL for (int i = 0; i < radix; i++) v[i] = joined[i];
+    FOR_EACH (i, radix, MAX_RADIX)
+        v[i] = joined[i];
     return done * prime;
 }
 
-/* v[k] becomes the sum over j of v[j] exp(-2 pi i j (k + shift) / radix), for the shift of the column. */
-INLINE void butterfly(wave *v, int radix, twiddle_column column)
+/* v[k] becomes the sum over j of v[j] exp(-2 pi i j (k + shift) / radix), for the shift of the list. */
+INLINE void butterfly(wave *v, int radix, twiddle_list list)
 {
-    int done = join_transforms(v, radix, 1, column);
-    done = join_transforms(v, radix, done, column);
-    done = join_transforms(v, radix, done, column);
-    done = join_transforms(v, radix, done, column);
-    join_transforms(v, radix, done, column);
+    int done = join_transforms(v, radix, 1, list);
+    done = join_transforms(v, radix, done, list);
+    done = join_transforms(v, radix, done, list);
+    done = join_transforms(v, radix, done, list);
+    join_transforms(v, radix, done, list);
 }

@@ -25,14 +25,13 @@ typedef lanes unaligned_lanes __attribute__((aligned(4)));
 /* Where sample `first` of a strip lies in the field; a multiple of WIDTH. */
 INLINE int block_index(const pass *p, int number, int first)
 {
-    return p->along_y ? first * p->blocks_per_row + number * WIDTH
-                      : number * WIDTH * p->blocks_per_row + first;
+    return p->along_y ? first * p->blocks_across + number * WIDTH : number * WIDTH * p->blocks_along + first;
 }
 
 INLINE void clear_padding(const pass *p, global wave *samples)
 {
     for (int i = p->extent; i < p->length; i++)
-        samples[i] = (wave){0, 0};
+        samples[i] = wave_of(0, 0);
 }
 
 OUT_OF_LINE void read_strip(const pass *p, global const wave *field, int number, global wave *samples)

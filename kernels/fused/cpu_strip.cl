@@ -1,9 +1,15 @@
 /* Convolves a strip of WIDTH lines, one in each lane, so that no shuffle enters the transforms. They work in
  * place: the forward one leaves the frequencies digit-reversed, and the inverse starts from that order.
  * The length is not compiled in, so one program serves every scene. */
+#define MAX_RADIX INNER
+#define TWIDDLE_SPACE global
 #include "fused/butterfly.cl"
 
+#if __has_attribute(min_vector_width) /* without which Clang splits vectors of 512 bits in two */
+#define OUT_OF_LINE static __attribute__((noinline, min_vector_width(32 * WIDTH)))
+#else
 #define OUT_OF_LINE static __attribute__((noinline))
+#endif
 
 /* The twin of struct stage in cpu.c. Butterflies join samples that lie `span` apart. */
 typedef struct {
@@ -25,9 +31,11 @@ INLINE void sweep_radix(global wave *samples, int count, int radix, int span, gl
     for (global wave *block = samples; block < samples + count; block += radix * span) {
         for (int j = 0; j < span; j++) {
             wave v[MAX_RADIX];
-            UNROLL for (int k = 0; k < radix; k++) v[k] = block[j + (long)k * span];
-            butterfly(v, radix, (twiddle_column){twiddles + j * sample_step, 1, true});
-            UNROLL for (int k = 0; k < radix; k++) block[j + (long)k * span] = v[k];
+            FOR_EACH (k, radix, MAX_RADIX)
+                v[k] = block[j + (long)k * span];
+            butterfly(v, radix, (twiddle_list){(global const float *)(twiddles + j * sample_step), true});
+            FOR_EACH (k, radix, MAX_RADIX)
+                block[j + (long)k * span] = v[k];
         }
         twiddles += block_step;
     }
@@ -65,8 +73,9 @@ OUT_OF_LINE void filter(global wave *samples, int count, global const float2 *tw
     for (int i = 0; i < count; i += INNER, twiddles += INNER - 1) {
         wave v[INNER];
         UNROLL for (int k = 0; k < INNER; k++) v[k] = samples[i + k];
-        butterfly(v, INNER, (twiddle_column){twiddles, 1, true});
-        UNROLL for (int k = 0; k < INNER; k++) v[k] = swapped(times(v[k], factor[i + k]));
+        butterfly(v, INNER, (twiddle_list){(global const float *)twiddles, true});
+        UNROLL for (int k = 0; k < INNER; k++) v[k] =
+            swapped(times(v[k], listed((twiddle_list){(global const float *)(factor + i), true}, k)));
         butterfly(v, INNER, NO_TWIDDLES);
         UNROLL for (int k = 0; k < INNER; k++) samples[i + k] = v[k];
     }

@@ -23,31 +23,22 @@
 #define LAYOUT 0
 #endif
 
-/* The field lies in blocks of 4 x 4, made of quads of 2 x 2: a cache line and a sector for either axis. */
-INLINE uint field_index(const pass *p, uint x, uint y)
+/* A field lies in blocks of 4 x 4 samples, a cache line each. The pass that writes it fills whole sectors,
+ * since a partial write costs far more than a partial read. `line_blocks` is the number of blocks across its
+ * lines. */
+INLINE uint field_index(uint line_number, uint sample, uint line_blocks, uint sample_blocks)
 {
 #if LAYOUT == 0
-    return (y / 4 * p->blocks_per_row + x / 4) * 16 + (y & 2) * 4 + (x & 2) * 2 + (x & 1) * 2 + (y & 1);
+    return (sample / 4 * line_blocks + line_number / 4) * 16 + line_number % 4 * 4 + sample % 4;
 #elif LAYOUT == 1
-    return (y / 4 * p->blocks_per_row + x / 4) * 16 + (x & 3) * 4 + (y & 3);
+    return (line_number / 4 * sample_blocks + sample / 4) * 16 + line_number % 4 * 4 + sample % 4;
 #elif LAYOUT == 2
-    return (y / 4 * p->blocks_per_row + x / 4) * 16 + (y & 3) * 4 + (x & 3);
-#elif LAYOUT == 3
-    return (x / 4 * (p->field_size / 16 / p->blocks_per_row) + y / 4) * 16 + (y & 2) * 4 + (x & 2) * 2 +
-           (x & 1) * 2 + (y & 1);
-#elif LAYOUT == 4
-    return (x / 2 * (p->field_size / 8 / p->blocks_per_row) + y / 2) * 4 + (x & 1) * 2 + (y & 1);
-#elif LAYOUT == 5
-    return (y / 2 * p->blocks_per_row * 2 + x / 2) * 4 + (x & 1) * 2 + (y & 1);
-#elif LAYOUT == 6
-    return (x / 4 * (p->field_size / 16 / p->blocks_per_row) + y / 4) * 16 + (x & 3) * 4 + (y & 3);
+    return (sample / 4 * line_blocks + line_number / 4) * 16 + line_number % 4 / 2 * 8 + sample % 4 / 2 * 4 +
+           line_number % 2 * 2 + sample % 2;
 #endif
 }
-
-INLINE uint sample_index(const pass *p, uint line_number, uint sample)
-{
-    return ALONG_Y ? field_index(p, line_number, sample) : field_index(p, sample, line_number);
-}
+#define WRITTEN(line_number, sample) field_index(line_number, sample, BLOCKS_ACROSS, BLOCKS_ALONG)
+#define READ(line_number, sample) field_index(sample, line_number, BLOCKS_ALONG, BLOCKS_ACROSS)
 
 INLINE bool is_inside(const pass *p, line l, int k)
 {
@@ -63,8 +54,8 @@ INLINE void read_line(wave *v, const pass *p, line l, global const float2 *sampl
 {
     UNROLL for (int k = 0; k < OUTER; k++)
     {
-        float2 value = is_inside(p, l, k) ? samples[k * sample_index(p, 0, ITEMS)] : (float2)0;
-        v[k] = (wave){value.x, value.y};
+        float2 value = is_inside(p, l, k) ? samples[k * READ(0, ITEMS)] : (float2)0;
+        v[k] = wave_of(value.x, value.y);
     }
 }
 
@@ -83,27 +74,28 @@ INLINE void transmit(wave *v, const pass *p, line l, global const float *thickne
     UNROLL for (int k = 0; k < OUTER; k++)
     {
         wave value = IS_FIRST ? transmission(sums[k]) : times_wave(v[k], transmission(sums[k]));
-        v[k] = is_inside(p, l, k) ? value : (wave){0, 0};
+        v[k] = is_inside(p, l, k) ? value : wave_of(0, 0);
     }
 }
 
 #if !RECORDS
-kernel GROUP_SIZE void fused_cross(pass p, global float2 *field, global const float2 *TW_RESTRICT twiddles,
-                                   global const float2 *restrict arrival,
-                                   global const float2 *restrict departure,
-                                   global const float *MAP_RESTRICT maps,
-                                   global const material *restrict materials)
+kernel GROUP_SIZE void
+fused_cross(pass p, global const float2 *restrict field, global float2 *restrict next_field,
+            global const float2 *TW_RESTRICT twiddles, global const float2 *restrict arrival,
+            global const float2 *restrict departure, global const float *MAP_RESTRICT maps,
+            global const material *restrict materials)
 {
     local cell boxes[CELLS];
     line l = {boxes + get_local_id(0) % LINES, twiddles, get_local_id(0) / LINES};
+    HOLD_ALL
     uint number = get_group_id(1) * LINES + get_local_id(0) % LINES;
     int first = get_group_id(2) * p.share, end = min(first + p.share, p.energy_count);
     for (int e = first; e < end; e++) {
-        global float2 *samples = field + (size_t)e * p.field_size + sample_index(&p, number, l.item);
+        global float2 *samples = next_field + (size_t)e * p.field_size + WRITTEN(number, l.item);
         size_t energy = p.first_energy + e;
         wave v[OUTER];
         if (!IS_FIRST)
-            read_line(v, &p, l, samples);
+            read_line(v, &p, l, field + (size_t)e * p.field_size + READ(number, l.item));
         if (ARRIVES)
             convolve(v, l, arrival + energy * LENGTH);
         transmit(v, &p, l, maps + number * LENGTH + l.item,
@@ -112,9 +104,9 @@ kernel GROUP_SIZE void fused_cross(pass p, global float2 *field, global const fl
             convolve(v, l, departure + energy * LENGTH);
         UNROLL for (int k = 0; k < OUTER; k++) if (is_kept(&p, l, k))
 #ifdef NO_TRAFFIC
-            if (v[k].re == 123.f)
+            if (v[k].x == 123.f)
 #endif
-                samples[k * sample_index(&p, 0, ITEMS)] = (float2)(v[k].re, v[k].im);
+                samples[k * WRITTEN(0, ITEMS)] = v[k];
     }
 }
 #else
@@ -127,6 +119,7 @@ fused_record(pass p, global const float2 *restrict field, global const float2 *T
 {
     local cell boxes[CELLS];
     line l = {boxes + get_local_id(0) % LINES, twiddles, get_local_id(0) / LINES};
+    HOLD_ALL
     uint number = (p.first_line / LINES + get_group_id(1)) * LINES + get_local_id(0) % LINES;
     uint row = number - p.first_line;
     bool is_wanted = row < (uint)p.line_count;
@@ -137,18 +130,11 @@ fused_record(pass p, global const float2 *restrict field, global const float2 *T
     for (int e = first; e < end; e++) {
         size_t energy = p.first_energy + e;
         wave v[OUTER];
-        global const float2 *samples = field + (size_t)e * p.field_size + sample_index(&p, number, l.item);
+        global const float2 *samples = field + (size_t)e * p.field_size + READ(number, l.item);
 #ifdef NO_TRAFFIC
-        samples = field + (e & 1) * 16 + sample_index(&p, number % LINES, l.item);
+        samples = field + (e & 1) * 16 + READ(number % LINES, l.item);
 #endif
         read_line(v, &p, l, samples);
-#if PREFETCH
-        if (e + 1 < end) {
-            UNROLL for (int k = 0; k < OUTER / 4; k++) asm volatile("prefetch.global.L2 [%0];" ::"l"(
-                field + (size_t)(e + 1) * p.field_size +
-                sample_index(&p, number, min(4 * (l.item + k * ITEMS), (uint)p.extent - 1))));
-        }
-#endif
         if (ARRIVES)
             convolve(v, l, arrival + energy * LENGTH);
         float row_weight = row_profile && is_wanted ? row_profile[energy * p.line_count + row] : 1;
@@ -156,7 +142,7 @@ fused_record(pass p, global const float2 *restrict field, global const float2 *T
         {
             if (WANTS_FIELD) {
                 if (is_wanted && is_kept(&p, l, k))
-                    vstore2((float2)(v[k].re, v[k].im), e * pixels + pixel + k * ITEMS, target + offset);
+                    vstore2(v[k], e * pixels + pixel + k * ITEMS, target + offset);
                 continue;
             }
             float value = intensity(v[k]);

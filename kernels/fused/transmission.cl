@@ -31,7 +31,7 @@ INLINE exponent exponent_plus(exponent sum, material m, lanes thickness)
 INLINE wave transmission(exponent e)
 {
     float amplitude = native_exp2(e.gain), phase = 2 * M_PI_F * e.turns;
-    return (wave){amplitude * native_cos(phase), amplitude * native_sin(phase)};
+    return wave_of(amplitude * native_cos(phase), amplitude * native_sin(phase));
 }
 #else
 /* Polynomials, since a library's exp2 and sincos would cost more than the FFT. */
@@ -53,6 +53,6 @@ INLINE wave transmission(exponent e)
                             q * (-85.450769f + q * (60.1719016f + q * (-25.9814414f + q * 6.54586315f)))));
     lanes s = 6.28318282f +
               q * (-41.3414214f + q * (81.596183f + q * (-76.580091f + q * (41.205352f + q * -12.2711931f))));
-    return (wave){amplitude * c, amplitude * t * s};
+    return wave_of(amplitude * c, amplitude * t * s);
 }
 #endif

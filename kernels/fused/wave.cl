@@ -8,47 +8,57 @@
 #endif
 
 typedef WIDE(float) lanes;
+#if WIDTH == 1
+typedef float2 wave;
+#else
 typedef struct {
-    lanes re, im;
+    lanes x, y;
 } wave;
+#endif
+
+INLINE wave wave_of(lanes real_part, lanes imaginary_part)
+{
+    wave result = {real_part, imaginary_part};
+    return result;
+}
 
 INLINE wave plus(wave a, wave b)
 {
-    return (wave){a.re + b.re, a.im + b.im};
+    return wave_of(a.x + b.x, a.y + b.y);
 }
 
 INLINE wave minus(wave a, wave b)
 {
-    return (wave){a.re - b.re, a.im - b.im};
+    return wave_of(a.x - b.x, a.y - b.y);
 }
 
 INLINE wave plus_scaled(wave a, float scale, wave b)
 {
-    return (wave){a.re + scale * b.re, a.im + scale * b.im};
+    return wave_of(a.x + scale * b.x, a.y + scale * b.y);
 }
 
 INLINE wave times(wave a, float2 b)
 {
-    return (wave){a.re * b.x - a.im * b.y, a.re * b.y + a.im * b.x};
+    return wave_of(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x);
 }
 
 INLINE wave times_wave(wave a, wave b)
 {
-    return (wave){a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+    return wave_of(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x);
 }
 
 INLINE wave times_minus_i(wave a)
 {
-    return (wave){a.im, -a.re};
+    return wave_of(a.y, -a.x);
 }
 
 /* A forward transform between two of these is an inverse one. */
 INLINE wave swapped(wave a)
 {
-    return (wave){a.im, a.re};
+    return wave_of(a.y, a.x);
 }
 
 INLINE lanes intensity(wave a)
 {
-    return a.re * a.re + a.im * a.im;
+    return a.x * a.x + a.y * a.y;
 }

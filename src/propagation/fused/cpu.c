@@ -142,7 +142,7 @@ static bool cpu_run(struct syrisc_fused *self, struct syrisc_fused_pass pass, st
     struct syrisc_recording recording = pass.recording ? *pass.recording : (struct syrisc_recording){0};
     return syrisc_kernel_launch(
         kernel_of(self, "fused_pass", err), (struct syrisc_range){{traits->compute_units}, {1}},
-        SYRISC_ARGUMENTS(SYRISC_VALUE(pass.numbers), SYRISC_BUFFER(self->field),
+        SYRISC_ARGUMENTS(SYRISC_VALUE(pass.numbers), SYRISC_BUFFER(pass.next_field),
                          SYRISC_BUFFER(axis->twiddles), SYRISC_BUFFER(axis->stages),
                          SYRISC_INT(piece_of(&axis->shape, width_of(traits))), SYRISC_BUFFER(self->scratch),
                          SYRISC_BUFFER(self->counter), SYRISC_BUFFER(pass.arrival),
@@ -154,6 +154,7 @@ static bool cpu_run(struct syrisc_fused *self, struct syrisc_fused_pass pass, st
 }
 
 const struct syrisc_fused_family syrisc_fused_cpu = {
+    .works_in_place = true,
     .shape = cpu_shape,
     .block = width_of,
     .frequency = cpu_frequency,

@@ -35,8 +35,9 @@ struct syrisc_fused {
     struct syrisc_fused_axis axes[2];
     struct syrisc_fused_plane *planes;
     struct syrisc_buffer *materials, *weights;
-    struct syrisc_buffer *maps;  /* of the plane loaded last, unless the course keeps them all */
-    struct syrisc_buffer *field; /* [energy of the batch], in the family's blocks */
+    struct syrisc_buffer *maps; /* of the plane loaded last, unless the course keeps them all */
+    /* [energy of the batch], in the family's blocks. Where there are two, planes take turns to write. */
+    struct syrisc_buffer *fields[2];
     struct syrisc_buffer *scratch, *counter;
 };
 
@@ -45,7 +46,7 @@ struct syrisc_fused_numbers {
     cl_int first_energy, energy_count, share;        /* a work-group takes `share` of the energies */
     cl_int length, extent, keep_first, keep_count;   /* along a line; only kept samples are stored */
     cl_int first_line, line_count;                   /* the lines that are needed */
-    cl_int field_size, blocks_per_row;               /* of one energy */
+    cl_int field_size, blocks_along, blocks_across;  /* of one energy */
     cl_int map_size, material_count, first_material; /* of the plane that is crossed */
     cl_int along_y, is_first, channels, wants_field;
 };
@@ -53,11 +54,13 @@ struct syrisc_fused_numbers {
 /* A pass ends one hop along its axis. It then either crosses a plane and begins the next hop, or records. */
 struct syrisc_fused_pass {
     struct syrisc_fused_numbers numbers;
-    const struct syrisc_buffer *arrival, *departure, *maps;
+    const struct syrisc_buffer *field, *next_field, *arrival, *departure, *maps;
     const struct syrisc_recording *recording;
 };
 
 struct syrisc_fused_family {
+    bool works_in_place;
+
     /* These need no device. */
     /* False where the device cannot transform that length, whose prime factors are 2, 3 and 5. */
     bool (*shape)(int length, const struct syrisc_traits *traits, struct syrisc_fused_shape *shape);

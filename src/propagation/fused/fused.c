@@ -14,15 +14,20 @@ static size_t blocks_along(const struct syrisc_course *course, int axis, size_t 
     return syrisc_divide_up(course->axes[axis].extent, block);
 }
 
-/* Odd, so that the blocks of a column spread over cache sets and memory channels. */
-static size_t blocks_per_row(const struct syrisc_course *course, size_t block)
+/* Odd, so that the blocks of a line spread over cache sets and memory channels. */
+static size_t block_pitch(const struct syrisc_course *course, int axis, size_t block)
 {
-    return blocks_along(course, 0, block) | 1;
+    return blocks_along(course, axis, block) | 1;
+}
+
+static size_t field_count(const struct syrisc_fused_family *family, const struct syrisc_course *course)
+{
+    return family->works_in_place || course->plane_count == 1 ? 1 : 2;
 }
 
 static size_t field_size(const struct syrisc_course *course, size_t block)
 {
-    return blocks_per_row(course, block) * blocks_along(course, 1, block) * block * block;
+    return block_pitch(course, 0, block) * block_pitch(course, 1, block) * block * block;
 }
 
 static size_t packed_lines(const struct syrisc_course *course, int axis, size_t block)
@@ -90,7 +95,8 @@ static struct syrisc_demand fused_demand(const struct syrisc_course *course,
     if (!choose_shapes(family, course, traits, shapes))
         return (struct syrisc_demand){.fixed = SIZE_MAX / 2, .largest = SIZE_MAX / 2, .best_batch = 1};
     size_t block = family->block(traits), field_bytes = field_size(course, block) * sizeof(cl_float2);
-    struct syrisc_demand demand = {.per_energy = field_bytes, .largest = field_bytes};
+    struct syrisc_demand demand = {.per_energy = field_count(family, course) * field_bytes,
+                                   .largest = field_bytes};
     for (size_t plane = 0; course->keeps_maps && plane < course->plane_count; plane++)
         syrisc_fused_count_buffer(&demand, maps_bytes(course, plane, shapes, block));
     if (!course->keeps_maps)
@@ -120,7 +126,8 @@ static void fused_destroy(void *object)
     syrisc_buffer_release(self->materials);
     syrisc_buffer_release(self->weights);
     syrisc_buffer_release(self->maps);
-    syrisc_buffer_release(self->field);
+    syrisc_buffer_release(self->fields[0]);
+    syrisc_buffer_release(self->fields[1]);
     syrisc_buffer_release(self->scratch);
     syrisc_buffer_release(self->counter);
     free(self->planes);
@@ -157,9 +164,12 @@ static bool set_up(struct syrisc_fused *self, size_t batch, struct syrisc_error 
     for (size_t plane = 0; course->keeps_maps && plane < course->plane_count; plane++)
         if (!acquire(self, &self->planes[plane].maps, maps_bytes(course, plane, shapes, block), err))
             return false;
+    for (size_t i = 0; i < field_count(self->family, course); i++)
+        if (!acquire(self, &self->fields[i], batch * field_size(course, block) * sizeof(cl_float2), err))
+            return false;
     return (course->keeps_maps ||
             acquire(self, &self->maps, largest_maps_bytes(course, shapes, block), err)) &&
-           acquire(self, &self->field, batch * field_size(course, block) * sizeof(cl_float2), err) &&
+
            syrisc_fused_make_tables(self, err) && self->family->prepare(self, batch, err);
 }
 
@@ -211,14 +221,18 @@ static struct syrisc_fused_pass pass_of(const struct syrisc_fused *self, size_t 
         .first_line = (cl_int)(records ? across->keep_first : 0),
         .line_count = (cl_int)(records ? across->keep_count : across->extent),
         .field_size = (cl_int)field_size(course, block),
-        .blocks_per_row = (cl_int)blocks_per_row(course, block),
+        .blocks_along = (cl_int)block_pitch(course, axis, block),
+        .blocks_across = (cl_int)block_pitch(course, !axis, block),
         .map_size = (cl_int)packed_lines(course, axis, block) * self->axes[axis].shape.length,
         .along_y = axis,
         .is_first = number == 0,
         .channels = course->wants_field ? 1 : (cl_int)course->channels,
         .wants_field = course->wants_field,
     };
+    size_t fields = field_count(self->family, course);
     return (struct syrisc_fused_pass){.numbers = numbers,
+                                      .field = number ? self->fields[(number - 1) % fields] : NULL,
+                                      .next_field = self->fields[number % fields],
                                       .arrival = number ? self->planes[number - 1].factors[axis] : NULL};
 }
 

@@ -118,9 +118,10 @@ static void describe_shape(struct syrisc_string *options, const struct syrisc_fu
 static void describe_pass(struct syrisc_string *options, const struct syrisc_fused_pass *pass, int items)
 {
     const struct syrisc_fused_numbers *numbers = &pass->numbers;
-    syrisc_string_printf(options, " -DALONG_Y=%d -DARRIVES=%d -DSURELY_INSIDE=%d -DKEEPS_ALL=%d",
-                         numbers->along_y, pass->arrival != NULL, numbers->extent / items,
-                         numbers->keep_count == numbers->length);
+    syrisc_string_printf(
+        options, " -DBLOCKS_ALONG=%d -DBLOCKS_ACROSS=%d -DARRIVES=%d -DSURELY_INSIDE=%d -DKEEPS_ALL=%d",
+        numbers->blocks_along, numbers->blocks_across, pass->arrival != NULL, numbers->extent / items,
+        numbers->keep_count == numbers->length);
     syrisc_string_printf(options, " -DIS_FIRST=%d -DDEPARTS=%d", numbers->is_first, pass->departure != NULL);
     if (numbers->material_count <= MOST_COMPILED_MATERIALS)
         syrisc_string_printf(options, " -DMATERIALS=%d", numbers->material_count);
@@ -153,7 +154,7 @@ static bool record(struct syrisc_fused *self, const struct syrisc_fused_pass *pa
     const struct syrisc_fused_numbers *numbers = &pass->numbers;
     bool in_shares = range.global[2] > 1 && !numbers->wants_field;
     if (!syrisc_kernel_launch(pass_kernel(self, pass, err), range,
-                              SYRISC_ARGUMENTS(SYRISC_VALUE(pass->numbers), SYRISC_BUFFER(self->field),
+                              SYRISC_ARGUMENTS(SYRISC_VALUE(pass->numbers), SYRISC_BUFFER(pass->field),
                                                SYRISC_BUFFER(self->axes[0].twiddles),
                                                SYRISC_BUFFER(pass->arrival), SYRISC_BUFFER(self->weights),
                                                SYRISC_BUFFER(recording->profiles[0]),
@@ -187,7 +188,8 @@ static bool gpu_run(struct syrisc_fused *self, struct syrisc_fused_pass pass, st
     if (pass.recording)
         return record(self, &pass, range, err);
     return syrisc_kernel_launch(pass_kernel(self, &pass, err), range,
-                                SYRISC_ARGUMENTS(SYRISC_VALUE(pass.numbers), SYRISC_BUFFER(self->field),
+                                SYRISC_ARGUMENTS(SYRISC_VALUE(pass.numbers), SYRISC_BUFFER(pass.field),
+                                                 SYRISC_BUFFER(pass.next_field),
                                                  SYRISC_BUFFER(axis->twiddles), SYRISC_BUFFER(pass.arrival),
                                                  SYRISC_BUFFER(pass.departure), SYRISC_BUFFER(pass.maps),
                                                  SYRISC_BUFFER(self->materials)),
