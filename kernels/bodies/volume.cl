@@ -1,0 +1,109 @@
+/* The exact path of each ray in every voxel. Uniform bricks are crossed in one step. Axes are those of the
+ * file: column, row, page. */
+#include "bodies/walk.cl"
+
+#define BRICK 8
+
+struct brick {
+    int slot; /* of its voxels, or -1 where they all have `value` */
+    float value;
+};
+
+/* Takes a point of the body to voxels from the volume's corner. */
+struct grid {
+    coord axes[3][3], offset[3], size[3];
+    coord first_page, pages; /* of the block */
+    coord scale;             /* of densities; 0 to count each as 1 */
+};
+
+/* Labels count from 1 and go to their maps run by run. Densities are summed. */
+struct tally {
+    coord since, sum;
+    float value;
+};
+
+INLINE void tally_change(struct tally *tally, const struct cast *cast, global real *maps,
+                         global const int *targets, coord scale, coord t, float value)
+{
+    if (value == tally->value)
+        return;
+    if (tally->value > 0) {
+        if (targets)
+            cast_add(cast, maps, cast_sample(cast), targets[(int)tally->value - 1], t - tally->since);
+        else
+            tally->sum += (t - tally->since) * (scale > 0 ? scale * tally->value : 1);
+    }
+    tally->since = t;
+    tally->value = value;
+}
+
+INLINE float voxel_value(global const uchar *voxels, int voxel_bytes, int slot, const int *cell)
+{
+    size_t index =
+        (size_t)slot * (BRICK * BRICK * BRICK) +
+        (((cell[2] & (BRICK - 1)) * BRICK + (cell[1] & (BRICK - 1))) * BRICK + (cell[0] & (BRICK - 1)));
+    return voxel_bytes == 1   ? (float)voxels[index]
+           : voxel_bytes == 2 ? (float)((global const ushort *)voxels)[index]
+                              : ((global const float *)voxels)[index];
+}
+
+kernel void project_volume(CAST_PARAMETERS, const struct grid grid, global const struct brick *bricks,
+                           global const uchar *voxels, int voxel_bytes, global const int *targets)
+{
+    int2 sample = cast_sample(&cast);
+    if (!cast_covers(&cast, sample))
+        return;
+    struct ray ray = cast_ray(&cast, spans, sample);
+    coord2 span = ray_span(ray);
+    coord origin[3], direction[3];
+    int first[3], last[3];
+    UNROLL for (int i = 0; i < 3; i++)
+    {
+        coord3 axis = (coord3)(grid.axes[i][0], grid.axes[i][1], grid.axes[i][2]);
+        origin[i] = inner(axis, ray.origin) + grid.offset[i];
+        direction[i] = inner(axis, ray.direction);
+        coord from = i < 2 ? 0 : grid.first_page, to = i < 2 ? grid.size[i] : from + grid.pages;
+        span = span_between(span, origin[i], direction[i], from, to);
+        first[i] = (int)from / BRICK;
+        last[i] = ((int)to - 1) / BRICK;
+    }
+    if (!(span.x < span.y))
+        return;
+
+    struct line line = line_make((coord3)(origin[0], origin[1], origin[2]),
+                                 (coord3)(direction[0], direction[1], direction[2]));
+    struct tally tally = {0, 0, 0};
+    struct walk outer = walk_begin(&line, span.x, BRICK, first, last);
+    for (coord t = span.x;;) {
+        coord exit = walk_exit(&outer), end = lesser(greater(exit, t), span.y);
+        struct brick brick =
+            bricks[((size_t)(outer.cell[2] - first[2]) * (last[1] + 1) + outer.cell[1]) * (last[0] + 1) +
+                   outer.cell[0]];
+        if (brick.slot < 0) {
+            tally_change(&tally, &cast, maps, targets, grid.scale, t, brick.value);
+        } else {
+            int low[3], high[3];
+            UNROLL for (int i = 0; i < 3; i++)
+            {
+                low[i] = outer.cell[i] * BRICK;
+                high[i] = low[i] + BRICK - 1;
+            }
+            for (struct walk walk = walk_begin(&line, t, 1, low, high);;) {
+                tally_change(&tally, &cast, maps, targets, grid.scale, t,
+                             voxel_value(voxels, voxel_bytes, brick.slot, walk.cell));
+                coord next = walk_exit(&walk);
+                if (!(next < end))
+                    break;
+                t = greater(t, next);
+                walk_step(&walk, &line, next, 1, low, high);
+            }
+        }
+        if (!(exit < span.y))
+            break;
+        t = end;
+        walk_step(&outer, &line, exit, BRICK, first, last);
+    }
+    tally_change(&tally, &cast, maps, targets, grid.scale, span.y, 0);
+    if (!targets)
+        cast_add(&cast, maps, sample, cast.target, tally.sum);
+}

@@ -1,0 +1,124 @@
+#include "bodies/mesh/repair.h"
+
+enum { BOX_CENTRE, CORNER_MEAN, FILE_ORIGIN };
+
+struct mesh {
+    char *file;
+    double unit, origin_point[3];
+    int origin;
+    struct syrisc_texts objects;
+    struct syrisc_surface surface;
+};
+
+static const struct syrisc_key keys[] = {
+    {SYRISC_KEY(struct mesh, file, SYRISC_INPUT_PATH),
+     .help = "An STL or OBJ file, or triangles as .npy or memory:NAME."},
+    {SYRISC_KEY(struct mesh, unit, SYRISC_SCALAR), .dimension = SYRISC_LENGTH, .sign = SYRISC_POSITIVE,
+     .help = "The length of one unit of the file, such as 1 mm."},
+    {SYRISC_KEY(struct mesh, objects, SYRISC_WORDS_LIST), .absent = "all",
+     .help = "The objects, groups or solids of the file to use, by name or by number from 1."},
+    {SYRISC_KEY(struct mesh, origin, SYRISC_CHOICE),
+     .choices = (const char *const[]){"box", "mean", "file", NULL}, .fallback = "box",
+     .help = "The point that stands at `position`: the centre of the bounding box, the mean of the "
+             "triangles' corners, "
+             "or the file's own origin, which keeps several parts in register."},
+    {SYRISC_KEY(struct mesh, origin_point, SYRISC_TRIPLE), .absent = "as `origin` says",
+     .help = "Any other point to stand at `position`, in the file's own coordinates."},
+    {0},
+};
+
+static double origin_along(const struct mesh *self, const struct syrisc_bounds *bounds, int axis)
+{
+    const struct syrisc_mesh *mesh = &self->surface.mesh;
+    if (!isnan(self->origin_point[axis]))
+        return self->origin_point[axis];
+    if (self->origin != CORNER_MEAN)
+        return self->origin == BOX_CENTRE ? (bounds->low[axis] + bounds->high[axis]) / 2 : 0;
+    double sum = 0;
+    for (size_t i = 0; i < 3 * mesh->triangle_count; i++)
+        sum += mesh->vertices[mesh->triangles[i / 3][i % 3]][axis];
+    return sum / (3 * (double)mesh->triangle_count);
+}
+
+/* From the file's coordinates to metres about the origin. */
+static bool place(struct mesh *self, struct syrisc_error *err)
+{
+    struct syrisc_mesh *mesh = &self->surface.mesh;
+    struct syrisc_bounds bounds = syrisc_mesh_bounds(mesh);
+    double origin[3], size = syrisc_bounds_longest(&bounds) * self->unit;
+    for (int axis = 0; axis < 3; axis++) {
+        origin[axis] = origin_along(self, &bounds, axis);
+        if (fmax(bounds.high[axis] - origin[axis], origin[axis] - bounds.low[axis]) * self->unit >
+            SYRISC_MAX_LENGTH)
+            return syrisc_refuse(err, "the mesh reaches more than %g m from its origin", SYRISC_MAX_LENGTH);
+    }
+    if (size > 0 && size < SYRISC_MIN_LENGTH)
+        return syrisc_refuse(err, "the mesh would be only %g m wide", size);
+    for (size_t i = 0; i < mesh->vertex_count; i++)
+        for (int axis = 0; axis < 3; axis++)
+            mesh->vertices[i][axis] = (mesh->vertices[i][axis] - origin[axis]) * self->unit;
+    return true;
+}
+
+static bool load(struct syrisc_body *body, const struct syrisc_loader *loader, struct syrisc_error *err)
+{
+    struct mesh *self = body->shape;
+    struct syrisc_surface *surface = &self->surface;
+    const struct syrisc_section *section = body->section;
+    if (!isnan(self->origin_point[0]) && syrisc_section_find(section, "origin"))
+        return syrisc_section_refuse(section, "origin_point", err, "give either this or origin, not both");
+    if (!syrisc_mesh_read(&surface->mesh, self->file, loader->inputs, err))
+        return syrisc_section_blame(section, "file", err);
+    if (self->objects.count && !syrisc_mesh_select(&surface->mesh, &self->objects, err))
+        return syrisc_section_blame(section, "objects", err);
+    if (!place(self, err))
+        return syrisc_section_blame(section, "unit", err);
+    if (!syrisc_surface_prepare(surface, err))
+        return syrisc_section_blame(section, "file", err);
+    return !surface->open_edges ||
+           syrisc_section_warn(
+               section, "file", loader->warnings, err,
+               "%s is not closed: it has %zu open edges, and rays that pass through a hole get only an "
+               "estimate of the thickness; fill the holes in a mesh editor",
+               self->file, surface->open_edges);
+}
+
+static void release(void *shape)
+{
+    syrisc_mesh_clear(&((struct mesh *)shape)->surface.mesh);
+}
+
+static struct syrisc_bounds bounds(const void *shape)
+{
+    return ((const struct mesh *)shape)->surface.bounds;
+}
+
+static struct syrisc_detail detail(const void *shape, const struct syrisc_pose *pose)
+{
+    return syrisc_surface_detail(&((const struct mesh *)shape)->surface, pose);
+}
+
+static struct syrisc_footprint footprint(const void *shape, size_t samples)
+{
+    (void)samples;
+    return syrisc_surface_footprint(&((const struct mesh *)shape)->surface);
+}
+
+static bool project(const void *shape, const struct syrisc_cast *cast, struct syrisc_error *err)
+{
+    return syrisc_surface_project(&((const struct mesh *)shape)->surface, cast, err);
+}
+
+const struct syrisc_body_type syrisc_mesh_body = {
+    .name = "mesh",
+    .help = "A solid bounded by triangles, from CAD or a surface scan.",
+    .keys = keys,
+    .size = sizeof(struct mesh),
+    .load = load,
+    .release = release,
+    .bounds = bounds,
+    .detail = detail,
+    .footprint = footprint,
+    .project = project,
+    .release_state = syrisc_surface_release_state,
+};

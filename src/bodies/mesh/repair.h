@@ -1,0 +1,95 @@
+/* The steps of syrisc_surface_prepare. */
+#pragma once
+#include "base/memory.h"
+#include "bodies/mesh/surface.h"
+
+#include <math.h>
+
+/* Merges equal vertices; or, of the `loose` ones, those about `tolerance` apart. Drops collapsed triangles.
+ */
+bool syrisc_mesh_weld(struct syrisc_mesh *self, const bool *loose, double tolerance,
+                      struct syrisc_error *err);
+/* Keeps the vertices that are used, in the order of their first use. */
+bool syrisc_mesh_compact(struct syrisc_mesh *self, struct syrisc_error *err);
+
+/* The sides of all triangles. Those of one edge follow each other, in the order of their triangles. */
+struct syrisc_side {
+    uint32_t triangle : 29, corner : 2;
+    uint32_t rises : 1;                  /* runs from the lower vertex to the higher */
+    uint32_t higher : 31, continues : 1; /* the next side is of the same edge */
+};
+/* Three for each triangle. Free them. */
+struct syrisc_side *syrisc_mesh_sides(const struct syrisc_mesh *self, struct syrisc_error *err);
+
+/* How many sides its edge has from this one on. */
+static inline size_t syrisc_sides_sharing(const struct syrisc_side *side)
+{
+    size_t count = 1;
+    while (side[count - 1].continues)
+        count++;
+    return count;
+}
+
+/* Flips triangles to agree with most of their shell, and numbers the shells from 0 in `shells`. All that are
+ * open count as one. */
+bool syrisc_surface_orient(struct syrisc_surface *self, struct syrisc_side *sides, uint32_t *shells,
+                           struct syrisc_error *err);
+/* Turns each shell outwards, or inwards where it is a cavity. The triangles must be ordered. */
+bool syrisc_surface_nest(struct syrisc_surface *self, const uint32_t *shells, struct syrisc_error *err);
+
+/* Orders the triangles, and a tag for each, so that every aligned run of 2^n is compact. */
+bool syrisc_mesh_order(struct syrisc_mesh *self, uint32_t *tags, struct syrisc_error *err);
+
+/* The tree over ordered triangles. Node n has the children 4n + 1 to 4n + 4, and a leaf has four triangles.
+ */
+struct syrisc_tree_level {
+    size_t first, count; /* of its nodes */
+};
+struct syrisc_tree_level syrisc_tree_leaves(size_t triangles);
+
+static inline struct syrisc_tree_level syrisc_tree_above(struct syrisc_tree_level level)
+{
+    return (struct syrisc_tree_level){level.first / 4, syrisc_divide_up(level.count, 4)};
+}
+
+void syrisc_surface_measure_bends(struct syrisc_surface *self, const struct syrisc_side *sides);
+void syrisc_surface_measure_faces(struct syrisc_surface *self);
+
+static inline double syrisc_dot(const double a[3], const double b[3])
+{
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
+
+/* Returns the area, which is also the length of `normal`. */
+static inline double syrisc_triangle_normal(const struct syrisc_mesh *mesh, size_t triangle, double normal[3])
+{
+    const uint32_t *corners = mesh->triangles[triangle];
+    const double *a = mesh->vertices[corners[0]], *b = mesh->vertices[corners[1]],
+                 *c = mesh->vertices[corners[2]];
+    for (int x = 0; x < 3; x++) {
+        int y = (x + 1) % 3, z = (x + 2) % 3;
+        normal[x] = ((b[y] - a[y]) * (c[z] - a[z]) - (b[z] - a[z]) * (c[y] - a[y])) / 2;
+    }
+    return sqrt(syrisc_dot(normal, normal));
+}
+
+/* The signed volume of the pyramid from `apex` to a triangle with this normal. */
+static inline double syrisc_triangle_volume(const struct syrisc_mesh *mesh, size_t triangle,
+                                            const double normal[3], const double apex[3])
+{
+    const double *a = mesh->vertices[mesh->triangles[triangle][0]];
+    return syrisc_dot(normal, (double[]){a[0] - apex[0], a[1] - apex[1], a[2] - apex[2]}) / 3;
+}
+
+static inline void syrisc_triangle_flip(uint32_t corners[3])
+{
+    uint32_t second = corners[1];
+    corners[1] = corners[2];
+    corners[2] = second;
+}
+
+static inline double syrisc_bounds_longest(const struct syrisc_bounds *bounds)
+{
+    return fmax(fmax(bounds->high[0] - bounds->low[0], bounds->high[1] - bounds->low[1]),
+                bounds->high[2] - bounds->low[2]);
+}
