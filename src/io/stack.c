@@ -87,7 +87,7 @@ static bool start_by_content(struct syrisc_stack *self, struct syrisc_error *err
             return formats[i].start(self, err);
     if (memcmp(magic, "PK", 2) == 0)
         return syrisc_refuse(err, "this is a zip archive, such as .npz; save one array with numpy.save");
-    return syrisc_refuse(err, "this is no TIFF, PNG or .npy file");
+    return syrisc_refuse(err, SYRISC_UNKNOWN_STACK);
 }
 
 static bool start_attachment(struct syrisc_stack *self, const char *name, const struct syrisc_inputs *inputs,

@@ -24,6 +24,8 @@ struct syrisc_raw_layout {
     size_t width, height, pages, offset;
 };
 
+#define SYRISC_UNKNOWN_STACK "this is no TIFF, PNG or .npy file"
+
 struct syrisc_stack;
 
 /* Notes the files in `inputs`, which may be NULL. */

@@ -5,6 +5,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <string.h>
 
 /* More than this many times the material's density is more likely a mask of 0 and 255. */
 static const double LIKELY_DENSITY = 4;
@@ -80,8 +81,13 @@ static bool check_keys(const struct volume *self, const struct syrisc_body *body
 static struct syrisc_stack *open_stack(const struct volume *self, struct syrisc_inputs *inputs,
                                        struct syrisc_error *err)
 {
-    if (self->raw_size[0] < 0)
-        return syrisc_stack_open(self->file, inputs, err);
+    if (self->raw_size[0] < 0) {
+        struct syrisc_stack *stack = syrisc_stack_open(self->file, inputs, err);
+        if (!stack && strstr(err->message, SYRISC_UNKNOWN_STACK))
+            syrisc_refuse(err, "%s: %s; a raw file needs raw_size = COLUMNS, ROWS, PAGES and raw_type",
+                          self->file, SYRISC_UNKNOWN_STACK);
+        return stack;
+    }
     struct syrisc_raw_layout layout = {raw_encodings[self->raw_type], self->raw_size[0], self->raw_size[1],
                                        self->raw_size[2], self->raw_offset};
     layout.encoding.big_endian = self->raw_order;
