@@ -1,6 +1,7 @@
 #include "base/hash.h"
 #include "support/bodies.h"
 
+#include <limits.h>
 #include <stdio.h>
 
 /* Lengths are in units of the file, which are also pixels. Maps come back in them too. */
@@ -93,7 +94,7 @@ static bool read_scene(const char *file, const char *keys)
                                       .height = 3,
                                       .depth = soup.count};
     assert_ok(syrisc_inputs_attach(&scene.inputs, &array, &test_error));
-    char text[2000];
+    char text[2 * PATH_MAX];
     snprintf(text, sizeof text, "[mesh part]\nmaterial = pmma\nfile = %s\nunit = 1 um\n%s\n", file, keys);
     return test_bodies_read(&scene, text);
 }
@@ -417,7 +418,9 @@ static void files_from_other_programs(void **state)
         {"files/obj_v_vn.obj", 8, {2, 2, 2}},
     };
     for (size_t i = 0; i < SYRISC_COUNT_OF(files); i++) {
-        assert_ok(read_scene(test_shared_path(files[i].name), "rotation = 20, 30, 10 deg"));
+        char path[PATH_MAX];
+        assert_non_null(realpath(test_shared_path(files[i].name), path));
+        assert_ok(read_scene(path, "rotation = 20, 30, 10 deg"));
         struct syrisc_bounds bounds = syrisc_body_bounds(scene.bodies.items);
         for (int axis = 0; axis < 3; axis++)
             assert_relative(2 * bounds.high[axis] / UNIT, files[i].extent[axis], 1e-3);

@@ -22,13 +22,13 @@ void syrisc_surface_measure_bends(struct syrisc_surface *self, const struct syri
             continue;
         double angle = sqrt(fabs(2 - 2 * syrisc_dot(a, b) / (a_area * b_area))); /* its chord */
         self->has_creases |= angle > CREASE_ANGLE;
+        area += angle > CREASE_ANGLE ? 0 : (a_area + b_area) / 3;
         if (angle > CREASE_ANGLE || angle < FLAT_ANGLE)
             continue;
         const uint32_t *corners = mesh->triangles[side->triangle];
         for (int axis = 0; axis < 3; axis++)
             edge[axis] = mesh->vertices[corners[side->corner]][axis] -
                          mesh->vertices[corners[(side->corner + 1) % 3]][axis];
-        area += (a_area + b_area) / 3;
         bend += angle * sqrt(syrisc_dot(edge, edge));
     }
     self->radius = bend > 0 ? fmin(2 * area / bend, syrisc_bounds_longest(&self->bounds) / 2) : 0;
