@@ -1,9 +1,12 @@
 /* PATTERN is one of these. Positions are counted in periods; a bar spans 0 to `duty` of each. */
-#include "bodies/rays.cl"
-
 #define LINES 0
 #define GRID 1
 #define CHECKERBOARD 2
+
+#if PATTERN != LINES
+#define LANES 1
+#endif
+#include "bodies/bundles.cl"
 
 /* A ray that crosses more bars of both sets runs nearly within the grating's plane, and gets their mean. */
 #define MAX_CROSSINGS 4096
@@ -14,26 +17,28 @@ struct grating {
 
 /* A straight path across one set of bars, which starts within the first period. */
 struct crossing {
-    coord start, travel, duty;
+    wide start, travel;
+    coord duty;
 };
 
-INLINE struct crossing cross_bars(coord start, coord travel, coord period, coord duty)
+INLINE struct crossing cross_bars(wide start, wide travel, coord period, coord duty)
 {
     start = (start + EDGE_NUDGE) / period;
     return (struct crossing){start - floor(start), travel / period, duty};
 }
 
 /* The share of the path from `from` to `to`, both between 0 and 1, that lies in bars. */
-INLINE coord share_in_bars(struct crossing path, coord from, coord to)
+INLINE wide share_in_bars(struct crossing path, coord from, coord to)
 {
-    coord a = path.start + from * path.travel, b = path.start + to * path.travel;
-    coord period = floor(lesser(a, b)), low = lesser(a, b) - period, high = greater(a, b) - period;
-    coord whole = floor(high),
-          covered = whole * path.duty + lesser(high - whole, path.duty) - lesser(low, path.duty);
-    coord share = high > low ? covered / (high - low) : low < path.duty ? 1 : 0;
-    return share * (to - from);
+    wide a = path.start + from * path.travel, b = path.start + to * path.travel, duty = (wide)path.duty;
+    wide period = floor(wide_lesser(a, b)), low = wide_lesser(a, b) - period,
+         high = wide_greater(a, b) - period;
+    wide whole = floor(high),
+         covered = whole * duty + wide_lesser(high - whole, duty) - wide_lesser(low, duty);
+    return (high > low ? covered / (high - low) : low < duty ? (wide)1 : (wide)0) * (to - from);
 }
 
+#if PATTERN != LINES
 /* Walks through the bars of `few`, and measures those of `many` within each. */
 INLINE coord share_in_both(struct crossing few, struct crossing many)
 {
@@ -48,23 +53,28 @@ INLINE coord share_in_both(struct crossing few, struct crossing many)
     }
     return share;
 }
+#endif
 
 kernel void project_grating(CAST_PARAMETERS, const struct grating grating)
 {
-    int2 sample = cast_sample(&cast);
+    int2 sample = bundle_sample(&cast);
     if (!cast_covers(&cast, sample))
         return;
-    struct ray ray = cast_ray(&cast, spans, sample);
-    coord2 span = span_in_box(ray, (coord3)(grating.size[0], grating.size[1], grating.size[2]));
-    coord path = span_length(span);
-    coord3 start = ray_point(ray, span.x), travel = path * ray.direction;
-    struct crossing x = cross_bars(start.x, travel.x, grating.period[0], grating.duty[0]);
-    coord share = share_in_bars(x, 0, 1);
+    struct bundle rays = bundle_enter(cast_plane_bundle(&cast, spans, sample), &cast.pose);
+    struct vectors origin = rays.origin, direction = rays.direction;
+    struct spans within =
+        spans_between(rays.spans, origin.x, direction.x, -grating.size[0] / 2, grating.size[0] / 2);
+    within = spans_between(within, origin.y, direction.y, -grating.size[1] / 2, grating.size[1] / 2);
+    within = spans_between(within, origin.z, direction.z, -grating.size[2] / 2, grating.size[2] / 2);
+    wide path = spans_length(within);
+    struct vectors start = vectors_advance(origin, within.least, direction);
+    struct crossing x = cross_bars(start.x, path * direction.x, grating.period[0], grating.duty[0]);
+    wide share = share_in_bars(x, 0, 1);
 #if PATTERN != LINES
-    struct crossing y = cross_bars(start.y, travel.y, grating.period[1], grating.duty[1]);
+    struct crossing y = cross_bars(start.y, path * direction.y, grating.period[1], grating.duty[1]);
     coord both = fabs(x.travel) < fabs(y.travel) ? share_in_both(x, y) : share_in_both(y, x);
     coord either = share + share_in_bars(y, 0, 1) - both;
     share = PATTERN == GRID ? either : 1 - either + both;
 #endif
-    cast_add(&cast, maps, sample, cast.target, path * greater(share, 0));
+    bundle_add(&cast, maps, sample, path * wide_greater(share, (wide)0));
 }

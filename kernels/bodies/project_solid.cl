@@ -3,13 +3,13 @@
 
 kernel void project_solid(CAST_PARAMETERS, const struct solid solid)
 {
-    int2 sample = cast_sample(&cast);
+    int2 sample = bundle_sample(&cast);
     if (!cast_covers(&cast, sample))
         return;
-    struct ray ray = cast_ray(&cast, spans, sample);
-    coord2 hull = span_in_convex(ray_span(ray), ray, &solid.hull);
-    coord thickness = span_length(hull);
+    struct bundle rays = bundle_enter(cast_plane_bundle(&cast, spans, sample), &cast.pose);
+    struct spans hull = spans_in_convex(rays.spans, rays, &solid.hull);
+    wide thickness = spans_length(hull);
     if (solid.is_hollow != 0)
-        thickness -= span_length(span_in_convex(hull, ray, &solid.hole));
-    cast_add(&cast, maps, sample, cast.target, thickness);
+        thickness -= spans_length(spans_in_convex(hull, rays, &solid.hole));
+    bundle_add(&cast, maps, sample, thickness);
 }

@@ -1,29 +1,39 @@
 /* The twins of the structs in src/bodies/solid.h. */
-#include "bodies/rays.cl"
+#include "bodies/bundles.cl"
 
 struct convex {
-    coord low[3], high[3], scale[3], cut[4];
-    coord has_faces, is_round; /* 0 or 1 */
+    coord low[3], high[3], normal[3], limit;
+    coord scale[3]; /* one over the radii */
 };
 
 struct solid {
     struct convex hull, hole;
-    coord is_hollow;
+    coord is_hollow; /* 0 or 1 */
 };
 
-INLINE coord2 span_in_convex(coord2 span, struct ray ray, const struct convex *convex)
+struct placed_solid {
+    struct pose pose;
+    struct solid solid;
+};
+
+INLINE struct vectors vectors_scale(struct vectors v, const struct convex *convex)
 {
-    if (convex->has_faces != 0) {
-        span = span_between(span, ray.origin.x, ray.direction.x, convex->low[0], convex->high[0]);
-        span = span_between(span, ray.origin.y, ray.direction.y, convex->low[1], convex->high[1]);
-        span = span_between(span, ray.origin.z, ray.direction.z, convex->low[2], convex->high[2]);
-        coord3 normal = (coord3)(convex->cut[0], convex->cut[1], convex->cut[2]);
-        span = span_between(span, inner(ray.origin, normal), inner(ray.direction, normal), -INFINITY,
-                            convex->cut[3]);
+    return (struct vectors){v.x * convex->scale[0], v.y * convex->scale[1], v.z * convex->scale[2]};
+}
+
+INLINE struct spans spans_in_convex(struct spans spans, struct bundle rays, const struct convex *convex)
+{
+    spans = spans_between(spans, rays.origin.x, rays.direction.x, convex->low[0], convex->high[0]);
+    spans = spans_between(spans, rays.origin.y, rays.direction.y, convex->low[1], convex->high[1]);
+    spans = spans_between(spans, rays.origin.z, rays.direction.z, convex->low[2], convex->high[2]);
+    if (convex->limit != INFINITY) {
+        const coord *normal = convex->normal;
+        spans = spans_between(spans, vectors_along(rays.origin, normal[0], normal[1], normal[2]),
+                              vectors_along(rays.direction, normal[0], normal[1], normal[2]), -INFINITY,
+                              convex->limit);
     }
-    if (convex->is_round != 0) {
-        coord3 scale = (coord3)(convex->scale[0], convex->scale[1], convex->scale[2]);
-        span = span_within_unit(span, ray.origin * scale, ray.direction * scale);
-    }
-    return span;
+    if (convex->scale[0] + convex->scale[1] + convex->scale[2] > 0)
+        spans = spans_within_unit(spans, vectors_scale(rays.origin, convex),
+                                  vectors_scale(rays.direction, convex));
+    return spans;
 }

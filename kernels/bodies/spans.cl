@@ -1,22 +1,20 @@
 /* The parts of each ray that lie in one solid and in none of several others. */
+#define LANES 1
 #include "bodies/solid.cl"
 
-struct placed_solid {
-    struct pose pose;
-    struct solid solid;
-};
-
 /* Writes the spans before and after the hole, either of which may be empty. */
-INLINE void find_walls(struct ray ray, struct placed_solid placed, coord2 *walls)
+INLINE void find_walls(struct bundle ray, struct placed_solid placed, coord2 *walls)
 {
-    ray = ray_enter(ray, &placed.pose);
-    coord2 hull = span_in_convex(ray_span(ray), ray, &placed.solid.hull), hole = (coord2)(hull.y, hull.y);
+    ray = bundle_enter(ray, &placed.pose);
+    struct spans hull = spans_in_convex(ray.spans, ray, &placed.solid.hull),
+                 hole = {hull.greatest, hull.greatest};
     if (placed.solid.is_hollow != 0) {
-        coord2 crossed = span_in_convex(hull, ray, &placed.solid.hole);
-        hole = crossed.x < crossed.y ? crossed : hole;
+        struct spans crossed = spans_in_convex(hull, ray, &placed.solid.hole);
+        if (crossed.least < crossed.greatest)
+            hole = crossed;
     }
-    walls[0] = (coord2)(hull.x, hole.x);
-    walls[1] = (coord2)(hole.y, hull.y);
+    walls[0] = (coord2)(hull.least, hole.least);
+    walls[1] = (coord2)(hole.greatest, hull.greatest);
 }
 
 /* The first stretch from `start` on that none of the walls holds. */
@@ -44,7 +42,7 @@ kernel void find_spans(CAST_PARAMETERS, global const struct placed_solid *solids
     int2 sample = cast_sample(&cast);
     if (!cast_covers(&cast, sample))
         return;
-    struct ray ray = cast_plane_ray(&cast, spans, sample);
+    struct bundle ray = cast_plane_bundle(&cast, spans, sample);
     coord2 walls[2 * MAX_SOLIDS];
     for (int i = 0; i < count; i++)
         find_walls(ray, solids[i], walls + 2 * i);

@@ -2,6 +2,10 @@
  * whose sum does not depend on their order. Without it, a work-item owns a band of rows and takes the spheres
  * in turn, which needs no atomics and lets a CPU use its vectors. */
 #include "bodies/balls.cl"
+#if SCATTER
+#define LANES 1
+#endif
+#include "bodies/bundles.cl"
 
 /* A leaf that meets the view, and the rows that it covers. */
 struct visible_leaf {
@@ -50,13 +54,14 @@ INLINE struct shadow cast_shadow(const struct cast *cast, struct ball ball, int 
                            (int2)(x.y, y.y)};
 }
 
-INLINE coord shadow_thickness(const struct shadow *shadow, struct ray ray)
+INLINE wide shadow_thickness(const struct shadow *shadow, struct bundle rays)
 {
-    coord3 offset = shadow->centre - ray.origin;
-    coord middle = inner(offset, ray.direction);
-    coord3 miss = offset - middle * ray.direction;
-    coord reach = sqrt(greater(shadow->radius * shadow->radius - inner(miss, miss), 0));
-    return shadow->density * span_length(span_meet(ray_span(ray), (coord2)(middle - reach, middle + reach)));
+    struct vectors offset = {rays.origin.x - shadow->centre.x, rays.origin.y - shadow->centre.y,
+                             rays.origin.z - shadow->centre.z};
+    wide middle = -vectors_inner(offset, rays.direction);
+    struct vectors miss = vectors_advance(offset, middle, rays.direction);
+    wide reach = sqrt(wide_greater(shadow->radius * shadow->radius - vectors_inner(miss, miss), (wide)0));
+    return shadow->density * spans_length(spans_meet(rays.spans, middle - reach, middle + reach));
 }
 
 #if SCATTER
@@ -77,7 +82,7 @@ kernel void scatter_spheres(CAST_PARAMETERS, global const struct ball *balls, in
         for (int x = shadow.low.x + lane % lanes.x; x < shadow.high.x; x += lanes.x) {
             int2 sample = (int2)(x, y);
             uint units = convert_uint_sat_rte(
-                shadow_thickness(&shadow, cast_plane_ray(&cast, spans, sample)) * per_unit);
+                shadow_thickness(&shadow, cast_plane_bundle(&cast, spans, sample)) * per_unit);
             volatile global uint *sum = sums + 2 * cast_index(&cast, sample);
             if (units && atomic_add(sum, units) + units < units)
                 atomic_inc(sum + 1);
@@ -95,32 +100,20 @@ kernel void collect_spheres(CAST_PARAMETERS, coord unit, global const uint2 *sum
 
 #else
 
-/* The cast is a copy, so that the compiler knows its flags in the two calls below. */
-INLINE void add_shadow(struct cast cast, global real *restrict maps, global const coord2 *restrict spans,
-                       const struct shadow *shadow, int low, int high)
-{
-    for (int y = max(shadow->low.y, low); y < min(shadow->high.y, high); y++)
-        for (int x = shadow->low.x; x < shadow->high.x; x++)
-            cast_add(&cast, maps, (int2)(x, y), cast.target,
-                     shadow_thickness(shadow, cast_plane_ray(&cast, spans, (int2)(x, y))));
-}
-
 kernel void sweep_spheres(CAST_PARAMETERS, global const struct ball *balls, int ball_count, int depth,
                           global const struct visible_leaf *leaves, int leaf_count, int weighted, int band)
 {
     int low = cast.low[1] + band * (int)get_global_id(0), high = low + band;
-    struct cast plain = cast;
-    plain.diverges = plain.has_spans = 0;
     for (int i = 0; i < leaf_count; i++) {
         if (leaves[i].low >= high || leaves[i].high <= low)
             continue;
         int end = leaf_start(leaves[i].leaf + 1, ball_count, depth);
         for (int index = leaf_start(leaves[i].leaf, ball_count, depth); index < end; index++) {
             struct shadow shadow = cast_shadow(&cast, balls[index], weighted);
-            if (cast.diverges || cast.has_spans)
-                add_shadow(cast, maps, spans, &shadow, low, high);
-            else
-                add_shadow(plain, maps, spans, &shadow, low, high);
+            for (int y = max(shadow.low.y, low); y < min(shadow.high.y, high); y++)
+                for (int2 sample = (int2)(shadow.low.x, y); sample.x < shadow.high.x; sample.x += LANES)
+                    bundle_add(&cast, maps, sample,
+                               shadow_thickness(&shadow, cast_plane_bundle(&cast, spans, sample)));
         }
     }
 }

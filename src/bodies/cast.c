@@ -5,6 +5,7 @@
 #include <string.h>
 
 enum {
+    CPU_LANES = 8, /* as in bundles.cl */
     MAX_ARGUMENTS = 48,
     MAX_LAUNCH_WIDTH = 1 << 15,
     CAST_NUMBERS = SYRISC_POSE_NUMBERS + 10,
@@ -110,27 +111,42 @@ static bool launch(const struct syrisc_cast *cast, struct syrisc_kernel *kernel,
     return syrisc_kernel_launch(kernel, range, all, err);
 }
 
+/* One work-item for so many samples of a row. PoCL can abort when a kernel meets both narrow and very wide
+ * ranges, so those are cut up. */
+static bool launch_over_samples(const struct syrisc_cast *cast, struct syrisc_kernel *kernel, size_t lanes,
+                                const struct syrisc_argument *arguments, struct syrisc_error *err)
+{
+    struct syrisc_cast part = *cast;
+    for (part.low[1] = cast->low[1]; part.low[1] < cast->high[1]; part.low[1] += MAX_LAUNCH_WIDTH)
+        for (part.low[0] = cast->low[0]; part.low[0] < cast->high[0]; part.low[0] += MAX_LAUNCH_WIDTH) {
+            struct syrisc_range range = {0};
+            for (int axis = 0; axis < 2; axis++) {
+                part.high[axis] = SYRISC_MIN(cast->high[axis], part.low[axis] + MAX_LAUNCH_WIDTH);
+                range.global[axis] =
+                    syrisc_divide_up((size_t)(part.high[axis] - part.low[axis]), axis ? 1 : lanes);
+            }
+            if (!launch(&part, kernel, range, arguments, err))
+                return false;
+        }
+    return true;
+}
+
 bool syrisc_cast_launch(const struct syrisc_cast *cast, const struct syrisc_program *program,
                         const char *kernel, struct syrisc_range range,
                         const struct syrisc_argument *arguments, struct syrisc_error *err)
 {
     struct syrisc_kernel *built = syrisc_kernel_get(cast->queue, program, kernel, err);
-    if (!built)
-        return false;
-    if (range.global[0])
-        return launch(cast, built, range, arguments, err);
-    /* PoCL can abort when a kernel meets both narrow and very wide ranges. */
-    struct syrisc_cast part = *cast;
-    for (part.low[1] = cast->low[1]; part.low[1] < cast->high[1]; part.low[1] += MAX_LAUNCH_WIDTH)
-        for (part.low[0] = cast->low[0]; part.low[0] < cast->high[0]; part.low[0] += MAX_LAUNCH_WIDTH) {
-            for (int axis = 0; axis < 2; axis++) {
-                part.high[axis] = SYRISC_MIN(cast->high[axis], part.low[axis] + MAX_LAUNCH_WIDTH);
-                range.global[axis] = (size_t)(part.high[axis] - part.low[axis]);
-            }
-            if (!launch(&part, built, range, arguments, err))
-                return false;
-        }
-    return true;
+    return built && (range.global[0] ? launch(cast, built, range, arguments, err)
+                                     : launch_over_samples(cast, built, 1, arguments, err));
+}
+
+bool syrisc_cast_launch_wide(const struct syrisc_cast *cast, const struct syrisc_program *program,
+                             const char *kernel, const struct syrisc_argument *arguments,
+                             struct syrisc_error *err)
+{
+    struct syrisc_kernel *built = syrisc_kernel_get(cast->queue, program, kernel, err);
+    return built && launch_over_samples(cast, built, syrisc_queue_traits(cast->queue)->is_cpu ? CPU_LANES : 1,
+                                        arguments, err);
 }
 
 bool syrisc_cast_run(const struct syrisc_cast *cast, const char *file, const char *kernel,

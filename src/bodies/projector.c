@@ -110,8 +110,9 @@ static bool run_cast(const struct syrisc_cast *cast, struct syrisc_error *err)
     struct syrisc_solid solid = body->type->solid(body->shape);
     double numbers[SYRISC_SOLID_NUMBERS];
     syrisc_solid_flatten(&solid, numbers);
-    return syrisc_cast_run(cast, "bodies/project_solid.cl", "project_solid",
-                           SYRISC_ARGUMENTS(SYRISC_COORDS(cast->queue, numbers)), err);
+    struct syrisc_program program = {.file = "bodies/project_solid.cl", .precision = cast->precision};
+    return syrisc_cast_launch_wide(cast, &program, "project_solid",
+                                   SYRISC_ARGUMENTS(SYRISC_COORDS(cast->queue, numbers)), err);
 }
 
 /* True only where the guest surely lies within the solid host. */
@@ -154,6 +155,22 @@ static void region_add(struct region *region, const struct syrisc_solid *solid,
     region->parts += 1 + solid->is_hollow;
 }
 
+static bool find_spans(const struct syrisc_projector *self, const struct syrisc_cast *cast,
+                       const struct region *region, int part, struct syrisc_error *err)
+{
+    struct syrisc_program program = {.file = "bodies/solid_span.cl", .precision = self->precision};
+    if (region->parts == 1)
+        return syrisc_cast_launch_wide(
+            cast, &program, "find_span",
+            SYRISC_ARGUMENTS(SYRISC_BUFFER(self->solids), SYRISC_BUFFER(self->spans)), err);
+    program.file = "bodies/spans.cl";
+    program.options = DEFINE("MAX_SOLIDS", SYRISC_MAX_NESTING);
+    return syrisc_cast_launch(cast, &program, "find_spans", (struct syrisc_range){0},
+                              SYRISC_ARGUMENTS(SYRISC_BUFFER(self->solids), SYRISC_INT(region->count),
+                                               SYRISC_INT(part), SYRISC_BUFFER(self->spans)),
+                              err);
+}
+
 /* Runs the cast where its rays lie in `within`, or anywhere for NULL, but in none of the hosts that stand
  * between the guest and `host`. */
 static bool cast_in_region(struct syrisc_projector *self, struct syrisc_cast *cast,
@@ -181,17 +198,10 @@ static bool cast_in_region(struct syrisc_projector *self, struct syrisc_cast *ca
                                self->view->count[0] * self->view->count[1] * span_bytes, err) ||
         !syrisc_queue_write(self->queue, self->solids, 0, region.numbers, bytes, err))
         return false;
-    struct syrisc_program program = {.file = "bodies/spans.cl",
-                                     .precision = self->precision,
-                                     .options = DEFINE("MAX_SOLIDS", SYRISC_MAX_NESTING)};
     struct syrisc_cast limited = *cast;
     limited.spans = self->spans;
     for (int part = 0; part < region.parts; part++)
-        if (!syrisc_cast_launch(cast, &program, "find_spans", (struct syrisc_range){0},
-                                SYRISC_ARGUMENTS(SYRISC_BUFFER(self->solids), SYRISC_INT(region.count),
-                                                 SYRISC_INT(part), SYRISC_BUFFER(self->spans)),
-                                err) ||
-            !run_cast(&limited, err))
+        if (!find_spans(self, cast, &region, part, err) || !run_cast(&limited, err))
             return false;
     return true;
 }

@@ -44,18 +44,13 @@ bool syrisc_solid_holds(const struct syrisc_solid *self, const double centre[3],
 
 static void flatten_convex(const struct syrisc_convex *self, double numbers[CONVEX_NUMBERS])
 {
-    bool has_faces = isfinite(self->limit), is_round = false;
     for (int axis = 0; axis < 3; axis++) {
         numbers[axis] = self->box.low[axis];
         numbers[3 + axis] = self->box.high[axis];
-        numbers[6 + axis] = 1 / self->radii[axis];
-        numbers[9 + axis] = self->normal[axis];
-        has_faces = has_faces || isfinite(self->box.low[axis]) || isfinite(self->box.high[axis]);
-        is_round = is_round || isfinite(self->radii[axis]);
+        numbers[6 + axis] = self->normal[axis];
+        numbers[10 + axis] = 1 / self->radii[axis];
     }
-    numbers[12] = self->limit;
-    numbers[13] = has_faces;
-    numbers[14] = is_round;
+    numbers[9] = self->limit;
 }
 
 void syrisc_solid_flatten(const struct syrisc_solid *self, double numbers[SYRISC_SOLID_NUMBERS])

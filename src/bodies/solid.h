@@ -25,6 +25,6 @@ struct syrisc_detail syrisc_solid_detail(const struct syrisc_solid *self, const 
 bool syrisc_solid_holds(const struct syrisc_solid *self, const double centre[3], double radius);
 
 /* The members of a kernel's `struct solid` and `struct pose`, in order. */
-enum { SYRISC_SOLID_NUMBERS = 31, SYRISC_POSE_NUMBERS = 12 };
+enum { SYRISC_SOLID_NUMBERS = 27, SYRISC_POSE_NUMBERS = 12 };
 void syrisc_solid_flatten(const struct syrisc_solid *self, double numbers[SYRISC_SOLID_NUMBERS]);
 void syrisc_pose_flatten(const struct syrisc_pose *pose, double numbers[SYRISC_POSE_NUMBERS]);

@@ -65,6 +65,11 @@ bool syrisc_cast_launch(const struct syrisc_cast *cast, const struct syrisc_prog
 bool syrisc_cast_run(const struct syrisc_cast *cast, const char *file, const char *kernel,
                      const struct syrisc_argument *arguments, struct syrisc_error *err);
 
+/* For a kernel whose work-items each take a bundle of rays, as in kernels/bodies/bundles.cl. */
+bool syrisc_cast_launch_wide(const struct syrisc_cast *cast, const struct syrisc_program *program,
+                             const char *kernel, const struct syrisc_argument *arguments,
+                             struct syrisc_error *err);
+
 /* Copies numbers to `packed` as the queue's `coord`s, and returns their size. It may be `values` itself. */
 size_t syrisc_coords_pack(const struct syrisc_queue *queue, const double *values, size_t count, void *packed);
 /* Passes an array of doubles, which it overwrites, to a kernel that takes a struct of so many `coord`s. */

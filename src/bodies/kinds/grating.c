@@ -61,8 +61,10 @@ static bool project(const void *shape, const struct syrisc_cast *cast, struct sy
         .file = "bodies/grating.cl", .precision = cast->precision, .options = options[self->pattern]};
     double numbers[] = {self->size[0],   self->size[1], self->thickness, self->period[0],
                         self->period[1], self->duty[0], self->duty[1]};
-    return syrisc_cast_launch(cast, &program, "project_grating", (struct syrisc_range){0},
-                              SYRISC_ARGUMENTS(SYRISC_COORDS(cast->queue, numbers)), err);
+    const struct syrisc_argument *arguments = SYRISC_ARGUMENTS(SYRISC_COORDS(cast->queue, numbers));
+    if (self->pattern == LINES)
+        return syrisc_cast_launch_wide(cast, &program, "project_grating", arguments, err);
+    return syrisc_cast_launch(cast, &program, "project_grating", (struct syrisc_range){0}, arguments, err);
 }
 
 const struct syrisc_body_type syrisc_grating_body = {
