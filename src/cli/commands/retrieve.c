@@ -1,0 +1,69 @@
+#include "cli/command.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static const struct syrisc_flag flags[] = {
+    {"output", 'o', "FILE", "Write the result here; the extension picks the format. May be repeated."},
+    {"flats", 0, "FILE", "Frames without the sample (the input's own)."},
+    {"darks", 0, "FILE", "Frames without the beam (the input's own)."},
+    {"layer", 0, "N", "The energy bin to use where there are several, counted from 0."},
+    {"energy", 'e', "ENERGY", "paganin: such as 20keV (the input's)."},
+    {"distance", 0, "LENGTH", "paganin: from the sample to the detector (the input's)."},
+    {"source-distance", 0, "LENGTH",
+     "paganin: from the source to the sample (the input's, or a plane wave)."},
+    {"pixel-size", 0, "LENGTH", "paganin: of the detector, one value or x, y (the input's)."},
+    {"material", 0, "NAME", "paganin: a name, formula or file (the input's first material)."},
+    {"density", 0, "DENSITY", "paganin: of that material; a formula needs it."},
+    {"delta", 0, "NUMBER", "paganin: in place of the material's."},
+    {"beta", 0, "NUMBER", "paganin: in place of the material's."},
+    {"ratio", 0, "NUMBER", "paganin: delta / beta. Alone it gives the phase."},
+    {"quantity", 0, "thickness|phase", "paganin: the result, in metres or radians (thickness)."},
+    {"flat-level", 0, "COUNTS", "paganin: an even empty beam, less the dark, in place of flats."},
+    {"steps", 0, "N", "stepping: grating positions in a run (the input's, or all its frames)."},
+    {"periods", 0, "NUMBER", "stepping: periods that a run covers (the input's, or 1)."},
+    {"absorption", 0, "FILE", "stepping: write the first of the result's three layers here."},
+    {"phase", 0, "FILE", "stepping: the second, the differential phase."},
+    {"dark-field", 0, "FILE", "stepping: the third."},
+    SYRISC_DEVICE_FLAGS,
+    {0},
+};
+
+static char *retrieve(struct syrisc_context *context, const struct syrisc_arguments *arguments,
+                      struct syrisc_error *err)
+{
+    size_t count = 0;
+    while (arguments->options[count])
+        count++;
+    const char **options = calloc(count + 2, sizeof *options);
+    char *input = NULL, *report = NULL;
+    if (options && asprintf(&input, "input=%s", arguments->operands[1]) >= 0) {
+        for (size_t i = 0; i < count; i++)
+            options[i] = arguments->options[i];
+        options[count] = input;
+        report = syrisc_retrieve(context, arguments->operands[0], options, err);
+        free(input);
+    } else {
+        syrisc_command_fail(err, SYRISC_FAILED, "out of memory");
+    }
+    free(options);
+    return report;
+}
+
+static bool run(struct syrisc_arguments *arguments, struct syrisc_error *err)
+{
+    struct syrisc_context *context = syrisc_arguments_context(arguments, err);
+    bool ok = context && syrisc_print(retrieve(context, arguments, err), err);
+    syrisc_context_destroy(context);
+    return ok;
+}
+
+const struct syrisc_command syrisc_retrieve_command = {
+    .name = "retrieve",
+    .operands = "paganin|stepping INPUT",
+    .help = "Retrieve thickness from phase contrast, or the three contrasts from phase steps.",
+    .least_operands = 2,
+    .most_operands = 2,
+    .flags = flags,
+    .run = run,
+};

@@ -1,0 +1,144 @@
+#include "retrieve/intake.h"
+
+#include "base/memory.h"
+#include "base/string.h"
+
+/* That any method keeps on the device beside its own grid. */
+enum { MOST_IMAGES = 11 };
+
+static size_t count_distances(const struct syrisc_dataset *dataset)
+{
+    return SYRISC_MAX(dataset->distance_count, 1);
+}
+
+static bool open_supply(struct syrisc_intake *self, enum syrisc_frame_kind kind, const char *path,
+                        struct syrisc_error *err)
+{
+    struct syrisc_supply *supply = &self->supplies[kind];
+    *supply = self->supplies[SYRISC_PROJECTION];
+    if (path) {
+        *supply = (struct syrisc_supply){.path = path, .reader = syrisc_reader_open(path, err)};
+        if (!supply->reader)
+            return false;
+    }
+    /* A file of flats or darks that does not know what it is holds them as plain frames. */
+    supply->kind = path && !syrisc_reader_count(supply->reader, kind) ? SYRISC_PROJECTION : kind;
+    supply->count = syrisc_reader_count(supply->reader, supply->kind);
+    if (path && !supply->count)
+        return syrisc_refuse(err, "%s holds no %s", path,
+                             kind == SYRISC_PROJECTION ? "projections" : "frames");
+    const struct syrisc_dataset *own = syrisc_reader_dataset(supply->reader);
+    if (own->sample == SYRISC_COMPLEX64 || own->sample == SYRISC_COMPLEX128)
+        return syrisc_refuse(err, "%s holds a complex wave, and retrieval starts from intensities",
+                             supply->path);
+    if (kind == SYRISC_PROJECTION)
+        self->dataset = own;
+    const struct syrisc_dataset *main = self->dataset;
+    const char *input = self->supplies[SYRISC_PROJECTION].path;
+    if (own->width != main->width || own->height != main->height)
+        return syrisc_refuse(err, "%s has %zu x %zu pixels, but %s has %zu x %zu", supply->path, own->width,
+                             own->height, input, main->width, main->height);
+    if (own->layers != main->layers || count_distances(own) != count_distances(main))
+        return syrisc_refuse(err, "%s and %s differ in their numbers of distances or energy bins",
+                             supply->path, input);
+    return true;
+}
+
+static bool choose_layer(struct syrisc_intake *self, long layer, struct syrisc_error *err)
+{
+    const char *path = self->supplies[SYRISC_PROJECTION].path;
+    size_t layers = self->dataset->layers;
+    if (layer < 0 && layers > 1)
+        return syrisc_refuse(err, "%s has %zu energy bins; choose one with --layer, counted from 0", path,
+                             layers);
+    self->layer = layer < 0 ? 0 : (size_t)layer;
+    return self->layer < layers ||
+           syrisc_refuse(err, "--layer: %s has %zu, counted from 0, so there is no layer %ld", path, layers,
+                         layer);
+}
+
+static bool allocate(struct syrisc_intake *self, struct syrisc_error *err)
+{
+    const struct syrisc_traits *traits = syrisc_queue_traits(self->queue);
+    double bytes = (double)self->dataset->width * (double)self->dataset->height * sizeof(float);
+    if (MOST_IMAGES * bytes > (double)traits->memory || 3 * bytes > (double)traits->max_allocation)
+        return syrisc_refuse(err, "images of %zu x %zu pixels need %s, which is too much for the %s of %s",
+                             self->dataset->width, self->dataset->height,
+                             syrisc_show_bytes(MOST_IMAGES * bytes).text,
+                             syrisc_show_bytes((double)traits->memory).text, traits->name);
+    self->bytes = (size_t)bytes;
+    return (self->pixels = syrisc_calloc(self->bytes, 1, err)) &&
+           (self->frame = syrisc_buffer_acquire(self->queue, self->bytes, err)) &&
+           (!self->supplies[SYRISC_DARK].count ||
+            (self->dark = syrisc_buffer_acquire(self->queue, self->bytes, err)));
+}
+
+bool syrisc_intake_open(struct syrisc_intake *self, struct syrisc_queue *queue, const char *const paths[3],
+                        long layer, struct syrisc_error *err)
+{
+    *self = (struct syrisc_intake){.queue = queue};
+    for (int kind = SYRISC_PROJECTION; kind <= SYRISC_DARK; kind++)
+        if (!open_supply(self, kind, paths[kind], err))
+            return false;
+    self->distance_count = count_distances(self->dataset);
+    return choose_layer(self, layer, err) && allocate(self, err);
+}
+
+void syrisc_intake_clear(struct syrisc_intake *self)
+{
+    for (int kind = SYRISC_PROJECTION; kind <= SYRISC_DARK; kind++)
+        if (kind == SYRISC_PROJECTION ||
+            self->supplies[kind].reader != self->supplies[SYRISC_PROJECTION].reader)
+            syrisc_reader_destroy(self->supplies[kind].reader);
+    syrisc_buffer_release(self->frame);
+    syrisc_buffer_release(self->dark);
+    free(self->pixels);
+    *self = (struct syrisc_intake){0};
+}
+
+bool syrisc_intake_launch(const struct syrisc_intake *self, const char *name, size_t width, size_t height,
+                          const struct syrisc_argument *arguments, struct syrisc_error *err)
+{
+    struct syrisc_program program = {.file = "retrieve/retrieve.cl"};
+    return syrisc_kernel_launch(syrisc_kernel_get(self->queue, &program, name, err),
+                                (struct syrisc_range){.global = {width, height}}, arguments, err);
+}
+
+bool syrisc_intake_sum(struct syrisc_intake *self, const struct syrisc_summation *summation,
+                       struct syrisc_buffer *sums, struct syrisc_error *err)
+{
+    const struct syrisc_supply *supply = &self->supplies[summation->kind];
+    size_t width = self->dataset->width, height = self->dataset->height;
+    size_t plane = summation->distance * self->dataset->layers + self->layer;
+    double share = (double)summation->steps / (double)summation->count;
+    for (size_t i = 0; i < summation->count; i++) {
+        cl_float4 weights = {{0}};
+        for (size_t part = 0; part < summation->parts; part++)
+            weights.s[part] =
+                (float)(share * summation->weights[i % summation->steps * summation->parts + part]);
+        if (!syrisc_reader_read_plane(supply->reader, supply->kind, summation->first + i, plane, self->pixels,
+                                      err) ||
+            !syrisc_queue_write(self->queue, self->frame, 0, self->pixels, self->bytes, err) ||
+            !syrisc_intake_launch(self, "add_frame", width, height,
+                                  SYRISC_ARGUMENTS(SYRISC_BUFFER(sums), SYRISC_INT2(width, height),
+                                                   SYRISC_INT(summation->parts), SYRISC_BUFFER(self->frame),
+                                                   SYRISC_BUFFER(sums == self->dark ? NULL : self->dark),
+                                                   SYRISC_VALUE(weights), SYRISC_INT(i == 0)),
+                                  err))
+            return false;
+    }
+    return true;
+}
+
+bool syrisc_intake_mean(struct syrisc_intake *self, enum syrisc_frame_kind kind, size_t distance,
+                        size_t first, size_t count, struct syrisc_buffer *mean, struct syrisc_error *err)
+{
+    struct syrisc_summation summation = {kind, distance, first, count, 1, 1, &(double){1}};
+    return syrisc_intake_sum(self, &summation, mean, err);
+}
+
+bool syrisc_intake_begin(struct syrisc_intake *self, size_t distance, struct syrisc_error *err)
+{
+    return !self->dark || syrisc_intake_mean(self, SYRISC_DARK, distance, 0,
+                                             self->supplies[SYRISC_DARK].count, self->dark, err);
+}
