@@ -1,11 +1,9 @@
 #include "materials/elements.h"
 #include "base/memory.h"
+#include "materials/constants.h"
 
 #include <strings.h>
 #include <xraylib.h>
-
-#define ELECTRON_RADIUS 2.8179403262e-15
-#define ATOMIC_MASS_UNIT 1.6605390666e-27
 
 static const struct {
     const char *symbol, *name;
@@ -78,8 +76,8 @@ size_t syrisc_element_edges(int element, double edges[SYRISC_ELEMENT_EDGES])
 double syrisc_element_scattering(int element, double energy)
 {
     double wavelength = syrisc_wavelength(energy);
-    return ELECTRON_RADIUS * wavelength * wavelength /
-           (2 * M_PI * ATOMIC_MASS_UNIT * AtomicWeight(element, NULL));
+    return SYRISC_ELECTRON_RADIUS * wavelength * wavelength /
+           (2 * M_PI * SYRISC_ATOMIC_MASS * AtomicWeight(element, NULL));
 }
 
 bool syrisc_element_index(int element, double energy, struct syrisc_index *index, double *photo_beta,

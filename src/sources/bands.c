@@ -1,0 +1,317 @@
+/* Sorts a source's photons into bands: those of the scene's energies, or those of an automatic grid. */
+#include "base/memory.h"
+#include "materials/energies.h"
+#include "sources/internal.h"
+
+#define END_TOLERANCE 1e-6
+#define USUAL_BANDWIDTH 1e-3
+/* Shares of all photons. The faint high end is kept far out, since filters can leave little else. */
+#define NEGLIGIBLE_LOW_END 1e-6
+#define NEGLIGIBLE_HIGH_END 1e-8
+#define MOST_BEYOND_TABLE 1e-3
+#define MOST_LOST_IN_SILENCE 1e-2
+enum { LEAST_BANDS = 16 };
+
+struct binning {
+    const struct syrisc_source *source;
+    const struct syrisc_source_settings *settings;
+    const struct syrisc_loader *loader;
+    struct syrisc_packets packets; /* ascending */
+    struct syrisc_knots cuts, limits;
+    double total;
+    struct syrisc_error *err;
+};
+
+static double monochromator_sigma(const struct syrisc_source_settings *settings)
+{
+    return settings->monochromator * settings->bandwidth / SYRISC_FWHM_PER_SIGMA;
+}
+
+static bool add_packet(struct binning *self, struct syrisc_packet packet)
+{
+    const struct syrisc_source_settings *settings = self->settings;
+    if (!isnan(settings->bandwidth)) {
+        double offset = (packet.energy - settings->monochromator) / monochromator_sigma(settings);
+        packet.photons *=
+            fabs(offset) < 6 ? settings->monochromator_transmission * exp(-offset * offset / 2) : 0;
+    }
+    self->total += packet.photons;
+    return !(packet.photons > 0) || syrisc_packets_add(&self->packets, packet, self->err);
+}
+
+static bool add_cuts(struct binning *self, const double *energies, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!syrisc_knots_add(&self->cuts, energies[i], self->err))
+            return false;
+    return true;
+}
+
+/* Two Gauss nodes between neighbouring cuts. */
+static bool sample_continuum(struct binning *self, double lowest, double highest)
+{
+    const struct syrisc_source_details *details = self->source->details;
+    struct syrisc_knots *cuts = &self->cuts;
+    cuts->count = syrisc_energies_sort(cuts->energies, cuts->count);
+    for (size_t i = 0; i + 1 < cuts->count; i++) {
+        double low = fmax(cuts->energies[i], lowest), half = (fmin(cuts->energies[i + 1], highest) - low) / 2;
+        for (int side = -1; half > 0 && side <= 1; side += 2) {
+            double energy = low + half + side * half / sqrt(3);
+            if (!add_packet(self, (struct syrisc_packet){
+                                      energy, half * self->source->type->density(details->kind, energy), half,
+                                      false}))
+                return false;
+        }
+    }
+    return true;
+}
+
+static int compare_packets(const void *first, const void *second)
+{
+    double a = ((const struct syrisc_packet *)first)->energy,
+           b = ((const struct syrisc_packet *)second)->energy;
+    return (a > b) - (a < b);
+}
+
+/* Turns all that lies between two energies into packets, none of which straddles a limit. */
+static bool sample(struct binning *self, double lowest, double highest)
+{
+    const struct syrisc_emission *emission = &self->source->details->emission;
+    const struct syrisc_knots *knots = &emission->knots;
+    self->packets.count = self->cuts.count = 0;
+    self->total = 0;
+    for (size_t i = 0; i < emission->lines.count; i++) {
+        struct syrisc_packet line = emission->lines.items[i];
+        if (line.energy >= lowest * (1 - END_TOLERANCE) && line.energy <= highest * (1 + END_TOLERANCE) &&
+            !add_packet(self, line))
+            return false;
+    }
+    if (knots->count && !(add_cuts(self, knots->energies, knots->count) &&
+                          add_cuts(self, self->limits.energies, self->limits.count) &&
+                          (isnan(self->settings->bandwidth) ||
+                           syrisc_knots_peak(&self->cuts, self->settings->monochromator,
+                                             monochromator_sigma(self->settings), self->err)) &&
+                          sample_continuum(self, fmax(lowest, knots->energies[0]),
+                                           fmin(highest, knots->energies[knots->count - 1]))))
+        return false;
+    if (!self->packets.count)
+        return syrisc_section_refuse(self->source->section, "energy", self->err,
+                                     "the source has no photons at the energies asked for");
+    qsort(self->packets.items, self->packets.count, sizeof *self->packets.items, compare_packets);
+    return true;
+}
+
+static double share_outside(const struct binning *self, double lowest, double highest)
+{
+    double photons = 0;
+    for (const struct syrisc_packet *packet = self->packets.items;
+         packet < self->packets.items + self->packets.count; packet++)
+        if (packet->energy < lowest * (1 - END_TOLERANCE) || packet->energy > highest * (1 + END_TOLERANCE))
+            photons += packet->photons;
+    return photons / self->total;
+}
+
+/* Bands end at the first and last listed energy, so that the step does not change the flux; they reach
+ * further only to take in a spectrum that ends within half a step. */
+static void find_listed_ends(const struct binning *self, double ends[2])
+{
+    const struct syrisc_emission *emission = &self->source->details->emission;
+    const double *energies = self->settings->energy.values;
+    size_t last = self->settings->energy.count - 1;
+    const struct syrisc_packet *first_packet = self->packets.items,
+                               *last_packet = first_packet + self->packets.count - 1;
+    if (!last) {
+        bool takes_all = !isnan(self->settings->bandwidth);
+        ends[0] = takes_all ? 0 : energies[0] * (1 - USUAL_BANDWIDTH / 2);
+        ends[1] = takes_all ? INFINITY : energies[0] * (1 + USUAL_BANDWIDTH / 2);
+        return;
+    }
+    ends[0] = first_packet->energy + emission->margin[0] >= energies[0] - (energies[1] - energies[0]) / 2
+                  ? 0
+                  : energies[0];
+    ends[1] = last_packet->energy - emission->margin[1] <=
+                      energies[last] + (energies[last] - energies[last - 1]) / 2
+                  ? INFINITY
+                  : energies[last];
+}
+
+static bool warn_of_loss(const struct binning *self, const double ends[2], double lost)
+{
+    const struct syrisc_source *source = self->source;
+    struct syrisc_texts *warnings = self->loader->warnings;
+    if (!warnings || !(lost > MOST_LOST_IN_SILENCE))
+        return true;
+    if (self->settings->energy.count == 1)
+        return syrisc_section_warn(
+            source->section, "energy", warnings, self->err,
+            "a single energy takes the photons within a bandwidth of 0.1 %%; give bandwidth for another");
+    return syrisc_section_warn(
+        source->section, "energy", warnings, self->err,
+        "%.3g %% of the source's photons lie outside %g to %g keV and are left out; without energy, the grid "
+        "covers them all",
+        100 * lost, fmax(ends[0], self->settings->energy.values[0]),
+        fmin(ends[1], self->settings->energy.values[self->settings->energy.count - 1]));
+}
+
+static bool use_listed_grid(struct binning *self)
+{
+    const struct syrisc_list *energies = &self->settings->energy;
+    if (!sample(self, 0, INFINITY))
+        return false;
+    double ends[2], whole = self->total;
+    find_listed_ends(self, ends);
+    for (size_t i = 0; i <= energies->count; i++) {
+        double limit = !i                     ? ends[0]
+                       : i == energies->count ? ends[1]
+                                              : (energies->values[i - 1] + energies->values[i]) / 2;
+        if (!syrisc_knots_add(&self->limits, limit, self->err))
+            return false;
+    }
+    return sample(self, ends[0], ends[1]) && warn_of_loss(self, ends, 1 - self->total / whole);
+}
+
+static void trim_faint_ends(const struct binning *self, double ends[2])
+{
+    const struct syrisc_packet *first = self->packets.items, *last = first + self->packets.count - 1;
+    for (double dropped = first->photons; first < last && dropped < NEGLIGIBLE_LOW_END * self->total;
+         dropped += first->photons)
+        first++;
+    for (double dropped = last->photons; last > first && dropped < NEGLIGIBLE_HIGH_END * self->total;
+         dropped += last->photons)
+        last--;
+    double slack = self->source->details->emission.knots.count ? 2 : 0; /* a node lies within its interval */
+    ends[0] = fmax(ends[0], fmax(first->energy - slack * first->width, SYRISC_MIN_ENERGY));
+    ends[1] = fmin(ends[1], last->energy + slack * last->width);
+}
+
+/* Narrows the ends to what every material covers, and collects their edges as limits. */
+static bool respect_materials(struct binning *self, double ends[2])
+{
+    const struct syrisc_material *material;
+    double checked[2] = {0, INFINITY};
+    for (size_t i = 0;
+         self->loader->materials && (material = syrisc_catalogue_used(self->loader->materials, i)); i++) {
+        double lowest, highest;
+        syrisc_material_range(material, &lowest, &highest);
+        double share = lowest > checked[0] || highest < checked[1] ? share_outside(self, lowest, highest) : 0;
+        if (share > MOST_BEYOND_TABLE)
+            return syrisc_section_refuse(self->source->section, NULL, self->err,
+                                         "%s covers %g to %g keV, but %.3g %% of the source's photons lie "
+                                         "beyond that; use a material that covers the spectrum, "
+                                         "or leave them out with energy_range = %g, %g keV",
+                                         syrisc_material_name(material), lowest, highest, 100 * share, lowest,
+                                         highest);
+        checked[0] = fmax(checked[0], lowest);
+        checked[1] = fmin(checked[1], highest);
+        const double *edges;
+        for (size_t left = syrisc_material_edges(material, &edges); left > 0;)
+            if (!syrisc_knots_add(&self->limits, edges[--left], self->err))
+                return false;
+    }
+    ends[0] = fmax(ends[0], checked[0]);
+    ends[1] = fmax(fmin(ends[1], checked[1]), ends[0]);
+    return true;
+}
+
+/* Replaces the limits by those within the ends, with as many between them as the resolution asks. */
+static bool subdivide(struct binning *self, const double ends[2])
+{
+    struct syrisc_knots fixed = self->limits;
+    self->limits = (struct syrisc_knots){0};
+    fixed.count = syrisc_energies_sort(fixed.energies, fixed.count);
+    double step = fmin(self->settings->energy_resolution, expm1(log(ends[1] / ends[0]) / LEAST_BANDS)),
+           low = ends[0];
+    bool ok = true;
+    for (size_t i = 0; ok && i <= fixed.count; i++) {
+        double high = i < fixed.count ? fmin(fixed.energies[i], ends[1]) : ends[1];
+        ok = high <= low || syrisc_knots_fill(&self->limits, low, high, step, self->err);
+        low = fmax(low, high);
+    }
+    free(fixed.energies);
+    self->limits.count = syrisc_energies_sort(self->limits.energies, self->limits.count);
+    while (ok && self->limits.count < 2) /* a single line */
+        ok = syrisc_knots_add(&self->limits, ends[0], self->err);
+    return ok;
+}
+
+static bool use_automatic_grid(struct binning *self, const double *breaks, size_t break_count)
+{
+    const struct syrisc_source_settings *settings = self->settings;
+    double ends[2] = {isnan(settings->bandwidth) ? self->source->details->emission.usual_lowest : 0,
+                      INFINITY};
+    if (!isnan(settings->energy_range[0])) {
+        ends[0] = settings->energy_range[0];
+        ends[1] = settings->energy_range[1];
+    }
+    if (!sample(self, ends[0], ends[1]) || !respect_materials(self, ends))
+        return false;
+    trim_faint_ends(self, ends);
+    ends[1] = fmax(ends[0], ends[1]);
+    for (size_t i = 0; i < break_count; i++)
+        if (!syrisc_knots_add(&self->limits, breaks[i], self->err))
+            return false;
+    return subdivide(self, ends) && sample(self, ends[0], ends[1]);
+}
+
+/* Welford's update, which leaves the mean of one packet exact. `spread` holds the variance. */
+static void add_to_band(struct syrisc_band *band, const struct syrisc_packet *packet)
+{
+    band->photons += packet->photons;
+    band->width += packet->width;
+    double share = packet->photons / band->photons, offset = packet->energy - band->mean;
+    band->mean += share * offset;
+    band->spread = (1 - share) * (band->spread + share * offset * offset);
+}
+
+static int compare_bands(const void *first, const void *second)
+{
+    double a = ((const struct syrisc_band *)first)->energy, b = ((const struct syrisc_band *)second)->energy;
+    return (a > b) - (a < b);
+}
+
+static struct syrisc_band *collect(const struct binning *self, size_t *count)
+{
+    const struct syrisc_list *listed = &self->settings->energy;
+    const struct syrisc_packet *end = self->packets.items + self->packets.count;
+    size_t regular = self->limits.count - 1, used = regular;
+    for (const struct syrisc_packet *packet = self->packets.items; packet < end; packet++)
+        used += packet->is_apart;
+    struct syrisc_band *bands = syrisc_calloc(used, sizeof *bands, self->err);
+    if (!bands)
+        return NULL;
+    used = regular;
+    for (const struct syrisc_packet *packet = self->packets.items; packet < end; packet++) {
+        size_t index = syrisc_energies_rank(self->limits.energies + 1, regular - 1, packet->energy);
+        add_to_band(&bands[packet->is_apart && !listed->count ? used++ : index], packet);
+    }
+    *count = 0;
+    for (size_t i = 0; i < used; i++) {
+        struct syrisc_band band = bands[i];
+        band.energy = listed->count ? listed->values[i] : band.mean;
+        band.spread = sqrt(band.spread);
+        band.index = i;
+        if (band.photons > 0)
+            bands[(*count)++] = band;
+    }
+    qsort(bands, *count, sizeof *bands, compare_bands);
+    return bands;
+}
+
+struct syrisc_band *syrisc_source_bands(const struct syrisc_source *self, const struct syrisc_loader *loader,
+                                        const double *breaks, size_t break_count, size_t *count,
+                                        struct syrisc_error *err)
+{
+    struct binning binning = {
+        .source = self, .settings = &self->details->settings, .loader = loader, .err = err};
+    bool ok = binning.settings->energy.count ? use_listed_grid(&binning)
+                                             : use_automatic_grid(&binning, breaks, break_count);
+    if (ok && binning.limits.count > SYRISC_MAX_ENERGIES + 1)
+        ok = syrisc_section_refuse(self->section, NULL, err,
+                                   "the automatic grid has more than %d bands; list the energies with energy",
+                                   SYRISC_MAX_ENERGIES);
+    struct syrisc_band *bands = ok ? collect(&binning, count) : NULL;
+    free(binning.packets.items);
+    free(binning.cuts.energies);
+    free(binning.limits.energies);
+    return bands;
+}

@@ -1,0 +1,84 @@
+#include "sources/ring.h"
+#include "materials/constants.h"
+
+#include <gsl/gsl_sf_bessel.h>
+
+/* In units of the critical energy; the flux there is 1e-85 of its peak. */
+#define HIGHEST_RATIO 200.0
+/* How far the Bessel functions' argument grows across a profile, which falls by the square of its
+ * exponential. */
+#define PROFILE_DECAY 9.0
+
+double syrisc_ring_gamma(const struct syrisc_ring *self)
+{
+    return self->ring_energy / SYRISC_ELECTRON_ENERGY;
+}
+
+double syrisc_ring_flux_scale(const struct syrisc_ring *self, double distance)
+{
+    return SYRISC_FINE_STRUCTURE * pow(syrisc_ring_gamma(self) / distance, 2) * self->current /
+           SYRISC_ELECTRON_CHARGE;
+}
+
+/* e B / m, per second. */
+static double cyclotron_frequency(double field)
+{
+    return field * SYRISC_LIGHT_SPEED * SYRISC_LIGHT_SPEED / (1000 * SYRISC_ELECTRON_ENERGY);
+}
+
+double syrisc_deflection(double field, double period)
+{
+    return cyclotron_frequency(field) * period / (2 * M_PI * SYRISC_LIGHT_SPEED);
+}
+
+bool syrisc_magnet_emit(struct syrisc_magnet *self, double distance, struct syrisc_emission *emission,
+                        struct syrisc_error *err)
+{
+    double gamma = syrisc_ring_gamma(&self->ring);
+    self->critical_energy =
+        1.5 * gamma * gamma * cyclotron_frequency(self->field) * SYRISC_HC / (2 * M_PI * SYRISC_LIGHT_SPEED);
+    self->scale = self->poles * 3 / (4 * M_PI * M_PI) * syrisc_ring_flux_scale(&self->ring, distance);
+    self->cone = distance / gamma;
+    emission->is_absolute = true;
+    emission->usual_lowest = fmin(1, fmax(self->critical_energy / 4, 0.1));
+    double highest = fmin(fmax(HIGHEST_RATIO * self->critical_energy, 1), SYRISC_MAX_ENERGY);
+    return syrisc_knots_fill(&emission->knots, SYRISC_MIN_ENERGY, highest, 0.02, err);
+}
+
+/* Schwinger's distribution over both polarisations, at `ratio` critical energies and an angle in 1 / gamma.
+ */
+static double brightness(double ratio, double angle)
+{
+    double stretch = 1 + angle * angle, argument = ratio * stretch * sqrt(stretch) / 2;
+    if (!(argument > 0 && argument < 300)) /* GSL aborts at 0 and on underflow */
+        return 0;
+    double across = gsl_sf_bessel_Knu(2.0 / 3, argument),
+           along = angle == 0 ? 0 : gsl_sf_bessel_Knu(1.0 / 3, argument);
+    return pow(ratio * stretch, 2) * (across * across + angle * angle / stretch * along * along);
+}
+
+double syrisc_magnet_density(const void *magnet, double energy)
+{
+    const struct syrisc_magnet *self = magnet;
+    return self->scale * brightness(energy / self->critical_energy, 0) / energy;
+}
+
+double syrisc_magnet_reach(const void *magnet, int axis, double energy)
+{
+    const struct syrisc_magnet *self = magnet;
+    double growth = 1 + 2 * PROFILE_DECAY * self->critical_energy / energy;
+    return self->cone *
+           (axis ? sqrt(pow(growth, 2.0 / 3) - 1) : self->deflection * sqrt(1 - 1 / (growth * growth)));
+}
+
+/* Off the axis, a wiggler is seen where its field is weaker. */
+double syrisc_magnet_profile(const void *magnet, int axis, double energy, double position)
+{
+    const struct syrisc_magnet *self = magnet;
+    double ratio = energy / self->critical_energy, angle = position / self->cone,
+           centre = brightness(ratio, 0);
+    double field_squared = axis ? 1 : 1 - pow(angle / self->deflection, 2);
+    return centre > 0 && field_squared > 0
+               ? brightness(ratio / sqrt(field_squared), axis ? angle : 0) / centre
+               : 0;
+}

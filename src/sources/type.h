@@ -1,0 +1,66 @@
+/* A kind of source is one file in kinds/ and one row in source.c. */
+#pragma once
+#include "sources/source.h"
+
+/* Photons of one energy: a line, a row of a file, or a node of a quadrature. */
+struct syrisc_packet {
+    double energy, photons;
+    double width;  /* of the band that it stands for, or 0 */
+    bool is_apart; /* an automatic grid gives it a band of its own */
+};
+
+struct syrisc_packets {
+    struct syrisc_packet *items;
+    size_t count, capacity;
+};
+
+struct syrisc_knots {
+    double *energies;
+    size_t count, capacity;
+};
+
+bool syrisc_packets_add(struct syrisc_packets *self, struct syrisc_packet packet, struct syrisc_error *err);
+bool syrisc_knots_add(struct syrisc_knots *self, double energy, struct syrisc_error *err);
+/* Both ends, and energies between them that differ by at most the share `step`. */
+bool syrisc_knots_fill(struct syrisc_knots *self, double lowest, double highest, double step,
+                       struct syrisc_error *err);
+/* Enough to resolve a Gaussian out to where it no longer counts. */
+bool syrisc_knots_peak(struct syrisc_knots *self, double centre, double sigma, struct syrisc_error *err);
+
+/* What a source gives off on its axis at z = 0: lines, and a continuum from the lowest knot to the highest
+ * that is close to a cubic between neighbouring knots. Both may come in any order. */
+struct syrisc_emission {
+    struct syrisc_packets lines;
+    struct syrisc_knots knots;
+    double margin[2];    /* how far the continuum's ends lie beyond the rows that it was listed at */
+    double usual_lowest; /* where an automatic grid begins unless the scene says */
+    bool is_absolute;    /* per second and square metre */
+};
+
+/* What the common keys ask for. */
+struct syrisc_source_request {
+    const struct syrisc_source *source;
+    const struct syrisc_loader *loader;
+    struct syrisc_list energies; /* ascending, or none */
+    bool has_monochromator;
+};
+
+struct syrisc_source_type {
+    const char *name, *help;
+    const struct syrisc_key *keys;
+    size_t size;
+    bool needs_distance;
+    bool (*emit)(void *self, const struct syrisc_source_request *request, struct syrisc_emission *emission,
+                 struct syrisc_error *err);
+    /* Of the continuum, per keV. */
+    double (*density)(const void *self, double energy);
+    /* Optional: the distance from the centre at z = 0 beyond which no flux is left; INFINITY for a uniform
+     * axis. */
+    double (*reach)(const void *self, int axis, double energy);
+    /* The flux within that reach, relative to the centre. It is symmetric. */
+    double (*profile)(const void *self, int axis, double energy, double position);
+    void (*release)(void *self); /* optional; also runs after a failure */
+};
+
+extern const struct syrisc_source_type syrisc_ideal_source, syrisc_bending_magnet_source,
+    syrisc_wiggler_source, syrisc_undulator_source, syrisc_tube_source;
