@@ -43,7 +43,9 @@ class Flags(CommandTest):
     def test_a_full_standard_output_fails(self):
         for arguments in (["--version"], ["help", "sphere"]):
             with open("/dev/full", "w") as full:
-                result = subprocess.run([SYRISC, *arguments], stdout=full, stderr=subprocess.PIPE, check=False)
+                result = subprocess.run(
+                    [SYRISC, *arguments], stdout=full, stderr=subprocess.PIPE, check=False
+                )
             self.assertEqual(result.returncode, 1)
             self.assertIn(b"standard output", result.stderr)
 
@@ -87,7 +89,9 @@ class Help(CommandTest):
 class Init(CommandTest):
     def test_it_never_overwrites(self):
         self.syrisc("init")
-        self.assertEqual((self.folder / "sample.ini").read_text(), (SOURCE / "examples/sample.ini").read_text())
+        self.assertEqual(
+            (self.folder / "sample.ini").read_text(), (SOURCE / "examples/sample.ini").read_text()
+        )
         self.write("sample.ini", "mine")
         self.assertIn("exists", self.syrisc("init", status=2).stderr)
         self.assertEqual((self.folder / "sample.ini").read_text(), "mine")

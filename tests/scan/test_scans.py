@@ -52,7 +52,9 @@ class Scans(CommandTest):
         self.assert_close(centres(frames), expected, 0.02)
 
     def test_laminography_draws_an_ellipse(self):
-        frames = self.image(SCENE, "bead.position=16,0,0um", *scan(type="laminography", frames=4, tilt="30deg"))
+        frames = self.image(
+            SCENE, "bead.position=16,0,0um", *scan(type="laminography", frames=4, tilt="30deg")
+        )
         self.assert_close(centres(frames), [[16, 0], [0, 8], [-16, 0], [0, -8]], 0.02)
 
     def test_a_part_equals_the_series(self):
@@ -95,13 +97,20 @@ class Motion(CommandTest):
         moving = ["bead.trajectory=way", "way.velocity=20,0,0um/s"]
         series = scan(type="time_series", frames=1, start="0.25s")
         for exposure in (0.3, 1):
-            centre, variance = moments(self.image(SCENE, *moving, *series, f"detector.exposure={exposure}s")[0])
+            centre, variance = moments(
+                self.image(SCENE, *moving, *series, f"detector.exposure={exposure}s")[0]
+            )
             self.assert_close(centre, [5, 0], 0.02)
             self.assert_close(variance - sharp, [(20 * exposure) ** 2 / 12, 0], 0.1)
 
     def test_whole_cycles_of_a_vibration_blur(self):
         _, sharp = moments(self.image(SCENE))
-        shaking = ["bead.trajectory=way", "way.amplitude=0,3,0um", "way.frequency=2Hz", "detector.exposure=1s"]
+        shaking = [
+            "bead.trajectory=way",
+            "way.amplitude=0,3,0um",
+            "way.frequency=2Hz",
+            "detector.exposure=1s",
+        ]
         self.assert_close(moments(self.image(SCENE, *shaking))[1] - sharp, [0, 3**2 / 2], 0.1)
 
     def test_a_member_moves_with_its_group_and_within_it(self):
