@@ -69,7 +69,7 @@ class Scans(CommandTest):
     def test_a_sweep_equals_single_runs(self):
         for key, values in [("bead.radius", ["3um", "9um"]), ("source.energy", ["10keV", "30keV"])]:
             frames = self.image(SCENE, *scan(type="sweep", key=key, values=", ".join(values)))
-            for frame, value in zip(frames, values):
+            for frame, value in zip(frames, values, strict=True):
                 self.assert_close(frame, self.image(SCENE, f"{key}={value}"), 1e-6)
 
     def test_a_sweep_is_checked_before_it_starts(self):
