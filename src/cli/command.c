@@ -39,10 +39,15 @@ enum syrisc_format syrisc_arguments_format(struct syrisc_arguments *self)
     return format;
 }
 
-struct syrisc_context *syrisc_arguments_context(struct syrisc_arguments *self, struct syrisc_error *err)
+struct syrisc_context *syrisc_arguments_context(struct syrisc_arguments *self, int rank, int ranks,
+                                                struct syrisc_error *err)
 {
     static const char *const names[] = {"devices", "queues", "memory"};
-    const char *options[sizeof names / sizeof *names + 1] = {0}, **next = options;
+    const char *options[sizeof names / sizeof *names + 2] = {0}, **next = options;
+    char share[48];
+    snprintf(share, sizeof share, "share=%d, %d", rank, ranks);
+    if (ranks > 1)
+        *next++ = share;
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
         const char *value = syrisc_arguments_take(self, names[i]);
         if (value && syrisc_arguments_take(self, names[i])) {

@@ -32,8 +32,10 @@ extern const struct syrisc_command *const syrisc_commands[]; /* ends with NULL *
 const char *syrisc_arguments_take(struct syrisc_arguments *self, const char *name);
 /* Takes --json. */
 enum syrisc_format syrisc_arguments_format(struct syrisc_arguments *self);
-/* Takes --devices, --queues and --memory, and opens those devices. */
-struct syrisc_context *syrisc_arguments_context(struct syrisc_arguments *self, struct syrisc_error *err);
+/* Takes --devices, --queues and --memory, and opens those devices, or this rank's share of them among the
+ * ranks of its node. */
+struct syrisc_context *syrisc_arguments_context(struct syrisc_arguments *self, int rank, int ranks,
+                                                struct syrisc_error *err);
 /* Reads a scene, and takes and applies each --set. */
 struct syrisc_scene *syrisc_arguments_scene(struct syrisc_arguments *self, const char *path,
                                             struct syrisc_error *err);

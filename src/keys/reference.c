@@ -10,11 +10,11 @@ static const struct {
     bool numeric;
 } forms[] = {
     [SYRISC_SCALAR] = {"scalar", "", true},
-    [SYRISC_PAIR] = {"pair", "one value or x, y: ", true},
+    [SYRISC_PAIR] = {"pair", "one value or two: ", true},
     [SYRISC_TRIPLE] = {"triple", "x, y, z: ", true},
     [SYRISC_LIST] = {"list", "a list or range: ", true},
     [SYRISC_WHOLE] = {"whole", "", true},
-    [SYRISC_WHOLE_PAIR] = {"whole_pair", "one value or x, y: ", true},
+    [SYRISC_WHOLE_PAIR] = {"whole_pair", "one value or two: ", true},
     [SYRISC_WHOLE_TRIPLE] = {"whole_triple", "x, y, z: ", true},
     [SYRISC_SWITCH] = {"switch", "on or off", false},
     [SYRISC_CHOICE] = {"choice", "", false},

@@ -52,7 +52,7 @@ static char *retrieve(struct syrisc_context *context, const struct syrisc_argume
 
 static bool run(struct syrisc_arguments *arguments, struct syrisc_error *err)
 {
-    struct syrisc_context *context = syrisc_arguments_context(arguments, err);
+    struct syrisc_context *context = syrisc_arguments_context(arguments, 0, 1, err);
     bool ok = context && syrisc_print(retrieve(context, arguments, err), err);
     syrisc_context_destroy(context);
     return ok;
