@@ -24,6 +24,7 @@ struct syrisc_catalogue {
     const struct syrisc_material **used;
     size_t used_count, used_capacity, depth;
     struct syrisc_material *variant;
+    struct syrisc_error innermost;
 };
 
 static int compare_records(const void *first, const void *second)
@@ -73,6 +74,10 @@ static bool follow(struct syrisc_material *material, const struct syrisc_scope *
     self->depth++;
     bool ok = syrisc_recipe_follow(material, scope, err);
     self->depth--;
+    /* Name the first and the last place only, since a long chain would push the cause out of the message. */
+    if (!ok && self->depth && self->innermost.status != SYRISC_OK)
+        *err = self->innermost;
+    self->innermost = !ok && self->depth ? *err : (struct syrisc_error){0};
     return ok;
 }
 
