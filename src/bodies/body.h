@@ -56,6 +56,8 @@ struct syrisc_detail {
     double slope_width; /* across which that slope holds; 0 where it is unknown or endless */
     double step;        /* the highest jump in thickness */
     bool same_along[2]; /* its thickness does not change along x, or y */
+    bool is_pattern;    /* its finest feature repeats and is meant to jump, as in a grating; else it is an
+                           outline */
 };
 struct syrisc_detail syrisc_body_detail(const struct syrisc_body *self, const struct syrisc_pose *pose);
 

@@ -7,7 +7,7 @@ struct syrisc_detail syrisc_sheet_detail(struct syrisc_sheet sheet, const struct
     const double(*turn)[3] = pose->rotation;
     /* A sheet seen edge on shows its pattern in the width of its edge. */
     double facing = copysign(fmax(fabs(turn[2][2]), 1e-3), turn[2][2]);
-    struct syrisc_detail detail = {.step = sheet.thickness / fabs(facing)};
+    struct syrisc_detail detail = {.step = sheet.thickness / fabs(facing), .is_pattern = sheet.thickness > 0};
     for (int axis = 0; axis < 2; axis++) {
         /* Features passed per metre along this axis of the view. */
         double rates[2];
