@@ -26,7 +26,7 @@ SCENE = """
 
 def moments(image):
     """The shadow's centre and variance along x and y, in pixels from the optical axis."""
-    shadow = 1 - image.astype(float)
+    shadow = image[0, 0] - image.astype(float)  # the empty beam is 1 only to rounding
     centres, variances = [], []
     for profile in (shadow.sum(axis=0), shadow.sum(axis=1)):
         places = np.arange(len(profile)) + 0.5 - len(profile) / 2
@@ -80,7 +80,7 @@ class Scans(CommandTest):
     def test_flats_step_with_the_grating(self):
         text = SCENE + "    [grating g2]\n    period = 8 um\n    thickness = 9 um\n    material = au\n"
         self.image(text, *scan(type="stepping", grating="g2", steps=4, flats=1))
-        (flats,) = (np.load(path) for path in self.folder.glob("*flat*.npy"))
+        flats = np.load(self.folder / "image_flats.npy")
         self.assertGreater(np.ptp(flats[0]), 0.5)
         for step in range(1, 4):
             self.assert_close(flats[step], np.roll(flats[0], 2 * step, axis=1), 1e-5)
@@ -120,6 +120,16 @@ class Motion(CommandTest):
         ]
         frames = self.image(SCENE, *settings, *scan(type="time_series", frames=3, interval="1s"))
         self.assert_close(centres(frames), [[0, 0], [2, 5], [-6, 0]], 0.02)
+
+    def test_the_beam_drifts_through_flats_and_projections(self):
+        settings = [
+            *("source.flux=1e12ph/s/mm2", "source.beam_size=10um", "source.trajectory=way"),
+            *("detector.type=counting", "detector.noise=off", "detector.exposure=0.1s"),
+            *("way.velocity=0,3,0um/s", "bead.position=500,0,0um"),
+        ]
+        frames = self.image(SCENE, *settings, *scan(type="time_series", frames=2, flats=2, interval="1s"))
+        beams = np.concatenate([np.load(self.folder / "image_flats.npy"), frames])
+        self.assert_close(centres(beams), [[0, -6], [0, -3], [0, 0], [0, 3]], 0.02)
 
 
 if __name__ == "__main__":
