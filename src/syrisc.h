@@ -64,6 +64,8 @@ struct syrisc_scene *syrisc_scene_parse(const char *text, struct syrisc_error *e
 /* `section` is a name, a type, or "type name". The last two add the section if the scene lacks it. */
 bool syrisc_scene_set(struct syrisc_scene *scene, const char *section, const char *key, const char *value,
                       struct syrisc_error *error);
+/* The same for "SECTION.KEY=VALUE", as --set takes it. */
+bool syrisc_scene_apply(struct syrisc_scene *scene, const char *setting, struct syrisc_error *error);
 /* Lends a C-ordered array, which `file = memory:NAME` then reads. It must outlive the scene's runs. */
 bool syrisc_scene_attach_array(struct syrisc_scene *scene, const char *name, const void *data,
                                enum syrisc_sample sample, size_t width, size_t height, size_t depth,

@@ -2,6 +2,8 @@
 #include "base/limits.h"
 #include "base/memory.h"
 
+#include <string.h>
+
 static struct syrisc_scene *scene_of(struct syrisc_document *document, struct syrisc_error *error)
 {
     struct syrisc_scene *self = document ? syrisc_calloc(1, sizeof *self, error) : NULL;
@@ -61,4 +63,19 @@ void syrisc_scene_destroy(struct syrisc_scene *scene)
     syrisc_document_destroy(scene->document);
     syrisc_inputs_clear(&scene->lent);
     free(scene);
+}
+
+bool syrisc_scene_apply(struct syrisc_scene *scene, const char *setting, struct syrisc_error *error)
+{
+    char *section = syrisc_strdup(setting, error);
+    if (!section)
+        return false;
+    char *equals = strchr(section, '='),
+         *dot = equals ? memrchr(section, '.', (size_t)(equals - section)) : NULL;
+    if (dot)
+        *dot = *equals = '\0';
+    bool ok = dot ? syrisc_scene_set(scene, section, dot + 1, equals + 1, error)
+                  : syrisc_refuse(error, "write SECTION.KEY=VALUE, as in bead.radius=80um");
+    free(section);
+    return ok || syrisc_error_prefix(error, "--set %s", setting);
 }

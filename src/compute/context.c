@@ -73,6 +73,8 @@ static size_t take_share(struct choice *choice, size_t rank, size_t ranks)
 static bool open_device(struct syrisc_context *self, size_t *capacity, cl_device_id id,
                         const struct syrisc_selection *selection, size_t sharers, struct syrisc_error *err)
 {
+    if (selection->most && self->device_count == selection->most)
+        return true;
     if (!syrisc_reserve(&self->devices, capacity, self->device_count + 1, sizeof *self->devices, err))
         return false;
     struct syrisc_context_device *opened = &self->devices[self->device_count];

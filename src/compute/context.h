@@ -21,6 +21,7 @@ struct syrisc_selection {
     char *devices; /* NULL for every GPU, or else the CPU */
     long queues, split;
     double memory; /* -1 and NAN leave these three alone */
+    size_t most;   /* devices to open; 0 for all that are chosen */
     long share[2]; /* this process's rank on its node, and the ranks there */
 };
 
