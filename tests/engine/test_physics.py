@@ -1,0 +1,238 @@
+"""The whole command against closed forms, identities and the NumPy reference."""
+
+import unittest
+
+import numpy as np
+from harness import HC, CommandTest
+from optics import BETA, DELTA, RESIN, ball, binned, grid, propagate, rms, transmit
+from scipy.special import fresnel
+
+EMPTY = f"""
+[source]
+energy = 20 keV
+{RESIN}
+[detector]
+pixels = 128, 128
+pixel_size = 1 um
+distance = 20 cm
+[simulation]
+oversample = 1
+"""
+BEAD = EMPTY + "[sphere bead]\nradius = 20.3 um\nposition = 9.1, -4.2, 0 um\nmaterial = resin\n"
+PERIODIC = "simulation.boundary=periodic"
+
+
+def bead_wave(width=128, height=128, energy=20):
+    x, y = grid(width, height, 1e-6)
+    return transmit(ball(x - 9.1e-6, y + 4.2e-6, 20.3e-6), energy)
+
+
+class ClosedForms(CommandTest):
+    def test_nothing_in_the_beam_gives_one(self):
+        self.assert_close(self.image(EMPTY), 1, 1e-6)
+
+    def test_beer_lambert_for_filters_and_bodies(self):
+        weights, energies = np.array([1, 3]), np.array([15, 25])
+        expected = weights @ np.exp(-4 * np.pi * BETA * energies / HC * 2e-3) / weights.sum()
+        spectrum = "source.energy=15, 25 keV", "source.weights=1, 3"
+        for body in "[filter]\nthickness = 2 mm", "[box]\nsize = 9, 9, 2 mm":
+            self.assert_close(self.image(f"{EMPTY}{body}\nmaterial = resin", *spectrum), expected, 1e-5)
+
+    def test_straight_edge_follows_the_fresnel_integrals(self):
+        blade = (
+            "[material lead]\ndelta = 0\nbeta = 1\n[box]\nsize = 10, 10, 0.01 mm\nposition = -5, 0, 0 mm\n"
+        )
+        row = self.image(
+            EMPTY + blade + "material = lead", "simulation.oversample=8, 1", "detector.pixels=64, 1"
+        )
+        sine, cosine = fresnel(grid(64 * 8, 1, 1e-6 / 8)[0] * np.sqrt(2 / (HC / 20 * 0.2)))
+        expected = ((cosine + 0.5) ** 2 + (sine + 0.5) ** 2) / 2
+        self.assert_close(row, expected.reshape(1, 64, 8).mean(axis=2), 1e-3)
+
+    def test_flux_is_conserved(self):
+        image = self.image(BEAD, PERIODIC)
+        self.assertAlmostEqual(image.mean(dtype=float), np.mean(abs(bead_wave()) ** 2), delta=2e-6)
+
+    def test_transposing_the_scene_transposes_the_image(self):
+        wide = self.image(BEAD, PERIODIC, "detector.pixels=128, 64", "detector.pixel_size=1, 1.3 um")
+        swapped = "detector.pixels=64, 128", "detector.pixel_size=1.3, 1 um", "bead.position=-4.2, 9.1, 0 um"
+        self.assert_close(self.image(BEAD, PERIODIC, *swapped), wide.T, 1e-5)
+
+    def test_cone_beam_is_a_scaled_plane_wave(self):
+        cone = self.image(BEAD, "source.distance=25 cm", "detector.distance=1 m", "detector.pixel_size=5 um")
+        self.assert_close(cone, self.image(BEAD), 1e-4)
+
+
+class AgainstReference(CommandTest):
+    def test_fused_and_clfft_agree_with_double_precision(self):
+        images = [abs(propagate(bead_wave(energy=energy), energy, 0.2, 1e-6)) ** 2 for energy in (12, 20, 31)]
+        settings = PERIODIC, "source.energy=12, 20, 31 keV"
+        for path, tolerance in ("fft=fused", 1e-5), ("fft=clfft", 1e-5), ("precision=double", 1e-11):
+            with self.subTest(path):
+                self.assert_close(
+                    self.image(BEAD, *settings, f"simulation.{path}"), np.mean(images, 0), tolerance
+                )
+
+    def test_awkward_periodic_sizes(self):
+        for width, height in (1, 1), (1, 61), (61, 1), (59, 63):
+            with self.subTest(width=width, height=height):
+                expected = abs(propagate(bead_wave(width, height), 20, 0.2, 1e-6)) ** 2
+                self.assert_close(
+                    self.image(BEAD, PERIODIC, f"detector.pixels={width}, {height}"), expected, 1e-5
+                )
+
+    def test_open_boundaries_see_beyond_the_image_and_do_not_wrap(self):
+        x, y = grid(1024, 1024, 1e-6)
+        wave = propagate(transmit(ball(x - 70e-6, y, 20.3e-6), 20), 20, 0.2, 1e-6)
+        image = self.image(BEAD, "bead.position=70, 0, 0 um")
+        self.assert_close(image, abs(wave[448:576, 448:576]) ** 2, 1e-3)
+        self.assert_close(image[:, :30], 1, 1e-5)
+
+    def test_each_distance_of_a_stack_is_its_own_image(self):
+        stack = self.image(BEAD, PERIODIC, "detector.distance=0, 5, 20 cm")
+        expected = [abs(propagate(bead_wave(), 20, distance, 1e-6)) ** 2 for distance in (0, 0.05, 0.2)]
+        self.assert_close(stack, np.array(expected), 1e-5)
+
+    def test_two_planes(self):
+        second = "[sphere]\nradius = 11.1 um\ndistance = 12 cm\nmaterial = resin\n"
+        wave = propagate(bead_wave(), 20, 0.12, 1e-6) * transmit(ball(*grid(128, 128, 1e-6), 11.1e-6), 20)
+        self.assert_close(
+            self.image(BEAD + second, PERIODIC), abs(propagate(wave, 20, 0.08, 1e-6)) ** 2, 1e-5
+        )
+
+    def test_source_points_shift_two_planes_against_each_other(self):
+        second = "[cylinder rod]\nradius = 6 um\ndistance = 10 cm\nmaterial = resin\n"
+        settings = "source.distance=10 m", "source.size=400, 0 um", PERIODIC
+        x, y = grid(128, 128, 1e-6 / 1.02)
+        expected, points = 0, np.linspace(-4, 4, 81)
+        for point, weight in zip(points * 400e-6 / 2.3548, np.exp(-(points**2) / 2), strict=True):
+            wave = transmit(ball(x + point * 0.2 / 10.2 - 9.1e-6, y + 4.2e-6, 20.3e-6), 20)
+            wave = propagate(wave, 20, 0.1 / 1.01, 1e-6 / 1.02)
+            wave = wave * transmit(ball(x * 1.01 + point * 0.1 / 10.2, 0, 6e-6), 20)
+            expected += weight * abs(propagate(wave, 20, 0.2 / 1.02 - 0.1 / 1.01, 1e-6 / 1.02)) ** 2
+        expected /= np.exp(-(points**2) / 2).sum()
+        self.assertGreater(self.check(BEAD + second, *settings)["source_points"], 5)
+        self.assertLess(rms(self.image(BEAD + second, *settings) - expected), 0.03 * rms(expected - 1) + 1e-3)
+
+
+class Multislice(CommandTest):
+    """At 500 eV a ball of 0.8 um is many times thicker than the depth of focus of 10 nm samples."""
+
+    THICK = (
+        PERIODIC,
+        "source.energy=500 eV",
+        "resin.delta=1e-3",
+        "resin.beta=1e-4",
+        "bead.radius=0.403 um",
+        "bead.position=0, 0, 0 um",
+        "detector.pixel_size=10 nm",
+        "detector.distance=0.6 um",
+    )
+
+    def reference(self, slices):
+        half = ball(*grid(128, 128, 1e-8), 0.403e-6) / 2
+        faces, wave = np.linspace(-0.403e-6, 0.403e-6, slices + 1), 1
+        stops = np.append((faces[1:] + faces[:-1]) / 2, 0.6e-6)
+        for i in range(slices):
+            thickness = np.clip(half, faces[i], faces[i + 1]) - np.clip(-half, faces[i], faces[i + 1])
+            wave = propagate(wave * transmit(thickness, 0.5, 1e-3, 1e-4), 0.5, stops[i + 1] - stops[i], 1e-8)
+        return abs(wave) ** 2
+
+    def test_slices_converge_away_from_the_projection(self):
+        images = {n: self.image(BEAD, *self.THICK, f"simulation.slices={n}") for n in (1, 4, 16, 64)}
+        self.assert_close(images[16], self.reference(16), 1e-4)
+        errors = [rms(images[n] - self.reference(256)) for n in (1, 4, 16, 64)]
+        self.assertGreater(errors[0], 5e-3)
+        self.assertTrue(
+            all(after < before / 2 for before, after in zip(errors, errors[1:], strict=False)), errors
+        )
+
+    def test_slices_change_nothing_in_a_thin_sample(self):
+        self.assert_close(self.image(BEAD, PERIODIC, "simulation.slices=8"), self.image(BEAD, PERIODIC), 1e-4)
+
+    def test_a_deep_sample_in_one_plane_is_warned_of(self):
+        self.assertIn("`slices`", "".join(self.check(BEAD, *self.THICK)["warnings"]))
+        self.assertNotIn(
+            "`slices`", "".join(self.check(BEAD, *self.THICK, "simulation.slices=8")["warnings"])
+        )
+
+
+class Sampling(CommandTest):
+    AUTO = "simulation.oversample=auto", "resin.delta=6.7e-7", "resin.beta=3e-10"
+
+    def test_automatic_sampling_of_rods_is_within_half_a_percent(self):
+        rng = np.random.default_rng(1)
+        for diameter, distance in (10, 0.02), (40, 0.02), (40, 0.5), (200, 0.1), (200, 0.5):
+            shift = rng.uniform(0, 1)
+            rod = f"[cylinder]\nradius = {diameter / 2} um\nposition = {shift}, 0, 0 um\nmaterial = resin"
+            row = self.image(
+                EMPTY + rod, *self.AUTO, "detector.pixels=256, 1", f"detector.distance={distance} m"
+            )
+            x = grid(2048 * 32, 1, 1e-6 / 32)[0]
+            wave = transmit(ball(x - shift * 1e-6, 0, diameter / 2e6), 20, 6.7e-7, 3e-10)
+            converged = (abs(propagate(wave, 20, distance, 1e-6 / 32)) ** 2).reshape(-1, 32).mean(1)[896:1152]
+            near = abs(np.arange(256) - 127.5) < 0.6 * diameter + 4
+            self.assertLess(rms((row[0] - converged)[near]), 0.005, (diameter, distance))
+
+    def test_automatic_sampling_of_a_sphere_is_within_half_a_percent(self):
+        x, y = grid(128 * 16, 128 * 16, 1e-6 / 16)
+        wave = transmit(ball(x - 9.1e-6, y + 4.2e-6, 20.3e-6), 20, 6.7e-7, 3e-10)
+        converged = binned(abs(propagate(wave, 20, 0.05, 1e-6 / 16)) ** 2, 16)
+        image = self.image(BEAD, *self.AUTO, PERIODIC, "detector.distance=5 cm")
+        self.assertLess(rms((image - converged)[35:85, 48:98]), 0.005)
+
+    def test_short_sampling_is_warned_of_with_its_remedy(self):
+        self.assertEqual(self.check(BEAD, *self.AUTO)["warnings"], [])
+        self.assertIn("oversample = ", self.check(BEAD)["warnings"][0])
+
+    def test_a_steep_wedge_is_sampled_finely_or_warned_of(self):
+        tilted = EMPTY + "[box]\nsize = 60, 60, 400 um\nrotation = 0, 1, 0 deg\nmaterial = resin"
+        self.assertIn("steep", self.check(tilted)["warnings"][0])
+        pitch = 1e-6 / self.check(tilted, "simulation.oversample=auto")["oversample"][0]
+        self.assertLess(2 * np.pi * 20 / HC * DELTA / np.tan(np.radians(1)) * pitch, np.pi)
+
+    def test_a_step_against_vacuum_is_warned_of(self):
+        step = EMPTY + "[box]\nsize = 60, 60, 1000 um\nmaterial = resin"
+        self.assertIn("101 rad", "".join(self.check(step, "simulation.oversample=auto")["warnings"]))
+
+
+class GroundTruth(CommandTest):
+    def outputs(self, scene, quantities, *settings):
+        named = [f"output.{quantity}={quantity}.npy" for quantity in quantities]
+        self.syrisc("run", *self.scene(scene, [*settings, *named]), "--quiet")
+        return [np.load(self.folder / f"{quantity}.npy") for quantity in quantities]
+
+    def test_waves_and_thickness(self):
+        quantities = "field", "phase", "exit_wave", "thickness"
+        field, phase, leaving, thickness = self.outputs(
+            BEAD, quantities, PERIODIC, "source.energy=12, 20 keV"
+        )
+        expected = np.array([propagate(bead_wave(energy=energy), energy, 0.2, 1e-6) for energy in (12, 20)])
+        self.assert_close(field, expected, 1e-5)
+        self.assert_close(abs(expected) * np.exp(1j * phase), expected, 1e-5)
+        self.assert_close(leaving[1], bead_wave(), 1e-5)
+        x, y = grid(128, 128, 1e-6)
+        self.assert_close(thickness, ball(x - 9.1e-6, y + 4.2e-6, 20.3e-6), 1e-11)
+
+    def test_an_oversampled_wave_is_read_at_the_pixels_centres(self):
+        settings = "simulation.oversample=2", "simulation.tile=50", "detector.pixels=64, 64"
+        (leaving,) = self.outputs(BEAD, ["exit_wave"], *settings)
+        self.assert_close(leaving, bead_wave(64, 64), 1e-5)
+
+    def test_the_true_volume_is_indexed_y_z_x(self):
+        settings = (
+            "bead.position=9, -4, 6 um",
+            "bead.radius=10 um",
+            "detector.pixels=48, 40",
+            "simulation.oversample=3",
+        )
+        delta, beta = self.outputs(BEAD, ["delta", "beta"], *settings)
+        self.assertEqual(delta.shape, (40, 48, 48))
+        self.assertAlmostEqual(delta.sum(dtype=float) / DELTA / (4 / 3 * np.pi * 10**3), 1, delta=2e-3)
+        centre = [(index * delta).sum() / delta.sum() for index in np.indices(delta.shape)]
+        self.assert_close(centre, np.array([19.5 - 4, 23.5 + 6, 23.5 + 9]), 1e-2)
+        self.assert_close(beta / BETA, delta / DELTA, 1e-6)
+
+
+if __name__ == "__main__":
+    unittest.main()

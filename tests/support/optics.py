@@ -1,0 +1,36 @@
+"""An independent reference in double precision: plain NumPy, the exact factor, and no tiles."""
+
+import numpy as np
+from harness import HC
+
+DELTA, BETA = 1e-6, 2e-9
+RESIN = f"[material resin]\ndelta = {DELTA}\nbeta = {BETA}\n"
+
+
+def grid(width, height, pitch):
+    """x as a row and y as a column, at the centres of the samples."""
+    x = (np.arange(width) + 0.5 - width / 2) * pitch
+    y = (np.arange(height) + 0.5 - height / 2) * pitch
+    return x[None, :], y[:, None]
+
+
+def ball(x, y, radius):
+    return 2 * np.sqrt(np.maximum(radius**2 - x**2 - y**2, 0))
+
+
+def transmit(thickness, energy, delta=DELTA, beta=BETA):
+    return np.exp(-2 * np.pi * energy / HC * (beta + 1j * delta) * thickness)
+
+
+def propagate(wave, energy, distance, pitch):
+    fy, fx = (np.fft.fftfreq(n, pitch) for n in wave.shape)
+    factor = np.exp(-1j * np.pi * HC / energy * distance * (fx[None, :] ** 2 + fy[:, None] ** 2))
+    return np.fft.ifft2(np.fft.fft2(wave) * factor)
+
+
+def binned(image, by):
+    return image.reshape(image.shape[0] // by, by, image.shape[1] // by, by).mean(axis=(1, 3))
+
+
+def rms(values):
+    return float(np.sqrt(np.mean(np.abs(values) ** 2)))
