@@ -1,5 +1,5 @@
 /* Stands in for libFuzzer: every seed must be accepted, and no mutation of one may do harm. */
-#include "base/hash.h"
+#include "fuzz/extremes.h"
 #include "fuzz/fuzz.h"
 
 #include <glob.h>
@@ -35,7 +35,7 @@ static void mutate(struct mutant *self)
     size_t at = below(self, self->size + 1), length = below(self, SYRISC_MIN(self->size - at, 40) + 1);
     const char *word = words[below(self, SYRISC_COUNT_OF(words))];
     uint8_t byte = (uint8_t)below(self, 256);
-    switch (below(self, 6)) {
+    switch (below(self, 10)) {
     case 0:
         replace(self, at, at < self->size, &byte, 1);
         break;
@@ -51,8 +51,11 @@ static void mutate(struct mutant *self)
     case 4:
         replace(self, at, SYRISC_MIN(strlen(word), self->size - at), word, strlen(word));
         break;
-    default:
+    case 5:
         self->size = at;
+        break;
+    default:
+        self->size = fuzz_make_extreme(self->data, self->size, LONGEST, &self->random);
     }
 }
 
