@@ -4,7 +4,7 @@
 /* A CPU's sines and exponentials are fast only on vectors, so there a work-item takes a run of samples. */
 #if IS_CPU
 #define RUN 8
-typedef quad run;
+typedef real8 run;
 #define LOAD_RUN(from) vload8(0, from)
 #else
 #define RUN 1

@@ -1,13 +1,13 @@
-/* clFFT is fast on short lines only. Long ones are first split into four, again and again, which leaves the
- * bins shuffled; a filter need not sort them. A period that clFFT cannot take becomes Bluestein's convolution
- * with a chirp. */
+/* clFFT is fast on short lines only, on GPUs and CPUs alike. Long ones are first split into four, again and
+ * again, which leaves the bins shuffled; a filter need not sort them. A period that clFFT cannot take becomes
+ * Bluestein's convolution with a chirp. */
 #include "propagation/general/lines.h"
 
 #include "base/memory.h"
 #include "propagation/general/fft.h"
 #include "propagation/host_fft.h"
 
-enum { LONGEST_LINE = 1 << 24, CPU_CORE = 32, RADIX = 4, SPLIT_POINTS = 16 /* that a work-item splits */ };
+enum { LONGEST_LINE = 1 << 24, BEST_CORE = 32, RADIX = 4, CPU_PACK = 4 /* the kernels' PACK */ };
 
 struct syrisc_lines {
     struct syrisc_queue *queue;
@@ -15,18 +15,13 @@ struct syrisc_lines {
     struct syrisc_line_shape shape;
     long core; /* the length left to clFFT */
     struct syrisc_fft *fft;
-    struct syrisc_buffer *twiddles; /* those of a span begin at span / RADIX - core */
+    struct syrisc_buffer *twiddles; /* those of a span begin at span / RADIX */
     struct syrisc_buffer *chirp, *chirp_spectrum;
 };
 
-static long best_core(enum syrisc_precision precision, const struct syrisc_traits *traits)
+static long core_of(long length)
 {
-    return traits->is_cpu ? CPU_CORE : syrisc_fft_longest(precision, traits);
-}
-
-static long core_of(long length, long best)
-{
-    while (length > best && length % SPLIT_POINTS == 0)
+    while (length > BEST_CORE && length % (RADIX * CPU_PACK) == 0)
         length /= RADIX;
     return length;
 }
@@ -60,17 +55,14 @@ struct syrisc_line_shape syrisc_line_shape(long extent, bool periodic, enum syri
         return (struct syrisc_line_shape){0};
     if (!periodic)
         return (struct syrisc_line_shape){fast_length(extent), fast_length(extent)};
-    bool direct = has_factors_up_to(extent, 13) &&
-                  core_of(extent, best_core(precision, traits)) <= syrisc_fft_longest(precision, traits);
+    bool direct = has_factors_up_to(extent, 13) && core_of(extent) <= syrisc_fft_longest(precision, traits);
     return (struct syrisc_line_shape){extent, direct ? extent : fast_length(2 * extent - 1)};
 }
 
 double syrisc_line_cost(long length, const struct syrisc_traits *traits)
 {
-    double cost = has_factors_up_to(length, 2) ? 1 : 1.15;
-    for (long core = core_of(length, best_core(SYRISC_SINGLE, traits)); core < length; core *= RADIX)
-        cost += traits->is_cpu ? 0.1 : 0.3;
-    return cost;
+    (void)traits;
+    return (has_factors_up_to(length, 2) ? 1 : 1.15) * (0.5 + log2((double)length) / 16);
 }
 
 static long shuffled_bin(const struct syrisc_lines *self, long position)
@@ -106,7 +98,7 @@ static bool make_twiddles(struct syrisc_lines *self, struct syrisc_error *err)
     double complex *table = syrisc_calloc(self->shape.length, sizeof *table, err);
     for (long span = self->shape.length; table && span > self->core; span /= RADIX)
         for (long i = 0; i < span / RADIX; i++)
-            table[span / RADIX - self->core + i] = syrisc_turn(-(double)i / (double)span);
+            table[span / RADIX + i] = syrisc_turn(-(double)i / (double)span);
     self->twiddles = table ? upload(self, table, err) : NULL;
     free(table);
     return self->twiddles != NULL;
@@ -139,7 +131,7 @@ struct syrisc_lines *syrisc_lines_create(struct syrisc_queue *queue, struct syri
     struct syrisc_lines *self = syrisc_calloc(1, sizeof *self, err);
     if (!self)
         return NULL;
-    long core = core_of(shape.length, best_core(precision, syrisc_queue_traits(queue)));
+    long core = core_of(shape.length);
     *self = (struct syrisc_lines){.queue = queue, .precision = precision, .shape = shape, .core = core};
     if (shape.length == 1)
         return self;
@@ -167,32 +159,36 @@ struct block {
     size_t rows, layers;
 };
 
-static bool split(const struct syrisc_lines *self, struct block block, long span, bool forward,
+static bool split(const struct syrisc_lines *self, struct block block, long span, long parts, bool forward,
                   struct syrisc_error *err)
 {
-    struct syrisc_range range = {.global = {self->shape.length / SPLIT_POINTS, block.rows, block.layers}};
+    static const char *const names[2][2] = {{"join_4", "join_16"}, {"split_4", "split_16"}};
+    long pack = syrisc_queue_traits(self->queue)->is_cpu ? CPU_PACK : 1;
+    struct syrisc_range range = {.global = {self->shape.length / (parts * pack), block.rows, block.layers}};
     return syrisc_kernel_launch(
-        syrisc_general_kernel(self->queue, self->precision, "split_lines", err), range,
+        syrisc_general_kernel(self->queue, self->precision, names[forward][parts > RADIX], err), range,
         SYRISC_ARGUMENTS(SYRISC_BUFFER(block.data), SYRISC_INT2(self->shape.length, block.rows),
-                         SYRISC_BUFFER(self->twiddles), SYRISC_INT(span / RADIX - self->core),
-                         SYRISC_INT(span / RADIX), SYRISC_INT(forward)),
+                         SYRISC_BUFFER(self->twiddles), SYRISC_INT(span)),
         err);
+}
+
+/* Of every span of samples in the block. */
+static bool transform_spans(const struct syrisc_lines *self, struct block block, long span, bool forward,
+                            struct syrisc_error *err)
+{
+    if (span == self->core)
+        return syrisc_fft_run(self->fft, block.data, block.rows * block.layers * (self->shape.length / span),
+                              forward, err);
+    long parts = span / RADIX > self->core ? RADIX * RADIX : RADIX;
+    return (!forward || split(self, block, span, parts, true, err)) &&
+           transform_spans(self, block, span / parts, forward, err) &&
+           (forward || split(self, block, span, parts, false, err));
 }
 
 static bool transform(const struct syrisc_lines *self, struct block block, bool forward,
                       struct syrisc_error *err)
 {
-    long length = self->shape.length;
-    for (long span = length; forward && span > self->core; span /= RADIX)
-        if (!split(self, block, span, true, err))
-            return false;
-    if (!syrisc_fft_run(self->fft, block.data, block.rows * block.layers * (length / self->core), forward,
-                        err))
-        return false;
-    for (long span = self->core * RADIX; !forward && span <= length; span *= RADIX)
-        if (!split(self, block, span, false, err))
-            return false;
-    return true;
+    return transform_spans(self, block, self->shape.length, forward, err);
 }
 
 /* By the table on the way there, and by its conjugate on the way back. */
