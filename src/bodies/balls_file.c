@@ -60,11 +60,12 @@ static bool is_filler(const char *word)
 static bool read_title(const char *title, size_t index, struct column columns[ROLES],
                        struct syrisc_error *err)
 {
+    static const char breaks[] = " \t_()[]{}/.,:-";
     char words[128], *rest = NULL;
     snprintf(words, sizeof words, "%s", title);
     struct column column = {.index = index, .unit = NAN};
     enum role role = X;
-    for (const char *word = words; (word = strtok_r(rest ? NULL : words, " \t_()[]{}/.,:-", &rest));) {
+    for (const char *word = strtok_r(words, breaks, &rest); word; word = strtok_r(NULL, breaks, &rest)) {
         size_t i = 0;
         while (i < SYRISC_COUNT_OF(titles) && strcasecmp(word, titles[i].word) != 0)
             i++;

@@ -155,11 +155,10 @@ struct syrisc_detail syrisc_solid_detail(const struct syrisc_solid *self, const 
     note_faces(&detail, faces, list_faces(hull, pose, faces), depth);
 
     bool is_round = isfinite(fmin(hull->radii[0], hull->radii[1]));
-    if (is_round && round > STEP_SLOPE * fmax(flat, narrowest) && isfinite(flat))
-        detail.step = depth;
-    else if (is_round)
+    bool is_end_on = isfinite(flat) && round > STEP_SLOPE * fmax(flat, narrowest);
+    if (is_round && !is_end_on)
         detail.radius = depth * depth / (2 * narrowest);
-    else if (self->is_hollow)
+    else if (is_round || self->is_hollow)
         detail.step = depth;
     return detail;
 }
