@@ -35,15 +35,12 @@ static const struct {
               {"density", DENSITY, 1},
               {"rho", DENSITY, 1}};
 
-/* NAN unless the word is a unit of that dimension. */
-static double unit_of(const char *word, enum syrisc_dimension dimension)
+/* NAN unless the word is a unit of length. */
+static double unit_of(const char *word)
 {
-    char text[64];
-    double unit = NAN;
+    double unit = 1;
     struct syrisc_error ignored;
-    struct syrisc_key key = {.name = "unit", .form = SYRISC_SCALAR, .dimension = dimension};
-    snprintf(text, sizeof text, "1 %.60s", word);
-    return syrisc_key_parse(&key, text, "", &unit, &ignored) ? unit : NAN;
+    return syrisc_unit_convert(word, SYRISC_LENGTH, &unit, &ignored) ? unit : NAN;
 }
 
 static bool is_filler(const char *word)
@@ -82,7 +79,7 @@ static bool read_title(const char *title, size_t index, struct column columns[RO
         } else if (role == DENSITY) {
             return syrisc_refuse(
                 err, "the column \"%s\" must give density relative to the material's, without a unit", title);
-        } else if (isnan(column.unit = unit_of(word, SYRISC_LENGTH))) {
+        } else if (isnan(column.unit = unit_of(word))) {
             /* In brackets it can only be meant as a unit; otherwise this is some column such as x_error. */
             return !strpbrk(title, "([") ||
                    syrisc_refuse(err,
@@ -112,6 +109,9 @@ static bool find_columns(const struct syrisc_table *table, struct column columns
         return syrisc_refuse(
             err, "it has %zu columns without titles; expected x, y, z, radius and perhaps density",
             table->columns);
+    if (!titled && table->header && strcasestr(table->header, "diameter"))
+        return syrisc_refuse(err, "its header speaks of a diameter, but has no title for each column; put x, "
+                                  "y, z, diameter on the line above the numbers");
     for (size_t role = 0; !titled && role < table->columns; role++)
         columns[role] = (struct column){true, role, NAN, 1};
     for (int role = 0; role < DENSITY; role++)

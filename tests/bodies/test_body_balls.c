@@ -145,6 +145,7 @@ static void bad_lists_are_refused(void **state)
         {"x [keV],y,z,r\n1,2,3,4\n", LIST "unit = 1 um\n", "no known unit of length"},
         {"x,y,z,r,density [g/cm3]\n1,2,3,4,1.2\n", LIST "unit = 1 um\n", "relative"},
         {"1 2 3 4 5 6\n", LIST "unit = 1 um\n", "6 columns without titles"},
+        {"# Centres and diameters of the pores\n1 2 3 4\n", LIST "unit = 1 um\n", "speaks of a diameter"},
         {"1 2 3e300 4\n", LIST "unit = 1 um\n", "out of range"},
         {"1 2 3 4 5\n", "[metaballs]\nmaterial = pmma\nfile = list.csv\nunit = 1 um\n", "densities"},
         {"1 2 3 4\n", LIST "count = 3\n", "for random balls"},

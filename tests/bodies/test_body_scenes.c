@@ -25,6 +25,23 @@ static void groups_nest_and_move_with_the_stage(void **state)
     test_bodies_clear(&scene);
 }
 
+static void a_member_moves_with_its_moving_group(void **state)
+{
+    (void)state;
+    struct test_bodies scene = {0};
+    assert_ok(test_bodies_read(
+        &scene, BALL("bead") "position = 1, 0, 0 um\ngroup = arm\ntrajectory = slide\n"
+                             "[group arm]\nposition = 10, 0, 0 um\ntrajectory = swing\n"
+                             "[trajectory slide]\nvelocity = 2, 0, 0 um/s\n"
+                             "[trajectory swing]\nvelocity = 0, 0, 3 um/s\nspin = 0, 0, 45 deg/s\n"));
+    struct syrisc_pose stage = syrisc_pose_identity();
+    syrisc_bodies_place(&scene.bodies, 2, &stage, scene.poses);
+    assert_near(scene.poses[0].position[0], 10 * UM, 1e-18);
+    assert_near(scene.poses[0].position[1], 5 * UM, 1e-18);
+    assert_near(scene.poses[0].position[2], 6 * UM, 1e-18);
+    test_bodies_clear(&scene);
+}
+
 static void planes_and_the_stage_are_inherited(void **state)
 {
     (void)state;
@@ -228,6 +245,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(groups_nest_and_move_with_the_stage),
+        cmocka_unit_test(a_member_moves_with_its_moving_group),
         cmocka_unit_test(planes_and_the_stage_are_inherited),
         cmocka_unit_test(bad_bodies_are_refused),
         cmocka_unit_test(nesting_is_limited_in_either_order),
