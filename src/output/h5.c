@@ -104,17 +104,28 @@ static hid_t text_type(void)
     return type;
 }
 
-void syrisc_h5_put_attribute(struct syrisc_h5 *self, const char *path, const char *name, const char *text)
+static void put_attribute(struct syrisc_h5 *self, const char *path, const char *name, hid_t type,
+                          const void *data)
 {
-    if (!text)
-        return;
-    hid_t type = text_type(), space = H5Screate(H5S_SCALAR);
+    hid_t space = H5Screate(H5S_SCALAR);
     hid_t attribute =
         H5Acreate_by_name(self->file, path, name, type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
-    check(self, H5Awrite(attribute, type, &text));
+    check(self, H5Awrite(attribute, type, data));
     H5Aclose(attribute);
     H5Sclose(space);
+}
+
+void syrisc_h5_put_attribute(struct syrisc_h5 *self, const char *path, const char *name, const char *text)
+{
+    hid_t type = text_type();
+    if (text)
+        put_attribute(self, path, name, type, &text);
     H5Tclose(type);
+}
+
+void syrisc_h5_put_number_attribute(struct syrisc_h5 *self, const char *path, const char *name, double value)
+{
+    put_attribute(self, path, name, H5T_NATIVE_DOUBLE, &value);
 }
 
 void syrisc_h5_put_group(struct syrisc_h5 *self, const char *path, const char *nexus_class)

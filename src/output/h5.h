@@ -35,6 +35,7 @@ bool syrisc_h5_survey(struct syrisc_output *output, const char *path, size_t cou
 /* `nexus_class` may be NULL. */
 void syrisc_h5_put_group(struct syrisc_h5 *self, const char *path, const char *nexus_class);
 void syrisc_h5_put_attribute(struct syrisc_h5 *self, const char *path, const char *name, const char *text);
+void syrisc_h5_put_number_attribute(struct syrisc_h5 *self, const char *path, const char *name, double value);
 void syrisc_h5_put_text(struct syrisc_h5 *self, const char *path, const char *text);
 /* Leaves out a value that is not finite. `units` may be NULL. */
 void syrisc_h5_put_number(struct syrisc_h5 *self, const char *path, double value, const char *units);

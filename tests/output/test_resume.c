@@ -75,6 +75,23 @@ static void damage_costs_only_work(void **state)
     fixture_verify(&scan, scan.files[0]);
 }
 
+/* What version 0.1 saved after the last two frames. It must stay resumable. */
+static void the_first_journal_format_resumes(void **state)
+{
+    (void)state;
+    static const uint64_t journal[] = {
+        0x6a2d637369727973, 0x0000000000000001, 0x0000000000000001, 0x4e8e2ebdc7e54a2e, 0x5c29ab3e9bb45947,
+        0x6e3a40874a87ee9c, 0x0000000700000000, 0x0000000000000000, 0x0000000000000011, 0xb4aa251700000017,
+        0x0000000600000000, 0x0000000000000000, 0x0000000000000011, 0x61593fb500000017};
+    FIXTURE(scan, "first.npy");
+    scan.request.resume = true;
+    abandon(&scan, 32, 4);
+    test_write("first.npy.partial/state", journal, SYRISC_IDENTITY_BYTES);
+    test_write("first.npy.partial/journal.1.0", journal, sizeof journal);
+    assert_int_equal(fixture_run(&scan, 32), 6);
+    fixture_verify(&scan, scan.files[0]);
+}
+
 static void a_second_run_is_kept_out(void **state)
 {
     (void)state;
@@ -345,6 +362,7 @@ int main(void)
         cmocka_unit_test(another_tiling_finishes_the_rest),
         cmocka_unit_test(changes_are_refused_and_cost_nothing),
         cmocka_unit_test(damage_costs_only_work),
+        cmocka_unit_test(the_first_journal_format_resumes),
         cmocka_unit_test(a_second_run_is_kept_out),
         cmocka_unit_test(a_failed_write_keeps_the_work_and_the_earlier_result),
         cmocka_unit_test(an_interrupted_commit_is_finished_by_any_run),

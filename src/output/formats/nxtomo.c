@@ -43,11 +43,29 @@ static void put_frame_lists(struct syrisc_h5 *file, const struct syrisc_dataset 
     syrisc_h5_put_numbers(file, ENTRY("/instrument/detector/image_key_control"), values, count, H5T_STD_I32LE,
                           NULL);
     for (size_t i = 0; i < count; i++)
+        values[i] = (double)i;
+    syrisc_h5_put_numbers(file, ENTRY("/instrument/detector/sequence_number"), values, count, H5T_STD_U32LE,
+                          NULL);
+    for (size_t i = 0; i < count; i++)
         values[i] = dataset->exposure;
     if (isfinite(dataset->exposure))
         syrisc_h5_put_numbers(file, ENTRY("/instrument/detector/count_time"), values, count, H5T_IEEE_F64LE,
                               "s");
     free(values);
+}
+
+static double axis_offset(const struct syrisc_dataset *dataset)
+{
+    return dataset->axis - ((double)dataset->width - 1) / 2;
+}
+
+/* A full turn about an axis near the edge, which doubles the field of view. nabu must be told. */
+static bool is_half_acquisition(const struct syrisc_output *output)
+{
+    const struct syrisc_dataset *dataset = output->dataset;
+    const struct syrisc_frame *frames = dataset->frames + output->first[SYRISC_PROJECTION];
+    return fabs(frames[output->counts[SYRISC_PROJECTION] - 1].angle - frames->angle) > 1.9 * M_PI &&
+           fabs(axis_offset(dataset)) > (double)dataset->width / 4;
 }
 
 static void put_detector(struct syrisc_h5 *file, const struct syrisc_output *output, size_t plane)
@@ -59,10 +77,13 @@ static void put_detector(struct syrisc_h5 *file, const struct syrisc_output *out
     syrisc_h5_put_array(file, array.text, output, SYRISC_COUNT_OF(shape), shape);
     syrisc_h5_put_attribute(file, array.text, "interpretation", "image");
     put_frame_lists(file, dataset, plane);
+    syrisc_h5_put_text(file, ENTRY("/instrument/detector/field_of_view"),
+                       is_half_acquisition(output) ? "Half" : "Full");
     syrisc_h5_put_number(file, ENTRY("/instrument/detector/x_pixel_size"), dataset->pixel_size[0], "m");
     syrisc_h5_put_number(file, ENTRY("/instrument/detector/y_pixel_size"), dataset->pixel_size[1], "m");
-    syrisc_h5_put_number(file, ENTRY("/instrument/detector/x_rotation_axis_pixel_position"), dataset->axis,
-                         NULL);
+    /* nabu takes this for an offset from the middle. */
+    syrisc_h5_put_number(file, ENTRY("/instrument/detector/x_rotation_axis_pixel_position"),
+                         axis_offset(dataset), NULL);
     if (dataset->distance_count)
         syrisc_h5_put_number(file, ENTRY("/instrument/detector/distance"),
                              dataset->distances[plane / dataset->layers], "m");
@@ -90,10 +111,21 @@ static void put_sample(struct syrisc_h5 *file, const struct syrisc_output *outpu
                        syrisc_path("%.*s", (int)(name->extension - name->base), name->base).text);
     syrisc_h5_put_column(file, ENTRY("/sample/rotation_angle"), frames, count, AT(angle), 180 / M_PI,
                          "degree");
-    syrisc_h5_put_column(file, ENTRY("/sample/x_translation"), frames, count, AT(position[0]), 1, "m");
-    syrisc_h5_put_column(file, ENTRY("/sample/y_translation"), frames, count, AT(position[1]), 1, "m");
+    /* In NeXus, x points to the left of the image and y to its top. */
+    syrisc_h5_put_column(file, ENTRY("/sample/x_translation"), frames, count, AT(position[0]), -1, "m");
+    syrisc_h5_put_column(file, ENTRY("/sample/y_translation"), frames, count, AT(position[1]), -1, "m");
     syrisc_h5_put_column(file, ENTRY("/sample/z_translation"), frames, count, AT(position[2]), 1, "m");
     syrisc_h5_put_column(file, ENTRY("/sample/time"), frames, count, AT(time), 1, "s");
+}
+
+/* The plane-wave set-up that gives the same image, which is what nabu reconstructs with. */
+static void put_effective_geometry(struct syrisc_h5 *file, const struct syrisc_dataset *dataset, size_t plane)
+{
+    double distance = dataset->distance_count ? dataset->distances[plane / dataset->layers] : 0;
+    double magnification = 1 + distance / dataset->source_distance;
+    syrisc_h5_put_number(file, ENTRY("/sample/x_pixel_size"), dataset->pixel_size[0] / magnification, "m");
+    syrisc_h5_put_number(file, ENTRY("/sample/y_pixel_size"), dataset->pixel_size[1] / magnification, "m");
+    syrisc_h5_put_number(file, ENTRY("/sample/propagation_distance"), distance / magnification, "m");
 }
 
 static void put_entry(struct syrisc_h5 *file, const struct syrisc_output *output, size_t plane)
@@ -101,6 +133,7 @@ static void put_entry(struct syrisc_h5 *file, const struct syrisc_output *output
     syrisc_h5_put_group(file, ENTRY(""), "NXentry");
     syrisc_h5_put_attribute(file, ENTRY(""), "definition", "NXtomo");
     syrisc_h5_put_attribute(file, ENTRY(""), "default", "data");
+    syrisc_h5_put_number_attribute(file, ENTRY(""), "version", 2.0); /* of ESRF's layout */
     syrisc_h5_put_text(file, ENTRY("/definition"), "NXtomo");
     syrisc_h5_put_text(file, ENTRY("/title"), output->name.base);
     syrisc_h5_put_text(file, ENTRY("/program_name"), "syrisc");
@@ -109,6 +142,7 @@ static void put_entry(struct syrisc_h5 *file, const struct syrisc_output *output
     put_beam(file, output->dataset, plane);
     put_detector(file, output, plane);
     put_sample(file, output, plane);
+    put_effective_geometry(file, output->dataset, plane);
     syrisc_h5_put_group(file, ENTRY("/data"), "NXdata");
     syrisc_h5_put_attribute(file, ENTRY("/data"), "signal", "data");
     syrisc_h5_put_link(file, ENTRY("/data/data"), array_name(output, plane).text);

@@ -1,0 +1,207 @@
+"""The command is killed, signalled and spread over ranks, and still gives the numbers of one unbroken run."""
+
+import json
+import os
+import random
+import shutil
+import signal
+import subprocess
+import time
+import unittest
+from pathlib import Path
+
+import h5py
+import numpy as np
+from harness import SYRISC, CommandTest
+
+SCAN = """
+    [source]
+    energy = 15 keV to 24 keV step 1 keV
+    flux = 1e10 ph/s/mm2
+
+    [material resin]
+    file = resin.txt
+
+    [sphere bead]
+    radius = 12 um
+    position = 9, 0, 3 um
+    material = resin
+
+    [detector]
+    type = counting
+    exposure = 0.1 s
+    pixels = 96, 48
+    pixel_size = 1 um
+    distance = 1 cm
+
+    [scan]
+    type = tomography
+    frames = 120
+    range = 180 deg
+    flats = 2
+
+    [simulation]
+    oversample = 1
+    tile = 48
+    seed = 5
+"""
+RESIN = "10 2e-6 4e-9\n30 3e-7 2e-10\n"
+RUN = ["run", "scene.ini", "-o", "scan.h5", "-o", "scan.npy", "--json"]
+ENVIRONMENT = {**os.environ, "SYRISC_CHECKPOINT_SECONDS": "0.01"}
+# Shared memory alone: no daemon is started, and no network but the loopback is used.
+MPIRUN = [
+    "mpirun",
+    *("--allow-run-as-root", "--oversubscribe", "--bind-to", "none"),
+    *("--mca", "btl", "self,vader", "--mca", "pml", "ob1", "--mca", "plm_rsh_agent", "false"),
+    *("--mca", "oob_tcp_if_include", "lo"),
+]
+KILLS = int(os.environ.get("SYRISC_KILLS", "5"))
+
+
+def has_open_mpi():
+    if not shutil.which("mpirun") or not Path(SYRISC).with_name("syrisc-mpi.so").exists():
+        return False
+    return (
+        "Open MPI"
+        in subprocess.run(["mpirun", "--version"], capture_output=True, text=True, check=False).stdout
+    )
+
+
+class ScanTest(CommandTest):
+    reference = None
+
+    def setUp(self):
+        super().setUp()
+        self.write("resin.txt", RESIN)
+        if ScanTest.reference is None:
+            ScanTest.reference = self.image(SCAN)
+        self.write("scene.ini", SCAN)
+
+    def start(self, *command):
+        process = subprocess.Popen(
+            command,
+            cwd=self.folder,
+            env=ENVIRONMENT,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+        self.addCleanup(process.communicate)
+        self.addCleanup(process.send_signal, signal.SIGTERM)
+        self.addCleanup(process.send_signal, signal.SIGCONT)
+        return process
+
+    def saved_bytes(self):
+        try:
+            return sum(max(path.stat().st_size - 48, 0) for path in self.folder.glob("*.partial/journal.*"))
+        except FileNotFoundError:
+            return 0
+
+    def start_and_await_work(self, *command):
+        """Returns once the run has saved a tile, or has ended."""
+        before = self.saved_bytes()
+        process = self.start(*command)
+        while process.poll() is None and self.saved_bytes() <= before:
+            time.sleep(0.002)
+        return process
+
+    def interrupt(self, number, *flags):
+        """Leaves an unfinished run. On a very fast device, that may take more than one try."""
+        for _ in range(5):
+            process = self.start_and_await_work(SYRISC, *RUN, *flags)
+            process.send_signal(number)
+            message = process.communicate()[1]
+            if not (self.folder / "scan.h5").exists():
+                return process.returncode, message
+            for path in self.folder.glob("scan*.*"):
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
+        self.skipTest("the run ends before it can be interrupted")
+
+    def assert_whole(self):
+        self.assert_close(np.load(self.folder / "scan.npy"), self.reference, 0)
+        with h5py.File(self.folder / "scan.h5") as file:
+            self.assert_close(file["exchange/data"][()], self.reference, 0)
+        self.assertEqual(list(self.folder.glob("*.partial")), [])
+
+
+class Resume(ScanTest):
+    def test_kills_at_random_moments_lose_nothing(self):
+        moments = random.Random(1)
+        earlier = b"an earlier result"
+        for _ in range(KILLS):
+            result = self.folder / "scan.npy"
+            result.write_bytes(earlier)
+            process = self.start_and_await_work(SYRISC, *RUN, "--resume")
+            time.sleep(moments.expovariate(20))
+            process.kill()
+            process.communicate()
+            self.assertIn(process.returncode, (0, -signal.SIGKILL))
+            if result.read_bytes() != earlier:
+                self.assert_close(np.load(result), self.reference, 0)
+                self.syrisc(*RUN, "--resume")
+                self.assert_whole()
+        self.syrisc(*RUN, "--resume")
+        self.assert_whole()
+
+    def test_signals_end_the_run_cleanly_and_changes_are_refused(self):
+        for number in (signal.SIGINT, signal.SIGTERM):
+            status, message = self.interrupt(number, "--resume")
+            self.assertIn(status, (1, 128 + number, -number), message)
+        self.assertIn("has changed", self.syrisc(*RUN, "--resume", "--set=bead.radius=9um", status=2).stderr)
+        self.write("resin.txt", RESIN.replace("2e-6", "3e-6"))
+        self.assertIn("has changed", self.syrisc(*RUN, "--resume", status=2).stderr)
+        self.write("resin.txt", RESIN)
+        self.assertGreater(json.loads(self.syrisc(*RUN, "--resume").stdout)["resumed_tiles"], 0)
+        self.assert_whole()
+
+    def test_a_second_run_on_one_output_is_refused(self):
+        first = self.start_and_await_work(SYRISC, *RUN)
+        first.send_signal(signal.SIGSTOP)
+        if (self.folder / "scan.h5").exists():
+            self.skipTest("the run ends before it can be stopped")
+        self.assertIn("another run", self.syrisc(*RUN, "--set=simulation.seed=6", status=2).stderr)
+        first.send_signal(signal.SIGCONT)
+        self.assertEqual(first.wait(), 0)
+        self.assert_whole()
+
+
+@unittest.skipUnless(has_open_mpi(), "needs Open MPI")
+class Cluster(ScanTest):
+    def launch(self, *arguments):
+        process = self.start(*MPIRUN, *arguments)
+        output, message = process.communicate(timeout=300)
+        return process.returncode, output, message
+
+    def test_a_killed_rank_ends_the_job_and_other_ranks_finish_it(self):
+        job = self.start_and_await_work(*MPIRUN, "-n", "3", SYRISC, *RUN)
+        ranks = subprocess.run(
+            ["pgrep", "-P", str(job.pid)], capture_output=True, text=True, check=False
+        ).stdout
+        if not ranks or (self.folder / "scan.h5").exists():
+            self.skipTest("the job ends before a rank can be killed")
+        os.kill(int(ranks.split()[-1]), signal.SIGKILL)
+        job.communicate(timeout=300)
+        self.assertNotEqual(job.returncode, 0)
+        status, _, message = self.launch("-n", "2", SYRISC, *RUN, "--resume")
+        self.assertEqual(status, 0, message)
+        self.assert_whole()
+
+    def test_ranks_share_the_tiles_of_one_image(self):
+        still = SCAN[: SCAN.index("[scan]")] + SCAN[SCAN.index("[simulation]") :]
+        alone = self.image(still)
+        status, _, message = self.launch("-n", "3", SYRISC, "run", "scene.ini", "-o", "a.npy", "-o", "a.png")
+        self.assertEqual(status, 0, message)
+        self.assert_close(np.load(self.folder / "a.npy"), alone, 0)
+
+    def test_a_rank_with_bad_input_ends_the_job(self):
+        status, _, message = self.launch("-n", "1", SYRISC, *RUN, ":", "-n", "1", SYRISC, "run", "absent.ini")
+        self.assertEqual(status, 2, message)
+        self.assertIn("absent.ini", message)
+        self.assertFalse((self.folder / "scan.h5").exists())
+
+    def test_a_plain_run_loads_no_mpi(self):
+        self.assertNotIn("libmpi", self.syrisc(*RUN, "--frames=0:1", env={"LD_DEBUG": "files"}).stderr)
+
+
+if __name__ == "__main__":
+    unittest.main()
