@@ -412,7 +412,8 @@ static void files_from_other_programs(void **state)
         {"files/stl_binary_solid_header_plate.stl", 767362, {203.2, 304.8, 12.7}},
         {"files/stl_binary_xyz_cube.stl", 7938.68, {20, 20, 20}},
         {"files/stl_binary_teapot.stl", NAN, {63.17, 39.31, 29.48}},
-        {"files/stl_ascii_two_solids.stl", 0.00369775, {0.636, 1.0884, 0.3399}},
+        /* Both solids have flipped triangles, which spoil a signed sum. These are their convex hulls. */
+        {"files/stl_ascii_two_solids.stl", 0.00147143 + 0.00595262, {0.636, 1.0884, 0.3399}},
         {"files/obj_quads_vtn.obj", 8, {2, 2, 2}},
         {"files/obj_negative_indices.obj", 8, {2, 2, 2}},
         {"files/obj_v_vn.obj", 8, {2, 2, 2}},
