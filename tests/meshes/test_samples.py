@@ -28,7 +28,7 @@ PATTERN = np.random.default_rng(1).integers(0, 120, (ROWS, COLUMNS))
 class SampleTest(CommandTest):
     def thickness(self, bodies, pixels=(COLUMNS, ROWS)):
         """In micrometres."""
-        self.image(SETUP.format(*pixels) + bodies)
+        self.syrisc("run", *self.scene(SETUP.format(*pixels) + bodies), "--quiet")
         return np.load(self.folder / "thickness.npy").squeeze() * 1e6
 
     def assert_all_read(self, kind, keys, expected):
