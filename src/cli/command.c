@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 bool syrisc_command_fail(struct syrisc_error *err, enum syrisc_status status, const char *format, ...)
@@ -60,28 +59,12 @@ struct syrisc_context *syrisc_arguments_context(struct syrisc_arguments *self, i
     return syrisc_context_create(options, err);
 }
 
-static bool apply_setting(struct syrisc_scene *scene, const char *setting, struct syrisc_error *err)
-{
-    char *section = strdup(setting);
-    if (!section)
-        return syrisc_command_fail(err, SYRISC_FAILED, "out of memory");
-    char *equals = strchr(section, '='),
-         *dot = equals ? memrchr(section, '.', (size_t)(equals - section)) : NULL;
-    if (dot)
-        *dot = *equals = '\0';
-    bool ok =
-        dot ? syrisc_scene_set(scene, section, dot + 1, equals + 1, err)
-            : syrisc_command_fail(err, SYRISC_BAD_INPUT, "write SECTION.KEY=VALUE, as in bead.radius=80um");
-    free(section);
-    return ok || syrisc_command_fail(err, err->status, "--set %.200s: %s", setting, err->message);
-}
-
 struct syrisc_scene *syrisc_arguments_scene(struct syrisc_arguments *self, const char *path,
                                             struct syrisc_error *err)
 {
     struct syrisc_scene *scene = syrisc_scene_read(path, err);
     for (const char *setting; scene && (setting = syrisc_arguments_take(self, "set"));)
-        if (!apply_setting(scene, setting, err)) {
+        if (!syrisc_scene_apply(scene, setting, err)) {
             syrisc_scene_destroy(scene);
             return NULL;
         }
