@@ -1,5 +1,6 @@
 #include "bench/bench.h"
 
+#include <string.h>
 #include <strings.h>
 
 #define KEY(member, form) SYRISC_KEY(struct syrisc_bench, member, form)
@@ -16,10 +17,10 @@ static const struct syrisc_key keys[] = {
     {KEY(scene, SYRISC_WORDS), .absent = "the workload"},
     {KEY(workload, SYRISC_CHOICE), .choices = syrisc_workloads, .fallback = "sphere"},
     {KEY(sizes, SYRISC_WORDS), .absent = "as suits the device"},
-    {KEY(counts, SYRISC_LIST), .least = 1, .most = 4096, .absent = "all devices"},
+    {"counts", SYRISC_WORDS, offsetof(struct syrisc_bench, count_text), .absent = "all devices"},
     {KEY(precisions, SYRISC_WORDS), .absent = "the scene's"},
     {KEY(ffts, SYRISC_WORDS), .absent = "the scene's"},
-    {KEY(energies, SYRISC_LIST), .least = 1, .most = SYRISC_MAX_ENERGIES,
+    {"energies", SYRISC_WORDS, offsetof(struct syrisc_bench, energy_text),
      .absent = "100, or for scaling 1 to 100"},
     {KEY(runs, SYRISC_WHOLE), .sign = SYRISC_POSITIVE, .most = 10000, .fallback = "5"},
     {KEY(frames, SYRISC_WHOLE), .sign = SYRISC_POSITIVE, .most = SYRISC_MAX_FRAMES,
@@ -30,6 +31,24 @@ static const struct syrisc_key keys[] = {
     {0},
 };
 
+/* In a list of whole numbers, a comma always separates. */
+static bool read_counts(const char *flag, const char *text, struct syrisc_list *list,
+                        struct syrisc_error *err)
+{
+    if (!text)
+        return true;
+    if (!(list->values = syrisc_calloc(strlen(text), sizeof *list->values, err)))
+        return false;
+    for (char *end; *text; text = end + strspn(end, ", ")) {
+        long count = strtol(text, &end, 10);
+        if (count < 1 || count > SYRISC_MAX_ENERGIES)
+            return syrisc_refuse(err, "--%s: expected whole numbers from 1 to %d, such as 1,2", flag,
+                                 SYRISC_MAX_ENERGIES);
+        list->values[list->count++] = (double)count;
+    }
+    return true;
+}
+
 char *syrisc_bench(const char *kind, const char *const *options, struct syrisc_error *error)
 {
     bool speed = !strcasecmp(kind, "speed");
@@ -39,9 +58,14 @@ char *syrisc_bench(const char *kind, const char *const *options, struct syrisc_e
     }
     struct syrisc_bench self = {.selection.share = {0, 1}};
     char *report = NULL;
-    if (syrisc_options_read(options, keys, &self, error) && syrisc_results_check(&self.output, error))
+    if (syrisc_options_read(options, keys, &self, error) &&
+        read_counts("counts", self.count_text, &self.counts, error) &&
+        read_counts("energies", self.energy_text, &self.energies, error) &&
+        syrisc_results_check(&self.output, error))
         report = speed ? syrisc_bench_speed(&self, error) : syrisc_bench_scaling(&self, error);
     syrisc_keys_release(keys, &self);
+    free(self.counts.values);
+    free(self.energies.values);
     free(self.results.cells);
     return report;
 }

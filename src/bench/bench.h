@@ -6,7 +6,7 @@
 
 struct syrisc_bench {
     struct syrisc_selection selection;
-    char *scene, *sizes, *precisions, *ffts;
+    char *scene, *sizes, *precisions, *ffts, *count_text, *energy_text;
     int workload, check;
     struct syrisc_list counts, energies;
     long runs, frames;

@@ -3,6 +3,8 @@
 #include "base/string.h"
 #include "compute/internal.h"
 
+#include <sys/mman.h>
+
 struct syrisc_pooled {
     struct syrisc_buffer buffer; /* first, so that a buffer's address is its entry's */
     struct syrisc_queue *queue;
@@ -36,6 +38,30 @@ static struct syrisc_pooled *reuse(struct syrisc_queue *queue, size_t bytes)
     return entry;
 }
 
+static void CL_CALLBACK free_pages(cl_mem handle, void *pages)
+{
+    (void)handle;
+    free(pages);
+}
+
+/* A CPU's large buffers get huge pages, which make the passes a tenth faster and first use much faster. */
+static cl_mem create_buffer(const struct syrisc_device *device, size_t bytes, cl_int *status)
+{
+    const size_t huge = (size_t)2 << 20, whole = syrisc_round_up(bytes, huge);
+    void *pages = device->traits.is_cpu && bytes >= huge ? aligned_alloc(huge, whole) : NULL;
+    if (!pages)
+        return clCreateBuffer(device->context, CL_MEM_READ_WRITE, bytes, NULL, status);
+    madvise(pages, bytes / huge * huge, MADV_HUGEPAGE);
+    cl_mem handle =
+        clCreateBuffer(device->context, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, bytes, pages, status);
+    if (handle && (*status = clSetMemObjectDestructorCallback(handle, free_pages, pages)) == CL_SUCCESS)
+        return handle;
+    if (handle)
+        clReleaseMemObject(handle);
+    free(pages);
+    return NULL;
+}
+
 static struct syrisc_pooled *allocate(struct syrisc_queue *queue, size_t bytes, struct syrisc_error *err)
 {
     struct syrisc_device *device = queue->device;
@@ -57,7 +83,7 @@ static struct syrisc_pooled *allocate(struct syrisc_queue *queue, size_t bytes, 
     cl_int status;
     entry->queue = queue;
     entry->buffer.bytes = bytes;
-    entry->buffer.handle = clCreateBuffer(device->context, CL_MEM_READ_WRITE, bytes, NULL, &status);
+    entry->buffer.handle = create_buffer(device, bytes, &status);
     if (!syrisc_cl_check(status, "clCreateBuffer", err)) {
         free(entry);
         return NULL;

@@ -25,7 +25,8 @@ static struct structure structure_along(const struct syrisc_planner *planner, in
         last = body->distance;
         double pixel =
             experiment->detector.pitch[axis] * syrisc_magnification(experiment, last) / shot->magnification;
-        double visible = detail->finest[axis] > 0 ? fmin(detail->finest[axis] / 2, pixel) : pixel;
+        double visible =
+            fmin(pixel, detail->is_pattern && detail->finest[axis] > 0 ? detail->finest[axis] : pixel) / 2;
         double lever = (shot->distance - last) / (experiment->source.distance + shot->distance);
         if (lever > 0)
             found.spacing = fmin(found.spacing, visible / lever);

@@ -73,6 +73,7 @@ static struct syrisc_detail detail_over_scan(const struct syrisc_glimpses *glimp
     for (size_t i = 0; i < glimpses->count; i++) {
         struct syrisc_detail detail = syrisc_body_detail(body, syrisc_glimpse(glimpses, i, body));
         seen[i] = detail;
+        worst.is_pattern = detail.is_pattern;
         worst.radius = fmax(worst.radius, detail.radius);
         worst.step = fmax(worst.step, detail.step);
         for (int axis = 0; axis < 2; axis++) {

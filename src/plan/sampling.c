@@ -103,6 +103,10 @@ static void note_body(const struct syrisc_planner *planner, const struct syrisc_
     /* As a plane wave would see it from the body's own plane. */
     double path = (shot->distance - body->distance) * scale / shot->magnification;
     bool refracts = path > 0 && strength.mean_phase > 0 && shot->quantity < SYRISC_EXIT_WAVE;
+    /* A ramp far narrower than a pixel acts as a step. */
+    bool is_abrupt = detail->slope_width > 0 && !syrisc_shot_is_zoom(shot) &&
+                     detail->slope_width < experiment->detector.pitch[0] / shot->magnification * scale / 4;
+    double step = fmax(detail->step, is_abrupt ? detail->slope * detail->slope_width : 0);
     for (int axis = 0; axis < 2; axis++) {
         if (detail->same_along[axis])
             continue;
@@ -111,28 +115,25 @@ static void note_body(const struct syrisc_planner *planner, const struct syrisc_
         double seen = hypot(pixel, blur / shot->magnification) * scale, finest = detail->finest[axis] / scale;
         if (syrisc_shot_is_zoom(shot))
             seen = fmax(seen, detail->radius / 64); /* its pixels do not lie on the sample */
-        else if (detail->radius > 0 || detail->step > 0)
+        else if (detail->radius > 0 || step > 0)
             note(needs, axis, (struct need){pixel / SAMPLES_ACROSS_EDGE, INFINITY, body, "the outline", 0});
         if (finest > 0)
             note(needs, axis,
                  (struct need){finest / SAMPLES_PER_FEATURE, finest / 2, body, "the finest structure",
-                               finest});
+                               detail->is_pattern ? finest : 0});
         if (refracts && detail->radius > 0) {
             double pitch = pitch_for_edge(shot, detail->radius, strength.mean_phase, path, seen) / scale;
             note(needs, axis, (struct need){pitch, 1.4 * pitch, body, "the fringes at the edge", 0});
         }
-        /* A ramp far narrower than a pixel acts as a step. */
-        if (refracts && detail->slope > 0 &&
-            (detail->slope_width == 0 || detail->slope_width > pixel * scale / 4)) {
+        if (refracts && detail->slope > 0 && !is_abrupt) {
             double aliasing = M_PI / (strength.most_phase * detail->slope) / scale;
             note(needs, axis, (struct need){0.7 * aliasing, aliasing, body, "the steep refracting faces", 0});
         }
     }
     /* Gratings and zone plates are meant to jump, and an opaque body has no phase. */
-    bool plain =
-        detail->finest[0] == 0 && detail->finest[1] == 0 && strength.least_attenuation * detail->step < 6;
-    if (refracts && plain && strength.mean_phase * detail->step > needs->jump) {
-        needs->jump = strength.mean_phase * detail->step;
+    bool plain = !detail->is_pattern && strength.least_attenuation * step < 6;
+    if (refracts && plain && strength.mean_phase * step > needs->jump) {
+        needs->jump = strength.mean_phase * step;
         needs->stepped = body;
     }
 }

@@ -25,9 +25,13 @@ static bool check_section_types(const struct syrisc_document *document, struct s
         for (size_t j = 0; syrisc_scene_topic(j, &topic); j++)
             if (is_section_type(topic.section))
                 syrisc_suggestion_offer(&suggestion, topic.section);
+        /* --set names a section by its name too. */
+        for (size_t j = 0; !section->line && j < document->count; j++)
+            if (document->sections[j].name)
+                syrisc_suggestion_offer(&suggestion, document->sections[j].name);
         if (suggestion.best)
-            return syrisc_section_refuse(section, NULL, err,
-                                         "there is no such section type; did you mean %s?", suggestion.best);
+            return syrisc_section_refuse(section, NULL, err, "there is no such section; did you mean %s?",
+                                         suggestion.best);
         return syrisc_section_refuse(section, NULL, err,
                                      "there is no such section type; `syrisc help` lists them");
     }

@@ -131,7 +131,7 @@ class Bench(CommandTest):
 
     def test_a_wrong_image_fails(self):
         """Single precision cannot hold the phase of a ball 20 m thick."""
-        arguments = self.scene(SCENE, ["resin.beta=0", "bead.radius=10 m", "detector.distance=500 m"])
+        arguments = self.scene(SCENE, ["resin.beta=0", "bead.radius=10 m", "bead.position=5, 0, 0 m"])
         self.assertIn("wrong", self.syrisc("bench", "speed", *arguments, "--runs", 1, status=1).stderr)
 
     def test_scaling_covers_each_count_of_devices(self):

@@ -121,7 +121,7 @@ class Multislice(CommandTest):
     THICK = (
         PERIODIC,
         "source.energy=500 eV",
-        "resin.delta=1e-3",
+        "resin.delta=4e-3",
         "resin.beta=1e-4",
         "bead.radius=0.403 um",
         "bead.position=0, 0, 0 um",
@@ -135,7 +135,7 @@ class Multislice(CommandTest):
         stops = np.append((faces[1:] + faces[:-1]) / 2, 0.6e-6)
         for i in range(slices):
             thickness = np.clip(half, faces[i], faces[i + 1]) - np.clip(-half, faces[i], faces[i + 1])
-            wave = propagate(wave * transmit(thickness, 0.5, 1e-3, 1e-4), 0.5, stops[i + 1] - stops[i], 1e-8)
+            wave = propagate(wave * transmit(thickness, 0.5, 4e-3, 1e-4), 0.5, stops[i + 1] - stops[i], 1e-8)
         return abs(wave) ** 2
 
     def test_slices_converge_away_from_the_projection(self):
