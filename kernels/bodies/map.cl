@@ -1,10 +1,10 @@
-/* A thickness map as the solid |z| < T(x, y) / 2. T is constant within a pixel, or bilinear between centres.
- */
+/* A thickness map as the solid |z| < T(x, y) / 2. The cells of the walk are the pixels where T is constant in
+ * each, and otherwise lie between their centres. */
 #include "bodies/walk.cl"
 
 struct map {
     coord size[2], pixel[2], thickest;
-    coord blend; /* 1 for bilinear, 0 for constant */
+    coord degree; /* of the interpolation: 0, 1 or 3 */
 };
 
 #if HAS_DOUBLE
@@ -13,19 +13,51 @@ struct map {
 #define COORD_EPSILON FLT_EPSILON
 #endif
 
-/* The thickness at the corners of a cell. Bilinear cells lie between the pixels' centres. */
-INLINE coord4 cell_corners(const struct map *map, global const real *values, const int *cell)
+/* Of the pixels from cell - 2 to cell + 1. The cubic is Catmull and Rom's. */
+INLINE coord4 weights_at(coord degree, coord s)
 {
-    int width = (int)map->size[0], height = (int)map->size[1], back = (int)map->blend;
-    size_t left = max(cell[0] - back, 0), right = min(cell[0], width - 1);
-    size_t top = (size_t)max(cell[1] - back, 0) * width, bottom = (size_t)min(cell[1], height - 1) * width;
-    return (coord4)((coord)values[top + left], (coord)values[top + right], (coord)values[bottom + left],
-                    (coord)values[bottom + right]);
+    coord r = 1 - s;
+    return degree == 0 ? (coord4)(0, 0, 1, 0)
+           : degree == 1
+               ? (coord4)(0, r, s, 0)
+               : (coord4)(-s * r * r, r * (2 + s * (2 - 3 * s)), s * (2 + r * (2 - 3 * r)), -s * s * r) / 2;
 }
 
-INLINE coord bilinear(coord4 corners, coord x, coord y)
+INLINE coord weigh(coord4 weights, coord4 values)
 {
-    return (1 - y) * ((1 - x) * corners.x + x * corners.y) + y * ((1 - x) * corners.z + x * corners.w);
+    return weights.x * values.x + weights.y * values.y + weights.z * values.z + weights.w * values.w;
+}
+
+struct patch {
+    coord4 rows[4];
+};
+
+INLINE int within_map(const struct map *map, int axis, int pixel)
+{
+    return pixel < 0 ? 0 : pixel < (int)map->size[axis] ? pixel : (int)map->size[axis] - 1;
+}
+
+INLINE struct patch patch_load(const struct map *map, global const real *values, const int *cell)
+{
+    struct patch patch;
+    UNROLL for (int y = 0; y < 4; y++)
+    {
+        global const real *row = values + (size_t)within_map(map, 1, cell[1] + y - 2) * (size_t)map->size[0];
+        patch.rows[y] =
+            (coord4)((coord)row[within_map(map, 0, cell[0] - 2)], (coord)row[within_map(map, 0, cell[0] - 1)],
+                     (coord)row[within_map(map, 0, cell[0])], (coord)row[within_map(map, 0, cell[0] + 1)]);
+    }
+    return patch;
+}
+
+/* Half the thickness. The cubic may take it below zero. */
+INLINE coord patch_reach(const struct patch *patch, coord degree, coord x, coord y)
+{
+    coord4 along = weights_at(degree, x);
+    return weigh(weights_at(degree, y),
+                 (coord4)(weigh(along, patch->rows[0]), weigh(along, patch->rows[1]),
+                          weigh(along, patch->rows[2]), weigh(along, patch->rows[3]))) /
+           2;
 }
 
 INLINE coord within_unit(coord s)
@@ -48,20 +80,24 @@ INLINE coord positive_share(coord a, coord b, coord c)
     return share;
 }
 
-/* The path from t to `end` below the upper surface, less that below the lower one. */
-INLINE coord cell_path(const struct line *line, const int *cell, coord4 corners, coord t, coord end,
-                       coord scale)
+/* The path from t to `end` below the upper surface, less that below the lower one. Along it the surface is
+ * taken as a parabola, which a bilinear one is. */
+INLINE coord cell_path(const struct map *map, const struct patch *patch, const struct line *line,
+                       const int *cell, coord t, coord end)
 {
-    if (corners.x + corners.y + corners.z + corners.w == 0)
-        return 0;
-    coord length = end - t, dx = length * line->direction[0], dy = length * line->direction[1];
-    coord x = line->origin[0] + t * line->direction[0] - cell[0],
-          y = line->origin[1] + t * line->direction[1] - cell[1];
+    coord length = end - t, scale = 1 / map->thickest, reach[3];
+    UNROLL for (int i = 0; i < 3; i++)
+    {
+        coord at = t + length * i / 2;
+        reach[i] =
+            scale * patch_reach(patch, map->degree, line->origin[0] + at * line->direction[0] - cell[0],
+                                line->origin[1] + at * line->direction[1] - cell[1]);
+    }
+    coord c = reach[0], a = 2 * (reach[2] - 2 * reach[1] + c), b = reach[2] - c - a;
     coord z = (line->origin[2] + t * line->direction[2]) * scale, dz = length * line->direction[2] * scale;
-    corners *= scale / 2;
-    coord twist = corners.x - corners.y - corners.z + corners.w, a = twist * dx * dy,
-          c = bilinear(corners, x, y);
-    coord b = (corners.y - corners.x + twist * y) * dx + (corners.z - corners.x + twist * x) * dy;
+    coord highest = greater(c, reach[2]) + fabs(a) / 4;
+    if (highest <= 0 || lesser(z, z + dz) > highest || greater(z, z + dz) < -highest)
+        return 0;
     return length * greater(positive_share(a, b - dz, c - z) - positive_share(-a, -b - dz, -c - z), 0);
 }
 
@@ -78,34 +114,34 @@ kernel void project_map(CAST_PARAMETERS, const struct map map, global const real
     if (!cast_covers(&cast, sample))
         return;
     struct ray ray = cast_ray(&cast, spans, sample);
+    coord blend = lesser(map.degree, 1);
     coord3 pixel = (coord3)(map.pixel[0], map.pixel[1], 1);
     struct line line =
-        line_make(ray.origin / pixel + (coord3)(map.size[0] + map.blend, map.size[1] + map.blend, 0) / 2,
+        line_make(ray.origin / pixel + (coord3)(map.size[0] + blend, map.size[1] + blend, 0) / 2,
                   ray.direction / pixel);
     coord2 span = ray_span(ray);
-    UNROLL for (int axis = 0; axis < 2; axis++) span = span_between(
-        span, line.origin[axis], line.direction[axis], map.blend / 2, map.size[axis] + map.blend / 2);
+    for (int axis = 0; axis < 2; axis++)
+        span = span_between(span, line.origin[axis], line.direction[axis], blend / 2,
+                            map.size[axis] + blend / 2);
     coord2 within =
         span_between(span, line.origin[2], line.direction[2], -map.thickest / 2, map.thickest / 2);
     if (!(within.x < within.y))
         return;
 
-    int first[3] = {0, 0, 0},
-        last[3] = {(int)(map.size[0] + map.blend) - 1, (int)(map.size[1] + map.blend) - 1, 0};
+    int first[3] = {0, 0, 0}, last[3] = {(int)(map.size[0] + blend) - 1, (int)(map.size[1] + blend) - 1, 0};
     struct walk walk = walk_begin(&line, within.x, 1, first, last);
     coord path = 0;
     if (line.direction[0] == 0 && line.direction[1] == 0) {
-        coord reach =
-            bilinear(cell_corners(&map, values, walk.cell), snap(line.origin[0] - walk.cell[0], map.size[0]),
-                     snap(line.origin[1] - walk.cell[1], map.size[1])) /
-            2;
+        struct patch patch = patch_load(&map, values, walk.cell);
+        coord reach = patch_reach(&patch, map.degree, snap(line.origin[0] - walk.cell[0], map.size[0]),
+                                  snap(line.origin[1] - walk.cell[1], map.size[1]));
         coord middle = -line.origin[2] * line.direction[2];
         path = span_length(span_meet(span - middle, (coord2)(-reach, reach)));
     } else {
         for (coord t = within.x;;) {
             coord exit = walk_exit(&walk), end = lesser(greater(exit, t), within.y);
-            path +=
-                cell_path(&line, walk.cell, cell_corners(&map, values, walk.cell), t, end, 1 / map.thickest);
+            struct patch patch = patch_load(&map, values, walk.cell);
+            path += cell_path(&map, &patch, &line, walk.cell, t, end);
             if (!(exit < within.y))
                 break;
             t = end;

@@ -268,7 +268,7 @@ static void a_map_on_the_same_grid_is_exact(void **state)
 {
     (void)state;
     fill_map();
-    assert_ok(read_scene("map", "material = pmma\nunit = 1 um\npixel_size = 0.3 um"));
+    assert_ok(read_scene("map", "material = pmma\nunit = 1 um\npixel_size = 0.3 um\ninterpolation = cubic"));
     view = test_view(COLUMNS + 2, ROWS + 2, 0.3 * UNIT);
     project();
     for (int y = -1; y <= ROWS; y++)
@@ -300,7 +300,7 @@ static void a_map_of_steps_is_a_set_of_boxes(void **state)
     }
 }
 
-static bool in_smooth_map(struct ray ray, double t)
+static bool in_bilinear_map(struct ray ray, double t)
 {
     double x = (ray.origin[0] + t * ray.direction[0]) / UNIT,
            y = (ray.origin[1] + t * ray.direction[1]) / UNIT / 2;
@@ -315,7 +315,7 @@ static bool in_smooth_map(struct ray ray, double t)
     return fabs(ray.origin[2] + t * ray.direction[2]) < thickness * UNIT / 2;
 }
 
-static void a_smooth_map_is_a_solid_at_any_pose(void **state)
+static void a_rough_map_is_a_solid_at_any_pose(void **state)
 {
     (void)state;
     enum { STEPS = 20000 };
@@ -328,10 +328,41 @@ static void a_smooth_map_is_a_solid_at_any_pose(void **state)
             double step = (ray.greatest - ray.least) / STEPS;
             int inside = 0, crossings = 0;
             for (int i = 0, was = 0, is; i < STEPS; i++, was = is) {
-                inside += is = in_smooth_map(ray, ray.least + (i + 0.5) * step);
+                inside += is = in_bilinear_map(ray, ray.least + (i + 0.5) * step);
                 crossings += is != was;
             }
             assert_near(maps[pixel], inside * step, (1 + crossings / 2.0) * step);
+        }
+    }
+}
+
+static double dome(double x, double y)
+{
+    return 9 * UNIT - (x * x + 2 * y * y + x * y) / (25 * UNIT);
+}
+
+/* The cubic holds a quadratic surface exactly, and is chosen for it. */
+static void a_smooth_map_has_no_kinks(void **state)
+{
+    (void)state;
+    array.depth = 1;
+    for (int y = 0; y < ROWS; y++)
+        for (int x = 0; x < COLUMNS; x++)
+            values[y * COLUMNS + x] = dome((x + 0.5 - COLUMNS / 2.0) * UNIT, (y + 0.5 - ROWS / 2.0) * UNIT);
+    assert_ok(read_scene("map", "material = pmma\nunit = 1 m\npixel_size = 1 um"));
+    view = test_view(SIDE, SIDE, 0.23 * UNIT);
+    for (int tilted = 0; tilted < 2; tilted++) {
+        scene.poses[0] = syrisc_pose_make((double[3]){0}, (double[]){0.1 * tilted, 0.4 * tilted, 0});
+        project();
+        for (long pixel = 0; pixel < PIXELS; pixel++) {
+            struct ray ray = ray_of(pixel);
+            double ends[2] = {0};
+            for (int i = 0; i < 80; i++) {
+                double t = ends[i % 2], thickness = dome(ray.origin[0] + t * ray.direction[0],
+                                                         ray.origin[1] + t * ray.direction[1]);
+                ends[i % 2] = ((i % 2 - 0.5) * thickness - ray.origin[2]) / ray.direction[2];
+            }
+            assert_near(maps[pixel], ends[1] - ends[0], EXACT);
         }
     }
 }
@@ -374,7 +405,8 @@ int main(void)
         TEST(only_mixed_bricks_take_room),
         TEST(a_map_on_the_same_grid_is_exact),
         TEST(a_map_of_steps_is_a_set_of_boxes),
-        TEST(a_smooth_map_is_a_solid_at_any_pose),
+        TEST(a_rough_map_is_a_solid_at_any_pose),
+        TEST(a_smooth_map_has_no_kinks),
         TEST(a_map_tells_its_detail_and_its_faults),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -4,12 +4,15 @@
 
 #include <math.h>
 
-enum { LINEAR, NEAREST };
+enum { AUTOMATIC, NEAREST, LINEAR, CUBIC };
+static const int degrees[] = {[NEAREST] = 0, [LINEAR] = 1, [CUBIC] = 3};
 
 /* A difference between neighbours is a jump where it stands out so far from those beside it. */
 static const double JUMP_RATIO = 1.5;
 /* Of the greatest thickness: less is taken for rounding. */
 static const double NEGLIGIBLE = 1e-6;
+/* Of the range of thicknesses: a jump that a cubic would ring at, and the most that it can overshoot. */
+static const double HIGH_JUMP = 0.05, OVERSHOOT = 0.3;
 enum { SLOPE_PIXELS = 4, MOST_SURVEYED_LINES = 1024 };
 
 struct map {
@@ -18,7 +21,7 @@ struct map {
     int interpolation;
     size_t size[2];
     double *values; /* in metres */
-    double thickest;
+    double thinnest, thickest;
     struct syrisc_detail detail; /* when it faces the beam */
 };
 
@@ -32,21 +35,21 @@ static const struct syrisc_key keys[] = {
     {SYRISC_KEY(struct map, offset, SYRISC_SCALAR), .dimension = SYRISC_LENGTH, .fallback = "0 um",
      .help = "A thickness added to every pixel, such as the substrate under a height profile."},
     {SYRISC_KEY(struct map, interpolation, SYRISC_CHOICE),
-     .choices = (const char *const[]){"linear", "nearest", NULL}, .fallback = "linear",
-     .help =
-         "Whether the thickness varies smoothly between the pixels' centres, or each pixel is a flat step."},
+     .choices = (const char *const[]){"auto", "nearest", "linear", "cubic", NULL}, .fallback = "auto",
+     .help = "Of the thickness between the pixels' centres; auto is cubic, or linear for a map with jumps."},
     {0},
 };
 
 static bool scale_values(struct map *self, const struct syrisc_section *section, struct syrisc_error *err)
 {
-    double thinnest = 0;
+    double thinnest = INFINITY;
     for (size_t i = 0; i < self->size[0] * self->size[1]; i++) {
         double value = self->values[i] * self->unit + self->offset;
         thinnest = SYRISC_MIN(thinnest, value);
         self->thickest = SYRISC_MAX(self->thickest, value);
         self->values[i] = SYRISC_MAX(value, 0);
     }
+    self->thinnest = fmax(thinnest, 0);
     if (self->thickest > SYRISC_MAX_LENGTH)
         return syrisc_section_refuse(section, "unit", err, "the map would be %g m thick", self->thickest);
     if (thinnest < -NEGLIGIBLE * self->thickest)
@@ -61,6 +64,7 @@ static bool scale_values(struct map *self, const struct syrisc_section *section,
 struct relief {
     double heights, heights_per_pixel; /* summed over the stretches from one turn to the next */
     double ramp, jump;                 /* the greatest, per pixel */
+    double border;                     /* the greatest thickness there */
 };
 
 static void survey_line(struct relief *relief, const double *values, size_t count, size_t stride,
@@ -77,7 +81,7 @@ static void survey_line(struct relief *relief, const double *values, size_t coun
         }
         recent[0] = change;
         relief->ramp = fmax(relief->ramp, ramp);
-        if (fabs(recent[1]) > JUMP_RATIO * fmax(fabs(recent[0]), fabs(recent[2])))
+        if (i > 2 && fabs(recent[1]) > JUMP_RATIO * fmax(fabs(recent[0]), fabs(recent[2])))
             relief->jump = fmax(relief->jump, fabs(recent[1]));
         if (change * rise < 0) {
             relief->heights += fabs(rise);
@@ -88,11 +92,13 @@ static void survey_line(struct relief *relief, const double *values, size_t coun
             turn = i;
         rise += change;
     }
-    relief->jump = fmax(relief->jump, fmax(values[0], values[(count - 1) * stride]));
+    relief->border = fmax(relief->border, fmax(values[0], values[(count - 1) * stride]));
 }
 
-static void survey(struct map *self)
+/* Returns the highest jump within the map. */
+static double survey(struct map *self)
 {
+    double jump = 0;
     struct syrisc_detail *detail = &self->detail;
     for (int axis = 0; axis < 2; axis++) {
         struct relief relief = {0};
@@ -104,12 +110,14 @@ static void survey(struct map *self)
             self->pixel_size[axis] *
             (relief.heights > 0 ? relief.heights / relief.heights_per_pixel : (double)self->size[axis]);
         detail->slope = fmax(detail->slope, relief.ramp / self->pixel_size[axis]);
-        detail->step = fmax(detail->step, relief.jump);
+        jump = fmax(jump, relief.jump);
+        detail->step = fmax(detail->step, fmax(jump, relief.border));
     }
     if (detail->step < 1e3 * NEGLIGIBLE * self->thickest)
         detail->step = 0;
     if (detail->slope > 0)
         detail->slope_width = self->thickest / detail->slope;
+    return jump;
 }
 
 static bool load(struct syrisc_body *body, const struct syrisc_loader *loader, struct syrisc_error *err)
@@ -131,7 +139,12 @@ static bool load(struct syrisc_body *body, const struct syrisc_loader *loader, s
                 "%s does not say how large its pixels are; add a line such as pixel_size = 1 um", self->file);
     if (!scale_values(self, body->section, err))
         return false;
-    survey(self);
+    double jump = survey(self), range = self->thickest - self->thinnest;
+    /* A cubic has no kinks, which phase contrast would show as a grid. */
+    if (self->interpolation == AUTOMATIC)
+        self->interpolation = jump > HIGH_JUMP * range ? LINEAR : CUBIC;
+    if (self->interpolation == CUBIC)
+        self->thickest += OVERSHOOT * range;
     return self->thickest > 0 || syrisc_section_warn(body->section, "file", loader->warnings, err,
                                                      "%s is zero everywhere", self->file);
 }
@@ -192,7 +205,7 @@ static bool project(const void *shape, const struct syrisc_cast *cast, struct sy
     if (!*cast->state && !upload(self, cast, err))
         return false;
     double numbers[] = {(double)self->size[0], (double)self->size[1], self->pixel_size[0],
-                        self->pixel_size[1],   self->thickest,        self->interpolation == LINEAR};
+                        self->pixel_size[1],   self->thickest,        degrees[self->interpolation]};
     struct syrisc_program program = {.file = "bodies/map.cl", .precision = cast->precision};
     return syrisc_cast_launch(
         cast, &program, "project_map", (struct syrisc_range){0},
