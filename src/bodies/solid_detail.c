@@ -5,8 +5,8 @@
 
 #include <string.h>
 
-/* A side this steep casts a ramp so narrow that it acts as a step. */
-#define STEP_SLOPE 10
+/* A rod so much longer along the beam than wide is seen end on. */
+#define END_ON 10
 
 static double lesser_feature(double a, double b)
 {
@@ -58,7 +58,6 @@ static double note_outline(struct syrisc_detail *detail, const struct syrisc_sol
 
 struct face {
     double normal[3]; /* in the plane's frame */
-    bool is_cut;
 };
 
 static int list_faces(const struct syrisc_convex *convex, const struct syrisc_pose *pose, struct face *faces)
@@ -71,7 +70,6 @@ static int list_faces(const struct syrisc_convex *convex, const struct syrisc_po
     if (isfinite(convex->limit)) {
         struct syrisc_pose turn = *pose;
         memset(turn.position, 0, sizeof turn.position);
-        faces[count].is_cut = true;
         syrisc_pose_apply(&turn, convex->normal, faces[count++].normal);
     }
     return count;
@@ -79,8 +77,7 @@ static int list_faces(const struct syrisc_convex *convex, const struct syrisc_po
 
 static bool is_sheer(const struct face *face)
 {
-    return fabs(face->normal[2]) * (face->is_cut ? 1e12 : STEP_SLOPE) <
-           hypot(face->normal[0], face->normal[1]);
+    return fabs(face->normal[2]) * 1e12 < hypot(face->normal[0], face->normal[1]);
 }
 
 /* A ray enters by one face and leaves by another, so the thickness changes by the difference of two slopes.
@@ -155,7 +152,7 @@ struct syrisc_detail syrisc_solid_detail(const struct syrisc_solid *self, const 
     note_faces(&detail, faces, list_faces(hull, pose, faces), depth);
 
     bool is_round = isfinite(fmin(hull->radii[0], hull->radii[1]));
-    bool is_end_on = isfinite(flat) && round > STEP_SLOPE * fmax(flat, narrowest);
+    bool is_end_on = isfinite(flat) && round > END_ON * fmax(flat, narrowest);
     if (is_round && !is_end_on)
         detail.radius = depth * depth / (2 * narrowest);
     else if (is_round || self->is_hollow)

@@ -116,6 +116,9 @@ static bool do_ticket(struct syrisc_worker *self, size_t ticket, struct syrisc_e
 
 static void give_up(struct syrisc_worker *self, struct syrisc_error *error)
 {
+    /* Another worker has finished the ticket, or the job has ended already. */
+    if (error->status == SYRISC_CANCELLED && !syrisc_dealer_advance(self->shift->dealer, self->seat, 0))
+        return;
     if (error->status == SYRISC_FAILED) {
         syrisc_error_prefix(error, "%s", self->device->traits.name);
         self->failure = *error;
@@ -134,7 +137,7 @@ void *syrisc_worker_work(void *worker)
         !syrisc_courier_start(&self->courier, &shift->job->sink, self->writing, &error))
         syrisc_shift_abort(shift, &error);
     for (size_t ticket; syrisc_dealer_take(shift->dealer, self->seat, &ticket);)
-        if (!do_ticket(self, ticket, &error) && error.status != SYRISC_CANCELLED)
+        if (!do_ticket(self, ticket, &error))
             give_up(self, &error);
     if (!syrisc_courier_stop(&self->courier, &error))
         syrisc_shift_abort(shift, &error);

@@ -9,6 +9,8 @@ static const double TARGET_ERROR = 0.005; /* RMS, relative to the empty beam */
  */
 static const double EDGE_ERROR = 0.55;
 static const double SAMPLES_PER_FEATURE = 4, SAMPLES_ACROSS_EDGE = 3;
+/* Above so many radians, the image of a step depends on slopes and flaws that the scene does not describe. */
+static const double HIGHEST_STEP = 20;
 /* Automatic sampling stops here, so that a default run ends in reasonable time. */
 static const double MOST_SAMPLES = 1 << 28;
 enum { MOST_OVERSAMPLE = 256, ALWAYS_AFFORDABLE = 4, MOST_MARGIN = 3072, MOST_FIELD_PIXELS = 8192 };
@@ -30,7 +32,7 @@ struct needs {
 
 /* Phase and attenuation per metre of a body's strongest material. */
 struct strength {
-    double mean_phase, most_phase, least_attenuation, mean_attenuation;
+    double mean_phase, most_phase, least_attenuation;
 };
 
 static struct strength material_strength(const struct syrisc_shot *shot,
@@ -50,7 +52,6 @@ static struct strength material_strength(const struct syrisc_shot *shot,
         double phase = 2 * M_PI * fabs(index.delta) / syrisc_wavelength(terms->energies[i]);
         double attenuation = syrisc_attenuation(index, terms->energies[i]);
         strength.mean_phase += share * phase;
-        strength.mean_attenuation += share * attenuation;
         if (share * (double)terms->count > 0.05) {
             strength.most_phase = fmax(strength.most_phase, phase);
             strength.least_attenuation = fmin(strength.least_attenuation, attenuation);
@@ -107,6 +108,9 @@ static void note_body(const struct syrisc_planner *planner, const struct syrisc_
     bool is_abrupt = detail->slope_width > 0 && !syrisc_shot_is_zoom(shot) &&
                      detail->slope_width < experiment->detector.pitch[0] / shot->magnification * scale / 4;
     double step = fmax(detail->step, is_abrupt ? detail->slope * detail->slope_width : 0);
+    /* Gratings and zone plates are meant to jump, and an opaque body has no phase. */
+    bool shows_step = refracts && !detail->is_pattern && strength.least_attenuation * step < 6;
+    double jump = shows_step ? strength.mean_phase * step : 0;
     for (int axis = 0; axis < 2; axis++) {
         if (detail->same_along[axis])
             continue;
@@ -117,23 +121,25 @@ static void note_body(const struct syrisc_planner *planner, const struct syrisc_
             seen = fmax(seen, detail->radius / 64); /* its pixels do not lie on the sample */
         else if (detail->radius > 0 || step > 0)
             note(needs, axis, (struct need){pixel / SAMPLES_ACROSS_EDGE, INFINITY, body, "the outline", 0});
+        if (jump > M_PI && !syrisc_shot_is_zoom(shot))
+            note(needs, axis,
+                 (struct need){seen / scale / SAMPLES_PER_FEATURE, seen / scale / 2, body,
+                               "the step at the edge", 0});
         if (finest > 0)
             note(needs, axis,
                  (struct need){finest / SAMPLES_PER_FEATURE, finest / 2, body, "the finest structure",
                                detail->is_pattern ? finest : 0});
         if (refracts && detail->radius > 0) {
             double pitch = pitch_for_edge(shot, detail->radius, strength.mean_phase, path, seen) / scale;
-            note(needs, axis, (struct need){pitch, 1.4 * pitch, body, "the fringes at the edge", 0});
+            note(needs, axis, (struct need){pitch, 1.6 * pitch, body, "the fringes at the edge", 0});
         }
         if (refracts && detail->slope > 0 && !is_abrupt) {
             double aliasing = M_PI / (strength.most_phase * detail->slope) / scale;
             note(needs, axis, (struct need){0.7 * aliasing, aliasing, body, "the steep refracting faces", 0});
         }
     }
-    /* Gratings and zone plates are meant to jump, and an opaque body has no phase. */
-    bool plain = !detail->is_pattern && strength.least_attenuation * step < 6;
-    if (refracts && plain && strength.mean_phase * step > needs->jump) {
-        needs->jump = strength.mean_phase * step;
+    if (jump > needs->jump) {
+        needs->jump = jump;
         needs->stepped = body;
     }
 }
@@ -256,7 +262,7 @@ static bool warn_of_shortfall(struct syrisc_planner *planner, const struct needs
             syrisc_show_length(axes[axis].pitch).text, need->what, zoom ? "field_pixels" : "oversample",
             ceil((double)now * axes[axis].pitch / need->pitch - 1e-9), zoom ? "" : ", or use smaller pixels"))
         return false;
-    return needs->jump <= 1.25 * M_PI ||
+    return needs->jump <= HIGHEST_STEP ||
            syrisc_section_warn(
                needs->stepped->section, NULL, planner->warnings, err,
                "the phase jumps by %.3g rad between neighbouring samples at its edge, which no "

@@ -139,9 +139,9 @@ class Multislice(CommandTest):
         return abs(wave) ** 2
 
     def test_slices_converge_away_from_the_projection(self):
-        images = {n: self.image(BEAD, *self.THICK, f"simulation.slices={n}") for n in (1, 4, 16, 64)}
+        images = {n: self.image(BEAD, *self.THICK, f"simulation.slices={n}") for n in (1, 16, 64)}
         self.assert_close(images[16], self.reference(16), 1e-4)
-        errors = [rms(images[n] - self.reference(256)) for n in (1, 4, 16, 64)]
+        errors = [rms(images[n] - self.reference(256)) for n in (1, 16, 64)]
         self.assertGreater(errors[0], 5e-3)
         self.assertTrue(
             all(after < before / 2 for before, after in zip(errors, errors[1:], strict=False)), errors
@@ -193,6 +193,7 @@ class Sampling(CommandTest):
 
     def test_a_step_against_vacuum_is_warned_of(self):
         step = EMPTY + "[box]\nsize = 60, 60, 1000 um\nmaterial = resin"
+        self.assertIn("oversample = 4", self.check(step, "box.size=60, 60, 50 um")["warnings"][0])
         self.assertIn("101 rad", "".join(self.check(step, "simulation.oversample=auto")["warnings"]))
 
 

@@ -147,6 +147,31 @@ static void a_cancelled_run_can_run_again(void **state)
     rig_destroy(rig);
 }
 
+static bool refuse_rays(void *user, const double *rays, size_t count, double *thickness)
+{
+    (void)user, (void)rays, (void)count, (void)thickness;
+    return false;
+}
+
+static void a_body_that_gives_up_ends_the_run(void **state)
+{
+    (void)state;
+    struct syrisc_context *context =
+        syrisc_context_create((const char *[]){"devices=cpu", NULL}, &test_error);
+    struct syrisc_scene *scene = syrisc_scene_parse(SCENE, &test_error);
+    assert_ok(context && scene && syrisc_scene_set(scene, "callback own", "material", "resin", &test_error) &&
+              syrisc_scene_apply(scene, "own.size=50, 50, 50 um", &test_error) &&
+              syrisc_scene_attach_callback(scene, "own", refuse_rays, NULL, &test_error));
+    struct syrisc_run *run =
+        syrisc_run_create(context, scene, (const char *[]){"write=off", NULL}, &test_error);
+    assert_ok(run);
+    assert_false(syrisc_run_execute(run, &test_error));
+    assert_int_equal(test_error.status, SYRISC_CANCELLED);
+    syrisc_run_destroy(run);
+    syrisc_scene_destroy(scene);
+    syrisc_context_destroy(context);
+}
+
 static bool read_tile(void *user, const struct syrisc_image *image)
 {
     float pixels[41 * 37];
@@ -198,6 +223,7 @@ int main(void)
         cmocka_unit_test(the_run_stops_when_every_device_has_failed),
         cmocka_unit_test(a_second_execution_allocates_nothing),
         cmocka_unit_test(a_cancelled_run_can_run_again),
+        cmocka_unit_test(a_body_that_gives_up_ends_the_run),
         cmocka_unit_test(tiles_are_handed_out_on_the_device),
         cmocka_unit_test(two_contexts_work_side_by_side),
     };
