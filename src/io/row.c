@@ -1,4 +1,5 @@
 #include "io/row.h"
+#include "base/memory.h"
 #include "base/string.h"
 
 #include <string.h>
@@ -87,11 +88,21 @@ static const char *take_field(struct syrisc_span rest, unsigned separators, stru
     return at;
 }
 
+/* A spreadsheet's failed cell must not hide the rest of its row. */
+static bool begins_comment(struct syrisc_span rest)
+{
+    static const char *const failures[] = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"};
+    for (size_t i = 0; *rest.start == '#' && i < SYRISC_COUNT_OF(failures); i++)
+        if (match(rest.start, rest.end, failures[i]))
+            return false;
+    return *rest.start == '#';
+}
+
 void syrisc_row_split(struct syrisc_row *self, struct syrisc_span line, unsigned separators)
 {
     size_t place = 0;
     self->count = 0;
-    while (line.start < line.end && *line.start != '#' && self->count <= SYRISC_MAX_TABLE_COLUMNS) {
+    while (line.start < line.end && !begins_comment(line) && self->count <= SYRISC_MAX_TABLE_COLUMNS) {
         size_t length = blank(line.start, line.end);
         if (length) {
             line.start += length;

@@ -18,6 +18,8 @@ struct parser {
     struct cursor first, before_first; /* the first row, and the last line before it that is no comment */
     struct syrisc_row first_row;
     int point_line, comma_line; /* where each decimal mark was first seen */
+    char note_separator;        /* a last column titled as notes begins after `note_place` of these */
+    size_t note_place;
 };
 
 static bool next_line(struct cursor *self)
@@ -63,7 +65,7 @@ static bool split_numbers(struct syrisc_span line, struct syrisc_row *row)
         return numbers == row->count;
     struct syrisc_row tight;
     syrisc_row_split(&tight, line, SYRISC_SPLIT_AT_SPACES | SYRISC_SPLIT_AT_TIGHT_COMMAS);
-    if (row->count == 1 || count_numbers(&tight) == tight.count)
+    if (row->count == 1 || count_numbers(&tight) == tight.count || count_numbers(&tight) > numbers)
         *row = tight;
     return count_numbers(row) == row->count;
 }
@@ -71,9 +73,36 @@ static bool split_numbers(struct syrisc_span line, struct syrisc_row *row)
 /* A semicolon begins a comment, unless it only closes an empty first column. */
 static bool is_comment(struct syrisc_span line, bool is_numeric, bool rows_are_indented)
 {
-    if (line.start == line.end || strchr("#%!", *line.start) || strncmp(line.start, "//", 2) == 0)
+    if (line.start == line.end || strchr("%!", *line.start) || strncmp(line.start, "//", 2) == 0)
         return true;
     return *line.start == ';' && !(is_numeric && rows_are_indented);
+}
+
+static void find_notes(struct parser *self, struct syrisc_span titles)
+{
+    static const char *const words[] = {"note", "remark", "comment", "name", "label", "description"};
+    self->note_place = 0;
+    for (const char *separator = ",\t;"; *separator; separator++) {
+        const char *last = memrchr(titles.start, *separator, (size_t)(titles.end - titles.start));
+        for (size_t i = 0; last && !self->note_place && i < SYRISC_COUNT_OF(words); i++)
+            if (strncasecmp(last + 1 + strspn(last + 1, " \""), words[i], strlen(words[i])) == 0) {
+                self->note_separator = *separator;
+                for (const char *at = titles.start; at <= last; at++)
+                    self->note_place += *at == *separator;
+            }
+    }
+}
+
+static struct syrisc_span without_notes(const struct parser *self, struct syrisc_span line)
+{
+    size_t place = 0;
+    bool is_quoted = false;
+    for (const char *at = line.start; self->note_place && at < line.end; at++) {
+        is_quoted ^= *at == '"';
+        if (!is_quoted && *at == self->note_separator && ++place == self->note_place)
+            line.end = at;
+    }
+    return line;
 }
 
 /* Moves to the next line that holds fields. */
@@ -82,7 +111,7 @@ static bool next_row(const struct parser *self, struct cursor *cursor, struct sy
 {
     while (next_line(cursor)) {
         struct syrisc_span line = cursor->text;
-        *is_numeric = split_numbers(line, row);
+        *is_numeric = split_numbers(without_notes(self, line), row);
         bool indented = self->first.line ? *self->first.text.start == ';'
                                          : row->count > 1 && row->places[1] > row->places[0];
         if (row->count && !is_comment(line, *is_numeric, indented))
@@ -108,9 +137,9 @@ static bool check_line_before(const struct parser *self, struct syrisc_error *er
     if (!self->before_first.line)
         return true;
     struct syrisc_row row;
-    split_numbers(self->before_first.text, &row);
+    split_numbers(without_notes(self, self->before_first.text), &row);
     size_t numbers = count_numbers(&row), columns = self->table->columns;
-    bool is_damaged = row.count <= columns && 2 * numbers >= columns && numbers + 1 >= row.count;
+    bool is_damaged = row.count <= columns + 1 && 2 * numbers >= columns && numbers + 1 >= row.count;
     return !is_damaged || refuse_field(self, self->before_first.line, &row, err);
 }
 
@@ -131,6 +160,8 @@ static bool find_first_row(struct parser *self, const char *text, size_t least_c
         }
         if (is_numeric && !narrow_line)
             narrow_line = cursor.line;
+        if (!count_numbers(row))
+            find_notes(self, cursor.text);
     }
     if (narrow_line)
         return syrisc_refuse(err, "%s:%d: each row needs at least %zu numbers", self->name, narrow_line,
@@ -236,14 +267,15 @@ static bool split_labels(struct syrisc_span line, size_t columns, struct syrisc_
 }
 
 /* Titles stand on the last line of the header that has words. */
-static bool read_labels(struct syrisc_table *self, struct syrisc_error *err)
+static bool read_labels(const struct parser *parser, struct syrisc_error *err)
 {
+    struct syrisc_table *self = parser->table;
     struct syrisc_span last = {0};
     for (struct cursor cursor = {.next = self->header}; next_line(&cursor);)
         if (cursor.text.start + strspn(cursor.text.start, "#%!/-=*_,;| \t\"") < cursor.text.end)
             last = cursor.text;
     struct syrisc_row row;
-    if (!last.start || !split_labels(last, self->columns, &row))
+    if (!last.start || !split_labels(without_notes(parser, last), self->columns, &row))
         return true;
     for (size_t i = 0; i < row.count; i++)
         if (!syrisc_texts_add(&self->labels, err, "%.*s", (int)(row.fields[i].end - row.fields[i].start),
@@ -262,7 +294,7 @@ bool syrisc_table_parse(struct syrisc_table *self, const char *text, const char 
            (self->lines = syrisc_calloc(self->rows, sizeof *self->lines, err)) &&
            visit_rows(&parser, store_row, err) &&
            (self->header = syrisc_format(err, "%.*s", (int)(parser.first.text.start - text), text)) &&
-           read_labels(self, err);
+           read_labels(&parser, err);
 }
 
 bool syrisc_table_read(struct syrisc_table *self, const char *path, size_t least_columns,

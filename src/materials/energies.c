@@ -14,9 +14,10 @@ static const struct unit {
     {"Angstrom", 1e-10, true}, {"Angstroms", 1e-10, true}, {"A", 1e-10, true},  {"\xC3\x85", 1e-10, true},
 };
 
+/* With the two bytes of the angstrom's letter. */
 static bool is_letter(char c)
 {
-    return isalpha((unsigned char)c) || (unsigned char)c >= 0x80;
+    return isalpha((unsigned char)c) || c == '\xC3' || c == '\x85';
 }
 
 /* "30 keV" states a value and "photons/keV" a density; neither is the unit of the energies. */

@@ -121,7 +121,7 @@ static void find_listed_ends(const struct binning *self, double ends[2])
     const struct syrisc_packet *first_packet = self->packets.items,
                                *last_packet = first_packet + self->packets.count - 1;
     if (!last) {
-        bool takes_all = !isnan(self->settings->bandwidth);
+        bool takes_all = emission->is_listed || !isnan(self->settings->bandwidth);
         ends[0] = takes_all ? 0 : energies[0] * (1 - USUAL_BANDWIDTH / 2);
         ends[1] = takes_all ? INFINITY : energies[0] * (1 + USUAL_BANDWIDTH / 2);
         return;

@@ -34,6 +34,7 @@ struct syrisc_emission {
     struct syrisc_knots knots;
     double margin[2];    /* how far the continuum's ends lie beyond the rows that it was listed at */
     double usual_lowest; /* where an automatic grid begins unless the scene says */
+    bool is_listed;      /* by the scene or a file, so that a single energy takes all of it */
     bool is_absolute;    /* per second and square metre */
 };
 

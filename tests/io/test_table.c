@@ -50,6 +50,7 @@ static void spellings_read_alike(void **state)
         "1.5 2000 -3e-6\n2 1234.5 4\n",
         "# note\n  1.5\t2000\t-3D-06\t\n\n; 7 8 9\n+2.\t1234.5\t4 # why",
         "Title 2024\nE, a, b\n1.5,2000,-3e-6\n,,\n2, 1234.5, 4,\n",
+        "E,a,b,Remarks\n1.5,2000,-3e-6,\"fine, 2 runs\"\n2,1234.5,4,\n",
         "E;a;b\n1,5;2.000;-3e-6\n2;1.234,5;4\n",
         "1,5 2000 \xE2\x88\x92"
         "3e-6\n2 1234,5 4\n",
@@ -94,6 +95,8 @@ static void damage_is_refused(void **state)
         {"1 2\n4 5 6\n", "t:1: the row has 2 numbers"},
         {"1 2 3x\n4 5 6\n", "t:1: \"3x\" is not a number"},
         {"1 2 3\n4 5 6e\n", "t:2: \"6e\" is not a number"},
+        {"1,about 2.5,3\n4,5,6\n", "t:1: \"about\" is not a number"},
+        {"1,#N/A,3\n4,5,6\n", "t:1: \"#N/A\" is not a number"},
         {"1 nan 3\n", "t:1: nan is not a finite"},
         {"1 1e999 3\n", "not a finite"},
         {"1;2,500;3\n", "2,500 is ambiguous"},

@@ -39,7 +39,7 @@ static void rebinning_conserves_photons(void **state)
         syrisc_string_printf(&text, "%g, %g\n", 10 + 0.2 * i, value);
         total += 0.2 * value;
     }
-    static const char *const grids[] = {"", "energy = 10 to 50 keV step 5 keV",
+    static const char *const grids[] = {"", "energy = 30 keV", "energy = 10 to 50 keV step 5 keV",
                                         "energy = 10 to 50 keV step 0.05 keV",
                                         "energy = 2, 11, 17.77, 90 keV"};
     for (size_t i = 0; i < SYRISC_COUNT_OF(grids); i++) {

@@ -1,0 +1,105 @@
+import unittest
+
+import numpy as np
+from harness import CommandTest
+from scipy import constants, integrate, special
+
+COUNTER = """
+    [detector]
+    type = counting
+    noise = off
+    exposure = 2 s
+    pixels = 48, 40
+    pixel_size = 10 um
+    distance = 0 m
+"""
+LINE = "[source]\nenergy = 20 keV\nflux = 1e9 ph/s/mm2\n" + COUNTER
+MAGNET = "[source]\npreset = topotomo\nsize = 0 um\nenergy_range = 10, 30 keV\n" + COUNTER
+EDGE = """
+    [source]
+    energy = 20 keV
+    distance = 1 m
+    size = 60 um
+    [box half]
+    size = 2, 2, 0.001 mm
+    position = 1, 0, 0 mm
+    material = opaque
+    [detector]
+    pixels = 96, 4
+    pixel_size = 2 um
+    distance = 50 cm
+"""
+
+
+def magnet_density(energy, angle):
+    """Photons per second, steradian and keV from TopoTomo."""
+    gamma = 2.5e9 * constants.e / (constants.m_e * constants.c**2)
+    ratio = energy / (1.5e-3 * constants.hbar * 1.5 * gamma**2 / constants.m_e)
+    stretch = 1 + (gamma * angle) ** 2
+    argument = ratio * stretch**1.5 / 2
+    bessels = special.kv(2 / 3, argument) ** 2 + (1 - 1 / stretch) * special.kv(1 / 3, argument) ** 2
+    scale = 3 * constants.alpha / (4 * np.pi**2) * gamma**2 * 0.2 / constants.e
+    return scale * (ratio * stretch) ** 2 * bessels / energy
+
+
+def positions(count, pixel):
+    return (np.arange(count) + 0.5 - count / 2) * pixel
+
+
+class BeamlineTest(CommandTest):
+    def test_counts_are_flux_times_area_and_time(self):
+        self.assert_close(self.image(LINE) / 2e5, 1, 1e-6)
+
+    def test_flux_falls_with_the_square_of_distance(self):
+        self.assert_close(
+            self.image(LINE, "source.distance=1 m", "detector.distance=2 m") / (2e5 / 9), 1, 1e-5
+        )
+
+    def test_a_magnets_counts_follow_schwinger_in_any_tiling(self):
+        settings = "detector.pixel_size=10, 200 um", "detector.exposure=1 ms", "simulation.oversample=3"
+        angles = positions(40 * 3, 200e-6 / 3) / 30
+        flux = integrate.quad_vec(lambda energy: magnet_density(energy, angles), 10, 30)[0]
+        expected = flux.reshape(40, 3).mean(1)[:, None] * 10e-6 * 200e-6 / 30**2 * 1e-3
+        whole = self.image(MAGNET, *settings)
+        self.assert_close(whole / expected.repeat(48, 1), 1, 1e-3)
+        self.assert_close(self.image(MAGNET, *settings, "simulation.tile=20, 12") / whole, 1, 1e-5)
+
+    def test_beam_profile_and_flux_map_multiply(self):
+        ramp = np.linspace(1, 3, 48) * np.ones((40, 1))
+        np.save(self.folder / "ramp.npy", ramp)
+        settings = (
+            "source.flux_map=ramp.npy",
+            "source.flux_map_pixel_size=10 um",
+            "source.beam_size=0, 0.3 mm",
+        )
+        expected = ramp / 2 * 0.5 ** ((positions(40, 10e-6)[:, None] / 0.15e-3) ** 2)
+        self.assert_close(self.image(LINE, *settings, "simulation.oversample=1") / 2e5, expected, 1e-5)
+
+    def test_source_size_blurs_an_edge_by_its_projection(self):
+        sharp = self.image(EDGE, "source.size=0 um", "simulation.oversample=4", "detector.pixels=192, 4")[0]
+        kernel = 0.5 ** ((positions(97, 2e-6) / 15e-6) ** 2)
+        expected = np.convolve(sharp, kernel / kernel.sum(), "valid")
+        for points in "auto", "201, 1":
+            image = self.image(EDGE, "simulation.oversample=4", f"source.points={points}")
+            self.assert_close(image[0], expected, 2e-3)
+
+    def test_a_spekpy_file_gives_true_counts(self):
+        path = self.shared("files/spekpy_120kV.spk").resolve()
+        scene = f"[source]\nspectrum = {path}\ncurrent = 5 mA\ndistance = 2 m\n" + COUNTER
+        for grid in "auto", "2 to 120 keV step 2 keV":
+            self.assert_close(
+                self.image(scene, f"source.energy={grid}") / (2.883024687e8 * 1e-6 * 10 / 4), 1, 1e-5
+            )
+
+    def test_bad_input_names_its_cause(self):
+        self.assert_refused(LINE, "unsorted", settings=["source.energy=20, 10 keV"])
+        self.assert_refused("[source]\ntype = tube\nvoltage = 50 kV\n" + COUNTER, "no flux")
+        self.write("short.txt", "5 1e-6 1e-9\n29 1e-7 1e-11\n")
+        foil = "[filter]\nmaterial = short.txt\nthickness = 1 um\n"
+        self.assert_refused(MAGNET + foil, "short.txt covers 5 to 29 keV", "energy_range")
+        self.write("cut.csv", "10,1\n11,2\n12")
+        self.assert_refused("[source]\nspectrum = cut.csv\n" + COUNTER, "cut.csv:3", "cut off")
+
+
+if __name__ == "__main__":
+    unittest.main()
