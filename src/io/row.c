@@ -225,3 +225,43 @@ enum syrisc_spelling syrisc_field_number(struct syrisc_span field, double *value
         *value = syrisc_strtod(number.text, NULL);
     return spelling;
 }
+
+size_t syrisc_row_numbers(const struct syrisc_row *self)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < self->count; i++)
+        count += syrisc_field_number(self->fields[i], NULL) != SYRISC_NO_NUMBER;
+    return count;
+}
+
+/* Whether some comma separates with no blank after it, as in 1,-2 or 1,,2. */
+static bool has_tight_separator(struct syrisc_span line)
+{
+    for (const char *at = line.start; at + 1 < line.end && *at != '#'; at++)
+        if (*at == ',' && (strchr(",-+.\"\xE2", at[1]) || at == line.start || at[-1] == '"'))
+            return true;
+    return false;
+}
+
+/* A comma between digits separates only where nothing else does, or where the line is no row otherwise. */
+bool syrisc_row_split_numbers(struct syrisc_row *self, struct syrisc_span line)
+{
+    size_t length = (size_t)(line.end - line.start);
+    bool has_semicolon = memchr(line.start, ';', length);
+    if (has_semicolon) {
+        syrisc_row_split(self, line, 0);
+        if (self->count > 1 && syrisc_row_numbers(self) == self->count)
+            return true;
+    }
+    syrisc_row_split(self, line, SYRISC_SPLIT_AT_SPACES);
+    size_t numbers = syrisc_row_numbers(self);
+    bool is_split =
+        self->count > 1 && (has_semicolon || (numbers == self->count && !has_tight_separator(line)));
+    if (is_split || !memchr(line.start, ',', length))
+        return numbers == self->count;
+    struct syrisc_row tight;
+    syrisc_row_split(&tight, line, SYRISC_SPLIT_AT_SPACES | SYRISC_SPLIT_AT_TIGHT_COMMAS);
+    if (self->count == 1 || syrisc_row_numbers(&tight) == tight.count || syrisc_row_numbers(&tight) > numbers)
+        *self = tight;
+    return syrisc_row_numbers(self) == self->count;
+}

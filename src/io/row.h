@@ -37,3 +37,7 @@ enum syrisc_spelling {
 
 /* The last two spellings are read as decimals. `value` may be NULL, and may become infinite or NAN. */
 enum syrisc_spelling syrisc_field_number(struct syrisc_span field, double *value);
+/* How many of its fields are numbers. */
+size_t syrisc_row_numbers(const struct syrisc_row *self);
+/* Splits in the way that best suits numbers, and returns whether every field is one. */
+bool syrisc_row_split_numbers(struct syrisc_row *self, struct syrisc_span line);

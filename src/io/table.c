@@ -1,6 +1,6 @@
 #include "io/table.h"
 #include "base/memory.h"
-#include "io/row.h"
+#include "io/labels.h"
 #include "io/text.h"
 
 #include <math.h>
@@ -36,38 +36,6 @@ static bool next_line(struct cursor *self)
 static int shown_length(struct syrisc_span span)
 {
     return (int)SYRISC_MIN(span.end - span.start, 40);
-}
-
-static size_t count_numbers(const struct syrisc_row *row)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < row->count; i++)
-        count += syrisc_field_number(row->fields[i], NULL) != SYRISC_NO_NUMBER;
-    return count;
-}
-
-/* A comma between digits separates only where nothing else does, or where the line is no row otherwise.
- * Returns whether every field is a number. */
-static bool split_numbers(struct syrisc_span line, struct syrisc_row *row)
-{
-    size_t length = (size_t)(line.end - line.start);
-    bool has_semicolon = memchr(line.start, ';', length);
-    if (has_semicolon) {
-        syrisc_row_split(row, line, 0);
-        if (row->count > 1 && count_numbers(row) == row->count)
-            return true;
-    }
-    syrisc_row_split(row, line, SYRISC_SPLIT_AT_SPACES);
-    size_t numbers = count_numbers(row);
-    bool is_split =
-        row->count > 1 && (has_semicolon || (numbers == row->count && !memmem(line.start, length, ",,", 2)));
-    if (is_split || !memchr(line.start, ',', length))
-        return numbers == row->count;
-    struct syrisc_row tight;
-    syrisc_row_split(&tight, line, SYRISC_SPLIT_AT_SPACES | SYRISC_SPLIT_AT_TIGHT_COMMAS);
-    if (row->count == 1 || count_numbers(&tight) == tight.count || count_numbers(&tight) > numbers)
-        *row = tight;
-    return count_numbers(row) == row->count;
 }
 
 /* A semicolon begins a comment, unless it only closes an empty first column. */
@@ -111,7 +79,7 @@ static bool next_row(const struct parser *self, struct cursor *cursor, struct sy
 {
     while (next_line(cursor)) {
         struct syrisc_span line = cursor->text;
-        *is_numeric = split_numbers(without_notes(self, line), row);
+        *is_numeric = syrisc_row_split_numbers(row, without_notes(self, line));
         bool indented = self->first.line ? *self->first.text.start == ';'
                                          : row->count > 1 && row->places[1] > row->places[0];
         if (row->count && !is_comment(line, *is_numeric, indented))
@@ -137,8 +105,8 @@ static bool check_line_before(const struct parser *self, struct syrisc_error *er
     if (!self->before_first.line)
         return true;
     struct syrisc_row row;
-    split_numbers(without_notes(self, self->before_first.text), &row);
-    size_t numbers = count_numbers(&row), columns = self->table->columns;
+    syrisc_row_split_numbers(&row, without_notes(self, self->before_first.text));
+    size_t numbers = syrisc_row_numbers(&row), columns = self->table->columns;
     bool is_damaged = row.count <= columns + 1 && 2 * numbers >= columns && numbers + 1 >= row.count;
     return !is_damaged || refuse_field(self, self->before_first.line, &row, err);
 }
@@ -160,7 +128,7 @@ static bool find_first_row(struct parser *self, const char *text, size_t least_c
         }
         if (is_numeric && !narrow_line)
             narrow_line = cursor.line;
-        if (!count_numbers(row))
+        if (!syrisc_row_numbers(row))
             find_notes(self, cursor.text);
     }
     if (narrow_line)
@@ -247,41 +215,15 @@ static bool visit_rows(struct parser *self,
     return true;
 }
 
-static bool split_labels(struct syrisc_span line, size_t columns, struct syrisc_row *row)
+static bool read_labels(const struct parser *self, struct syrisc_error *err)
 {
-    static const unsigned ways[] = {0, SYRISC_SPLIT_AT_WIDE_SPACES, SYRISC_SPLIT_AT_SPACES};
-    if (strncmp(line.start, "#L ", 3) == 0) /* SPEC */
-        line.start += 2;
-    while (line.start < line.end && strchr("#%!/", *line.start))
-        line.start++;
-    for (size_t i = 0; i < SYRISC_COUNT_OF(ways); i++) {
-        syrisc_row_split(row, line, ways[i] | SYRISC_SPLIT_AT_TIGHT_COMMAS);
-        if (row->count + 1 == columns && row->count && row->places[0] == 1) { /* an untitled index */
-            memmove(row->fields + 1, row->fields, row->count++ * sizeof *row->fields);
-            row->fields[0].end = row->fields[0].start;
+    struct syrisc_span lines[2] = {0};
+    for (struct cursor cursor = {.next = self->table->header}; next_line(&cursor);)
+        if (cursor.text.start + strspn(cursor.text.start, "#%!/-=*_,;| \t\"") < cursor.text.end) {
+            lines[0] = lines[1];
+            lines[1] = without_notes(self, cursor.text);
         }
-        if (row->count == columns && !count_numbers(row))
-            return true;
-    }
-    return false;
-}
-
-/* Titles stand on the last line of the header that has words. */
-static bool read_labels(const struct parser *parser, struct syrisc_error *err)
-{
-    struct syrisc_table *self = parser->table;
-    struct syrisc_span last = {0};
-    for (struct cursor cursor = {.next = self->header}; next_line(&cursor);)
-        if (cursor.text.start + strspn(cursor.text.start, "#%!/-=*_,;| \t\"") < cursor.text.end)
-            last = cursor.text;
-    struct syrisc_row row;
-    if (!last.start || !split_labels(without_notes(parser, last), self->columns, &row))
-        return true;
-    for (size_t i = 0; i < row.count; i++)
-        if (!syrisc_texts_add(&self->labels, err, "%.*s", (int)(row.fields[i].end - row.fields[i].start),
-                              row.fields[i].start))
-            return false;
-    return true;
+    return syrisc_labels_read(&self->table->labels, lines, &self->first_row, err);
 }
 
 bool syrisc_table_parse(struct syrisc_table *self, const char *text, const char *name, size_t least_columns,

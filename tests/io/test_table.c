@@ -73,6 +73,7 @@ static void labels_keep_their_units(void **state)
 {
     (void)state;
     static const char *const texts[] = {"# E [eV] flux\n# ---\n1 2\n", "Title\nE [eV],flux\n\n1,2\n",
+                                        "E;spare;flux\neV;;\n\n1;;2\n", "E flux\n(eV) -\n\n1 2\n",
                                         "#N 2\n#L  E [eV]  flux\n\n1 2\n"};
     for (size_t i = 0; i < SYRISC_COUNT_OF(texts); i++) {
         struct syrisc_table table;
@@ -83,6 +84,16 @@ static void labels_keep_their_units(void **state)
         assert_int_equal(table.lines[0], i ? 4 : 3);
         syrisc_table_clear(&table);
     }
+}
+
+static void whole_numbers_have_no_decimal_commas(void **state)
+{
+    (void)state;
+    struct syrisc_table table;
+    assert_ok(syrisc_table_parse(&table, "28,30,-5,16\n\"1\",2,3,4\n5,6,7,8 # a, b\n", "t", 2, &test_error));
+    assert_memory_equal(table.values, ((const double[]){28, 30, -5, 16, 1, 2, 3, 4, 5, 6, 7, 8}),
+                        12 * sizeof(double));
+    syrisc_table_clear(&table);
 }
 
 static void damage_is_refused(void **state)
@@ -97,6 +108,7 @@ static void damage_is_refused(void **state)
         {"1 2 3\n4 5 6e\n", "t:2: \"6e\" is not a number"},
         {"1,about 2.5,3\n4,5,6\n", "t:1: \"about\" is not a number"},
         {"1,#N/A,3\n4,5,6\n", "t:1: \"#N/A\" is not a number"},
+        {"n/a,2.25,0.5\n4,5,6\n", "t:1: \"n/a\" is not a number"},
         {"1 nan 3\n", "t:1: nan is not a finite"},
         {"1 1e999 3\n", "not a finite"},
         {"1;2,500;3\n", "2,500 is ambiguous"},
@@ -134,9 +146,13 @@ static void random_numbers_come_back_exactly(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_encoding_becomes_utf8), cmocka_unit_test(files_are_bounded_and_named),
-        cmocka_unit_test(spellings_read_alike),        cmocka_unit_test(labels_keep_their_units),
-        cmocka_unit_test(damage_is_refused),           cmocka_unit_test(random_numbers_come_back_exactly),
+        cmocka_unit_test(every_encoding_becomes_utf8),
+        cmocka_unit_test(files_are_bounded_and_named),
+        cmocka_unit_test(spellings_read_alike),
+        cmocka_unit_test(labels_keep_their_units),
+        cmocka_unit_test(whole_numbers_have_no_decimal_commas),
+        cmocka_unit_test(damage_is_refused),
+        cmocka_unit_test(random_numbers_come_back_exactly),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -79,7 +79,7 @@ class BeamlineTest(CommandTest):
         sharp = self.image(EDGE, "source.size=0 um", "simulation.oversample=4", "detector.pixels=192, 4")[0]
         kernel = 0.5 ** ((positions(97, 2e-6) / 15e-6) ** 2)
         expected = np.convolve(sharp, kernel / kernel.sum(), "valid")
-        for points in "auto", "201, 1":
+        for points in "auto", "401, 1":  # many, since each shifts the hard edge by whole samples
             image = self.image(EDGE, "simulation.oversample=4", f"source.points={points}")
             self.assert_close(image[0], expected, 2e-3)
 
