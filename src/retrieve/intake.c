@@ -3,6 +3,8 @@
 #include "base/memory.h"
 #include "base/string.h"
 
+#include <string.h>
+
 /* That any method keeps on the device beside its own grid. */
 enum { MOST_IMAGES = 11 };
 
@@ -31,6 +33,9 @@ static bool open_supply(struct syrisc_intake *self, enum syrisc_frame_kind kind,
     if (own->sample == SYRISC_COMPLEX64 || own->sample == SYRISC_COMPLEX128)
         return syrisc_refuse(err, "%s holds a complex wave, and retrieval starts from intensities",
                              supply->path);
+    if (strcmp(own->quantity, "intensity") != 0)
+        return syrisc_refuse(err, "%s holds %s, and retrieval starts from intensities", supply->path,
+                             own->quantity);
     if (kind == SYRISC_PROJECTION)
         self->dataset = own;
     const struct syrisc_dataset *main = self->dataset;

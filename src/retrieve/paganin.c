@@ -7,6 +7,7 @@
 enum quantity { THICKNESS, PHASE };
 /* The filter's kernel falls by e over its width; the image is continued for so many widths. */
 enum { MARGIN_WIDTHS = 10, LEAST_MARGIN = 16 };
+enum { MOST_RELATIVE = 4 }; /* that fringes reach, relative to the empty beam */
 
 struct options {
     struct syrisc_retrieval_options common;
@@ -117,19 +118,30 @@ static bool settle_optics(struct paganin *self, const struct options *options, s
                err, "--ratio alone gives only the phase; for a thickness add --delta, --beta or --material");
 }
 
+/* Without flats, the images must already have been divided by the empty beam. */
+static bool check_relative(struct syrisc_intake *intake, const struct options *options,
+                           struct syrisc_error *err)
+{
+    if (!syrisc_reader_read_plane(intake->supplies[SYRISC_PROJECTION].reader, SYRISC_PROJECTION, 0,
+                                  intake->layer, intake->pixels, err))
+        return false;
+    size_t count = intake->bytes / sizeof *intake->pixels, bright = 0;
+    for (size_t i = 0; i < count; i++)
+        bright += intake->pixels[i] > MOST_RELATIVE;
+    return 10 * bright <= count || refuse_missing(options, "the counts of the empty beam",
+                                                  "--flats FILE or --flat-level COUNTS", err);
+}
+
 static bool settle_flat(struct paganin *self, const struct options *options, struct syrisc_error *err)
 {
-    const struct syrisc_intake *intake = &self->retrieval->intake;
-    enum syrisc_sample sample = intake->dataset->sample;
-    const char *unit = intake->dataset->unit;
-    bool is_relative = (sample == SYRISC_FLOAT32 || sample == SYRISC_FLOAT64) && (!unit || !*unit);
+    struct syrisc_intake *intake = &self->retrieval->intake;
     self->flat_level = either(options->flat_level, 1);
     if (!isnan(options->flat_level))
         return !options->common.flats || syrisc_refuse(err, "give --flats or --flat-level, not both");
-    if (intake->supplies[SYRISC_FLAT].count)
-        return (self->flat = syrisc_buffer_acquire(intake->queue, intake->bytes, err)) != NULL;
-    return is_relative || refuse_missing(options, "the counts of the empty beam",
-                                         "--flats FILE or --flat-level COUNTS", err);
+    if (!intake->supplies[SYRISC_FLAT].count)
+        return check_relative(intake, options, err);
+    self->flat = syrisc_buffer_acquire(intake->queue, intake->bytes, err);
+    return self->flat != NULL;
 }
 
 static double magnification(const struct syrisc_dataset *model, size_t distance)
@@ -145,6 +157,14 @@ static double filter_width(const struct paganin *self, size_t distance, int axis
     return sqrt(syrisc_wavelength(model->energy) * path * self->ratio / (4 * M_PI)) / model->pixel_size[axis];
 }
 
+static double widest_filter(const struct paganin *self, int axis)
+{
+    double width = 0;
+    for (size_t distance = 0; distance < self->retrieval->intake.distance_count; distance++)
+        width = fmax(width, filter_width(self, distance, axis));
+    return width;
+}
+
 static bool make_grid(struct paganin *self, struct syrisc_error *err)
 {
     const struct syrisc_intake *intake = &self->retrieval->intake;
@@ -153,11 +173,8 @@ static bool make_grid(struct paganin *self, struct syrisc_error *err)
         (struct syrisc_window){.count = {(long)intake->dataset->width, (long)intake->dataset->height}};
     long extent[2];
     for (int axis = 0; axis < 2; axis++) {
-        double width = 0;
-        for (size_t distance = 0; distance < intake->distance_count; distance++)
-            width = fmax(width, filter_width(self, distance, axis));
         long count = self->image.count[axis];
-        long margin = (long)fmin(MARGIN_WIDTHS * width, (double)count) + LEAST_MARGIN;
+        long margin = (long)fmin(MARGIN_WIDTHS * widest_filter(self, axis), (double)count) + LEAST_MARGIN;
         extent[axis] = syrisc_line_shape(count + 2 * margin, false, SYRISC_SINGLE, traits).length;
         self->image.first[axis] = (extent[axis] - count) / 2;
     }
@@ -237,6 +254,17 @@ static void report(const struct paganin *self)
         syrisc_string_printf(text, "\ndistance   %s, magnification %.4g, a pixel spans %s of the sample",
                              syrisc_show_length(model->distances[i]).text, magnification(model, i),
                              syrisc_show_length(model->pixel_size[0] / magnification(model, i)).text);
+    for (int axis = 0; axis < 2; axis++) {
+        double width = widest_filter(self, axis);
+        long count = self->image.count[axis];
+        if (count > 1 && MARGIN_WIDTHS * width > (double)count) {
+            syrisc_string_printf(text,
+                                 "\nwarning    the filter spans %.0f pixels of %ld, so fringes at the "
+                                 "image's edges shift the whole result",
+                                 2 * width, count);
+            break;
+        }
+    }
     if (!self->flat)
         syrisc_string_printf(text, "\nempty beam taken as %.6g", self->flat_level);
     syrisc_string_printf(text, "\n");

@@ -1,0 +1,162 @@
+"""The propagators and the optional filters through the command, against NumPy and closed forms."""
+
+import unittest
+
+import numpy as np
+from harness import HC, CommandTest
+from scipy.special import j1
+
+WAVELENGTH = HC / 12
+
+BEAD = """
+    [source]
+    energy = 12 keV
+    [material resin]
+    delta = 2e-6
+    beta = 1e-8
+    [sphere bead]
+    radius = 11.3 um
+    position = 3.1, -2.2, 0 um
+    material = resin
+    [detector]
+    pixels = 64, 64
+    pixel_size = 1 um
+    distance = 0.5 m
+    [simulation]
+    oversample = 1
+    boundary = periodic
+"""
+
+ZOOM = """
+    [source]
+    energy = 12 keV
+    [aperture pinhole]
+    shape = circle
+    size = 40 um
+    [detector]
+    pixels = 48, 40
+    [simulation]
+    propagator = zoom
+    oversample = 1
+    field_size = 42 um
+    field_pixels = 256
+"""
+
+LENS = """
+    [material clear]
+    delta = 2e-6
+    beta = 0
+    [lens]
+    material = clear
+    radius = 4 um
+    aperture = 44 um
+    count = 2
+"""
+
+
+def centres(width, height, pitch):
+    return np.meshgrid(*((np.arange(n) + 0.5 - n / 2) * pitch for n in (width, height)))
+
+
+def bead_image(factor, width=64, height=64, scale=1):
+    """`factor` takes the frequencies along x and y. `scale` shrinks the bead and the pixels."""
+    x, y = centres(width, height, 1e-6)
+    thickness = 2 * scale * np.sqrt(np.maximum(11.3e-6**2 - (x - 3.1e-6) ** 2 - (y + 2.2e-6) ** 2, 0))
+    wave = np.exp(-2 * np.pi / WAVELENGTH * thickness * (1e-8 + 2e-6j) / scale)
+    frequencies = np.meshgrid(*(np.fft.fftfreq(n, 1e-6 * scale) for n in (width, height)))
+    return abs(np.fft.ifft2(np.fft.fft2(wave) * factor(*frequencies))) ** 2
+
+
+def fresnel(fx, fy, distance=0.5):
+    return np.exp(-1j * np.pi * WAVELENGTH * distance * (fx**2 + fy**2))
+
+
+def airy(radii, diameter, distance):
+    """Relative to the plane wave that lights the aperture."""
+    angle = np.pi * diameter * radii / (WAVELENGTH * distance)
+    return (np.pi * diameter**2 / (4 * WAVELENGTH * distance) * 2 * j1(angle) / angle) ** 2
+
+
+class Propagators(CommandTest):
+    def test_both_transforms_agree_with_numpy(self):
+        for width, height in ((64, 64), (31, 29)):
+            expected = bead_image(fresnel, width, height)
+            for fft in ("fused", "clfft"):
+                image = self.image(BEAD, f"detector.pixels={width}, {height}", f"simulation.fft={fft}")
+                self.assert_close(image, expected, 1e-5)
+
+    def test_double_precision(self):
+        self.assert_close(self.image(BEAD, "simulation.precision=double"), bead_image(fresnel), 1e-11)
+
+    def test_exact_propagator_at_wide_angles(self):
+        def exact(fx, fy):
+            return np.exp(2j * np.pi * 3e-9 * np.sqrt(WAVELENGTH**-2 - fx**2 - fy**2 + 0j))
+
+        image = self.image(
+            BEAD,
+            "simulation.propagator=angular_spectrum",
+            "resin.delta=0.02",
+            "resin.beta=1e-4",
+            "bead.radius=1.13 nm",
+            "bead.position=0.31, -0.22, 0 nm",
+            "detector.pixel_size=0.1 nm",
+            "detector.distance=3 nm",
+        )
+        self.assert_close(image, bead_image(exact, scale=1e-4), 1e-5)
+        paraxial = bead_image(lambda fx, fy: fresnel(fx, fy, 3e-9), scale=1e-4)
+        self.assertGreater(abs(image - paraxial).max(), 0.01)
+
+    def test_tiles_equal_the_whole_image(self):
+        for setting in ("propagator=angular_spectrum", "mollifier=butterworth", "kernel=real_space"):
+            with self.subTest(setting):
+                settings = ("simulation.boundary=open", "simulation.fft=clfft", f"simulation.{setting}")
+                whole = self.image(BEAD, *settings)
+                self.assert_close(self.image(BEAD, *settings, "simulation.tile=20, 33"), whole, 1e-4)
+                self.assertGreater(whole.max(), 1.2)
+
+
+class Filters(CommandTest):
+    def test_mollifiers(self):
+        for region in (64e-6, 20e-6):
+            cutoff = min(region / (WAVELENGTH * 0.5), 1e6)
+            shapes = {
+                "gaussian": lambda ratio: 10 ** (-4 * ratio**2),
+                "butterworth": lambda ratio: 1 / (1 + (2 * ratio) ** 10),
+            }
+            for name, shape in shapes.items():
+                image = self.image(
+                    BEAD,
+                    "simulation.fft=clfft",
+                    f"simulation.mollifier={name}",
+                    f"simulation.coherence_region={region} m",
+                )
+                expected = bead_image(lambda x, y, s=shape, c=cutoff: fresnel(x, y) * s(np.hypot(x, y) / c))
+                self.assert_close(image, expected, 1e-5)
+
+    def test_real_space_kernel_agrees_where_the_wave_is_smooth(self):
+        settings = ("simulation.boundary=open", "simulation.fft=clfft", "detector.distance=4 m")
+        expected = self.image(BEAD, *settings)
+        self.assert_close(self.image(BEAD, *settings, "simulation.kernel=real_space"), expected, 1e-3)
+
+
+class Zoom(CommandTest):
+    def test_far_field_is_the_airy_pattern(self):
+        image = self.image(ZOOM, "detector.distance=2000 m", "detector.pixel_size=0.6 mm")
+        expected = airy(np.hypot(*centres(48, 40, 0.6e-3)), 40e-6, 2000)
+        self.assert_close(image / expected.max(), expected / expected.max(), 2e-3)
+
+    def test_a_lens_brings_that_pattern_to_its_focus(self):
+        window = ("detector.distance=0.5 m", "detector.pixel_size=0.1 um", "detector.centre=0.7, -0.3 um")
+        image = self.image(ZOOM + LENS, *window)
+        x, y = centres(48, 40, 0.1e-6)
+        expected = airy(np.hypot(x + 0.7e-6, y - 0.3e-6), 40e-6, 0.5)
+        self.assert_close(image / expected.max(), expected / expected.max(), 2e-3)
+
+    def test_sampling_makes_no_second_focus(self):
+        ghost = WAVELENGTH * 0.5 / (42e-6 / 256)
+        window = ("detector.distance=0.5 m", "detector.pixel_size=0.1 um", f"detector.centre={ghost}, 0 m")
+        self.assertLess(self.image(ZOOM + LENS, *window).max(), 1e-3)
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,185 @@
+"""`syrisc retrieve`, from our own files and from plain TIFFs."""
+
+import unittest
+
+import numpy as np
+import tifffile
+from harness import HC, CommandTest
+
+BEAD = """
+    [source]
+    energy = 20 keV
+    flux = 1e10 ph/s/mm2
+    [sphere bead]
+    radius = 30 um
+    material = al
+    [detector]
+    pixels = 121, 101
+    pixel_size = 1 um
+    distance = 3 cm
+    [simulation]
+    oversample = 3
+"""
+
+INTERFEROMETER = """
+    [source]
+    energy = 20 keV
+    [material shifter]
+    delta = 1e-6
+    beta = 0
+    [material resin]
+    delta = 1e-6
+    beta = 1e-9
+    [wedge prism]
+    size = 400, 400, 400 um
+    material = resin
+    [grating splitter]
+    period = 4 um
+    thickness = 15.498 um
+    material = shifter
+    [grating analyser]
+    period = 4 um
+    thickness = 1 um
+    material = opaque
+    distance = 12.905 cm
+    [detector]
+    pixels = 4, 2
+    pixel_size = 8 um
+    distance = 12.905 cm
+    [simulation]
+    oversample = 64, 1
+    [scan]
+    type = stepping
+    grating = analyser
+    steps = 16
+    flats = 1
+"""
+
+OPTICS = ("--energy=20keV", "--distance=10cm", "--pixel-size=1, 1.5 um")
+
+
+class RetrieveTest(CommandTest):
+    def simulate(self, text, name, *settings):
+        self.syrisc("run", *self.scene(text, settings), "--quiet", "-o", name)
+
+    def retrieve(self, *arguments):
+        self.syrisc("retrieve", *arguments, "-o", "result.npy")
+        return np.load(self.folder / "result.npy")
+
+    def tiff(self, name, pixels, dtype=np.float32):
+        tifffile.imwrite(self.folder / name, np.asarray(pixels).astype(dtype), photometric="minisblack")
+
+    def refused(self, words, *arguments):
+        before = set(self.folder.iterdir())
+        self.assertIn(words, self.syrisc("retrieve", *arguments, status=2).stderr)
+        self.assertEqual(set(self.folder.iterdir()), before)
+
+
+class Paganin(RetrieveTest):
+    def test_sphere_from_our_own_file(self):
+        self.simulate(BEAD, "bead.tif")
+        thickness = self.retrieve("paganin", "bead.tif")
+        self.assertEqual(thickness.shape, (101, 121))
+        self.assert_close(thickness[50, 60] / 60e-6, 1, 0.03)
+        self.assert_close(thickness[0], 0, 1e-6)
+
+    def test_cone_beam_scan_in_counts(self):
+        scan = (
+            BEAD + "    [scan]\n    type = tomography\n    frames = 2\n    range = 180 deg\n    flats = 2\n"
+        )
+        settings = ("source.distance=4 cm", "detector.distance=12 cm", "detector.pixel_size=4 um")
+        counting = ("detector.type=counting", "detector.exposure=100 s")
+        self.simulate(scan, "scan.h5", *settings, *counting)
+        thickness = self.retrieve("paganin", "scan.h5")
+        self.assertEqual(thickness.shape, (2, 101, 121))
+        self.assert_close(thickness[:, 50, 60] / 60e-6, 1, 0.03)
+
+    def test_each_distance_gets_its_own_filter(self):
+        self.simulate(BEAD, "bead.npy", "detector.distance=0, 1, 3 cm")
+        self.assert_close(self.retrieve("paganin", "bead.npy")[:, 50, 60] / 60e-6, [1, 1, 1], 0.03)
+
+    def test_plain_tiffs_against_numpy(self):
+        random = np.random.default_rng(1)
+        flats = random.integers(3000, 4000, (3, 37, 53))
+        darks = random.integers(90, 110, (2, 37, 53))
+        image = random.integers(2000, 3000, (37, 53))
+        flats[:, 5, 7] = 0
+        for name, pixels in (("image.tif", image), ("open.tif", flats), ("shut.tif", darks)):
+            self.tiff(name, pixels, np.uint16)
+        relative = (image - darks.mean(0)) / (flats.mean(0) - darks.mean(0))
+        relative[5, 7] = 1
+        padded = np.pad(relative, 100, "edge")
+        fx, fy = np.meshgrid(np.fft.fftfreq(253, 1e-6), np.fft.fftfreq(237, 1.5e-6))
+        spectrum = np.fft.fft2(padded) / (1 + np.pi * HC / 20 * 0.1 * 20 * (fx**2 + fy**2))
+        phase = 10 * np.log(np.fft.ifft2(spectrum).real[100:-100, 100:-100])
+
+        arguments = ("paganin", "image.tif", "--flats=open.tif", "--darks=shut.tif", *OPTICS)
+        self.assert_close(self.retrieve(*arguments, "--ratio=20"), phase, 1e-3)
+        thickness = self.retrieve(*arguments, "--delta=2e-6", "--beta=1e-7")
+        self.assert_close(-2 * np.pi * 20 / HC * 2e-6 * thickness, phase, 1e-3)
+
+    def test_material_and_flat_level(self):
+        self.tiff("image.tif", np.full((9, 1), 500 * np.exp(-0.929)))  # 1 mm of aluminium, by NIST's table
+        thickness = self.retrieve("paganin", "image.tif", *OPTICS, "--material=al", "--flat-level=500")
+        self.assert_close(thickness, 1e-3, 1e-5)
+
+    def test_bad_requests(self):
+        self.tiff("image.tif", np.ones((8, 8)))
+        self.tiff("counts.tif", np.full((8, 8), 900), np.uint16)
+        self.tiff("small.tif", np.ones((4, 8)))
+        whole = ("paganin", "image.tif", *OPTICS, "--ratio=100")
+        self.refused("--energy", "paganin", "image.tif", "-o", "a.tif")
+        self.refused("--material", "paganin", "image.tif", *OPTICS, "-o", "a.tif")
+        self.refused("--flats", "paganin", "counts.tif", *whole[2:], "-o", "a.tif")
+        self.refused("8 x 4", *whole, "--flats=small.tif", "-o", "a.tif")
+        self.refused("only the phase", *whole, "--quantity=thickness", "-o", "a.tif")
+        self.refused("is an input", *whole, "-o", "image.tif")
+        self.refused("-o FILE", *whole)
+        self.refused("--steps", *whole, "--steps=4", "-o", "a.tif")
+        self.refused("absent.tif", "paganin", "absent.tif", "-o", "a.tif")
+        self.refused("paganin or stepping", "tie", "image.tif", "-o", "a.tif")
+
+
+class Stepping(RetrieveTest):
+    def curves(self, steps, periods, runs):
+        """Writes steps with and without a seeded sample, and returns its three contrasts."""
+        random = np.random.default_rng(2)
+        truth = random.uniform([0.2, -3, 0.1], [1, 3, 1], (runs, 6, 9, 3)).transpose(3, 0, 1, 2)
+        beam, offset = random.uniform(500, 900, (6, 9)), random.uniform(-3, 3, (6, 9))
+        angles = (2 * np.pi * periods * np.arange(steps) / steps)[:, None, None] - offset
+        absorption, phase, dark_field = truth[:, :, None]
+        frames = beam * absorption * (1 + 0.4 * dark_field * np.cos(angles - phase))
+        flat = beam * (1 + 0.4 * np.cos(angles))
+        self.tiff("steps.tif", 50 + frames.reshape(-1, 6, 9))
+        self.tiff("open.tif", 50 + np.concatenate([0.9 * flat, 1.1 * flat]))
+        self.tiff("shut.tif", np.full((6, 9), 50))
+        return truth.swapaxes(0, 1)
+
+    def test_plain_tiffs(self):
+        files = ("stepping", "steps.tif", "--flats=open.tif", "--darks=shut.tif")
+        truth = self.curves(5, 1, 1)
+        self.assert_close(self.retrieve(*files), truth[0], 1e-4)
+        truth = self.curves(7, 1.3, 2)
+        self.assert_close(
+            self.retrieve(*files, "--steps=7", "--periods=1.3", "--dark-field=d.npy"), truth, 1e-4
+        )
+        self.assert_close(np.load(self.folder / "d.npy"), truth[:, 2], 1e-4)
+
+    def test_a_prism_shifts_the_fringes_by_its_deflection(self):
+        self.simulate(INTERFEROMETER, "steps.tif")
+        absorption, phase, dark_field = self.retrieve("stepping", "steps.tif")
+        self.assert_close(absorption.mean(), np.exp(-4 * np.pi * 20 / HC * 1e-9 * 200e-6), 2e-3)
+        self.assert_close(phase / (-2 * np.pi * 1e-6 * 0.12905 / 4e-6), 1, 0.03)
+        self.assert_close(dark_field, 1, 0.02)
+
+    def test_bad_requests(self):
+        self.curves(6, 1, 1)
+        files = ("stepping", "steps.tif", "--flats=open.tif", "-o", "a.tif")
+        self.refused("--flats", "stepping", "steps.tif", "-o", "a.tif")
+        self.refused("3 steps or more", *files, "--steps=2")
+        self.refused("whole runs", *files, "--steps=4")
+        self.refused("do not determine", *files, "--periods=3")
+
+
+if __name__ == "__main__":
+    unittest.main()
