@@ -1,5 +1,6 @@
 /* A few verbs over HDF5, which never print. Like a string, a file remembers a failure and reports it once, on
- * closing. Paths are absolute within the file, and missing groups are made. */
+ * closing. Paths are absolute within the file, and missing groups are made. Use from several threads needs a
+ * thread-safe HDF5, as Debian's is. */
 #pragma once
 #include "output/output.h"
 

@@ -47,8 +47,9 @@ static bool arrange(struct syrisc_output *output, struct syrisc_texts *warnings,
     if (output->sample == SYRISC_COMPLEX128)
         output->sample = SYRISC_COMPLEX64;
     uint64_t fit = pages_that_fit(output);
+    uint64_t whole_frames = fit / output->planes;
     if (!output->name.counter)
-        output->pages_per_file = fit >= output->planes ? fit - fit % output->planes : SYRISC_MAX(fit, 1);
+        output->pages_per_file = whole_frames ? whole_frames * output->planes : SYRISC_MAX(fit, 1);
     if (warnings && output->pages_per_file > fit &&
         !syrisc_texts_add(warnings, err,
                           "%s will be a BigTIFF, since one image passes 4 GiB: tifffile, libtiff and Fiji's "
