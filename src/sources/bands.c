@@ -73,6 +73,24 @@ static int compare_packets(const void *first, const void *second)
     return (a > b) - (a < b);
 }
 
+static bool refuse_darkness(const struct binning *self, double wanted)
+{
+    const struct syrisc_emission *emission = &self->source->details->emission;
+    double nearest = INFINITY;
+    for (size_t i = 0; i < emission->knots.count + emission->lines.count; i++) {
+        double energy = i < emission->knots.count ? emission->knots.energies[i]
+                                                  : emission->lines.items[i - emission->knots.count].energy;
+        nearest = fabs(energy - wanted) < fabs(nearest - wanted) ? energy : nearest;
+    }
+    if (isinf(nearest) || wanted == 0)
+        return syrisc_section_refuse(self->source->section, NULL, self->err,
+                                     "the source gives no photons; check its keys' units");
+    return syrisc_section_refuse(
+        self->source->section, "energy", self->err,
+        "the source has no photons at the energies asked for; its spectrum comes nearest at %.4g keV",
+        nearest);
+}
+
 /* Turns all that lies between two energies into packets, none of which straddles a limit. */
 static bool sample(struct binning *self, double lowest, double highest)
 {
@@ -95,8 +113,8 @@ static bool sample(struct binning *self, double lowest, double highest)
                                            fmin(highest, knots->energies[knots->count - 1]))))
         return false;
     if (!self->packets.count)
-        return syrisc_section_refuse(self->source->section, "energy", self->err,
-                                     "the source has no photons at the energies asked for");
+        return refuse_darkness(self,
+                               isnan(self->settings->bandwidth) ? lowest : self->settings->monochromator);
     qsort(self->packets.items, self->packets.count, sizeof *self->packets.items, compare_packets);
     return true;
 }
@@ -126,13 +144,11 @@ static void find_listed_ends(const struct binning *self, double ends[2])
         ends[1] = takes_all ? INFINITY : energies[0] * (1 + USUAL_BANDWIDTH / 2);
         return;
     }
-    ends[0] = first_packet->energy + emission->margin[0] >= energies[0] - (energies[1] - energies[0]) / 2
-                  ? 0
-                  : energies[0];
-    ends[1] = last_packet->energy - emission->margin[1] <=
-                      energies[last] + (energies[last] - energies[last - 1]) / 2
-                  ? INFINITY
-                  : energies[last];
+    double below = energies[0] - (first_packet->energy + emission->margin[0]);
+    double above = last_packet->energy - emission->margin[1] - energies[last];
+    bool has_low_end = emission->usual_lowest == 0; /* a magnet's spectrum goes on into the infrared */
+    ends[0] = has_low_end && below <= (energies[1] - energies[0]) / 2 ? 0 : energies[0];
+    ends[1] = above <= (energies[last] - energies[last - 1]) / 2 ? INFINITY : energies[last];
 }
 
 static bool warn_of_loss(const struct binning *self, const double ends[2], double lost)
@@ -156,7 +172,7 @@ static bool warn_of_loss(const struct binning *self, const double ends[2], doubl
 static bool use_listed_grid(struct binning *self)
 {
     const struct syrisc_list *energies = &self->settings->energy;
-    if (!sample(self, 0, INFINITY))
+    if (!sample(self, fmin(self->source->details->emission.usual_lowest, energies->values[0] / 2), INFINITY))
         return false;
     double ends[2], whole = self->total;
     find_listed_ends(self, ends);

@@ -5,8 +5,9 @@
 #include <gsl/gsl_integration.h>
 
 #define SPOT_REACH 3.5 /* sigmas */
-/* GSL holds Gauss-Legendre rules of up to 20 nodes ready, and so cannot fail for them. */
-enum { LEAST_SLIT_NODES = 3, USUAL_MOST_SLIT_NODES = 8, MOST_SLIT_NODES = 20 };
+/* Six nodes give the visibility of sharp fringes to 2 %; three are 11 % off. GSL holds Gauss-Legendre rules
+ * of up to 20 nodes ready, and so cannot fail for them. */
+enum { LEAST_SLIT_NODES = 6, USUAL_MOST_SLIT_NODES = 10, MOST_SLIT_NODES = 20 };
 
 struct node {
     double position, weight;

@@ -2,6 +2,7 @@
 #include "sources/internal.h"
 
 enum { NODES = 192 };
+#define NARROW_BAND 5e-4
 #define GAUSSIAN_REACH 6.0 /* sigmas */
 
 /* Values at -1 to NODES + 1 steps from the centre, for cubic interpolation out to NODES steps. */
@@ -20,6 +21,8 @@ static double own_profile(const struct syrisc_source *self, int axis, const stru
                           double position)
 {
     double offset = fmin(band->spread, band->mean / 2);
+    if (offset < NARROW_BAND * band->mean)
+        return self->type->profile(self->details->kind, axis, band->mean, position);
     return (self->type->profile(self->details->kind, axis, band->mean - offset, position) +
             self->type->profile(self->details->kind, axis, band->mean + offset, position)) /
            2;

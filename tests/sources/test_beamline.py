@@ -29,6 +29,45 @@ EDGE = """
     pixel_size = 2 um
     distance = 50 cm
 """
+BARS = """
+    [source]
+    energy = 30 keV
+    distance = 10 cm
+    size = 1, 0 mm
+    [grating bars]
+    period = 40 um
+    thickness = 1 um
+    material = opaque
+    [detector]
+    pixels = 128, 4
+    pixel_size = 2.5 um
+    distance = 10 cm
+    [simulation]
+    oversample = 4
+"""
+TALBOT_LAU = """
+    [source]
+    energy = 25 keV
+    distance = 1 m
+    size = 0.4 mm
+    grating_period = 24.7968 um
+    [material quarter_wave]
+    delta = 1.23984e-6
+    beta = 0
+    [grating g1]
+    period = 4 um
+    thickness = 10 um
+    material = quarter_wave
+    [grating g2]
+    period = 4.76933 um
+    thickness = 1 um
+    material = opaque
+    distance = 19.2333 cm
+    [detector]
+    pixels = 8, 4
+    pixel_size = 47.6933 um
+    distance = 19.2333 cm
+"""
 
 
 def magnet_density(energy, angle):
@@ -82,6 +121,29 @@ class BeamlineTest(CommandTest):
         for points in "auto", "401, 1":  # many, since each shifts the hard edge by whole samples
             image = self.image(EDGE, "simulation.oversample=4", f"source.points={points}")
             self.assert_close(image[0], expected, 2e-3)
+
+    def test_the_beam_follows_its_trajectory(self):
+        moving = "[trajectory drift]\nvelocity = 0, 20, 0 um/s\n[scan]\ntype = time_series\nframes = 2\ninterval = 3 s\n"
+        settings = "source.beam_size=0, 60 um", "source.trajectory=drift", "detector.exposure=1 ms"
+        rows = self.image(LINE + moving, *settings).sum(2)
+        self.assert_close(rows @ positions(40, 10e-6) / rows.sum(1), [0, 60e-6], 1e-7)
+
+    def test_a_source_grating_keeps_the_fringes_of_a_wide_spot(self):
+        def fringe(*settings):
+            row = self.image(BARS, *settings)[0]
+            return abs(np.fft.rfft(row)[4] / row.sum())
+
+        point = fringe("source.size=0 um")
+        self.assertGreater(point, 0.5)
+        self.assertLess(fringe(), 1e-3)
+        self.assert_close(
+            fringe("source.grating_period=80 um", "source.grating_duty=0.75") / point, np.sinc(0.25), 0.01
+        )
+
+    def test_talbot_lau_has_the_visibility_of_three_square_waves(self):
+        """Triangular fringes, averaged over a slit of half a period, swing between 1/4 and 3/4."""
+        for shift, expected in (0, 0.5), (1.19233, 0.75), (3.577, 0.25):
+            self.assert_close(self.image(TALBOT_LAU, f"g2.position={shift}, 0, 0 um"), expected, 6e-3)
 
     def test_a_spekpy_file_gives_true_counts(self):
         path = self.shared("files/spekpy_120kV.spk").resolve()

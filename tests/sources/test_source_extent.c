@@ -62,7 +62,7 @@ static void a_source_grating_keeps_its_fringes_with_few_points(void **state)
                  spots[i]);
         struct moments mask = measure_points(keys, 2e-6, INFINITY, 20e-6);
         double complex expected = sin(0.3 * M_PI) / M_PI * cexp(2 * M_PI * I * 18 / 20);
-        assert_true(source.needs_points && mask.count <= (i == 3 ? 310 : 45));
+        assert_true(source.needs_points && mask.count <= (i == 3 ? 310 : 90));
         assert_relative(mask.weight, 0.3, 1e-9);
         assert_near(cabs(mask.harmonic - expected), 0, 1e-3);
         assert_relative(mask.fwhm[0], source.size[0], 1e-2);
