@@ -12,6 +12,12 @@ target_link_libraries(syrisc_testing PUBLIC syrisc_objects PkgConfig::CMOCKA)
 set(test_environment SYRISC=$<TARGET_FILE:syrisc_command> SYRISC_SOURCE=${PROJECT_SOURCE_DIR}
                      PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/support PYTHONDONTWRITEBYTECODE=1)
 
+if(SYRISC_SANITIZE)
+    # clFFT deletes its plans through the wrong type.
+    list(APPEND test_environment SYRISC_SANITIZE=${SYRISC_SANITIZE} ASAN_OPTIONS=new_delete_type_mismatch=0
+         LSAN_OPTIONS=print_suppressions=0:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/leaks.supp)
+endif()
+
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS test_*.c test_*.py)
 foreach(path IN LISTS tests)
     get_filename_component(name ${path} NAME_WE)
@@ -27,3 +33,6 @@ foreach(path IN LISTS tests)
 endforeach()
 
 include(fuzz/fuzz.cmake OPTIONAL)
+
+add_executable(clfft_textbook benchmarks/clfft_textbook.c)
+target_link_libraries(clfft_textbook PRIVATE syrisc_testing)

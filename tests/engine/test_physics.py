@@ -186,10 +186,10 @@ class Sampling(CommandTest):
         self.assertIn("oversample = ", self.check(BEAD)["warnings"][0])
 
     def test_a_steep_wedge_is_sampled_finely_or_warned_of(self):
-        tilted = EMPTY + "[box]\nsize = 60, 60, 400 um\nrotation = 0, 1, 0 deg\nmaterial = resin"
+        tilted = EMPTY + "[box]\nsize = 60, 60, 400 um\nrotation = 0, 0.5, 0 deg\nmaterial = resin"
         self.assertIn("steep", self.check(tilted)["warnings"][0])
         pitch = 1e-6 / self.check(tilted, "simulation.oversample=auto")["oversample"][0]
-        self.assertLess(2 * np.pi * 20 / HC * DELTA / np.tan(np.radians(1)) * pitch, np.pi)
+        self.assertLess(2 * np.pi * 20 / HC * DELTA / np.tan(np.radians(0.5)) * pitch, np.pi)
 
     def test_a_step_against_vacuum_is_warned_of(self):
         step = EMPTY + "[box]\nsize = 60, 60, 1000 um\nmaterial = resin"
