@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Writes large samples for benchmarks. Both fit a cube that reaches from -1 to 1.
 
-    make_samples.py mesh 1000000 sample.stl     a closed, bumpy ball of about so many triangles
-    make_samples.py volume 512 sample.npy       N^3 labels: 1 for a ball, 2 for a network within it
+make_samples.py mesh 1000000 sample.stl     a closed, bumpy ball of about so many triangles
+make_samples.py volume 512 sample.npy       N^3 labels: 1 for a ball, 2 for a network within it
 """
 
 import argparse
