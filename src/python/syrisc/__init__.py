@@ -1,0 +1,34 @@
+"""X-ray wave propagation on OpenCL devices.
+
+    image = syrisc.run("sample.ini", {"bead.radius": "80 um"})
+
+Plain numbers in arguments and results are metres, keV, radians and seconds. Values in a scene carry units.
+"""
+
+from ._errors import BadInputError, SceneWarning, SyriscError
+from ._images import Frame, Kind
+from ._library import library as _library
+from ._runs import check, frames, run
+from ._scenes import Rays, Scene, Settings
+from ._tools import Material, devices, material, propagate, read
+
+__version__: str = _library.syrisc_version().decode()
+
+__all__ = [
+    "BadInputError",
+    "Frame",
+    "Kind",
+    "Material",
+    "Rays",
+    "Scene",
+    "SceneWarning",
+    "Settings",
+    "SyriscError",
+    "check",
+    "devices",
+    "frames",
+    "material",
+    "propagate",
+    "read",
+    "run",
+]

@@ -1,0 +1,137 @@
+"""Running scenes."""
+
+import itertools
+import warnings
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._contexts import Devices, borrow_context
+from ._errors import BadInputError, SceneWarning
+from ._execution import Execution, Progress
+from ._images import Frame, Kind, borrowed_pixels, copy_frame, kind_index
+from ._library import Image, call, describe, library
+from ._scenes import LoadedScene, Scene, Settings
+from ._values import options
+
+
+@contextmanager
+def _planned(
+    scene: Scene,
+    settings: Settings | None,
+    machine: tuple[Devices, int | None, str | None],
+    **choices: object,
+) -> Iterator[tuple[int, list[BaseException]]]:
+    """The library's run, and where its callbacks leave their exceptions."""
+    with ExitStack() as stack:
+        loaded = stack.enter_context(closing(LoadedScene(scene)))
+        if isinstance(scene, Mapping):
+            loaded.add_sections(scene)
+        loaded.apply(settings or {})
+        context = stack.enter_context(borrow_context(*machine))
+        handle = call(library.syrisc_run_create, context, loaded.handle, options(**choices))
+        stack.callback(library.syrisc_run_destroy, handle)
+        for index in itertools.count():
+            if (warning := library.syrisc_run_warning(handle, index)) is None:
+                break
+            warnings.warn(warning.decode(errors="replace"), SceneWarning, stacklevel=4)
+        yield handle, loaded.failures
+
+
+class _Collector:
+    """Gathers the images of one quantity and kind, which arrive distance by distance."""
+
+    array: NDArray[Any]
+
+    def __init__(self, datasets: list[dict[str, Any]], quantity: str, kind: Kind) -> None:
+        dataset = next((dataset for dataset in datasets if dataset["quantity"] == quantity), None)
+        if dataset is None:
+            raise BadInputError(f"the scene gives no {quantity}; name a file for it in [output]")
+        self._wanted = (quantity.encode(), kind_index(kind))
+        self._shape = list(dataset["shape"])
+        if kind != "projection":
+            self._shape[0] = dataset[f"{kind}s"]
+            if not self._shape[0]:
+                raise BadInputError(f"the scene has no {kind}s; set {kind}s in [scan]")
+        self._received = 0
+
+    def receive(self, image: Image) -> None:
+        if (image.quantity, image.kind) != self._wanted:
+            return
+        pixels = borrowed_pixels(image)
+        if not self._received:
+            self.array = np.empty(self._shape, pixels.dtype)
+        outer_axes = self._shape[: -3 if image.layers > 1 else -2]
+        self.array[np.unravel_index(self._received, outer_axes, order="F")] = pixels
+        self._received += 1
+
+
+def run(
+    scene: Scene,
+    settings: Settings | None = None,
+    *,
+    quantity: str = "intensity",
+    kind: Kind = "projection",
+    part: str | None = None,
+    write: bool = False,
+    progress: Progress | None = None,
+    devices: Devices = None,
+    queues: int | None = None,
+    memory: str | None = None,
+) -> NDArray[Any]:
+    """Computes a scene, as [frame][distance][energy bin][row][column].
+
+    The first axis exists only with a [scan], and the next two only where there are several.
+
+    quantity: "intensity", or another key of [output], such as "thickness" or "field".
+    kind: which frames of a scan to return.
+    part: the frames to compute, as "A:B".
+    write: whether the files that [output] names are written too.
+    progress: is told now and then what share is done.
+    devices, queues, memory: as for the command.
+    """
+    if quantity != "intensity" and not write:
+        settings = {f"output.{quantity}": f"{quantity}.npy", **(settings or {})}
+    with _planned(scene, settings, (devices, queues, memory), frames=part, write=write) as (handle, failures):
+        collector = _Collector(describe(library.syrisc_run_describe, handle)["datasets"], quantity, kind)
+        with Execution[None](handle, collector.receive, progress, failures) as execution:
+            list(execution)
+        return collector.array
+
+
+def frames(
+    scene: Scene,
+    settings: Settings | None = None,
+    *,
+    part: str | None = None,
+    write: bool = False,
+    progress: Progress | None = None,
+    devices: Devices = None,
+    queues: int | None = None,
+    memory: str | None = None,
+) -> Generator[Frame, None, None]:
+    """Computes a scene's frames as they are asked for, a few ahead. Closing the iterator cancels the rest.
+
+    They come by quantity, then by distance, and there as darks, flats and projections.
+    The options are those of run.
+    """
+    with _planned(scene, settings, (devices, queues, memory), frames=part, write=write) as (handle, failures):
+        with Execution(handle, copy_frame, progress, failures) as execution:
+            yield from execution
+
+
+def check(
+    scene: Scene,
+    settings: Settings | None = None,
+    *,
+    devices: Devices = None,
+    queues: int | None = None,
+    memory: str | None = None,
+) -> dict[str, Any]:
+    """What a run would do, as `syrisc check --json` gives it. Computes no image."""
+    with _planned(scene, settings, (devices, queues, memory), write=False) as (handle, _):
+        report: dict[str, Any] = describe(library.syrisc_run_describe, handle)
+        return report

@@ -1,0 +1,102 @@
+"""What needs no scene."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._contexts import Devices, borrow_context
+from ._errors import BadInputError
+from ._images import Kind, kind_index
+from ._library import SAMPLES, call, describe, encode, library
+from ._values import options, with_unit
+
+
+def devices() -> list[dict[str, Any]]:
+    """The OpenCL devices, as `syrisc devices --json` lists them."""
+    found: list[dict[str, Any]] = describe(library.syrisc_devices_describe)["devices"]
+    return found
+
+
+@dataclass(frozen=True, eq=False)
+class Material:
+    """Optical constants, n = 1 - delta + i beta, with one item for each energy."""
+
+    name: str
+    origin: str
+    energy: NDArray[np.float64]
+    delta: NDArray[np.float64]
+    beta: NDArray[np.float64]
+    attenuation: NDArray[np.float64]
+    """Of intensity, per metre."""
+
+
+def material(
+    name: str | os.PathLike[str],
+    energy: ArrayLike | None = None,
+    *,
+    density: str | None = None,
+    attenuation: str | None = None,
+) -> Material:
+    """A stock material, an element, a formula with a density such as "2.2 g/cm3", or a material file.
+
+    Without an energy, the result spans the material's range. `attenuation` is "total" or "photo".
+    """
+    chosen = options(energy=with_unit(energy, "keV"), density=density, attenuation=attenuation)
+    table = describe(library.syrisc_material_describe, encode(name), chosen)
+    columns = (
+        np.array(table[title], float) for title in ("energy_keV", "delta", "beta", "attenuation_per_m")
+    )
+    return Material(table["name"], table["origin"], *columns)
+
+
+def propagate(
+    field: ArrayLike,
+    energy: float | str,
+    distance: float | str,
+    pixel_size: float | tuple[float, float] | str,
+    *,
+    boundary: str | None = None,
+    propagator: str | None = None,
+    devices: Devices = None,
+) -> NDArray[np.complexfloating[Any, Any]]:
+    """A new array with the wave `field`, [row][column], after `distance` of free space.
+
+    A pair of pixel sizes is x, y. The work is done in single precision for float32 and complex64 fields, and
+    otherwise in double. `boundary` and `propagator` are as in [simulation].
+    """
+    given = np.asarray(field)
+    if given.ndim != 2:
+        raise BadInputError(f"the field must have two axes, not the shape {given.shape}")
+    result = np.array(given, "c8" if given.dtype.char in "fF" else "c16", order="C")
+    chosen = options(
+        energy=with_unit(energy, "keV"),
+        distance=with_unit(distance, "m"),
+        pixel_size=with_unit(pixel_size, "m"),
+        boundary=boundary,
+        propagator=propagator,
+    )
+    height, width = result.shape
+    with borrow_context(devices) as context:
+        sample = SAMPLES.index(result.dtype)
+        call(library.syrisc_propagate, context, result.ctypes.data, sample, width, height, chosen)
+    return result
+
+
+def read(path: str | os.PathLike[str], kind: Kind = "projection") -> NDArray[np.float32]:
+    """A stored image or scan, as [frame][layer][row][column] without the first two axes where they are 1."""
+    index = kind_index(kind)
+    reader = call(library.syrisc_reader_open, encode(path))
+    try:
+        count = library.syrisc_reader_count(reader, index)
+        if not count:
+            raise BadInputError(f"{os.fspath(path)} holds no {kind}s")
+        first = call(library.syrisc_reader_describe, reader, index, 0).contents
+        result = np.empty((count, first.layers, first.height, first.width), np.float32)
+        for number, frame in enumerate(result):
+            call(library.syrisc_reader_read, reader, index, number, frame.ctypes.data)
+        return result.squeeze(tuple(axis for axis in (0, 1) if result.shape[axis] == 1))
+    finally:
+        library.syrisc_reader_destroy(reader)

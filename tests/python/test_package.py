@@ -1,0 +1,205 @@
+"""The Python package, on the library of the build tree."""
+
+import os
+import signal
+import subprocess
+import sys
+import textwrap
+import unittest
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from harness import HC, SOURCE, SYRISC, CommandTest
+
+LIBRARY = Path(SYRISC).resolve().parent / "libsyrisc.so"
+if any(name in LIBRARY.read_bytes() for name in (b"__asan_init", b"__tsan_init")):
+    print("skipped: Python cannot load a library built with this sanitizer")
+    sys.exit(77)
+os.environ.update(SYRISC_LIBRARY=str(LIBRARY), PYTHONPATH=str(SOURCE.resolve() / "src" / "python"))
+sys.path.insert(0, os.environ["PYTHONPATH"])
+
+import syrisc  # noqa: E402
+
+MU = 4 * np.pi * 1e-7 * 20 / HC
+EMPTY = {
+    "source": {"energy": "20 keV"},
+    "material grey": {"delta": 0, "beta": 1e-7},
+    "detector": {"pixels": (12, 8), "pixel_size": "1 um", "distance": "0 m"},
+    "simulation": {"oversample": 1},
+}
+BEAD = """
+[source]
+energy = 15, 25 keV
+flux = 1e9 ph/s/mm2
+[sphere bead]
+radius = 3 um
+position = 2, 0, 0 um
+material = au
+[detector]
+pixels = 12, 8
+pixel_size = 1 um
+distance = 2 mm
+[simulation]
+oversample = 1
+"""
+SCAN = {"scan.type": "tomography", "scan.frames": 3, "scan.range": "180 deg"}
+ENDLESS = {**SCAN, "scan.frames": 200000}
+COUNTING = {"detector.type": "counting", "detector.exposure": "1 s"}
+
+
+class PackageTest(CommandTest):
+    def setUp(self):
+        super().setUp()
+        self.addCleanup(os.chdir, os.getcwd())
+        os.chdir(self.folder)
+        warnings.simplefilter("ignore", syrisc.SceneWarning)
+
+
+class Runs(PackageTest):
+    def test_paths_and_text_give_the_commands_image_and_no_files(self):
+        expected = self.image(BEAD, "bead.radius=4um")
+        path = self.write("bead.ini", BEAD + "[output]\nfile = bead.npy\n")
+        for scene in (path, "bead.ini", BEAD):
+            np.testing.assert_array_equal(syrisc.run(scene, {"bead.radius": (4, "um")}), expected)
+        self.assertFalse(Path("bead.npy").exists())
+        np.testing.assert_array_equal(syrisc.run(path, write=True), syrisc.read("bead.npy"))
+
+    def test_every_axis_lies_where_the_command_puts_it(self):
+        changes = [SCAN, {"detector.distance": "0, 2 mm"}, {**COUNTING, "detector.thresholds": "10, 20 keV"}]
+        for settings in (*changes, {**changes[0], **changes[1], **changes[2]}, {**SCAN, "scan.frames": 1}):
+            expected = self.image(BEAD, *(f"{key}={value}" for key, value in settings.items()))
+            actual = syrisc.run(BEAD, settings)
+            self.assertEqual((actual.shape, actual.dtype), (expected.shape, expected.dtype))
+            np.testing.assert_array_equal(actual, expected)
+
+    def test_flats_parts_and_other_quantities(self):
+        settings = {**SCAN, "scan.flats": 2, "scan.darks": 1}
+        self.assert_close(syrisc.run(BEAD, settings, kind="flat"), np.ones((2, 8, 12)), 1e-5)
+        self.assert_close(syrisc.run(BEAD, settings, kind="dark"), np.zeros((1, 8, 12)), 0)
+        self.assert_close(syrisc.run(BEAD, SCAN, part="1:3"), syrisc.run(BEAD, SCAN)[1:3], 0)
+        self.assert_close(syrisc.run(BEAD, quantity="thickness")[4, 8], 2e-6 * np.sqrt(8.5), 1e-11)
+        with self.assertRaisesRegex(syrisc.BadInputError, "no flats"):
+            syrisc.run(BEAD, kind="flat")
+
+    def test_arrays_of_any_layout_go_in_without_files(self):
+        values = np.arange(96).reshape(8, 12)
+        for array in (values, values.astype(">f4"), np.asfortranarray(values, "u2"), values[::-1] > 40):
+            sheet = {"file": array, "unit": "1 um", "pixel_size": "1 um", "material": "grey"}
+            self.assert_close(syrisc.run({**EMPTY, "map sheet": sheet}), np.exp(-MU * 1e-6 * array), 1e-5)
+        self.assertEqual(os.listdir(), [])
+
+    def test_a_volume_goes_in_without_files(self):
+        voxels = np.random.default_rng(1).random((8, 8, 12))
+        block = {"file": voxels, "voxel_size": "1 um", "material": "grey"}
+        np.save("voxels.npy", voxels)
+        image = syrisc.run({**EMPTY, "volume block": block})
+        self.assert_close(image, syrisc.run({**EMPTY, "volume block": {**block, "file": "voxels.npy"}}), 0)
+        self.assert_close(-np.log(image).mean() / MU * 1e6, 8 * voxels.mean(), 1e-3)
+
+    def test_a_function_gives_a_body_its_shape(self):
+        def ramp(rays):
+            return 20e-6 + 2 * rays.origin[:, 0]
+
+        body = {"function": ramp, "size": (20, 20, 40, "um"), "material": "grey"}
+        expected = np.exp(-MU * 1e-6 * (20 + 2 * (np.arange(12) - 5.5)))
+        self.assert_close(syrisc.run({**EMPTY, "callback ramp": body}), expected, 1e-5)
+        with self.assertRaises(ZeroDivisionError):
+            syrisc.run({**EMPTY, "callback ramp": {**body, "function": lambda rays: 1 / 0}})
+
+    def test_threads_run_side_by_side(self):
+        def image(radius):
+            return syrisc.run(BEAD, {"bead.radius": (radius, "um")})
+
+        with ThreadPoolExecutor(2) as pool:
+            self.assert_close(list(pool.map(image, (2, 3, 4))), np.array([image(r) for r in (2, 3, 4)]), 0)
+
+    def test_errors_and_warnings_reach_python(self):
+        with self.assertRaisesRegex(syrisc.BadInputError, "radius"):
+            syrisc.run(BEAD, {"bead.radius": 3})
+        with self.assertRaisesRegex(syrisc.BadInputError, "absent.ini"):
+            syrisc.run("absent.ini")
+        with self.assertRaisesRegex(syrisc.BadInputError, "NUL"):
+            syrisc.run(BEAD, {"bead.material": "au\0x"})
+        with self.assertRaisesRegex(TypeError, r"\[bead\] radius"):
+            syrisc.run(BEAD, {"bead.radius": None})
+        with self.assertWarnsRegex(syrisc.SceneWarning, "oversample") as caught:
+            syrisc.check(BEAD, {"detector.distance": "5 cm"})
+        self.assertEqual(caught.filename, __file__)
+
+
+class Frames(PackageTest):
+    def test_frames_come_in_order_with_their_angles(self):
+        shares = []
+        frames = list(syrisc.frames(BEAD, {**SCAN, "scan.flats": 1, "scan.darks": 1}, progress=shares.append))
+        self.assertEqual([frame.kind for frame in frames], ["dark", "flat", *["projection"] * 3])
+        self.assert_close([frame.angle for frame in frames[2:]], np.arange(3) * np.pi / 3, 1e-12)
+        self.assert_close([frame.pixels for frame in frames[2:]], syrisc.run(BEAD, SCAN), 0)
+        self.assertEqual(shares, sorted(shares))
+        self.assertEqual(shares[-1], 1)
+
+    def test_an_iterator_runs_only_a_little_ahead_and_closing_it_cancels(self):
+        shares = []
+        frames = syrisc.frames(BEAD, ENDLESS, progress=shares.append)
+        self.assertEqual(next(frames).number, 0)
+        syrisc.run(BEAD, {**SCAN, "scan.frames": 500})
+        self.assertEqual(next(frames).number, 1)
+        frames.close()
+        self.assertLess(max(shares, default=0) * ENDLESS["scan.frames"], 200)
+
+    def python(self, code):
+        program = f"import syrisc\nscene = {BEAD!r}, {ENDLESS!r}\n{textwrap.dedent(code)}"
+        child = subprocess.Popen(
+            [sys.executable, "-Wignore", "-c", program], stdout=subprocess.PIPE, text=True
+        )
+        self.addCleanup(child.kill)
+        return child
+
+    def test_ctrl_c_cancels_and_leaves_the_package_usable(self):
+        child = self.python("""
+            import signal
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+            try:
+                syrisc.run(*scene, progress=lambda share: print(flush=True))
+            except KeyboardInterrupt:
+                print("interrupted", syrisc.run(scene[0]).shape)
+        """)
+        child.stdout.readline()
+        child.send_signal(signal.SIGINT)
+        self.assertIn("interrupted (8, 12)", child.communicate()[0])
+
+    def test_an_unfinished_iterator_does_not_hold_up_the_exit(self):
+        child = self.python("frames = syrisc.frames(*scene); next(frames)")
+        child.communicate()
+        self.assertEqual(child.returncode, 0)
+
+
+class Tools(PackageTest):
+    def test_a_plane_wave_gains_its_fresnel_phase(self):
+        y, x = np.mgrid[:32, :64]
+        wave = np.exp(2j * np.pi * (5 * x / 64 + 3 * y / 32)).astype("c8")
+        factor = np.exp(-1j * np.pi * HC / 20 * 0.3 * ((5 / 64e-6) ** 2 + (3 / 64e-6) ** 2))
+        result = syrisc.propagate(wave, 20, "30 cm", (1e-6, 2e-6), boundary="periodic")
+        self.assertEqual(result.dtype, np.complex64)
+        self.assert_close(result, wave * factor, 1e-5)
+        with self.assertRaisesRegex(syrisc.BadInputError, "two axes"):
+            syrisc.propagate(wave[0], 20, 0.3, 1e-6)
+
+    def test_materials(self):
+        water = syrisc.material("water", np.array([20, 30]))
+        self.assert_close(water.attenuation, np.array([80.96, 37.56]), 0.1)
+        self.assert_close(syrisc.material("H2O", "20 keV", density="2 g/cm3").delta / water.delta[0], 2, 0.01)
+        with self.assertRaisesRegex(syrisc.BadInputError, "water"):
+            syrisc.material("watr", 20)
+
+    def test_devices_and_version_are_the_commands(self):
+        self.assertIn(syrisc.devices()[0]["name"], self.syrisc("devices").stdout)
+        self.assertIn(syrisc.__version__, self.syrisc("--version").stdout)
+
+    def test_check_gives_the_commands_report(self):
+        self.assertEqual(syrisc.check(BEAD)["datasets"][0]["shape"], self.check(BEAD)["datasets"][0]["shape"])
+
+
+if __name__ == "__main__":
+    unittest.main()
