@@ -80,8 +80,9 @@ static bool check_keys(const struct syrisc_balls *self, const struct syrisc_sect
                                          "needs either a file, or count, radius and size; %s is missing",
                                          of_random[i]);
     }
-    if (!self->file && !isnan(self->unit))
-        return syrisc_section_refuse(section, "unit", err, "this key is for a file; remove it");
+    if (!self->file && (!isnan(self->unit) || self->raw_type != SYRISC_NOT_RAW))
+        return syrisc_section_refuse(section, isnan(self->unit) ? "raw_type" : "unit", err,
+                                     "this key is for a file; remove it");
     return true;
 }
 

@@ -10,12 +10,14 @@ struct syrisc_ball {
 
 enum syrisc_container { SYRISC_IN_BOX, SYRISC_IN_CAPILLARY };
 
+enum syrisc_balls_raw { SYRISC_NOT_RAW, SYRISC_RAW_FLOAT32, SYRISC_RAW_FLOAT64 };
+
 struct syrisc_balls {
     /* From the keys. */
     char *file;
     double unit, radius, radius_spread, density_spread, gap, size[3];
     long count, seed;
-    int container;
+    int container, raw_type;
 
     struct syrisc_ball *items; /* leaf after leaf */
     size_t item_count;
@@ -33,7 +35,7 @@ struct syrisc_balls_rules {
     bool blend;   /* then random balls may overlap, and none has a density of its own */
 };
 
-extern const char *const syrisc_container_choices[];
+extern const char *const syrisc_container_choices[], *const syrisc_balls_raw_choices[];
 
 /* The rows that both types have. */
 /* clang-format off */
@@ -43,6 +45,9 @@ extern const char *const syrisc_container_choices[];
     {SYRISC_KEY(struct syrisc_balls, unit, SYRISC_SCALAR), .dimension = SYRISC_LENGTH,                       \
      .sign = SYRISC_POSITIVE, .absent = "as the titles of the columns say",                                  \
      .help = "The length of one unit of the file, such as 1 um."},                                           \
+    {SYRISC_KEY(struct syrisc_balls, raw_type, SYRISC_CHOICE), .choices = syrisc_balls_raw_choices,          \
+     .fallback = "none",                                                                                     \
+     .help = "For a file of bare little-endian numbers, four to a ball, as syris writes: their type."},      \
     {SYRISC_KEY(struct syrisc_balls, count, SYRISC_WHOLE), .sign = SYRISC_POSITIVE,                          \
      .absent = "they come from the file", .help = "How many balls to place at random."},                     \
     {SYRISC_KEY(struct syrisc_balls, radius, SYRISC_SCALAR), .dimension = SYRISC_LENGTH,                     \

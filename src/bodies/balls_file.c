@@ -1,13 +1,17 @@
-/* Lists of balls: a table whose titles name the columns and their units, or an array. */
+/* Lists of balls: a table whose titles name the columns and their units, an array, or bare numbers. */
 #include "bodies/balls.h"
 
 #include "base/memory.h"
 #include "io/stack.h"
 #include "io/table.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
+
+const char *const syrisc_balls_raw_choices[] = {"none", "float32", "float64", NULL};
 
 enum role { X, Y, Z, RADIUS, DENSITY, ROLES };
 static const char *const role_names[] = {"x", "y", "z", "radius", "density"};
@@ -193,12 +197,38 @@ static bool read_table(struct syrisc_table *table, const char *path, struct syri
     return table->values != NULL;
 }
 
+static bool read_raw(struct syrisc_table *table, const struct syrisc_balls *self, size_t limit,
+                     struct syrisc_inputs *inputs, struct syrisc_error *err)
+{
+    struct stat status;
+    if (stat(self->file, &status) != 0)
+        return syrisc_refuse(err, "%s: cannot open it: %s", self->file, strerror(errno));
+    size_t size = self->raw_type == SYRISC_RAW_FLOAT32 ? sizeof(float) : sizeof(double);
+    size_t bytes = S_ISREG(status.st_mode) ? (size_t)status.st_size : 0, row_bytes = DENSITY * size;
+    table->columns = DENSITY;
+    table->rows = bytes / row_bytes;
+    if (!table->rows || bytes % row_bytes || table->rows > limit)
+        return syrisc_refuse(err, "%s holds %zu bytes; expected 1 to %zu balls of %zu bytes each", self->file,
+                             bytes, limit, row_bytes);
+    struct syrisc_raw_layout layout = {.encoding = {.kind = SYRISC_FLOATING, .size = size},
+                                       .width = table->columns,
+                                       .height = table->rows,
+                                       .pages = 1};
+    struct syrisc_stack *stack = syrisc_stack_open_raw(self->file, &layout, inputs, err);
+    bool ok = stack && (table->values = syrisc_calloc(table->rows * table->columns, sizeof(double), err)) &&
+              syrisc_stack_read_doubles(stack, 0, table->values, err);
+    syrisc_stack_destroy(stack);
+    return ok;
+}
+
 bool syrisc_balls_read(struct syrisc_balls *self, const struct syrisc_section *section,
                        const struct syrisc_balls_rules *rules, const struct syrisc_loader *loader,
                        struct syrisc_error *err)
 {
     struct syrisc_table table = {0};
-    bool ok = read_table(&table, self->file, loader->inputs, err) && take_table(self, &table, rules, err);
+    bool ok = self->raw_type == SYRISC_NOT_RAW ? read_table(&table, self->file, loader->inputs, err)
+                                               : read_raw(&table, self, rules->limit, loader->inputs, err);
+    ok = ok && take_table(self, &table, rules, err);
     syrisc_table_clear(&table);
     return ok || syrisc_section_blame(section, "file", err);
 }
