@@ -33,9 +33,9 @@ if(NOT CMAKE_CROSSCOMPILING)
     syrisc_install_help(--completion syrisc ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 endif()
 
-# Running an example leaves images beside it.
+# Running an example leaves images beside it. Those that an example reads have a hyphen in their name.
 install(DIRECTORY examples DESTINATION ${CMAKE_INSTALL_DATADIR}/syrisc
-        REGEX "\\.(tif|png|npy|h5|nx)$" EXCLUDE PATTERN build EXCLUDE)
+        REGEX "/[^/-]*\\.(tif|png|npy|h5|nx)$" EXCLUDE PATTERN build EXCLUDE)
 install(DIRECTORY docs DESTINATION ${documents_folder})
 install(FILES README.md DESTINATION ${documents_folder} OPTIONAL)
 install(FILES LICENSE DESTINATION ${documents_folder} RENAME copyright)
