@@ -146,6 +146,15 @@ class Syris(CommandTest):
         self.assert_close(image[:, :24], 0, 0)
         self.assert_close(image[:, 24:].mean() / mean, 1, 1e-3)
 
+    def test_a_saturated_camera_is_warned_of(self):
+        report = self.check(EMPTY, *CAMERA)
+        self.assertEqual(report["warnings"], [])
+        for share, count in (0.95, 0), (1.05, 1):
+            warnings = self.check(EMPTY, *CAMERA, f"detector.exposure={share / report['saturation']} s")[
+                "warnings"
+            ]
+            self.assertEqual(sum("saturates" in warning for warning in warnings), count)
+
     def test_filters_of_its_material_files(self):
         for row in self.values("filters")["rows"]:
             path = self.shared(f"files/syris/{row['file']}").resolve()

@@ -58,6 +58,22 @@ static bool read_frames(const char *text, struct syrisc_plan_request *request, s
                          text);
 }
 
+static bool warn_of_saturation(const struct syrisc_plan *plan, struct syrisc_texts *warnings,
+                               struct syrisc_error *err)
+{
+    double most = 0;
+    for (size_t i = 0; i < plan->shot_count && plan->shots[i].dataset == 0; i++) {
+        double signal = plan->shots[i].shot->terms.signal;
+        most = fmax(most, syrisc_detector_reading(&plan->experiment->detector, signal).saturation);
+    }
+    return most <= 1 ||
+           syrisc_texts_add(
+               warnings, err,
+               "the empty beam gives %.3g times what a pixel of the detector can hold, so the image "
+               "saturates; shorten the exposure or lower the flux",
+               most);
+}
+
 static bool prepare(struct syrisc_run *self, const struct syrisc_scene *scene, const char *const *options,
                     struct syrisc_texts *warnings, struct syrisc_error *err)
 {
@@ -71,7 +87,7 @@ static bool prepare(struct syrisc_run *self, const struct syrisc_scene *scene, c
            (self->crew = syrisc_crew_create(self->context, err)) &&
            syrisc_plan_init(&self->plan, self->experiment, &request, syrisc_crew_resources(self->crew),
                             warnings, err) &&
-           syrisc_run_adopt_warnings(self, warnings, err);
+           warn_of_saturation(&self->plan, warnings, err) && syrisc_run_adopt_warnings(self, warnings, err);
 }
 
 struct syrisc_run *syrisc_run_create(struct syrisc_context *context, const struct syrisc_scene *scene,
