@@ -1,7 +1,8 @@
 /* syrisc: X-ray wave propagation on OpenCL devices.
  * SPDX-License-Identifier: GPL-3.0-or-later
  *
- * A function that can fail returns false or NULL and fills its `error`. The library never prints or exits.
+ * A function that can fail returns false or NULL and fills its `error`, which must not be NULL.
+ * The library never prints or exits. Later versions may add values at the end of any enum.
  * Returned text belongs to the caller, who frees it with syrisc_free. Every destroy function accepts NULL.
  * One thread at a time may use a handle, and a context with its runs counts as one. Others work side by side.
  * `options` is a NULL-terminated list of "key=value" in the syntax of a scene file, or NULL for none.
@@ -116,8 +117,8 @@ enum syrisc_frame_kind { SYRISC_PROJECTION, SYRISC_FLAT, SYRISC_DARK };
 struct syrisc_image {
     const char *quantity; /* "intensity", or the [output] key that asked for it */
     enum syrisc_frame_kind kind;
-    size_t frame;    /* counted within its kind */
-    size_t distance; /* index into the detector's distances */
+    size_t frame;          /* counted within its kind */
+    size_t distance_index; /* into the detector's distances */
     double angle, time, position[3], value;
     enum syrisc_sample sample;
     size_t x, y, width, height, layers; /* layers are energy bins, energies or materials */
@@ -140,7 +141,7 @@ struct syrisc_run *syrisc_run_create(struct syrisc_context *context, const struc
 /* Whole frames in host memory, in order of quantity, distance, kind (darks, flats, projections) and number.
  */
 void syrisc_run_on_frame(struct syrisc_run *run, syrisc_image_callback *callback, void *user);
-/* Finished tiles where they lie on the device, without a copy, in any order. */
+/* Finished tiles where they lie on the device, without a copy, in any order. Use them on their `queue`. */
 void syrisc_run_on_device_tile(struct syrisc_run *run, syrisc_image_callback *callback, void *user);
 void syrisc_run_on_progress(struct syrisc_run *run, syrisc_progress_callback *callback, void *user);
 
@@ -159,7 +160,7 @@ char *syrisc_run_describe(const struct syrisc_run *run, enum syrisc_format forma
 bool syrisc_run_plot_spectrum(const struct syrisc_run *run, const char *path, struct syrisc_error *error);
 /* May be called again; later calls reuse the kernels and tables of the first. */
 bool syrisc_run_execute(struct syrisc_run *run, struct syrisc_error *error);
-/* Safe from any thread and from a signal handler. */
+/* Ends the current execution, or else the next. Safe from any thread and from a signal handler. */
 void syrisc_run_cancel(struct syrisc_run *run);
 /* Devices, sampling, time, memory and files of the last execution, as text or JSON. */
 char *syrisc_run_summarize(const struct syrisc_run *run, enum syrisc_format format,
@@ -171,7 +172,7 @@ void syrisc_run_destroy(struct syrisc_run *run);
 
 bool syrisc_propagate(struct syrisc_context *context, void *field, enum syrisc_sample sample, size_t width,
                       size_t height, const char *const *options, struct syrisc_error *error);
-/* Enqueues the work on the caller's in-order queue. */
+/* Works on the caller's in-order queue. The result is ready for the commands enqueued after the call. */
 bool syrisc_propagate_buffer(struct _cl_command_queue *queue, struct _cl_mem *field,
                              enum syrisc_sample sample, size_t width, size_t height,
                              const char *const *options, struct syrisc_error *error);
@@ -185,7 +186,7 @@ size_t syrisc_reader_count(const struct syrisc_reader *reader, enum syrisc_frame
 /* Describes a frame without reading its pixels. The result lasts until the next call on this reader. */
 const struct syrisc_image *syrisc_reader_describe(struct syrisc_reader *reader, enum syrisc_frame_kind kind,
                                                   size_t frame, struct syrisc_error *error);
-/* Both fill width x height x layers floats. */
+/* Both fill width x height x layers floats. Here the layers are [distance][layer][real, imaginary]. */
 bool syrisc_reader_read(struct syrisc_reader *reader, enum syrisc_frame_kind kind, size_t frame,
                         float *pixels, struct syrisc_error *error);
 bool syrisc_reader_read_buffer(struct syrisc_reader *reader, enum syrisc_frame_kind kind, size_t frame,

@@ -78,10 +78,15 @@ class Runs(PackageTest):
         settings = {**SCAN, "scan.flats": 2, "scan.darks": 1}
         self.assert_close(syrisc.run(BEAD, settings, kind="flat"), np.ones((2, 8, 12)), 1e-5)
         self.assert_close(syrisc.run(BEAD, settings, kind="dark"), np.zeros((1, 8, 12)), 0)
-        self.assert_close(syrisc.run(BEAD, SCAN, part="1:3"), syrisc.run(BEAD, SCAN)[1:3], 0)
+        for frames in ("1:3", slice(1, 3), slice(1, None)):
+            self.assert_close(syrisc.run(BEAD, SCAN, frames=frames), syrisc.run(BEAD, SCAN)[1:3], 0)
         self.assert_close(syrisc.run(BEAD, quantity="thickness")[4, 8], 2e-6 * np.sqrt(8.5), 1e-11)
         with self.assertRaisesRegex(syrisc.BadInputError, "no flats"):
             syrisc.run(BEAD, kind="flat")
+
+    def test_a_section_without_a_name_may_follow_a_named_one(self):
+        foil = {"thickness": "10 um", "material": "grey"}
+        self.assert_close(syrisc.run({**EMPTY, "filter a": foil, "filter": foil}), np.exp(-MU * 20e-6), 1e-5)
 
     def test_arrays_of_any_layout_go_in_without_files(self):
         values = np.arange(96).reshape(8, 12)
@@ -126,6 +131,12 @@ class Runs(PackageTest):
             syrisc.run(BEAD, {"bead.radius": None})
         with self.assertWarnsRegex(syrisc.SceneWarning, "oversample") as caught:
             syrisc.check(BEAD, {"detector.distance": "5 cm"})
+        self.assertEqual(caught.filename, __file__)
+
+    def test_warnings_that_arise_during_a_run_reach_python(self):
+        sweep = {"scan.type": "sweep", "scan.key": "detector.distance", "scan.values": "0, 50 mm"}
+        with self.assertWarnsRegex(syrisc.SceneWarning, "oversample") as caught:
+            syrisc.run(BEAD, sweep)
         self.assertEqual(caught.filename, __file__)
 
 

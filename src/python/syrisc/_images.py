@@ -12,7 +12,7 @@ Kind = Literal["projection", "flat", "dark"]
 KINDS: tuple[Kind, ...] = ("projection", "flat", "dark")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Frame:
     """One image, with the state of the scan at the middle of its exposure."""
 
@@ -22,8 +22,8 @@ class Frame:
     kind: Kind
     number: int
     """Counted within its kind."""
-    distance: int
-    """An index into the detector's distances."""
+    distance_index: int
+    """Into the detector's distances."""
     angle: float
     time: float
     position: tuple[float, ...]
@@ -54,7 +54,7 @@ def copy_frame(image: Image) -> Frame:
         quantity=image.quantity.decode(),
         kind=KINDS[image.kind],
         number=image.frame,
-        distance=image.distance,
+        distance_index=image.distance_index,
         angle=image.angle,
         time=image.time,
         position=tuple(image.position),

@@ -25,7 +25,7 @@ class Image(ctypes.Structure):
         ("quantity", c_char_p),
         ("kind", c_int),
         ("frame", c_size_t),
-        ("distance", c_size_t),
+        ("distance_index", c_size_t),
         ("angle", c_double),
         ("time", c_double),
         ("position", c_double * 3),

@@ -1,6 +1,5 @@
 """Running scenes."""
 
-import itertools
 import warnings
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
@@ -16,6 +15,22 @@ from ._images import Frame, Kind, borrowed_pixels, copy_frame, kind_index
 from ._library import Image, call, describe, library
 from ._scenes import LoadedScene, Scene, Settings
 from ._values import options
+
+
+def _span(frames: slice | str | None) -> str | None:
+    if not isinstance(frames, slice):
+        return frames
+    if frames.step not in (None, 1):
+        raise BadInputError(f"frames must be a slice without a step, not {frames}")
+    return f"{frames.start or 0}:{'' if frames.stop is None else frames.stop}"
+
+
+def _warn(run: int, index: int) -> int:
+    """Issues the run's warnings from this index on, and returns their count."""
+    while (warning := library.syrisc_run_warning(run, index)) is not None:
+        warnings.warn(warning.decode(errors="replace"), SceneWarning, stacklevel=5)
+        index += 1
+    return index
 
 
 @contextmanager
@@ -34,11 +49,9 @@ def _planned(
         context = stack.enter_context(borrow_context(*machine))
         handle = call(library.syrisc_run_create, context, loaded.handle, options(**choices))
         stack.callback(library.syrisc_run_destroy, handle)
-        for index in itertools.count():
-            if (warning := library.syrisc_run_warning(handle, index)) is None:
-                break
-            warnings.warn(warning.decode(errors="replace"), SceneWarning, stacklevel=4)
+        issued = _warn(handle, 0)
         yield handle, loaded.failures
+        _warn(handle, issued)
 
 
 class _Collector:
@@ -75,7 +88,7 @@ def run(
     *,
     quantity: str = "intensity",
     kind: Kind = "projection",
-    part: str | None = None,
+    frames: slice | str | None = None,
     write: bool = False,
     progress: Progress | None = None,
     devices: Devices = None,
@@ -88,14 +101,17 @@ def run(
 
     quantity: "intensity", or another key of [output], such as "thickness" or "field".
     kind: which frames of a scan to return.
-    part: the frames to compute, as "A:B".
+    frames: the projections to compute, as slice(A, B) or "A:B".
     write: whether the files that [output] names are written too.
     progress: is told now and then what share is done.
     devices, queues, memory: as for the command.
     """
     if quantity != "intensity" and not write:
         settings = {f"output.{quantity}": f"{quantity}.npy", **(settings or {})}
-    with _planned(scene, settings, (devices, queues, memory), frames=part, write=write) as (handle, failures):
+    with _planned(scene, settings, (devices, queues, memory), frames=_span(frames), write=write) as (
+        handle,
+        failures,
+    ):
         collector = _Collector(describe(library.syrisc_run_describe, handle)["datasets"], quantity, kind)
         with Execution[None](handle, collector.receive, progress, failures) as execution:
             list(execution)
@@ -106,7 +122,7 @@ def frames(
     scene: Scene,
     settings: Settings | None = None,
     *,
-    part: str | None = None,
+    frames: slice | str | None = None,
     write: bool = False,
     progress: Progress | None = None,
     devices: Devices = None,
@@ -118,7 +134,10 @@ def frames(
     They come by quantity, then by distance, and there as darks, flats and projections.
     The options are those of run.
     """
-    with _planned(scene, settings, (devices, queues, memory), frames=part, write=write) as (handle, failures):
+    with _planned(scene, settings, (devices, queues, memory), frames=_span(frames), write=write) as (
+        handle,
+        failures,
+    ):
         with Execution(handle, copy_frame, progress, failures) as execution:
             yield from execution
 

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,7 +19,8 @@ Settings = Mapping[str, Any]
 """Changes to a scene: {"bead.radius": "80 um"}."""
 
 
-class Rays(NamedTuple):
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Rays:
     """Rays in a body's own frame, in metres. Only the part from `near` to `far` along each counts."""
 
     origin: NDArray[np.float64]
@@ -34,8 +36,7 @@ class LoadedScene:
         self.failures: list[BaseException] = []  # raised in callbacks, which cannot pass them on
         self._lent: list[object] = []
         if isinstance(scene, Mapping):
-            # Setting a key adds its section, so only those without keys need to be written.
-            text = "".join(f"[{section}]\n" for section, keys in scene.items() if not keys)
+            text = "".join(f"[{section}]\n" for section in scene)
             self.handle = call(library.syrisc_scene_parse, encode(text))
         elif isinstance(scene, str) and "\n" in scene:
             self.handle = call(library.syrisc_scene_parse, encode(scene))
@@ -90,7 +91,9 @@ class LoadedScene:
         def measure(_user: object, rays: Any, count: int, thickness: Any) -> bool:
             try:
                 table = np.ctypeslib.as_array(rays, (count, 8)).copy()
-                lengths = function(Rays(table[:, :3], table[:, 3:6], table[:, 6], table[:, 7]))
+                lengths = function(
+                    Rays(origin=table[:, :3], direction=table[:, 3:6], near=table[:, 6], far=table[:, 7])
+                )
                 if lengths is None:
                     raise TypeError(f"the function of [callback {name}] returned no thickness")
                 np.ctypeslib.as_array(thickness, (count,))[:] = lengths

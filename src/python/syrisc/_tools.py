@@ -20,7 +20,7 @@ def devices() -> list[dict[str, Any]]:
     return found
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Material:
     """Optical constants, n = 1 - delta + i beta, with one item for each energy."""
 
@@ -46,10 +46,14 @@ def material(
     """
     chosen = options(energy=with_unit(energy, "keV"), density=density, attenuation=attenuation)
     table = describe(library.syrisc_material_describe, encode(name), chosen)
-    columns = (
-        np.array(table[title], float) for title in ("energy_keV", "delta", "beta", "attenuation_per_m")
+    return Material(
+        name=table["name"],
+        origin=table["origin"],
+        energy=np.array(table["energy_keV"], float),
+        delta=np.array(table["delta"], float),
+        beta=np.array(table["beta"], float),
+        attenuation=np.array(table["attenuation_per_m"], float),
     )
-    return Material(table["name"], table["origin"], *columns)
 
 
 def propagate(
@@ -86,7 +90,10 @@ def propagate(
 
 
 def read(path: str | os.PathLike[str], kind: Kind = "projection") -> NDArray[np.float32]:
-    """A stored image or scan, as [frame][layer][row][column] without the first two axes where they are 1."""
+    """A stored image or scan, as [frame][layer][row][column] without the first two axes where they are 1.
+
+    The layers are the distances, the energy bins within each, and the two parts of a complex field.
+    """
     index = kind_index(kind)
     reader = call(library.syrisc_reader_open, encode(path))
     try:
