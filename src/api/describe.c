@@ -243,6 +243,23 @@ char *syrisc_run_describe(const struct syrisc_run *run, enum syrisc_format forma
     return syrisc_string_finish(&json.text, error);
 }
 
+/* On a linear axis, a source that is mostly filtered away would press what is detected onto the baseline.
+ * Such a plot becomes logarithmic, and loses the values that would stretch it over needless decades. */
+static bool trim_for_log_axis(double *values, size_t count)
+{
+    double emitted = 0, detected = 0;
+    for (size_t i = 0; i < count; i++) {
+        emitted = fmax(emitted, values[i]);
+        detected = fmax(detected, values[2 * count + i]);
+    }
+    if (detected == 0 || detected > emitted / 10)
+        return false;
+    for (size_t i = 0; i < 3 * count; i++)
+        if (values[i] < detected * 1e-3)
+            values[i] = NAN;
+    return true;
+}
+
 bool syrisc_run_plot_spectrum(const struct syrisc_run *run, const char *path, struct syrisc_error *error)
 {
     const struct syrisc_spectrum *spectrum = &run->experiment->source.spectrum;
@@ -272,6 +289,7 @@ bool syrisc_run_plot_spectrum(const struct syrisc_run *run, const char *path, st
     const struct syrisc_plot plot = {.title = "Spectrum",
                                      .x_label = "Energy (keV)",
                                      .y_label = labels[spectrum->is_absolute][has_bands],
+                                     .log_y = trim_for_log_axis(values, count),
                                      .curves = curves,
                                      .curve_count = SYRISC_COUNT_OF(curves)};
     bool ok = syrisc_plot_write(&plot, path, error);

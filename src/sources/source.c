@@ -164,6 +164,10 @@ static bool check_needs(const struct syrisc_source *self, struct syrisc_error *e
     for (size_t i = 0; i < SYRISC_COUNT_OF(needs); i++)
         if (syrisc_section_find(section, needs[i][0]) && !syrisc_section_find(section, needs[i][1]))
             return syrisc_section_refuse(section, needs[i][0], err, "this needs %s as well", needs[i][1]);
+    if (syrisc_section_find(section, "monochromator_transmission") && syrisc_section_find(section, "flux"))
+        return syrisc_section_refuse(
+            section, "monochromator_transmission", err,
+            "flux counts the photons behind the monochromator; give only one of the two");
     if (isinf(self->distance) && self->type->needs_distance)
         return syrisc_section_refuse(
             section, "type", err,

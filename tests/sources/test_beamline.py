@@ -1,7 +1,7 @@
 import unittest
 
 import numpy as np
-from harness import CommandTest
+from harness import SOURCE, CommandTest
 from scipy import constants, integrate, special
 
 COUNTER = """
@@ -123,7 +123,8 @@ class BeamlineTest(CommandTest):
             self.assert_close(image[0], expected, 2e-3)
 
     def test_the_beam_follows_its_trajectory(self):
-        moving = "[trajectory drift]\nvelocity = 0, 20, 0 um/s\n[scan]\ntype = time_series\nframes = 2\ninterval = 3 s\n"
+        moving = "[trajectory drift]\nvelocity = 0, 20, 0 um/s\n"
+        moving += "[scan]\ntype = time_series\nframes = 2\ninterval = 3 s\n"
         settings = "source.beam_size=0, 60 um", "source.trajectory=drift", "detector.exposure=1 ms"
         rows = self.image(LINE + moving, *settings).sum(2)
         self.assert_close(rows @ positions(40, 10e-6) / rows.sum(1), [0, 60e-6], 1e-7)
@@ -145,6 +146,25 @@ class BeamlineTest(CommandTest):
         for shift, expected in (0, 0.5), (1.19233, 0.75), (3.577, 0.25):
             self.assert_close(self.image(TALBOT_LAU, f"g2.position={shift}, 0, 0 um"), expected, 6e-3)
 
+    def test_the_interferometer_example_measures_a_wedges_deflection(self):
+        text = (SOURCE / "examples" / "talbot_lau.ini").read_text()
+        prism = "[material clear]\ndelta = 1e-6\nbeta = 0\n[wedge]\nsize = 0.4, 9, 0.4 mm\nmaterial = clear\n"
+        scene = self.scene(
+            text + prism, ["fibre.material=vacuum", "tube.material=vacuum", "detector.pixels=64, 1"]
+        )
+        self.syrisc("run", *scene, "-o", "steps.tif")
+        self.syrisc("retrieve", "stepping", "steps.tif", "-o", "contrasts.npy")
+        absorption, phase, dark_field = np.load(self.folder / "contrasts.npy")[:, 0, 24:40]
+        # X-rays bend towards the thin side, by delta times the slope.
+        self.assert_close(-phase / (2 * np.pi * 1e-6 * 0.258 / 8e-6 * 24.8 / 25.8), 1, 0.01)
+        self.assert_close(np.array([absorption, dark_field]), 1, 0.01)
+
+    def test_the_plot_of_a_filtered_white_beam_spans_what_is_detected(self):
+        foil = "[filter]\nmaterial = al\nthickness = 0.5 mm\n"
+        self.check("[source]\npreset = topotomo\n" + COUNTER + foil, flags=["--plot", "spectrum.svg"])
+        plot = (self.folder / "spectrum.svg").read_text()
+        self.assertEqual([f">1e+{power:02}<" in plot for power in (6, 9, 11, 13)], [False, True, True, True])
+
     def test_a_spekpy_file_gives_true_counts(self):
         path = self.shared("files/spekpy_120kV.spk").resolve()
         scene = f"[source]\nspectrum = {path}\ncurrent = 5 mA\ndistance = 2 m\n" + COUNTER
@@ -156,6 +176,8 @@ class BeamlineTest(CommandTest):
     def test_bad_input_names_its_cause(self):
         self.assert_refused(LINE, "unsorted", settings=["source.energy=20, 10 keV"])
         self.assert_refused("[source]\ntype = tube\nvoltage = 50 kV\n" + COUNTER, "no flux")
+        band = ["source.bandwidth=2 %", "source.monochromator_transmission=0.5"]
+        self.assert_refused(LINE, "behind the monochromator", settings=band)
         self.write("short.txt", "5 1e-6 1e-9\n29 1e-7 1e-11\n")
         foil = "[filter]\nmaterial = short.txt\nthickness = 1 um\n"
         self.assert_refused(MAGNET + foil, "short.txt covers 5 to 29 keV", "energy_range")
