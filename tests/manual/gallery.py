@@ -1,0 +1,89 @@
+"""Runs the examples, and writes docs/gallery.md with their pictures. Also draws those of the tutorial."""
+
+import argparse
+import itertools
+import subprocess
+import sys
+import tempfile
+import textwrap
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "support"))
+
+import tutorial
+from harness import SOURCE, SYRISC
+
+IMAGES = SOURCE / "docs" / "images"
+WIDEST, NARROWEST = 800, 320
+LOGARITHMIC = {"airy", "zoom_focus", "zone_plate"}
+DECADES = 4
+
+INTRODUCTION = """# Gallery
+
+Each picture comes from `syrisc run examples/NAME.ini`, resized for this page. A scan or a stack shows as a
+contact sheet. `syrisc init NAME` copies an example that needs no other file.
+
+`python3 tests/manual/gallery.py [NAME...]` draws the pictures again and rewrites this page.
+"""
+
+
+def caption(scene: Path) -> str:
+    """The first sentence of the scene's opening comment."""
+    comment = itertools.takewhile(lambda line: line.startswith(";"), scene.read_text().splitlines())
+    return " ".join(line.lstrip("; ") for line in comment).split(". ")[0].rstrip(".") + "."
+
+
+def logarithmic(path: Path) -> Image.Image:
+    values = np.asarray(Image.open(path))
+    shades = 1 + np.log10(np.maximum(values / values.max(), 10.0**-DECADES)) / DECADES
+    return Image.fromarray(np.round(255 * shades).astype(np.uint8))
+
+
+def resized(picture: Image.Image) -> Image.Image:
+    if picture.width > WIDEST:
+        return picture.reduce(-(-picture.width // WIDEST))
+    factor = -(-NARROWEST // picture.width)
+    return picture.resize((picture.width * factor, picture.height * factor), Image.Resampling.NEAREST)
+
+
+def draw(scene: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        subprocess.run([SYRISC, "run", scene, "--quiet"], cwd=scratch, check=True)
+        result = Path(scratch, scene.stem + ".png")
+        picture = logarithmic(result.with_suffix(".tif")) if scene.stem in LOGARITHMIC else Image.open(result)
+        resized(picture.convert("L")).save(IMAGES / result.name, optimize=True)
+
+
+def draw_tutorial() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        tutorial.follow(Path(scratch))
+        for name in "distances.png", "camera.png":
+            resized(Image.open(Path(scratch, name))).save(IMAGES / f"tutorial-{name}", optimize=True)
+
+
+def describe(scene: Path) -> str:
+    scale = f" Shown on a logarithmic scale of {DECADES} decades." if scene.stem in LOGARITHMIC else ""
+    return (
+        f"## [{scene.stem}](../examples/{scene.name})\n\n{textwrap.fill(caption(scene) + scale, 120)}\n\n"
+        f"![{scene.stem}](images/{scene.stem}.png)\n"
+    )
+
+
+def main() -> None:
+    scenes = sorted((SOURCE / "examples").glob("*.ini"), key=lambda scene: (scene.stem != "sample", scene))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="draw only these examples, or the tutorial")
+    for name in parser.parse_args().names or ["tutorial", *(scene.stem for scene in scenes)]:
+        print(name, flush=True)
+        if name == "tutorial":
+            draw_tutorial()
+        else:
+            draw(SOURCE / "examples" / f"{name}.ini")
+    (SOURCE / "docs" / "gallery.md").write_text("\n".join([INTRODUCTION, *map(describe, scenes)]))
+
+
+if __name__ == "__main__":
+    main()
