@@ -117,6 +117,7 @@ static bool find_first_row(struct parser *self, const char *text, size_t least_c
     struct cursor cursor = {.next = text};
     struct syrisc_row *row = &self->first_row;
     int narrow_line = 0;
+    struct cursor almost = {0}; /* the first line that is half numbers or more */
     for (bool is_numeric; next_row(self, &cursor, row, &is_numeric); self->before_first = cursor) {
         if (is_numeric && row->count > SYRISC_MAX_TABLE_COLUMNS)
             return syrisc_refuse(err, "%s:%d: the row has more than %d columns", self->name, cursor.line,
@@ -128,12 +129,17 @@ static bool find_first_row(struct parser *self, const char *text, size_t least_c
         }
         if (is_numeric && !narrow_line)
             narrow_line = cursor.line;
-        if (!syrisc_row_numbers(row))
+        size_t numbers = syrisc_row_numbers(row);
+        if (!is_numeric && 2 * numbers >= row->count && !almost.line)
+            almost = cursor;
+        if (!numbers)
             find_notes(self, cursor.text);
     }
     if (narrow_line)
         return syrisc_refuse(err, "%s:%d: each row needs at least %zu numbers", self->name, narrow_line,
                              least_columns);
+    if (almost.line && !syrisc_row_split_numbers(row, almost.text))
+        return refuse_field(self, almost.line, row, err);
     return syrisc_refuse(err, "%s: the file holds no rows of numbers", self->name);
 }
 
@@ -226,10 +232,9 @@ static bool read_labels(const struct parser *self, struct syrisc_error *err)
     return syrisc_labels_read(&self->table->labels, lines, &self->first_row, err);
 }
 
-bool syrisc_table_parse(struct syrisc_table *self, const char *text, const char *name, size_t least_columns,
-                        struct syrisc_error *err)
+static bool parse(struct syrisc_table *self, const char *text, const char *name, size_t least_columns,
+                  struct syrisc_error *err)
 {
-    *self = (struct syrisc_table){0};
     struct parser parser = {.table = self, .name = name};
     return find_first_row(&parser, text, least_columns, err) && visit_rows(&parser, survey_row, err) &&
            (self->values = syrisc_calloc(self->rows * self->columns, sizeof *self->values, err)) &&
@@ -237,6 +242,32 @@ bool syrisc_table_parse(struct syrisc_table *self, const char *text, const char 
            visit_rows(&parser, store_row, err) &&
            (self->header = syrisc_format(err, "%.*s", (int)(parser.first.text.start - text), text)) &&
            read_labels(&parser, err);
+}
+
+/* East Asian keyboards type U+FF01 to U+FF5E for the characters of ASCII. */
+static void narrow_wide_forms(char *text)
+{
+    for (const unsigned char *at = (unsigned char *)text; *at;) {
+        bool is_wide =
+            at[0] == 0xEF && ((at[1] == 0xBC && at[2] > 0x80) || (at[1] == 0xBD && at[2] && at[2] < 0x9F));
+        *text++ = (char)(is_wide ? ' ' + ((at[1] & 1) << 6 | (at[2] & 0x3F)) : at[0]);
+        at += is_wide ? 3 : 1;
+    }
+    *text = '\0';
+}
+
+bool syrisc_table_parse(struct syrisc_table *self, const char *text, const char *name, size_t least_columns,
+                        struct syrisc_error *err)
+{
+    *self = (struct syrisc_table){0};
+    if (!strchr(text, '\xEF'))
+        return parse(self, text, name, least_columns, err);
+    char *narrow = syrisc_strdup(text, err);
+    if (narrow)
+        narrow_wide_forms(narrow);
+    bool ok = narrow && parse(self, narrow, name, least_columns, err);
+    free(narrow);
+    return ok;
 }
 
 bool syrisc_table_read(struct syrisc_table *self, const char *path, size_t least_columns,

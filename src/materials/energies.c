@@ -44,6 +44,21 @@ static const struct unit *first_unit(const char *start, const char *end, bool is
     return NULL;
 }
 
+/* For titles that do not match the columns one to one: the last line that begins "Wavelength (nm)". */
+static const struct unit *leading_wavelength_unit(const char *header)
+{
+    const struct unit *unit = NULL;
+    for (const char *line = header, *end; *line; line = end + (*end != '\0')) {
+        end = strchrnul(line, '\n');
+        line += strspn(line, "#%!/; \t\"");
+        if (strncasecmp(line, "wavelength", 10) == 0)
+            unit = first_unit(line, line + strcspn(line, ",;:=\n"), true);
+        else if (first_unit(line, end, false))
+            unit = NULL;
+    }
+    return unit;
+}
+
 struct syrisc_energy_column syrisc_energy_column_find(const struct syrisc_table *table, double fallback)
 {
     size_t index = syrisc_table_column(table, (const char *const[]){"energ", "wavelength", NULL}, SIZE_MAX);
@@ -51,7 +66,8 @@ struct syrisc_energy_column syrisc_energy_column_find(const struct syrisc_table 
         index = table->labels.count && !*table->labels.items[0];
     const char *label = table->labels.count ? table->labels.items[index] : "";
     bool is_wavelength = strcasestr(label, "wavelength");
-    const struct unit *unit = first_unit(label, label + strlen(label), is_wavelength);
+    const struct unit *unit = table->labels.count ? first_unit(label, label + strlen(label), is_wavelength)
+                                                  : leading_wavelength_unit(table->header);
     for (const char *end = table->header + strlen(table->header), *line; !unit && end > table->header;
          end = line) {
         line = memrchr(table->header, '\n', (size_t)(end - table->header));
@@ -60,7 +76,7 @@ struct syrisc_energy_column syrisc_energy_column_find(const struct syrisc_table 
     }
     if (!unit)
         return (struct syrisc_energy_column){index, is_wavelength ? 1e-9 : fallback, is_wavelength};
-    return (struct syrisc_energy_column){index, unit->size, is_wavelength};
+    return (struct syrisc_energy_column){index, unit->size, unit->is_wavelength};
 }
 
 double syrisc_energy_column_at(const struct syrisc_energy_column *self, const struct syrisc_table *table,

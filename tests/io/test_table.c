@@ -48,6 +48,7 @@ static void spellings_read_alike(void **state)
     (void)state;
     static const char *const texts[] = {
         "1.5 2000 -3e-6\n2 1234.5 4\n",
+        "\uFF11\uFF0E\uFF15\uFF0C2000\uFF0C\uFF0D3\uFF45-6\n2,1234.5,4\n",
         "# note\n  1.5\t2000\t-3D-06\t\n\n; 7 8 9\n+2.\t1234.5\t4 # why",
         "Title 2024\nE, a, b\n1.5,2000,-3e-6\n,,\n2, 1234.5, 4,\n",
         "E,a,b,Remarks\n1.5,2000,-3e-6,\"fine, 2 runs\"\n2,1234.5,4,\n",
@@ -109,6 +110,7 @@ static void damage_is_refused(void **state)
         {"1,about 2.5,3\n4,5,6\n", "t:1: \"about\" is not a number"},
         {"1,#N/A,3\n4,5,6\n", "t:1: \"#N/A\" is not a number"},
         {"n/a,2.25,0.5\n4,5,6\n", "t:1: \"n/a\" is not a number"},
+        {"t,x,y\n0 s,1,2\n1 s,3,4\n", "t:2: \"s\" is not a number"},
         {"1 nan 3\n", "t:1: nan is not a finite"},
         {"1 1e999 3\n", "not a finite"},
         {"1;2,500;3\n", "2,500 is ambiguous"},
