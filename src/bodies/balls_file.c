@@ -183,15 +183,16 @@ static bool take_table(struct syrisc_balls *self, const struct syrisc_table *tab
     return true;
 }
 
-static bool read_table(struct syrisc_table *table, const char *path, struct syrisc_inputs *inputs,
-                       struct syrisc_error *err)
+static bool read_table(struct syrisc_table *table, const char *path, size_t limit,
+                       struct syrisc_inputs *inputs, struct syrisc_error *err)
 {
     const char *extension = strrchr(path, '.');
     if (strncmp(path, SYRISC_MEMORY_PREFIX, strlen(SYRISC_MEMORY_PREFIX)) != 0 &&
         (!extension || strcasecmp(extension, ".npy") != 0))
         return syrisc_table_read(table, path, DENSITY, err) && syrisc_inputs_note(inputs, path, err);
     struct syrisc_stack_shape shape = {0};
-    table->values = syrisc_picture_read_doubles(&shape, path, inputs, err);
+    const size_t most[2] = {SYRISC_MAX_TABLE_COLUMNS, limit};
+    table->values = syrisc_picture_read_doubles(&shape, path, most, inputs, err);
     table->rows = shape.height;
     table->columns = shape.width;
     return table->values != NULL;
@@ -226,8 +227,9 @@ bool syrisc_balls_read(struct syrisc_balls *self, const struct syrisc_section *s
                        struct syrisc_error *err)
 {
     struct syrisc_table table = {0};
-    bool ok = self->raw_type == SYRISC_NOT_RAW ? read_table(&table, self->file, loader->inputs, err)
-                                               : read_raw(&table, self, rules->limit, loader->inputs, err);
+    bool ok = self->raw_type == SYRISC_NOT_RAW
+                  ? read_table(&table, self->file, rules->limit, loader->inputs, err)
+                  : read_raw(&table, self, rules->limit, loader->inputs, err);
     ok = ok && take_table(self, &table, rules, err);
     syrisc_table_clear(&table);
     return ok || syrisc_section_blame(section, "file", err);

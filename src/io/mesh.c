@@ -3,8 +3,10 @@
 
 #include <float.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 bool syrisc_mesh_add_vertex(struct syrisc_mesh *self, const double point[3], struct syrisc_error *err)
 {
@@ -91,6 +93,26 @@ bool syrisc_mesh_parse(struct syrisc_mesh *self, const char *name, const void *d
     return self->triangle_count || syrisc_refuse(err, "%s holds no faces; is it an STL or OBJ file?", name);
 }
 
+/* What the header of a binary file announces, so that gigabytes are not read only to be refused; else 0. */
+static size_t announced_triangles(const char *path)
+{
+    struct stat status;
+    unsigned char start[SYRISC_STL_HEADER_BYTES] = {0};
+    FILE *file = !stat(path, &status) && S_ISREG(status.st_mode) ? fopen(path, "rbe") : NULL;
+    if (!file)
+        return 0;
+    size_t bytes = fread(start, 1, sizeof start, file);
+    fclose(file);
+    if (!begins_with((const char *)start, bytes, "\x93NUMPY"))
+        return syrisc_is_binary_stl(start, (size_t)status.st_size) ? syrisc_binary_stl_count(start) : 0;
+    struct syrisc_error ignored;
+    struct syrisc_stack *array = syrisc_stack_open(path, NULL, &ignored);
+    const struct syrisc_stack_shape *shape = array ? syrisc_stack_shape(array) : NULL;
+    size_t count = shape ? shape->pages * shape->height * shape->width / 9 : 0;
+    syrisc_stack_destroy(array);
+    return count;
+}
+
 bool syrisc_mesh_read(struct syrisc_mesh *self, const char *path, struct syrisc_inputs *inputs,
                       struct syrisc_error *err)
 {
@@ -101,6 +123,8 @@ bool syrisc_mesh_read(struct syrisc_mesh *self, const char *path, struct syrisc_
         syrisc_stack_destroy(array);
         return ok;
     }
+    if (announced_triangles(path) > SYRISC_MAX_TRIANGLES)
+        return syrisc_refuse(err, "%s: a mesh may have at most %d triangles", path, SYRISC_MAX_TRIANGLES);
     size_t bytes;
     char *data = syrisc_file_read(path, SYRISC_MAX_MESH_BYTES, &bytes, err);
     bool ok = data && syrisc_mesh_parse(self, path, data, bytes, err) &&

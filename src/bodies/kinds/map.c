@@ -124,14 +124,11 @@ static bool load(struct syrisc_body *body, const struct syrisc_loader *loader, s
 {
     struct map *self = body->shape;
     struct syrisc_stack_shape shape;
-    if (!(self->values = syrisc_picture_read_doubles(&shape, self->file, loader->inputs, err)))
+    const size_t most[2] = {SYRISC_MAX_PIXELS_PER_AXIS, SYRISC_MAX_PIXELS_PER_AXIS};
+    if (!(self->values = syrisc_picture_read_doubles(&shape, self->file, most, loader->inputs, err)))
         return syrisc_section_blame(body->section, "file", err);
     self->size[0] = shape.width;
     self->size[1] = shape.height;
-    if (SYRISC_MAX(shape.width, shape.height) > SYRISC_MAX_PIXELS_PER_AXIS)
-        return syrisc_section_refuse(body->section, "file", err,
-                                     "a map may have at most %ld pixels along an axis",
-                                     SYRISC_MAX_PIXELS_PER_AXIS);
     for (int axis = 0; axis < 2; axis++)
         if (isnan(self->pixel_size[axis]) && isnan(self->pixel_size[axis] = shape.pixel_size[axis]))
             return syrisc_section_refuse(

@@ -32,6 +32,10 @@ bool syrisc_scanner_vertex(struct syrisc_scanner *self, struct syrisc_mesh *mesh
 bool syrisc_mesh_parse_obj(struct syrisc_mesh *self, struct syrisc_scanner *text, struct syrisc_error *err);
 bool syrisc_mesh_parse_text_stl(struct syrisc_mesh *self, struct syrisc_scanner *text,
                                 struct syrisc_error *err);
+
+enum { SYRISC_STL_HEADER_BYTES = 84 };
+
+size_t syrisc_binary_stl_count(const unsigned char *header);
 /* Whether the size fits the count of triangles. The header proves nothing: it may begin with "solid". */
 bool syrisc_is_binary_stl(const unsigned char *data, size_t bytes);
 bool syrisc_mesh_parse_binary_stl(struct syrisc_mesh *self, const unsigned char *data, size_t bytes,

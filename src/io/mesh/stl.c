@@ -4,16 +4,21 @@
 #include <string.h>
 #include <strings.h>
 
-enum { COUNT_AT = 80, HEADER_BYTES = 84, FACET_BYTES = 50, NORMAL_BYTES = 12 };
+enum { COUNT_AT = 80, HEADER_BYTES = SYRISC_STL_HEADER_BYTES, FACET_BYTES = 50, NORMAL_BYTES = 12 };
 
 static uint32_t little_endian(const unsigned char *bytes)
 {
     return bytes[0] | bytes[1] << 8 | bytes[2] << 16 | (uint32_t)bytes[3] << 24;
 }
 
+size_t syrisc_binary_stl_count(const unsigned char *header)
+{
+    return little_endian(header + COUNT_AT);
+}
+
 bool syrisc_is_binary_stl(const unsigned char *data, size_t bytes)
 {
-    return bytes >= HEADER_BYTES && (bytes - HEADER_BYTES) / FACET_BYTES == little_endian(data + COUNT_AT);
+    return bytes >= HEADER_BYTES && (bytes - HEADER_BYTES) / FACET_BYTES == syrisc_binary_stl_count(data);
 }
 
 static bool add_facet(struct syrisc_mesh *self, const unsigned char *numbers, struct syrisc_error *err)
@@ -39,7 +44,7 @@ bool syrisc_mesh_parse_binary_stl(struct syrisc_mesh *self, const unsigned char 
 {
     if (bytes < HEADER_BYTES)
         return syrisc_refuse(err, "the file is cut off: a binary STL has %d bytes at least", HEADER_BYTES);
-    size_t count = little_endian(data + COUNT_AT), held = (bytes - HEADER_BYTES) / FACET_BYTES;
+    size_t count = syrisc_binary_stl_count(data), held = (bytes - HEADER_BYTES) / FACET_BYTES;
     if (count != held)
         return syrisc_refuse(
             err,

@@ -1,4 +1,5 @@
 /* Files that hold a single image. */
+#include "base/limits.h"
 #include "io/stack/format.h"
 
 #include <math.h>
@@ -15,8 +16,8 @@ static bool read_finite(struct syrisc_stack *stack, struct syrisc_page to, struc
     return true;
 }
 
-static void *read_single(struct syrisc_stack_shape *shape, const char *path, bool as_doubles,
-                         struct syrisc_inputs *inputs, struct syrisc_error *err)
+static void *read_single(struct syrisc_stack_shape *shape, const char *path, const size_t most[2],
+                         bool as_doubles, struct syrisc_inputs *inputs, struct syrisc_error *err)
 {
     struct syrisc_stack *stack = syrisc_stack_open(path, inputs, err);
     if (!stack)
@@ -26,6 +27,9 @@ static void *read_single(struct syrisc_stack_shape *shape, const char *path, boo
     void *pixels = NULL;
     if (shape->pages != 1)
         syrisc_refuse(err, "%s holds %zu images where one is needed", path, shape->pages);
+    else if (shape->width > most[0] || shape->height > most[1])
+        syrisc_refuse(err, "%s has %zu columns and %zu rows, but the limits are %zu and %zu", path,
+                      shape->width, shape->height, most[0], most[1]);
     else
         pixels =
             syrisc_calloc(shape->width * shape->height, as_doubles ? sizeof(double) : sizeof(float), err);
@@ -42,14 +46,15 @@ bool syrisc_picture_read(struct syrisc_picture *self, const char *path, struct s
                          struct syrisc_error *err)
 {
     struct syrisc_stack_shape shape = {0};
-    float *pixels = read_single(&shape, path, false, inputs, err);
+    const size_t most[2] = {SYRISC_MAX_PIXELS_PER_AXIS, SYRISC_MAX_PIXELS_PER_AXIS};
+    float *pixels = read_single(&shape, path, most, false, inputs, err);
     *self = (struct syrisc_picture){
         shape.width, shape.height, {shape.pixel_size[0], shape.pixel_size[1]}, pixels};
     return pixels;
 }
 
-double *syrisc_picture_read_doubles(struct syrisc_stack_shape *shape, const char *path,
+double *syrisc_picture_read_doubles(struct syrisc_stack_shape *shape, const char *path, const size_t most[2],
                                     struct syrisc_inputs *inputs, struct syrisc_error *err)
 {
-    return read_single(shape, path, true, inputs, err);
+    return read_single(shape, path, most, true, inputs, err);
 }

@@ -16,8 +16,9 @@ static bool arrange(struct syrisc_output *output, struct syrisc_texts *warnings,
         return syrisc_refuse(err, "NXtomo holds no complex numbers; use .npy or .h5");
     return output->planes <= SYRISC_MAX_NEXUS_ENTRIES ||
            syrisc_refuse(err,
-                         "NXtomo would need an entry for each of %zu layers and distances; use .npy or .h5",
-                         output->planes);
+                         "NXtomo would need an entry for each of %zu layers and distances, but the limit is "
+                         "%d; use .npy or .h5",
+                         output->planes, SYRISC_MAX_NEXUS_ENTRIES);
 }
 
 static struct syrisc_path array_name(const struct syrisc_output *output, size_t plane)
