@@ -30,11 +30,27 @@ static bool business_of(const struct syrisc_run *run, size_t device, struct busi
     return true;
 }
 
+/* Each detector distance has its own sampling and margins. */
+static void farthest_grid(struct syrisc_string *text, const struct syrisc_plan *plan)
+{
+    const struct syrisc_shot *shot = plan->shots[0].shot;
+    size_t count = plan->datasets[0].distance_count;
+    for (size_t i = 1; i < plan->shot_count && plan->shots[i].dataset == 0; i++)
+        if (plan->shots[i].shot->distance > shot->distance)
+            shot = plan->shots[i].shot;
+    if (count > 1) {
+        syrisc_report_heading(text, "detector");
+        syrisc_string_printf(text, "at %zu distances; at the farthest, %s:\n", count,
+                             syrisc_show_length(shot->distance).text);
+    }
+    syrisc_report_grid(text, shot);
+}
+
 static bool as_text(struct syrisc_string *text, const struct syrisc_run *run,
                     const struct syrisc_stage *stages, size_t stage_count, struct syrisc_error *err)
 {
     syrisc_report_materials(text, run);
-    syrisc_report_grid(text, run->plan.shots[0].shot);
+    farthest_grid(text, &run->plan);
     for (size_t i = 0; i < run->context->device_count; i++) {
         struct syrisc_device *device = run->context->devices[i].device;
         struct business busy;

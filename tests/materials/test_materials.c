@@ -205,8 +205,9 @@ static void tables_interpolate_power_laws_exactly(void **state)
     test_write_text(
         "nm.txt",
         " Wavelength (nm), Delta, Beta\n0.012398419843320026 1e-8 1e-13\n1.2398419843320026 1e-4 1e-5\n");
-    test_write_text("remark.txt", "# Wavelength (A), delta and beta, at 20 C\n0.12398419843320026 1e-8 1e-13\n"
-                                  "12.398419843320026 1e-4 1e-5\n");
+    test_write_text("remark.txt",
+                    "# Wavelength (A), delta and beta, at 20 C\n0.12398419843320026 1e-8 1e-13\n"
+                    "12.398419843320026 1e-4 1e-5\n");
     test_write_text("signs.txt", "# delta and beta\n10 -1e-6 0\n20 3e-6 2e-9\n20 3e-6 8e-9\n40 3e-6 2e-9\n");
     uint64_t seed = 1;
     for (int i = 0; i < 50; i++) {

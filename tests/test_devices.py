@@ -1,0 +1,111 @@
+"""Devices unlike the usual one give the usual image: with small work-groups, and Oclgrind, which simulates a
+GPU and reports data races and stray accesses."""
+
+import os
+import shutil
+import subprocess
+import unittest
+
+import numpy as np
+from harness import SOURCE, SYRISC, CommandTest
+
+GPU_KERNELS = {"SYRISC_KERNELS": "gpu"}
+WAVE = """
+    [source]
+    energy = 15, 20 keV
+    [sphere bead]
+    radius = 4 um
+    position = 2, -1, 0 um
+    material = pmma
+    [box chip]
+    size = 5, 4, 3 um
+    material = Al
+    distance = 1 mm
+    [detector]
+    pixels = 20, 14
+    pixel_size = 1 um
+    distance = 3 mm
+    [simulation]
+    oversample = 1
+    fft = fused
+"""
+BODIES = f"""
+    [source]
+    energy = 20 keV
+    flux = 1e6 ph/s/um2
+    [mesh]
+    file = {SOURCE}/examples/mesh.obj
+    unit = 0.1 um
+    material = Al
+    [spheres]
+    count = 20
+    radius = 1.5 um
+    size = 16, 12, 12 um
+    material = Al
+    [metaballs]
+    count = 4
+    radius = 2 um
+    size = 16, 12, 12 um
+    material = Al
+    [volume]
+    file = volume.npy
+    voxel_size = 2 um
+    rotation = 10, 20, 0 deg
+    material = Al
+    [map]
+    file = map.npy
+    unit = 1 um
+    pixel_size = 2 um
+    material = Al
+    [detector]
+    type = counting
+    noise = off
+    exposure = 1 s
+    blur = 1 um
+    pixels = 12, 10
+    pixel_size = 2 um
+    distance = 0 m
+    [simulation]
+    oversample = 2
+"""
+
+
+class Devices(CommandTest):
+    def setUp(self):
+        super().setUp()
+        random = np.random.default_rng(1)
+        np.save(self.folder / "volume.npy", random.random((3, 4, 5), np.float32))
+        np.save(self.folder / "map.npy", random.random((4, 5), np.float32))
+
+    def assert_usual(self, image, scene):
+        usual = self.image(scene)
+        self.assertGreater(np.ptp(usual / usual.max()), 1e-3)
+        self.assert_close(image / usual.max(), usual / usual.max(), 1e-5)
+
+    def test_small_work_groups(self):
+        small = {"POCL_MAX_WORK_GROUP_SIZE": "16"}
+        for scene, family in (WAVE, {}), (WAVE, GPU_KERNELS), (BODIES, {}):
+            self.assert_usual(self.image(scene, flags=["--devices", "cpu"], env={**small, **family}), scene)
+
+    @unittest.skipUnless(shutil.which("oclgrind"), "Oclgrind is not installed")
+    @unittest.skipIf("SYRISC_SANITIZE" in os.environ, "Oclgrind and the sanitizer must both be loaded first")
+    def test_oclgrind_finds_no_fault(self):
+        log = self.folder / "oclgrind.log"
+        oclgrind = ["oclgrind", "--data-races", "--check-api", "--log", log, SYRISC]
+        self.assertIn("Oclgrind", subprocess.check_output([*oclgrind, "devices"], text=True))
+        for scene in WAVE, BODIES:
+            result = subprocess.run(
+                [*oclgrind, "run", *self.scene(scene), "--quiet", "-o", "simulated.npy"],
+                cwd=self.folder,
+                env={**os.environ, **GPU_KERNELS, "SYRISC_CACHE": "off"},
+                capture_output=True,
+                text=True,
+                check=False,
+            )
+            self.assertEqual(result.returncode, 0, result.stderr)
+            self.assertEqual(log.read_text()[:4000], "")
+            self.assert_usual(np.load(self.folder / "simulated.npy"), scene)
+
+
+if __name__ == "__main__":
+    unittest.main()
