@@ -2,15 +2,13 @@
 #include "base/memory.h"
 #include "sources/internal.h"
 
-#include <gsl/gsl_integration.h>
-
 #define SPOT_REACH 3.5 /* sigmas */
-/* Six nodes give the visibility of sharp fringes to 2 %; three are 11 % off. GSL holds Gauss-Legendre rules
- * of up to 20 nodes ready, and so cannot fail for them. */
-enum { LEAST_SLIT_NODES = 6, USUAL_MOST_SLIT_NODES = 10, MOST_SLIT_NODES = 20 };
+/* A slit of the source grating is cut into so many equal parts. */
+enum { LEAST_PARTS = 8, USUAL_MOST_PARTS = 12, MOST_PARTS = 20 };
 
 struct node {
     double position, weight;
+    double width; /* of the part of a slit that it stands for */
 };
 
 struct axis {
@@ -25,11 +23,11 @@ static bool refuse_count(double count, struct syrisc_error *err)
                          count, SYRISC_MAX_SOURCE_POINTS);
 }
 
-static bool add_node(struct axis *self, double position, double weight, struct syrisc_error *err)
+static bool add_node(struct axis *self, struct node node, struct syrisc_error *err)
 {
     if (!syrisc_reserve(&self->nodes, &self->capacity, self->count + 1, sizeof *self->nodes, err))
         return false;
-    self->nodes[self->count++] = (struct node){position, weight};
+    self->nodes[self->count++] = node;
     return true;
 }
 
@@ -62,11 +60,11 @@ static bool sample_spot(struct axis *self, double sigma, double spacing, long wa
     if (!(count <= SYRISC_MAX_SOURCE_POINTS))
         return refuse_count(count, err);
     if (count == 1)
-        return add_node(self, 0, 1, err);
+        return add_node(self, (struct node){.weight = 1}, err);
     double reach = fmin(SPOT_REACH, sqrt(1.4 * (count - 1))), variance = 0;
     for (size_t i = 0; i < (size_t)count; i++) {
         double position = reach * (2 * (double)i / (count - 1) - 1);
-        if (!add_node(self, position, gaussian(position, 1), err))
+        if (!add_node(self, (struct node){position, gaussian(position, 1), 0}, err))
             return false;
     }
     normalise(self, 0, 1);
@@ -81,7 +79,7 @@ static bool sample_spot(struct axis *self, double sigma, double spacing, long wa
 struct mask {
     double sigma, period, start, width;
     long slits; /* to either side of slit 0 that the spot can reach */
-    const gsl_integration_glfixed_table *rule;
+    long parts;
 };
 
 static double spot_share(double sigma, double low, double high)
@@ -100,41 +98,58 @@ static double open_share(const struct mask *mask)
     return share;
 }
 
+/* The nodes from `first` on stand for the same part of different slits, and now share it out by weight.
+ * A point shifts a grating by whole samples only, so a few offsets, repeated in every slit, would be rounded
+ * alike and falsify the visibility. Neighbouring parts go opposite ways, which keeps the period. */
+static void spread_over_part(struct axis *self, size_t first, long part)
+{
+    double total = 0, before = 0;
+    for (size_t i = first; i < self->count; i++)
+        total += self->nodes[i].weight;
+    for (size_t i = first; i < self->count; i++) {
+        struct node *node = &self->nodes[i];
+        node->position += (part % 2 ? -1 : 1) * node->width * ((before + node->weight / 2) / total - 0.5);
+        before += node->weight;
+    }
+}
+
 static bool sample_every_slit(struct axis *self, const struct mask *mask, struct syrisc_error *err)
 {
-    for (long slit = -mask->slits; slit <= mask->slits; slit++) {
-        double edge = mask->start + (double)slit * mask->period, reach = SPOT_REACH * mask->sigma;
-        double low = fmax(edge, -reach), high = fmin(edge + mask->width, reach), position, weight;
-        for (size_t i = 0; low < high && i < mask->rule->n; i++) {
-            gsl_integration_glfixed_point(low, high, i, &position, &weight, mask->rule);
-            if (!add_node(self, position, weight * gaussian(position, mask->sigma), err))
+    for (long part = 0; part < mask->parts; part++) {
+        size_t first = self->count;
+        for (long slit = -mask->slits; slit <= mask->slits; slit++) {
+            double edge = mask->start + (double)slit * mask->period, reach = SPOT_REACH * mask->sigma;
+            double low = fmax(edge, -reach), high = fmin(edge + mask->width, reach);
+            double width = (high - low) / (double)mask->parts, position = low + ((double)part + 0.5) * width;
+            if (width > 0 &&
+                !add_node(self, (struct node){position, width * gaussian(position, mask->sigma), width}, err))
                 return false;
         }
+        spread_over_part(self, first, part);
     }
     return self->count ||
            syrisc_refuse(
                err, "a bar of the source grating hides the whole source spot; move it with grating_position");
 }
 
-/* Each node of the slit's rule visits every stride-th slit, staggered, so that together they fill the spot.
- */
+/* Each part is visited in every stride-th slit, staggered, so that together they fill the spot. */
 static bool sample_some_slits(struct axis *self, const struct mask *mask, long stride,
                               struct syrisc_error *err)
 {
-    long nodes = (long)mask->rule->n, visits = mask->slits / stride + 1;
-    for (long i = 0; i < nodes; i++) {
-        double offset, weight;
-        gsl_integration_glfixed_point(mask->start, mask->start + mask->width, (size_t)i, &offset, &weight,
-                                      mask->rule);
+    long visits = mask->slits / stride + 1;
+    double width = mask->width / (double)mask->parts;
+    for (long part = 0; part < mask->parts; part++) {
+        double offset = mask->start + ((double)part + 0.5) * width;
         size_t first = self->count;
-        long stagger = (2 * i + 1 - nodes) * stride / (2 * nodes);
+        long stagger = (2 * part + 1 - mask->parts) * stride / (2 * mask->parts);
         for (long visit = -visits; visit <= visits; visit++) {
             double position = offset + (double)(stagger + visit * stride) * mask->period;
             if (fabs(position) <= SPOT_REACH * mask->sigma &&
-                !add_node(self, position, gaussian(position, mask->sigma), err))
+                !add_node(self, (struct node){position, gaussian(position, mask->sigma), width}, err))
                 return false;
         }
-        normalise(self, first, weight);
+        normalise(self, first, width);
+        spread_over_part(self, first, part);
     }
     return true;
 }
@@ -148,24 +163,21 @@ static bool sample_mask(struct axis *self, const struct syrisc_source_settings *
                         remainder(settings->grating_position + settings->grating_duty * period, period),
                         (1 - settings->grating_duty) * period,
                         (long)fmin(SPOT_REACH * sigma / period + 2, 1e15),
-                        NULL};
+                        0};
     long wanted = settings->points[0];
     if (wanted == 1 || (wanted < 0 && isinf(spacing)))
-        return add_node(self, 0, open_share(&mask), err);
+        return add_node(self, (struct node){.weight = open_share(&mask)}, err);
     double lit = fmin(mask.width, 2 * SPOT_REACH * sigma), slits = fmax(1, 2 * SPOT_REACH * sigma / period);
-    double nodes = fmin(fmax(ceil(lit / spacing), LEAST_SLIT_NODES), USUAL_MOST_SLIT_NODES),
+    double parts = fmin(fmax(ceil(lit / spacing), LEAST_PARTS), USUAL_MOST_PARTS),
            stride = floor(sigma / period);
-    nodes = fmax(nodes, ceil(2 * lit / sigma));
+    parts = fmax(parts, ceil(2 * lit / sigma));
     if (wanted > 0) {
-        stride = fmin(ceil(slits * nodes / (double)wanted), floor(slits / 2));
-        nodes = fmax(2, round((double)wanted * fmax(stride, 1) / slits));
+        stride = fmin(ceil(slits * parts / (double)wanted), floor(slits / 2));
+        parts = fmax(2, round((double)wanted * fmax(stride, 1) / slits));
     }
-    gsl_integration_glfixed_table *rule =
-        gsl_integration_glfixed_table_alloc((size_t)fmin(nodes, MOST_SLIT_NODES));
-    mask.rule = rule;
+    mask.parts = (long)fmin(parts, MOST_PARTS);
     bool ok = stride > 1 ? sample_some_slits(self, &mask, (long)fmin(stride, 1e15), err)
                          : sample_every_slit(self, &mask, err);
-    gsl_integration_glfixed_table_free(rule);
     normalise(self, 0, open_share(&mask));
     return ok;
 }
