@@ -1,4 +1,4 @@
-"""Input just past each limit of src/base/limits.h is refused before it costs much memory or processor time."""
+"""Input just past each limit of src/base/limits.h is refused before it costs much memory or time."""
 
 import os
 import re

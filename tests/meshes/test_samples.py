@@ -38,7 +38,7 @@ class SampleTest(CommandTest):
             y = (index - (len(expected) - 1) / 2) * ROWS
             bodies += f"[{kind} n{index}]\nfile = {name}\nmaterial = pmma\nposition = 0, {y}, 0 um\n{keys}\n"
         maps = self.thickness(bodies, (COLUMNS, ROWS * len(expected))).reshape(-1, ROWS, COLUMNS)
-        for actual, (name, values) in zip(maps, expected.items()):
+        for actual, (name, values) in zip(maps, expected.items(), strict=True):
             with self.subTest(name):
                 self.assert_close(actual, values, 1e-6 * np.max(values))
 
