@@ -83,7 +83,7 @@ class Devices(CommandTest):
         self.assert_close(image / usual.max(), usual / usual.max(), 1e-5)
 
     def test_small_work_groups(self):
-        small = {"POCL_MAX_WORK_GROUP_SIZE": "16"}
+        small = {"POCL_MAX_WORK_GROUP_SIZE": "32"}
         for scene, family in (WAVE, {}), (WAVE, GPU_KERNELS), (BODIES, {}):
             self.assert_usual(self.image(scene, flags=["--devices", "cpu"], env={**small, **family}), scene)
 

@@ -61,7 +61,8 @@ static size_t take_share(struct choice *choice, size_t rank, size_t ranks)
 {
     size_t count = 0;
     for (size_t i = 0; i < choice->count; i++)
-        count += choice->chosen[i];
+        if (choice->chosen[i])
+            count++;
     for (size_t i = 0, place = 0; i < choice->count; i++)
         if (choice->chosen[i]) {
             choice->chosen[i] = count >= ranks ? place % ranks == rank : place == rank % count;

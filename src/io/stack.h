@@ -13,8 +13,8 @@ struct syrisc_stack_shape {
 
 /* How numbers are stored. */
 struct syrisc_encoding {
-    enum { SYRISC_UNSIGNED, SYRISC_SIGNED, SYRISC_FLOATING } kind;
     size_t size; /* 1, 2, 4 or 8 bytes */
+    enum { SYRISC_UNSIGNED, SYRISC_SIGNED, SYRISC_FLOATING } kind;
     bool big_endian;
 };
 

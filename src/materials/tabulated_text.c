@@ -95,7 +95,8 @@ static bool fill(struct syrisc_tabulated *self, const struct syrisc_table *table
     size_t delta = find_column(table, "delta", "\xCE\xB4", SIZE_MAX);
     struct columns columns = {syrisc_energy_column_find(table, 1), delta == SIZE_MAX ? 1 : delta,
                               find_column(table, "beta", "\xCE\xB2", 2)};
-    if (table->columns == 3 && !columns.energy.index && !(columns.real && columns.imaginary)) {
+    if (table->columns == 3 && !columns.energy.index &&
+        (!columns.real || !columns.imaginary || delta == columns.imaginary)) {
         columns.real = 1; /* a remark such as "delta and beta" is no row of titles */
         columns.imaginary = 2;
     }

@@ -97,6 +97,7 @@ struct syrisc_allotment syrisc_shot_allot(const struct syrisc_shot *self,
         batch = 1;
     batch = SYRISC_MAX(SYRISC_MIN(batch, self->terms.count), 1);
     /* Equal batches, so that the last is not a sliver. */
-    batch = syrisc_divide_up(self->terms.count, syrisc_divide_up(self->terms.count, batch));
+    if (batch < self->terms.count)
+        batch = syrisc_divide_up(self->terms.count, syrisc_divide_up(self->terms.count, batch));
     return (struct syrisc_allotment){batch, demand.fixed + batch * demand.per_energy};
 }

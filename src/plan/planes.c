@@ -79,7 +79,7 @@ static bool look_up_indices(struct syrisc_plane *plane, const struct syrisc_term
 static bool add_plane(struct syrisc_shot *shot, size_t *capacity, struct syrisc_plane plane,
                       struct syrisc_error *err)
 {
-    if (shot->plane_count == SYRISC_MAX_PLANES)
+    if (plane.layer.body_count && shot->plane_count == SYRISC_MAX_PLANES)
         return syrisc_section_refuse(plane.layer.bodies[0]->section, "distance", err,
                                      "a scene holds at most %d planes and slices", SYRISC_MAX_PLANES);
     if (!syrisc_reserve(&shot->planes, capacity, shot->plane_count + 1, sizeof plane, err))

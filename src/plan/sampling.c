@@ -262,7 +262,7 @@ static bool warn_of_shortfall(struct syrisc_planner *planner, const struct needs
             syrisc_show_length(axes[axis].pitch).text, need->what, zoom ? "field_pixels" : "oversample",
             ceil((double)now * axes[axis].pitch / need->pitch - 1e-9), zoom ? "" : ", or use smaller pixels"))
         return false;
-    return needs->jump <= HIGHEST_STEP ||
+    return !needs->stepped || needs->jump <= HIGHEST_STEP ||
            syrisc_section_warn(
                needs->stepped->section, NULL, planner->warnings, err,
                "the phase jumps by %.3g rad between neighbouring samples at its edge, which no "

@@ -73,15 +73,20 @@ static int compare_packets(const void *first, const void *second)
     return (a > b) - (a < b);
 }
 
-static bool refuse_darkness(const struct binning *self, double wanted)
+static double nearest_emitted(const struct syrisc_emission *emission, double wanted)
 {
-    const struct syrisc_emission *emission = &self->source->details->emission;
     double nearest = INFINITY;
     for (size_t i = 0; i < emission->knots.count + emission->lines.count; i++) {
         double energy = i < emission->knots.count ? emission->knots.energies[i]
                                                   : emission->lines.items[i - emission->knots.count].energy;
         nearest = fabs(energy - wanted) < fabs(nearest - wanted) ? energy : nearest;
     }
+    return nearest;
+}
+
+static bool refuse_darkness(const struct binning *self, double wanted)
+{
+    double nearest = nearest_emitted(&self->source->details->emission, wanted);
     if (isinf(nearest) || wanted == 0)
         return syrisc_section_refuse(self->source->section, NULL, self->err,
                                      "the source gives no photons; check its keys' units");

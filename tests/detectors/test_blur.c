@@ -175,11 +175,11 @@ static void a_finer_psf_acts_before_binning(void **state)
 static void a_map_sets_the_width_at_each_place(void **state)
 {
     (void)state;
-    const float levels[][2] = {{0, 0.1f}, {0.4f, 0.6f}, {0.83f, 0.85f}, {2, 1}};
+    const double levels[][2] = {{0, 0.1}, {0.4, 0.6}, {0.83, 0.85}, {2, 1}};
     float map[2][16];
     for (int i = 0; i < 16; i++)
         for (int page = 0; page < 2; page++)
-            map[page][i] = levels[i / 4][page] * (float)SYRISC_FWHM_PER_SIGMA;
+            map[page][i] = (float)(levels[i / 4][page] * SYRISC_FWHM_PER_SIGMA);
     struct rig rig = {0};
     rig_attach(&rig, "map", &map[0][0], 16, 1, 2);
     assert_ok(rig_read(&rig, 128, 21, "blur = 1 um\nblur_map = memory:map"));

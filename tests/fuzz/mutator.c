@@ -4,7 +4,7 @@
 
 #include <glob.h>
 
-enum { MUTANTS = 1500, LONGEST = 8192 };
+enum { MUTANTS = 5000, LONGEST = 8192 };
 
 struct mutant {
     uint8_t data[LONGEST];

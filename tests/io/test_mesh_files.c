@@ -61,14 +61,14 @@ static void binary_stl_is_known_by_its_size(void **state)
     (void)state;
     unsigned char file[84 + 2 * 50] = "solid from CAD";
     file[80] = 1;
-    memcpy(file + 84 + 24, "\0\0\x80\x3F", 4);
-    memcpy(file + 84 + 40, "\0\0\x20\x40", 4);
+    memcpy(file + 84 + 24, (unsigned char[]){0, 0, 0x80, 0x3F}, 4);
+    memcpy(file + 84 + 40, (unsigned char[]){0, 0, 0x20, 0x40}, 4);
     assert_ok(parse_bytes(file, 134));
     assert_near(area(), 1.25, 0);
     assert_refused(parse_bytes(file, 133), "cut off");
     assert_refused(parse_bytes(file, 60), "cut off");
     assert_refused(parse_bytes(file, 184), "inconsistent");
-    memcpy(file + 84 + 40, "\0\0\xC0\x7F", 4);
+    memcpy(file + 84 + 40, (unsigned char[]){0, 0, 0xC0, 0x7F}, 4);
     assert_refused(parse_bytes(file, 134), "triangle 1: a vertex is NaN");
     memset(file + 80, 0xFF, 4);
     assert_refused(parse_bytes(file, 134), "announces 4294967295 triangles but holds 1");

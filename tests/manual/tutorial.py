@@ -12,7 +12,8 @@ def follow(folder: Path) -> str:
     """Returns all that the commands printed."""
     page = (SOURCE / "docs" / "tutorial.md").read_text()
     environment = {**os.environ, "PATH": f"{Path(SYRISC).resolve().parent}:{os.environ['PATH']}"}
-    sections, printed = {}, ""
+    sections: dict[str, str] = {}
+    printed = ""
     for language, block in re.findall(r"^```(ini|sh)\n(.*?)^```", page, re.MULTILINE | re.DOTALL):
         if language == "ini":
             sections |= {text.splitlines()[0]: text for text in block.split("\n\n")}

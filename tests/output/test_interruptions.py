@@ -54,6 +54,7 @@ MPIRUN = [
     *("--allow-run-as-root", "--oversubscribe", "--bind-to", "none"),
     *("--mca", "btl", "self,vader", "--mca", "pml", "ob1", "--mca", "plm_rsh_agent", "false"),
     *("--mca", "oob_tcp_if_include", "lo"),
+    *("-x", "LSAN_OPTIONS=detect_leaks=0"),  # Open MPI leaks from modules that it has unloaded by then
 ]
 KILLS = int(os.environ.get("SYRISC_KILLS", "5"))
 

@@ -7,7 +7,7 @@ DELTA, BETA = 1e-6, 2e-9
 RESIN = f"[material resin]\ndelta = {DELTA}\nbeta = {BETA}\n"
 
 
-def grid(width, height, pitch):
+def grid(width: int, height: int, pitch: float) -> tuple[np.ndarray, np.ndarray]:
     """x as a row and y as a column, at the centres of the samples."""
     x = (np.arange(width) + 0.5 - width / 2) * pitch
     y = (np.arange(height) + 0.5 - height / 2) * pitch

@@ -2,7 +2,7 @@
 
 import numpy as np
 from harness import HC
-from optics import BETA, DELTA, RESIN, ball, binned, grid, propagate, transmit
+from optics import BETA, DELTA, RESIN, ball, binned, grid, propagate, rms, transmit
 from scipy import special
 from study import Array, Command, Curve, Plot, Study, centres, largest, value
 
@@ -65,7 +65,7 @@ def straight_edge(syrisc: Command) -> Study:
 def flux_conservation(syrisc: Command) -> Study:
     distances = np.array([0.01, 1, 100])
     text = scene("[sphere]\nradius = 40.3 um\nmaterial = resin", "128, 128", 1e-6, distances)
-    leaving = np.mean(abs(transmit(ball(*grid(128, 128, 1e-6), 40.3e-6), 20)) ** 2)
+    leaving = rms(transmit(ball(*grid(128, 128, 1e-6), 40.3e-6), 20)) ** 2
     study = Study(
         "Flux conservation",
         "In a periodic image, free space moves intensity about and loses none: the mean stays that of the "

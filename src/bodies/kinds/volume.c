@@ -24,9 +24,9 @@ static const char *const orders[] = {"yzx", "zyx", "xyz", "xzy", "yxz", "zxy", N
 static const char *const raw_types[] = {"uint8", "uint16",  "uint32",  "int8", "int16",
                                         "int32", "float32", "float64", NULL};
 static const struct syrisc_encoding raw_encodings[] = {
-    {SYRISC_UNSIGNED, 1, false}, {SYRISC_UNSIGNED, 2, false}, {SYRISC_UNSIGNED, 4, false},
-    {SYRISC_SIGNED, 1, false},   {SYRISC_SIGNED, 2, false},   {SYRISC_SIGNED, 4, false},
-    {SYRISC_FLOATING, 4, false}, {SYRISC_FLOATING, 8, false}};
+    {1, SYRISC_UNSIGNED, false}, {2, SYRISC_UNSIGNED, false}, {4, SYRISC_UNSIGNED, false},
+    {1, SYRISC_SIGNED, false},   {2, SYRISC_SIGNED, false},   {4, SYRISC_SIGNED, false},
+    {4, SYRISC_FLOATING, false}, {8, SYRISC_FLOATING, false}};
 
 static const struct syrisc_key keys[] = {
     {SYRISC_KEY(struct volume, file, SYRISC_INPUT_PATH),

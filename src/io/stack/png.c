@@ -85,7 +85,7 @@ static bool decode(struct decoder *self, struct syrisc_page to)
         return syrisc_refuse(self->err, "the file changed while it was read");
     size_t row_bytes = png_get_rowbytes(self->png, self->info),
            channels = png_get_channels(self->png, self->info);
-    struct syrisc_encoding encoding = {SYRISC_UNSIGNED, png_get_bit_depth(self->png, self->info) / 8U, true};
+    struct syrisc_encoding encoding = {png_get_bit_depth(self->png, self->info) / 8U, SYRISC_UNSIGNED, true};
     if (!(self->rows = syrisc_calloc(passes > 1 ? shape->height : 1, row_bytes, self->err)))
         return false;
     for (int pass = 0; pass < passes; pass++)

@@ -79,10 +79,11 @@ static bool inspect_samples(const struct tiff *self, struct image *image, struct
     if (colours > PHOTOMETRIC_MASK || (image->samples > 2 && !image->is_colour && !image->in_planes))
         return syrisc_refuse(err, "its pixels are neither grey nor RGB; save a single channel");
     bool whole_bytes = image->bits == 8 || image->bits == 16 || image->bits == 32 || image->bits == 64;
-    image->encoding = (struct syrisc_encoding){format == SAMPLEFORMAT_IEEEFP ? SYRISC_FLOATING
+    image->encoding = (struct syrisc_encoding){whole_bytes ? image->bits / 8U : 0,
+                                               format == SAMPLEFORMAT_IEEEFP ? SYRISC_FLOATING
                                                : format == SAMPLEFORMAT_INT  ? SYRISC_SIGNED
                                                                              : SYRISC_UNSIGNED,
-                                               whole_bytes ? image->bits / 8U : 0, SYRISC_HOST_IS_BIG_ENDIAN};
+                                               SYRISC_HOST_IS_BIG_ENDIAN};
     bool packed = image->encoding.kind == SYRISC_UNSIGNED && image->bits < 16 && image->samples == 1;
     if (format > SAMPLEFORMAT_VOID || !(whole_bytes || packed) ||
         (format == SAMPLEFORMAT_IEEEFP && image->bits < 16))
@@ -136,7 +137,7 @@ static void store_packed(struct syrisc_page to, size_t at, size_t count, const u
         for (size_t bit = i * bits; bit < (i + 1) * bits; bit++)
             value = (uint16_t)(value << 1 | (row[bit / 8] >> (7 - bit % 8) & 1));
         syrisc_page_store(to, at + i, 1, (const unsigned char *)&value, 0,
-                          (struct syrisc_encoding){SYRISC_UNSIGNED, 2, SYRISC_HOST_IS_BIG_ENDIAN});
+                          (struct syrisc_encoding){2, SYRISC_UNSIGNED, SYRISC_HOST_IS_BIG_ENDIAN});
     }
 }
 
