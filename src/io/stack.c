@@ -99,8 +99,9 @@ static bool start_attachment(struct syrisc_stack *self, const char *name, const 
     if (array->sample == SYRISC_COMPLEX64 || array->sample == SYRISC_COMPLEX128)
         return syrisc_refuse(err, "the array is complex; attach real numbers");
     bool floating = array->sample == SYRISC_FLOAT32 || array->sample == SYRISC_FLOAT64;
-    struct syrisc_raw_layout layout = {{floating ? SYRISC_FLOATING : SYRISC_UNSIGNED,
-                                        syrisc_sample_size(array->sample), SYRISC_HOST_IS_BIG_ENDIAN},
+    struct syrisc_raw_layout layout = {{syrisc_sample_size(array->sample),
+                                        floating ? SYRISC_FLOATING : SYRISC_UNSIGNED,
+                                        SYRISC_HOST_IS_BIG_ENDIAN},
                                        array->width,
                                        array->height,
                                        array->depth,
