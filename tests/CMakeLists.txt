@@ -32,6 +32,9 @@ foreach(path IN LISTS tests)
     set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_environment}" SKIP_RETURN_CODE 77 TIMEOUT 600)
 endforeach()
 
+# These wait longest for the OpenCL compiler, so they start first.
+set_tests_properties(test_general test_devices_py test_examples_py test_tiles_py PROPERTIES COST 30)
+
 include(fuzz/fuzz.cmake OPTIONAL)
 
 add_executable(clfft_textbook benchmarks/clfft_textbook.c)
