@@ -228,12 +228,12 @@ bool syrisc_shot_tile(struct syrisc_shot *self, const long wanted[2], struct syr
 {
     struct search search = {
         .shot = self, .resources = resources, .best.cost = INFINITY, .least_bytes = INFINITY};
-    for (int attempt = 0; attempt < 2 && !search.best.propagator; attempt++) {
+    for (int attempt = 0; attempt < 2 && !search.best.tile[0]; attempt++) {
         self->single_queue = attempt;
         if (!try_propagators(&search, wanted, err))
             return false;
     }
-    if (!search.best.propagator)
+    if (!search.best.tile[0])
         return refuse_size(&search, wanted, err);
     self->propagator = search.best.propagator;
     set_tiles(self, search.best.tile, resources);
