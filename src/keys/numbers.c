@@ -166,9 +166,11 @@ static bool convert_terms(struct terms *terms, const struct syrisc_key *key, str
             return syrisc_refuse(err, "%.*s needs a unit, as in \"%.*s %s\" (units: %s)",
                                  SYRISC_PHRASE_SHOWN(term->number), SYRISC_PHRASE_SHOWN(term->number),
                                  words->usual, words->units);
-        if (!(fabs(term->value) <= 1e30))
-            return syrisc_refuse(err, "%.*s is absurdly large; check its exponent and unit",
-                                 SYRISC_PHRASE_SHOWN(term->number));
+        /* A quantity's square must not underflow. Bare numbers may be the far tail of a list of weights. */
+        bool is_tiny = key->dimension != SYRISC_NUMBER && term->value != 0 && fabs(term->value) < 1e-100;
+        if (is_tiny || !(fabs(term->value) <= 1e30))
+            return syrisc_refuse(err, "%.*s is absurdly %s; check its exponent and unit",
+                                 SYRISC_PHRASE_SHOWN(term->number), is_tiny ? "small" : "large");
     }
     return true;
 }

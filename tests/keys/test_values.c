@@ -67,15 +67,25 @@ static void bad_numbers_are_refused(void **state)
 {
     (void)state;
     static const char *const cases[][2] = {
-        {"100", "needs a unit"},          {"5 keV", "unit of an energy"},
-        {"5 umm", "unknown unit"},        {"nan um", "not a finite number"},
-        {"-inf m", "not a finite"},       {"1e999 m", "absurdly large"},
-        {"1e9 m", "too large"},           {"1,500 um", "ambiguous"},
-        {"1, 5 um", "takes one value"},   {"1 2 um", "stray text"},
-        {"1.2.3 um", "stray text"},       {"5 um;note", "needs a space"},
-        {"5 um thick", "unknown unit"},   {"5 mm/", "unknown unit"},
-        {"1 to 3 step 1 um", "no range"}, {"um", "not a number"},
-        {"5 um,", "missing at the end"},  {"", "missing"},
+        {"100", "needs a unit"},
+        {"5 keV", "unit of an energy"},
+        {"5 umm", "unknown unit"},
+        {"nan um", "not a finite number"},
+        {"-inf m", "not a finite"},
+        {"1e999 m", "absurdly large"},
+        {"1e9 m", "too large"},
+        {"1e-300 um", "absurdly small"},
+        {"1,500 um", "ambiguous"},
+        {"1, 5 um", "takes one value"},
+        {"1 2 um", "stray text"},
+        {"1.2.3 um", "stray text"},
+        {"5 um;note", "needs a space"},
+        {"5 um thick", "unknown unit"},
+        {"5 mm/", "unknown unit"},
+        {"1 to 3 step 1 um", "no range"},
+        {"um", "not a number"},
+        {"5 um,", "missing at the end"},
+        {"", "missing"},
     };
     double value;
     for (size_t i = 0; i < SYRISC_COUNT_OF(cases); i++)
