@@ -16,8 +16,7 @@ static size_t match(const char *at, const char *end, const char *text)
     return (size_t)(end - at) >= length && memcmp(at, text, length) == 0 ? length : 0;
 }
 
-/* No-break, thin and narrow no-break spaces. */
-static size_t odd_space(const char *at, const char *end)
+size_t syrisc_odd_space(const char *at, const char *end)
 {
     if (at == end || (unsigned char)*at < 0x80)
         return 0;
@@ -26,7 +25,7 @@ static size_t odd_space(const char *at, const char *end)
 
 static size_t blank(const char *at, const char *end)
 {
-    return at < end && (*at == ' ' || (*at >= '\t' && *at <= '\r')) ? 1 : odd_space(at, end);
+    return at < end && (*at == ' ' || (*at >= '\t' && *at <= '\r')) ? 1 : syrisc_odd_space(at, end);
 }
 
 static size_t count_digits(const char *at, const char *end)
@@ -156,7 +155,7 @@ static char copy_groups(struct number *self, size_t *groups)
     char mark = 0;
     for (;; ++*groups) {
         const char *at = self->rest.start;
-        size_t length = next_is(self, ".,' ") ? 1 : odd_space(at, self->rest.end);
+        size_t length = next_is(self, ".,' ") ? 1 : syrisc_odd_space(at, self->rest.end);
         if (!length || (mark && *at != mark) || count_digits(at + length, self->rest.end) != 3)
             return mark;
         mark = *at;

@@ -21,6 +21,8 @@ enum syrisc_separators {
     SYRISC_SPLIT_AT_TIGHT_COMMAS = 4, /* between digits; other commas always separate */
 };
 
+/* The bytes of a no-break, thin or narrow no-break space at this place, or 0. */
+size_t syrisc_odd_space(const char *at, const char *end);
 struct syrisc_span syrisc_span_trim(struct syrisc_span span);
 /* Quotes and brackets keep a field together. Stops at a `#` that begins a field. */
 void syrisc_row_split(struct syrisc_row *self, struct syrisc_span line, unsigned separators);

@@ -3,6 +3,7 @@
 #include "io/labels.h"
 #include "io/text.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
@@ -244,14 +245,23 @@ static bool parse(struct syrisc_table *self, const char *text, const char *name,
            read_labels(&parser, err);
 }
 
-/* East Asian keyboards type U+FF01 to U+FF5E for the characters of ASCII. */
-static void narrow_wide_forms(char *text)
+void syrisc_table_simplify(char *text)
 {
-    for (const unsigned char *at = (unsigned char *)text; *at;) {
-        bool is_wide =
-            at[0] == 0xEF && ((at[1] == 0xBC && at[2] > 0x80) || (at[1] == 0xBD && at[2] && at[2] < 0x9F));
-        *text++ = (char)(is_wide ? ' ' + ((at[1] & 1) << 6 | (at[2] & 0x3F)) : at[0]);
-        at += is_wide ? 3 : 1;
+    const char *end = text + strlen(text);
+    bool after_digit = false;
+    for (const unsigned char *at = (unsigned char *)text; *at; text++) {
+        size_t space = syrisc_odd_space((const char *)at, end);
+        /* East Asian keyboards type U+FF01 to U+FF5E for the characters of ASCII. */
+        if (at[0] == 0xEF && ((at[1] == 0xBC && at[2] > 0x80) || (at[1] == 0xBD && at[2] && at[2] < 0x9F))) {
+            *text = (char)(' ' + ((at[1] & 1) << 6 | (at[2] & 0x3F)));
+            at += 3;
+        } else if (space && !(after_digit && isdigit(at[space]))) {
+            *text = ' ';
+            at += space;
+        } else {
+            *text = (char)*at++;
+        }
+        after_digit = isdigit((unsigned char)*text);
     }
     *text = '\0';
 }
@@ -260,13 +270,13 @@ bool syrisc_table_parse(struct syrisc_table *self, const char *text, const char 
                         struct syrisc_error *err)
 {
     *self = (struct syrisc_table){0};
-    if (!strchr(text, '\xEF'))
+    if (!strpbrk(text, "\xC2\xE2\xEF"))
         return parse(self, text, name, least_columns, err);
-    char *narrow = syrisc_strdup(text, err);
-    if (narrow)
-        narrow_wide_forms(narrow);
-    bool ok = narrow && parse(self, narrow, name, least_columns, err);
-    free(narrow);
+    char *simple = syrisc_strdup(text, err);
+    if (simple)
+        syrisc_table_simplify(simple);
+    bool ok = simple && parse(self, simple, name, least_columns, err);
+    free(simple);
     return ok;
 }
 

@@ -11,6 +11,9 @@ struct syrisc_table {
     struct syrisc_texts labels; /* the columns' titles where the header has one for each, or else none */
 };
 
+/* Turns wide characters and typographic spaces into ASCII, so that the words of a header can be searched for.
+ * A space between digits may group thousands, and stays. Parsing does this by itself. */
+void syrisc_table_simplify(char *text);
 /* `name` stands in messages. Clear the table after a failure too. */
 bool syrisc_table_parse(struct syrisc_table *self, const char *text, const char *name, size_t least_columns,
                         struct syrisc_error *err);

@@ -62,6 +62,9 @@ static const struct unit *leading_wavelength_unit(const char *header)
 struct syrisc_energy_column syrisc_energy_column_find(const struct syrisc_table *table, double fallback)
 {
     size_t index = syrisc_table_column(table, (const char *const[]){"energ", "wavelength", NULL}, SIZE_MAX);
+    for (size_t i = 0; index == SIZE_MAX && i < table->labels.count; i++)
+        if (table->labels.items[i][0] == 'E' && strchr(" ([/_", table->labels.items[i][1]))
+            index = i;
     if (index == SIZE_MAX)
         index = table->labels.count && !*table->labels.items[0];
     const char *label = table->labels.count ? table->labels.items[index] : "";

@@ -194,6 +194,7 @@ bool syrisc_listing_parse(struct syrisc_listing *self, char *text, const char *n
                           enum syrisc_measure measure, struct syrisc_error *err)
 {
     *self = (struct syrisc_listing){.measure = SYRISC_UNSTATED, .scale = 1};
+    syrisc_table_simplify(text);
     const struct syrisc_spectrum_format *const *format = formats;
     while ((*format)->recognise && !(*format)->recognise(text, name))
         format++;

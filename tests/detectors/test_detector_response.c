@@ -107,7 +107,7 @@ static void tables_are_never_extrapolated(void **state)
     (void)state;
     test_write_text("light.csv", "wavelength (um),light\r\n0.6,0\r\n0.55,7\r\n0.5,0\r\n");
     test_write_text("wide.txt", "300 20\n1100 60\n");
-    test_write_text("half.txt", "550 0.5\n900 0.5\n");
+    test_write_text("half.txt", "efficiency,Wavelength (nm)\n0.5,550\n0.5,900\n");
     test_write_text("yield.txt", "energy/eV yield\n10000 10\n30000 18\n");
     struct rig rig = {0};
     assert_ok(rig_read(

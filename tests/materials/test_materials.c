@@ -208,6 +208,7 @@ static void tables_interpolate_power_laws_exactly(void **state)
     test_write_text("remark.txt",
                     "# Wavelength (A), delta and beta, at 20 C\n0.12398419843320026 1e-8 1e-13\n"
                     "12.398419843320026 1e-4 1e-5\n");
+    test_write_text("symbol.txt", "beta\tdelta\tE(eV)\n1e-5\t1e-4\t1000\n1e-13\t1e-8\t100000\n");
     test_write_text("signs.txt", "# delta and beta\n10 -1e-6 0\n20 3e-6 2e-9\n20 3e-6 8e-9\n40 3e-6 2e-9\n");
     uint64_t seed = 1;
     for (int i = 0; i < 50; i++) {
@@ -216,6 +217,7 @@ static void tables_interpolate_power_laws_exactly(void **state)
         assert_relative(index_of("kev.txt", energy).beta, 1e-5 / pow(energy, 4), 1e-12);
         assert_scaled("ev.csv", "kev.txt", energy, 1, 1e-12);
         assert_scaled("nm.txt", "kev.txt", energy, 1, 1e-12);
+        assert_scaled("symbol.txt", "kev.txt", energy, 1, 1e-12);
         assert_scaled("remark.txt", "kev.txt", energy, 1, 1e-12);
     }
     assert_relative(index_of("signs.txt", 15).delta, 1e-6, 1e-12);

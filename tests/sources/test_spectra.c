@@ -130,6 +130,15 @@ static void each_format_finds_its_column_and_unit(void **state)
     assert_relative(spectrum->photons[0], 2.0 / 3, 1e-12);
 }
 
+static void a_header_may_hold_no_break_spaces(void **state)
+{
+    (void)state;
+    assert_ok(make_from_text("# spekpy\n# x:\u00A00; y: 0;\u00A0z: 200 [cm]; Tube\u202FLoad: 2 [mAs]\n"
+                             "# Header\u00A0End\n10.5;1\u00A0000;0\n11.5;3000;0\n",
+                             "current = 1 mA\ndistance = 2 m"));
+    assert_relative(total_photons(), 4000 * 1e4 / 2, 1e-12);
+}
+
 static void real_files_give_their_stated_figures(void **state)
 {
     (void)state;
@@ -187,6 +196,7 @@ int main(void)
         TEST(the_automatic_grid_respects_edges_and_thresholds),
         TEST(a_monochromator_passes_a_gaussian),
         TEST(each_format_finds_its_column_and_unit),
+        TEST(a_header_may_hold_no_break_spaces),
         TEST(real_files_give_their_stated_figures),
         TEST(bad_input_is_explained),
     };
