@@ -1,5 +1,7 @@
 /* The building block of every transform: a DFT in registers, of any size up to 32 with factors 2, 3 and 5.
- * Sizes and indices are all known when it is compiled, so that nothing but the arithmetic remains. */
+ * Sizes and indices are all known when it is compiled, so that nothing but the arithmetic remains. The
+ * includer bounds the radices by MAX_RADIX and their factors by MAX_PRIME, which saves the compiler seconds.
+ */
 #include "fused/wave.cl"
 
 /* Compilers keep an array in registers only if they unroll its loops before inlining, when no more than a
@@ -52,12 +54,7 @@ INLINE twiddle twiddle_for(twiddle_list list, int done, int prime, int k, int j)
     }
     int quarters = size % 4 == 0 && 4 * k >= size;
     k -= quarters * size / 4;
-#if DERIVES_TWIDDLES
-    float2 factor = listed(list, done - 1 + j - 1);
-    return (twiddle){k ? complex_multiply(factor, unit_root(k * j, size)) : factor, true, quarters};
-#else
     return (twiddle){listed(list, done - 1 + k * (prime - 1) + j - 1), true, quarters};
-#endif
 }
 
 INLINE wave quarter_turned(wave a, int quarters)
@@ -131,22 +128,22 @@ INLINE int join_transforms(wave *v, int radix, int done, twiddle_list list)
     wave joined[MAX_RADIX];
     FOR_EACH (i, radix / prime, MAX_RADIX / 2) {
         int k = i / rest;
-        wave u[5];
-        twiddle w[5];
-        UNROLL for (int j = 0; j < 5; j++)
+        wave u[MAX_PRIME];
+        twiddle w[MAX_PRIME];
+        UNROLL for (int j = 0; j < MAX_PRIME; j++)
         {
             if (j < prime)
                 u[j] = v[k * left + j * rest + i % rest];
             if (j && j < prime)
                 w[j] = twiddle_for(list, done, prime, k, j);
         }
-        if (prime == 5)
+        if (MAX_PRIME >= 5 && prime == 5)
             dft5(u, w);
-        else if (prime == 3)
+        else if (MAX_PRIME >= 3 && prime == 3)
             dft3(u, w);
         else
             dft2(u, w);
-        UNROLL for (int j = 0; j < 5; j++) if (j < prime) joined[i + j * (radix / prime)] = u[j];
+        UNROLL for (int j = 0; j < MAX_PRIME; j++) if (j < prime) joined[i + j * (radix / prime)] = u[j];
     }
     FOR_EACH (i, radix, MAX_RADIX)
         v[i] = joined[i];
@@ -159,6 +156,8 @@ INLINE void butterfly(wave *v, int radix, twiddle_list list)
     int done = join_transforms(v, radix, 1, list);
     done = join_transforms(v, radix, done, list);
     done = join_transforms(v, radix, done, list);
-    done = join_transforms(v, radix, done, list);
-    join_transforms(v, radix, done, list);
+    if (MAX_RADIX >= 16)
+        done = join_transforms(v, radix, done, list);
+    if (MAX_RADIX >= 32)
+        join_transforms(v, radix, done, list);
 }

@@ -2,6 +2,7 @@
  * place: the forward one leaves the frequencies digit-reversed, and the inverse starts from that order.
  * The length is not compiled in, so one program serves every scene. */
 #define MAX_RADIX INNER
+#define MAX_PRIME 5
 #define TWIDDLE_SPACE global
 #include "fused/butterfly.cl"
 

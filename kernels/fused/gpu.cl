@@ -1,6 +1,14 @@
 /* One pass of a GPU over the field; the options say which. Dimension 0 of the range counts the work-items of
  * the lines, and dimension 1 shares of the batch's energies. */
 #define WIDTH 1
+#if RECORDS
+#define HOLDS_TWIDDLES (HAS_SPARE_REGISTERS && CHANNELS == 1)
+#elif defined(MATERIALS)
+#define HOLDS_TWIDDLES (HAS_SPARE_REGISTERS && MATERIALS <= 1 && IS_FIRST)
+#else
+#define HOLDS_TWIDDLES false
+#define MATERIALS material_count
+#endif
 #include "fused/gpu_line.cl"
 #include "fused/pass.cl"
 #include "fused/transmission.cl"
@@ -10,35 +18,15 @@
 #else
 #define GROUP_SIZE __attribute__((reqd_work_group_size(LINES * ITEMS, 1, 1)))
 #endif
-#ifndef TW_RESTRICT
-#define TW_RESTRICT
-#endif
-#ifndef MAP_RESTRICT
-#define MAP_RESTRICT
-#endif
-#ifndef MATERIALS
-#define MATERIALS material_count
-#endif
-#ifndef LAYOUT
-#define LAYOUT 0
-#endif
 
 /* A field lies in blocks of 4 x 4 samples, a cache line each. The pass that writes it fills whole sectors,
- * since a partial write costs far more than a partial read. `line_blocks` is the number of blocks across its
- * lines. */
-INLINE uint field_index(uint line_number, uint sample, uint line_blocks, uint sample_blocks)
+ * since a partial write costs far more than a partial read. */
+INLINE uint field_index(uint line_number, uint sample, uint blocks_along)
 {
-#if LAYOUT == 0
-    return (sample / 4 * line_blocks + line_number / 4) * 16 + line_number % 4 * 4 + sample % 4;
-#elif LAYOUT == 1
-    return (line_number / 4 * sample_blocks + sample / 4) * 16 + line_number % 4 * 4 + sample % 4;
-#elif LAYOUT == 2
-    return (sample / 4 * line_blocks + line_number / 4) * 16 + line_number % 4 / 2 * 8 + sample % 4 / 2 * 4 +
-           line_number % 2 * 2 + sample % 2;
-#endif
+    return (line_number / 4 * blocks_along + sample / 4) * 16 + line_number % 4 * 4 + sample % 4;
 }
-#define WRITTEN(line_number, sample) field_index(line_number, sample, BLOCKS_ACROSS, BLOCKS_ALONG)
-#define READ(line_number, sample) field_index(sample, line_number, BLOCKS_ALONG, BLOCKS_ACROSS)
+#define WRITTEN(line_number, sample) field_index(line_number, sample, BLOCKS_ALONG)
+#define READ(line_number, sample) field_index(sample, line_number, BLOCKS_ACROSS)
 
 INLINE bool is_inside(const pass *p, line l, int k)
 {
@@ -59,17 +47,33 @@ INLINE void read_line(wave *v, const pass *p, line l, global const float2 *sampl
     }
 }
 
-INLINE void transmit(wave *v, const pass *p, line l, global const float *thickness,
+/* A map holds four of a work-item's samples side by side. */
+INLINE void read_thickness(float *thickness, global const float4 *map)
+{
+    UNROLL for (int k = 0; k < OUTER; k += 4)
+    {
+        float4 four = map[k / 4 * ITEMS];
+        thickness[k] = four.x;
+        thickness[k + 1] = four.y;
+        thickness[k + 2] = four.z;
+        thickness[k + 3] = four.w;
+    }
+}
+
+INLINE void transmit(wave *v, const pass *p, line l, global const float4 *maps,
                      global const material *materials)
 {
     int material_count = p->material_count;
+    float thickness[OUTER];
     exponent sums[OUTER];
+    if (MATERIALS)
+        read_thickness(thickness, maps);
     UNROLL for (int k = 0; k < OUTER; k++) sums[k] =
-        MATERIALS ? exponent_of(materials[0], thickness[k * ITEMS]) : (exponent){0, 0};
+        MATERIALS ? exponent_of(materials[0], thickness[k]) : (exponent){0, 0};
     for (int m = 1; m < MATERIALS; m++) {
-        thickness += p->map_size;
-        UNROLL for (int k = 0; k < OUTER; k++) sums[k] =
-            exponent_plus(sums[k], materials[m], thickness[k * ITEMS]);
+        maps += p->map_size / 4;
+        read_thickness(thickness, maps);
+        UNROLL for (int k = 0; k < OUTER; k++) sums[k] = exponent_plus(sums[k], materials[m], thickness[k]);
     }
     UNROLL for (int k = 0; k < OUTER; k++)
     {
@@ -79,15 +83,15 @@ INLINE void transmit(wave *v, const pass *p, line l, global const float *thickne
 }
 
 #if !RECORDS
-kernel GROUP_SIZE void
-fused_cross(pass p, global const float2 *restrict field, global float2 *restrict next_field,
-            global const float2 *TW_RESTRICT twiddles, global const float2 *restrict arrival,
-            global const float2 *restrict departure, global const float *MAP_RESTRICT maps,
-            global const material *restrict materials)
+kernel GROUP_SIZE void fused_cross(pass p, global const float2 *restrict field,
+                                   global float2 *restrict next_field, global const float2 *twiddles,
+                                   global const float2 *restrict arrival,
+                                   global const float2 *restrict departure, global const float4 *maps,
+                                   global const material *restrict materials)
 {
     local cell boxes[CELLS];
-    line l = {boxes + get_local_id(0) % LINES, twiddles, get_local_id(0) / LINES};
-    HOLD_ALL
+    own_twiddles own;
+    line l = own_line(boxes, twiddles, &own);
     uint number = get_group_id(1) * LINES + get_local_id(0) % LINES;
     int first = get_group_id(2) * p.share, end = min(first + p.share, p.energy_count);
     for (int e = first; e < end; e++) {
@@ -98,28 +102,25 @@ fused_cross(pass p, global const float2 *restrict field, global float2 *restrict
             read_line(v, &p, l, field + (size_t)e * p.field_size + READ(number, l.item));
         if (ARRIVES)
             convolve(v, l, arrival + energy * LENGTH);
-        transmit(v, &p, l, maps + number * LENGTH + l.item,
+        transmit(v, &p, l, maps + number * (LENGTH / 4) + l.item,
                  materials + p.first_material + energy * p.material_count);
         if (DEPARTS)
             convolve(v, l, departure + energy * LENGTH);
-        UNROLL for (int k = 0; k < OUTER; k++) if (is_kept(&p, l, k))
-#ifdef NO_TRAFFIC
-            if (v[k].x == 123.f)
-#endif
-                samples[k * WRITTEN(0, ITEMS)] = v[k];
+        UNROLL for (int k = 0; k < OUTER; k++) if (is_kept(&p, l, k)) samples[k * WRITTEN(0, ITEMS)] = v[k];
     }
 }
 #else
 /* With several shares, each overwrites an image of its own in `target`. */
-kernel GROUP_SIZE void
-fused_record(pass p, global const float2 *restrict field, global const float2 *TW_RESTRICT twiddles,
-             global const float2 *restrict arrival, global const float *restrict weights,
-             global const float *restrict column_profile, global const float *restrict row_profile,
-             global float *target, long offset)
+kernel GROUP_SIZE void fused_record(pass p, global const float2 *restrict field,
+                                    global const float2 *twiddles, global const float2 *restrict arrival,
+                                    global const float *restrict weights,
+                                    global const float *restrict column_profile,
+                                    global const float *restrict row_profile, global float *target,
+                                    long offset)
 {
     local cell boxes[CELLS];
-    line l = {boxes + get_local_id(0) % LINES, twiddles, get_local_id(0) / LINES};
-    HOLD_ALL
+    own_twiddles own;
+    line l = own_line(boxes, twiddles, &own);
     uint number = (p.first_line / LINES + get_group_id(1)) * LINES + get_local_id(0) % LINES;
     uint row = number - p.first_line;
     bool is_wanted = row < (uint)p.line_count;
@@ -131,9 +132,6 @@ fused_record(pass p, global const float2 *restrict field, global const float2 *T
         size_t energy = p.first_energy + e;
         wave v[OUTER];
         global const float2 *samples = field + (size_t)e * p.field_size + READ(number, l.item);
-#ifdef NO_TRAFFIC
-        samples = field + (e & 1) * 16 + READ(number % LINES, l.item);
-#endif
         read_line(v, &p, l, samples);
         if (ARRIVES)
             convolve(v, l, arrival + energy * LENGTH);

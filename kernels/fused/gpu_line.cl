@@ -5,12 +5,12 @@
  * to the cells that it has read last, so one barrier serves each exchange. The inverse is the same transform
  * with the box turned round. */
 #define MAX_RADIX (OUTER > MIDDLE ? OUTER : MIDDLE)
+#define MAX_PRIME (OUTER * MIDDLE % 5 == 0 ? 5 : OUTER * MIDDLE % 3 == 0 ? 3 : 2)
 #define TWIDDLE_SPACE private
 #include "fused/butterfly.cl"
 
 #define ITEMS (OUTER * MIDDLE)
 #define LENGTH (OUTER * ITEMS)
-#define ROUNDS ((OUTER + MIDDLE - 1) / MIDDLE) /* middle butterflies of a work-item */
 #define CELLS (LINES * OUTER * SLAB_PITCH)
 
 #if IN_HALVES /* real and imaginary parts take turns where local memory is short */
@@ -19,34 +19,27 @@ typedef float cell;
 typedef float2 cell;
 #endif
 
-#define MOST_VALUES (ROUNDS * MIDDLE) /* of a work-item */
-
-/* A work-item's cells: value k of round r lies at first + k * step + r * round_step. */
+/* A work-item's cells for one butterfly. */
 typedef struct {
     local cell *first;
-    int radix, step, round_step, count;
+    int radix, step;
 } cells;
-
-INLINE local cell *cell_of(cells c, int value)
-{
-    return c.first + value % c.radix * c.step + value / c.radix * c.round_step;
-}
 
 INLINE void put(const wave *v, cells c, bool imaginary)
 {
-    FOR_EACH (k, c.count, MOST_VALUES) {
+    FOR_EACH (k, c.radix, MAX_RADIX) {
 #if IN_HALVES
-        *cell_of(c, k) = imaginary ? v[k].y : v[k].x;
+        c.first[k * c.step] = imaginary ? v[k].y : v[k].x;
 #else
-        *cell_of(c, k) = v[k];
+        c.first[k * c.step] = v[k];
 #endif
     }
 }
 
 INLINE void get(wave *v, cells c, bool imaginary)
 {
-    FOR_EACH (k, c.count, MOST_VALUES) {
-        cell value = *cell_of(c, k);
+    FOR_EACH (k, c.radix, MAX_RADIX) {
+        cell value = c.first[k * c.step];
 #if IN_HALVES
         if (imaginary)
             v[k].y = value;
@@ -58,87 +51,132 @@ INLINE void get(wave *v, cells c, bool imaginary)
     }
 }
 
-INLINE void exchange(const wave *from, cells from_cells, wave *to, cells to_cells)
-{
-    put(from, from_cells, false);
-    barrier(CLK_LOCAL_MEM_FENCE);
-    get(to, to_cells, false);
-#if IN_HALVES
-    barrier(CLK_LOCAL_MEM_FENCE);
-    put(from, from_cells, true);
-    barrier(CLK_LOCAL_MEM_FENCE);
-    get(to, to_cells, true);
-#endif
-}
+/* What a work-item's middle and last butterflies multiply by, as pairs of floats. */
+typedef struct {
+    float middle[2 * MIDDLE], last[2 * OUTER];
+} own_twiddles;
 
 typedef struct {
     local cell *box;
-    global const float2 *twiddles;
     uint item;
-    const float *held;
+    global const float2 *twiddles;
+    own_twiddles *own;
 } line;
-#ifndef FACTOR_MASK
-#define FACTOR_MASK 255
-#endif
-#ifndef HOLD
-#define HOLD 3
-#endif
-INLINE void load_last(float *w, line l)
+
+INLINE void load_twiddles(float *own, int radix, global const float2 *column, int stride)
 {
-    UNROLL for (int k = 0; k < OUTER - 1; k++)
-    {
-        float2 t = (l.twiddles + l.item)[k * ITEMS];
-        w[2 * k] = t.x;
-        w[2 * k + 1] = t.y;
+    FOR_EACH (k, radix - 1, MAX_RADIX) {
+        float2 value = column[k * stride];
+        own[2 * k] = value.x;
+        own[2 * k + 1] = value.y;
     }
 }
-INLINE void load_middle(float *w, line l)
+
+INLINE void load_middle_twiddles(line l)
 {
-    UNROLL for (int k = 0; k < MIDDLE - 1; k++)
-    {
-        float2 t = (l.twiddles + LENGTH + l.item % OUTER)[k * OUTER];
-        w[2 * k] = t.x;
-        w[2 * k + 1] = t.y;
-    }
+    load_twiddles(l.own->middle, MIDDLE, l.twiddles + LENGTH + l.item % OUTER, OUTER);
 }
-#define HOLD_ALL                                                                                             \
-    float held[2 * (OUTER + MIDDLE)];                                                                        \
-    load_last(held, l);                                                                                      \
-    load_middle(held + 2 * OUTER, l);                                                                        \
-    l.held = held;
+
+INLINE void load_last_twiddles(line l)
+{
+    load_twiddles(l.own->last, OUTER, l.twiddles + l.item, ITEMS);
+}
+
+/* With registers to spare, a work-item loads its twiddles once, not for every transform. */
+INLINE line own_line(local cell *boxes, global const float2 *twiddles, own_twiddles *own)
+{
+    line l = {boxes + get_local_id(0) % LINES, get_local_id(0) / LINES, twiddles, own};
+    if (HOLDS_TWIDDLES) {
+        load_middle_twiddles(l);
+        load_last_twiddles(l);
+    }
+    return l;
+}
+
+/* The three edges of the box, in the order in which a transform runs along them. A work-item makes up to
+ * ROUNDS of the middle butterflies, whose cells lie `round_step` apart. */
+typedef struct {
+    cells first, middle, last;
+    int round_step;
+} edges;
+
+#define ROUNDS ((OUTER + MIDDLE - 1) / MIDDLE)
+#define FOR_EACH_ROUND(r, l)                                                                                 \
+    UNROLL for (int r = 0; r < ROUNDS; r++) if ((r + 1) * MIDDLE <= OUTER || l.item / OUTER < OUTER % MIDDLE)
+
+INLINE cells middle_of(edges e, int round)
+{
+    return (cells){e.middle.first + round * e.round_step, MIDDLE, e.middle.step};
+}
+
+#if IN_HALVES
+INLINE void pass_through_box(wave *v, line l, edges e)
+{
+    wave u[ROUNDS][MIDDLE];
+    UNROLL for (int part = 0; part < 2; part++)
+    {
+        if (part)
+            barrier(CLK_LOCAL_MEM_FENCE);
+        put(v, e.first, part);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        FOR_EACH_ROUND (r, l)
+            get(u[r], middle_of(e, r), part);
+    }
+    FOR_EACH_ROUND (r, l)
+        butterfly(u[r], MIDDLE, (twiddle_list){l.own->middle, true});
+    UNROLL for (int part = 0; part < 2; part++)
+    {
+        if (part)
+            barrier(CLK_LOCAL_MEM_FENCE);
+        FOR_EACH_ROUND (r, l)
+            put(u[r], middle_of(e, r), part);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        get(v, e.last, part);
+    }
+    if (!HOLDS_TWIDDLES)
+        load_last_twiddles(l);
+}
+#else
+/* From the first edge to the last, through the middle butterflies. One round at a time saves registers. */
+INLINE void pass_through_box(wave *v, line l, edges e)
+{
+    put(v, e.first, false);
+    if (MIDDLE > 1) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        FOR_EACH_ROUND (r, l) {
+            wave u[MIDDLE];
+            get(u, middle_of(e, r), false);
+            butterfly(u, MIDDLE, (twiddle_list){l.own->middle, true});
+            put(u, middle_of(e, r), false);
+        }
+    }
+    if (!HOLDS_TWIDDLES)
+        load_last_twiddles(l);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    get(v, e.last, false);
+}
+#endif
 
 /* The first butterfly runs along the edge whose cells lie `first_step` apart, the last along `last_step`. */
 INLINE void transform(wave *v, line l, int first_step, int last_step)
 {
     uint low = l.item % OUTER, high = l.item / OUTER;
     local cell *row = l.box + high * (LINES * ROW_PITCH);
-    cells first = {row + low * last_step, OUTER, first_step, 0, OUTER};
-    cells last = {row + low * first_step, OUTER, last_step, 0, OUTER};
+    edges e = {{row + low * last_step, OUTER, first_step},
+               {l.box + low * first_step + high * last_step, MIDDLE, LINES * ROW_PITCH},
+               {row + low * first_step, OUTER, last_step},
+               MIDDLE * last_step};
     butterfly(v, OUTER, NO_TWIDDLES);
-    float wl[2 * OUTER], wm[2 * MIDDLE];
-    load_middle(wm, l);
-#if MIDDLE == 1
-    load_last(wl, l);
-    exchange(v, first, v, last);
-#else
-    bool has_every_round = OUTER % MIDDLE == 0 || high < OUTER % MIDDLE;
-    cells middle = {l.box + low * first_step + high * last_step, MIDDLE, LINES * ROW_PITCH,
-                    MIDDLE * last_step, has_every_round ? MOST_VALUES : MOST_VALUES - MIDDLE};
-    wave u[MOST_VALUES];
-    exchange(v, first, u, middle);
-    UNROLL for (int r = 0; r < ROUNDS; r++) if (r * MIDDLE < middle.count)
-        butterfly(u + r * MIDDLE, MIDDLE, (twiddle_list){HOLD & 2 ? l.held + 2 * OUTER : wm, true});
-    load_last(wl, l);
-    exchange(u, middle, v, last);
-#endif
-    butterfly(v, OUTER, (twiddle_list){HOLD & 1 ? l.held : wl, true});
+    if (!HOLDS_TWIDDLES)
+        load_middle_twiddles(l);
+    pass_through_box(v, l, e);
+    butterfly(v, OUTER, (twiddle_list){l.own->last, true});
 }
 
 INLINE void convolve(wave *v, line l, global const float2 *factor)
 {
     transform(v, l, LINES * SLAB_PITCH, LINES);
-    UNROLL for (int k = 0; k < OUTER; k++) v[k] =
-        swapped(times(v[k], (factor + l.item)[(k & FACTOR_MASK) * ITEMS]));
+    UNROLL for (int k = 0; k < OUTER; k++) v[k] = swapped(times(v[k], (factor + l.item)[k * ITEMS]));
     transform(v, l, LINES, LINES * SLAB_PITCH);
     UNROLL for (int k = 0; k < OUTER; k++) v[k] = swapped(v[k]);
 }

@@ -1,22 +1,22 @@
 /* What a GPU does before and after its passes. */
 
-/* Turns maps of `size` into [material][line][sample] of `packed_size`, with zeros beyond them. Each work-item
- * moves four samples of one line, so that a transposing copy too uses most of every sector that it touches.
- */
+/* Turns maps of `size` into [material][line][sample] of `packed_size`, with zeros beyond them. Within a line,
+ * four samples that lie `stride` apart come side by side, so that a pass loads them at once. */
 kernel void fused_pack(global const float *maps, int2 size, int along_y, global float4 *packed,
-                       int2 packed_size)
+                       int2 packed_size, int stride)
 {
-    int sample = 4 * get_global_id(along_y), line = get_global_id(!along_y);
-    if (sample >= packed_size.x || line >= packed_size.y)
+    int four = get_global_id(along_y), line = get_global_id(!along_y);
+    int sample = four / stride * 4 * stride + four % stride;
+    if (4 * four >= packed_size.x || line >= packed_size.y)
         return;
     maps += get_global_id(2) * size.x * size.y;
     float values[4];
     UNROLL for (int k = 0; k < 4; k++)
     {
-        int x = along_y ? line : sample + k, y = along_y ? sample + k : line;
+        int x = along_y ? line : sample + k * stride, y = along_y ? sample + k * stride : line;
         values[k] = x < size.x && y < size.y ? maps[y * size.x + x] : 0;
     }
-    packed[((get_global_id(2) * packed_size.y + line) * packed_size.x + sample) / 4] =
+    packed[((get_global_id(2) * packed_size.y + line) * packed_size.x) / 4 + four] =
         (float4)(values[0], values[1], values[2], values[3]);
 }
 

@@ -1,5 +1,6 @@
 /* Moves data to, from and within a device. */
 #include "compute/internal.h"
+#include "compute/kernel.h"
 
 #include <string.h>
 
@@ -113,6 +114,14 @@ bool syrisc_queue_zero(struct syrisc_queue *self, struct syrisc_buffer *buffer, 
     static const cl_uint zeros[16] = {0};
     if (!bytes)
         return true;
+    /* NVIDIA's driver fills at a tenth of its memory's speed. */
+    if (!syrisc_queue_traits(self)->is_cpu && (offset | bytes) % sizeof(cl_uint4) == 0)
+        return syrisc_kernel_launch(
+            syrisc_kernel_get(self, &(struct syrisc_program){.file = "clear.cl"}, "clear", err),
+            (struct syrisc_range){.global = {bytes / sizeof(cl_uint4)}},
+            SYRISC_ARGUMENTS(SYRISC_BUFFER(buffer), SYRISC_LONG(offset / sizeof(cl_uint4)),
+                             SYRISC_LONG(bytes / sizeof(cl_uint4))),
+            err);
     size_t pattern = (offset | bytes) % sizeof zeros ? sizeof *zeros : sizeof zeros;
     cl_event event = NULL;
     cl_int status = clEnqueueFillBuffer(self->handle, buffer->handle, zeros, pattern, offset, bytes, 0, NULL,

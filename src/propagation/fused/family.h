@@ -13,7 +13,7 @@ struct syrisc_fused_shape {
     /* On a GPU: */
     int lines, registers;      /* of a work-group, and of a work-item */
     int row_pitch, slab_pitch; /* of a line's box in local memory */
-    bool in_halves;
+    bool in_halves, has_spare_registers;
 };
 
 struct syrisc_fused_axis {

@@ -99,7 +99,8 @@ static bool gpu_pack(struct syrisc_fused *self, const struct syrisc_buffer *maps
     return syrisc_kernel_launch(
         support_kernel(self, "fused_pack", err), range,
         SYRISC_ARGUMENTS(SYRISC_BUFFER(maps), SYRISC_INT2(axes[0].extent, axes[1].extent), SYRISC_INT(axis),
-                         SYRISC_BUFFER(packed), SYRISC_INT2(size[0], size[1])),
+                         SYRISC_BUFFER(packed), SYRISC_INT2(size[0], size[1]),
+                         SYRISC_INT(syrisc_fused_items(&self->axes[axis].shape))),
         err);
 }
 
@@ -110,6 +111,7 @@ static void describe_shape(struct syrisc_string *options, const struct syrisc_fu
                          "-DOUTER=%d -DMIDDLE=%d -DLINES=%d -DROW_PITCH=%d -DSLAB_PITCH=%d -DIN_HALVES=%d",
                          shape->radices[0], shape->radices[1], shape->lines, shape->row_pitch,
                          shape->slab_pitch, shape->in_halves);
+    syrisc_string_printf(options, " -DHAS_SPARE_REGISTERS=%d", shape->has_spare_registers);
     if (is_nvidia)
         syrisc_string_printf(options, " -DIS_NVIDIA=1 -cl-denorms-are-zero -cl-nv-maxrregcount=%d",
                              shape->registers);

@@ -2,7 +2,16 @@
 #include "propagation/fused/gpu_shape.h"
 #include "base/memory.h"
 
-enum { MOST_LINES = 4, USUAL_GROUP = 256, WARP = 32, BANK_BYTES = 128, REGISTER_FILE = 65536 };
+enum {
+    MOST_LINES = 4,
+    WARP = 32,
+    BANK_BYTES = 128,
+    /* OpenCL does not tell these; they are NVIDIA's, and on other devices only guide the choice. */
+    SCHEDULERS = 4,
+    REGISTERS_PER_LANE = 512, /* of a scheduler, for all its warps */
+    MOST_REGISTERS = 255,
+    ENOUGH_SAMPLES = 8192, /* at once on a compute unit, to hide its latencies */
+};
 
 static size_t cell_bytes(const struct syrisc_fused_shape *shape)
 {
@@ -50,20 +59,44 @@ void syrisc_fused_pad_box(struct syrisc_fused_shape *shape, const struct syrisc_
     }
 }
 
-static bool fit(int outer, int middle, const struct syrisc_traits *traits, struct syrisc_fused_shape *shape)
+/* Gives the shape as many registers as cost no resident work-group. Returns the samples then resident. */
+static int share_registers(struct syrisc_fused_shape *shape)
+{
+    int outer = shape->radices[0], least = SYRISC_MAX(4 * outer + 32, 80);
+    int warps = (int)syrisc_divide_up(syrisc_fused_items(shape) * shape->lines, WARP);
+    int groups = REGISTERS_PER_LANE / least * SCHEDULERS / warps;
+    if (!groups)
+        return 0;
+    int registers = REGISTERS_PER_LANE / (int)syrisc_divide_up(groups * warps, SCHEDULERS) / 8 * 8;
+    shape->registers = SYRISC_MIN(registers, MOST_REGISTERS);
+    shape->has_spare_registers = outer <= 16 && registers >= least + 32;
+    return groups * shape->lines * shape->length;
+}
+
+/* Fitted to timings of 40 shapes on an H100. */
+static double cost_of(const struct syrisc_fused_shape *shape, int resident)
+{
+    int outer = shape->radices[0], middle = shape->radices[1], group = outer * middle * shape->lines;
+    double work = 1 + 0.1 * (outer != 16) + 0.08 * (outer % 8 != 0) + 0.04 * (outer % middle != 0) +
+                  0.3 * fmax((double)middle / outer - 1, 0);
+    double traffic = 1 + 0.12 / (shape->lines * shape->lines) + 0.2 * shape->in_halves;
+    double idle_lanes = (double)syrisc_round_up(group, WARP) / group;
+    return work * traffic * idle_lanes * sqrt(fmax((double)ENOUGH_SAMPLES / resident, 1));
+}
+
+static bool fit(int outer, int middle, int lines, const struct syrisc_traits *traits,
+                struct syrisc_fused_shape *shape)
 {
     int items = outer * middle;
     *shape = (struct syrisc_fused_shape){
-        .length = items * outer, .stage_count = 3, .radices = {outer, middle, outer}, .lines = MOST_LINES};
-    size_t group = SYRISC_MIN(traits->max_work_group, USUAL_GROUP);
-    while (shape->lines > 1 && ((size_t)items * shape->lines > group || !fits(shape, items + 1, traits)))
-        shape->lines /= 2;
-    shape->in_halves = !fits(shape, items + 1, traits);
-    shape->registers = outer > 20 ? 255 : 128;
-    shape->cost = 1 + 0.02 * abs(outer - 16) + (middle > outer ? 0.3 * (middle - outer) / outer : 0) +
-                  (shape->in_halves ? 0.2 : 0);
-    return (size_t)items <= traits->max_work_group && items * shape->registers <= REGISTER_FILE &&
-           fits(shape, items, traits);
+        .length = items * outer, .stage_count = 3, .radices = {outer, middle, outer}, .lines = lines};
+    shape->in_halves = lines == 1 && !fits(shape, items + 1, traits);
+    int resident = share_registers(shape);
+    if (!resident || (size_t)items * lines > traits->max_work_group ||
+        !fits(shape, items + !shape->in_halves, traits))
+        return false;
+    shape->cost = cost_of(shape, resident);
+    return true;
 }
 
 bool syrisc_fused_gpu_shape(int length, const struct syrisc_traits *traits, struct syrisc_fused_shape *shape)
@@ -71,11 +104,14 @@ bool syrisc_fused_gpu_shape(int length, const struct syrisc_traits *traits, stru
     bool found = false;
     for (int outer = 4; outer <= 32; outer += 4) {
         int middle = length / (outer * outer);
-        struct syrisc_fused_shape candidate;
-        if (middle * outer * outer == length && middle <= SYRISC_MIN(2 * outer, 32) &&
-            fit(outer, middle, traits, &candidate) && (!found || candidate.cost < shape->cost)) {
-            *shape = candidate;
-            found = true;
+        if (middle * outer * outer != length || middle > SYRISC_MIN(2 * outer, 32))
+            continue;
+        for (int lines = 1; lines <= MOST_LINES; lines *= 2) {
+            struct syrisc_fused_shape candidate;
+            if (fit(outer, middle, lines, traits, &candidate) && (!found || candidate.cost < shape->cost)) {
+                *shape = candidate;
+                found = true;
+            }
         }
     }
     return found;
