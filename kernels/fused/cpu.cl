@@ -34,13 +34,24 @@ INLINE void clear_padding(const pass *p, global wave *samples)
         samples[i] = wave_of(0, 0);
 }
 
-OUT_OF_LINE void read_strip(const pass *p, global const wave *field, int number, global wave *samples)
+INLINE errand strip_errand(const pass *p, global const wave *field, int number, int first, int count)
 {
-    for (int first = 0; first < p->extent; first += WIDTH) {
+    int skipped = first / WIDTH * WIDTH;
+    return errand_for(field + block_index(p, number, skipped), block_index(p, 0, WIDTH),
+                      first + count - skipped);
+}
+
+/* Strips along x lie in one piece, with room for the padding, and need no copy. */
+OUT_OF_LINE global const wave *read_strip(const pass *p, global wave *field, int number, global wave *samples)
+{
+    if (!p->along_y)
+        samples = field + block_index(p, number, 0);
+    for (int first = 0; p->along_y && first < p->extent; first += WIDTH) {
         global const wave *block = field + block_index(p, number, first);
         UNROLL for (int k = 0; k < WIDTH; k++) samples[first + k] = block[k];
     }
     clear_padding(p, samples);
+    return samples;
 }
 
 OUT_OF_LINE void write_strip(const pass *p, global wave *field, int number, global const wave *samples,
@@ -60,12 +71,16 @@ OUT_OF_LINE void write_strip(const pass *p, global wave *field, int number, glob
 
 #define AT_ONCE 4 /* independent polynomials, which hide each other's latency */
 
-OUT_OF_LINE void transmit(const pass *p, global wave *samples, bool is_swapped, global const lanes *thickness,
-                          global const material *materials)
+OUT_OF_LINE void transmit(const pass *p, global const wave *from, global wave *samples, bool is_swapped,
+                          global const lanes *thickness, global const material *materials)
 {
     for (int first = 0; first < p->extent; first += AT_ONCE) {
         exponent sums[AT_ONCE] = {{0, 0}};
-        for (int m = 0; m < p->material_count; m++) {
+        if (p->material_count) {
+            UNROLL for (int k = 0; k < AT_ONCE; k++) sums[k] =
+                exponent_of(materials[0], thickness[first + k]);
+        }
+        for (int m = 1; m < p->material_count; m++) {
             global const lanes *map = thickness + (size_t)m * (p->map_size / WIDTH) + first;
             UNROLL for (int k = 0; k < AT_ONCE; k++) sums[k] = exponent_plus(sums[k], materials[m], map[k]);
         }
@@ -73,7 +88,7 @@ OUT_OF_LINE void transmit(const pass *p, global wave *samples, bool is_swapped, 
         UNROLL for (int k = 0; k < AT_ONCE; k++) v[k] = transmission(sums[k]);
         if (!p->is_first) {
             UNROLL for (int k = 0; k < AT_ONCE; k++) v[k] =
-                times_wave(v[k], is_swapped ? swapped(samples[first + k]) : samples[first + k]);
+                times_wave(v[k], is_swapped ? swapped(from[first + k]) : from[first + k]);
         }
         UNROLL for (int k = 0; k < AT_ONCE; k++) samples[first + k] = v[k];
     }
@@ -141,14 +156,37 @@ OUT_OF_LINE void write_field(const pass *p, global const wave *kept, bool is_swa
                     ((global const float *)(kept + i))[(part ^ is_swapped) * WIDTH + lane];
 }
 
-/* The number of a strip that nobody has taken, or -1. The last worker to leave resets the counter. */
+enum { NONE_LEFT = -1, NOT_TAKEN = -2 };
+
+INLINE int end_of_strips(const pass *p)
+{
+    return (p->first_line + p->line_count + WIDTH - 1) / WIDTH;
+}
+
+/* The number of a strip that nobody has taken. The last worker to leave resets the counter. */
 INLINE int take_strip(const pass *p, volatile global int *counter)
 {
-    int first = p->first_line / WIDTH, count = (p->first_line + p->line_count + WIDTH - 1) / WIDTH - first;
-    int ticket = atomic_inc(counter);
-    if (ticket == count + (int)get_global_size(0) - 1)
+    int number = p->first_line / WIDTH + atomic_inc(counter);
+    if (number == end_of_strips(p) + (int)get_global_size(0) - 1)
         atomic_xchg(counter, 0);
-    return ticket < count ? first + ticket : -1;
+    return number < end_of_strips(p) ? number : NONE_LEFT;
+}
+
+/* Knowing its next strip lets a worker fetch it early; towards the end that would leave others idle. */
+INLINE int take_ahead(const pass *p, volatile global int *counter, int number)
+{
+    return number + 2 * (int)get_global_size(0) < end_of_strips(p) ? take_strip(p, counter) : NOT_TAKEN;
+}
+
+/* What energy `e` of a strip will write, or else what the worker reads after it. */
+INLINE errand upcoming_blocks(const pass *p, global const wave *field, int number, int next, int e)
+{
+    size_t step = p->field_size / WIDTH;
+    if (p->is_first)
+        return strip_errand(p, field + e * step, number, p->keep_first, p->keep_count);
+    if (e + 1 < p->energy_count)
+        return strip_errand(p, field + (e + 1) * step, number, 0, p->extent);
+    return strip_errand(p, field, max(next, 0), 0, next < 0 ? 0 : p->extent);
 }
 
 /* Crosses a plane, or with a target records. A factor is NULL where its hop has no length. */
@@ -162,25 +200,29 @@ kernel void fused_pass(pass p, global wave *field, global const float2 *twiddles
     strip s = {scratch + get_global_id(0) * 2 * p.length, twiddles, stages, p.length, piece};
     global lanes *sums = (global lanes *)(s.samples + p.length);
     size_t pixels = (size_t)p.line_count * p.keep_count;
-    for (int number; (number = take_strip(&p, counter)) >= 0;) {
+    for (int number = take_strip(&p, counter), next; number != NONE_LEFT;
+         number = next == NOT_TAKEN ? take_strip(&p, counter) : next) {
+        next = take_ahead(&p, counter, number);
         rows r = rows_of(&p, number);
         for (int e = 0; e < p.energy_count; e++) {
             size_t energy = p.first_energy + e;
             global wave *own_field = field + (size_t)e * (p.field_size / WIDTH);
-            if (!p.is_first)
-                read_strip(&p, own_field, number, s.samples);
-            if (arrival)
-                convolve(&s, arrival + energy * p.length);
+            global const wave *line = p.is_first ? s.samples : read_strip(&p, own_field, number, s.samples);
+            s.upcoming = upcoming_blocks(&p, field, number, next, e);
+            if (arrival) {
+                convolve(&s, line, arrival + energy * p.length);
+                line = s.samples;
+            }
             if (!target) {
-                transmit(&p, s.samples, arrival != 0, maps + number * p.length,
+                transmit(&p, line, s.samples, arrival != 0, maps + number * p.length,
                          materials + p.first_material + energy * p.material_count);
                 if (departure)
-                    convolve(&s, departure + energy * p.length);
+                    convolve(&s, s.samples, departure + energy * p.length);
                 write_strip(&p, own_field, number, s.samples, departure != 0);
             } else if (p.wants_field) {
-                write_field(&p, s.samples + p.keep_first, arrival != 0, r, target + offset + 2 * e * pixels);
+                write_field(&p, line + p.keep_first, arrival != 0, r, target + offset + 2 * e * pixels);
             } else {
-                add_intensity(&p, s.samples + p.keep_first, weights + energy * p.channels, r,
+                add_intensity(&p, line + p.keep_first, weights + energy * p.channels, r,
                               column_profile ? column_profile + energy * p.keep_count : 0,
                               row_profile ? row_profile + energy * p.line_count : 0, sums, e == 0);
             }

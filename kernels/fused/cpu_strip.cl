@@ -1,10 +1,11 @@
 /* Convolves a strip of WIDTH lines, one in each lane, so that no shuffle enters the transforms. They work in
  * place: the forward one leaves the frequencies digit-reversed, and the inverse starts from that order.
  * The length is not compiled in, so one program serves every scene. */
-#define MAX_RADIX INNER
+#define MAX_RADIX (WIDTH == 16 ? 16 : 8) /* only AVX-512 has the registers for 16 */
 #define MAX_PRIME 5
 #define TWIDDLE_SPACE global
 #include "fused/butterfly.cl"
+#include "fused/cpu_errand.cl"
 
 #if __has_attribute(min_vector_width) /* without which Clang splits vectors of 512 bits in two */
 #define OUT_OF_LINE static __attribute__((noinline, min_vector_width(32 * WIDTH)))
@@ -23,84 +24,99 @@ typedef struct {
     global const float2 *twiddles;
     global const stage *stages; /* the last has the radix INNER and a span of 1 */
     int length, piece;          /* a piece goes through all its stages while it is in the first cache */
+    errand upcoming;
 } strip;
 
-INLINE void sweep_radix(global wave *samples, int count, int radix, int span, global const float2 *twiddles,
-                        bool forward)
+INLINE twiddle_list list_at(global const float2 *values)
+{
+    return (twiddle_list){(global const float *)values, true};
+}
+
+INLINE void sweep_radix(strip *s, global const wave *from, global wave *to, int count, int radix, long span,
+                        global const float2 *twiddles, bool forward)
 {
     int block_step = forward ? radix - 1 : 0, sample_step = radix - 1 - block_step;
-    for (global wave *block = samples; block < samples + count; block += radix * span) {
-        for (int j = 0; j < span; j++) {
+    errand upcoming = s->upcoming;
+    if (count > s->piece)
+        upcoming.left = 0; /* such a sweep needs the caches' attention itself */
+    for (long block = 0; block < count; block += radix * span, twiddles += block_step) {
+        for (long j = 0; j < span; j++) {
             wave v[MAX_RADIX];
+            fetch_some(&upcoming);
             FOR_EACH (k, radix, MAX_RADIX)
-                v[k] = block[j + (long)k * span];
-            butterfly(v, radix, (twiddle_list){(global const float *)(twiddles + j * sample_step), true});
+                v[k] = (from + block + j)[k * span];
+            butterfly(v, radix, list_at(twiddles + j * sample_step));
             FOR_EACH (k, radix, MAX_RADIX)
-                block[j + (long)k * span] = v[k];
+                (to + block + j)[k * span] = v[k];
         }
-        twiddles += block_step;
     }
+    if (count <= s->piece)
+        s->upcoming = upcoming;
 }
 
 /* One stage over `count` samples. Twiddles change with the block going forward, and within it going back. */
-OUT_OF_LINE void sweep(global wave *samples, int count, int radix, int span, global const float2 *twiddles,
+OUT_OF_LINE void sweep(strip *s, global const wave *from, int first, int count, global const stage *at,
                        bool forward)
 {
+    int radix = at->radix, span = at->span;
+    global const float2 *twiddles =
+        s->twiddles +
+        (forward ? at->forward_twiddles + first / (radix * span) * (radix - 1) : at->inverse_twiddles);
+#define CASE(radix)                                                                                          \
+    case radix:                                                                                              \
+        sweep_radix(s, from + first, s->samples + first, count, radix, span, twiddles, forward);             \
+        break
     switch (radix) {
-    case 2:
-        sweep_radix(samples, count, 2, span, twiddles, forward);
-        break;
-    case 3:
-        sweep_radix(samples, count, 3, span, twiddles, forward);
-        break;
-    case 4:
-        sweep_radix(samples, count, 4, span, twiddles, forward);
-        break;
-    case 5:
-        sweep_radix(samples, count, 5, span, twiddles, forward);
-        break;
-    case 6:
-        sweep_radix(samples, count, 6, span, twiddles, forward);
-        break;
-    default:
-        sweep_radix(samples, count, 8, span, twiddles, forward);
+        CASE(2);
+        CASE(3);
+        CASE(4);
+        CASE(5);
+        CASE(6);
+        CASE(8);
+#if MAX_RADIX == 16
+        CASE(16);
+#endif
     }
+#undef CASE
 }
 
-/* The last forward stage, the factor and the first inverse stage. */
-OUT_OF_LINE void filter(global wave *samples, int count, global const float2 *twiddles,
+/* The last forward stage, the factor and the first inverse stage, on a piece. */
+OUT_OF_LINE void filter(strip *s, global const wave *from, int first, global const stage *at,
                         global const float2 *factor)
 {
-    for (int i = 0; i < count; i += INNER, twiddles += INNER - 1) {
+    global const float2 *twiddles = s->twiddles + at->forward_twiddles + first / INNER * (INNER - 1);
+    global wave *to = s->samples;
+    errand upcoming = s->upcoming;
+    for (long i = first, end = first + s->piece; i < end; i += INNER, twiddles += INNER - 1) {
         wave v[INNER];
-        UNROLL for (int k = 0; k < INNER; k++) v[k] = samples[i + k];
-        butterfly(v, INNER, (twiddle_list){(global const float *)twiddles, true});
-        UNROLL for (int k = 0; k < INNER; k++) v[k] =
-            swapped(times(v[k], listed((twiddle_list){(global const float *)(factor + i), true}, k)));
+        fetch_some(&upcoming);
+        UNROLL for (int k = 0; k < INNER; k++) v[k] = from[i + k];
+        butterfly(v, INNER, list_at(twiddles));
+        fetch_some(&upcoming);
+        UNROLL for (int k = 0; k < INNER; k++) v[k] = swapped(times(v[k], listed(list_at(factor + i), k)));
         butterfly(v, INNER, NO_TWIDDLES);
-        UNROLL for (int k = 0; k < INNER; k++) samples[i + k] = v[k];
+        UNROLL for (int k = 0; k < INNER; k++) to[i + k] = v[k];
     }
+    s->upcoming = upcoming;
 }
 
-/* Leaves real and imaginary parts swapped. The stages are walked depth first. */
-OUT_OF_LINE void convolve(const strip *s, global const float2 *factor)
+/* From `source` into the strip, with real and imaginary parts swapped. The stages are walked depth first. */
+OUT_OF_LINE void convolve(strip *s, global const wave *source, global const float2 *factor)
 {
     for (int first = 0, end = s->piece; first < s->length; first = end, end += s->piece) {
         global const stage *at = s->stages;
         for (; at->span > 1; at++) {
             int size = at->radix * at->span;
             if (first % size == 0)
-                sweep(s->samples + first, max(size, s->piece), at->radix, at->span,
-                      s->twiddles + at->forward_twiddles + first / size * (at->radix - 1), true);
+                sweep(s, source, first, max(size, s->piece), at, true);
+            source = s->samples;
         }
-        filter(s->samples + first, s->piece, s->twiddles + at->forward_twiddles + first / INNER * (INNER - 1),
-               factor + first);
+        filter(s, source, first, at, factor);
         while (at != s->stages) {
             at--;
             int size = at->radix * at->span, count = max(size, s->piece);
             if (end % size == 0)
-                sweep(s->samples + end - count, count, at->radix, at->span,
-                      s->twiddles + at->inverse_twiddles, false);
+                sweep(s, source, end - count, count, at, false);
         }
     }
 }

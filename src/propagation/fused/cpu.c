@@ -23,15 +23,19 @@ static size_t width_of(const struct syrisc_traits *traits)
 
 static bool cpu_shape(int length, const struct syrisc_traits *traits, struct syrisc_fused_shape *shape)
 {
-    (void)traits;
     static const int radices[] = {8, 6, 5, 4, 3, 2};
     if (length % 16)
         return false;
     *shape = (struct syrisc_fused_shape){.length = length};
     int left = length / INNER;
+    /* Where it saves a stage of 2, as in 1024 = 8 x 16 x 8. */
+    bool has_16 = width_of(traits) == 16 && left % 16 == 0 && __builtin_ctz(left) % 3 == 1 && left % 3 != 0;
+    left /= has_16 ? 16 : 1;
     for (size_t i = 0; i < SYRISC_COUNT_OF(radices); i++)
         for (; left % radices[i] == 0; left /= radices[i])
             shape->radices[shape->stage_count++] = radices[i];
+    if (has_16)
+        shape->radices[shape->stage_count++] = 16;
     shape->radices[shape->stage_count++] = INNER;
     shape->cost = 1 + 0.1 * SYRISC_MAX(shape->stage_count - 3, 0);
     return true;
@@ -108,8 +112,8 @@ static bool cpu_prepare(struct syrisc_fused *self, size_t batch, struct syrisc_e
 static struct syrisc_kernel *kernel_of(struct syrisc_fused *self, const char *name, struct syrisc_error *err)
 {
     char options[64];
-    snprintf(options, sizeof options, "-DWIDTH=%zu -DINNER=%d", width_of(syrisc_queue_traits(self->queue)),
-             INNER);
+    snprintf(options, sizeof options, "-DWIDTH=%zu -DINNER=%d -cl-denorms-are-zero",
+             width_of(syrisc_queue_traits(self->queue)), INNER);
     struct syrisc_program program = {.file = "fused/cpu.cl", .options = options};
     return syrisc_kernel_get(self->queue, &program, name, err);
 }

@@ -1,0 +1,29 @@
+/* An errand names blocks of the field that are needed next. They are fetched bit by bit while the butterflies
+ * compute, since one core alone waits longer for memory than it takes to transform. */
+#include "fused/wave.cl"
+
+typedef struct {
+    global const char *next;
+    long gap; /* from the end of a block to the next */
+    int left; /* cache lines */
+} errand;
+
+enum { CACHE_LINE = 64, BLOCK_LINES = WIDTH * sizeof(wave) / CACHE_LINE, LINES_AT_ONCE = WIDTH / 4 };
+
+INLINE errand errand_for(global const wave *first, long block_step, int samples)
+{
+    return (errand){(global const char *)first, (block_step - WIDTH) * sizeof(wave),
+                    (samples + WIDTH - 1) / WIDTH * BLOCK_LINES};
+}
+
+INLINE void fetch_some(errand *e)
+{
+#if IS_CPU && __has_builtin(__builtin_prefetch)
+    if (e->left <= 0)
+        return;
+    UNROLL for (int i = 0; i < LINES_AT_ONCE; i++)
+        __builtin_prefetch((const void *)(size_t)(e->next + i * CACHE_LINE), 0, 2);
+    e->left -= LINES_AT_ONCE;
+    e->next += LINES_AT_ONCE * CACHE_LINE + (e->left % (uint)BLOCK_LINES ? 0 : e->gap);
+#endif
+}
