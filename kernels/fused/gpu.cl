@@ -1,13 +1,18 @@
 /* One pass of a GPU over the field; the options say which. Dimension 0 of the range counts the work-items of
  * the lines, and dimension 1 shares of the batch's energies. */
 #define WIDTH 1
+#if MATERIALS == 1
+#define HAS_ONE_MAP true
+#else
+#define HAS_ONE_MAP false
+#endif
+#ifndef MATERIALS
+#define MATERIALS material_count
+#endif
 #if RECORDS
 #define HOLDS_TWIDDLES (HAS_SPARE_REGISTERS && CHANNELS == 1)
-#elif defined(MATERIALS)
-#define HOLDS_TWIDDLES (HAS_SPARE_REGISTERS && MATERIALS <= 1 && IS_FIRST)
 #else
-#define HOLDS_TWIDDLES false
-#define MATERIALS material_count
+#define HOLDS_TWIDDLES (HAS_SPARE_REGISTERS && HAS_ONE_MAP && IS_FIRST)
 #endif
 #include "fused/gpu_line.cl"
 #include "fused/pass.cl"
@@ -47,12 +52,17 @@ INLINE void read_line(wave *v, const pass *p, line l, global const float2 *sampl
     }
 }
 
-/* A map holds four of a work-item's samples side by side. */
-INLINE void read_thickness(float *thickness, global const float4 *map)
+/* Of several maps, each holds four of a work-item's samples side by side. A lone one is faster in its own
+ * order. */
+INLINE void read_thickness(float *thickness, line l, global const float *map)
 {
+    if (HAS_ONE_MAP) {
+        UNROLL for (int k = 0; k < OUTER; k++) thickness[k] = (map + l.item)[k * ITEMS];
+        return;
+    }
     UNROLL for (int k = 0; k < OUTER; k += 4)
     {
-        float4 four = map[k / 4 * ITEMS];
+        float4 four = ((global const float4 *)map + l.item)[k / 4 * ITEMS];
         thickness[k] = four.x;
         thickness[k + 1] = four.y;
         thickness[k + 2] = four.z;
@@ -60,19 +70,19 @@ INLINE void read_thickness(float *thickness, global const float4 *map)
     }
 }
 
-INLINE void transmit(wave *v, const pass *p, line l, global const float4 *maps,
+INLINE void transmit(wave *v, const pass *p, line l, global const float *maps,
                      global const material *materials)
 {
     int material_count = p->material_count;
     float thickness[OUTER];
     exponent sums[OUTER];
     if (MATERIALS)
-        read_thickness(thickness, maps);
+        read_thickness(thickness, l, maps);
     UNROLL for (int k = 0; k < OUTER; k++) sums[k] =
         MATERIALS ? exponent_of(materials[0], thickness[k]) : (exponent){0, 0};
     for (int m = 1; m < MATERIALS; m++) {
-        maps += p->map_size / 4;
-        read_thickness(thickness, maps);
+        maps += p->map_size;
+        read_thickness(thickness, l, maps);
         UNROLL for (int k = 0; k < OUTER; k++) sums[k] = exponent_plus(sums[k], materials[m], thickness[k]);
     }
     UNROLL for (int k = 0; k < OUTER; k++)
@@ -86,7 +96,7 @@ INLINE void transmit(wave *v, const pass *p, line l, global const float4 *maps,
 kernel GROUP_SIZE void fused_cross(pass p, global const float2 *restrict field,
                                    global float2 *restrict next_field, global const float2 *twiddles,
                                    global const float2 *restrict arrival,
-                                   global const float2 *restrict departure, global const float4 *maps,
+                                   global const float2 *restrict departure, global const float *maps,
                                    global const material *restrict materials)
 {
     local cell boxes[CELLS];
@@ -102,8 +112,7 @@ kernel GROUP_SIZE void fused_cross(pass p, global const float2 *restrict field,
             read_line(v, &p, l, field + (size_t)e * p.field_size + READ(number, l.item));
         if (ARRIVES)
             convolve(v, l, arrival + energy * LENGTH);
-        transmit(v, &p, l, maps + number * (LENGTH / 4) + l.item,
-                 materials + p.first_material + energy * p.material_count);
+        transmit(v, &p, l, maps + number * LENGTH, materials + p.first_material + energy * p.material_count);
         if (DEPARTS)
             convolve(v, l, departure + energy * LENGTH);
         UNROLL for (int k = 0; k < OUTER; k++) if (is_kept(&p, l, k)) samples[k * WRITTEN(0, ITEMS)] = v[k];

@@ -1,7 +1,7 @@
 /* What a GPU does before and after its passes. */
 
 /* Turns maps of `size` into [material][line][sample] of `packed_size`, with zeros beyond them. Within a line,
- * four samples that lie `stride` apart come side by side, so that a pass loads them at once. */
+ * four samples that lie `stride` apart come side by side, so that a pass can load them at once. */
 kernel void fused_pack(global const float *maps, int2 size, int along_y, global float4 *packed,
                        int2 packed_size, int stride)
 {

@@ -160,11 +160,10 @@ def shapes(bench: Bench) -> None:
     side = 4096 if bench.gpu else 1024
     one, four = (bench.ours(side, workload) for workload in ("field", "materials"))
     bench.note(f"4 materials {side}", field=four, over_one=four / one)
-    for slices in 9, 101:
-        cut = bench.ours(
-            side, "field", f"--set=simulation.slices={slices}", "--energies", 100 if slices < 100 else 32
-        )
-        bench.note(f"{slices} slices {side}", per_further_slice=(cut - one) / (slices - 1) / one)
+    for size, slices in (side // 2, 9), (side, 9), (side // 2, 101):
+        whole = square if size == 2048 else bench.ours(size, "field")
+        cut = bench.ours(size, "field", f"--set=simulation.slices={slices}")
+        bench.note(f"{slices} slices {size}", per_further_slice=(cut - whole) / (slices - 1) / whole)
     chain = [
         "source.preset=topotomo",
         "filter.thickness=0.2 mm",
@@ -289,11 +288,11 @@ def devices(bench: Bench) -> None:
                     by_events=row["event_efficiency"],
                 )
     elif any(device["type"] == "cpu" for device in bench.devices):
-        dense = "[source]\nenergy = 5 keV to 29 keV step 0.06 keV\n"
+        dense = "[source]\nenergy = 5 keV to 29 keV step 0.015 keV\n"
         scene = filled(1800, 1800, dense) + "[scan]\ntype = time_series\ninterval = 1 s\n"
-        bench.run(scene, "-o", "both.npy", "--set=scan.frames=8", "--devices=all")  # compiles
+        bench.run(scene, "-o", "both.npy", "--set=scan.frames=4", "--devices=all")  # compiles
         alone, both = (
-            bench.run(scene, "-o", "both.npy", "--set=scan.frames=700", f"--devices={kind}")
+            bench.run(scene, "-o", "both.npy", "--set=scan.frames=150", f"--devices={kind}")
             for kind in ("gpu", "all")
         )
         bench.note(

@@ -11,6 +11,7 @@ struct syrisc_fused_shape {
     int stage_count, radices[SYRISC_FUSED_MOST_STAGES];
     double cost; /* per point; about 1 for the best lengths */
     /* On a GPU: */
+    int groups;                /* that a compute unit runs at once */
     int lines, registers;      /* of a work-group, and of a work-item */
     int row_pitch, slab_pitch; /* of a line's box in local memory */
     bool in_halves, has_spare_registers;

@@ -3,13 +3,19 @@
 #include "base/string.h"
 #include "propagation/fused/gpu_shape.h"
 
+#include <math.h>
+
 enum {
     BLOCK = 4,
-    RESIDENT_ITEMS = 512, /* of a compute unit */
-    LEAST_BATCH = 25,     /* over which reading the maps and updating the image cost little */
-    BATCH_BYTES = 1 << 30,
+    ENOUGH_WAVES = 16,
+    LEAST_BATCH = 25, /* over which reading the maps and updating the image cost little */
+    USUAL_BATCH = 100,
     MOST_COMPILED_MATERIALS = 4,
 };
+
+static const size_t BATCH_BYTES = (size_t)3 << 30;
+/* What a work-group spends on taking up a share, in the time of one energy. */
+static const double SHARE_COST_TO_CROSS = 0.2, SHARE_COST_TO_RECORD = 0.6;
 
 static size_t gpu_block(const struct syrisc_traits *traits)
 {
@@ -23,19 +29,38 @@ static int gpu_frequency(const struct syrisc_fused_shape *shape, int position)
     return position;
 }
 
-/* Into how many shares the energies must be split for so many lines to fill the device. */
-static size_t shares_to_fill(const struct syrisc_fused_shape *shape, size_t lines,
-                             const struct syrisc_traits *traits)
+/* Into how many shares to split the energies. Work-groups run in waves, and more shares fill a lone or a last
+ * wave, which takes at least half the time of a full one. */
+static size_t best_shares(const struct syrisc_fused_shape *shape, size_t lines, size_t energies,
+                          double share_cost, const struct syrisc_traits *traits)
 {
-    return SYRISC_MAX(traits->compute_units * RESIDENT_ITEMS / (lines * syrisc_fused_items(shape)), 1);
+    size_t groups = syrisc_divide_up(lines, shape->lines), slots = traits->compute_units * shape->groups,
+           best = 1;
+    double least_time = INFINITY;
+    for (size_t shares = 1; shares <= energies && (shares - 1) * groups < ENOUGH_WAVES * slots; shares++) {
+        double waves = (double)(shares * groups) / (double)slots;
+        double time = (waves + ceil(waves)) / 2 * ((double)syrisc_divide_up(energies, shares) + share_cost);
+        if (time < least_time) {
+            least_time = time;
+            best = shares;
+        }
+    }
+    return best;
 }
 
-/* The image of one share; 0 where the lines alone fill the device. */
+static size_t shares_to_record(const struct syrisc_course *course, const struct syrisc_fused_shape *shape,
+                               const struct syrisc_traits *traits)
+{
+    size_t energies = SYRISC_MIN(course->energy_count, USUAL_BATCH);
+    return best_shares(shape, course->axes[1].keep_count, energies, SHARE_COST_TO_RECORD, traits);
+}
+
+/* The image of one share; 0 where there is only one. */
 static size_t share_bytes(const struct syrisc_course *course, const struct syrisc_fused_shape *shape,
                           const struct syrisc_traits *traits)
 {
     const struct syrisc_axis *axes = course->axes;
-    if (course->wants_field || shares_to_fill(shape, axes[1].keep_count, traits) == 1)
+    if (course->wants_field || shares_to_record(course, shape, traits) == 1)
         return 0;
     return course->channels * axes[0].keep_count * axes[1].keep_count * sizeof(cl_float);
 }
@@ -76,7 +101,7 @@ static bool gpu_prepare(struct syrisc_fused *self, size_t batch, struct syrisc_e
 {
     const struct syrisc_traits *traits = syrisc_queue_traits(self->queue);
     const struct syrisc_fused_shape *shape = &self->axes[0].shape;
-    size_t shares = SYRISC_MIN(batch, shares_to_fill(shape, self->course->axes[1].keep_count, traits));
+    size_t shares = SYRISC_MIN(batch, shares_to_record(self->course, shape, traits));
     size_t bytes = shares * share_bytes(self->course, shape, traits);
     return prepare_axis(self->queue, &self->axes[0], err) && prepare_axis(self->queue, &self->axes[1], err) &&
            (!bytes || (self->scratch = syrisc_buffer_acquire(self->queue, bytes, err)));
@@ -93,14 +118,14 @@ static bool gpu_pack(struct syrisc_fused *self, const struct syrisc_buffer *maps
                      struct syrisc_buffer *packed, const size_t size[2], struct syrisc_error *err)
 {
     const struct syrisc_axis *axes = self->course->axes;
+    int stride = count > 1 ? syrisc_fused_items(&self->axes[axis].shape) : 1;
     struct syrisc_range range = {.global[2] = count};
     range.global[axis] = size[0] / 4;
     range.global[!axis] = size[1];
     return syrisc_kernel_launch(
         support_kernel(self, "fused_pack", err), range,
         SYRISC_ARGUMENTS(SYRISC_BUFFER(maps), SYRISC_INT2(axes[0].extent, axes[1].extent), SYRISC_INT(axis),
-                         SYRISC_BUFFER(packed), SYRISC_INT2(size[0], size[1]),
-                         SYRISC_INT(syrisc_fused_items(&self->axes[axis].shape))),
+                         SYRISC_BUFFER(packed), SYRISC_INT2(size[0], size[1]), SYRISC_INT(stride)),
         err);
 }
 
@@ -180,9 +205,11 @@ static bool gpu_run(struct syrisc_fused *self, struct syrisc_fused_pass pass, st
     struct syrisc_fused_numbers *numbers = &pass.numbers;
     const struct syrisc_fused_axis *axis = &self->axes[numbers->along_y];
     const struct syrisc_fused_shape *shape = &axis->shape;
-    size_t shares = shares_to_fill(shape, numbers->line_count, syrisc_queue_traits(self->queue));
-    if (!numbers->share)
-        numbers->share = (cl_int)syrisc_divide_up(numbers->energy_count, shares);
+    const struct syrisc_traits *traits = syrisc_queue_traits(self->queue);
+    size_t shares = pass.recording ? shares_to_record(self->course, shape, traits)
+                                   : best_shares(shape, numbers->line_count, numbers->energy_count,
+                                                 SHARE_COST_TO_CROSS, traits);
+    numbers->share = (cl_int)syrisc_divide_up(numbers->energy_count, shares);
     size_t items = (size_t)syrisc_fused_items(shape) * shape->lines;
     size_t groups = syrisc_divide_up(numbers->first_line % shape->lines + numbers->line_count, shape->lines);
     struct syrisc_range range = {{items, groups, syrisc_divide_up(numbers->energy_count, numbers->share)},

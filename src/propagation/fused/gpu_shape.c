@@ -64,7 +64,7 @@ static int share_registers(struct syrisc_fused_shape *shape)
 {
     int outer = shape->radices[0], least = SYRISC_MAX(4 * outer + 32, 80);
     int warps = (int)syrisc_divide_up(syrisc_fused_items(shape) * shape->lines, WARP);
-    int groups = REGISTERS_PER_LANE / least * SCHEDULERS / warps;
+    int groups = shape->groups = REGISTERS_PER_LANE / least * SCHEDULERS / warps;
     if (!groups)
         return 0;
     int registers = REGISTERS_PER_LANE / (int)syrisc_divide_up(groups * warps, SCHEDULERS) / 8 * 8;
