@@ -2,9 +2,11 @@
  * SPDX-License-Identifier: GPL-3.0-or-later
  *
  * A function that can fail returns false or NULL and fills its `error`, which must not be NULL.
- * The library never prints or exits. Later versions may add values at the end of any enum.
- * Returned text belongs to the caller, who frees it with syrisc_free. Every destroy function accepts NULL.
- * One thread at a time may use a handle, and a context with its runs counts as one. Others work side by side.
+ * The library never prints or exits; an OpenCL driver may print while it compiles.
+ * Later versions may add values at the end of any enum. A format that a function does not name is refused.
+ * Returned text is the caller's to syrisc_free, unless it is const. Every destroy function accepts NULL.
+ * One thread at a time may use a handle, and a context with its runs counts as one. Others work side by side;
+ * on .h5 and .nx files only where HDF5 was built thread-safe, as Debian's is.
  * `options` is a NULL-terminated list of "key=value" in the syntax of a scene file, or NULL for none.
  * Lengths are in metres, energies in keV, angles in radians and times in seconds. */
 #ifndef SYRISC_H
@@ -19,6 +21,10 @@ extern "C" {
 #endif
 
 #pragma GCC visibility push(default)
+
+#define SYRISC_VERSION_MAJOR 0
+#define SYRISC_VERSION_MINOR 1
+#define SYRISC_VERSION_PATCH 0
 
 /* The first three are also the command's exit statuses. */
 enum syrisc_status { SYRISC_OK, SYRISC_FAILED, SYRISC_BAD_INPUT, SYRISC_CANCELLED };
@@ -44,13 +50,14 @@ const char *syrisc_version(void);
 void syrisc_free(void *text);
 size_t syrisc_sample_size(enum syrisc_sample sample);
 
-/* The keys of one section type, or the list of types for NULL. As Markdown, NULL gives the whole reference.
- */
+/* The keys of one section type, or the list of types for NULL, as text, JSON or Markdown. As Markdown, NULL
+ * gives the whole reference. */
 char *syrisc_help(const char *section, enum syrisc_format format, struct syrisc_error *error);
 /* A commented scene to start from, or the list of templates for NULL. */
 char *syrisc_template(const char *name, struct syrisc_error *error);
+/* As text or JSON. */
 char *syrisc_devices_describe(enum syrisc_format format, struct syrisc_error *error);
-/* Delta, beta and attenuation of a name, formula or file. As text, the result is a material file.
+/* Delta, beta and attenuation of a name, formula or file, as JSON, CSV or text, which is a material file.
  * Options: energy, density, attenuation. */
 char *syrisc_material_describe(const char *name, const char *const *options, enum syrisc_format format,
                                struct syrisc_error *error);
@@ -67,7 +74,8 @@ bool syrisc_scene_set(struct syrisc_scene *scene, const char *section, const cha
                       struct syrisc_error *error);
 /* The same for "SECTION.KEY=VALUE", as --set takes it. */
 bool syrisc_scene_apply(struct syrisc_scene *scene, const char *setting, struct syrisc_error *error);
-/* Lends a C-ordered array, which `file = memory:NAME` then reads. It must outlive the scene's runs. */
+/* Lends a C-ordered array, which `file = memory:NAME` then reads. It must stay as it is, and where it is,
+ * until the scene's runs are destroyed. */
 bool syrisc_scene_attach_array(struct syrisc_scene *scene, const char *name, const void *data,
                                enum syrisc_sample sample, size_t width, size_t height, size_t depth,
                                struct syrisc_error *error);
@@ -101,8 +109,10 @@ enum syrisc_count {
 };
 /* Summed over the context's devices. */
 uint64_t syrisc_context_count(const struct syrisc_context *context, enum syrisc_count count);
+/* Also what the last run keeps for executing again. */
 void syrisc_context_release_idle(struct syrisc_context *context);
-/* Destroy its runs first. */
+/* Destroy its runs first. clFFT is one for the whole process, and is torn down with all its plans when syrisc
+ * no longer needs it, unless syrisc_propagate_buffer has been called. */
 void syrisc_context_destroy(struct syrisc_context *context);
 
 /* ---- Runs ---- */
@@ -129,7 +139,7 @@ struct syrisc_image {
 };
 
 /* Callbacks come one at a time, from any thread; their data lasts until they return. False cancels the run.
- */
+ * With a callback for frames or tiles, `resume` skips no work. */
 typedef bool syrisc_image_callback(void *user, const struct syrisc_image *image);
 typedef bool syrisc_progress_callback(void *user, double fraction);
 
@@ -145,7 +155,8 @@ void syrisc_run_on_frame(struct syrisc_run *run, syrisc_image_callback *callback
 void syrisc_run_on_device_tile(struct syrisc_run *run, syrisc_image_callback *callback, void *user);
 void syrisc_run_on_progress(struct syrisc_run *run, syrisc_progress_callback *callback, void *user);
 
-/* Replaces `value` by the least of all ranks' values. Every rank calls it equally often. */
+/* Replaces `value` by the least of all ranks' values. Every rank calls it equally often, unless one fails or
+ * is cancelled. Then end the whole job, as MPI_Abort does: the others would wait for ever. */
 typedef bool syrisc_minimum_callback(void *user, uint64_t *value);
 /* Shares the run among `size` processes that see the same files. All of them must call it. */
 bool syrisc_run_join(struct syrisc_run *run, int rank, int size, syrisc_minimum_callback *minimum, void *user,
@@ -172,7 +183,7 @@ void syrisc_run_destroy(struct syrisc_run *run);
 
 bool syrisc_propagate(struct syrisc_context *context, void *field, enum syrisc_sample sample, size_t width,
                       size_t height, const char *const *options, struct syrisc_error *error);
-/* Works on the caller's in-order queue. The result is ready for the commands enqueued after the call. */
+/* Works on the caller's in-order queue. Returns when the result is ready. */
 bool syrisc_propagate_buffer(struct _cl_command_queue *queue, struct _cl_mem *field,
                              enum syrisc_sample sample, size_t width, size_t height,
                              const char *const *options, struct syrisc_error *error);

@@ -235,6 +235,8 @@ static void run_as_json(struct syrisc_json *json, const struct syrisc_run *run)
 
 char *syrisc_run_describe(const struct syrisc_run *run, enum syrisc_format format, struct syrisc_error *error)
 {
+    if (!syrisc_report_check_format(format, SYRISC_AS_JSON, error))
+        return NULL;
     struct syrisc_json json = {0};
     if (format == SYRISC_AS_JSON)
         run_as_json(&json, run);
@@ -262,6 +264,8 @@ static bool trim_for_log_axis(double *values, size_t count)
 
 bool syrisc_run_plot_spectrum(const struct syrisc_run *run, const char *path, struct syrisc_error *error)
 {
+    if (!syrisc_inputs_spare(&run->experiment->inputs, path, error))
+        return false;
     const struct syrisc_spectrum *spectrum = &run->experiment->source.spectrum;
     const struct syrisc_terms *terms = &run->plan.shots[0].shot->terms;
     size_t count = spectrum->count;

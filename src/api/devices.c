@@ -1,4 +1,5 @@
 /* Lists devices, and opens a context on those that the options name. */
+#include "api/report.h"
 #include "base/memory.h"
 #include "compute/context.h"
 #include "keys/key.h"
@@ -73,7 +74,8 @@ char *syrisc_devices_describe(enum syrisc_format format, struct syrisc_error *er
 {
     struct syrisc_device_entry *entries;
     size_t count;
-    if (!syrisc_devices_list(&entries, &count, error))
+    if (!syrisc_report_check_format(format, SYRISC_AS_JSON, error) ||
+        !syrisc_devices_list(&entries, &count, error))
         return NULL;
     struct syrisc_string text = {0};
     (format == SYRISC_AS_JSON ? describe_as_json : describe_as_text)(&text, entries, count,

@@ -180,6 +180,7 @@ static bool take_shot(struct execution *self, const struct syrisc_planned_shot *
         .frame_count = dataset->frame_count,
         .rank = (size_t)run->team.rank,
         .ranks = (size_t)run->team.size,
+        .is_ordered = run->on_frame.callback != NULL,
         .sink = {.has = stored && !listened ? has : NULL,
                  .take = stored || run->on_frame.callback ? take : NULL,
                  .take_on_device = run->on_device_tile.callback ? take_on_device : NULL,
@@ -223,13 +224,13 @@ static bool open_store(struct execution *self, struct syrisc_error *err)
     self->first_stored = !plan->datasets[0].file_count && !plan->datasets[0].overview;
     struct syrisc_store_request request = {.datasets = plan->datasets + self->first_stored,
                                            .dataset_count = plan->dataset_count - self->first_stored,
+                                           .fingerprint = run->fingerprint,
                                            .resume = run->options.resume,
                                            .team = run->team,
                                            .is_cancelled = is_cancelled,
                                            .user = run};
     if (request.dataset_count)
-        return syrisc_plan_fingerprint(plan, &request.fingerprint, err) &&
-               (self->store = syrisc_store_open(&request, err));
+        return (self->store = syrisc_store_open(&request, err)) != NULL;
     return run->on_frame.callback || run->on_device_tile.callback ||
            syrisc_refuse(err, "%s names no output; give -o image.tif, or add [output] with file = image.tif",
                          run->experiment->document->file);
@@ -256,6 +257,7 @@ bool syrisc_run_execute(struct syrisc_run *run, struct syrisc_error *error)
     struct execution self = {.run = run, .calling = PTHREAD_MUTEX_INITIALIZER};
     syrisc_texts_clear(&run->written);
     run->resumed_tiles = 0;
+    syrisc_context_evict(run->context, run->crew);
     bool ok = (!run->options.profile || syrisc_save_check(run->options.profile, error)) &&
               syrisc_crew_begin(run->crew, run->tracing, error);
     run->started = syrisc_now();
@@ -267,6 +269,7 @@ bool syrisc_run_execute(struct syrisc_run *run, struct syrisc_error *error)
     run->seconds = syrisc_now() - run->started;
     ok = ok && syrisc_crew_end(run->crew, error) && (!run->options.profile || write_profile(run, error)) &&
          syrisc_run_adopt_warnings(run, &self.warnings, error);
+    syrisc_crew_rest(run->crew);
     syrisc_texts_clear(&self.warnings);
     atomic_store(&run->cancelled, false);
     return ok;

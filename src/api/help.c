@@ -1,4 +1,5 @@
 /* The key reference, written from the tables that also drive the parser. */
+#include "api/report.h"
 #include "bodies/body.h"
 #include "keys/reference.h"
 #include "scene/topics.h"
@@ -82,10 +83,8 @@ static void write_topics(const struct syrisc_topic *subject, enum syrisc_format 
 char *syrisc_help(const char *section, enum syrisc_format format, struct syrisc_error *error)
 {
     struct syrisc_topic subject = {0};
-    if (format == SYRISC_AS_CSV) {
-        syrisc_refuse(error, "help comes as text, JSON or Markdown");
+    if (!syrisc_report_check_format(format, SYRISC_AS_MARKDOWN, error))
         return NULL;
-    }
     if (section && !find_subject(section, &subject, error))
         return NULL;
     struct syrisc_string out = {0};

@@ -1,4 +1,5 @@
 #include "materials/material.h"
+#include "api/report.h"
 #include "materials/energies.h"
 
 struct request {
@@ -36,7 +37,8 @@ char *syrisc_material_describe(const char *name, const char *const *options, enu
 {
     struct request request = {0};
     char *text = NULL;
-    if (syrisc_options_read(options, request_keys, &request, error))
+    if (syrisc_report_check_format(format, SYRISC_AS_CSV, error) &&
+        syrisc_options_read(options, request_keys, &request, error))
         text = name ? describe(name, &request, format, error) : syrisc_stock_report(format, error);
     syrisc_keys_release(request_keys, &request);
     return text;

@@ -117,6 +117,7 @@ bool syrisc_propagate(struct syrisc_context *context, void *field, enum syrisc_s
     struct syrisc_queue *queue = syrisc_context_queue(context);
     if (!job_check(&job, job.bytes, syrisc_queue_traits(queue), error) || !keep_programs(context, error))
         return false;
+    syrisc_context_evict(context, NULL);
     struct syrisc_buffer *buffer = syrisc_buffer_upload(queue, field, job.bytes, error);
     bool ok = buffer && job_run(&job, queue, buffer, error) &&
               syrisc_queue_read(queue, buffer, 0, field, job.bytes, error);
@@ -153,6 +154,10 @@ bool syrisc_propagate_buffer(struct _cl_command_queue *queue, struct _cl_mem *fi
         return false;
     if (job.request.distance == 0)
         return true;
+    /* Held for good: a caller with a queue may have clFFT plans of its own, which letting go would destroy.
+     */
+    if (!syrisc_fft_hold(error))
+        return false;
     struct syrisc_device *device = syrisc_device_adopt(queue, error);
     struct syrisc_queue *adopted = device ? syrisc_queue_adopt(device, queue, error) : NULL;
     bool ok = adopted && job_check(&job, 0, syrisc_device_traits(device), error) &&

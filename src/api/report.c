@@ -75,3 +75,12 @@ void syrisc_report_grid_json(struct syrisc_json *json, const struct syrisc_run *
     syrisc_json_text(json, "fft", fft_name(shot));
     syrisc_json_text(json, "precision", setting_name("precision", (int)course->precision));
 }
+
+bool syrisc_report_check_format(enum syrisc_format format, enum syrisc_format other, struct syrisc_error *err)
+{
+    return format == SYRISC_AS_TEXT || format == SYRISC_AS_JSON || format == other ||
+           syrisc_refuse(err, "this comes as text%s",
+                         other == SYRISC_AS_CSV        ? ", JSON or CSV"
+                         : other == SYRISC_AS_MARKDOWN ? ", JSON or Markdown"
+                                                       : " or JSON");
+}

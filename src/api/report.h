@@ -1,4 +1,4 @@
-/* What `check` and the closing summary both say. */
+/* What the reports share. */
 #pragma once
 #include "api/run.h"
 #include "base/json.h"
@@ -9,6 +9,9 @@ static inline void syrisc_report_heading(struct syrisc_string *text, const char 
     syrisc_string_printf(text, "%-11s", heading);
 }
 
+/* Every report comes as text and as JSON, and may come in one `other` format. */
+bool syrisc_report_check_format(enum syrisc_format format, enum syrisc_format other,
+                                struct syrisc_error *err);
 void syrisc_report_materials(struct syrisc_string *text, const struct syrisc_run *run);
 void syrisc_report_grid(struct syrisc_string *text, const struct syrisc_shot *shot);
 void syrisc_report_materials_json(struct syrisc_json *json, const struct syrisc_run *run);

@@ -74,6 +74,23 @@ static bool warn_of_saturation(const struct syrisc_plan *plan, struct syrisc_tex
                most);
 }
 
+static bool check_profile(const struct syrisc_run *self, struct syrisc_error *err)
+{
+    const char *path = self->options.profile;
+    if (path && syrisc_is_output_name(path))
+        return syrisc_refuse(
+            err, "--profile %s: the timeline is JSON, and this is the name of an image; use trace.json",
+            path);
+    return !path || syrisc_inputs_spare(&self->experiment->inputs, path, err);
+}
+
+static bool take_fingerprint(struct syrisc_run *self, struct syrisc_error *err)
+{
+    const struct syrisc_plan *plan = &self->plan;
+    bool has_files = plan->dataset_count > 1 || plan->datasets[0].file_count || plan->datasets[0].overview;
+    return !self->options.write || !has_files || syrisc_plan_fingerprint(plan, &self->fingerprint, err);
+}
+
 static bool prepare(struct syrisc_run *self, const struct syrisc_scene *scene, const char *const *options,
                     struct syrisc_texts *warnings, struct syrisc_error *err)
 {
@@ -84,10 +101,12 @@ static bool prepare(struct syrisc_run *self, const struct syrisc_scene *scene, c
     request.writes = self->options.write;
     self->tracing = self->options.profile != NULL;
     return (self->experiment = syrisc_experiment_create(scene->document, &scene->lent, warnings, err)) &&
-           (self->crew = syrisc_crew_create(self->context, err)) &&
+           syrisc_inputs_protect(&self->experiment->inputs, scene->document->file, err) &&
+           check_profile(self, err) && (self->crew = syrisc_crew_create(self->context, err)) &&
            syrisc_plan_init(&self->plan, self->experiment, &request, syrisc_crew_resources(self->crew),
                             warnings, err) &&
-           warn_of_saturation(&self->plan, warnings, err) && syrisc_run_adopt_warnings(self, warnings, err);
+           take_fingerprint(self, err) && warn_of_saturation(&self->plan, warnings, err) &&
+           syrisc_run_adopt_warnings(self, warnings, err);
 }
 
 struct syrisc_run *syrisc_run_create(struct syrisc_context *context, const struct syrisc_scene *scene,

@@ -19,6 +19,7 @@ struct syrisc_run {
     struct syrisc_run_options options;
     struct syrisc_experiment *experiment;
     struct syrisc_plan plan;
+    uint64_t fingerprint; /* taken when the inputs had just been read */
     struct syrisc_crew *crew;
     struct syrisc_texts warnings;
     struct syrisc_team team;

@@ -130,6 +130,8 @@ static bool as_json(struct syrisc_json *json, const struct syrisc_run *run, cons
 char *syrisc_run_summarize(const struct syrisc_run *run, enum syrisc_format format,
                            struct syrisc_error *error)
 {
+    if (!syrisc_report_check_format(format, SYRISC_AS_JSON, error))
+        return NULL;
     size_t count;
     struct syrisc_stage *stages = syrisc_timeline_stages(syrisc_crew_timeline(run->crew), &count, error);
     struct syrisc_json json = {0};

@@ -192,7 +192,7 @@ static bool read_table(struct syrisc_table *table, const char *path, size_t limi
         return syrisc_table_read(table, path, DENSITY, err) && syrisc_inputs_note(inputs, path, err);
     struct syrisc_stack_shape shape = {0};
     const size_t most[2] = {SYRISC_MAX_TABLE_COLUMNS, limit};
-    table->values = syrisc_picture_read_doubles(&shape, path, most, inputs, err);
+    table->values = syrisc_picture_read(&shape, path, most, inputs, err);
     table->rows = shape.height;
     table->columns = shape.width;
     return table->values != NULL;

@@ -35,6 +35,17 @@ static bool choose_by_number(struct choice *choice, const char *list, struct syr
     return true;
 }
 
+/* Two drivers may offer the same card, so the default takes a maker's GPUs from the first only. */
+static bool has_earlier_driver(const struct choice *choice, size_t index)
+{
+    const struct syrisc_device_entry *own = &choice->entries[index];
+    for (const struct syrisc_device_entry *other = choice->entries; other < own; other++)
+        if (own->traits.is_gpu && other->traits.is_gpu && other->traits.vendor == own->traits.vendor &&
+            strcmp(other->traits.platform, own->traits.platform) != 0)
+            return true;
+    return false;
+}
+
 static bool choose(struct choice *choice, const char *wanted, struct syrisc_error *err)
 {
     bool any_gpu = false, any = false;
@@ -47,8 +58,8 @@ static bool choose(struct choice *choice, const char *wanted, struct syrisc_erro
     for (size_t i = 0; i < choice->count; i++) {
         const struct syrisc_traits *traits = &choice->entries[i].traits;
         /* Two drivers may offer the same processor, so the default takes only the first. */
-        choice->chosen[i] |=
-            all || (gpu && traits->is_gpu) || (cpu && traits->is_cpu) || (!wanted && !gpu && !i);
+        choice->chosen[i] |= all || (gpu && traits->is_gpu && (wanted || !has_earlier_driver(choice, i))) ||
+                             (cpu && traits->is_cpu) || (!wanted && !gpu && !i);
         any |= choice->chosen[i];
     }
     const char *advice = syrisc_devices_advice(choice->entries, choice->count);
@@ -165,8 +176,16 @@ uint64_t syrisc_context_count(const struct syrisc_context *context, enum syrisc_
     return sum;
 }
 
+void syrisc_context_evict(struct syrisc_context *self, const void *newcomer)
+{
+    if (self->tenant && self->tenant != newcomer)
+        self->evict(self->tenant);
+    self->tenant = NULL;
+}
+
 void syrisc_context_release_idle(struct syrisc_context *context)
 {
+    syrisc_context_evict(context, NULL);
     for (size_t i = 0; i < context->device_count; i++)
         syrisc_device_release_idle(context->devices[i].device);
 }

@@ -14,6 +14,9 @@ struct syrisc_context {
     size_t device_count;
     bool queues_given;        /* by the user, who then wants all of them used */
     void (*on_destroy)(void); /* lets a library drop what it has built for these devices; may be NULL */
+    /* Who keeps buffers for its next execution, if anyone, and how to make it give them up. */
+    void *tenant;
+    void (*evict)(void *tenant);
 };
 
 /* What a user asks of a context. */
@@ -27,6 +30,9 @@ struct syrisc_selection {
 
 struct syrisc_context *syrisc_context_open(const struct syrisc_selection *selection,
                                            struct syrisc_error *err);
+
+/* Every plan counts on the whole memory, so any tenant but the `newcomer` must leave first. */
+void syrisc_context_evict(struct syrisc_context *self, const void *newcomer);
 
 /* For tools that work on one queue. */
 static inline struct syrisc_queue *syrisc_context_queue(const struct syrisc_context *self)

@@ -37,6 +37,7 @@ bool syrisc_device_query(cl_device_id id, struct syrisc_traits *traits, struct s
         .is_gpu = is_gpu,
         .is_cpu = !is_gpu && (type & CL_DEVICE_TYPE_CPU),
         .is_nvidia = vendor == 0x10DE && strstr(platform_name, "NVIDIA"),
+        .vendor = vendor,
         .has_double = double_width > 0,
         .memory = memory,
         .max_allocation = max_allocation,
@@ -49,6 +50,16 @@ bool syrisc_device_query(cl_device_id id, struct syrisc_traits *traits, struct s
     snprintf(traits->driver, sizeof traits->driver, "%.127s", driver);
     snprintf(traits->platform, sizeof traits->platform, "%.127s", platform_name);
     return true;
+}
+
+static bool can_serve(cl_device_id id)
+{
+    struct syrisc_error ignored, *err = &ignored;
+    cl_bool is_available, has_compiler;
+    char version[1024];
+    return ASK(CL_DEVICE_AVAILABLE, is_available) && is_available &&
+           ASK(CL_DEVICE_COMPILER_AVAILABLE, has_compiler) && has_compiler &&
+           ASK(CL_DEVICE_VERSION, version) && strncmp(version, "OpenCL 1.2", strlen("OpenCL 1.2")) >= 0;
 }
 
 enum { MOST_HANDLES = 256 };
@@ -70,10 +81,13 @@ static bool list_all(struct syrisc_device_entry **entries, size_t *count, struct
         if (clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, MOST_HANDLES, ids, &id_count) != CL_SUCCESS)
             continue;
         for (cl_uint d = 0; d < id_count && d < MOST_HANDLES; d++) {
-            if (!syrisc_reserve(entries, &capacity, *count + 1, sizeof **entries, err) ||
-                !syrisc_device_query(ids[d], &(*entries)[*count].traits, err))
+            struct syrisc_error ignored;
+            struct syrisc_device_entry entry = {.id = ids[d]};
+            if (!can_serve(ids[d]) || !syrisc_device_query(ids[d], &entry.traits, &ignored))
+                continue;
+            if (!syrisc_reserve(entries, &capacity, *count + 1, sizeof **entries, err))
                 return false;
-            (*entries)[(*count)++].id = ids[d];
+            (*entries)[(*count)++] = entry;
         }
     }
     return true;
@@ -106,7 +120,8 @@ const char *syrisc_devices_advice(const struct syrisc_device_entry *entries, siz
                "driver: mkdir -p /etc/OpenCL/vendors && echo libnvidia-opencl.so.1 > "
                "/etc/OpenCL/vendors/nvidia.icd";
     if (!count)
-        return "No OpenCL device was found. To run on the CPU: sudo apt install pocl-opencl-icd. For a GPU, "
+        return "No OpenCL device was found, or none of version 1.2 or later. To run on the CPU: sudo apt "
+               "install pocl-opencl-icd. For a GPU, "
                "install "
                "its maker's OpenCL driver (nvidia-opencl-icd, intel-opencl-icd, or ROCm for AMD).";
     return NULL;

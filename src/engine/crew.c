@@ -6,8 +6,11 @@
 
 /* With fewer tiles than this for each worker, tiles are also split by their terms. */
 enum { TILES_TO_BALANCE = 4 };
+/* Of an ordered job, for each worker: tickets that may be dealt while an earlier frame is unfinished. */
+enum { TICKETS_AHEAD = 4 };
 
 struct syrisc_crew {
+    struct syrisc_context *context;
     struct syrisc_resource *devices;
     bool *lost; /* per device */
     size_t device_count;
@@ -18,7 +21,7 @@ struct syrisc_crew {
     struct syrisc_timeline timeline;
 };
 
-struct syrisc_crew *syrisc_crew_create(const struct syrisc_context *context, struct syrisc_error *err)
+struct syrisc_crew *syrisc_crew_create(struct syrisc_context *context, struct syrisc_error *err)
 {
     struct syrisc_crew *self = syrisc_calloc(1, sizeof *self, err);
     size_t count = context->device_count;
@@ -28,6 +31,7 @@ struct syrisc_crew *syrisc_crew_create(const struct syrisc_context *context, str
         syrisc_crew_destroy(self);
         return NULL;
     }
+    self->context = context;
     self->device_count = count;
     self->uses_all_queues = context->queues_given;
     for (size_t d = 0; d < count; d++)
@@ -53,10 +57,23 @@ void syrisc_crew_forget(struct syrisc_crew *self)
     self->shot = NULL;
 }
 
+static void evict(void *crew)
+{
+    syrisc_crew_forget(crew);
+}
+
+void syrisc_crew_rest(struct syrisc_crew *self)
+{
+    self->context->tenant = self;
+    self->context->evict = evict;
+}
+
 void syrisc_crew_destroy(struct syrisc_crew *self)
 {
     if (!self)
         return;
+    if (self->context && self->context->tenant == self)
+        self->context->tenant = NULL;
     syrisc_crew_forget(self);
     for (size_t i = 0; i < self->worker_count; i++)
         syrisc_courier_clear(&self->workers[i].courier, self->workers[i].queue);
@@ -178,10 +195,12 @@ static bool seat_workers(struct syrisc_crew *self, struct syrisc_shift *shift, s
         if (seated)
             teams[seats++] = worker->device_index;
     }
+    size_t frame = (size_t)self->shot->tiles[0] * (size_t)self->shot->tiles[1] * shift->parts;
+    size_t lead = shift->job->is_ordered ? frame + TICKETS_AHEAD * seats : SIZE_MAX;
     if (teams && !seats)
         syrisc_fail(err, "every device has failed");
     else if (teams)
-        shift->dealer = syrisc_dealer_create(tickets, teams, seats, err);
+        shift->dealer = syrisc_dealer_create(tickets, lead, teams, seats, err);
     free(teams);
     return shift->dealer != NULL;
 }

@@ -6,7 +6,7 @@
 
 struct syrisc_crew;
 
-struct syrisc_crew *syrisc_crew_create(const struct syrisc_context *context, struct syrisc_error *err);
+struct syrisc_crew *syrisc_crew_create(struct syrisc_context *context, struct syrisc_error *err);
 void syrisc_crew_destroy(struct syrisc_crew *self);
 
 /* What the planner needs to know of the devices. The crew owns it. */
@@ -20,6 +20,8 @@ bool syrisc_crew_work(struct syrisc_crew *self, const struct syrisc_job *job, st
 /* Drops what the queues keep for the last job's shot. Call it before destroying that shot. */
 void syrisc_crew_forget(struct syrisc_crew *self);
 bool syrisc_crew_end(struct syrisc_crew *self, struct syrisc_error *err);
+/* After an execution: the crew keeps its buffers until the context needs the memory for something else. */
+void syrisc_crew_rest(struct syrisc_crew *self);
 
 const struct syrisc_timeline *syrisc_crew_timeline(const struct syrisc_crew *self);
 size_t syrisc_crew_items(const struct syrisc_crew *self, size_t device);

@@ -17,13 +17,13 @@ struct syrisc_dealer {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     struct hand *hands;
-    size_t hand_count;
+    size_t hand_count, lead;
     size_t count, next, done, open; /* open: tickets that are not settled, sequels included */
     size_t *urgent, urgent_count;   /* returned tickets and sequels: at most one for each hand */
     bool stopped, mixed;
 };
 
-struct syrisc_dealer *syrisc_dealer_create(size_t count, const size_t *teams, size_t workers,
+struct syrisc_dealer *syrisc_dealer_create(size_t count, size_t lead, const size_t *teams, size_t workers,
                                            struct syrisc_error *err)
 {
     struct syrisc_dealer *self = syrisc_calloc(1, sizeof *self, err);
@@ -37,6 +37,7 @@ struct syrisc_dealer *syrisc_dealer_create(size_t count, const size_t *teams, si
         return NULL;
     }
     self->hand_count = workers;
+    self->lead = lead;
     self->count = self->open = count;
     self->next = SYRISC_MIN(count, workers);
     for (size_t i = 0; i < workers; i++) {
@@ -89,6 +90,15 @@ static struct hand *straggler(struct syrisc_dealer *self, const struct hand *own
     return NULL;
 }
 
+static bool has_next(const struct syrisc_dealer *self)
+{
+    for (const struct hand *hand = self->hands; hand < self->hands + self->hand_count; hand++)
+        if ((holds(hand) || hand->state == CLAIMED) && hand->ticket < self->next &&
+            self->next - hand->ticket >= self->lead)
+            return false;
+    return self->next < self->count;
+}
+
 static bool deal(struct syrisc_dealer *self, struct hand *hand)
 {
     if (hand->state == DEALT)
@@ -96,9 +106,9 @@ static bool deal(struct syrisc_dealer *self, struct hand *hand)
     struct hand *slow = NULL;
     if (self->urgent_count)
         hand->ticket = self->urgent[--self->urgent_count];
-    else if (self->next < self->count && !others_are_sooner(self, hand))
+    else if (has_next(self) && !others_are_sooner(self, hand))
         hand->ticket = self->next++;
-    else if (self->next == self->count && (slow = straggler(self, hand)))
+    else if (!has_next(self) && (slow = straggler(self, hand)))
         hand->ticket = slow->ticket;
     else
         return false;

@@ -5,14 +5,14 @@
 
 struct syrisc_dealer;
 
-/* Tickets are 0 to count - 1, dealt in order. `teams` numbers each worker's device; worker i starts with
- * ticket i. */
-struct syrisc_dealer *syrisc_dealer_create(size_t count, const size_t *teams, size_t workers,
+/* Tickets are 0 to count - 1, dealt in order and less than `lead` past any that a worker still holds. `teams`
+ * numbers each worker's device; worker i starts with ticket i. */
+struct syrisc_dealer *syrisc_dealer_create(size_t count, size_t lead, const size_t *teams, size_t workers,
                                            struct syrisc_error *err);
 void syrisc_dealer_destroy(struct syrisc_dealer *self);
 
 /* Waits for work; false when there will be none. Near the end a slow worker gets nothing that others would
- * finish sooner, and an idle one gets a second copy of what a much slower one holds. */
+ * finish sooner. An idle one gets a second copy of what a much slower one holds. */
 bool syrisc_dealer_take(struct syrisc_dealer *self, size_t worker, size_t *ticket);
 /* Starts the clock of the worker's ticket again, after a set-up that later tickets will not need. */
 void syrisc_dealer_restart(struct syrisc_dealer *self, size_t worker);

@@ -21,6 +21,7 @@ struct syrisc_job {
     const struct syrisc_frame *frames; /* the dataset's */
     size_t first_frame, frame_count;
     size_t rank, ranks; /* tiles go to the ranks in turn */
+    bool is_ordered;    /* the sink keeps each frame until those before it are whole */
     struct syrisc_sink sink;
     const atomic_bool *cancelled;
 };

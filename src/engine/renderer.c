@@ -3,6 +3,8 @@
 #include "compute/kernel.h"
 #include "engine/truth.h"
 
+enum { PLANES_BETWEEN_REPORTS = 4 };
+
 struct syrisc_renderer *syrisc_renderer_create(struct syrisc_queue *queue, const struct syrisc_shot *shot,
                                                size_t batch, struct syrisc_error *err)
 {
@@ -48,23 +50,33 @@ struct walk {
     bool loaded; /* the propagator has the maps of the present arrangement */
 };
 
-static bool advance(struct syrisc_renderer *self, struct walk *walk, size_t terms, struct syrisc_error *err)
+/* Staying little ahead of the device keeps progress true and cancelling quick. */
+static bool report(struct syrisc_renderer *self, const struct walk *walk, double terms_under_way,
+                   struct syrisc_error *err)
 {
-    walk->done += terms;
-    /* Staying little ahead of the device keeps progress true and cancelling quick. */
     if (walk->done < walk->total && !syrisc_queue_pace(self->queue, err))
         return false;
-    if (walk->watcher.proceed(walk->watcher.user, (double)walk->done / (double)walk->total))
+    if (walk->watcher.proceed(walk->watcher.user,
+                              ((double)walk->done + terms_under_way) / (double)walk->total))
         return true;
     syrisc_error_set(err, SYRISC_CANCELLED, "cancelled");
     return false;
+}
+
+static bool advance(struct syrisc_renderer *self, struct walk *walk, size_t terms, struct syrisc_error *err)
+{
+    walk->done += terms;
+    return report(self, walk, 0, err);
 }
 
 static bool propagate(struct syrisc_renderer *self, struct walk *walk, struct syrisc_batch batch,
                       const struct syrisc_recording *recording, struct syrisc_error *err)
 {
     const struct syrisc_propagator_type *type = self->shot->propagator;
-    for (size_t plane = 0; plane < self->shot->plane_count; plane++) {
+    for (size_t plane = 0, count = self->shot->plane_count; plane < count; plane++) {
+        if (plane && plane % PLANES_BETWEEN_REPORTS == 0 &&
+            !report(self, walk, (double)(batch.count * plane) / (double)count, err))
+            return false;
         if (!walk->loaded && !(syrisc_scenery_project(&self->scenery, plane, err) &&
                                type->load(self->propagator, plane, self->scenery.maps, err)))
             return false;

@@ -1,6 +1,8 @@
 #include "engine/worker.h"
 #include "base/memory.h"
 
+#include <string.h>
+
 struct syrisc_patch syrisc_job_patch(const struct syrisc_job *job, size_t tile)
 {
     const struct syrisc_shot *shot = job->shot;
@@ -120,7 +122,8 @@ static void give_up(struct syrisc_worker *self, struct syrisc_error *error)
     if (error->status == SYRISC_CANCELLED && !syrisc_dealer_advance(self->shift->dealer, self->seat, 0))
         return;
     if (error->status == SYRISC_FAILED) {
-        syrisc_error_prefix(error, "%s", self->device->traits.name);
+        if (!strstr(error->message, self->device->traits.name))
+            syrisc_error_prefix(error, "%s", self->device->traits.name);
         self->failure = *error;
         if (syrisc_dealer_retire(self->shift->dealer, self->seat))
             return;

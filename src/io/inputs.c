@@ -6,10 +6,34 @@
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
+
+bool syrisc_inputs_protect(struct syrisc_inputs *self, const char *path, struct syrisc_error *err)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return true;
+    if (!syrisc_reserve(&self->guarded, &self->guarded_capacity, self->guarded_count + 1,
+                        sizeof *self->guarded, err))
+        return false;
+    self->guarded[self->guarded_count++] = (struct syrisc_file_identity){status.st_dev, status.st_ino};
+    return true;
+}
+
+bool syrisc_inputs_spare(const struct syrisc_inputs *self, const char *output, struct syrisc_error *err)
+{
+    struct stat status;
+    if (stat(output, &status) != 0)
+        return true;
+    for (size_t i = 0; i < self->guarded_count; i++)
+        if (self->guarded[i].device == status.st_dev && self->guarded[i].inode == status.st_ino)
+            return syrisc_refuse(err, "%s is also an input of the scene; write to another file", output);
+    return true;
+}
 
 bool syrisc_inputs_note(struct syrisc_inputs *self, const char *path, struct syrisc_error *err)
 {
-    return syrisc_texts_add(&self->files, err, "%s", path);
+    return syrisc_texts_add(&self->files, err, "%s", path) && syrisc_inputs_protect(self, path, err);
 }
 
 static size_t attachment_index(const struct syrisc_inputs *self, const char *name)
@@ -76,5 +100,6 @@ void syrisc_inputs_clear(struct syrisc_inputs *self)
     for (size_t i = 0; i < self->attachment_count; i++)
         free(self->attachments[i].name);
     free(self->attachments);
+    free(self->guarded);
     *self = (struct syrisc_inputs){0};
 }

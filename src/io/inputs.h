@@ -2,6 +2,8 @@
 #pragma once
 #include "base/string.h"
 
+#include <sys/types.h>
+
 #define SYRISC_MEMORY_PREFIX "memory:"
 
 struct syrisc_attachment {
@@ -13,15 +15,26 @@ struct syrisc_attachment {
     void *user;
 };
 
+struct syrisc_file_identity {
+    dev_t device;
+    ino_t inode;
+};
+
 /* A zeroed struct is empty. */
 struct syrisc_inputs {
     struct syrisc_texts files;
+    struct syrisc_file_identity *guarded; /* files that no output may replace */
+    size_t guarded_count, guarded_capacity;
     struct syrisc_attachment *attachments;
     size_t attachment_count, attachment_capacity;
 };
 
 /* Whoever reads a file for a scene notes it here, so that a resumed run can tell that it has changed. */
 bool syrisc_inputs_note(struct syrisc_inputs *self, const char *path, struct syrisc_error *err);
+/* A noted file is protected already. A path that names no file is passed over. */
+bool syrisc_inputs_protect(struct syrisc_inputs *self, const char *path, struct syrisc_error *err);
+/* Refuses to write to a protected file, under any of its names. */
+bool syrisc_inputs_spare(const struct syrisc_inputs *self, const char *output, struct syrisc_error *err);
 /* Copies the description, not the data. Replaces one of the same name. */
 bool syrisc_inputs_attach(struct syrisc_inputs *self, const struct syrisc_attachment *attachment,
                           struct syrisc_error *err);

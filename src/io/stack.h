@@ -49,10 +49,7 @@ struct syrisc_picture {
     float *pixels; /* all finite; the caller frees them */
 };
 
-/* Reads a file that must hold a single image. */
-bool syrisc_picture_read(struct syrisc_picture *self, const char *path, struct syrisc_inputs *inputs,
-                         struct syrisc_error *err);
-/* The same in full precision, with the file's shape less its description. `most` bounds the width and the
- * height. Free the result. */
-double *syrisc_picture_read_doubles(struct syrisc_stack_shape *shape, const char *path, const size_t most[2],
-                                    struct syrisc_inputs *inputs, struct syrisc_error *err);
+/* Reads a file that must hold a single finite image, and gives its shape less the description. `most` bounds
+ * the width and the height. Free the result. */
+double *syrisc_picture_read(struct syrisc_stack_shape *shape, const char *path, const size_t most[2],
+                            struct syrisc_inputs *inputs, struct syrisc_error *err);

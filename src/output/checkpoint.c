@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #define DEFAULT_INTERVAL 2.0
+#define MOST_UNSYNCED_BYTES ((uint64_t)256 << 20)
 
 struct batch {
     unsigned char (*entries)[SYRISC_RECTANGLE_BYTES];
@@ -33,6 +34,7 @@ struct syrisc_checkpoint {
     pthread_mutex_t mutex; /* guards what follows */
     pthread_cond_t wake;
     struct batch pending;
+    uint64_t unsynced_bytes;
     bool must_stop;
     struct syrisc_error failure;
 };
@@ -72,6 +74,7 @@ bool syrisc_checkpoint_take(struct syrisc_checkpoint *self, struct syrisc_error 
     pthread_mutex_lock(&self->mutex);
     struct batch batch = self->pending;
     self->pending = (struct batch){0};
+    self->unsynced_bytes = 0;
     bool ok = self->failure.status == SYRISC_OK;
     if (!ok)
         *err = self->failure;
@@ -90,7 +93,8 @@ static bool wait_until(struct syrisc_checkpoint *self, double time)
 {
     struct timespec deadline = {(time_t)time, (long)((time - floor(time)) * 1e9)};
     pthread_mutex_lock(&self->mutex);
-    while (!self->must_stop && pthread_cond_timedwait(&self->wake, &self->mutex, &deadline) == 0)
+    while (!self->must_stop && self->unsynced_bytes < MOST_UNSYNCED_BYTES &&
+           pthread_cond_timedwait(&self->wake, &self->mutex, &deadline) == 0)
         continue;
     bool goes_on = !self->must_stop;
     pthread_mutex_unlock(&self->mutex);
@@ -146,7 +150,7 @@ struct syrisc_checkpoint *syrisc_checkpoint_create(const char *folder, const str
 }
 
 bool syrisc_checkpoint_note(struct syrisc_checkpoint *self, const struct syrisc_rectangle *rectangle,
-                            struct syrisc_error *err)
+                            uint64_t bytes, struct syrisc_error *err)
 {
     struct batch *pending = &self->pending;
     pthread_mutex_lock(&self->mutex);
@@ -156,6 +160,8 @@ bool syrisc_checkpoint_note(struct syrisc_checkpoint *self, const struct syrisc_
     else if ((ok = syrisc_reserve(&pending->entries, &pending->capacity, pending->count + 1,
                                   SYRISC_RECTANGLE_BYTES, err)))
         syrisc_rectangle_encode(rectangle, self->identity.run, pending->entries[pending->count++]);
+    if ((self->unsynced_bytes += bytes) >= MOST_UNSYNCED_BYTES)
+        pthread_cond_signal(&self->wake);
     pthread_mutex_unlock(&self->mutex);
     return ok;
 }

@@ -1,5 +1,6 @@
 /* Makes written patches durable from a thread of its own: it syncs the pixels, and only then appends their
- * rectangles to a journal. A run that ends within the first interval touches no journal and syncs nothing. */
+ * rectangles to a journal. A small run that ends within the first interval touches no journal and syncs
+ * nothing. */
 #pragma once
 #include "output/journal.h"
 
@@ -10,9 +11,10 @@ struct syrisc_checkpoint;
 struct syrisc_checkpoint *syrisc_checkpoint_create(const char *folder, const struct syrisc_identity *identity,
                                                    int rank, syrisc_sync_callback *sync, void *user,
                                                    struct syrisc_error *err);
-/* Thread-safe, and never waits for the disk. Fails once a checkpoint has. */
+/* Thread-safe, and never waits for the disk. Fails once a checkpoint has. Many `bytes` bring the next
+ * checkpoint forward. */
 bool syrisc_checkpoint_note(struct syrisc_checkpoint *self, const struct syrisc_rectangle *rectangle,
-                            struct syrisc_error *err);
+                            uint64_t bytes, struct syrisc_error *err);
 /* Ends the thread. The functions below need that done. */
 bool syrisc_checkpoint_stop(struct syrisc_checkpoint *self, struct syrisc_error *err);
 /* Makes all that was noted durable. */

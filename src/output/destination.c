@@ -57,6 +57,8 @@ static bool check_file(const struct syrisc_output *output, size_t index, struct 
     if (!S_ISREG(status.st_mode))
         return syrisc_refuse(err, "%s is %s", path.text,
                              S_ISDIR(status.st_mode) ? "a folder" : "no plain file");
+    if (output->dataset->inputs && !syrisc_inputs_spare(output->dataset->inputs, path.text, err))
+        return false;
     return access(path.text, W_OK) == 0 || syrisc_refuse(err, "%s is write-protected", path.text);
 }
 

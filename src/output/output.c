@@ -21,6 +21,11 @@ static const struct syrisc_output_format *find_format(const char *extension)
     return NULL;
 }
 
+bool syrisc_is_output_name(const char *path)
+{
+    return find_format(syrisc_name_parse(path).extension) != NULL;
+}
+
 static bool count_frames(struct syrisc_output *self, struct syrisc_error *err)
 {
     const struct syrisc_dataset *dataset = self->dataset;

@@ -3,6 +3,8 @@
 #include "output/internal.h"
 #include "output/pixels.h"
 
+#define LARGE_DATASET_BYTES ((uint64_t)2 << 30)
+
 static bool add_output(struct syrisc_store *self, const struct syrisc_dataset *dataset, const char *path,
                        enum syrisc_output_role role, struct syrisc_texts *warnings, struct syrisc_error *err)
 {
@@ -122,6 +124,15 @@ static bool is_within(const struct syrisc_store *self, const struct syrisc_patch
            patch->y + patch->height <= dataset->height;
 }
 
+/* A run with so much to write will wait for the disk in the end, which had better start early. */
+static uint64_t pressing_bytes(const struct syrisc_store *self, const struct syrisc_patch *patch)
+{
+    const struct syrisc_dataset *dataset = &self->request.datasets[patch->dataset];
+    uint64_t pixel = dataset->layers * syrisc_sample_size(dataset->sample);
+    bool is_large = pixel * dataset->width * dataset->height * dataset->frame_count >= LARGE_DATASET_BYTES;
+    return is_large ? pixel * patch->width * patch->height : 0;
+}
+
 bool syrisc_store_write(struct syrisc_store *self, const struct syrisc_patch *patch, struct syrisc_error *err)
 {
     if (!is_within(self, patch))
@@ -134,7 +145,7 @@ bool syrisc_store_write(struct syrisc_store *self, const struct syrisc_patch *pa
             !syrisc_pixels_write(output, patch, err))
             return false;
     struct syrisc_rectangle rectangle = rectangle_of(patch);
-    return syrisc_checkpoint_note(self->checkpoint, &rectangle, err);
+    return syrisc_checkpoint_note(self->checkpoint, &rectangle, pressing_bytes(self, patch), err);
 }
 
 /* Saves what has been written, and says whether a later run could use any of this run's files. */

@@ -3,14 +3,15 @@
  * commit. */
 #pragma once
 #include "base/frame.h"
-#include "base/string.h"
+#include "io/inputs.h"
 
 /* One array, [frame][distance][layer][row][column], and the files that receive it. */
 struct syrisc_dataset {
     const char *quantity, *unit; /* such as "intensity" and "counts" */
     const char *const *files;    /* the extension picks the format */
     size_t file_count;
-    const char *overview; /* a small PNG of it, or NULL */
+    const char *overview;               /* a small PNG of it, or NULL */
+    const struct syrisc_inputs *inputs; /* which none of the files may replace; may be NULL */
 
     enum syrisc_sample sample;
     size_t width, height, layers;
@@ -62,6 +63,9 @@ struct syrisc_store;
 /* Refuses, without creating anything, files that cannot be written or cannot hold the dataset. */
 bool syrisc_dataset_check(const struct syrisc_dataset *dataset, struct syrisc_texts *warnings,
                           struct syrisc_error *err);
+
+/* Whether the name ends as those of results do. */
+bool syrisc_is_output_name(const char *path);
 
 /* Opening and committing are collective: every rank calls them. */
 struct syrisc_store *syrisc_store_open(const struct syrisc_store_request *request, struct syrisc_error *err);

@@ -3,7 +3,6 @@
 #include "base/memory.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 /* Up to so many frames of a sweep are checked before any is computed. */
 enum { SWEPT_FRAMES_CHECKED = 8 };
@@ -89,6 +88,7 @@ static struct syrisc_dataset dataset_of(const struct syrisc_plan *self, const st
         .delta = index.delta,
         .beta = index.beta,
         .scene = self->scene_text,
+        .inputs = &experiment->inputs,
     };
     if (syrisc_shot_is_volume(shot)) {
         dataset.is_series = true;
@@ -142,27 +142,12 @@ static bool add_quantity(struct syrisc_plan *self, enum syrisc_quantity quantity
     return true;
 }
 
-static bool spares_inputs(const struct syrisc_experiment *experiment, const char *output,
-                          struct syrisc_error *err)
-{
-    struct stat written, read;
-    if (stat(output, &written) != 0)
-        return true;
-    for (size_t i = 0; i < experiment->inputs.files.count; i++)
-        if (!stat(experiment->inputs.files.items[i], &read) && read.st_dev == written.st_dev &&
-            read.st_ino == written.st_ino)
-            return syrisc_refuse(err, "%s is also an input of the scene; write to another file", output);
-    return true;
-}
-
 static bool check_files(const struct syrisc_plan *self, const struct syrisc_dataset *dataset,
                         struct syrisc_texts *warnings, struct syrisc_error *err)
 {
     if (dataset->file_count > SYRISC_MAX_OUTPUTS)
         return syrisc_refuse(err, "at most %d files can be written", SYRISC_MAX_OUTPUTS);
     for (size_t i = 0; i < dataset->file_count; i++) {
-        if (!spares_inputs(self->experiment, dataset->files[i], err))
-            return false;
         for (const struct syrisc_dataset *other = self->datasets; other <= dataset; other++)
             for (size_t j = 0; j < (other == dataset ? i : other->file_count); j++)
                 if (!strcmp(other->files[j], dataset->files[i]))

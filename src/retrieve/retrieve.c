@@ -115,6 +115,7 @@ static const struct syrisc_retrieval_method *find_method(const char *name, struc
 char *syrisc_retrieve(struct syrisc_context *context, const char *method, const char *const *options,
                       struct syrisc_error *error)
 {
+    syrisc_context_evict(context, NULL);
     const struct syrisc_retrieval_method *found = find_method(method, error);
     void *values = found ? syrisc_calloc(1, found->options_size, error) : NULL;
     if (!values)

@@ -60,7 +60,6 @@ static bool read_keys(struct syrisc_scan *self, struct syrisc_error *err)
     if (!syrisc_key_parse(&keys[0], entry->value, "", details, err))
         return syrisc_section_blame(self->section, "type", err);
     self->type = types[details->type];
-    self->type_name = type_names[details->type];
     if (!(details->own = syrisc_calloc(1, self->type->size, err)))
         return false;
     const struct syrisc_binding bindings[] = {

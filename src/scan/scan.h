@@ -9,7 +9,6 @@ struct syrisc_scan_type;
 struct syrisc_scan {
     const struct syrisc_section *section; /* NULL for a plain image, which is one projection at time 0 */
     const struct syrisc_scan_type *type;
-    const char *type_name;
     size_t counts[3];   /* by enum syrisc_frame_kind */
     bool rotates;       /* the stage turns */
     double axis_offset; /* x of the rotation axis at z = 0 */

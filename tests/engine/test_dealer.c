@@ -42,7 +42,8 @@ static void every_ticket_is_claimed_exactly_once(void **state)
 {
     (void)state;
     for (uint64_t seed = 0; seed < 20; seed++) {
-        struct table table = {.dealer = syrisc_dealer_create(TICKETS, TEAMS, WORKERS, &test_error)};
+        struct table table = {
+            .dealer = syrisc_dealer_create(TICKETS, seed % 2 ? SIZE_MAX : 8, TEAMS, WORKERS, &test_error)};
         struct player players[WORKERS];
         pthread_t threads[WORKERS];
         for (size_t i = 0; i < WORKERS; i++) {
@@ -61,7 +62,7 @@ static void every_ticket_is_claimed_exactly_once(void **state)
 static void a_stalled_device_is_overtaken(void **state)
 {
     (void)state;
-    struct syrisc_dealer *dealer = syrisc_dealer_create(3, TEAMS, 2, &test_error);
+    struct syrisc_dealer *dealer = syrisc_dealer_create(3, SIZE_MAX, TEAMS, 2, &test_error);
     size_t ticket = 0, stalled = 0;
     assert_true(syrisc_dealer_take(dealer, 1, &stalled));
     for (int i = 0; i < 3; i++) {
@@ -74,11 +75,29 @@ static void a_stalled_device_is_overtaken(void **state)
     syrisc_dealer_destroy(dealer);
 }
 
+static void nobody_runs_far_ahead_of_a_stalled_device(void **state)
+{
+    (void)state;
+    enum { LEAD = 5 };
+    struct syrisc_dealer *dealer = syrisc_dealer_create(TICKETS, LEAD, TEAMS, 2, &test_error);
+    size_t ticket = 0, stalled = 0;
+    assert_true(syrisc_dealer_take(dealer, 1, &stalled));
+    while (ticket != stalled) {
+        assert_true(syrisc_dealer_take(dealer, 0, &ticket) && syrisc_dealer_claim(dealer, 0));
+        assert_true(ticket < stalled + LEAD);
+        syrisc_dealer_settle(dealer, 0, NULL);
+    }
+    assert_true(syrisc_dealer_take(dealer, 0, &ticket));
+    assert_int_equal(ticket, stalled + LEAD);
+    syrisc_dealer_destroy(dealer);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_ticket_is_claimed_exactly_once),
         cmocka_unit_test(a_stalled_device_is_overtaken),
+        cmocka_unit_test(nobody_runs_far_ahead_of_a_stalled_device),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,8 +1,10 @@
 /* Runs through the public API, on two devices, with failures injected. */
 #include "api/run.h"
+#include "compute/internal.h"
 #include "support/testing.h"
 
 #include <pthread.h>
+#include <stdio.h>
 
 enum { WIDTH = 150, HEIGHT = 101, FRAMES = 3 };
 
@@ -123,6 +125,60 @@ static void a_second_execution_allocates_nothing(void **state)
     syrisc_context_destroy(context);
 }
 
+static void runs_take_turns_with_the_memory(void **state)
+{
+    (void)state;
+    struct syrisc_context *context =
+        syrisc_context_create((const char *[]){"devices=0", "memory=2 MiB", NULL}, &test_error);
+    struct syrisc_scene *scene = syrisc_scene_parse(SCENE, &test_error);
+    assert_ok(context && scene && syrisc_scene_apply(scene, "simulation.tile=auto", &test_error));
+    struct syrisc_run *runs[2];
+    for (size_t i = 0; i < 2; i++)
+        assert_ok(runs[i] =
+                      syrisc_run_create(context, scene, (const char *[]){"write=off", NULL}, &test_error));
+    for (size_t i = 0; i < 3; i++) {
+        assert_ok(syrisc_run_execute(runs[i % 2], &test_error));
+        assert_true(syrisc_context_count(context, SYRISC_BYTES_IN_USE) > 1 << 20);
+    }
+    syrisc_context_release_idle(context);
+    assert_int_equal(syrisc_context_count(context, SYRISC_BYTES_ALLOCATED), 0);
+    syrisc_run_destroy(runs[0]);
+    syrisc_run_destroy(runs[1]);
+    syrisc_scene_destroy(scene);
+    syrisc_context_destroy(context);
+}
+
+static void a_device_without_double_precision_serves(void **state)
+{
+    (void)state;
+    struct rig *rig = rig_create("devices=0", "41, 37");
+    rig->context->devices[0].device->traits.has_double = false;
+    assert_ok(syrisc_run_execute(rig->run, &test_error));
+    assert_right(rig);
+    rig_destroy(rig);
+}
+
+static void reports_refuse_formats_that_they_lack(void **state)
+{
+    (void)state;
+    struct rig *rig = rig_create("devices=0", "41, 37");
+    assert_refused(syrisc_run_describe(rig->run, SYRISC_AS_CSV, &test_error), "text or JSON");
+    assert_refused(syrisc_run_summarize(rig->run, SYRISC_AS_MARKDOWN, &test_error), "text or JSON");
+    assert_refused(syrisc_devices_describe(SYRISC_AS_CSV, &test_error), "text or JSON");
+    assert_refused(syrisc_material_describe("pmma", NULL, SYRISC_AS_MARKDOWN, &test_error), "CSV");
+    assert_refused(syrisc_help(NULL, SYRISC_AS_CSV, &test_error), "Markdown");
+    rig_destroy(rig);
+}
+
+static void the_header_has_the_version_of_the_library(void **state)
+{
+    (void)state;
+    char version[32];
+    snprintf(version, sizeof version, "%d.%d.%d", SYRISC_VERSION_MAJOR, SYRISC_VERSION_MINOR,
+             SYRISC_VERSION_PATCH);
+    assert_string_equal(syrisc_version(), version);
+}
+
 static bool note_progress(void *user, double fraction)
 {
     struct rig *self = user;
@@ -145,6 +201,36 @@ static void a_cancelled_run_can_run_again(void **state)
     assert_near(rig->progress, 1, 0);
     assert_right(rig);
     rig_destroy(rig);
+}
+
+static bool count_rays(void *user, const double *rays, size_t count, double *thickness)
+{
+    struct rig *self = user;
+    (void)rays;
+    memset(thickness, 0, count * sizeof *thickness);
+    self->received++;
+    syrisc_run_cancel(self->run);
+    return true;
+}
+
+static void cancelling_does_not_wait_for_every_slice(void **state)
+{
+    (void)state;
+    static struct rig rig;
+    rig.context = syrisc_context_create((const char *[]){"devices=0", "queues=1", NULL}, &test_error);
+    struct syrisc_scene *scene = syrisc_scene_parse(SCENE, &test_error);
+    assert_ok(rig.context && scene &&
+              syrisc_scene_set(scene, "callback own", "material", "resin", &test_error) &&
+              syrisc_scene_apply(scene, "own.size=5, 5, 80 um", &test_error) &&
+              syrisc_scene_apply(scene, "simulation.slices=200", &test_error) &&
+              syrisc_scene_attach_callback(scene, "own", count_rays, &rig, &test_error));
+    assert_ok(rig.run =
+                  syrisc_run_create(rig.context, scene, (const char *[]){"write=off", NULL}, &test_error));
+    assert_false(syrisc_run_execute(rig.run, &test_error));
+    assert_in_range(rig.received, 1, 10);
+    syrisc_run_destroy(rig.run);
+    syrisc_scene_destroy(scene);
+    syrisc_context_destroy(rig.context);
 }
 
 static bool refuse_rays(void *user, const double *rays, size_t count, double *thickness)
@@ -222,7 +308,12 @@ int main(void)
         cmocka_unit_test(a_failed_device_leaves_its_work_to_the_other),
         cmocka_unit_test(the_run_stops_when_every_device_has_failed),
         cmocka_unit_test(a_second_execution_allocates_nothing),
+        cmocka_unit_test(runs_take_turns_with_the_memory),
+        cmocka_unit_test(a_device_without_double_precision_serves),
+        cmocka_unit_test(reports_refuse_formats_that_they_lack),
+        cmocka_unit_test(the_header_has_the_version_of_the_library),
         cmocka_unit_test(a_cancelled_run_can_run_again),
+        cmocka_unit_test(cancelling_does_not_wait_for_every_slice),
         cmocka_unit_test(a_body_that_gives_up_ends_the_run),
         cmocka_unit_test(tiles_are_handed_out_on_the_device),
         cmocka_unit_test(two_contexts_work_side_by_side),

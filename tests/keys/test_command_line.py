@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import textwrap
 import unittest
 
 from harness import SOURCE, SYRISC, CommandTest
@@ -39,6 +40,27 @@ class Flags(CommandTest):
                 result = self.syrisc(*arguments, status=2)
                 self.assertIn(words, result.stderr)
                 self.assertEqual(result.stdout, "")
+
+    def test_nothing_that_is_written_replaces_an_input(self):
+        self.syrisc("run", *self.scene(SCENE), "-o", "in.png", "-o", "out_flats.npy")
+        maps = "".join(
+            f"[map {name}]\nfile = {file}\nunit = 1 nm\npixel_size = 1 um\nmaterial = pmma\n"
+            for name, file in (("a", "in.png"), ("b", "out_flats.npy"))
+        )
+        scene = self.scene(
+            textwrap.dedent(SCENE) + maps + "[scan]\ntype = tomography\nframes = 2\nflats = 1\n"
+        )
+        before = {path: path.read_bytes() for path in self.folder.iterdir()}
+        for command, flags, words in [
+            ("run", ["-o", "./in.png"], "also an input"),
+            ("run", ["-o", "out.npy"], "out_flats.npy is also an input"),
+            ("run", ["--set=output.overview=in.png"], "also an input"),
+            ("run", ["-o", "a.npy", "--profile=scene.ini"], "also an input"),
+            ("run", ["-o", "a.npy", "--profile=a.npy"], "name of an image"),
+            ("check", ["--plot=in.png"], "also an input"),
+        ]:
+            self.assertIn(words, self.syrisc(command, *scene, *flags, status=2).stderr)
+        self.assertEqual({path: path.read_bytes() for path in self.folder.iterdir()}, before)
 
     def test_a_full_standard_output_fails(self):
         for arguments in (["--version"], ["help", "sphere"]):

@@ -164,8 +164,15 @@ static void threads_write_side_by_side(void **state)
 
 static struct syrisc_picture read_picture(const char *name)
 {
-    struct syrisc_picture picture;
-    assert_ok(syrisc_picture_read(&picture, test_path(name), NULL, &test_error));
+    struct syrisc_stack *stack = syrisc_stack_open(test_path(name), NULL, &test_error);
+    assert_ok(stack);
+    const struct syrisc_stack_shape *shape = syrisc_stack_shape(stack);
+    struct syrisc_picture picture = {shape->width,
+                                     shape->height,
+                                     {shape->pixel_size[0], shape->pixel_size[1]},
+                                     calloc(shape->width * shape->height, sizeof(float))};
+    assert_ok(picture.pixels && syrisc_stack_read(stack, 0, picture.pixels, &test_error));
+    syrisc_stack_destroy(stack);
     return picture;
 }
 

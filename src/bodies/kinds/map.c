@@ -125,7 +125,7 @@ static bool load(struct syrisc_body *body, const struct syrisc_loader *loader, s
     struct map *self = body->shape;
     struct syrisc_stack_shape shape;
     const size_t most[2] = {SYRISC_MAX_PIXELS_PER_AXIS, SYRISC_MAX_PIXELS_PER_AXIS};
-    if (!(self->values = syrisc_picture_read_doubles(&shape, self->file, most, loader->inputs, err)))
+    if (!(self->values = syrisc_picture_read(&shape, self->file, most, loader->inputs, err)))
         return syrisc_section_blame(body->section, "file", err);
     self->size[0] = shape.width;
     self->size[1] = shape.height;
