@@ -51,14 +51,12 @@ double syrisc_scenery_arrange_slice(struct syrisc_scenery *self, const struct sy
     const struct syrisc_pose still = syrisc_pose_identity();
     frame_tile(self, item);
     syrisc_bodies_place(&experiment->bodies, 0, &still, self->poses);
-    for (size_t i = 0; i < experiment->bodies.count; i++) {
-        self->poses[i].position[2] += experiment->bodies.items[i].distance;
+    for (size_t i = 0; i < experiment->bodies.count; i++)
         self->poses[i] = syrisc_pose_compose(&turn, &self->poses[i]);
-    }
-    double height = detector->pitch[1] / shot->magnification;
-    double row = (double)item->frame->number - (double)detector->pixels[1] / 2;
-    self->near = -(detector->centre[1] / shot->magnification + (row + 1) * height);
-    self->far = -(detector->centre[1] / shot->magnification + row * height);
+    double enlargement = syrisc_shot_enlargement(shot), height = detector->pitch[1] / enlargement;
+    double row = (double)item->frame->number - shot->slice_count / 2;
+    self->near = -(detector->centre[1] / enlargement + (row + 1) * height);
+    self->far = -(detector->centre[1] / enlargement + row * height);
     self->parallel = true;
     return height;
 }
@@ -69,7 +67,8 @@ static struct syrisc_view view_of(const struct syrisc_scenery *self, const struc
 {
     const struct syrisc_shot *shot = self->shot;
     double to_source = shot->experiment->source.distance;
-    double scale = self->parallel ? 1 : syrisc_magnification(shot->experiment, plane->distance);
+    double scale = syrisc_magnification(
+        shot->experiment, syrisc_shot_is_volume(shot) ? shot->specimen.distance : plane->distance);
     double lever = (shot->distance - plane->distance) / (to_source + shot->distance);
     struct syrisc_view view = {.diverges = !self->parallel,
                                .source = {self->source[0], self->source[1], -(to_source + plane->distance)},

@@ -45,6 +45,54 @@ static bool check_series_folders(const struct syrisc_output *output, struct syri
     return check_folder(folder.text, err);
 }
 
+/* The user named only the first file, so any other may replace only what this output wrote before. */
+static bool check_ours(const struct syrisc_output *output, const char *path, struct syrisc_error *err)
+{
+    struct syrisc_record record;
+    struct syrisc_error ignored;
+    bool is_ours = syrisc_record_read(&record, path, &ignored) && record.text &&
+                   (output->name.counter || !strcmp(record.place.output, output->name.base));
+    syrisc_record_clear(&record);
+    return is_ours || syrisc_refuse(err,
+                                    "it would replace %s, which is not from an earlier output of this name; "
+                                    "move that file, or choose another name",
+                                    path);
+}
+
+/* Frames of the same scene stay in a series: they are another part of the scan, from a run with --frames. */
+static bool is_stale(const struct syrisc_output *output, const char *path)
+{
+    struct syrisc_record record;
+    struct syrisc_error ignored;
+    const char *scene = output->dataset->scene ? output->dataset->scene : "";
+    bool stale = syrisc_record_read(&record, path, &ignored) && record.text &&
+                 (output->name.counter ? strcmp(record.dataset.scene, scene) != 0
+                                       : !strcmp(record.place.output, output->name.base));
+    syrisc_record_clear(&record);
+    return stale;
+}
+
+/* A part can neither join another scene's frames nor stand in for them. */
+static bool check_other_parts(const struct syrisc_output *output, struct syrisc_error *err)
+{
+    struct syrisc_path path = syrisc_name_beside(&output->name, syrisc_series_folders[SYRISC_PROJECTION]);
+    DIR *folder = opendir(path.text);
+    if (!folder)
+        return true;
+    bool ok = true;
+    for (const struct dirent *entry; ok && (entry = readdir(folder));) {
+        struct syrisc_path member = syrisc_path("%s/%s", path.text, entry->d_name);
+        if (syrisc_name_matches(&output->name, entry->d_name) && is_stale(output, member.text))
+            ok = syrisc_refuse(
+                err,
+                "%s is from a scene with other keys, and --frames adds only to a series of the same "
+                "scene; use that scene, choose another folder, or remove the earlier frames",
+                member.text);
+    }
+    closedir(folder);
+    return ok;
+}
+
 static bool check_file(const struct syrisc_output *output, size_t index, struct syrisc_error *err)
 {
     struct syrisc_path path = final_path(output, index), staged = syrisc_output_staged(output, index);
@@ -59,6 +107,8 @@ static bool check_file(const struct syrisc_output *output, size_t index, struct 
                              S_ISDIR(status.st_mode) ? "a folder" : "no plain file");
     if (output->dataset->inputs && !syrisc_inputs_spare(output->dataset->inputs, path.text, err))
         return false;
+    if ((index || output->name.counter) && !check_ours(output, path.text, err))
+        return false;
     return access(path.text, W_OK) == 0 || syrisc_refuse(err, "%s is write-protected", path.text);
 }
 
@@ -69,6 +119,8 @@ bool syrisc_destination_check(const struct syrisc_output *output, struct syrisc_
     bool ok = name->counter ? check_series_folders(output, folder, err) : check_folder(folder.text, err);
     for (size_t i = 0; ok && i < output->file_count; i++)
         ok = check_file(output, i, err);
+    if (ok && name->counter && output->dataset->is_part)
+        ok = check_other_parts(output, err);
     struct stat status;
     if (ok && lstat(syrisc_staging_folder(name).text, &status) == 0 && !S_ISDIR(status.st_mode))
         ok = syrisc_refuse(err, "%s is in the way; remove it", syrisc_staging_folder(name).text);
@@ -167,17 +219,9 @@ bool syrisc_destination_exists(const struct syrisc_output *output)
     return access(final_path(output, 0).text, F_OK) == 0;
 }
 
-/* Frames of the same scene stay in a series: they are another part of the scan, from a run with --frames. */
 static bool remove_if_stale(const struct syrisc_output *output, const char *path)
 {
-    struct syrisc_record record;
-    struct syrisc_error ignored;
-    const char *scene = output->dataset->scene ? output->dataset->scene : "";
-    bool is_stale = syrisc_record_read(&record, path, &ignored) && record.text &&
-                    (output->name.counter ? strcmp(record.dataset.scene, scene) != 0
-                                          : !strcmp(record.place.output, output->name.base));
-    syrisc_record_clear(&record);
-    return is_stale && unlink(path) == 0;
+    return is_stale(output, path) && unlink(path) == 0;
 }
 
 static void sweep_series(const struct syrisc_output *output, size_t kind)
@@ -201,9 +245,9 @@ void syrisc_destination_sweep(const struct syrisc_output *output)
     for (size_t kind = 0; kind < 3 && output->format->separates_kinds; kind++) {
         size_t pages = output->counts[kind] * output->planes;
         size_t part = (pages + output->pages_per_file - 1) / output->pages_per_file;
-        if (name->counter)
+        if (name->counter && !output->dataset->is_part)
             sweep_series(output, kind);
-        else
+        else if (!name->counter)
             while (remove_if_stale(output,
                                    syrisc_name_beside(name, syrisc_name_part(name, kind, part).text).text))
                 part++;

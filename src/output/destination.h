@@ -2,7 +2,8 @@
 #pragma once
 #include "output/output.h"
 
-/* Refuses a folder or a name that cannot be written. Creates nothing. */
+/* Refuses a folder or a name that cannot be written, or only by destroying what was not named. Creates
+ * nothing. */
 bool syrisc_destination_check(const struct syrisc_output *output, struct syrisc_error *err);
 /* Refuses two outputs that would write one file. */
 bool syrisc_destination_check_pair(const struct syrisc_output *a, const struct syrisc_output *b,

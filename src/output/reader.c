@@ -86,13 +86,12 @@ struct syrisc_reader *syrisc_reader_open(const char *path, struct syrisc_error *
                                             .layers = 1,
                                             .pixel_size = {NAN, NAN},
                                             .source_distance = NAN,
-                                            .energy = NAN,
+                                            .optics = {NAN, NAN, NAN},
                                             .exposure = NAN,
                                             .axis = NAN,
                                             .tilt = NAN,
                                             .periods = NAN,
-                                            .delta = NAN,
-                                            .beta = NAN};
+                                            .empty_beam = NAN};
     if ((self->path = syrisc_strdup(path, error)) && start(self, error))
         return self;
     syrisc_reader_destroy(self);

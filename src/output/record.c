@@ -46,14 +46,17 @@ static const struct field {
     {"pixel_width_m", REAL, AT(dataset.pixel_size[0])},
     {"pixel_height_m", REAL, AT(dataset.pixel_size[1])},
     {"source_distance_m", REAL, AT(dataset.source_distance)},
-    {"energy_kev", REAL, AT(dataset.energy)},
+    {"energy_kev", REAL, AT(dataset.optics.energy)},
     {"exposure_s", REAL, AT(dataset.exposure)},
     {"axis_column", REAL, AT(dataset.axis)},
     {"tilt_rad", REAL, AT(dataset.tilt)},
     {"steps", WHOLE, AT(dataset.steps)},
     {"periods", REAL, AT(dataset.periods)},
-    {"delta", REAL, AT(dataset.delta)},
-    {"beta", REAL, AT(dataset.beta)},
+    {"delta", REAL, AT(dataset.optics.delta)},
+    {"beta", REAL, AT(dataset.optics.beta)},
+    {"material", TEXT, AT(dataset.material)},
+    {"empty_beam", REAL, AT(dataset.empty_beam)},
+    {"sweep", TEXT, AT(dataset.sweep)},
 };
 
 /* Brief where that loses nothing. */
@@ -93,6 +96,15 @@ static void append_frame(struct syrisc_string *text, const struct syrisc_frame *
     syrisc_string_append(text, "\n", 1);
 }
 
+static void append_layer(struct syrisc_string *text, struct syrisc_optics optics)
+{
+    syrisc_string_printf(text, "; layer =");
+    append_real(text, optics.energy);
+    append_real(text, optics.delta);
+    append_real(text, optics.beta);
+    syrisc_string_append(text, "\n", 1);
+}
+
 char *syrisc_record_format(const struct syrisc_dataset *dataset, const struct syrisc_record_place *place,
                            struct syrisc_error *err)
 {
@@ -108,6 +120,8 @@ char *syrisc_record_format(const struct syrisc_dataset *dataset, const struct sy
         append_real(&text, dataset->distances[i]);
         syrisc_string_append(&text, "\n", 1);
     }
+    for (size_t i = 0; dataset->layer_optics && i < dataset->layers; i++)
+        append_layer(&text, dataset->layer_optics[i]);
     if (dataset->frame_count)
         syrisc_string_printf(&text, "; columns = kind number angle_rad time_s x_m y_m z_m value\n");
     for (size_t i = 0; i < dataset->frame_count; i++)
@@ -155,12 +169,20 @@ static bool parse_frame(char *value, struct syrisc_frame *frame)
            parse_real(&value, &frame->value);
 }
 
+static bool parse_layer(char *value, struct syrisc_optics *optics)
+{
+    return parse_real(&value, &optics->energy) && parse_real(&value, &optics->delta) &&
+           parse_real(&value, &optics->beta);
+}
+
 /* Names that this version does not know are passed over. */
 static bool parse_entry(struct syrisc_record *self, const char *name, char *value)
 {
     struct syrisc_dataset *dataset = &self->dataset;
     if (!strcmp(name, "frame"))
         return parse_frame(value, &self->frames[dataset->frame_count++]);
+    if (!strcmp(name, "layer"))
+        return parse_layer(value, &self->layer_optics[self->layer_count++]);
     if (!strcmp(name, "distance_m"))
         return parse_real(&value, &self->distances[dataset->distance_count++]);
     if (!strcmp(name, "series"))
@@ -199,7 +221,8 @@ static bool is_plausible(const struct syrisc_record *self)
     return self->place.output && dataset->quantity && dataset->unit && dataset->width && dataset->height &&
            dataset->layers && dataset->width <= SYRISC_MAX_PIXELS_PER_AXIS &&
            dataset->height <= SYRISC_MAX_PIXELS_PER_AXIS && dataset->layers <= SYRISC_MAX_PIXELS_PER_AXIS &&
-           dataset->distance_count <= SYRISC_MAX_DISTANCES;
+           dataset->distance_count <= SYRISC_MAX_DISTANCES &&
+           (!self->layer_count || self->layer_count == dataset->layers);
 }
 
 static bool parse_lines(struct syrisc_record *self)
@@ -229,10 +252,13 @@ bool syrisc_record_parse(struct syrisc_record *self, char *text, struct syrisc_e
         return syrisc_refuse(err, "its syrisc record is damaged");
     text[length - END_BYTES] = scene[1] = '\0';
     self->dataset.scene = scene + sizeof SCENE_MARK;
-    if (!(self->frames = syrisc_calloc(count_lines(text, "; frame = "), sizeof *self->frames, err)) ||
+    size_t layers = count_lines(text, "; layer = ");
+    if ((layers && !(self->layer_optics = syrisc_calloc(layers, sizeof *self->layer_optics, err))) ||
+        !(self->frames = syrisc_calloc(count_lines(text, "; frame = "), sizeof *self->frames, err)) ||
         !(self->distances = syrisc_calloc(count_lines(text, "; distance_m = "), sizeof(double), err)))
         return false;
     self->dataset.frames = self->frames;
+    self->dataset.layer_optics = self->layer_optics;
     self->dataset.distances = self->distances;
     return (parse_lines(self) && is_plausible(self)) || syrisc_refuse(err, "its syrisc record is damaged");
 }
@@ -299,5 +325,6 @@ void syrisc_record_clear(struct syrisc_record *self)
     free(self->text);
     free(self->frames);
     free(self->distances);
+    free(self->layer_optics);
     *self = (struct syrisc_record){0};
 }

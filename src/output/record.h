@@ -4,6 +4,7 @@
 #include "output/store.h"
 
 #define SYRISC_RECORD_FORMAT 1
+#define SYRISC_LAYER_LINE_BYTES 90 /* at most */
 
 /* Where one file stands within its output. */
 struct syrisc_record_place {
@@ -17,9 +18,11 @@ struct syrisc_record_place {
 struct syrisc_record {
     struct syrisc_dataset dataset; /* its frames are those of this file, and its sample is the stored one */
     struct syrisc_record_place place;
-    char *text; /* a parsed record owns these three */
+    char *text; /* a parsed record owns these four */
     struct syrisc_frame *frames;
     double *distances;
+    struct syrisc_optics *layer_optics;
+    size_t layer_count;
 };
 
 /* Ends with a line that gives its length, by which it is found at the end of a file. */

@@ -5,6 +5,12 @@
 #include "base/frame.h"
 #include "io/inputs.h"
 
+/* The mean detected energy, and the sample's constants there against its surroundings; NAN without a sample.
+ */
+struct syrisc_optics {
+    double energy, delta, beta;
+};
+
 /* One array, [frame][distance][layer][row][column], and the files that receive it. */
 struct syrisc_dataset {
     const char *quantity, *unit; /* such as "intensity" and "counts" */
@@ -18,21 +24,35 @@ struct syrisc_dataset {
     bool is_series;                    /* it has a frame axis, even for one frame */
     const struct syrisc_frame *frames; /* darks, then flats, then projections */
     size_t frame_count;
-    const double *distances;
+    bool is_part;            /* the scan has further projections */
+    const char *sweep;       /* the swept key, or NULL or empty; the numbers below that it changes are NAN */
+    const double *distances; /* from the sample's plane */
     size_t distance_count;
 
     double pixel_size[2];   /* where the X-rays land on the detector */
-    double source_distance; /* INFINITY for a plane wave */
-    double energy;          /* the mean detected one */
+    double source_distance; /* to the sample's plane; INFINITY for a plane wave */
     double exposure;        /* NAN where there is none */
     double axis;            /* column of the rotation axis, with the first pixel's centre at 0; else NAN */
     double tilt;
-    size_t steps;       /* grating positions per run, or 0 */
-    double periods;     /* that they cover */
-    double delta, beta; /* of the sample's first material at `energy`; NAN without one */
+    size_t steps;                             /* grating positions per run, or 0 */
+    double periods;                           /* that they cover */
+    const char *material;                     /* the sample's main one, or NULL or empty */
+    struct syrisc_optics optics;              /* over all layers */
+    const struct syrisc_optics *layer_optics; /* one for each layer where they differ in energy; else NULL */
+    double empty_beam; /* what every pixel reads without the sample; NAN where only flats can tell */
     const char *scene;
     uint64_t tiff_limit; /* bytes at which TIFF stacks are split; 0 for 4 GiB */
 };
+
+static inline struct syrisc_optics syrisc_dataset_optics(const struct syrisc_dataset *self, size_t layer)
+{
+    return self->layer_optics ? self->layer_optics[layer] : self->optics;
+}
+
+static inline bool syrisc_dataset_sweeps(const struct syrisc_dataset *self)
+{
+    return self->sweep && *self->sweep;
+}
 
 /* A rectangle of one image, through all its layers. */
 struct syrisc_patch {

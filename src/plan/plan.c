@@ -25,27 +25,23 @@ static bool list_frames(struct syrisc_plan *self, const struct syrisc_plan_reque
     for (size_t i = request->first_frame; i < end; i++)
         self->frames[count++] = syrisc_scan_frame(scan, SYRISC_PROJECTION, i);
     self->datasets[0].frame_count = count;
-
-    size_t rows = (size_t)self->experiment->detector.pixels[1];
-    if (!(self->slices = syrisc_calloc(rows, sizeof *self->slices, err)))
-        return false;
-    for (size_t i = 0; i < rows; i++)
-        self->slices[i] = (struct syrisc_frame){.kind = SYRISC_PROJECTION, .number = i, .value = NAN};
     return true;
 }
 
-static struct syrisc_index sample_index(const struct syrisc_shot *shot)
+static bool list_slices(struct syrisc_plan *self, const struct syrisc_shot *shot, struct syrisc_error *err)
 {
-    struct syrisc_index index = {NAN, NAN};
-    const struct syrisc_bodies *bodies = &shot->experiment->bodies;
-    struct syrisc_error ignored;
-    for (const struct syrisc_body *body = bodies->items;
-         bodies->count && body < bodies->items + bodies->count; body++)
-        if (body->on_stage && body->material_count && !syrisc_material_is_vacuum(body->materials[0]))
-            return syrisc_material_index(body->materials[0], shot->terms.mean_energy, &index, &ignored)
-                       ? index
-                       : (struct syrisc_index){NAN, NAN};
-    return index;
+    if (self->slices)
+        return true;
+    if (!(shot->slice_count <= SYRISC_MAX_STORED_FRAMES))
+        return syrisc_section_refuse(
+            self->experiment->scan.section, "feed", err,
+            "the true volume would need %.3g slices to cover the helix, and can have at most %ld",
+            shot->slice_count, (long)SYRISC_MAX_STORED_FRAMES);
+    if (!(self->slices = syrisc_calloc((size_t)shot->slice_count, sizeof *self->slices, err)))
+        return false;
+    for (size_t i = 0; i < (size_t)shot->slice_count; i++)
+        self->slices[i] = (struct syrisc_frame){.kind = SYRISC_PROJECTION, .number = i, .value = NAN};
+    return true;
 }
 
 static const char *unit_of(const struct syrisc_shot *shot)
@@ -59,12 +55,9 @@ static struct syrisc_dataset dataset_of(const struct syrisc_plan *self, const st
                                         size_t distances)
 {
     const struct syrisc_experiment *experiment = self->experiment;
-    const struct syrisc_detector *detector = &experiment->detector;
     const struct syrisc_scan *scan = &experiment->scan;
-    size_t skipped =
-        shot->quantity == SYRISC_INTENSITY ? 0 : scan->counts[SYRISC_DARK] + scan->counts[SYRISC_FLAT];
-    struct syrisc_index index = sample_index(shot);
-    double axis = (scan->axis_offset * shot->magnification - detector->centre[0]) / detector->pitch[0];
+    size_t references = scan->counts[SYRISC_DARK] + scan->counts[SYRISC_FLAT];
+    size_t skipped = shot->quantity == SYRISC_INTENSITY ? 0 : references;
     struct syrisc_dataset dataset = {
         .quantity = syrisc_quantity_name(shot->quantity),
         .unit = unit_of(shot),
@@ -75,30 +68,60 @@ static struct syrisc_dataset dataset_of(const struct syrisc_plan *self, const st
         .is_series = scan->section != NULL,
         .frames = self->frames + skipped,
         .frame_count = self->datasets[0].frame_count - skipped,
-        .distances = detector->distances.values,
+        .is_part = self->datasets[0].frame_count - references < scan->counts[SYRISC_PROJECTION],
+        .sweep = syrisc_shot_sweeps(shot) ? syrisc_section_find(scan->section, "key")->value : NULL,
         .distance_count = distances,
-        .pixel_size = {detector->pitch[0], detector->pitch[1]},
-        .source_distance = experiment->source.distance,
-        .energy = shot->terms.mean_energy,
-        .exposure = detector->exposure,
-        .axis = scan->rotates ? axis + (double)(detector->pixels[0] - 1) / 2 : NAN,
         .tilt = scan->tilt,
         .steps = scan->steps,
         .periods = scan->periods,
-        .delta = index.delta,
-        .beta = index.beta,
         .scene = self->scene_text,
         .inputs = &experiment->inputs,
     };
     if (syrisc_shot_is_volume(shot)) {
         dataset.is_series = true;
         dataset.frames = self->slices;
-        dataset.frame_count = (size_t)detector->pixels[1];
-        dataset.pixel_size[0] = dataset.pixel_size[1] = detector->pitch[0] / shot->magnification;
-        dataset.axis = NAN;
+        dataset.frame_count = (size_t)shot->slice_count;
+        dataset.is_part = false;
         dataset.steps = 0;
     }
     return dataset;
+}
+
+/* The frames of the whole sweep with the least and the greatest value, so that all parts record the same. */
+static void find_extremes(const struct syrisc_scan *scan, struct syrisc_frame extremes[2])
+{
+    extremes[0] = extremes[1] = syrisc_scan_frame(scan, SYRISC_PROJECTION, 0);
+    for (size_t i = 1; i < scan->counts[SYRISC_PROJECTION]; i++) {
+        struct syrisc_frame frame = syrisc_scan_frame(scan, SYRISC_PROJECTION, i);
+        if (frame.value < extremes[0].value)
+            extremes[0] = frame;
+        if (frame.value > extremes[1].value)
+            extremes[1] = frame;
+    }
+}
+
+/* No frame need have the scene's own value, so only what the extremes share is recorded. */
+static bool record_sweep(struct syrisc_conditions *conditions, const struct syrisc_shot *shot,
+                         struct syrisc_dataset *dataset, struct syrisc_resources resources,
+                         struct syrisc_error *err)
+{
+    struct syrisc_frame extremes[2];
+    find_extremes(&shot->experiment->scan, extremes);
+    struct syrisc_dataset other = *dataset;
+    struct syrisc_conditions others = {0};
+    struct syrisc_texts warnings = {0}; /* each frame gives its own when it is run */
+    bool ok = true;
+    for (int i = 0; ok && i < 2; i++) {
+        struct syrisc_swept swept = {0};
+        ok = syrisc_swept_init(&swept, shot, &extremes[i], resources, &warnings, err) &&
+             syrisc_conditions_record(i ? &others : conditions, swept.shot, i ? &other : dataset, err);
+        syrisc_swept_clear(&swept);
+    }
+    if (ok)
+        syrisc_conditions_narrow(conditions, dataset, &other);
+    syrisc_conditions_clear(&others);
+    syrisc_texts_clear(&warnings);
+    return ok;
 }
 
 static bool check_sweep(const struct syrisc_shot *shot, const struct syrisc_dataset *dataset,
@@ -117,6 +140,21 @@ static bool check_sweep(const struct syrisc_shot *shot, const struct syrisc_data
     return true;
 }
 
+static bool add_dataset(struct syrisc_plan *self, const struct syrisc_shot *shot, size_t distances,
+                        struct syrisc_resources resources, struct syrisc_texts *warnings,
+                        struct syrisc_error *err)
+{
+    struct syrisc_dataset *dataset = &self->datasets[self->dataset_count];
+    struct syrisc_conditions *conditions = &self->conditions[self->dataset_count];
+    if (syrisc_shot_is_volume(shot) && !list_slices(self, shot, err))
+        return false;
+    *dataset = dataset_of(self, shot, distances);
+    if (!syrisc_shot_sweeps(shot))
+        return syrisc_conditions_record(conditions, shot, dataset, err);
+    return check_sweep(shot, dataset, resources, warnings, err) &&
+           record_sweep(conditions, shot, dataset, resources, err);
+}
+
 static bool add_quantity(struct syrisc_plan *self, enum syrisc_quantity quantity,
                          struct syrisc_resources resources, struct syrisc_texts *warnings,
                          struct syrisc_error *err)
@@ -129,14 +167,12 @@ static bool add_quantity(struct syrisc_plan *self, enum syrisc_quantity quantity
         if (!shot)
             return false;
         self->shots[self->shot_count++] = (struct syrisc_planned_shot){self->dataset_count, shot};
-        if (!i)
-            *dataset = dataset_of(self, shot, distances);
+        if (!i && !add_dataset(self, shot, distances, resources, warnings, err))
+            return false;
         if ((double)shot->tiles[0] * (double)shot->tiles[1] * (double)dataset->frame_count > SYRISC_MAX_TILES)
             return syrisc_refuse(
                 err, "%s: the run has more than %d tiles; allow larger ones, or pick fewer --frames",
                 self->experiment->document->file, SYRISC_MAX_TILES);
-        if (!i && syrisc_shot_sweeps(shot) && !check_sweep(shot, dataset, resources, warnings, err))
-            return false;
     }
     self->dataset_count++;
     return true;
@@ -191,6 +227,8 @@ void syrisc_plan_clear(struct syrisc_plan *self)
 {
     for (size_t i = 0; i < self->shot_count; i++)
         syrisc_shot_destroy(self->shots[i].shot);
+    for (int i = 0; i < SYRISC_QUANTITIES; i++)
+        syrisc_conditions_clear(&self->conditions[i]);
     free(self->shots);
     free(self->slices);
     free(self->frames);

@@ -1,7 +1,6 @@
 /* The plan of a whole run: a dataset for each quantity, and a shot for each of its distances. */
 #pragma once
-#include "output/store.h"
-#include "plan/shot.h"
+#include "plan/conditions.h"
 
 struct syrisc_plan_request {
     const struct syrisc_texts *files; /* replace the scene's [output] unless empty */
@@ -19,6 +18,7 @@ struct syrisc_plan {
     char *scene_text;
     struct syrisc_frame *frames, *slices;
     struct syrisc_dataset datasets[SYRISC_QUANTITIES]; /* the first is the intensity, written or not */
+    struct syrisc_conditions conditions[SYRISC_QUANTITIES];
     size_t dataset_count;
     struct syrisc_planned_shot *shots;
     size_t shot_count;

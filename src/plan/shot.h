@@ -7,7 +7,7 @@
 #include "bodies/projector.h"
 #include "detectors/finisher.h"
 #include "propagation/propagator.h"
-#include "scene/experiment.h"
+#include "scene/specimen.h"
 
 /* What the planner may count on from a device. */
 struct syrisc_resource {
@@ -57,9 +57,11 @@ struct syrisc_shot {
     enum syrisc_quantity quantity;
     size_t distance_index;
     double distance, magnification; /* of the detector */
+    struct syrisc_specimen specimen;
 
     /* What it yields. */
     long pixels[2];
+    double slice_count; /* of a volume: the detector's rows, and as many more as a helical scan passes */
     size_t layers;
     enum syrisc_sample sample;
     struct syrisc_layer contents; /* the bodies that take part, and their materials */
@@ -106,6 +108,12 @@ struct syrisc_allotment syrisc_shot_allot(const struct syrisc_shot *self,
 static inline bool syrisc_shot_is_volume(const struct syrisc_shot *self)
 {
     return self->quantity == SYRISC_DELTA || self->quantity == SYRISC_BETA;
+}
+
+/* From the sample's plane to the detector. */
+static inline double syrisc_shot_enlargement(const struct syrisc_shot *self)
+{
+    return self->magnification / syrisc_magnification(self->experiment, self->specimen.distance);
 }
 
 static inline bool syrisc_shot_has_wave(const struct syrisc_shot *self)

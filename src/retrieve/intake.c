@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/string.h"
 
+#include <math.h>
 #include <string.h>
 
 /* That any method keeps on the device beside its own grid. */
@@ -29,6 +30,11 @@ static bool open_supply(struct syrisc_intake *self, enum syrisc_frame_kind kind,
     if (path && !supply->count)
         return syrisc_refuse(err, "%s holds no %s", path,
                              kind == SYRISC_PROJECTION ? "projections" : "frames");
+    enum syrisc_frame_kind held =
+        supply->count ? syrisc_reader_frame(supply->reader, supply->kind, 0)->kind : kind;
+    if (kind != SYRISC_PROJECTION && held != SYRISC_PROJECTION && held != kind)
+        return syrisc_refuse(err, "%s holds %s; are --flats and --darks swapped?", supply->path,
+                             held == SYRISC_FLAT ? "flats" : "darks");
     const struct syrisc_dataset *own = syrisc_reader_dataset(supply->reader);
     if (own->sample == SYRISC_COMPLEX64 || own->sample == SYRISC_COMPLEX128)
         return syrisc_refuse(err, "%s holds a complex wave, and retrieval starts from intensities",
@@ -142,8 +148,52 @@ bool syrisc_intake_mean(struct syrisc_intake *self, enum syrisc_frame_kind kind,
     return syrisc_intake_sum(self, &summation, mean, err);
 }
 
-bool syrisc_intake_begin(struct syrisc_intake *self, size_t distance, struct syrisc_error *err)
+static double value_of(const struct syrisc_supply *supply, size_t frame)
 {
-    return !self->dark || syrisc_intake_mean(self, SYRISC_DARK, distance, 0,
-                                             self->supplies[SYRISC_DARK].count, self->dark, err);
+    return syrisc_reader_frame(supply->reader, supply->kind, frame)->value;
+}
+
+static bool pick(struct syrisc_intake *self, enum syrisc_frame_kind kind, double value,
+                 struct syrisc_error *err)
+{
+    struct syrisc_supply *supply = &self->supplies[kind];
+    supply->used = supply->count;
+    if (!supply->count || !syrisc_dataset_sweeps(self->dataset) ||
+        !syrisc_dataset_sweeps(syrisc_reader_dataset(supply->reader)))
+        return true;
+    for (supply->first = 0; supply->first < supply->count && value_of(supply, supply->first) != value;)
+        supply->first++;
+    for (supply->used = 0; supply->first + supply->used < supply->count &&
+                           value_of(supply, supply->first + supply->used) == value;)
+        supply->used++;
+    return supply->used ||
+           syrisc_refuse(err, "%s has no %s for the value %g of %s", supply->path,
+                         kind == SYRISC_FLAT ? "flats" : "darks", value, self->dataset->sweep);
+}
+
+bool syrisc_intake_begin(struct syrisc_intake *self, size_t distance, size_t projection, bool *is_new,
+                         struct syrisc_error *err)
+{
+    const struct syrisc_supply *projections = &self->supplies[SYRISC_PROJECTION],
+                               *darks = &self->supplies[SYRISC_DARK];
+    double value = value_of(projections, projection);
+    *is_new = !projection ||
+              (syrisc_dataset_sweeps(self->dataset) && value != value_of(projections, projection - 1));
+    return !*is_new || (pick(self, SYRISC_FLAT, value, err) && pick(self, SYRISC_DARK, value, err) &&
+                        (!self->dark || syrisc_intake_mean(self, SYRISC_DARK, distance, darks->first,
+                                                           darks->used, self->dark, err)));
+}
+
+bool syrisc_intake_check_flat(struct syrisc_intake *self, struct syrisc_buffer *flat,
+                              struct syrisc_error *err)
+{
+    if (!syrisc_queue_read(self->queue, flat, 0, self->pixels, self->bytes, err))
+        return false;
+    double sum = 0;
+    for (size_t i = 0; i < self->bytes / sizeof *self->pixels; i++)
+        sum += isfinite(self->pixels[i]) ? self->pixels[i] : 0;
+    return sum > 0 ||
+           syrisc_refuse(err, "the flats of %s %s", self->supplies[SYRISC_FLAT].path,
+                         self->dark ? "are no brighter than the darks; are --flats and --darks swapped?"
+                                    : "hold no beam");
 }

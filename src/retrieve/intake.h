@@ -14,8 +14,9 @@ struct syrisc_intake {
         struct syrisc_reader *reader;
         enum syrisc_frame_kind kind; /* that the frames have in that reader */
         size_t count;
-    } supplies[3]; /* by enum syrisc_frame_kind */
-    float *pixels; /* one image, free for other use between calls */
+        size_t first, used; /* the flats or darks that go with the projection at hand */
+    } supplies[3];          /* by enum syrisc_frame_kind */
+    float *pixels;          /* one image, free for other use between calls */
     struct syrisc_buffer *frame, *dark;
 };
 
@@ -25,8 +26,14 @@ bool syrisc_intake_open(struct syrisc_intake *self, struct syrisc_queue *queue, 
                         long layer, struct syrisc_error *err);
 void syrisc_intake_clear(struct syrisc_intake *self);
 
-/* Takes the mean dark of this distance, which every later sum subtracts. */
-bool syrisc_intake_begin(struct syrisc_intake *self, size_t distance, struct syrisc_error *err);
+/* Picks the flats and darks of a projection: all, or in a sweep those of its value. Takes the mean dark,
+ * which every later sum subtracts. Projections come in order, from 0 at each distance. `*is_new` says that
+ * the flats must be summed again. */
+bool syrisc_intake_begin(struct syrisc_intake *self, size_t distance, size_t projection, bool *is_new,
+                         struct syrisc_error *err);
+/* Refuses a mean flat, less the dark, that holds no beam. */
+bool syrisc_intake_check_flat(struct syrisc_intake *self, struct syrisc_buffer *flat,
+                              struct syrisc_error *err);
 
 /* Weighted sums over consecutive frames. */
 struct syrisc_summation {

@@ -49,16 +49,38 @@ static double either(double given, double otherwise)
     return isnan(given) ? otherwise : given;
 }
 
-static bool refuse_missing(const struct options *options, const char *what, const char *flag,
-                           struct syrisc_error *err)
+static bool refuse_missing(const struct syrisc_dataset *dataset, const struct options *options,
+                           const char *what, const char *flag, struct syrisc_error *err)
 {
+    if (syrisc_dataset_sweeps(dataset))
+        return syrisc_refuse(
+            err,
+            "%s is a sweep of %s, and does not give %s for all frames alike; simulate each value by "
+            "itself, or retrieve one frame at a time and add %s",
+            options->common.input, dataset->sweep, what, flag);
     return syrisc_refuse(err, "%s does not give %s; add %s", options->common.input, what, flag);
+}
+
+/* One flag cannot stand for all the values of a sweep. */
+static bool check_sweep(const struct paganin *self, const struct options *options, struct syrisc_error *err)
+{
+    const struct syrisc_dataset *model = &self->retrieval->model;
+    double geometry =
+        model->optics.energy + model->source_distance + model->pixel_size[0] + model->pixel_size[1];
+    for (size_t i = 0; i < model->distance_count; i++)
+        geometry += model->distances[i];
+    if (!syrisc_dataset_sweeps(model) || !isnan(geometry))
+        return true;
+    if (self->retrieval->intake.supplies[SYRISC_PROJECTION].count > 1)
+        return refuse_missing(model, options, "the energy and geometry", "its values as flags", err);
+    return !isnan(either(options->source_distance, model->source_distance)) ||
+           refuse_missing(model, options, "the source's distance", "--source-distance", err);
 }
 
 static bool settle_geometry(struct syrisc_dataset *model, const struct options *options,
                             struct syrisc_error *err)
 {
-    model->energy = either(options->energy, model->energy);
+    model->optics.energy = either(options->energy, model->optics.energy);
     model->source_distance =
         either(options->source_distance, model->source_distance > 0 ? model->source_distance : INFINITY);
     for (int axis = 0; axis < 2; axis++)
@@ -70,14 +92,15 @@ static bool settle_geometry(struct syrisc_dataset *model, const struct options *
         model->distances = &options->distance;
         model->distance_count = 1;
     }
-    if (!(model->energy > 0))
-        return refuse_missing(options, "the energy", "--energy, such as 20keV", err);
+    if (!(model->optics.energy > 0))
+        return refuse_missing(model, options, "the energy", "--energy, such as 20keV", err);
     if (!(model->pixel_size[0] > 0 && model->pixel_size[1] > 0))
-        return refuse_missing(options, "the pixel size", "--pixel-size, such as 1.2um", err);
+        return refuse_missing(model, options, "the pixel size", "--pixel-size, such as 1.2um", err);
     bool known = model->distance_count > 0;
     for (size_t i = 0; i < model->distance_count; i++)
         known = known && model->distances[i] >= 0;
-    return known || refuse_missing(options, "the detector's distance", "--distance, such as 50cm", err);
+    return known ||
+           refuse_missing(model, options, "the detector's distance", "--distance, such as 50cm", err);
 }
 
 static bool look_up_material(struct syrisc_dataset *model, const struct options *options,
@@ -87,10 +110,10 @@ static bool look_up_material(struct syrisc_dataset *model, const struct options 
     const struct syrisc_material *material =
         catalogue ? syrisc_catalogue_vary(catalogue, options->material, options->density, -1, err) : NULL;
     struct syrisc_index index = {0};
-    bool ok = material && syrisc_material_index(material, model->energy, &index, err);
+    bool ok = material && syrisc_material_index(material, model->optics.energy, &index, err);
     syrisc_catalogue_destroy(catalogue);
-    model->delta = index.delta;
-    model->beta = index.beta;
+    model->optics.delta = index.delta;
+    model->optics.beta = index.beta;
     return ok || syrisc_error_prefix(err, "--material");
 }
 
@@ -101,24 +124,42 @@ static bool settle_optics(struct paganin *self, const struct options *options, s
         return syrisc_refuse(err, "--density needs --material");
     if (!isnan(options->ratio) && !isnan(options->delta) && !isnan(options->beta))
         return syrisc_refuse(err, "give two of --delta, --beta and --ratio, not all three");
+    /* The file's constants hold at its own energy only. */
+    const struct syrisc_intake *intake = &self->retrieval->intake;
+    struct syrisc_optics own = syrisc_dataset_optics(intake->dataset, intake->layer);
+    bool is_stale = !isnan(own.delta) && fabs(model->optics.energy / own.energy - 1) > 1e-5;
+    if (is_stale)
+        model->optics.delta = model->optics.beta = NAN;
+    if (options->material || is_stale || !isnan(options->delta) || !isnan(options->beta))
+        model->material = options->material;
     if (options->material && !look_up_material(model, options, err))
         return false;
-    model->delta = either(options->delta, either(options->ratio * options->beta, model->delta));
-    model->beta = either(options->beta, isnan(options->ratio) ? model->beta : model->delta / options->ratio);
-    self->ratio = either(options->ratio, model->delta / model->beta);
-    if (model->beta == 0)
+    model->optics.delta = either(options->delta, either(options->ratio * options->beta, model->optics.delta));
+    model->optics.beta = either(options->beta, isnan(options->ratio) ? model->optics.beta
+                                                                     : model->optics.delta / options->ratio);
+    self->ratio = either(options->ratio, model->optics.delta / model->optics.beta);
+    if (model->optics.beta == 0)
         return syrisc_refuse(
             err, "the method needs a material that absorbs, but beta is 0; add --ratio or --beta");
+    if (is_stale && isnan(self->ratio))
+        return syrisc_refuse(
+            err,
+            "--energy: %s gives the constants of its sample (%s) at %.6g keV only; add --material, "
+            "--delta with --beta, or --ratio",
+            options->common.input, intake->dataset->material ? intake->dataset->material : "unnamed",
+            own.energy);
     if (!(self->ratio >= 0))
-        return refuse_missing(options, "a material with positive constants",
+        return refuse_missing(model, options, "a material with positive constants",
                               "--material, --delta with --beta, or --ratio", err);
-    self->quantity = options->quantity >= 0 ? options->quantity : isnan(model->beta) ? PHASE : THICKNESS;
-    return self->quantity == PHASE || !isnan(model->beta) ||
+    self->quantity = options->quantity >= 0      ? options->quantity
+                     : isnan(model->optics.beta) ? PHASE
+                                                 : THICKNESS;
+    return self->quantity == PHASE || !isnan(model->optics.beta) ||
            syrisc_refuse(
                err, "--ratio alone gives only the phase; for a thickness add --delta, --beta or --material");
 }
 
-/* Without flats, the images must already have been divided by the empty beam. */
+/* Without flats, another program's images must already have been divided by the empty beam. */
 static bool check_relative(struct syrisc_intake *intake, const struct options *options,
                            struct syrisc_error *err)
 {
@@ -128,7 +169,7 @@ static bool check_relative(struct syrisc_intake *intake, const struct options *o
     size_t count = intake->bytes / sizeof *intake->pixels, bright = 0;
     for (size_t i = 0; i < count; i++)
         bright += intake->pixels[i] > MOST_RELATIVE;
-    return 10 * bright <= count || refuse_missing(options, "the counts of the empty beam",
+    return 10 * bright <= count || refuse_missing(intake->dataset, options, "the counts of the empty beam",
                                                   "--flats FILE or --flat-level COUNTS", err);
 }
 
@@ -138,10 +179,14 @@ static bool settle_flat(struct paganin *self, const struct options *options, str
     self->flat_level = either(options->flat_level, 1);
     if (!isnan(options->flat_level))
         return !options->common.flats || syrisc_refuse(err, "give --flats or --flat-level, not both");
-    if (!intake->supplies[SYRISC_FLAT].count)
+    if (intake->supplies[SYRISC_FLAT].count)
+        return (self->flat = syrisc_buffer_acquire(intake->queue, intake->bytes, err)) != NULL;
+    if (!intake->dataset->scene)
         return check_relative(intake, options, err);
-    self->flat = syrisc_buffer_acquire(intake->queue, intake->bytes, err);
-    return self->flat != NULL;
+    self->flat_level = intake->dataset->empty_beam;
+    return self->flat_level > 0 ||
+           refuse_missing(intake->dataset, options, "the empty beam",
+                          "flats = 1 to its [scan], --flats FILE or --flat-level COUNTS", err);
 }
 
 static double magnification(const struct syrisc_dataset *model, size_t distance)
@@ -154,7 +199,8 @@ static double filter_width(const struct paganin *self, size_t distance, int axis
 {
     const struct syrisc_dataset *model = &self->retrieval->model;
     double path = model->distances[distance] * magnification(model, distance);
-    return sqrt(syrisc_wavelength(model->energy) * path * self->ratio / (4 * M_PI)) / model->pixel_size[axis];
+    return sqrt(syrisc_wavelength(model->optics.energy) * path * self->ratio / (4 * M_PI)) /
+           model->pixel_size[axis];
 }
 
 static double widest_filter(const struct paganin *self, int axis)
@@ -193,7 +239,8 @@ static bool retrieve_frame(struct paganin *self, size_t result, size_t frame, si
     const long *extent = grid->shape.extent, *first = self->image.first, *count = self->image.count;
     double scale = self->quantity == PHASE
                        ? self->ratio / 2
-                       : -1 / syrisc_attenuation((struct syrisc_index){.beta = model->beta}, model->energy);
+                       : -1 / syrisc_attenuation((struct syrisc_index){.beta = model->optics.beta},
+                                                 model->optics.energy);
     return syrisc_intake_mean(intake, SYRISC_PROJECTION, distance, frame, 1, self->mean, err) &&
            syrisc_intake_launch(intake, "paganin_begin", extent[0], extent[1],
                                 SYRISC_ARGUMENTS(SYRISC_BUFFER(grid->image),
@@ -221,6 +268,17 @@ static bool retrieve_frame(struct paganin *self, size_t result, size_t frame, si
            syrisc_retrieval_write(self->retrieval, result, frame, distance, intake->pixels, err);
 }
 
+static bool renew_flat(struct paganin *self, size_t frame, size_t distance, struct syrisc_error *err)
+{
+    struct syrisc_intake *intake = &self->retrieval->intake;
+    const struct syrisc_supply *flats = &intake->supplies[SYRISC_FLAT];
+    bool is_new;
+    return syrisc_intake_begin(intake, distance, frame, &is_new, err) &&
+           (!is_new || !self->flat ||
+            (syrisc_intake_mean(intake, SYRISC_FLAT, distance, flats->first, flats->used, self->flat, err) &&
+             syrisc_intake_check_flat(intake, self->flat, err)));
+}
+
 static bool retrieve_all(struct paganin *self, const struct options *options, struct syrisc_error *err)
 {
     struct syrisc_intake *intake = &self->retrieval->intake;
@@ -229,15 +287,11 @@ static bool retrieve_all(struct paganin *self, const struct options *options, st
                                          1, &options->common.output);
     if (!syrisc_retrieval_open(self->retrieval, 1, err) || !make_grid(self, err))
         return false;
-    for (size_t distance = 0; distance < intake->distance_count; distance++) {
-        if (!syrisc_intake_begin(intake, distance, err) ||
-            (self->flat && !syrisc_intake_mean(intake, SYRISC_FLAT, distance, 0,
-                                               intake->supplies[SYRISC_FLAT].count, self->flat, err)))
-            return false;
+    for (size_t distance = 0; distance < intake->distance_count; distance++)
         for (size_t frame = 0; frame < intake->supplies[SYRISC_PROJECTION].count; frame++)
-            if (!retrieve_frame(self, result, frame, distance, err))
+            if (!renew_flat(self, frame, distance, err) ||
+                !retrieve_frame(self, result, frame, distance, err))
                 return false;
-    }
     return true;
 }
 
@@ -245,11 +299,12 @@ static void report(const struct paganin *self)
 {
     const struct syrisc_dataset *model = &self->retrieval->model;
     struct syrisc_string *text = &self->retrieval->report;
-    syrisc_string_printf(text, "result     %s\nenergy     %.6g keV\nmaterial   delta / beta = %.4g",
-                         self->quantity == PHASE ? "phase in radians" : "thickness in metres", model->energy,
-                         self->ratio);
-    if (!isnan(model->beta))
-        syrisc_string_printf(text, ", delta = %.4g, beta = %.4g", model->delta, model->beta);
+    const char *name = model->material ? model->material : "";
+    syrisc_string_printf(text, "result     %s\nenergy     %.6g keV\nmaterial   %s%sdelta / beta = %.4g",
+                         self->quantity == PHASE ? "phase in radians" : "thickness in metres",
+                         model->optics.energy, name, *name ? ": " : "", self->ratio);
+    if (!isnan(model->optics.beta))
+        syrisc_string_printf(text, ", delta = %.4g, beta = %.4g", model->optics.delta, model->optics.beta);
     for (size_t i = 0; i < model->distance_count; i++)
         syrisc_string_printf(text, "\ndistance   %s, magnification %.4g, a pixel spans %s of the sample",
                              syrisc_show_length(model->distances[i]).text, magnification(model, i),
@@ -273,8 +328,9 @@ static void report(const struct paganin *self)
 static bool run(struct syrisc_retrieval *retrieval, const void *options, struct syrisc_error *err)
 {
     struct paganin self = {.retrieval = retrieval};
-    bool ok = settle_geometry(&retrieval->model, options, err) && settle_optics(&self, options, err) &&
-              settle_flat(&self, options, err) && retrieve_all(&self, options, err);
+    bool ok = check_sweep(&self, options, err) && settle_geometry(&retrieval->model, options, err) &&
+              settle_optics(&self, options, err) && settle_flat(&self, options, err) &&
+              retrieve_all(&self, options, err);
     if (ok)
         report(&self);
     syrisc_grid_destroy(self.grid);

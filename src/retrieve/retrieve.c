@@ -2,6 +2,7 @@
 #include "compute/context.h"
 #include "retrieve/retrieval.h"
 
+#include <math.h>
 #include <strings.h>
 #include <sys/stat.h>
 
@@ -93,6 +94,9 @@ static char *retrieve(struct syrisc_queue *queue, const struct syrisc_retrieval_
     if (syrisc_intake_open(&self.intake, queue, paths, options->layer, err)) {
         self.model = *self.intake.dataset;
         self.model.sample = SYRISC_FLOAT32;
+        self.model.optics = syrisc_dataset_optics(self.intake.dataset, self.intake.layer);
+        self.model.layer_optics = NULL;
+        self.model.empty_beam = NAN;
         if (method->run(&self, options, err) && finish(&self, err))
             report = syrisc_string_finish(&self.report, err);
     }

@@ -141,17 +141,28 @@ static bool retrieve_run(struct stepping *self, size_t run, size_t distance, str
     return ok;
 }
 
-static bool retrieve_all(struct stepping *self, struct syrisc_error *err)
+static bool renew_flat(struct stepping *self, size_t run, size_t distance, struct syrisc_error *err)
 {
     struct syrisc_intake *intake = &self->retrieval->intake;
-    for (size_t distance = 0; distance < intake->distance_count; distance++) {
-        if (!syrisc_intake_begin(intake, distance, err) ||
-            !fit(self, SYRISC_FLAT, distance, 0, intake->supplies[SYRISC_FLAT].count, err))
-            return false;
+    const struct syrisc_supply *flats = &intake->supplies[SYRISC_FLAT];
+    bool is_new;
+    if (!syrisc_intake_begin(intake, distance, run * self->steps, &is_new, err))
+        return false;
+    if (flats->used % self->steps)
+        return syrisc_refuse(err,
+                             "%s has %zu flats for each swept value, which are no whole runs of %zu steps",
+                             flats->path, flats->used, self->steps);
+    return !is_new || (fit(self, SYRISC_FLAT, distance, flats->first, flats->used, err) &&
+                       syrisc_intake_check_flat(intake, self->flat, err));
+}
+
+static bool retrieve_all(struct stepping *self, struct syrisc_error *err)
+{
+    const struct syrisc_intake *intake = &self->retrieval->intake;
+    for (size_t distance = 0; distance < intake->distance_count; distance++)
         for (size_t run = 0; run < intake->supplies[SYRISC_PROJECTION].count / self->steps; run++)
-            if (!retrieve_run(self, run, distance, err))
+            if (!renew_flat(self, run, distance, err) || !retrieve_run(self, run, distance, err))
                 return false;
-    }
     return true;
 }
 

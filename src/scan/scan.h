@@ -11,7 +11,8 @@ struct syrisc_scan {
     const struct syrisc_scan_type *type;
     size_t counts[3];   /* by enum syrisc_frame_kind */
     bool rotates;       /* the stage turns */
-    double axis_offset; /* x of the rotation axis at z = 0 */
+    double axis_offset; /* x of the rotation axis in the sample's plane */
+    double travel;      /* of a helical scan along its axis, from end to end */
     double tilt;        /* of the axis from y towards the beam, for laminography */
     size_t steps;       /* projections, and flats, come in runs of so many grating positions; else 0 */
     double periods;     /* of the stepped grating that one run covers */

@@ -234,6 +234,12 @@ class GroundTruth(CommandTest):
         self.assert_close(centre, np.array([19.5 - 4, 23.5 + 6, 23.5 + 9]), 1e-2)
         self.assert_close(beta / BETA, delta / DELTA, 1e-6)
 
+        plane = ("source.distance=1 m", "bead.distance=1 m", "bead.stage=on", "detector.distance=3 m")
+        helix = ("scan.type=tomography", "scan.frames=1", "scan.range=360 deg", "scan.feed=20 um")
+        (longer,) = self.outputs(BEAD, ["delta"], *settings, *plane, *helix, "detector.pixel_size=2 um")
+        self.assertEqual(longer.shape, (60, 48, 48))
+        self.assert_close(longer[10:50] / DELTA, delta / DELTA, 1e-5)
+
 
 if __name__ == "__main__":
     unittest.main()

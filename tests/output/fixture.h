@@ -45,11 +45,9 @@ static inline void fixture_init(struct fixture *self, const char *const *names)
                                             .distance_count = 1,
                                             .pixel_size = {0.4e-6, 0.65e-6},
                                             .source_distance = INFINITY,
-                                            .energy = 20,
+                                            .optics = {20, 1e-6, 1e-9},
                                             .exposure = NAN,
                                             .axis = 11,
-                                            .delta = 1e-6,
-                                            .beta = 1e-9,
                                             .scene = SCENE};
     fixture_set_frames(self, 1, 2, 5);
     for (; *names; names++)
@@ -199,7 +197,7 @@ static inline void fixture_verify(const struct fixture *self, const char *path)
     const struct syrisc_dataset *stored = syrisc_reader_dataset(reader);
     assert_string_equal(syrisc_reader_scene(reader), self->dataset.scene);
     assert_true(stored->pixel_size[1] == self->dataset.pixel_size[1] &&
-                stored->energy == self->dataset.energy);
+                stored->optics.energy == self->dataset.optics.energy);
     assert_true(isinf(stored->source_distance) && isnan(stored->exposure) && stored->distances[0] == 0.1);
     size_t counts[3] = {0};
     for (const struct syrisc_frame *frame = self->frames; frame < self->frames + self->dataset.frame_count;

@@ -91,6 +91,8 @@ class Formats(CommandTest):
 
     def test_parts_of_a_scan_add_up_in_one_series(self):
         self.run_into(SCAN, ["series/##.tif"], flags=["--frames=0:1"])
+        other = self.scene(SCAN, ["simulation.tile=16"])
+        self.syrisc("run", *other, "-o", "series/##.tif", "--frames=2:4", status=2)
         self.run_into(SCAN, ["series/##.tif"], flags=["--frames=2:4"])
         names = sorted(path.name for path in (self.folder / "series" / "tomo").iterdir())
         self.assertEqual(names, ["00.tif", "02.tif", "03.tif"])

@@ -40,7 +40,7 @@ static void the_users_own_tiffs_are_read(void **state)
     write_tiff("own/darks/d0.tif", 1);
     assert_ok(reader = syrisc_reader_open(test_path("own"), &test_error));
     assert_true(syrisc_reader_count(reader, SYRISC_FLAT) == 0 && !syrisc_reader_scene(reader));
-    assert_true(isnan(syrisc_reader_dataset(reader)->energy));
+    assert_true(isnan(syrisc_reader_dataset(reader)->optics.energy));
     assert_frame(reader, SYRISC_PROJECTION, 1, -8);
     assert_frame(reader, SYRISC_DARK, 0, 1);
     syrisc_reader_destroy(reader);
@@ -83,7 +83,7 @@ static void other_programs_hdf5_files_are_read(void **state)
     assert_int_equal(syrisc_reader_count(reader, SYRISC_PROJECTION), 2);
     assert_near(syrisc_reader_frame(reader, SYRISC_PROJECTION, 1)->angle, M_PI / 2, 1e-15);
     assert_near(syrisc_reader_dataset(reader)->distances[0], 0.25, 1e-15);
-    assert_near(syrisc_reader_dataset(reader)->energy, 18, 1e-14);
+    assert_near(syrisc_reader_dataset(reader)->optics.energy, 18, 1e-14);
     assert_frame(reader, SYRISC_PROJECTION, 0, 20);
     syrisc_reader_destroy(reader);
 
@@ -123,9 +123,10 @@ static const char first_record[] =
     "; flats = 0\n; darks = 0\n; first_page = 0\n; pages = 1\n; offset = 4096\n; pixel_width_m = 4e-07\n"
     "; pixel_height_m = 6.5e-07\n; source_distance_m = inf\n; energy_kev = 20\n; exposure_s = nan\n"
     "; axis_column = nan\n; tilt_rad = 0\n; steps = 0\n; periods = 0\n; delta = 1e-06\n; beta = 1e-09\n"
+    "; material = pmma\n; empty_beam = 1\n; sweep = \n; layer = 21 9e-07 8e-10\n"
     "; distance_m = 0.1\n; columns = kind number angle_rad time_s x_m y_m z_m value\n"
     "; frame = projection 0 0.5 0 0 0 0 nan\n; novelty = 1\n; scene\n[source]\n"
-    "\n; end of syrisc record, bytes = 0000000636\n";
+    "\n; end of syrisc record, bytes = 0000000707\n";
 
 static void the_first_format_stays_readable(void **state)
 {
@@ -135,7 +136,9 @@ static void the_first_format_stays_readable(void **state)
     memcpy(bytes + 4096 + 6, first_record, sizeof first_record - 1);
     assert_ok(reader = syrisc_reader_open(test_write("old.npy", bytes, sizeof bytes), &test_error));
     assert_string_equal(syrisc_reader_scene(reader), "[source]\n");
-    assert_true(syrisc_reader_dataset(reader)->delta == 1e-6);
+    assert_true(syrisc_reader_dataset(reader)->optics.delta == 1e-6);
+    assert_true(syrisc_dataset_optics(syrisc_reader_dataset(reader), 0).energy == 21);
+    assert_string_equal(syrisc_reader_dataset(reader)->material, "pmma");
     assert_true(syrisc_reader_frame(reader, SYRISC_PROJECTION, 0)->angle == 0.5);
     assert_frame(reader, SYRISC_PROJECTION, 0, 9);
     syrisc_reader_destroy(reader);

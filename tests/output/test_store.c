@@ -85,6 +85,7 @@ static void what_an_earlier_output_left_goes_and_nothing_else(void **state)
     scan.dataset.tiff_limit = 14000;
     fixture_run(&scan, 32);
     fixture_run(&bystander, 32);
+    assert_refused(syrisc_store_open(&scan.request, &test_error), "would replace");
     test_write_text("again/tomo/77.tif", "the user's");
 
     fixture_set_frames(&scan, 0, 0, 1);
@@ -92,9 +93,17 @@ static void what_an_earlier_output_left_goes_and_nothing_else(void **state)
     assert_false(exists("again_flats.tif") || exists("again_part0002.tif"));
     assert_true(exists("again_darks.tif") && exists("again/tomo/04.tif"));
     scan.dataset.scene = "another";
+    scan.dataset.is_part = true;
+    assert_refused(syrisc_store_open(&scan.request, &test_error), "other keys");
+    assert_true(exists("again/tomo/04.tif"));
+    scan.dataset.is_part = false;
     fixture_run(&scan, 32);
     assert_false(exists("again/tomo/04.tif") || exists("again/flats"));
     assert_true(exists("again/tomo/77.tif"));
+
+    FIXTURE(mine, "mine.tif");
+    test_write_text("mine_flats.tif", "the user's");
+    assert_refused(syrisc_store_open(&mine.request, &test_error), "mine_flats.tif");
 }
 
 static void bad_outputs_are_refused_and_leave_nothing(void **state)

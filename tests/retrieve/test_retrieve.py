@@ -2,6 +2,7 @@
 
 import unittest
 
+import h5py
 import numpy as np
 import tifffile
 from harness import HC, CommandTest
@@ -98,6 +99,78 @@ class Paganin(RetrieveTest):
         self.simulate(BEAD, "bead.npy", "detector.distance=0, 1, 3 cm")
         self.assert_close(self.retrieve("paganin", "bead.npy")[:, 50, 60] / 60e-6, [1, 1, 1], 0.03)
 
+    def assert_bead(self, *arguments):
+        self.assert_close(self.retrieve("paganin", *arguments)[..., 50, 60] / 60e-6, 1, 0.03)
+
+    def test_each_energy_bin_has_its_own_constants(self):
+        counting = ("type=counting", "exposure=1 s", "noise=off", "thresholds=10, 22 keV", "distance=1 cm")
+        scan = ("scan.type=time_series", "scan.frames=1", "scan.flats=1", "source.energy=18, 25 keV")
+        self.simulate(BEAD, "bins.nx", *scan, *(f"detector.{setting}" for setting in counting))
+        for layer, energy in enumerate((18, 25)):
+            self.assert_bead("bins.nx", f"--layer={layer}")
+            with h5py.File(self.folder / "bins.nx") as file:
+                self.assert_close(file[f"entry{layer:04}/instrument/beam/incident_energy"][()], energy, 1e-9)
+        self.refused("(al) at 18 keV only", "paganin", "bins.nx", "--layer=0", "-e", "25keV", "-o", "a.tif")
+
+    def test_sweeps_use_the_swept_values_or_are_refused(self):
+        def sweep(key, values, *settings):
+            scan = ("scan.type=sweep", f"scan.key={key}", f"scan.values={values}")
+            self.simulate(BEAD, "sweep.nx", *scan, *settings)
+
+        sweep("source.energy", "25 keV")
+        self.assert_bead("sweep.nx")
+        counting = ("detector.type=counting", "detector.exposure=1 s", "detector.noise=off")
+        sweep("detector.exposure", "1, 3 s", *counting, "scan.flats=2", "scan.darks=1")
+        self.assert_bead("sweep.nx")
+        for key, values in ("detector.distance", "1, 3 cm"), ("source.energy", "20, 25 keV"):
+            sweep(key, values)
+            self.refused(f"sweep of {key}", "paganin", "sweep.nx", "-o", "a.tif")
+        with h5py.File(self.folder / "sweep.nx") as file:
+            self.assertNotIn("incident_energy", file["entry0000/instrument/beam"])
+
+    def test_geometry_counts_from_the_samples_plane(self):
+        geometry = ("source.distance=2 cm", "bead.distance=2 cm", "bead.stage=on", "detector.distance=6 cm")
+        scan = ("scan.type=tomography", "scan.frames=1", "scan.axis_offset=3 um", "bead.position=-3, 0, 0 um")
+        self.simulate(BEAD, "far.nx", *geometry, *scan, "detector.pixel_size=2 um")
+        self.assert_bead("far.nx")
+        with h5py.File(self.folder / "far.nx") as file:
+            entry = file["entry0000"]
+            self.assert_close(entry["sample/propagation_distance"][()], 0.02, 1e-12)
+            self.assert_close(entry["sample/x_pixel_size"][()], 1e-6, 1e-15)
+            self.assert_close(entry["instrument/detector/x_rotation_axis_pixel_position"][()], 3, 1e-9)
+
+    def test_the_bulkiest_body_gives_the_material_and_filters_the_empty_beam(self):
+        others = """
+    [sphere bubble]
+    radius = 2 um
+    position = 20, 0, 0 um
+    material = air
+    inside = bead
+    [sphere speck]
+    radius = 1 um
+    position = 50, 40, 0 um
+    material = pmma
+    [filter]
+    thickness = 100 um
+    material = al"""
+        self.simulate(others + BEAD, "bead.tif")
+        self.assert_bead("bead.tif")
+        self.assertIn("material   al:", self.syrisc("retrieve", "paganin", "bead.tif", "-o", "a.tif").stdout)
+
+    def test_a_sample_in_a_tank_is_retrieved_against_it(self):
+        tank = BEAD + "    [box tank]\n    size = 1, 1, 0.1 mm\n    material = water\n    stage = off\n"
+        settings = ("bead.inside=tank", "bead.stage=on")
+        self.simulate(tank, "tank.tif", *settings)
+        self.refused("--flats", "paganin", "tank.tif", "-o", "a.tif")
+        self.simulate(tank, "tank.tif", *settings, "scan.type=time_series", "scan.frames=1", "scan.flats=1")
+        self.assert_bead("tank.tif")
+
+    def test_quiet_leaves_only_warnings(self):
+        self.tiff("image.tif", np.ones((8, 8)))
+        result = self.syrisc("retrieve", "paganin", "image.tif", *OPTICS, "--ratio=999", "-q", "-o", "a.tif")
+        self.assertEqual(result.stdout, "")
+        self.assertIn("warning: the filter spans", result.stderr)
+
     def test_plain_tiffs_against_numpy(self):
         random = np.random.default_rng(1)
         flats = random.integers(3000, 4000, (3, 37, 53))
@@ -132,6 +205,7 @@ class Paganin(RetrieveTest):
         self.refused("--material", "paganin", "image.tif", *OPTICS, "-o", "a.tif")
         self.refused("--flats", "paganin", "counts.tif", *whole[2:], "-o", "a.tif")
         self.refused("8 x 4", *whole, "--flats=small.tif", "-o", "a.tif")
+        self.refused("swapped", *whole, "--flats=image.tif", "--darks=counts.tif", "-o", "a.tif")
         self.refused("only the phase", *whole, "--quantity=thickness", "-o", "a.tif")
         self.refused("is an input", *whole, "-o", "image.tif")
         self.refused("-o FILE", *whole)
@@ -176,6 +250,7 @@ class Stepping(RetrieveTest):
         self.curves(6, 1, 1)
         files = ("stepping", "steps.tif", "--flats=open.tif", "-o", "a.tif")
         self.refused("--flats", "stepping", "steps.tif", "-o", "a.tif")
+        self.refused("swapped", *files[:2], "--flats=steps.tif", "--darks=open.tif", "-o", "a.tif")
         self.refused("3 steps or more", *files, "--steps=2")
         self.refused("whole runs", *files, "--steps=4")
         self.refused("do not determine", *files, "--periods=3")

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const struct syrisc_flag flags[] = {
     {"output", 'o', "FILE", "Write the result here; the extension picks the format. May be repeated."},
@@ -13,7 +14,7 @@ static const struct syrisc_flag flags[] = {
     {"source-distance", 0, "LENGTH",
      "paganin: from the source to the sample (the input's, or a plane wave)."},
     {"pixel-size", 0, "LENGTH", "paganin: of the detector, one value or x, y (the input's)."},
-    {"material", 0, "NAME", "paganin: a name, formula or file (the input's first material)."},
+    {"material", 0, "NAME", "paganin: a name, formula or file (that of the input's sample)."},
     {"density", 0, "DENSITY", "paganin: of that material; a formula needs it."},
     {"delta", 0, "NUMBER", "paganin: in place of the material's."},
     {"beta", 0, "NUMBER", "paganin: in place of the material's."},
@@ -25,6 +26,7 @@ static const struct syrisc_flag flags[] = {
     {"absorption", 0, "FILE", "stepping: write the first of the result's three layers here."},
     {"phase", 0, "FILE", "stepping: the second, the differential phase."},
     {"dark-field", 0, "FILE", "stepping: the third."},
+    {"quiet", 'q', NULL, "Print only warnings and errors."},
     SYRISC_DEVICE_FLAGS,
     {0},
 };
@@ -50,10 +52,34 @@ static char *retrieve(struct syrisc_context *context, const struct syrisc_argume
     return report;
 }
 
+/* Moves the report's warnings to standard error. */
+static void warn(char *report)
+{
+    static const char heading[] = "warning ";
+    for (char *line = report; *line;) {
+        char *end = line + strcspn(line, "\n"), *next = end + (*end != '\0');
+        if (strncmp(line, heading, strlen(heading)) != 0) {
+            line = next;
+            continue;
+        }
+        const char *text = line + strlen(heading) + strspn(line + strlen(heading), " ");
+        fprintf(stderr, "syrisc: warning: %.*s\n", (int)(end - text), text);
+        memmove(line, next, strlen(next) + 1);
+    }
+}
+
 static bool run(struct syrisc_arguments *arguments, struct syrisc_error *err)
 {
+    bool quiet = false;
+    while (syrisc_arguments_take(arguments, "quiet"))
+        quiet = true;
     struct syrisc_context *context = syrisc_arguments_context(arguments, 0, 1, err);
-    bool ok = context && syrisc_print(retrieve(context, arguments, err), err);
+    char *report = context ? retrieve(context, arguments, err) : NULL;
+    if (report)
+        warn(report);
+    if (report && quiet)
+        *report = '\0';
+    bool ok = syrisc_print(report, err);
     syrisc_context_destroy(context);
     return ok;
 }

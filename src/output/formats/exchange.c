@@ -1,4 +1,5 @@
 /* Data Exchange, as dxchange and TomoPy read it. */
+#include "base/memory.h"
 #include "output/h5.h"
 
 #include <math.h>
@@ -41,6 +42,18 @@ static void put_kind(struct syrisc_h5 *file, const struct syrisc_output *output,
                              AT(position) + axis * sizeof(double), 1, "m");
 }
 
+static void put_layer_energies(struct syrisc_h5 *file, const struct syrisc_dataset *dataset)
+{
+    struct syrisc_error ignored;
+    double *energies = syrisc_calloc(dataset->layers, sizeof *energies, &ignored);
+    for (size_t i = 0; energies && i < dataset->layers; i++)
+        energies[i] = dataset->layer_optics[i].energy;
+    if (energies)
+        syrisc_h5_put_numbers(file, "/exchange/energy", energies, dataset->layers, H5T_IEEE_F64LE, "keV");
+    file->failed |= !energies;
+    free(energies);
+}
+
 static void fill(struct syrisc_h5 *file, const struct syrisc_output *output)
 {
     const struct syrisc_dataset *dataset = output->dataset;
@@ -48,7 +61,9 @@ static void fill(struct syrisc_h5 *file, const struct syrisc_output *output)
     for (size_t kind = 0; kind < 3; kind++)
         if (output->counts[kind])
             put_kind(file, output, kind);
-    syrisc_h5_put_number(file, INSTRUMENT "monochromator/energy", dataset->energy, "keV");
+    syrisc_h5_put_number(file, INSTRUMENT "monochromator/energy", dataset->optics.energy, "keV");
+    if (dataset->layer_optics)
+        put_layer_energies(file, dataset);
     syrisc_h5_put_number(file, INSTRUMENT "source/distance", dataset->source_distance, "m");
     syrisc_h5_put_number(file, INSTRUMENT "detector/pixel_size_x", dataset->pixel_size[0], "m");
     syrisc_h5_put_number(file, INSTRUMENT "detector/pixel_size_y", dataset->pixel_size[1], "m");

@@ -93,7 +93,8 @@ static void put_detector(struct syrisc_h5 *file, const struct syrisc_output *out
 static void put_beam(struct syrisc_h5 *file, const struct syrisc_dataset *dataset, size_t plane)
 {
     syrisc_h5_put_group(file, ENTRY("/instrument/beam"), "NXbeam");
-    syrisc_h5_put_number(file, ENTRY("/instrument/beam/incident_energy"), dataset->energy, "keV");
+    syrisc_h5_put_number(file, ENTRY("/instrument/beam/incident_energy"),
+                         syrisc_dataset_optics(dataset, plane % dataset->layers).energy, "keV");
     syrisc_h5_put_group(file, ENTRY("/instrument/source"), "NXsource");
     syrisc_h5_put_text(file, ENTRY("/instrument/source/name"), "simulation");
     syrisc_h5_put_text(file, ENTRY("/instrument/source/probe"), "x-ray");

@@ -34,6 +34,7 @@ static uint64_t pages_that_fit(const struct syrisc_output *output)
     const struct syrisc_dataset *dataset = output->dataset;
     uint64_t limit = dataset->tiff_limit ? SYRISC_MIN(dataset->tiff_limit, CLASSIC_LIMIT) : CLASSIC_LIMIT;
     uint64_t fixed = 2 * SYRISC_PIXELS_OFFSET + (dataset->scene ? strlen(dataset->scene) : 0) +
+                     (dataset->layer_optics ? dataset->layers * SYRISC_LAYER_LINE_BYTES : 0) +
                      dataset->distance_count * FRAME_RECORD_BYTES;
     uint64_t each = syrisc_output_page_bytes(output) + DIRECTORY_BYTES + FRAME_RECORD_BYTES;
     return limit > fixed ? (limit - fixed) / each : 0;

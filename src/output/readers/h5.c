@@ -163,14 +163,15 @@ static bool start_exchange(struct syrisc_reader *self, struct syrisc_error *err)
     for (size_t i = 0; angles && i < count; i++)
         self->frames[SYRISC_PROJECTION][i].angle = angles[i];
     free(angles);
-    self->dataset.energy = syrisc_h5_get_number(file, "/measurement/instrument/monochromator/energy", 1);
+    self->dataset.optics.energy =
+        syrisc_h5_get_number(file, "/measurement/instrument/monochromator/energy", 1);
     return true;
 }
 
 static void load_nexus_geometry(struct syrisc_reader *self, const struct syrisc_h5 *file, const char *entry)
 {
     struct syrisc_dataset *dataset = &self->dataset;
-    dataset->energy = syrisc_h5_get_number(file, WITHIN(entry, "/instrument/beam/incident_energy"), 1);
+    dataset->optics.energy = syrisc_h5_get_number(file, WITHIN(entry, "/instrument/beam/incident_energy"), 1);
     dataset->pixel_size[0] =
         syrisc_h5_get_number(file, WITHIN(entry, "/instrument/detector/x_pixel_size"), 1);
     dataset->pixel_size[1] =

@@ -57,6 +57,7 @@ bool syrisc_tomography_load(struct syrisc_scan *scan, const struct syrisc_loader
         self->range = M_PI;
     scan->rotates = true;
     scan->axis_offset = self->axis_offset;
+    scan->travel = fabs(self->feed * self->range) / (2 * M_PI);
     scan->details->shots = (double)self->frames * (double)self->repeats;
     if (self->rotation == CONTINUOUS && !set_turn_rate(scan, err))
         return false;

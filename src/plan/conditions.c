@@ -1,0 +1,133 @@
+#include "plan/conditions.h"
+#include "base/memory.h"
+
+#include <string.h>
+
+static struct syrisc_optics optics_at(const struct syrisc_specimen *specimen, double energy)
+{
+    struct syrisc_index own, around = {0};
+    struct syrisc_error ignored;
+    if (!specimen->body || isnan(energy) ||
+        !syrisc_material_index(specimen->material, energy, &own, &ignored) ||
+        (specimen->surroundings && !syrisc_material_index(specimen->surroundings, energy, &around, &ignored)))
+        return (struct syrisc_optics){energy, NAN, NAN};
+    return (struct syrisc_optics){energy, own.delta - around.delta, own.beta - around.beta};
+}
+
+/* NAN for a bin that no photon reaches. */
+static double bin_energy(const struct syrisc_shot *shot, size_t bin)
+{
+    const struct syrisc_terms *terms = &shot->terms;
+    double photons = 0, sum = 0;
+    for (size_t i = 0; i < terms->count; i++) {
+        size_t band = terms->bands[i];
+        if (terms->bins[i] != bin)
+            continue;
+        double detected =
+            shot->experiment->source.spectrum.photons[band] * terms->filtering[band] * terms->detecting[band];
+        photons += detected;
+        sum += detected * terms->energies[i];
+    }
+    return photons > 0 ? sum / photons : NAN;
+}
+
+static bool record_optics(struct syrisc_conditions *self, const struct syrisc_shot *shot,
+                          struct syrisc_dataset *dataset, struct syrisc_error *err)
+{
+    const struct syrisc_specimen *specimen = &shot->specimen;
+    const struct syrisc_material *around = specimen->surroundings;
+    dataset->optics = optics_at(specimen, shot->terms.mean_energy);
+    dataset->material = self->material =
+        syrisc_format(err, "%s%s%s", specimen->body ? syrisc_material_name(specimen->material) : "",
+                      around ? " against " : "", around ? syrisc_material_name(around) : "");
+    dataset->layer_optics = NULL;
+    if (!self->material)
+        return false;
+    if (shot->layers == 1 || !syrisc_shot_has_wave(shot))
+        return true;
+    if (!(dataset->layer_optics = self->layer_optics =
+              syrisc_calloc(shot->layers, sizeof *self->layer_optics, err)))
+        return false;
+    for (size_t i = 0; i < shot->layers; i++)
+        self->layer_optics[i] =
+            optics_at(specimen, shot->course.wants_field ? shot->terms.energies[i] : bin_energy(shot, i));
+    return true;
+}
+
+/* Known for an ideal detector where only even filters share the beam with the sample. */
+static double empty_beam(const struct syrisc_shot *shot)
+{
+    const struct syrisc_detector *detector = &shot->experiment->detector;
+    const struct syrisc_body *sample = shot->specimen.body;
+    bool spreads =
+        detector->needs_flux && detector->distances.count > 1 && isfinite(shot->experiment->source.distance);
+    if (shot->quantity != SYRISC_INTENSITY || !detector->is_relative || spreads)
+        return NAN;
+    for (size_t i = 0; sample && sample->on_stage && i < shot->contents.body_count; i++)
+        if (!shot->contents.bodies[i]->on_stage)
+            return NAN;
+    double level = 0;
+    for (size_t i = 0; i < shot->terms.count; i++)
+        level += shot->terms.weights[i * shot->course.channels];
+    return level;
+}
+
+bool syrisc_conditions_record(struct syrisc_conditions *self, const struct syrisc_shot *shot,
+                              struct syrisc_dataset *dataset, struct syrisc_error *err)
+{
+    const struct syrisc_experiment *experiment = shot->experiment;
+    const struct syrisc_detector *detector = &experiment->detector;
+    const struct syrisc_scan *scan = &experiment->scan;
+    if (!(dataset->distances = self->distances =
+              syrisc_calloc(dataset->distance_count, sizeof *self->distances, err)))
+        return false;
+    for (size_t i = 0; i < dataset->distance_count; i++)
+        self->distances[i] = detector->distances.values[i] - shot->specimen.distance;
+    dataset->source_distance = experiment->source.distance + shot->specimen.distance;
+    bool volume = syrisc_shot_is_volume(shot);
+    double enlargement = syrisc_shot_enlargement(shot);
+    for (int axis = 0; axis < 2; axis++)
+        dataset->pixel_size[axis] = volume ? detector->pitch[0] / enlargement : detector->pitch[axis];
+    double offset = (scan->axis_offset * enlargement - detector->centre[0]) / detector->pitch[0];
+    dataset->axis = scan->rotates && !volume ? offset + (double)(detector->pixels[0] - 1) / 2 : NAN;
+    dataset->exposure = detector->exposure;
+    dataset->empty_beam = empty_beam(shot);
+    return record_optics(self, shot, dataset, err);
+}
+
+static void narrow(double *value, double other)
+{
+    if (*value != other && !(fabs(*value - other) <= 1e-9 * fmin(fabs(*value), fabs(other))))
+        *value = NAN;
+}
+
+static void narrow_optics(struct syrisc_optics *optics, struct syrisc_optics other)
+{
+    narrow(&optics->energy, other.energy);
+    narrow(&optics->delta, other.delta);
+    narrow(&optics->beta, other.beta);
+}
+
+void syrisc_conditions_narrow(struct syrisc_conditions *self, struct syrisc_dataset *dataset,
+                              const struct syrisc_dataset *other)
+{
+    for (size_t i = 0; i < dataset->distance_count; i++)
+        narrow(&self->distances[i], other->distances[i]);
+    for (size_t i = 0; self->layer_optics && i < dataset->layers; i++)
+        narrow_optics(&self->layer_optics[i], other->layer_optics[i]);
+    narrow_optics(&dataset->optics, other->optics);
+    narrow(&dataset->source_distance, other->source_distance);
+    narrow(&dataset->pixel_size[0], other->pixel_size[0]);
+    narrow(&dataset->pixel_size[1], other->pixel_size[1]);
+    narrow(&dataset->exposure, other->exposure);
+    narrow(&dataset->empty_beam, other->empty_beam);
+    if (strcmp(self->material, other->material) != 0)
+        self->material[0] = '\0';
+}
+
+void syrisc_conditions_clear(struct syrisc_conditions *self)
+{
+    free(self->distances);
+    free(self->layer_optics);
+    free(self->material);
+}
