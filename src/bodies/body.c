@@ -37,6 +37,27 @@ struct syrisc_bounds syrisc_body_bounds(const struct syrisc_body *self)
     return self->type->bounds ? self->type->bounds(self->shape) : (struct syrisc_bounds){0};
 }
 
+struct syrisc_fit syrisc_body_fit(const struct syrisc_body *guest, const struct syrisc_body *host,
+                                  const struct syrisc_pose *poses)
+{
+    struct syrisc_pose into_host = syrisc_pose_invert(&poses[host->index]);
+    struct syrisc_pose pose = syrisc_pose_compose(&into_host, &poses[guest->index]);
+    struct syrisc_bounds own = syrisc_body_bounds(guest), room = syrisc_body_bounds(host);
+    struct syrisc_bounds box = syrisc_pose_bounds(&pose, &own);
+    struct syrisc_fit fit = {-INFINITY, -INFINITY};
+    for (int axis = 0; axis < 3; axis++) {
+        /* A turned box is larger than the body, so then only its middle is held against it. */
+        const double *row = pose.rotation[axis];
+        bool is_tight = fmax(fmax(fabs(row[0]), fabs(row[1])), fabs(row[2])) > 1 - 1e-12;
+        double slack = (box.high[axis] - box.low[axis]) * (is_tight ? 1e-6 : 0.5);
+        slack = isfinite(slack) ? slack : 0;
+        fit.overhang = fmax(fit.overhang,
+                            fmax(box.high[axis] - room.high[axis], room.low[axis] - box.low[axis]) - slack);
+        fit.gap = fmax(fit.gap, fmax(box.low[axis] - room.high[axis], room.low[axis] - box.high[axis]));
+    }
+    return fit;
+}
+
 double syrisc_body_uniform_thickness(const struct syrisc_body *self, const struct syrisc_pose *pose)
 {
     if (!self->type->solid || self->type->solid(self->shape).is_hollow || pose->rotation[2][2] == 0)

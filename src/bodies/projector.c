@@ -207,12 +207,14 @@ static bool cast_in_region(struct syrisc_projector *self, struct syrisc_cast *ca
 }
 
 /* Where either of the two is a solid, the other is cast through it, which gives their overlap. Otherwise the
- * guest is taken to lie within the host. */
+ * guest is taken to lie within the host, unless their bounds are apart. */
 static bool take_from(struct syrisc_projector *self, const struct syrisc_body *host,
                       const struct syrisc_body *guest, bool is_held, struct syrisc_error *err)
 {
     struct syrisc_cast of_guest, of_host;
     if (!begin_cast(self, guest, &of_guest) || !begin_cast(self, host, &of_host))
+        return true;
+    if (!host->type->solid && !guest->type->solid && syrisc_body_fit(guest, host, self->poses).gap > 0)
         return true;
     bool casts_host = !host->type->solid && guest->type->solid;
     struct syrisc_cast cast = casts_host ? of_host : of_guest;

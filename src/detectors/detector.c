@@ -46,7 +46,8 @@ static bool read_keys(struct syrisc_detector *self, struct syrisc_error *err)
                                               {syrisc_flaw_keys, &details->flaws},
                                               {self->type->keys, details->state},
                                               {0}};
-    return syrisc_keys_read(self->section, bindings, err);
+    return syrisc_keys_check_type(self->section, bindings, self->type->name, syrisc_detector_topic, err) &&
+           syrisc_keys_read(self->section, bindings, err);
 }
 
 static bool check_geometry(const struct syrisc_detector *self, struct syrisc_error *err)

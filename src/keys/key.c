@@ -40,6 +40,29 @@ static bool refuse_unknown(const struct syrisc_binding *bindings, const char *na
     return false;
 }
 
+bool syrisc_keys_check_type(const struct syrisc_section *section, const struct syrisc_binding *bindings,
+                            const char *type, bool (*topic_at)(size_t index, struct syrisc_topic *topic),
+                            struct syrisc_error *err)
+{
+    for (size_t i = 0; section && i < section->count; i++) {
+        const char *name = section->entries[i].key;
+        if (is_bound(bindings, name))
+            continue;
+        char owners[128] = "";
+        struct syrisc_topic topic;
+        for (size_t j = 0; topic_at(j, &topic); j++) {
+            size_t length = strlen(owners);
+            if (topic.variant && find_key(topic.keys, syrisc_phrase_of(name)))
+                snprintf(owners + length, sizeof owners - length, "%s%s", length ? " or " : "",
+                         topic.variant);
+        }
+        if (*owners)
+            return syrisc_section_refuse(section, name, err, "this key goes with type = %s, not with %s",
+                                         owners, type);
+    }
+    return true;
+}
+
 static bool fill_default(const struct syrisc_key *key, void *target, struct syrisc_error *err)
 {
     if (key->fallback && *key->fallback)

@@ -101,6 +101,12 @@ struct syrisc_topic {
     const struct syrisc_key *keys;
 };
 
+/* Refuses a key that the bindings lack but another of the topics' variants has: most likely `type` is wrong.
+ */
+bool syrisc_keys_check_type(const struct syrisc_section *section, const struct syrisc_binding *bindings,
+                            const char *type, bool (*topic_at)(size_t index, struct syrisc_topic *topic),
+                            struct syrisc_error *err);
+
 struct syrisc_dimension_words {
     const char *noun;   /* such as "a length" */
     const char *stored; /* the unit in which values are kept; empty for a plain number */

@@ -100,7 +100,9 @@ static size_t match_joint(const char *at, enum joint *joint)
     *joint = COMMA;
     if (*at == ',')
         return 1;
-    for (size_t i = 0; !isalpha((unsigned char)at[-1]) && i < SYRISC_COUNT_OF(words); i++) {
+    for (size_t i = 0;
+         !isalpha((unsigned char)at[-1]) && at[-1] != ';' && at[-1] != '#' && i < SYRISC_COUNT_OF(words);
+         i++) {
         size_t length = strlen(words[i].word);
         if (!strncasecmp(at, words[i].word, length) && !isalpha((unsigned char)at[length])) {
             *joint = words[i].joint;

@@ -226,6 +226,8 @@ static struct record *find(const struct syrisc_scope *scope, const char *folder,
     if (record &&
         record->section != scope->section) /* within its own section, a name means the stock material */
         return make(self, record, record->key, NULL, &found, err) ? record : NULL;
+    if (!syrisc_stock_check_case(name, err))
+        return NULL;
     record = enter(self, BUILT_IN, name, err);
     if (make(self, record, name, NULL, &found, err))
         return record;

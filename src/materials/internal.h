@@ -67,6 +67,8 @@ bool syrisc_catalogue_load(struct syrisc_catalogue *self, struct syrisc_material
 
 /* The embedded file for a stock name or one of its synonyms, or NULL. */
 const struct syrisc_embedded_file *syrisc_stock_file(const char *name);
+/* Refuses a compound's formula that only letter case tells from a built-in name, as CO from Co. */
+bool syrisc_stock_check_case(const char *name, struct syrisc_error *err);
 /* Fills in an element or a NIST compound; `*found` says whether the name is one. */
 bool syrisc_stock_compound(struct syrisc_material *material, const char *name, bool *found,
                            struct syrisc_error *err);

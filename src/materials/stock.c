@@ -71,6 +71,20 @@ const struct syrisc_embedded_file *syrisc_stock_file(const char *name)
     return NULL;
 }
 
+bool syrisc_stock_check_case(const char *name, struct syrisc_error *err)
+{
+    struct syrisc_composition composition;
+    struct syrisc_error ignored;
+    int element = syrisc_element_find(name);
+    if (!element || !syrisc_formula_parse(name, &composition, &ignored) || composition.shares[element] > 0)
+        return true;
+    return syrisc_refuse(
+        err,
+        "%s is the formula of a compound, and needs a density: give it a [material NAME] section with "
+        "formula and density; for %s, write %s",
+        name, syrisc_element_name(element), syrisc_element_symbol(element));
+}
+
 static bool compose_nist(struct syrisc_material *material, const struct compoundDataNIST *compound,
                          struct syrisc_error *err)
 {

@@ -121,6 +121,13 @@ static bool warn_of_depth(struct syrisc_planner *planner, const struct syrisc_pl
            path = planner->shot->distance - plane->distance;
     if (planner->shot->quantity != SYRISC_INTENSITY || path <= 0 || extent <= THIN_SAMPLE * path)
         return true;
+    if (depth.near > 0 || depth.far < 0)
+        return syrisc_section_warn(
+            plane->layer.bodies[0]->section, NULL, planner->warnings, err,
+            "the sample reaches %s from its plane, %.0f %% of the %s to the detector, but acts in that "
+            "plane: the z of "
+            "`position` does not change the propagation; use `distance`, or set `slices` in [simulation]",
+            syrisc_show_length(extent).text, 100 * extent / path, syrisc_show_length(path).text);
     return syrisc_section_warn(
         plane->layer.bodies[0]->section, NULL, planner->warnings, err,
         "the sample is %s deep, %.0f %% of the %s to the detector, but acts in one plane; give "

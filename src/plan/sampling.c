@@ -253,14 +253,21 @@ static bool warn_of_shortfall(struct syrisc_planner *planner, const struct needs
     const struct need *need = &needs->pressing[axis];
     bool zoom = syrisc_shot_is_zoom(shot);
     long now = zoom ? axes[axis].extent : shot->sampling.oversample[axis];
+    double wanted = ceil((double)now * axes[axis].pitch / need->pitch - 1e-9);
+    double most = zoom ? SYRISC_MAX_PIXELS_PER_AXIS : SYRISC_MAX_OVERSAMPLE;
+    const char *key = zoom ? "field_pixels" : "oversample";
+    char advice[128];
+    if (wanted <= most)
+        snprintf(advice, sizeof advice, "set %s = %.0f in [simulation]%s", key, wanted,
+                 zoom ? "" : ", or use smaller pixels");
+    else
+        snprintf(advice, sizeof advice, "they must be %s apart, which no %s reaches; use %s",
+                 syrisc_show_length(need->pitch).text, key, zoom ? "a smaller field_size" : "smaller pixels");
     if (axes[axis].pitch > need->tolerable * (1 + 1e-9) &&
-        !syrisc_section_warn(
-            need->body ? need->body->section : shot->experiment->simulation.section, NULL, planner->warnings,
-            err,
-            "samples %s apart are too coarse for %s, so the image may be aliased; set %s = %.0f in "
-            "[simulation]%s",
-            syrisc_show_length(axes[axis].pitch).text, need->what, zoom ? "field_pixels" : "oversample",
-            ceil((double)now * axes[axis].pitch / need->pitch - 1e-9), zoom ? "" : ", or use smaller pixels"))
+        !syrisc_section_warn(need->body ? need->body->section : shot->experiment->simulation.section, NULL,
+                             planner->warnings, err,
+                             "samples %s apart are too coarse for %s, so the image may be aliased; %s",
+                             syrisc_show_length(axes[axis].pitch).text, need->what, advice))
         return false;
     return !needs->stepped || needs->jump <= HIGHEST_STEP ||
            syrisc_section_warn(

@@ -155,8 +155,9 @@ struct syrisc_shot *syrisc_shot_create(const struct syrisc_experiment *experimen
     struct syrisc_planner planner = {.shot = self, .warnings = warnings};
     bool ok = take_glimpses(&planner, err) && syrisc_plan_contents(&planner, err) &&
               syrisc_plan_terms(&planner, err) && syrisc_plan_planes(&planner, err) &&
-              check_setup(&planner, resources, err) && syrisc_plan_coherence(&planner, err) &&
-              syrisc_plan_sampling(&planner, err) && set_borders(&planner, err);
+              check_setup(&planner, resources, err) && syrisc_plan_placement(&planner, err) &&
+              syrisc_plan_coherence(&planner, err) && syrisc_plan_sampling(&planner, err) &&
+              set_borders(&planner, err);
     free(planner.glimpses.poses);
     free(planner.folded);
     free(planner.details);

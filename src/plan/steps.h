@@ -27,6 +27,7 @@ struct syrisc_planner {
 bool syrisc_plan_contents(struct syrisc_planner *planner, struct syrisc_error *err);
 bool syrisc_plan_terms(struct syrisc_planner *planner, struct syrisc_error *err);
 bool syrisc_plan_planes(struct syrisc_planner *planner, struct syrisc_error *err);
+bool syrisc_plan_placement(struct syrisc_planner *planner, struct syrisc_error *err);
 bool syrisc_plan_coherence(struct syrisc_planner *planner, struct syrisc_error *err);
 bool syrisc_plan_sampling(struct syrisc_planner *planner, struct syrisc_error *err);
 

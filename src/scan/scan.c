@@ -64,7 +64,9 @@ static bool read_keys(struct syrisc_scan *self, struct syrisc_error *err)
         return false;
     const struct syrisc_binding bindings[] = {
         {keys, details}, {self->type->keys, details->own}, {self->type->inherited_keys, details->own}, {0}};
-    return syrisc_keys_read(self->section, bindings, err);
+    return syrisc_keys_check_type(self->section, bindings, type_names[details->type], syrisc_scan_topic,
+                                  err) &&
+           syrisc_keys_read(self->section, bindings, err);
 }
 
 static bool find_stepped(struct syrisc_scan_details *details, struct syrisc_error *err)

@@ -14,6 +14,29 @@ static bool is_section_type(const char *type)
     return syrisc_is_body_type(type);
 }
 
+/* For a section that a setting made up, where a body's name was most likely meant. */
+static bool refuse_address(const struct syrisc_document *document, const struct syrisc_section *section,
+                           struct syrisc_error *err)
+{
+    enum { MOST_LISTED = 12 };
+    struct syrisc_string list = {0};
+    size_t count = 0;
+    for (const struct syrisc_section *body = document->sections; body < document->sections + document->count;
+         body++)
+        if (syrisc_is_body_type(body->type) && count++ <= MOST_LISTED)
+            syrisc_string_printf(&list, "%s%s", count > 1 ? ", " : "",
+                                 count > MOST_LISTED ? "..."
+                                 : body->name        ? body->name
+                                                     : body->type);
+    char *names = syrisc_string_finish(&list, err);
+    if (names)
+        syrisc_section_refuse(section, NULL, err,
+                              "there is no such section, by name or by type; the scene's bodies are: %s",
+                              count ? names : "none");
+    free(names);
+    return false;
+}
+
 static bool check_section_types(const struct syrisc_document *document, struct syrisc_error *err)
 {
     for (size_t i = 0; i < document->count; i++) {
@@ -32,6 +55,8 @@ static bool check_section_types(const struct syrisc_document *document, struct s
         if (suggestion.best)
             return syrisc_section_refuse(section, NULL, err, "there is no such section; did you mean %s?",
                                          suggestion.best);
+        if (!section->line && !section->name)
+            return refuse_address(document, section, err);
         return syrisc_section_refuse(section, NULL, err,
                                      "there is no such section type; `syrisc help` lists them");
     }

@@ -90,22 +90,6 @@ static bool read_choice(const struct syrisc_section *section, const struct syris
            syrisc_section_blame(section, key->name, err);
 }
 
-/* A key of another type most likely means that `type` was forgotten. */
-static bool check_foreign_keys(const struct syrisc_source *self, struct syrisc_error *err)
-{
-    for (size_t i = 0; i < SYRISC_COUNT_OF(types); i++)
-        for (const struct syrisc_key *key = types[i]->keys; key->name; key++) {
-            bool is_foreign = syrisc_section_find(self->section, key->name);
-            for (const struct syrisc_key *own = self->type->keys; own->name; own++)
-                is_foreign &= strcmp(own->name, key->name) != 0;
-            if (is_foreign)
-                return syrisc_section_refuse(self->section, key->name, err,
-                                             "this key goes with type = %s, not with %s", types[i]->name,
-                                             self->type->name);
-        }
-    return true;
-}
-
 static bool read_keys(struct syrisc_source *self, struct syrisc_error *err)
 {
     struct syrisc_source_details *details = self->details;
@@ -115,11 +99,11 @@ static bool read_keys(struct syrisc_source *self, struct syrisc_error *err)
               syrisc_source_apply_preset(self->section, choices.preset, &merged, err) &&
               read_choice(&merged, &common_keys[TYPE_KEY], &choices, err);
     self->type = types[choices.type];
-    ok = ok && check_foreign_keys(self, err) && (details->kind = syrisc_calloc(1, self->type->size, err)) &&
-         syrisc_keys_read(&merged,
-                          (const struct syrisc_binding[]){
-                              {common_keys, &details->settings}, {self->type->keys, details->kind}, {0}},
-                          err);
+    ok = ok && (details->kind = syrisc_calloc(1, self->type->size, err));
+    const struct syrisc_binding bindings[] = {
+        {common_keys, &details->settings}, {self->type->keys, details->kind}, {0}};
+    ok = ok && syrisc_keys_check_type(self->section, bindings, self->type->name, syrisc_source_topic, err) &&
+         syrisc_keys_read(&merged, bindings, err);
     free(merged.entries);
     return ok;
 }

@@ -84,6 +84,16 @@ class Runs(PackageTest):
         with self.assertRaisesRegex(syrisc.BadInputError, "no flats"):
             syrisc.run(BEAD, kind="flat")
 
+    def test_a_nested_list_is_an_image(self):
+        def image(rows):
+            keys = {"file": rows, "unit": "1 um", "pixel_size": "4 um", "material": "grey"}
+            return syrisc.run({**EMPTY, "map": keys})
+
+        rows = [[1, 2, 3], [4, 5, 6]]
+        self.assert_close(image(rows), image(np.array(rows)), 0)
+        with self.assertRaisesRegex(TypeError, "one length"):
+            image([[1, 2], [3]])
+
     def test_a_section_without_a_name_may_follow_a_named_one(self):
         foil = {"thickness": "10 um", "material": "grey"}
         self.assert_close(syrisc.run({**EMPTY, "filter a": foil, "filter": foil}), np.exp(-MU * 20e-6), 1e-5)

@@ -29,6 +29,20 @@ class Rays:
     far: NDArray[np.float64]
 
 
+def _as_image(value: object) -> object:
+    """Nested lists of plain numbers become an array; anything else stays as it is."""
+    if not isinstance(value, list | tuple) or not value:
+        return value
+    if not all(isinstance(row, list | tuple | np.ndarray) for row in value):
+        return value
+    if any(isinstance(item, str) for row in value for item in row):
+        return value
+    try:
+        return np.array(value, float)
+    except ValueError:
+        raise TypeError("expected rows of numbers, all of one length") from None
+
+
 class LoadedScene:
     """The library's scene, with all that was lent to it. It must outlive its runs."""
 
@@ -66,6 +80,7 @@ class LoadedScene:
             self._lend_function(section.split()[-1], value)
             return
         try:
+            value = _as_image(value)
             text = (
                 self._lend_array(value) if isinstance(value, np.ndarray) and value.ndim > 1 else spell(value)
             )

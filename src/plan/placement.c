@@ -1,0 +1,154 @@
+/* Warns of bodies that stand where the user hardly meant them to, or where a result needs explaining. */
+#include "bodies/type.h"
+#include "plan/steps.h"
+
+static const struct syrisc_pose *poses_in(const struct syrisc_planner *planner, size_t glimpse)
+{
+    return planner->glimpses.poses + glimpse * planner->glimpses.body_count;
+}
+
+static bool check_guest(const struct syrisc_planner *planner, const struct syrisc_body *body,
+                        struct syrisc_error *err)
+{
+    double overhang = -INFINITY, gap = INFINITY;
+    for (size_t i = 0; i < planner->glimpses.count; i++) {
+        struct syrisc_fit fit = syrisc_body_fit(body, body->host, poses_in(planner, i));
+        overhang = fmax(overhang, fit.overhang);
+        gap = fmin(gap, fit.gap);
+    }
+    if (gap > 0)
+        return syrisc_section_warn(
+            body->section, "inside", planner->warnings, err,
+            "it lies wholly outside %s, and displaces none of it; `inside` does not move a body",
+            body->host->name);
+    return overhang <= 0 || body->type->solid || body->host->type->solid ||
+           syrisc_section_warn(body->section, "inside", planner->warnings, err,
+                               "its bounds reach %s beyond those of %s; with these two shapes, what juts out "
+                               "is taken from the "
+                               "host too, which leaves the host too thin",
+                               syrisc_show_length(overhang).text, body->host->name);
+}
+
+static bool holds_source(const struct syrisc_body *body, const struct syrisc_pose *pose, double to_source)
+{
+    struct syrisc_pose into_body = syrisc_pose_invert(pose);
+    double point[3];
+    syrisc_pose_apply(&into_body, (double[]){0, 0, -(to_source + body->distance)}, point);
+    if (body->type->solid) {
+        struct syrisc_solid solid = body->type->solid(body->shape);
+        return syrisc_solid_holds(&solid, point, 0);
+    }
+    struct syrisc_bounds bounds = syrisc_body_bounds(body);
+    for (int axis = 0; axis < 3; axis++)
+        if (point[axis] <= bounds.low[axis] || point[axis] >= bounds.high[axis])
+            return false;
+    return true;
+}
+
+static bool check_source(const struct syrisc_planner *planner, const struct syrisc_body *body,
+                         struct syrisc_error *err)
+{
+    double to_source = planner->shot->experiment->source.distance;
+    for (size_t i = 0; isfinite(to_source) && i < planner->glimpses.count; i++)
+        if (holds_source(body, syrisc_glimpse(&planner->glimpses, i, body), to_source))
+            return syrisc_section_warn(body->section, NULL, planner->warnings, err,
+                                       "the source lies within %s; check its size and the source's distance",
+                                       body->type->solid ? "this body" : "this body's bounds");
+    return true;
+}
+
+/* Takes the shadows of all glimpses together, since a body may cross the image between two. */
+static bool may_show(const struct syrisc_planner *planner, const struct syrisc_body *body)
+{
+    const struct syrisc_shot *shot = planner->shot;
+    const struct syrisc_detector *detector = &shot->experiment->detector;
+    struct syrisc_bounds own = syrisc_body_bounds(body);
+    double low[2] = {INFINITY, INFINITY}, high[2] = {-INFINITY, -INFINITY};
+    for (size_t i = 0; i < planner->glimpses.count; i++) {
+        struct syrisc_bounds box = syrisc_pose_bounds(syrisc_glimpse(&planner->glimpses, i, body), &own);
+        for (int end = 0; end < 2; end++) {
+            double scale =
+                syrisc_magnification(shot->experiment, body->distance + (end ? box.high : box.low)[2]);
+            if (!(scale > 0 && isfinite(scale)))
+                return true;
+            for (int axis = 0; axis < 2; axis++) {
+                low[axis] = fmin(low[axis], box.low[axis] * shot->magnification / scale);
+                high[axis] = fmax(high[axis], box.high[axis] * shot->magnification / scale);
+            }
+        }
+    }
+    for (int axis = 0; axis < 2; axis++) {
+        double half = detector->pitch[axis] * (double)detector->pixels[axis] / 2;
+        if (low[axis] > detector->centre[axis] + half || high[axis] < detector->centre[axis] - half)
+            return false;
+    }
+    return true;
+}
+
+static bool check_image(const struct syrisc_planner *planner, struct syrisc_error *err)
+{
+    const struct syrisc_shot *shot = planner->shot;
+    const struct syrisc_layer *contents = &shot->contents;
+    /* A zoom's window need not lie behind the bodies, and a sweep may well take them out of view. */
+    bool shows = !contents->body_count || syrisc_shot_is_zoom(shot) || shot->experiment->scan.sweeps;
+    for (size_t i = 0; i < contents->body_count; i++) {
+        const struct syrisc_body *body = contents->bodies[i];
+        if ((body->host && !check_guest(planner, body, err)) || !check_source(planner, body, err))
+            return false;
+        shows = shows || may_show(planner, body);
+    }
+    return shows ||
+           syrisc_section_warn(
+               contents->bodies[0]->section, "position", planner->warnings, err,
+               "%s outside the image, which shows at most fringes; check the positions and their units",
+               contents->body_count > 1 ? "this body and all others lie" : "this body lies");
+}
+
+/* The scan of an axis off the image's middle sees further than the volume reaches. */
+static bool is_cut_off(const struct syrisc_planner *planner, const struct syrisc_body *body)
+{
+    const struct syrisc_shot *shot = planner->shot;
+    const struct syrisc_detector *detector = &shot->experiment->detector;
+    const struct syrisc_scan *scan = &shot->experiment->scan;
+    double enlargement = syrisc_shot_enlargement(shot);
+    if (!scan->rotates || !body->on_stage ||
+        fabs(scan->axis_offset * enlargement - detector->centre[0]) < detector->pitch[0])
+        return false;
+    struct syrisc_bounds own = syrisc_body_bounds(body);
+    struct syrisc_bounds box = syrisc_pose_bounds(syrisc_glimpse(&planner->glimpses, 0, body), &own);
+    double reach = fmax(fmax(box.high[0] - scan->axis_offset, scan->axis_offset - box.low[0]),
+                        fmax(box.high[2], -box.low[2]));
+    return reach * enlargement > detector->pitch[0] * (double)detector->pixels[0] / 2;
+}
+
+static bool check_truth(const struct syrisc_planner *planner, struct syrisc_error *err)
+{
+    const struct syrisc_shot *shot = planner->shot;
+    bool volume = syrisc_shot_is_volume(shot), ok = true;
+    for (size_t i = 0; ok && i < shot->contents.body_count; i++) {
+        const struct syrisc_body *body = shot->contents.bodies[i];
+        if (body->on_stage && body->host && !body->host->on_stage)
+            ok = syrisc_section_warn(
+                body->section, "inside", planner->warnings, err,
+                "%s is off the stage, so the ground truth is the difference from it: delta and beta may be "
+                "negative, and so is the thickness that is displaced",
+                body->host->name);
+        if (ok && volume && shot->specimen.body && body->distance != shot->specimen.distance)
+            ok = syrisc_section_warn(body->section, "distance", planner->warnings, err,
+                                     "the true volume lays this body's plane over that of %s",
+                                     shot->specimen.body->name);
+        if (ok && volume && is_cut_off(planner, body))
+            ok = syrisc_section_warn(
+                body->section, NULL, planner->warnings, err,
+                "it may reach beyond the true volume, which is only as wide as the image, though an axis off "
+                "the middle shows more; for all of it, run again with more pixels");
+    }
+    return ok;
+}
+
+bool syrisc_plan_placement(struct syrisc_planner *planner, struct syrisc_error *err)
+{
+    if (!syrisc_shot_has_wave(planner->shot))
+        return check_truth(planner, err);
+    return planner->shot->quantity != SYRISC_INTENSITY || check_image(planner, err);
+}
