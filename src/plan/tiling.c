@@ -211,8 +211,8 @@ static bool refuse_size(const struct search *search, const long wanted[2], struc
                  "or a shorter distance narrow them",
                  shot->margin[0], shot->margin[1]);
     if (isinf(search->least_bytes) && simulation->fft == SYRISC_FFT_FUSED)
-        return syrisc_section_refuse(section, "fft", err,
-                                     "the grid is too long for the fused kernels; set fft = auto");
+        return syrisc_section_refuse(
+            section, "fft", err, "the grid is too long for the fused kernels on this device; set fft = auto");
     double needed = search->least_bytes, buffer = search->least_largest;
     if (isinf(needed))
         needed = buffer = 8.0 * (double)shot->course.axes[0].extent * (double)shot->course.axes[1].extent;

@@ -1,5 +1,6 @@
 /* Both kernel families against the host's reference. A CPU device compiles a program for each pass of the
  * family for GPUs, so there that family gets only the trials that cover most. */
+#include "compute/internal.h"
 #include "fused/trial.h"
 
 static int use_cpu_kernels(void **state)
@@ -41,6 +42,17 @@ static void field_behind_two_planes(void **state)
                                .plane_count = 2,
                                .materials = {1, 5},
                                .distances = {0.2, 0.3}});
+}
+
+/* 768 = 16 x 3 x 16 then goes in halves, and both it and 320 = 8 x 5 x 8 end with a partial round. */
+static void little_local_memory(void **state)
+{
+    (void)state;
+    size_t *local_memory = &test_queue()->device->traits.local_memory, usual = *local_memory;
+    *local_memory = 4096;
+    check_trial((struct trial){
+        .extent = {768, 320}, .periodic = true, .plane_count = 1, .materials = {1}, .distances = {0.5}});
+    *local_memory = usual;
 }
 
 static void planes_without_distance_or_material(void **state)
@@ -116,6 +128,7 @@ int main(int argc, char **argv)
         cmocka_unit_test_setup(field_behind_two_planes, use_cpu_kernels),
         cmocka_unit_test_setup(open_grid_with_channels_and_profiles, use_gpu_kernels),
         cmocka_unit_test_setup(field_behind_two_planes, use_gpu_kernels),
+        cmocka_unit_test_setup(little_local_memory, use_gpu_kernels),
         cmocka_unit_test_setup(planes_without_distance_or_material, use_own_kernels),
         cmocka_unit_test_setup(open_grid_with_three_planes, use_own_kernels),
         cmocka_unit_test_setup(single_rows_and_columns, use_own_kernels),
