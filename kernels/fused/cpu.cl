@@ -28,10 +28,14 @@ INLINE int block_index(const pass *p, int number, int first)
     return p->along_y ? first * p->blocks_across + number * WIDTH : number * WIDTH * p->blocks_along + first;
 }
 
-INLINE void clear_padding(const pass *p, global wave *samples)
+/* A chunk's blocks: each begins at `block` in the chunk, and at `at` in the line. */
+#define FOR_EACH_BLOCK(block, at, s, first)                                                                  \
+    for (int at = first, block = 0; at < (s)->length; at += (s)->stages->span, block += WIDTH)
+
+INLINE void clear_padding(const pass *p, global wave *block, int at)
 {
-    for (int i = p->extent; i < p->length; i++)
-        samples[i] = wave_of(0, 0);
+    for (int i = max(p->extent - at, 0); i < WIDTH; i++)
+        block[i] = wave_of(0, 0);
 }
 
 INLINE errand strip_errand(const pass *p, global const wave *field, int number, int first, int count)
@@ -41,58 +45,96 @@ INLINE errand strip_errand(const pass *p, global const wave *field, int number, 
                       first + count - skipped);
 }
 
-/* Strips along x lie in one piece, with room for the padding, and need no copy. */
-OUT_OF_LINE global const wave *read_strip(const pass *p, global wave *field, int number, global wave *samples)
+OUT_OF_LINE void read_chunk(const pass *p, const strip *s, global const wave *field, int number, int first)
 {
-    if (!p->along_y)
-        samples = field + block_index(p, number, 0);
-    for (int first = 0; p->along_y && first < p->extent; first += WIDTH) {
-        global const wave *block = field + block_index(p, number, first);
-        UNROLL for (int k = 0; k < WIDTH; k++) samples[first + k] = block[k];
+    FOR_EACH_BLOCK(block, at, s, first)
+    {
+        global wave *to = s->chunk + block;
+        if (at < p->extent) {
+            global const wave *from = field + block_index(p, number, at);
+            UNROLL for (int k = 0; k < WIDTH; k++) to[k] = from[k];
+        }
+        clear_padding(p, to, at);
     }
-    clear_padding(p, samples);
-    return samples;
 }
 
-OUT_OF_LINE void write_strip(const pass *p, global wave *field, int number, global const wave *samples,
+/* Only a chunk with padding needs a copy. */
+INLINE void enter_from_field(const pass *p, const strip *s, global const wave *field, int number, int first)
+{
+    int span = s->stages->span;
+    if (s->length - span + first + WIDTH <= p->extent) {
+        enter(s, first, field + block_index(p, number, first), block_index(p, 0, span));
+    } else {
+        read_chunk(p, s, field, number, first);
+        enter(s, first, s->chunk, WIDTH);
+    }
+}
+
+INLINE void stream(lanes value, global lanes *to)
+{
+#if IS_CPU && __has_builtin(__builtin_nontemporal_store)
+    /* The empty statements keep the compiler from merging this with a plain store in another branch. */
+    __asm__ volatile("");
+    __builtin_nontemporal_store(value, to);
+    __asm__ volatile("");
+#else
+    *to = value;
+#endif
+}
+
+OUT_OF_LINE void write_chunk(const pass *p, const strip *s, global wave *field, int number, int first,
                              bool is_swapped)
 {
-    for (int first = p->keep_first / WIDTH * WIDTH; first < p->keep_first + p->keep_count; first += WIDTH) {
+    FOR_EACH_BLOCK(block, at, s, first)
+    {
+        if (at + WIDTH <= p->keep_first || at >= p->keep_first + p->keep_count)
+            continue;
         for (int part = 0; part < 2; part++) {
-            global const lanes *from = (global const lanes *)(samples + first) + (part ^ is_swapped);
-            global lanes *to = (global lanes *)(field + block_index(p, number, first)) + part;
+            global const lanes *from = (global const lanes *)(s->chunk + block) + (part ^ is_swapped);
+            global lanes *to = (global lanes *)(field + block_index(p, number, at)) + part;
             lanes v[WIDTH];
             UNROLL for (int k = 0; k < WIDTH; k++) v[k] = from[2 * k];
             transpose(v);
-            UNROLL for (int k = 0; k < WIDTH; k++) to[2 * k] = v[k];
+            if (p->streams) {
+                UNROLL for (int k = 0; k < WIDTH; k++) stream(v[k], to + 2 * k);
+            } else {
+                UNROLL for (int k = 0; k < WIDTH; k++) to[2 * k] = v[k];
+            }
         }
     }
 }
 
 #define AT_ONCE 4 /* independent polynomials, which hide each other's latency */
 
-OUT_OF_LINE void transmit(const pass *p, global const wave *from, global wave *samples, bool is_swapped,
+INLINE void transmit_some(const pass *p, global wave *samples, bool is_swapped, global const lanes *thickness,
+                          global const material *materials)
+{
+    exponent sums[AT_ONCE] = {{0, 0}};
+    if (p->material_count) {
+        UNROLL for (int k = 0; k < AT_ONCE; k++) sums[k] = exponent_of(materials[0], thickness[k]);
+    }
+    for (int m = 1; m < p->material_count; m++) {
+        thickness += p->map_size / WIDTH;
+        UNROLL for (int k = 0; k < AT_ONCE; k++) sums[k] = exponent_plus(sums[k], materials[m], thickness[k]);
+    }
+    wave v[AT_ONCE];
+    UNROLL for (int k = 0; k < AT_ONCE; k++) v[k] = transmission(sums[k]);
+    if (!p->is_first) {
+        UNROLL for (int k = 0; k < AT_ONCE; k++) v[k] =
+            times_wave(v[k], is_swapped ? swapped(samples[k]) : samples[k]);
+    }
+    UNROLL for (int k = 0; k < AT_ONCE; k++) samples[k] = v[k];
+}
+
+OUT_OF_LINE void transmit(const pass *p, const strip *s, int first, bool is_swapped,
                           global const lanes *thickness, global const material *materials)
 {
-    for (int first = 0; first < p->extent; first += AT_ONCE) {
-        exponent sums[AT_ONCE] = {{0, 0}};
-        if (p->material_count) {
-            UNROLL for (int k = 0; k < AT_ONCE; k++) sums[k] =
-                exponent_of(materials[0], thickness[first + k]);
-        }
-        for (int m = 1; m < p->material_count; m++) {
-            global const lanes *map = thickness + (size_t)m * (p->map_size / WIDTH) + first;
-            UNROLL for (int k = 0; k < AT_ONCE; k++) sums[k] = exponent_plus(sums[k], materials[m], map[k]);
-        }
-        wave v[AT_ONCE];
-        UNROLL for (int k = 0; k < AT_ONCE; k++) v[k] = transmission(sums[k]);
-        if (!p->is_first) {
-            UNROLL for (int k = 0; k < AT_ONCE; k++) v[k] =
-                times_wave(v[k], is_swapped ? swapped(from[first + k]) : from[first + k]);
-        }
-        UNROLL for (int k = 0; k < AT_ONCE; k++) samples[first + k] = v[k];
+    FOR_EACH_BLOCK(block, at, s, first)
+    {
+        for (int i = 0; i < WIDTH && at < p->extent; i += AT_ONCE)
+            transmit_some(p, s->chunk + block + i, is_swapped, thickness + at + i, materials);
+        clear_padding(p, s->chunk + block, at);
     }
-    clear_padding(p, samples);
 }
 
 /* The rows of the image that a strip holds: lanes from `first_lane` to before `end_lane`. */
@@ -114,20 +156,30 @@ INLINE lanes row_weights(global const float *profile, rows r)
     return weights;
 }
 
-OUT_OF_LINE void add_intensity(const pass *p, global const wave *kept, global const float *weights, rows r,
-                               global const float *column_profile, global const float *row_profile,
-                               global lanes *sums, bool begins)
+/* How one energy's intensity goes into the sums, which are ordered [channel][kept sample]. */
+typedef struct {
+    lanes first_weight, last_weight; /* of one or two channels */
+    global const float *column_profile;
+    bool begins;
+} weighing;
+
+OUT_OF_LINE void add_intensity(const pass *p, const strip *s, int first, const weighing *how,
+                               global lanes *sums)
 {
-    lanes row_weight = row_profile ? row_weights(row_profile, r) : (lanes)1;
-    lanes first_weight = row_weight * weights[0], last_weight = row_weight * weights[p->channels - 1];
+    weighing w = *how;
     global lanes *last_sums = p->channels == 2 ? sums + p->length : 0;
-    for (int i = 0, count = p->keep_count; i < count; i++) {
-        lanes value = intensity(kept[i]);
-        if (column_profile)
-            value *= column_profile[i];
-        sums[i] = begins ? first_weight * value : sums[i] + first_weight * value;
-        if (last_sums)
-            last_sums[i] = begins ? last_weight * value : last_sums[i] + last_weight * value;
+    FOR_EACH_BLOCK(block, at, s, first)
+    {
+        int start = at - p->keep_first;
+        global const wave *samples = s->chunk + block;
+        for (int i = max(start, 0), end = min(start + WIDTH, p->keep_count); i < end; i++) {
+            lanes value = intensity(samples[i - start]);
+            if (w.column_profile)
+                value *= w.column_profile[i];
+            sums[i] = w.begins ? w.first_weight * value : sums[i] + w.first_weight * value;
+            if (last_sums)
+                last_sums[i] = w.begins ? w.last_weight * value : last_sums[i] + w.last_weight * value;
+        }
     }
 }
 
@@ -146,14 +198,19 @@ OUT_OF_LINE void add_to_image(const pass *p, global const lanes *sums, rows r, g
             image[(r.row_of_lane_0 + lane) * width + first] += ((global const float *)(sums + first))[lane];
 }
 
-OUT_OF_LINE void write_field(const pass *p, global const wave *kept, bool is_swapped, rows r,
+OUT_OF_LINE void write_field(const pass *p, const strip *s, int first, bool is_swapped, rows r,
                              global float *image)
 {
-    for (int i = 0; i < p->keep_count; i++)
-        for (int lane = r.first_lane; lane < r.end_lane; lane++)
-            for (int part = 0; part < 2; part++)
-                image[2 * ((r.row_of_lane_0 + lane) * p->keep_count + i) + part] =
-                    ((global const float *)(kept + i))[(part ^ is_swapped) * WIDTH + lane];
+    FOR_EACH_BLOCK(block, at, s, first)
+    {
+        int start = at - p->keep_first;
+        for (int i = max(start, 0); i < min(start + WIDTH, p->keep_count); i++)
+            for (int lane = r.first_lane; lane < r.end_lane; lane++)
+                for (int part = 0; part < 2; part++)
+                    image[2 * ((r.row_of_lane_0 + lane) * p->keep_count + i) + part] =
+                        ((global const float *)(s->chunk + block + i -
+                                                start))[(part ^ is_swapped) * WIDTH + lane];
+    }
 }
 
 enum { NONE_LEFT = -1, NOT_TAKEN = -2 };
@@ -183,13 +240,54 @@ INLINE errand upcoming_blocks(const pass *p, global const wave *field, int numbe
 {
     size_t step = p->field_size / WIDTH;
     if (p->is_first)
-        return strip_errand(p, field + e * step, number, p->keep_first, p->keep_count);
+        return strip_errand(p, field + e * step, number, p->keep_first, p->streams ? 0 : p->keep_count);
     if (e + 1 < p->energy_count)
         return strip_errand(p, field + (e + 1) * step, number, 0, p->extent);
     return strip_errand(p, field, max(next, 0), 0, next < 0 ? 0 : p->extent);
 }
 
-/* Crosses a plane, or with a target records. A factor is NULL where its hop has no length. */
+/* Ends a hop but for its outer stage. A factor is NULL where its hop has no length. */
+INLINE void arrive(const pass *p, strip *s, global const wave *field, int number, global const float2 *factor)
+{
+    for (int first = 0; factor && first < s->stages->span; first += WIDTH)
+        enter_from_field(p, s, field, number, first);
+    if (factor)
+        convolve(s, factor);
+}
+
+/* Puts the wave that has arrived into the chunk. */
+INLINE void get_chunk(const pass *p, const strip *s, global const wave *field, int number, int first,
+                      bool has_travelled)
+{
+    if (has_travelled)
+        leave(s, first);
+    else if (!p->is_first)
+        read_chunk(p, s, field, number, first);
+}
+
+INLINE void cross_plane(const pass *p, strip *s, global wave *field, int number, bool has_travelled,
+                        global const float2 *departure, global const lanes *thickness,
+                        global const material *materials)
+{
+    int span = s->stages->span;
+    for (int first = 0; first < span; first += WIDTH) {
+        get_chunk(p, s, field, number, first, has_travelled);
+        transmit(p, s, first, has_travelled, thickness, materials);
+        if (departure)
+            enter(s, first, s->chunk, WIDTH);
+        else
+            write_chunk(p, s, field, number, first, false);
+    }
+    if (!departure)
+        return;
+    convolve(s, departure);
+    for (int first = 0; first < span; first += WIDTH) {
+        leave(s, first);
+        write_chunk(p, s, field, number, first, true);
+    }
+}
+
+/* Crosses a plane, or with a target records. */
 kernel void fused_pass(pass p, global wave *field, global const float2 *twiddles, global const stage *stages,
                        int piece, global wave *scratch, volatile global int *counter,
                        global const float2 *arrival, global const float2 *departure, global const lanes *maps,
@@ -197,8 +295,9 @@ kernel void fused_pass(pass p, global wave *field, global const float2 *twiddles
                        global const float *column_profile, global const float *row_profile,
                        global float *target, long offset)
 {
-    strip s = {scratch + get_global_id(0) * 2 * p.length, twiddles, stages, p.length, piece};
-    global lanes *sums = (global lanes *)(s.samples + p.length);
+    scratch += get_global_id(0) * (2 * p.length + MAX_RADIX * (WIDTH + GAP));
+    global lanes *sums = (global lanes *)(scratch + MAX_RADIX * WIDTH);
+    strip s = {scratch + MAX_RADIX * WIDTH + p.length, scratch, twiddles, stages, p.length, piece};
     size_t pixels = (size_t)p.line_count * p.keep_count;
     for (int number = take_strip(&p, counter), next; number != NONE_LEFT;
          number = next == NOT_TAKEN ? take_strip(&p, counter) : next) {
@@ -207,24 +306,28 @@ kernel void fused_pass(pass p, global wave *field, global const float2 *twiddles
         for (int e = 0; e < p.energy_count; e++) {
             size_t energy = p.first_energy + e;
             global wave *own_field = field + (size_t)e * (p.field_size / WIDTH);
-            global const wave *line = p.is_first ? s.samples : read_strip(&p, own_field, number, s.samples);
             s.upcoming = upcoming_blocks(&p, field, number, next, e);
-            if (arrival) {
-                convolve(&s, line, arrival + energy * p.length);
-                line = s.samples;
-            }
+            arrive(&p, &s, own_field, number, arrival ? arrival + energy * p.length : 0);
             if (!target) {
-                transmit(&p, line, s.samples, arrival != 0, maps + number * p.length,
-                         materials + p.first_material + energy * p.material_count);
-                if (departure)
-                    convolve(&s, s.samples, departure + energy * p.length);
-                write_strip(&p, own_field, number, s.samples, departure != 0);
-            } else if (p.wants_field) {
-                write_field(&p, line + p.keep_first, arrival != 0, r, target + offset + 2 * e * pixels);
-            } else {
-                add_intensity(&p, line + p.keep_first, weights + energy * p.channels, r,
-                              column_profile ? column_profile + energy * p.keep_count : 0,
-                              row_profile ? row_profile + energy * p.line_count : 0, sums, e == 0);
+                cross_plane(&p, &s, own_field, number, arrival != 0,
+                            departure ? departure + energy * p.length : 0, maps + number * p.length,
+                            materials + p.first_material + energy * p.material_count);
+                continue;
+            }
+            weighing how = {.column_profile = column_profile ? column_profile + energy * p.keep_count : 0,
+                            .begins = e == 0};
+            if (!p.wants_field) {
+                lanes row_weight =
+                    row_profile ? row_weights(row_profile + energy * p.line_count, r) : (lanes)1;
+                how.first_weight = row_weight * weights[energy * p.channels];
+                how.last_weight = row_weight * weights[(energy + 1) * p.channels - 1];
+            }
+            for (int first = 0; first < stages->span; first += WIDTH) {
+                get_chunk(&p, &s, own_field, number, first, arrival != 0);
+                if (p.wants_field)
+                    write_field(&p, &s, first, arrival != 0, r, target + offset + 2 * e * pixels);
+                else
+                    add_intensity(&p, &s, first, &how, sums);
             }
         }
         for (int c = 0; target && !p.wants_field && c < p.channels; c++)

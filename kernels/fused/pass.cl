@@ -6,4 +6,5 @@ typedef struct {
     int field_size, blocks_along, blocks_across;
     int map_size, material_count, first_material;
     int along_y, is_first, channels, wants_field;
+    int streams;
 } pass;

@@ -9,6 +9,7 @@ run here are left out. Large files go to a scratch folder under TMPDIR; a GPU ne
 
 import argparse
 import json
+import math
 import os
 import re
 import shutil
@@ -18,6 +19,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -56,7 +58,7 @@ class Bench:
         print(f"{case:34}", *shown, flush=True)
 
     def speed(self, *arguments: object, check: bool = False) -> Row:
-        runs = 9 if self.gpu else 5
+        runs = 9 if self.gpu else 3
         self.syrisc(
             "bench",
             "speed",
@@ -78,6 +80,11 @@ class Bench:
         except (OSError, RuntimeError) as error:
             print(f"left out {command[:2]}: {error}", file=sys.stderr)
             return None
+
+    def in_turns(self, *timings: Callable[[], float | None], rounds: int = 7) -> list[float]:
+        """The median of each. A CPU's speed drifts with its neighbours' load, so there they take turns."""
+        results = [[timing() or math.nan for timing in timings] for _ in range(1 if self.gpu else rounds)]
+        return [statistics.median(column) for column in zip(*results, strict=True)]
 
     def scene(self, text: str) -> str:
         (self.scratch / "scene.ini").write_text(text)
@@ -135,35 +142,32 @@ def headline(bench: Bench) -> None:
         flags = "-O3 -march=native -ffast-math -fopenmp -lfftw3f_omp -lfftw3f -lm".split()
         subprocess.run(["cc", str(bench.baselines / "fftw_pipeline.c"), *flags, "-o", str(expert[0])])
     for size in (1024, 2048, 4096, 8192) if bench.gpu else (1024, 4096):
-        theirs = bench.baseline(*expert, size, 100)
-        rows = [
-            bench.speed("--sizes", size, "--workload", name, check=bench.gpu or size == 1024)
-            for name in ("sphere", "field")
-        ]
-        sphere, field = (row["ns_per_pixel_energy"] for row in rows)
+        theirs, sphere, field = bench.in_turns(
+            partial(bench.baseline, *expert, size, 100),
+            partial(bench.ours, size, "sphere"),
+            partial(bench.ours, size, "field"),
+            rounds=15 if size == 1024 else 3,
+        )
+        checked = bench.gpu or size == 1024
         bench.note(
             f"fused {size}",
             size=size,
             sphere=sphere,
             field=field,
             expert=theirs,
-            times_expert=theirs and theirs / max(sphere, field),
-            error=rows[0]["error"] and max(row["error"] for row in rows),
+            times_expert=theirs / max(sphere, field),
+            error=bench.speed("--sizes", size, check=True)["error"] if checked else None,
         )
 
 
 def shapes(bench: Bench) -> None:
-    square = bench.ours(2048, "field")
-    for size in "2560x2160", "2016x2016", "1920x1080":
-        kept = bench.ours(size, "field", *REACH_OF_50)
+    sizes = "2560x2160", "2016x2016", "1920x1080"
+    timings = [partial(bench.ours, size, "field", *REACH_OF_50) for size in sizes]
+    square, *opened = bench.in_turns(partial(bench.ours, 2048, "field"), *timings)
+    for size, kept in zip(sizes, opened, strict=True):
         bench.note(f"open {size}", field=kept, over_2048=kept / square)
     side = 4096 if bench.gpu else 1024
-    one, four = (bench.ours(side, workload) for workload in ("field", "materials"))
-    bench.note(f"4 materials {side}", field=four, over_one=four / one)
-    for size, slices in (side // 2, 9), (side, 9), (side // 2, 101):
-        whole = square if size == 2048 else bench.ours(size, "field")
-        cut = bench.ours(size, "field", f"--set=simulation.slices={slices}")
-        bench.note(f"{slices} slices {size}", per_further_slice=(cut - whole) / (slices - 1) / whole)
+    near = "--set=detector.distance=0.403 m"
     chain = [
         "source.preset=topotomo",
         "filter.thickness=0.2 mm",
@@ -177,9 +181,16 @@ def shapes(bench: Bench) -> None:
         "detector.blur=2 um",
         "detector.exposure=0.1 ms",
     ]
-    near = "--set=detector.distance=0.403 m"
-    whole = bench.ours(side, "field", near, *(f"--set={setting}" for setting in chain))
-    bench.note(f"full chain {side}", field=whole, over_ideal=whole / bench.ours(side, "field", near))
+    plain = partial(bench.ours, side, "field", near)
+    one, four, cut, whole = bench.in_turns(
+        plain,
+        partial(bench.ours, side, "materials", near),
+        partial(plain, "--set=simulation.slices=9"),
+        partial(plain, *(f"--set={setting}" for setting in chain)),
+    )
+    bench.note(f"4 materials {side}", field=four, over_one=four / one)
+    bench.note(f"9 slices {side}", per_further_slice=(cut - one) / 8 / one)
+    bench.note(f"full chain {side}", field=whole, over_ideal=whole / one)
 
 
 def general(bench: Bench) -> None:
@@ -279,7 +290,7 @@ def scan(bench: Bench) -> None:
 
 def devices(bench: Bench) -> None:
     if not bench.gpu:
-        bench.syrisc("bench", "scaling", "--energies=1,10,100", "--runs=3", "-o", "b.json")
+        bench.syrisc("bench", "scaling", "--energies=1,10,100", "--runs=9", "-o", "b.json")
         for row in json.loads((bench.scratch / "b.json").read_text()):
             if row["devices"] > 1:
                 bench.note(

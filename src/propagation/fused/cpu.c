@@ -5,9 +5,15 @@
 #include <stdio.h>
 
 enum {
-    INNER = 8,              /* the radix of the stage that also applies the factor */
-    PIECE_BYTES = 16 << 10, /* half of a first-level cache */
-    BATCH_BYTES = 16 << 20, /* of fields that may stay in the last-level cache */
+    INNER = 8, /* the radix of the stage that also applies the factor */
+    MOST_RADIX = 8,
+    GAP = 4,                 /* samples between the spans of the outer stage */
+    PIECE_BYTES = 16 << 10,  /* half of a first-level cache */
+    CACHED_BYTES = 16 << 20, /* of fields that may stay in the last-level cache */
+    BATCH_BYTES = 96 << 20,
+    /* Over a batch, reading the maps and updating the image cost little. */
+    LEAST_BATCH = 4,
+    GOOD_BATCH = 10,
 };
 
 /* The twin of `stage` in kernels/fused/cpu_strip.cl. */
@@ -21,21 +27,28 @@ static size_t width_of(const struct syrisc_traits *traits)
     return traits->vector_width >= 16 ? 16 : traits->vector_width >= 8 ? 8 : 4;
 }
 
+static int largest_radix_in(int number)
+{
+    int radix = MOST_RADIX;
+    while (number % radix)
+        radix--;
+    return radix;
+}
+
 static bool cpu_shape(int length, const struct syrisc_traits *traits, struct syrisc_fused_shape *shape)
 {
-    static const int radices[] = {8, 6, 5, 4, 3, 2};
-    if (length % 16)
+    (void)traits;
+    /* The outer stage must span whole blocks, of any width. */
+    if (length % 16 || length == 16)
         return false;
-    *shape = (struct syrisc_fused_shape){.length = length};
-    int left = length / INNER;
-    /* Where it saves a stage of 2, as in 1024 = 8 x 16 x 8. */
-    bool has_16 = width_of(traits) == 16 && left % 16 == 0 && __builtin_ctz(left) % 3 == 1 && left % 3 != 0;
-    left /= has_16 ? 16 : 1;
-    for (size_t i = 0; i < SYRISC_COUNT_OF(radices); i++)
-        for (; left % radices[i] == 0; left /= radices[i])
-            shape->radices[shape->stage_count++] = radices[i];
-    if (has_16)
-        shape->radices[shape->stage_count++] = 16;
+    *shape = (struct syrisc_fused_shape){
+        .length = length, .stage_count = 1, .radices = {largest_radix_in(length / 16)}};
+    int left = length / shape->radices[0] / INNER;
+    for (int radix; left > 1; left /= radix) {
+        /* A stage of 2 would do little but load and store. */
+        radix = left == 16 ? 4 : largest_radix_in(left);
+        shape->radices[shape->stage_count++] = radix;
+    }
     shape->radices[shape->stage_count++] = INNER;
     shape->cost = 1 + 0.1 * SYRISC_MAX(shape->stage_count - 3, 0);
     return true;
@@ -62,10 +75,11 @@ static size_t twiddles_bytes(const struct syrisc_fused_shape *shape)
     return 2 * sizeof(cl_float2) * shape->length;
 }
 
-/* Each worker has a strip of waves, and one of sums for each of two channels. */
+/* Each worker has a strip of waves, and one of sums for each of two channels, and a chunk. */
 static size_t scratch_bytes(int longest, const struct syrisc_traits *traits)
 {
-    return traits->compute_units * 2 * longest * width_of(traits) * sizeof(cl_float2);
+    return traits->compute_units * (2 * (size_t)longest + MOST_RADIX * (width_of(traits) + GAP)) *
+           width_of(traits) * sizeof(cl_float2);
 }
 
 static void cpu_demand(const struct syrisc_course *course, const struct syrisc_fused_shape shapes[2],
@@ -76,7 +90,8 @@ static void cpu_demand(const struct syrisc_course *course, const struct syrisc_f
         syrisc_fused_count_buffer(demand, twiddles_bytes(&shapes[axis]));
     syrisc_fused_count_buffer(demand, scratch_bytes(SYRISC_MAX(shapes[0].length, shapes[1].length), traits));
     demand->fixed += 2 * sizeof(struct stage[SYRISC_FUSED_MOST_STAGES]) + sizeof(cl_int);
-    demand->best_batch = SYRISC_MAX(BATCH_BYTES / demand->per_energy, 4);
+    size_t affordable = SYRISC_MAX(BATCH_BYTES / demand->per_energy, LEAST_BATCH);
+    demand->best_batch = SYRISC_MAX(CACHED_BYTES / demand->per_energy, SYRISC_MIN(affordable, GOOD_BATCH));
 }
 
 static bool prepare_axis(struct syrisc_queue *queue, struct syrisc_fused_axis *axis, struct syrisc_error *err)
@@ -111,9 +126,9 @@ static bool cpu_prepare(struct syrisc_fused *self, size_t batch, struct syrisc_e
 
 static struct syrisc_kernel *kernel_of(struct syrisc_fused *self, const char *name, struct syrisc_error *err)
 {
-    char options[64];
-    snprintf(options, sizeof options, "-DWIDTH=%zu -DINNER=%d -cl-denorms-are-zero",
-             width_of(syrisc_queue_traits(self->queue)), INNER);
+    char options[96];
+    snprintf(options, sizeof options, "-DWIDTH=%zu -DINNER=%d -DMAX_RADIX=%d -DGAP=%d -cl-denorms-are-zero",
+             width_of(syrisc_queue_traits(self->queue)), INNER, MOST_RADIX, GAP);
     struct syrisc_program program = {.file = "fused/cpu.cl", .options = options};
     return syrisc_kernel_get(self->queue, &program, name, err);
 }
@@ -130,11 +145,11 @@ static bool cpu_pack(struct syrisc_fused *self, const struct syrisc_buffer *maps
         err);
 }
 
-/* The longest block of any stage that fits the first cache. */
+/* The longest block of an inner stage that fits the first cache. */
 static int piece_of(const struct syrisc_fused_shape *shape, size_t width)
 {
-    int piece = shape->length;
-    for (int i = 0; piece * width * sizeof(cl_float2) > PIECE_BYTES; i++)
+    int piece = shape->length / shape->radices[0];
+    for (int i = 1; piece * width * sizeof(cl_float2) > PIECE_BYTES; i++)
         piece /= shape->radices[i];
     return piece;
 }
@@ -143,6 +158,9 @@ static bool cpu_run(struct syrisc_fused *self, struct syrisc_fused_pass pass, st
 {
     const struct syrisc_traits *traits = syrisc_queue_traits(self->queue);
     const struct syrisc_fused_axis *axis = &self->axes[pass.numbers.along_y];
+    size_t bytes = (size_t)pass.numbers.energy_count * pass.numbers.field_size * sizeof(cl_float2);
+    /* Only vectors of 16 fill a cache line at once. */
+    pass.numbers.streams = pass.numbers.is_first && bytes > CACHED_BYTES && width_of(traits) == 16;
     struct syrisc_recording recording = pass.recording ? *pass.recording : (struct syrisc_recording){0};
     return syrisc_kernel_launch(
         kernel_of(self, "fused_pass", err), (struct syrisc_range){{traits->compute_units}, {1}},

@@ -50,6 +50,7 @@ struct syrisc_fused_numbers {
     cl_int field_size, blocks_along, blocks_across;  /* of one energy */
     cl_int map_size, material_count, first_material; /* of the plane that is crossed */
     cl_int along_y, is_first, channels, wants_field;
+    cl_int streams; /* the field is written past the caches */
 };
 
 /* A pass ends one hop along its axis. It then either crosses a plane and begins the next hop, or records. */

@@ -9,11 +9,15 @@ static int axis_of(const struct syrisc_course *course, size_t plane)
     return (int)((course->plane_count - plane) % 2);
 }
 
-/* Rows have room for their padding. Odd numbers spread a line's blocks over cache sets and memory channels.
- */
-static size_t block_pitch(const struct syrisc_course *course, int axis, int row_length, size_t block)
+static size_t blocks_along(const struct syrisc_course *course, int axis, size_t block)
 {
-    return syrisc_divide_up(axis ? course->axes[1].extent : row_length, block) | 1;
+    return syrisc_divide_up(course->axes[axis].extent, block);
+}
+
+/* Odd, so that the blocks of a line spread over cache sets and memory channels. */
+static size_t block_pitch(const struct syrisc_course *course, int axis, size_t block)
+{
+    return blocks_along(course, axis, block) | 1;
 }
 
 static size_t field_count(const struct syrisc_fused_family *family, const struct syrisc_course *course)
@@ -21,15 +25,14 @@ static size_t field_count(const struct syrisc_fused_family *family, const struct
     return family->works_in_place || course->plane_count == 1 ? 1 : 2;
 }
 
-static size_t field_size(const struct syrisc_course *course, int row_length, size_t block)
+static size_t field_size(const struct syrisc_course *course, size_t block)
 {
-    return block_pitch(course, 0, row_length, block) * block_pitch(course, 1, row_length, block) * block *
-           block;
+    return block_pitch(course, 0, block) * block_pitch(course, 1, block) * block * block;
 }
 
 static size_t packed_lines(const struct syrisc_course *course, int axis, size_t block)
 {
-    return syrisc_round_up(course->axes[!axis].extent, block);
+    return blocks_along(course, !axis, block) * block;
 }
 
 static size_t maps_bytes(const struct syrisc_course *course, size_t plane,
@@ -65,7 +68,7 @@ static const char *fused_objection(const struct syrisc_course *course, const str
         return "it serves the fresnel propagator only";
     if (!syrisc_course_is_separable(course))
         return "this filter does not separate into x and y";
-    if (!syrisc_fused_family_for(traits)->shape(16, traits, &shape))
+    if (!syrisc_fused_family_for(traits)->shape(32, traits, &shape))
         return "the device's work-groups are too small";
     return NULL;
 }
@@ -91,8 +94,7 @@ static struct syrisc_demand fused_demand(const struct syrisc_course *course,
     struct syrisc_fused_shape shapes[2];
     if (!choose_shapes(family, course, traits, shapes))
         return (struct syrisc_demand){.fixed = SIZE_MAX / 2, .largest = SIZE_MAX / 2, .best_batch = 1};
-    size_t block = family->block(traits),
-           field_bytes = field_size(course, shapes[0].length, block) * sizeof(cl_float2);
+    size_t block = family->block(traits), field_bytes = field_size(course, block) * sizeof(cl_float2);
     struct syrisc_demand demand = {.per_energy = field_count(family, course) * field_bytes,
                                    .largest = field_bytes};
     for (size_t plane = 0; course->keeps_maps && plane < course->plane_count; plane++)
@@ -163,8 +165,7 @@ static bool set_up(struct syrisc_fused *self, size_t batch, struct syrisc_error 
         if (!acquire(self, &self->planes[plane].maps, maps_bytes(course, plane, shapes, block), err))
             return false;
     for (size_t i = 0; i < field_count(self->family, course); i++)
-        if (!acquire(self, &self->fields[i],
-                     batch * field_size(course, shapes[0].length, block) * sizeof(cl_float2), err))
+        if (!acquire(self, &self->fields[i], batch * field_size(course, block) * sizeof(cl_float2), err))
             return false;
     return (course->keeps_maps ||
             acquire(self, &self->maps, largest_maps_bytes(course, shapes, block), err)) &&
@@ -210,7 +211,6 @@ static struct syrisc_fused_pass pass_of(const struct syrisc_fused *self, size_t 
     const struct syrisc_axis *along = &course->axes[axis], *across = &course->axes[!axis];
     bool records = number == course->plane_count, ends_axis = number + 1 >= course->plane_count;
     size_t block = block_of(self);
-    int row_length = self->axes[0].shape.length;
     struct syrisc_fused_numbers numbers = {
         .first_energy = (cl_int)batch.first,
         .energy_count = (cl_int)batch.count,
@@ -220,9 +220,9 @@ static struct syrisc_fused_pass pass_of(const struct syrisc_fused *self, size_t 
         .keep_count = (cl_int)(ends_axis ? along->keep_count : along->extent),
         .first_line = (cl_int)(records ? across->keep_first : 0),
         .line_count = (cl_int)(records ? across->keep_count : across->extent),
-        .field_size = (cl_int)field_size(course, row_length, block),
-        .blocks_along = (cl_int)block_pitch(course, axis, row_length, block),
-        .blocks_across = (cl_int)block_pitch(course, !axis, row_length, block),
+        .field_size = (cl_int)field_size(course, block),
+        .blocks_along = (cl_int)block_pitch(course, axis, block),
+        .blocks_across = (cl_int)block_pitch(course, !axis, block),
         .map_size = (cl_int)packed_lines(course, axis, block) * self->axes[axis].shape.length,
         .along_y = axis,
         .is_first = number == 0,
