@@ -44,6 +44,26 @@ static void field_behind_two_planes(void **state)
                                .distances = {0.2, 0.3}});
 }
 
+static void narrower_vectors(void **state)
+{
+    size_t *width = &test_queue()->device->traits.vector_width, usual = *width;
+    *width = usual == 8 ? 4 : 8;
+    open_grid_with_channels_and_profiles(state);
+    field_behind_two_planes(state);
+    *width = usual;
+}
+
+static void a_field_beyond_the_caches(void **state)
+{
+    (void)state;
+    check_trial((struct trial){.extent = {1024, 768},
+                               .periodic = true,
+                               .batch = 3,
+                               .plane_count = 1,
+                               .materials = {1},
+                               .distances = {0.5}});
+}
+
 /* 768 = 16 x 3 x 16 then goes in halves, and both it and 320 = 8 x 5 x 8 end with a partial round. */
 static void little_local_memory(void **state)
 {
@@ -126,6 +146,8 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(open_grid_with_channels_and_profiles, use_cpu_kernels),
         cmocka_unit_test_setup(field_behind_two_planes, use_cpu_kernels),
+        cmocka_unit_test_setup(narrower_vectors, use_cpu_kernels),
+        cmocka_unit_test_setup(a_field_beyond_the_caches, use_cpu_kernels),
         cmocka_unit_test_setup(open_grid_with_channels_and_profiles, use_gpu_kernels),
         cmocka_unit_test_setup(field_behind_two_planes, use_gpu_kernels),
         cmocka_unit_test_setup(little_local_memory, use_gpu_kernels),
