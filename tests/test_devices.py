@@ -59,7 +59,6 @@ BODIES = f"""
     material = Al
     [detector]
     type = counting
-    noise = off
     exposure = 1 s
     blur = 1 um
     pixels = 12, 10

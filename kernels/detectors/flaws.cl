@@ -8,7 +8,7 @@ INLINE float spots_at(float2 place, float cell, float2 radius, float spot_gain, 
     float gain = 1;
     for (int n = 0; n < 9; n++) {
         int2 neighbour = home + (int2)(n % 3 - 1, n / 3 - 1);
-        uint4 bits = draw(seed, (int2)(0), 0, STAGE_SPOTS, neighbour);
+        words bits = draw(seed, (int2)(0), 0, STAGE_SPOTS, neighbour);
         float2 centre = (convert_float2(neighbour) + (float2)(uniform(bits.x), uniform(bits.y))) * cell;
         float2 away = (place - centre) / (radius * (0.5f + uniform(bits.z)));
         float depth = clamp(2.5f - 2 * sqrt(away.x * away.x + away.y * away.y), 0.0f, 1.0f);

@@ -1,13 +1,6 @@
 /* The values that both kernel families compute with: one line of the image in each of WIDTH lanes. */
-#define JOINED(a, b) a##b
-#define JOIN(a, b) JOINED(a, b)
-#if WIDTH == 1
-#define WIDE(name) name
-#else
-#define WIDE(name) JOIN(name, WIDTH)
-#endif
+#include "lanes.cl"
 
-typedef WIDE(float) lanes;
 #if WIDTH == 1
 typedef float2 wave;
 #else

@@ -172,6 +172,28 @@ static struct syrisc_range range_of(const struct syrisc_step *step)
     return (struct syrisc_range){.global = {step->to[0], step->to[1], step->planes}};
 }
 
+/* The neighbouring samples of a row that one work-item takes, in the kernels that take several. */
+static size_t lanes_of(const struct syrisc_finisher *self)
+{
+    return syrisc_queue_traits(self->queue)->is_gpu ? 1 : 16;
+}
+
+static struct syrisc_range range_in_lanes(const struct syrisc_finisher *self, const struct syrisc_step *step)
+{
+    struct syrisc_range range = range_of(step);
+    range.global[0] = syrisc_divide_up(range.global[0], lanes_of(self));
+    return range;
+}
+
+static struct syrisc_kernel *noise_kernel(struct syrisc_finisher *self, const char *name,
+                                          struct syrisc_error *err)
+{
+    struct syrisc_program program = {.file = "detectors/noise.cl",
+                                     .precision = self->finish.precision,
+                                     .options = lanes_of(self) == 1 ? "-DWIDTH=1" : "-DWIDTH=16"};
+    return syrisc_kernel_get(self->queue, &program, name, err);
+}
+
 /* The parameters with which every blur begins. */
 #define IMAGES(pass)                                                                                         \
     SYRISC_BUFFER((pass)->in), SYRISC_BUFFER((pass)->out), PAIR((pass)->step->from), PAIR((pass)->step->to)
@@ -186,22 +208,14 @@ static bool bin(struct syrisc_finisher *self, const struct pass *pass, struct sy
         SYRISC_ARGUMENTS(IMAGES(pass), PAIR(pass->step->first), PAIR(pass->step->samples)), err);
 }
 
-static bool band_rows(struct syrisc_finisher *self, const struct pass *pass, struct syrisc_error *err)
+static bool band(struct syrisc_finisher *self, const struct pass *pass, struct syrisc_error *err)
 {
-    return syrisc_kernel_launch(kernel_of(self, "detectors/band.cl", "band_rows", err), range_of(pass->step),
-                                SYRISC_ARGUMENTS(IMAGES(pass), SYRISC_INT(self->finish.periodic), BAND(pass)),
+    const char *name = pass->step->kind == SYRISC_STEP_ROWS ? "band_rows" : "band_columns";
+    return syrisc_kernel_launch(kernel_of(self, "detectors/band.cl", name, err),
+                                range_in_lanes(self, pass->step),
+                                SYRISC_ARGUMENTS(IMAGES(pass), SYRISC_INT(self->finish.periodic), BAND(pass),
+                                                 SYRISC_INT(lanes_of(self))),
                                 err);
-}
-
-static bool band_columns(struct syrisc_finisher *self, const struct pass *pass, struct syrisc_error *err)
-{
-    size_t lanes = syrisc_queue_traits(self->queue)->is_gpu ? 1 : 16;
-    struct syrisc_range range = range_of(pass->step);
-    range.global[0] = syrisc_divide_up(range.global[0], lanes);
-    return syrisc_kernel_launch(
-        kernel_of(self, "detectors/band.cl", "band_columns", err), range,
-        SYRISC_ARGUMENTS(IMAGES(pass), SYRISC_INT(self->finish.periodic), BAND(pass), SYRISC_INT(lanes)),
-        err);
 }
 
 static bool draw_xrays(struct syrisc_finisher *self, const struct pass *pass, struct syrisc_error *err)
@@ -211,7 +225,7 @@ static bool draw_xrays(struct syrisc_finisher *self, const struct pass *pass, st
     for (int axis = 0; axis < 2; axis++)
         origin[axis] = pass->first[axis] * step->samples[axis] - step->first[axis];
     return syrisc_kernel_launch(
-        kernel_of(self, "detectors/noise.cl", "draw_xrays", err), range_of(step),
+        noise_kernel(self, "draw_xrays", err), range_in_lanes(self, step),
         SYRISC_ARGUMENTS(SYRISC_BUFFER(pass->in), SYRISC_BUFFER(pass->out), PAIR(step->to),
                          SYRISC_REAL((double)(step->samples[0] * step->samples[1])),
                          SYRISC_VALUE(self->finish.seed), SYRISC_VALUE(pass->stream), PAIR(origin)),
@@ -275,7 +289,7 @@ static bool read_out(struct syrisc_finisher *self, const struct pass *pass, stru
     double gain = detector->is_relative && is_noisy && pass->empty > 0 ? 1 / pass->empty : readout->gain;
     return update_flat(self, pass->first, err) &&
            syrisc_kernel_launch(
-               kernel_of(self, "detectors/noise.cl", "read_out", err), range_of(pass->step),
+               noise_kernel(self, "read_out", err), range_in_lanes(self, pass->step),
                SYRISC_ARGUMENTS(SYRISC_BUFFER(pass->in), SYRISC_BUFFER(pass->out), PAIR(pass->step->to),
                                 SYRISC_INT(pass->step->channels),
                                 SYRISC_INT(detector->is_digital ? syrisc_sample_size(detector->sample) : 0),
@@ -295,8 +309,8 @@ bool syrisc_finisher_finish(struct syrisc_finisher *self, struct syrisc_buffer *
 {
     static bool (*const launchers[])(struct syrisc_finisher *, const struct pass *,
                                      struct syrisc_error *) = {[SYRISC_STEP_BIN] = bin,
-                                                               [SYRISC_STEP_ROWS] = band_rows,
-                                                               [SYRISC_STEP_COLUMNS] = band_columns,
+                                                               [SYRISC_STEP_ROWS] = band,
+                                                               [SYRISC_STEP_COLUMNS] = band,
                                                                [SYRISC_STEP_XRAYS] = draw_xrays,
                                                                [SYRISC_STEP_MEASURED] = blur_measured,
                                                                [SYRISC_STEP_VARYING] = blur_varying,

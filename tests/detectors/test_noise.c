@@ -34,18 +34,28 @@ static void assert_moments(const struct rig *rig, const double *levels, double m
     free(image);
 }
 
-/* Runs `probe` on words of four unsigned integers, in place. */
+/* Runs `probe` on words of four unsigned integers, in place. Each is one lane among unlike others. */
 static void run_probe(uint32_t (*words)[4], size_t count)
 {
     static const struct syrisc_program program = {
         .file = "detectors/random.cl",
-        .text = "kernel void probe(global uint4 *words, int count) {\n"
-                "    int i = get_global_id(0);\n"
-                "    if (i >= count) return;\n"
-                "    uint4 w = words[i];\n"
-                "    words[i] = i < 2 ? philox(w, i ? ~0ul : 0ul)\n"
-                "        : (uint4)((uint)poisson(as_float(w.x), w.y), as_uint(normal(w.y)), w.x, w.y);\n"
-                "}\n"};
+        .options = "-DWIDTH=16",
+        .text =
+            "kernel void probe(global uint4 *all, int count) {\n"
+            "    int i = get_global_id(0), lane = i % WIDTH;\n"
+            "    if (i >= count) return;\n"
+            "    words w;\n"
+            "    for (int k = 0; k < WIDTH; k++) {\n"
+            "        uint4 own = k == lane ? all[i] : (uint4)(as_uint(7.0f * k), 0x11111111u * k, 0, 0);\n"
+            "        for (int part = 0; part < 4; part++)\n"
+            "            LANE(uint, w, part * WIDTH + k) = LANE(uint, own, part);\n"
+            "    }\n"
+            "    words drawn = {convert_uint16(poisson(as_float16(w.x), w.y)), as_uint16(normal(w.y)), w.x, "
+            "w.y};\n"
+            "    w = i < 2 ? philox(w, i ? ~0ul : 0ul) : drawn;\n"
+            "    for (int part = 0; part < 4; part++)\n"
+            "        ((global uint *)(all + i))[part] = LANE(uint, w, part * WIDTH + lane);\n"
+            "}\n"};
     struct syrisc_buffer *buffer =
         syrisc_buffer_upload(test_queue(), words, count * sizeof *words, &test_error);
     assert_ok(buffer);
