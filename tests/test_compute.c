@@ -1,3 +1,4 @@
+#include "compute/context.h"
 #include "compute/kernel.h"
 #include "support/testing.h"
 
@@ -132,9 +133,42 @@ static void tracing_records_each_command_in_order(void **state)
     assert_ok(syrisc_queue_trace(test_queue(), false, &test_error));
 }
 
+/* Without the gate, PoCL aborts. */
+static void queues_may_run_one_kernel_on_growing_ranges(void **state)
+{
+    (void)state;
+    static const struct syrisc_program program = {.file = "clear.cl",
+                                                  .text =
+                                                      "kernel void count(global uint *sum, int steps) {\n"
+                                                      "    if (get_global_id(0)) return;\n"
+                                                      "    for (int i = 0; i < steps; i++) atomic_inc(sum);\n"
+                                                      "}\n"};
+    enum { STEPS = 5000000, QUEUES = 4 };
+    struct syrisc_context *context =
+        syrisc_context_create((const char *[]){"devices=cpu", "queues=4", NULL}, &test_error);
+    assert_ok(context);
+    struct syrisc_queue **queues = context->devices[0].queues;
+    struct syrisc_buffer *sums[QUEUES];
+    for (size_t i = 0; i < QUEUES; i++)
+        assert_ok(sums[i] = syrisc_buffer_upload(queues[i], &(cl_uint){0}, sizeof(cl_uint), &test_error));
+    for (size_t i = 0; i < QUEUES; i++)
+        assert_ok(syrisc_kernel_launch(
+            syrisc_kernel_get(queues[i], &program, "count", &test_error), (struct syrisc_range){{i + 1}, {1}},
+            SYRISC_ARGUMENTS(SYRISC_BUFFER(sums[i]), SYRISC_INT(STEPS)), &test_error));
+    for (size_t i = 0; i < QUEUES; i++) {
+        cl_uint sum;
+        assert_ok(syrisc_queue_read(queues[i], sums[i], 0, &sum, sizeof sum, &test_error));
+        assert_int_equal(sum, STEPS);
+        syrisc_buffer_release(sums[i]);
+    }
+    syrisc_context_destroy(context);
+}
+
 int main(void)
 {
+    setenv("POCL_MAX_PTHREAD_COUNT", "4", 1);
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(queues_may_run_one_kernel_on_growing_ranges),
         cmocka_unit_test(steady_work_allocates_nothing),
         cmocka_unit_test(pool_keeps_to_its_cap),
         cmocka_unit_test(long_writes_pass_through_staging),

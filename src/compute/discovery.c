@@ -37,6 +37,7 @@ bool syrisc_device_query(cl_device_id id, struct syrisc_traits *traits, struct s
         .is_gpu = is_gpu,
         .is_cpu = !is_gpu && (type & CL_DEVICE_TYPE_CPU),
         .is_nvidia = vendor == 0x10DE && strstr(platform_name, "NVIDIA"),
+        .is_pocl = !strcmp(platform_name, "Portable Computing Language"),
         .vendor = vendor,
         .has_double = double_width > 0,
         .memory = memory,

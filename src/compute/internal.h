@@ -33,6 +33,7 @@ struct syrisc_queue {
     struct syrisc_device *device;
     cl_command_queue handle;
     cl_event paced;
+    struct syrisc_queue *next_gated;
     struct syrisc_kernel *kernels;
 
     struct syrisc_pinned staging;
@@ -52,6 +53,8 @@ cl_program syrisc_program_build(struct syrisc_device *device, const struct syris
                                 uint64_t key, struct syrisc_error *err);
 void syrisc_programs_release(struct syrisc_device *device);
 void syrisc_kernels_release(struct syrisc_queue *queue);
+void syrisc_gate_add(struct syrisc_queue *queue);
+void syrisc_gate_remove(struct syrisc_queue *queue);
 
 /* The disk cache. Failure is a miss, never an error. */
 unsigned char *syrisc_cache_load(uint64_t key, size_t *bytes);

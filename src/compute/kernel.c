@@ -125,10 +125,13 @@ bool syrisc_kernel_launch(struct syrisc_kernel *kernel, struct syrisc_range rang
     for (cl_uint i = 1; i < dimensions; i++)
         range.local[i] = SYRISC_MAX(range.local[i], 1);
     struct syrisc_traced command = {.name = kernel->name};
+    uint64_t identity =
+        syrisc_hash(syrisc_hash_text(kernel->program_key, kernel->name), range.local, sizeof range.local);
+    syrisc_gate_enter(queue, identity, SYRISC_MAX(range.global[0], range.global[1]));
     cl_int status =
         device_is_lost(queue->device)
             ? CL_DEVICE_NOT_AVAILABLE
             : clEnqueueNDRangeKernel(queue->handle, kernel->handle, dimensions, NULL, range.global,
                                      range.local, 0, NULL, queue->tracing ? &command.event : NULL);
-    return syrisc_trace_command(queue, status, command, err);
+    return syrisc_trace_command(queue, syrisc_gate_leave(queue, status), command, err);
 }

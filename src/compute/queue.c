@@ -10,6 +10,7 @@ struct syrisc_queue *syrisc_queue_adopt(struct syrisc_device *device, cl_command
     }
     self->device = device;
     self->handle = handle;
+    syrisc_gate_add(self);
     return self;
 }
 
@@ -31,6 +32,7 @@ void syrisc_queue_destroy(struct syrisc_queue *self)
         return;
     syrisc_pinned_release(self, &self->staging);
     clFinish(self->handle);
+    syrisc_gate_remove(self);
     if (self->paced)
         clReleaseEvent(self->paced);
     syrisc_trace_release(self);

@@ -18,6 +18,13 @@ bool syrisc_queue_finish(struct syrisc_queue *self, struct syrisc_error *err);
 /* Starts what is enqueued, and waits for all that was enqueued before the previous call. */
 bool syrisc_queue_pace(struct syrisc_queue *self, struct syrisc_error *err);
 
+/* Whatever enqueues a kernel does so between these two, which gate.c explains. `kernel` tells it from others,
+ * and `width` grows with the longer of the first two sides of its range. Leaving hands on the status of
+ * enqueuing. */
+#define SYRISC_ANY_WIDTH SIZE_MAX
+void syrisc_gate_enter(struct syrisc_queue *queue, uint64_t kernel, size_t width);
+cl_int syrisc_gate_leave(struct syrisc_queue *queue, cl_int status);
+
 /* ---- Buffers, from the device's pool ---- */
 
 struct syrisc_buffer {

@@ -8,7 +8,7 @@ enum syrisc_precision { SYRISC_SINGLE, SYRISC_DOUBLE };
 struct syrisc_traits {
     char name[128], platform[128], driver[128];
     unsigned vendor;
-    bool is_cpu, is_gpu, is_nvidia;
+    bool is_cpu, is_gpu, is_nvidia, is_pocl;
     bool has_double; /* then kernels do geometry in double, whatever the precision of the wave */
     size_t memory, max_allocation, local_memory;
     size_t max_work_group, compute_units, vector_width;

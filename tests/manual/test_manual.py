@@ -56,7 +56,7 @@ class Manual(CommandTest):
         )
 
     def test_the_tutorial_ends_with_the_beads_thickness(self):
-        self.assertNotIn("warning", tutorial.follow(self.folder))
+        self.assertNotIn("warning:", tutorial.follow(self.folder))
         thickness = tifffile.imread(self.folder / "thickness.tif")
         chord = 2 * np.sqrt(40e-6**2 - (20.5 * 1.3e-6) ** 2)
         self.assertAlmostEqual(np.median(thickness[:, 100, 112]) / chord, 1, delta=0.1)

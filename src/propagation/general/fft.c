@@ -1,5 +1,6 @@
 #include "propagation/general/fft.h"
 
+#include "base/hash.h"
 #include "base/memory.h"
 
 #include <clFFT.h>
@@ -106,28 +107,15 @@ static bool enqueue(const struct syrisc_fft *self, const struct plan *plan, stru
                     bool forward, struct syrisc_error *err)
 {
     cl_command_queue queue = syrisc_queue_handle(self->queue);
-    return check(clfftEnqueueTransform(plan->handle, forward ? CLFFT_FORWARD : CLFFT_BACKWARD, 1, &queue, 0,
-                                       NULL, NULL, &data->handle, NULL, NULL),
-                 "clfftEnqueueTransform", err);
-}
-
-/* PoCL builds a kernel once for small ranges and once for any range, and aborts if it loads the second while
- * another queue runs the first. So the largest launch goes first, and alone. */
-static bool warm_up(const struct syrisc_fft *self, const struct plan *plan, struct syrisc_buffer *scratch,
-                    struct syrisc_error *err)
-{
-    size_t bytes = plan->lines * self->length * 2 * syrisc_real_size(self->precision);
-    pthread_mutex_lock(&library.lock);
-    bool ok = syrisc_queue_zero(self->queue, scratch, 0, bytes, err) &&
-              enqueue(self, plan, scratch, true, err) && enqueue(self, plan, scratch, false, err) &&
-              syrisc_queue_finish(self->queue, err);
-    pthread_mutex_unlock(&library.lock);
-    return ok;
+    const size_t kernel[] = {self->length, self->precision, forward};
+    syrisc_gate_enter(self->queue, syrisc_hash(0, kernel, sizeof kernel), plan->lines);
+    clfftStatus status = clfftEnqueueTransform(plan->handle, forward ? CLFFT_FORWARD : CLFFT_BACKWARD, 1,
+                                               &queue, 0, NULL, NULL, &data->handle, NULL, NULL);
+    return syrisc_cl_check(syrisc_gate_leave(self->queue, status), "clfftEnqueueTransform", err);
 }
 
 struct syrisc_fft *syrisc_fft_create(struct syrisc_queue *queue, long length, size_t lines,
-                                     enum syrisc_precision precision, struct syrisc_buffer *scratch,
-                                     struct syrisc_error *err)
+                                     enum syrisc_precision precision, struct syrisc_error *err)
 {
     struct syrisc_fft *self = syrisc_calloc(1, sizeof *self, err);
     if (!self || !syrisc_fft_hold(err)) {
@@ -135,8 +123,7 @@ struct syrisc_fft *syrisc_fft_create(struct syrisc_queue *queue, long length, si
         return NULL;
     }
     *self = (struct syrisc_fft){.queue = queue, .length = length, .precision = precision};
-    const struct plan *plan = plan_for(self, lines, err);
-    if (plan && (!syrisc_queue_traits(queue)->is_cpu || warm_up(self, plan, scratch, err)))
+    if (plan_for(self, lines, err))
         return self;
     syrisc_fft_destroy(self);
     return NULL;

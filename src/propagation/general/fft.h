@@ -12,10 +12,9 @@ void syrisc_fft_let_go(void);
 
 struct syrisc_fft;
 
-/* Compiles for up to `lines` lines, and may overwrite so many in `scratch`. */
+/* Compiles for so many lines. */
 struct syrisc_fft *syrisc_fft_create(struct syrisc_queue *queue, long length, size_t lines,
-                                     enum syrisc_precision precision, struct syrisc_buffer *scratch,
-                                     struct syrisc_error *err);
+                                     enum syrisc_precision precision, struct syrisc_error *err);
 void syrisc_fft_destroy(struct syrisc_fft *self);
 bool syrisc_fft_run(struct syrisc_fft *self, struct syrisc_buffer *data, size_t lines, bool forward,
                     struct syrisc_error *err);

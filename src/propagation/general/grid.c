@@ -76,9 +76,9 @@ static bool prepare_transforms(struct syrisc_grid *self, size_t layers, struct s
     return (self->spectrum =
                 syrisc_buffer_acquire(self->queue, layers * syrisc_grid_spectrum_bytes(shape), err)) &&
            (self->lines[1] = syrisc_lines_create(self->queue, shape->lines[1], layers * shape->lines[0].bins,
-                                                 shape->precision, self->spectrum, err)) &&
+                                                 shape->precision, err)) &&
            (self->lines[0] = syrisc_lines_create(self->queue, shape->lines[0], layers * shape->extent[1],
-                                                 shape->precision, self->image, err)) &&
+                                                 shape->precision, err)) &&
            make_frequencies(self, err);
 }
 

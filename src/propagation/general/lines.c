@@ -126,7 +126,7 @@ static bool make_chirps(struct syrisc_lines *self, struct syrisc_error *err)
 
 struct syrisc_lines *syrisc_lines_create(struct syrisc_queue *queue, struct syrisc_line_shape shape,
                                          size_t most, enum syrisc_precision precision,
-                                         struct syrisc_buffer *scratch, struct syrisc_error *err)
+                                         struct syrisc_error *err)
 {
     struct syrisc_lines *self = syrisc_calloc(1, sizeof *self, err);
     if (!self)
@@ -135,7 +135,7 @@ struct syrisc_lines *syrisc_lines_create(struct syrisc_queue *queue, struct syri
     *self = (struct syrisc_lines){.queue = queue, .precision = precision, .shape = shape, .core = core};
     if (shape.length == 1)
         return self;
-    self->fft = syrisc_fft_create(queue, core, most * (shape.length / core), precision, scratch, err);
+    self->fft = syrisc_fft_create(queue, core, most * (shape.length / core), precision, err);
     if (self->fft && (core == shape.length || make_twiddles(self, err)) &&
         (shape.bins == shape.length || make_chirps(self, err)))
         return self;

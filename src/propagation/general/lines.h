@@ -21,10 +21,10 @@ static inline size_t syrisc_line_table_bytes(struct syrisc_line_shape shape, enu
 
 struct syrisc_lines;
 
-/* Compiles for up to `most` lines, and may overwrite so many in `scratch`. */
+/* Compiles for up to `most` lines. */
 struct syrisc_lines *syrisc_lines_create(struct syrisc_queue *queue, struct syrisc_line_shape shape,
                                          size_t most, enum syrisc_precision precision,
-                                         struct syrisc_buffer *scratch, struct syrisc_error *err);
+                                         struct syrisc_error *err);
 void syrisc_lines_destroy(struct syrisc_lines *self);
 
 /* The natural index, from 0 to bins - 1, of the bin at this position. */

@@ -149,9 +149,11 @@ static bool multiply(const struct syrisc_zoom *self, struct operand a, struct op
             b.rows *b.stride, (scalar){{0, 0}}, c.data->handle, 0, c.stride, c.rows *c.stride, layers,       \
             &queue, NULL)
     pthread_mutex_lock(&library.lock);
-    CLBlastStatusCode status = self->course->precision == SYRISC_DOUBLE
-                                   ? MULTIPLY(CLBlastZgemmStridedBatched, cl_double2)
-                                   : MULTIPLY(CLBlastCgemmStridedBatched, cl_float2);
+    syrisc_gate_enter(self->queue, 0, SYRISC_ANY_WIDTH);
+    cl_int status = self->course->precision == SYRISC_DOUBLE
+                        ? MULTIPLY(CLBlastZgemmStridedBatched, cl_double2)
+                        : MULTIPLY(CLBlastCgemmStridedBatched, cl_float2);
+    status = syrisc_gate_leave(self->queue, status);
     pthread_mutex_unlock(&library.lock);
 #undef MULTIPLY
     return syrisc_cl_check(status, "CLBlast's matrix product", err) &&
