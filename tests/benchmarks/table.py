@@ -288,6 +288,34 @@ def scan(bench: Bench) -> None:
             )
 
 
+def growth(bench: Bench) -> None:
+    """Whole commands, at a usual count and at ten times that."""
+    single, camera = "[source]\nenergy = 20 keV\n", detector(512, 512)
+
+    def bead(index: int) -> str:
+        place = f"{index * 37 % 500 - 250}, {index * 91 % 499 - 250}, 0 um"
+        return f"[sphere s{index}]\nradius = 9 um\nposition = {place}\nmaterial = pmma\n"
+
+    def energies(count: int) -> str:
+        return f"[source]\nenergy = 10 keV to 30 keV step {20 / count} keV\n"
+
+    scenes: list[tuple[str, int, Callable[[int], str]]] = [
+        ("bodies", 1000, lambda count: single + "".join(map(bead, range(count)))),
+        ("triangles", 200_000, lambda count: single + mesh(bench, count)),
+        ("energies", 200, lambda count: energies(count) + bead(0)),
+        ("frames", 180, lambda count: single + bead(0) + f"[scan]\ntype = tomography\nframes = {count}\n"),
+    ]
+    for name, usual, scene in scenes:
+        runs = [bench.run(scene(count) + camera, "-o", "grown.npy") for count in (usual, usual, 10 * usual)]
+        bench.note(
+            f"{usual} {name}",
+            seconds=runs[1]["wall"],
+            tenfold_s=runs[2]["wall"],
+            resident_mib=runs[1]["resident_mib"],
+            tenfold_mib=runs[2]["resident_mib"],
+        )
+
+
 def devices(bench: Bench) -> None:
     if not bench.gpu:
         bench.syrisc("bench", "scaling", "--energies=1,10,100", "--runs=9", "-o", "b.json")
@@ -329,6 +357,7 @@ PARTS: list[Callable[[Bench], None]] = [
     large,
     samples,
     scan,
+    growth,
     devices,
     start,
 ]
