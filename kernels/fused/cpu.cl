@@ -28,8 +28,7 @@ INLINE void transmit_some(const pass *p, global wave *samples, bool is_swapped, 
 OUT_OF_LINE void transmit(const pass *p, const strip *s, int first, bool is_swapped,
                           global const lanes *thickness, global const material *materials)
 {
-    FOR_EACH_BLOCK(block, at, s, first)
-    {
+    FOR_EACH_BLOCK (block, at, s, first) {
         for (int i = 0; i < WIDTH && at < p->extent; i += AT_ONCE)
             transmit_some(p, s->chunk + block + i, is_swapped, thickness + at + i, materials);
         clear_padding(p, s->chunk + block, at);

@@ -42,8 +42,7 @@ INLINE errand strip_errand(const pass *p, global const wave *field, int number, 
 
 OUT_OF_LINE void read_chunk(const pass *p, const strip *s, global const wave *field, int number, int first)
 {
-    FOR_EACH_BLOCK(block, at, s, first)
-    {
+    FOR_EACH_BLOCK (block, at, s, first) {
         global wave *to = s->chunk + block;
         if (at < p->extent) {
             global const wave *from = field + block_index(p, number, at);
@@ -80,8 +79,7 @@ INLINE void stream(lanes value, global lanes *to)
 OUT_OF_LINE void write_chunk(const pass *p, const strip *s, global wave *field, int number, int first,
                              bool is_swapped)
 {
-    FOR_EACH_BLOCK(block, at, s, first)
-    {
+    FOR_EACH_BLOCK (block, at, s, first) {
         if (at + WIDTH <= p->keep_first || at >= p->keep_first + p->keep_count)
             continue;
         for (int part = 0; part < 2; part++) {

@@ -35,8 +35,7 @@ OUT_OF_LINE void add_intensity(const pass *p, const strip *s, int first, const w
 {
     weighing w = *how;
     global lanes *last_sums = p->channels == 2 ? sums + p->length : 0;
-    FOR_EACH_BLOCK(block, at, s, first)
-    {
+    FOR_EACH_BLOCK (block, at, s, first) {
         int start = at - p->keep_first;
         global const wave *samples = s->chunk + block;
         for (int i = max(start, 0), end = min(start + WIDTH, p->keep_count); i < end; i++) {
@@ -68,8 +67,7 @@ OUT_OF_LINE void add_to_image(const pass *p, global const lanes *sums, rows r, g
 OUT_OF_LINE void write_field(const pass *p, const strip *s, int first, bool is_swapped, rows r,
                              global float *image)
 {
-    FOR_EACH_BLOCK(block, at, s, first)
-    {
+    FOR_EACH_BLOCK (block, at, s, first) {
         int start = at - p->keep_first;
         for (int i = max(start, 0); i < min(start + WIDTH, p->keep_count); i++)
             for (int lane = r.first_lane; lane < r.end_lane; lane++)

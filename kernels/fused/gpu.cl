@@ -1,5 +1,5 @@
-/* One pass of a GPU over the field; the options say which. Dimension 0 of the range counts the work-items of
- * the lines, and dimension 1 shares of the batch's energies. */
+/* One pass of a GPU over the field; the options say which. Dimension 0 of the range counts a work-group's
+ * items, dimension 1 the groups of lines, and dimension 2 shares of the batch's energies. */
 #define WIDTH 1
 #if MATERIALS == 1
 #define HAS_ONE_MAP true

@@ -30,20 +30,6 @@ static size_t frames_of_kind(const struct syrisc_dataset *dataset, enum syrisc_f
     return count;
 }
 
-static size_t shape_of(const struct syrisc_dataset *dataset, size_t shape[5])
-{
-    size_t axes = 0;
-    if (dataset->is_series)
-        shape[axes++] = frames_of_kind(dataset, SYRISC_PROJECTION);
-    if (dataset->distance_count > 1)
-        shape[axes++] = dataset->distance_count;
-    if (dataset->layers > 1)
-        shape[axes++] = dataset->layers;
-    shape[axes++] = dataset->height;
-    shape[axes++] = dataset->width;
-    return axes;
-}
-
 static const char *sample_name(enum syrisc_sample sample)
 {
     return (const char *[]){
@@ -111,11 +97,12 @@ static void shot_as_text(struct syrisc_string *text, const struct syrisc_shot *s
 static void dataset_as_text(struct syrisc_string *text, const struct syrisc_run *run,
                             const struct syrisc_dataset *dataset)
 {
-    size_t shape[5], axes = shape_of(dataset, shape),
-                     projections = frames_of_kind(dataset, SYRISC_PROJECTION);
+    uint64_t shape[5];
+    size_t projections = frames_of_kind(dataset, SYRISC_PROJECTION);
+    size_t axes = syrisc_dataset_shape(dataset, projections, shape);
     syrisc_report_heading(text, dataset->quantity);
     for (size_t i = 0; i < axes; i++)
-        syrisc_string_printf(text, "[%zu]", shape[i]);
+        syrisc_string_printf(text, "[%zu]", (size_t)shape[i]);
     syrisc_string_printf(text, " %s", sample_name(dataset->sample));
     if (projections < dataset->frame_count)
         syrisc_string_printf(text, ", %zu flats, %zu darks", frames_of_kind(dataset, SYRISC_FLAT),
@@ -179,7 +166,8 @@ static void shot_as_json(struct syrisc_json *json, const struct syrisc_run *run,
 static void dataset_as_json(struct syrisc_json *json, const struct syrisc_run *run,
                             const struct syrisc_dataset *dataset)
 {
-    size_t shape[5], axes = shape_of(dataset, shape);
+    uint64_t shape[5];
+    size_t axes = syrisc_dataset_shape(dataset, frames_of_kind(dataset, SYRISC_PROJECTION), shape);
     syrisc_json_open(json, NULL, '{');
     syrisc_json_text(json, "quantity", dataset->quantity);
     syrisc_json_text(json, "type", sample_name(dataset->sample));

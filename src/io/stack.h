@@ -18,6 +18,8 @@ struct syrisc_encoding {
     bool big_endian;
 };
 
+double syrisc_decode(const unsigned char *from, struct syrisc_encoding encoding);
+
 /* Pages of rows of numbers, back to back from `offset` on. */
 struct syrisc_raw_layout {
     struct syrisc_encoding encoding;

@@ -1,4 +1,5 @@
 #include "base/memory.h"
+#include "io/stack.h"
 #include "materials/pickle.h"
 #include "materials/tabulated.h"
 
@@ -7,8 +8,8 @@
 /* A NumPy array. */
 struct array {
     const unsigned char *bytes;
-    size_t count, width, parts;
-    bool is_big_endian, is_integer;
+    size_t count, parts;
+    struct syrisc_encoding encoding;
 };
 
 static bool view_array(struct array *self, const struct syrisc_pickled *value)
@@ -25,12 +26,10 @@ static bool view_array(struct array *self, const struct syrisc_pickled *value)
     for (size_t i = 0; i < SYRISC_COUNT_OF(types); i++)
         if (syrisc_pickled_is(syrisc_pickled_item(type->arguments, 0), types[i].code)) {
             size_t size = types[i].width * types[i].parts;
-            *self = (struct array){data->bytes,
-                                   data->length / size,
-                                   types[i].width,
-                                   types[i].parts,
-                                   syrisc_pickled_is(syrisc_pickled_item(type->state, 1), ">"),
-                                   types[i].code[0] == 'i'};
+            struct syrisc_encoding encoding = {types[i].width,
+                                               types[i].code[0] == 'i' ? SYRISC_SIGNED : SYRISC_FLOATING,
+                                               syrisc_pickled_is(syrisc_pickled_item(type->state, 1), ">")};
+            *self = (struct array){data->bytes, data->length / size, types[i].parts, encoding};
             return self->count && data->length % size == 0;
         }
     return false;
@@ -38,21 +37,7 @@ static bool view_array(struct array *self, const struct syrisc_pickled *value)
 
 static double array_at(const struct array *self, size_t index)
 {
-    const unsigned char *bytes = self->bytes + index * self->width;
-    uint64_t bits = 0;
-    for (size_t i = 0; i < self->width; i++)
-        bits = bits << 8 | bytes[self->is_big_endian ? i : self->width - 1 - i];
-    if (self->is_integer)
-        return (double)(int64_t)bits;
-    union {
-        uint32_t bits;
-        float value;
-    } narrow = {(uint32_t)bits};
-    union {
-        uint64_t bits;
-        double value;
-    } wide = {bits};
-    return self->width == 4 ? narrow.value : wide.value;
+    return syrisc_decode(self->bytes + index * self->encoding.size, self->encoding);
 }
 
 /* In keV, or 0. A Quantity's state ends with a dictionary from units to their powers. */

@@ -147,9 +147,8 @@ uint64_t syrisc_output_locate(const struct syrisc_output *self, size_t frame, si
     return SYRISC_PIXELS_OFFSET + page % self->pages_per_file * syrisc_output_page_bytes(self);
 }
 
-size_t syrisc_output_shape(const struct syrisc_output *self, size_t frames, uint64_t shape[5])
+size_t syrisc_dataset_shape(const struct syrisc_dataset *dataset, size_t frames, uint64_t shape[5])
 {
-    const struct syrisc_dataset *dataset = self->dataset;
     size_t axes = 0;
     if (dataset->is_series || frames > 1)
         shape[axes++] = frames;

@@ -75,8 +75,6 @@ struct syrisc_path syrisc_output_staged(const struct syrisc_output *self, size_t
 /* Gives the page's offset, and the index of its file. */
 uint64_t syrisc_output_locate(const struct syrisc_output *self, size_t frame, size_t plane, size_t *file);
 uint64_t syrisc_output_page_bytes(const struct syrisc_output *self);
-/* The lengths of the array of so many frames, by the axes that it has. Returns their count. */
-size_t syrisc_output_shape(const struct syrisc_output *self, size_t frames, uint64_t shape[5]);
 /* The record of one file of a format that separates kinds, or for NULL of the whole output. */
 char *syrisc_output_record(const struct syrisc_output *self, const struct syrisc_output_file *file,
                            struct syrisc_error *err);

@@ -84,6 +84,9 @@ struct syrisc_store;
 bool syrisc_dataset_check(const struct syrisc_dataset *dataset, struct syrisc_texts *warnings,
                           struct syrisc_error *err);
 
+/* The lengths of the array of so many frames, by the axes that it has. Returns their count. */
+size_t syrisc_dataset_shape(const struct syrisc_dataset *dataset, size_t frames, uint64_t shape[5]);
+
 /* Whether the name ends as those of results do. */
 bool syrisc_is_output_name(const char *path);
 

@@ -4,7 +4,7 @@ import unittest
 
 import numpy as np
 from harness import HC, CommandTest
-from optics import BETA, DELTA, RESIN, ball, binned, grid, propagate, rms, transmit
+from optics import BETA, DELTA, RESIN, THICK_BALL, ball, binned, grid, propagate, rms, sliced_ball, transmit
 from scipy.special import fresnel
 
 EMPTY = f"""
@@ -118,30 +118,12 @@ class AgainstReference(CommandTest):
 class Multislice(CommandTest):
     """At 500 eV a ball of 0.8 um is many times thicker than the depth of focus of 10 nm samples."""
 
-    THICK = (
-        PERIODIC,
-        "source.energy=500 eV",
-        "resin.delta=4e-3",
-        "resin.beta=1e-4",
-        "bead.radius=0.403 um",
-        "bead.position=0, 0, 0 um",
-        "detector.pixel_size=10 nm",
-        "detector.distance=0.6 um",
-    )
-
-    def reference(self, slices):
-        half = ball(*grid(128, 128, 1e-8), 0.403e-6) / 2
-        faces, wave = np.linspace(-0.403e-6, 0.403e-6, slices + 1), 1
-        stops = np.append((faces[1:] + faces[:-1]) / 2, 0.6e-6)
-        for i in range(slices):
-            thickness = np.clip(half, faces[i], faces[i + 1]) - np.clip(-half, faces[i], faces[i + 1])
-            wave = propagate(wave * transmit(thickness, 0.5, 4e-3, 1e-4), 0.5, stops[i + 1] - stops[i], 1e-8)
-        return abs(wave) ** 2
+    THICK = (PERIODIC, *THICK_BALL)
 
     def test_slices_converge_away_from_the_projection(self):
         images = {n: self.image(BEAD, *self.THICK, f"simulation.slices={n}") for n in (1, 16, 64)}
-        self.assert_close(images[16], self.reference(16), 1e-4)
-        errors = [rms(images[n] - self.reference(256)) for n in (1, 16, 64)]
+        self.assert_close(images[16], sliced_ball(16), 1e-4)
+        errors = [rms(images[n] - sliced_ball(256)) for n in (1, 16, 64)]
         self.assertGreater(errors[0], 5e-3)
         self.assertTrue(
             all(after < before / 2 for before, after in zip(errors, errors[1:], strict=False)), errors

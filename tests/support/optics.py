@@ -34,3 +34,25 @@ def binned(image, by):
 
 def rms(values):
     return float(np.sqrt(np.mean(np.abs(values) ** 2)))
+
+
+# Settings that make a scene's bead the ball of sliced_ball.
+THICK_BALL = (
+    "source.energy=500 eV",
+    "resin.delta=4e-3",
+    "resin.beta=1e-4",
+    "bead.radius=0.403 um",
+    "bead.position=0, 0, 0 um",
+    "detector.pixel_size=10 nm",
+    "detector.distance=0.6 um",
+)
+
+
+def sliced_ball(slices):
+    half = ball(*grid(128, 128, 1e-8), 0.403e-6) / 2
+    faces, wave = np.linspace(-0.403e-6, 0.403e-6, slices + 1), np.ones((128, 128), complex)
+    stops = np.append((faces[1:] + faces[:-1]) / 2, 0.6e-6)
+    for i in range(slices):
+        thickness = np.clip(half, faces[i], faces[i + 1]) - np.clip(-half, faces[i], faces[i + 1])
+        wave = propagate(wave * transmit(thickness, 0.5, 4e-3, 1e-4), 0.5, stops[i + 1] - stops[i], 1e-8)
+    return abs(wave) ** 2

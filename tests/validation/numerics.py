@@ -3,7 +3,7 @@
 import json
 
 import numpy as np
-from optics import RESIN, ball, binned, grid, propagate, rms, transmit
+from optics import RESIN, THICK_BALL, ball, binned, grid, propagate, rms, sliced_ball, transmit
 from study import Array, Command, Curve, Plot, Study, centres, largest, typical, value
 
 BEAD = f"""
@@ -92,28 +92,9 @@ def oversampling(syrisc: Command) -> Study:
     )
 
 
-def sliced_ball(slices: int) -> Array:
-    half = ball(*grid(128, 128, 1e-8), 0.403e-6) / 2
-    faces, wave = np.linspace(-0.403e-6, 0.403e-6, slices + 1), np.ones((128, 128), complex)
-    stops = np.append((faces[1:] + faces[:-1]) / 2, 0.6e-6)
-    for i in range(slices):
-        thickness = np.clip(half, faces[i], faces[i + 1]) - np.clip(-half, faces[i], faces[i + 1])
-        wave = propagate(wave * transmit(thickness, 0.5, 4e-3, 1e-4), 0.5, stops[i + 1] - stops[i], 1e-8)
-    return np.asarray(abs(wave) ** 2)
-
-
 def multislice(syrisc: Command) -> Study:
-    thick = (
-        "source.energy=500 eV",
-        "resin.delta=4e-3",
-        "resin.beta=1e-4",
-        "bead.radius=0.403 um",
-        "bead.position=0, 0, 0 um",
-        "detector.pixel_size=10 nm",
-        "detector.distance=0.6 um",
-    )
     counts, converged = 2 ** np.arange(7), sliced_ball(256)
-    images = [syrisc.image(BEAD, *thick, f"simulation.slices={n}") for n in counts]
+    images = [syrisc.image(BEAD, *THICK_BALL, f"simulation.slices={n}") for n in counts]
     errors = np.array([rms(image - converged) for image in images])
     return Study(
         "Convergence of multislice",

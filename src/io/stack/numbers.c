@@ -38,6 +38,11 @@ static inline double load(const unsigned char *from, size_t size, struct syrisc_
     return size == 8 ? wide.value : size == 4 ? narrow.value : half_value(bits);
 }
 
+double syrisc_decode(const unsigned char *from, struct syrisc_encoding encoding)
+{
+    return load(from, encoding.size, encoding);
+}
+
 static inline void put(struct syrisc_page to, size_t at, double value)
 {
     if (to.singles)
@@ -74,8 +79,7 @@ void syrisc_page_store_colours(struct syrisc_page to, size_t at, size_t count, c
     for (size_t i = 0; i < count; i++) {
         double colour[3];
         for (size_t channel = 0; channel < 3; channel++)
-            syrisc_page_store((struct syrisc_page){.doubles = colour}, channel, 1,
-                              from + i * stride + channel * gap, 0, encoding);
+            colour[channel] = syrisc_decode(from + i * stride + channel * gap, encoding);
         /* In this form a grey keeps its value exactly. */
         put(to, at + i, colour[1] + 0.299 * (colour[0] - colour[1]) + 0.114 * (colour[2] - colour[1]));
     }

@@ -23,7 +23,7 @@ static void put_kind(struct syrisc_h5 *file, const struct syrisc_output *output,
     const char *suffix = suffixes[kind];
     size_t count = output->counts[kind];
     uint64_t shape[SYRISC_H5_MOST_AXES];
-    size_t axes = syrisc_output_shape(output, count, shape);
+    size_t axes = syrisc_dataset_shape(output->dataset, count, shape);
     struct syrisc_path array = array_name(output, kind);
     struct syrisc_path axis_names =
         syrisc_path("theta%s:%s%sy:x", suffix, dataset->distance_count > 1 ? "distance:" : "",

@@ -15,7 +15,7 @@ static void fill_header(const struct syrisc_output *output, size_t frames, char 
         [SYRISC_COMPLEX128] = "<c16"};
     static const char magic[8] = {'\x93', 'N', 'U', 'M', 'P', 'Y', 1, 0};
     uint64_t shape[5];
-    size_t axes = syrisc_output_shape(output, frames, shape), at = sizeof magic + 2;
+    size_t axes = syrisc_dataset_shape(output->dataset, frames, shape), at = sizeof magic + 2;
     memcpy(header, magic, sizeof magic);
     syrisc_put_little((unsigned char *)header + sizeof magic, SYRISC_PIXELS_OFFSET - at, 2);
     at += snprintf(header + at, SYRISC_PIXELS_OFFSET - at,
