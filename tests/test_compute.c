@@ -122,14 +122,14 @@ static void build_errors_carry_the_log(void **state)
 static void tracing_records_each_command_in_order(void **state)
 {
     (void)state;
-    const struct syrisc_span *spans;
+    const struct syrisc_interval *intervals;
     size_t count;
     assert_ok(syrisc_queue_trace(test_queue(), true, &test_error));
     assert_scales(test_queue());
-    assert_ok(syrisc_queue_spans(test_queue(), &spans, &count, &test_error));
+    assert_ok(syrisc_queue_intervals(test_queue(), &intervals, &count, &test_error));
     assert_int_equal(count, 3);
-    assert_string_equal(spans[1].name, "scale");
-    assert_true(spans[0].transfer && !spans[1].transfer && spans[1].start <= spans[2].end);
+    assert_string_equal(intervals[1].name, "scale");
+    assert_true(intervals[0].transfer && !intervals[1].transfer && intervals[1].start <= intervals[2].end);
     assert_ok(syrisc_queue_trace(test_queue(), false, &test_error));
 }
 

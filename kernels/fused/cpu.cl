@@ -58,14 +58,14 @@ INLINE int take_ahead(const pass *p, volatile global int *counter, int number)
 }
 
 /* What energy `e` of a strip will write, or else what the worker reads after it. */
-INLINE errand upcoming_blocks(const pass *p, global const wave *field, int number, int next, int e)
+INLINE prefetch_range upcoming_blocks(const pass *p, global const wave *field, int number, int next, int e)
 {
     size_t step = p->field_size / WIDTH;
     if (p->is_first)
-        return strip_errand(p, field + e * step, number, p->keep_first, p->streams ? 0 : p->keep_count);
+        return strip_prefetch(p, field + e * step, number, p->keep_first, p->streams ? 0 : p->keep_count);
     if (e + 1 < p->energy_count)
-        return strip_errand(p, field + (e + 1) * step, number, 0, p->extent);
-    return strip_errand(p, field, max(next, 0), 0, next < 0 ? 0 : p->extent);
+        return strip_prefetch(p, field + (e + 1) * step, number, 0, p->extent);
+    return strip_prefetch(p, field, max(next, 0), 0, next < 0 ? 0 : p->extent);
 }
 
 /* Ends a hop but for its outer stage. A factor is NULL where its hop has no length. */

@@ -33,11 +33,12 @@ INLINE void clear_padding(const pass *p, global wave *block, int at)
         block[i] = wave_of(0, 0);
 }
 
-INLINE errand strip_errand(const pass *p, global const wave *field, int number, int first, int count)
+INLINE prefetch_range strip_prefetch(const pass *p, global const wave *field, int number, int first,
+                                     int count)
 {
     int skipped = first / WIDTH * WIDTH;
-    return errand_for(field + block_index(p, number, skipped), block_index(p, 0, WIDTH),
-                      first + count - skipped);
+    return prefetch_for(field + block_index(p, number, skipped), block_index(p, 0, WIDTH),
+                        first + count - skipped);
 }
 
 OUT_OF_LINE void read_chunk(const pass *p, const strip *s, global const wave *field, int number, int first)

@@ -7,7 +7,7 @@
 #define MAX_PRIME 5
 #define TWIDDLE_SPACE global
 #include "fused/butterfly.cl"
-#include "fused/cpu_errand.cl"
+#include "fused/cpu_prefetch.cl"
 
 #if __has_attribute(min_vector_width) /* without which Clang splits vectors of 512 bits in two */
 #define OUT_OF_LINE static __attribute__((noinline, min_vector_width(32 * WIDTH)))
@@ -37,7 +37,7 @@ typedef struct {
     global const float2 *twiddles;
     global const stage *stages; /* from the outer one to the last, of the radix INNER and a span of 1 */
     int length, piece;          /* a piece goes through its stages while it is in the first cache */
-    errand upcoming;
+    prefetch_range upcoming;
 } strip;
 
 /* The spans of the outer stage lie a GAP apart, lest they compete for the same sets of the cache. */
@@ -85,7 +85,7 @@ INLINE void sweep_radix(strip *s, global wave *samples, int count, int radix, lo
                         global const float2 *twiddles, bool forward)
 {
     int block_step = forward ? radix - 1 : 0, sample_step = radix - 1 - block_step;
-    errand upcoming = s->upcoming;
+    prefetch_range upcoming = s->upcoming;
     if (count > s->piece)
         upcoming.left = 0; /* such a sweep needs the caches' attention itself */
     for (global wave *block = samples; block < samples + count;
@@ -114,7 +114,7 @@ OUT_OF_LINE void filter(strip *s, int first, global const stage *at, global cons
 {
     global const float2 *twiddles = s->twiddles + at->forward_twiddles + first / INNER * (INNER - 1);
     global wave *samples = sample_at(s, first) - first;
-    errand upcoming = s->upcoming;
+    prefetch_range upcoming = s->upcoming;
     for (long i = first, end = first + s->piece; i < end; i += INNER, twiddles += INNER - 1) {
         wave v[INNER];
         fetch_some(&upcoming);

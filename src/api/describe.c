@@ -129,10 +129,10 @@ static void run_as_text(struct syrisc_string *text, const struct syrisc_run *run
     for (const struct syrisc_resource *device = resources.devices;
          device < resources.devices + resources.count; device++) {
         syrisc_report_heading(text, "device");
-        syrisc_string_printf(text, "%s, %zu queue%s: up to %s of %s\n", device->traits.name, device->queues,
+        syrisc_string_printf(text, "%s, %zu queue%s: up to %s of %s\n", device->info.name, device->queues,
                              device->queues > 1 ? "s" : "",
                              syrisc_show_bytes((double)device_bytes(run, device)).text,
-                             syrisc_show_bytes((double)device->traits.memory).text);
+                             syrisc_show_bytes((double)device->info.memory).text);
     }
     for (size_t i = 0; i < run->plan.dataset_count; i++)
         dataset_as_text(text, run, &run->plan.datasets[i]);
@@ -206,10 +206,10 @@ static void run_as_json(struct syrisc_json *json, const struct syrisc_run *run)
     for (const struct syrisc_resource *device = resources.devices;
          device < resources.devices + resources.count; device++) {
         syrisc_json_open(json, NULL, '{');
-        syrisc_json_text(json, "name", device->traits.name);
+        syrisc_json_text(json, "name", device->info.name);
         syrisc_json_number(json, "queues", (double)device->queues);
         syrisc_json_number(json, "memory_needed", (double)device_bytes(run, device));
-        syrisc_json_number(json, "memory_available", (double)device->traits.memory);
+        syrisc_json_number(json, "memory_available", (double)device->info.memory);
         syrisc_json_close(json, '}');
     }
     syrisc_json_close(json, ']');

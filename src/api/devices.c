@@ -27,9 +27,9 @@ struct syrisc_context *syrisc_context_create(const char *const *options, struct 
     return self;
 }
 
-static const char *kind_of(const struct syrisc_traits *traits)
+static const char *kind_of(const struct syrisc_device_info *info)
 {
-    return traits->is_gpu ? "gpu" : traits->is_cpu ? "cpu" : "other";
+    return info->is_gpu ? "gpu" : info->is_cpu ? "cpu" : "other";
 }
 
 static void describe_as_json(struct syrisc_string *text, const struct syrisc_device_entry *entries,
@@ -37,18 +37,17 @@ static void describe_as_json(struct syrisc_string *text, const struct syrisc_dev
 {
     syrisc_string_printf(text, "{\"devices\": [");
     for (size_t i = 0; i < count; i++) {
-        const struct syrisc_traits *traits = &entries[i].traits;
+        const struct syrisc_device_info *info = &entries[i].info;
         syrisc_string_printf(text, "%s\n  {\"index\": %zu, \"type\": \"%s\", \"name\": ", i ? "," : "", i,
-                             kind_of(traits));
-        syrisc_string_json(text, traits->name);
+                             kind_of(info));
+        syrisc_string_json(text, info->name);
         syrisc_string_printf(text, ", \"platform\": ");
-        syrisc_string_json(text, traits->platform);
+        syrisc_string_json(text, info->platform);
         syrisc_string_printf(text, ", \"driver\": ");
-        syrisc_string_json(text, traits->driver);
+        syrisc_string_json(text, info->driver);
         syrisc_string_printf(
             text, ", \"memory\": %zu, \"max_allocation\": %zu, \"compute_units\": %zu, \"double\": %s}",
-            traits->memory, traits->max_allocation, traits->compute_units,
-            traits->has_double ? "true" : "false");
+            info->memory, info->max_allocation, info->compute_units, info->has_double ? "true" : "false");
     }
     syrisc_string_printf(text, "],\n \"advice\": ");
     if (advice)
@@ -60,11 +59,11 @@ static void describe_as_text(struct syrisc_string *text, const struct syrisc_dev
                              size_t count, const char *advice)
 {
     for (size_t i = 0; i < count; i++) {
-        const struct syrisc_traits *traits = &entries[i].traits;
+        const struct syrisc_device_info *info = &entries[i].info;
         syrisc_string_printf(text, "%zu  %s  %s\n   %s, driver %s\n   %s of memory, %zu compute units, %s\n",
-                             i, kind_of(traits), traits->name, traits->platform, traits->driver,
-                             syrisc_show_bytes((double)traits->memory).text, traits->compute_units,
-                             traits->has_double ? "double precision" : "no double precision");
+                             i, kind_of(info), info->name, info->platform, info->driver,
+                             syrisc_show_bytes((double)info->memory).text, info->compute_units,
+                             info->has_double ? "double precision" : "no double precision");
     }
     if (advice)
         syrisc_string_printf(text, "%s\n", advice);

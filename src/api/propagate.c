@@ -67,13 +67,13 @@ static bool job_read(struct job *job, const void *field, enum syrisc_sample samp
     return true;
 }
 
-static bool job_check(const struct job *job, size_t other_bytes, const struct syrisc_traits *traits,
+static bool job_check(const struct job *job, size_t other_bytes, const struct syrisc_device_info *info,
                       struct syrisc_error *err)
 {
-    if (job->course.precision == SYRISC_DOUBLE && !traits->has_double)
-        return syrisc_refuse(err, "%s has no double precision; pass complex64", traits->name);
-    struct syrisc_grid_shape shape = syrisc_hops_shape(&job->course, traits);
-    if (syrisc_grid_check_room(&shape, other_bytes, traits, err))
+    if (job->course.precision == SYRISC_DOUBLE && !info->has_double)
+        return syrisc_refuse(err, "%s has no double precision; pass complex64", info->name);
+    struct syrisc_grid_shape shape = syrisc_hops_shape(&job->course, info);
+    if (syrisc_grid_check_room(&shape, other_bytes, info, err))
         return true;
     return !job->course.periodic &&
            syrisc_error_prefix(
@@ -86,7 +86,7 @@ static bool job_check(const struct job *job, size_t other_bytes, const struct sy
 static bool job_run(const struct job *job, struct syrisc_queue *queue, struct syrisc_buffer *field,
                     struct syrisc_error *err)
 {
-    struct syrisc_grid_shape shape = syrisc_hops_shape(&job->course, syrisc_queue_traits(queue));
+    struct syrisc_grid_shape shape = syrisc_hops_shape(&job->course, syrisc_queue_info(queue));
     struct syrisc_grid *grid = syrisc_grid_create(queue, &shape, 1, err);
     struct syrisc_hops *hops = grid ? syrisc_hops_create(grid, &job->course, 1, err) : NULL;
     bool ok = hops && syrisc_grid_pad(grid, field, job->field, err) &&
@@ -115,7 +115,7 @@ bool syrisc_propagate(struct syrisc_context *context, void *field, enum syrisc_s
     if (job.request.distance == 0)
         return true;
     struct syrisc_queue *queue = syrisc_context_queue(context);
-    if (!job_check(&job, job.bytes, syrisc_queue_traits(queue), error) || !keep_programs(context, error))
+    if (!job_check(&job, job.bytes, syrisc_queue_info(queue), error) || !keep_programs(context, error))
         return false;
     syrisc_context_evict(context, NULL);
     struct syrisc_buffer *buffer = syrisc_buffer_upload(queue, field, job.bytes, error);
@@ -160,7 +160,7 @@ bool syrisc_propagate_buffer(struct _cl_command_queue *queue, struct _cl_mem *fi
         return false;
     struct syrisc_device *device = syrisc_device_adopt(queue, error);
     struct syrisc_queue *adopted = device ? syrisc_queue_adopt(device, queue, error) : NULL;
-    bool ok = adopted && job_check(&job, 0, syrisc_device_traits(device), error) &&
+    bool ok = adopted && job_check(&job, 0, syrisc_device_info(device), error) &&
               job_run(&job, adopted, &(struct syrisc_buffer){field, job.bytes}, error);
     syrisc_queue_destroy(adopted);
     syrisc_device_destroy(device);

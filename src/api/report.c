@@ -61,7 +61,7 @@ static void whole_pair(struct syrisc_json *json, const char *name, const long pa
 void syrisc_report_grid_json(struct syrisc_json *json, const struct syrisc_run *run,
                              const struct syrisc_shot *shot)
 {
-    const struct syrisc_traits *traits = &syrisc_crew_resources(run->crew).devices[0].traits;
+    const struct syrisc_device_info *info = &syrisc_crew_resources(run->crew).devices[0].info;
     const struct syrisc_course *course = &shot->course;
     whole_pair(json, "oversample", shot->sampling.oversample);
     syrisc_json_text(json, "oversample_reason", shot->sampling.reason);
@@ -70,7 +70,7 @@ void syrisc_report_grid_json(struct syrisc_json *json, const struct syrisc_run *
     whole_pair(json, "tiles", shot->tiles);
     whole_pair(
         json, "fft_length",
-        (long[]){shot->propagator->length(course, 0, traits), shot->propagator->length(course, 1, traits)});
+        (long[]){shot->propagator->length(course, 0, info), shot->propagator->length(course, 1, info)});
     syrisc_json_text(json, "propagator", setting_name("propagator", (int)course->method));
     syrisc_json_text(json, "fft", fft_name(shot));
     syrisc_json_text(json, "precision", setting_name("precision", (int)course->precision));

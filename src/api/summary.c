@@ -14,12 +14,12 @@ static const struct {
     {SYRISC_BUFFERS_IN_USE, "buffers_in_use"}, {SYRISC_ALLOCATIONS, "allocations"},
 };
 
-struct business {
+struct busy_time {
     double kernels, writing; /* shares of the run's time; NAN without a timeline */
 };
 
-static bool business_of(const struct syrisc_run *run, size_t device, struct business *busy,
-                        struct syrisc_error *err)
+static bool busy_time_of(const struct syrisc_run *run, size_t device, struct busy_time *busy,
+                         struct syrisc_error *err)
 {
     const struct syrisc_timeline *timeline = syrisc_crew_timeline(run->crew);
     if (!syrisc_timeline_busy(timeline, device, false, &busy->kernels, err) ||
@@ -53,13 +53,13 @@ static bool as_text(struct syrisc_string *text, const struct syrisc_run *run,
     farthest_grid(text, &run->plan);
     for (size_t i = 0; i < run->context->device_count; i++) {
         struct syrisc_device *device = run->context->devices[i].device;
-        struct business busy;
-        if (!business_of(run, i, &busy, err))
+        struct busy_time busy;
+        if (!busy_time_of(run, i, &busy, err))
             return false;
         size_t items = syrisc_crew_items(run->crew, i);
         syrisc_report_heading(text, "device");
         syrisc_string_printf(text, "%s: %zu work item%s, %s at most in %zu buffers",
-                             syrisc_device_traits(device)->name, items, items == 1 ? "" : "s",
+                             syrisc_device_info(device)->name, items, items == 1 ? "" : "s",
                              syrisc_show_bytes((double)syrisc_device_count(device, SYRISC_BYTES_PEAK)).text,
                              (size_t)syrisc_device_count(device, SYRISC_BUFFERS_ALLOCATED));
         if (!isnan(busy.kernels))
@@ -104,11 +104,11 @@ static bool as_json(struct syrisc_json *json, const struct syrisc_run *run, cons
     syrisc_json_open(json, "devices", '[');
     for (size_t i = 0; i < run->context->device_count; i++) {
         struct syrisc_device *device = run->context->devices[i].device;
-        struct business busy;
-        if (!business_of(run, i, &busy, err))
+        struct busy_time busy;
+        if (!busy_time_of(run, i, &busy, err))
             return false;
         syrisc_json_open(json, NULL, '{');
-        syrisc_json_text(json, "name", syrisc_device_traits(device)->name);
+        syrisc_json_text(json, "name", syrisc_device_info(device)->name);
         syrisc_json_number(json, "items", (double)syrisc_crew_items(run->crew, i));
         for (size_t j = 0; j < SYRISC_COUNT_OF(counts); j++)
             syrisc_json_number(json, counts[j].name, (double)syrisc_device_count(device, counts[j].count));

@@ -17,11 +17,11 @@ static bool survey(struct ladder *self, struct syrisc_error *err)
     struct syrisc_context *context = syrisc_bench_context(self->bench, 0, err);
     if (!context)
         return false;
-    const struct syrisc_traits *traits = syrisc_queue_traits(syrisc_context_queue(context));
+    const struct syrisc_device_info *info = syrisc_queue_info(syrisc_context_queue(context));
     self->devices = context->device_count;
-    self->size = self->bench->sizes ? self->bench->sizes : traits->is_gpu ? "2048" : "512";
-    if (self->devices == 1 && traits->is_cpu && self->bench->selection.split < 0) {
-        self->devices = SYRISC_MIN(traits->compute_units, (size_t)MOST_CPU_PARTS);
+    self->size = self->bench->sizes ? self->bench->sizes : info->is_gpu ? "2048" : "512";
+    if (self->devices == 1 && info->is_cpu && self->bench->selection.split < 0) {
+        self->devices = SYRISC_MIN(info->compute_units, (size_t)MOST_CPU_PARTS);
         self->bench->selection.split = (long)self->devices;
     }
     syrisc_context_destroy(context);
@@ -68,7 +68,7 @@ static bool measure(struct ladder *self, const struct syrisc_scene *scene, size_
         if (devices == 1)
             self->alone = timing.median;
         syrisc_results_text(results, "device",
-                            syrisc_device_traits(context->devices[devices - 1].device)->name);
+                            syrisc_device_info(context->devices[devices - 1].device)->name);
         syrisc_results_number(results, "devices", (double)devices);
         syrisc_results_number(results, "frames", (double)run->plan.datasets[0].frame_count);
         syrisc_results_number(results, "energies", (double)run->plan.shots[0].shot->terms.count);

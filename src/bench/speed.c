@@ -42,7 +42,7 @@ static bool check_image(struct trial *self, const char *precision, const char *f
 {
     bool has_double = true;
     for (size_t i = 0; i < self->context->device_count; i++)
-        has_double &= syrisc_device_traits(self->context->devices[i].device)->has_double;
+        has_double &= syrisc_device_info(self->context->devices[i].device)->has_double;
     const char *best = has_double ? "double" : "single";
     bool is_reference = !strcmp(precision, best) && !strcmp(fft, "clfft");
     struct syrisc_snapshot image = {0};
@@ -99,7 +99,7 @@ static bool measure(struct trial *self, struct syrisc_error *err)
     syrisc_context_release_idle(self->context);
     if (!ok || (self->bench->check && !check_image(self, precision, fft, &distance, err)))
         return false;
-    syrisc_results_text(results, "device", syrisc_queue_traits(syrisc_context_queue(self->context))->name);
+    syrisc_results_text(results, "device", syrisc_queue_info(syrisc_context_queue(self->context))->name);
     syrisc_results_number(results, "devices", (double)self->context->device_count);
     syrisc_results_text(results, "size", size);
     syrisc_results_number(results, "pixels", pixels);
@@ -153,8 +153,8 @@ static bool list_sizes(const struct syrisc_bench *bench, struct syrisc_texts *si
         return split_words(bench->sizes, sizes, err);
     struct syrisc_context *context = syrisc_bench_context(bench, 1, err);
     bool ok =
-        context && split_words(syrisc_queue_traits(syrisc_context_queue(context))->is_gpu ? "1024,2048,4096"
-                                                                                          : "256,512,1024",
+        context && split_words(syrisc_queue_info(syrisc_context_queue(context))->is_gpu ? "1024,2048,4096"
+                                                                                        : "256,512,1024",
                                sizes, err);
     syrisc_context_destroy(context);
     return ok;

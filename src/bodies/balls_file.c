@@ -232,5 +232,5 @@ bool syrisc_balls_read(struct syrisc_balls *self, const struct syrisc_section *s
                   : read_raw(&table, self, rules->limit, loader->inputs, err);
     ok = ok && take_table(self, &table, rules, err);
     syrisc_table_clear(&table);
-    return ok || syrisc_section_blame(section, "file", err);
+    return ok || syrisc_section_locate(section, "file", err);
 }

@@ -145,7 +145,7 @@ bool syrisc_cast_launch_wide(const struct syrisc_cast *cast, const struct syrisc
                              struct syrisc_error *err)
 {
     struct syrisc_kernel *built = syrisc_kernel_get(cast->queue, program, kernel, err);
-    return built && launch_over_samples(cast, built, syrisc_queue_traits(cast->queue)->is_cpu ? CPU_LANES : 1,
+    return built && launch_over_samples(cast, built, syrisc_queue_info(cast->queue)->is_cpu ? CPU_LANES : 1,
                                         arguments, err);
 }
 

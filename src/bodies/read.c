@@ -95,7 +95,7 @@ bool syrisc_body_set_material(struct syrisc_body *body, const char *name, const 
     if (!(body->materials = syrisc_calloc(1, sizeof *body->materials, err)))
         return false;
     if (!(body->materials[0] = syrisc_catalogue_find(loader->materials, name, err)))
-        return syrisc_section_blame(body->section, "material", err);
+        return syrisc_section_locate(body->section, "material", err);
     body->material_count = 1;
     return true;
 }
@@ -124,7 +124,7 @@ static bool read_body(struct syrisc_body *body, struct common *common,
     body->rest = syrisc_pose_make(common->position, common->rotation);
     if (common->trajectory &&
         !(body->trajectory = syrisc_trajectories_find(trajectories, common->trajectory, err)))
-        return syrisc_section_blame(body->section, "trajectory", err);
+        return syrisc_section_locate(body->section, "trajectory", err);
     if (common->material && !syrisc_body_set_material(body, common->material, loader, err))
         return false;
     if (!common->material && !type->own_materials && !is_group(body))

@@ -40,8 +40,8 @@ static bool has_earlier_driver(const struct choice *choice, size_t index)
 {
     const struct syrisc_device_entry *own = &choice->entries[index];
     for (const struct syrisc_device_entry *other = choice->entries; other < own; other++)
-        if (own->traits.is_gpu && other->traits.is_gpu && other->traits.vendor == own->traits.vendor &&
-            strcmp(other->traits.platform, own->traits.platform) != 0)
+        if (own->info.is_gpu && other->info.is_gpu && other->info.vendor == own->info.vendor &&
+            strcmp(other->info.platform, own->info.platform) != 0)
             return true;
     return false;
 }
@@ -50,16 +50,16 @@ static bool choose(struct choice *choice, const char *wanted, struct syrisc_erro
 {
     bool any_gpu = false, any = false;
     for (size_t i = 0; i < choice->count; i++)
-        any_gpu |= choice->entries[i].traits.is_gpu;
+        any_gpu |= choice->entries[i].info.is_gpu;
     bool all = wanted && !strcasecmp(wanted, "all"), cpu = wanted && !strcasecmp(wanted, "cpu");
     bool gpu = wanted ? !strcasecmp(wanted, "gpu") : any_gpu;
     if (wanted && !all && !cpu && !gpu && !choose_by_number(choice, wanted, err))
         return false;
     for (size_t i = 0; i < choice->count; i++) {
-        const struct syrisc_traits *traits = &choice->entries[i].traits;
+        const struct syrisc_device_info *info = &choice->entries[i].info;
         /* Two drivers may offer the same processor, so the default takes only the first. */
-        choice->chosen[i] |= all || (gpu && traits->is_gpu && (wanted || !has_earlier_driver(choice, i))) ||
-                             (cpu && traits->is_cpu) || (!wanted && !gpu && !i);
+        choice->chosen[i] |= all || (gpu && info->is_gpu && (wanted || !has_earlier_driver(choice, i))) ||
+                             (cpu && info->is_cpu) || (!wanted && !gpu && !i);
         any |= choice->chosen[i];
     }
     const char *advice = syrisc_devices_advice(choice->entries, choice->count);
@@ -90,17 +90,15 @@ static bool open_device(struct syrisc_context *self, size_t *capacity, cl_device
     if (!syrisc_reserve(&self->devices, capacity, self->device_count + 1, sizeof *self->devices, err))
         return false;
     struct syrisc_context_device *opened = &self->devices[self->device_count];
-    struct syrisc_traits traits;
-    if (!syrisc_device_query(id, &traits, err))
+    struct syrisc_device_info info;
+    if (!syrisc_device_query(id, &info, err))
         return false;
     size_t memory =
-        isnan(selection->memory) ? syrisc_usable_memory(&traits) / sharers : (size_t)selection->memory;
+        isnan(selection->memory) ? syrisc_usable_memory(&info) / sharers : (size_t)selection->memory;
     if (!(opened->device = syrisc_device_create(id, memory, err)))
         return false;
     self->device_count++;
-    size_t queues = selection->queues > 0 ? (size_t)selection->queues
-                    : traits.is_cpu       ? CPU_QUEUES
-                                          : GPU_QUEUES;
+    size_t queues = selection->queues > 0 ? (size_t)selection->queues : info.is_cpu ? CPU_QUEUES : GPU_QUEUES;
     for (; opened->queue_count < queues; opened->queue_count++)
         if (!(opened->queues[opened->queue_count] = syrisc_queue_create(opened->device, err)))
             return false;
@@ -110,9 +108,9 @@ static bool open_device(struct syrisc_context *self, size_t *capacity, cl_device
 static bool open_parts(struct syrisc_context *self, size_t *capacity, const struct syrisc_device_entry *entry,
                        const struct syrisc_selection *selection, size_t sharers, struct syrisc_error *err)
 {
-    size_t parts = (size_t)selection->split, units = entry->traits.compute_units;
+    size_t parts = (size_t)selection->split, units = entry->info.compute_units;
     if (parts > units)
-        return syrisc_refuse(err, "--split %zu: %s has only %zu cores", parts, entry->traits.name, units);
+        return syrisc_refuse(err, "--split %zu: %s has only %zu cores", parts, entry->info.name, units);
     const cl_device_partition_property equally[] = {CL_DEVICE_PARTITION_EQUALLY,
                                                     (cl_device_partition_property)(units / parts), 0};
     cl_device_id *ids = syrisc_calloc(units, sizeof *ids, err);
@@ -142,9 +140,9 @@ static bool open_chosen(struct syrisc_context *self, struct choice *choice,
     for (int gpus = 1; gpus >= 0; gpus--)
         for (size_t i = 0; i < choice->count; i++) {
             const struct syrisc_device_entry *entry = &choice->entries[i];
-            if (!choice->chosen[i] || entry->traits.is_gpu != gpus)
+            if (!choice->chosen[i] || entry->info.is_gpu != gpus)
                 continue;
-            if (entry->traits.is_cpu && selection->split > 1
+            if (entry->info.is_cpu && selection->split > 1
                     ? !open_parts(self, &capacity, entry, selection, sharers, err)
                     : !open_device(self, &capacity, entry->id, selection, sharers, err))
                 return false;

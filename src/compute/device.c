@@ -26,15 +26,14 @@ static struct syrisc_device *device_without_context(cl_device_id id, size_t memo
     pthread_mutex_init(&self->pool_lock, NULL);
     pthread_mutex_init(&self->program_lock, NULL);
     atomic_init(&self->launches_left, -1);
-    if (!syrisc_device_query(id, &self->traits, err) ||
+    if (!syrisc_device_query(id, &self->info, err) ||
         !syrisc_cl_check(clRetainDevice(id), "clRetainDevice", err)) {
         syrisc_device_destroy(self);
         return NULL;
     }
     self->id = id;
-    self->traits.memory =
-        memory ? SYRISC_MIN(memory, self->traits.memory) : syrisc_usable_memory(&self->traits);
-    self->traits.max_allocation = SYRISC_MIN(self->traits.max_allocation, self->traits.memory);
+    self->info.memory = memory ? SYRISC_MIN(memory, self->info.memory) : syrisc_usable_memory(&self->info);
+    self->info.max_allocation = SYRISC_MIN(self->info.max_allocation, self->info.memory);
     return self;
 }
 
@@ -47,7 +46,7 @@ struct syrisc_device *syrisc_device_create(cl_device_id id, size_t memory, struc
     self->context = clCreateContext(NULL, 1, &id, NULL, NULL, &status);
     if (syrisc_cl_check(status, "clCreateContext", err))
         return self;
-    syrisc_error_prefix(err, "%s", self->traits.name);
+    syrisc_error_prefix(err, "%s", self->info.name);
     syrisc_device_destroy(self);
     return NULL;
 }
@@ -85,9 +84,9 @@ void syrisc_device_destroy(struct syrisc_device *self)
     free(self);
 }
 
-const struct syrisc_traits *syrisc_device_traits(const struct syrisc_device *self)
+const struct syrisc_device_info *syrisc_device_info(const struct syrisc_device *self)
 {
-    return &self->traits;
+    return &self->info;
 }
 
 void syrisc_device_fail_after(struct syrisc_device *self, long launches)

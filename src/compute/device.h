@@ -2,20 +2,20 @@
  */
 #pragma once
 #include "base/error.h"
-#include "compute/traits.h"
+#include "compute/device_info.h"
 
 #include <CL/cl.h>
 
 struct syrisc_device_entry {
     cl_device_id id;
-    struct syrisc_traits traits;
+    struct syrisc_device_info info;
 };
 
 /* Every device of every platform, numbered as `--devices` counts them. None is no failure. Free the array. */
 bool syrisc_devices_list(struct syrisc_device_entry **entries, size_t *count, struct syrisc_error *err);
 /* How to get a device, or a GPU whose driver is not registered; NULL where nothing seems amiss. */
 const char *syrisc_devices_advice(const struct syrisc_device_entry *entries, size_t count);
-bool syrisc_device_query(cl_device_id id, struct syrisc_traits *traits, struct syrisc_error *err);
+bool syrisc_device_query(cl_device_id id, struct syrisc_device_info *info, struct syrisc_error *err);
 
 struct syrisc_device;
 
@@ -27,7 +27,7 @@ struct syrisc_device *syrisc_device_adopt(cl_command_queue queue, struct syrisc_
 void syrisc_device_destroy(struct syrisc_device *self);
 
 /* Its `memory` is the cap. */
-const struct syrisc_traits *syrisc_device_traits(const struct syrisc_device *self);
+const struct syrisc_device_info *syrisc_device_info(const struct syrisc_device *self);
 uint64_t syrisc_device_count(struct syrisc_device *self, enum syrisc_count count);
 void syrisc_device_release_idle(struct syrisc_device *self);
 /* For tests: every launch after so many more fails as on a lost device. Negative means never. */

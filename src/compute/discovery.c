@@ -13,7 +13,7 @@ static bool ask(cl_device_id id, cl_device_info what, void *value, size_t size, 
 
 #define ASK(what, value) ask(id, what, &(value), sizeof(value), err)
 
-bool syrisc_device_query(cl_device_id id, struct syrisc_traits *traits, struct syrisc_error *err)
+bool syrisc_device_query(cl_device_id id, struct syrisc_device_info *info, struct syrisc_error *err)
 {
     char name[1024], driver[1024], platform_name[1024];
     cl_platform_id platform;
@@ -33,7 +33,7 @@ bool syrisc_device_query(cl_device_id id, struct syrisc_traits *traits, struct s
         return false;
     /* Oclgrind claims every type at once; it then runs the kernels for GPUs. */
     bool is_gpu = (type & CL_DEVICE_TYPE_GPU) != 0;
-    *traits = (struct syrisc_traits){
+    *info = (struct syrisc_device_info){
         .is_gpu = is_gpu,
         .is_cpu = !is_gpu && (type & CL_DEVICE_TYPE_CPU),
         .is_nvidia = vendor == 0x10DE && strstr(platform_name, "NVIDIA"),
@@ -47,9 +47,9 @@ bool syrisc_device_query(cl_device_id id, struct syrisc_traits *traits, struct s
         .compute_units = units,
         .vector_width = vector_width,
     };
-    snprintf(traits->name, sizeof traits->name, "%.127s", name);
-    snprintf(traits->driver, sizeof traits->driver, "%.127s", driver);
-    snprintf(traits->platform, sizeof traits->platform, "%.127s", platform_name);
+    snprintf(info->name, sizeof info->name, "%.127s", name);
+    snprintf(info->driver, sizeof info->driver, "%.127s", driver);
+    snprintf(info->platform, sizeof info->platform, "%.127s", platform_name);
     return true;
 }
 
@@ -84,7 +84,7 @@ static bool list_all(struct syrisc_device_entry **entries, size_t *count, struct
         for (cl_uint d = 0; d < id_count && d < MOST_HANDLES; d++) {
             struct syrisc_error ignored;
             struct syrisc_device_entry entry = {.id = ids[d]};
-            if (!can_serve(ids[d]) || !syrisc_device_query(ids[d], &entry.traits, &ignored))
+            if (!can_serve(ids[d]) || !syrisc_device_query(ids[d], &entry.info, &ignored))
                 continue;
             if (!syrisc_reserve(entries, &capacity, *count + 1, sizeof **entries, err))
                 return false;
@@ -114,7 +114,7 @@ const char *syrisc_devices_advice(const struct syrisc_device_entry *entries, siz
 {
     bool sees_nvidia = false;
     for (size_t i = 0; i < count; i++)
-        sees_nvidia |= entries[i].traits.is_nvidia;
+        sees_nvidia |= entries[i].info.is_nvidia;
     if (!sees_nvidia && access("/dev/nvidiactl", F_OK) == 0)
         return "This machine has an NVIDIA GPU that OpenCL does not see, as is usual in containers. Register "
                "its "

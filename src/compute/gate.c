@@ -18,7 +18,7 @@ static struct {
 
 static bool is_gated(const struct syrisc_queue *queue)
 {
-    return queue->device->traits.is_pocl;
+    return queue->device->info.is_pocl;
 }
 
 void syrisc_gate_add(struct syrisc_queue *queue)

@@ -12,7 +12,7 @@ struct syrisc_built_program;
 struct syrisc_device {
     cl_device_id id;
     cl_context context;
-    struct syrisc_traits traits;
+    struct syrisc_device_info info;
     atomic_long launches_left;
 
     pthread_mutex_t pool_lock;
@@ -25,7 +25,7 @@ struct syrisc_device {
 
 struct syrisc_traced {
     const char *name;
-    cl_event after, event; /* a bracketed span begins where `after` ends */
+    cl_event after, event; /* a bracketed interval begins where `after` ends */
     bool transfer;
 };
 
@@ -44,8 +44,8 @@ struct syrisc_queue {
     cl_event span_start;
     struct syrisc_traced *pending;
     size_t pending_count, pending_capacity;
-    struct syrisc_span *spans;
-    size_t span_count, span_capacity;
+    struct syrisc_interval *intervals;
+    size_t interval_count, span_capacity;
 };
 
 /* The device owns the program. */
@@ -67,6 +67,6 @@ void syrisc_pool_count_allocation(struct syrisc_device *device);
 /* Checks an enqueue call, and keeps its event, which is NULL unless the queue is tracing. */
 bool syrisc_trace_command(struct syrisc_queue *queue, cl_int status, struct syrisc_traced command,
                           struct syrisc_error *err);
-/* Turns the events of a finished queue into spans. */
+/* Turns the events of a finished queue into intervals. */
 bool syrisc_trace_collect(struct syrisc_queue *queue, struct syrisc_error *err);
 void syrisc_trace_release(struct syrisc_queue *queue);

@@ -92,8 +92,7 @@ static void choose_work_group(const struct syrisc_kernel *self, cl_uint dimensio
                               struct syrisc_range *range)
 {
     size_t items = SYRISC_MIN(self->max_work_group, 256);
-    range->local[0] =
-        dimensions == 1 ? items : SYRISC_MIN(items, self->queue->device->traits.is_cpu ? 64 : 32);
+    range->local[0] = dimensions == 1 ? items : SYRISC_MIN(items, self->queue->device->info.is_cpu ? 64 : 32);
     range->local[1] = items / range->local[0];
     range->local[2] = 1;
     for (cl_uint i = 0; i < dimensions; i++)

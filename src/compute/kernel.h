@@ -58,5 +58,5 @@ bool syrisc_kernel_launch(struct syrisc_kernel *kernel, struct syrisc_range rang
 /* The precision of the kernels' `coord` on this queue's device. */
 static inline enum syrisc_precision syrisc_coord_precision(const struct syrisc_queue *queue)
 {
-    return syrisc_queue_traits(queue)->has_double ? SYRISC_DOUBLE : SYRISC_SINGLE;
+    return syrisc_queue_info(queue)->has_double ? SYRISC_DOUBLE : SYRISC_SINGLE;
 }

@@ -48,7 +48,7 @@ static void CL_CALLBACK free_pages(cl_mem handle, void *pages)
 static cl_mem create_buffer(const struct syrisc_device *device, size_t bytes, cl_int *status)
 {
     const size_t huge = (size_t)2 << 20, whole = syrisc_round_up(bytes, huge);
-    void *pages = device->traits.is_cpu && bytes >= huge ? aligned_alloc(huge, whole) : NULL;
+    void *pages = device->info.is_cpu && bytes >= huge ? aligned_alloc(huge, whole) : NULL;
     if (!pages)
         return clCreateBuffer(device->context, CL_MEM_READ_WRITE, bytes, NULL, status);
     madvise(pages, bytes / huge * huge, MADV_HUGEPAGE);
@@ -66,16 +66,15 @@ static struct syrisc_pooled *allocate(struct syrisc_queue *queue, size_t bytes, 
 {
     struct syrisc_device *device = queue->device;
     uint64_t *counts = device->counts;
-    if (bytes > device->traits.max_allocation ||
-        counts[SYRISC_BYTES_IN_USE] + bytes > device->traits.memory) {
+    if (bytes > device->info.max_allocation || counts[SYRISC_BYTES_IN_USE] + bytes > device->info.memory) {
         syrisc_fail(err, "%s has no room for %s more: %s of %s are in use, and one buffer holds at most %s",
-                    device->traits.name, syrisc_show_bytes((double)bytes).text,
+                    device->info.name, syrisc_show_bytes((double)bytes).text,
                     syrisc_show_bytes((double)counts[SYRISC_BYTES_IN_USE]).text,
-                    syrisc_show_bytes((double)device->traits.memory).text,
-                    syrisc_show_bytes((double)device->traits.max_allocation).text);
+                    syrisc_show_bytes((double)device->info.memory).text,
+                    syrisc_show_bytes((double)device->info.max_allocation).text);
         return NULL;
     }
-    while (device->idle && counts[SYRISC_BYTES_ALLOCATED] + bytes > device->traits.memory)
+    while (device->idle && counts[SYRISC_BYTES_ALLOCATED] + bytes > device->info.memory)
         free_idle(device, &device->idle);
     struct syrisc_pooled *entry = syrisc_calloc(1, sizeof *entry, err);
     if (!entry)
@@ -100,8 +99,8 @@ struct syrisc_buffer *syrisc_buffer_acquire(struct syrisc_queue *queue, size_t b
 {
     struct syrisc_device *device = queue->device;
     bytes = SYRISC_MAX(bytes, 1);
-    if (bytes < device->traits.max_allocation)
-        bytes = SYRISC_MIN(syrisc_round_up(bytes, 256), device->traits.max_allocation);
+    if (bytes < device->info.max_allocation)
+        bytes = SYRISC_MIN(syrisc_round_up(bytes, 256), device->info.max_allocation);
     pthread_mutex_lock(&device->pool_lock);
     struct syrisc_pooled *entry = reuse(queue, bytes);
     if (!entry)

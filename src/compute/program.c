@@ -103,9 +103,9 @@ static void report_log(const struct syrisc_device *device, cl_program handle, st
 static cl_program compile(const struct syrisc_device *device, const char *source, const char *options,
                           struct syrisc_error *err)
 {
-    const struct syrisc_traits *traits = &device->traits;
-    const char *identity[] = {source, options, traits->name, traits->platform, traits->driver};
-    uint64_t key = traits->max_work_group;
+    const struct syrisc_device_info *info = &device->info;
+    const char *identity[] = {source, options, info->name, info->platform, info->driver};
+    uint64_t key = info->max_work_group;
     for (size_t i = 0; i < SYRISC_COUNT_OF(identity); i++)
         key = syrisc_hash_text(key, identity[i]);
     cl_program handle = load_cached(device, key, options);
@@ -128,21 +128,21 @@ static cl_program compile(const struct syrisc_device *device, const char *source
 static struct syrisc_built_program *build(struct syrisc_device *device, const struct syrisc_program *program,
                                           uint64_t key, struct syrisc_error *err)
 {
-    const struct syrisc_traits *traits = &device->traits;
-    if (program->precision == SYRISC_DOUBLE && !traits->has_double) {
-        syrisc_refuse(err, "%s has no double precision", traits->name);
+    const struct syrisc_device_info *info = &device->info;
+    if (program->precision == SYRISC_DOUBLE && !info->has_double) {
+        syrisc_refuse(err, "%s has no double precision", info->name);
         return NULL;
     }
     struct syrisc_built_program *built = syrisc_calloc(1, sizeof *built, err);
     char *source = join_source(program, err);
     char *options = syrisc_format(err, "-cl-std=CL1.2 -w -DHAS_DOUBLE=%d -DREAL_IS_DOUBLE=%d -DIS_CPU=%d %s",
-                                  traits->has_double, program->precision == SYRISC_DOUBLE, traits->is_cpu,
+                                  info->has_double, program->precision == SYRISC_DOUBLE, info->is_cpu,
                                   program->options ? program->options : "");
     cl_program handle = built && source && options ? compile(device, source, options, err) : NULL;
     free(source);
     free(options);
     if (!handle) {
-        syrisc_error_prefix(err, "compiling %s for %s", program->file, traits->name);
+        syrisc_error_prefix(err, "compiling %s for %s", program->file, info->name);
         free(built);
         return NULL;
     }

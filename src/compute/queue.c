@@ -42,9 +42,9 @@ void syrisc_queue_destroy(struct syrisc_queue *self)
     free(self);
 }
 
-const struct syrisc_traits *syrisc_queue_traits(const struct syrisc_queue *self)
+const struct syrisc_device_info *syrisc_queue_info(const struct syrisc_queue *self)
 {
-    return &self->device->traits;
+    return &self->device->info;
 }
 
 cl_command_queue syrisc_queue_handle(const struct syrisc_queue *self)

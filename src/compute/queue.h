@@ -10,7 +10,7 @@ struct syrisc_queue *syrisc_queue_adopt(struct syrisc_device *device, cl_command
 /* Release its buffers first. */
 void syrisc_queue_destroy(struct syrisc_queue *self);
 
-const struct syrisc_traits *syrisc_queue_traits(const struct syrisc_queue *self);
+const struct syrisc_device_info *syrisc_queue_info(const struct syrisc_queue *self);
 /* For libraries that enqueue by themselves. */
 cl_command_queue syrisc_queue_handle(const struct syrisc_queue *self);
 cl_context syrisc_queue_context(const struct syrisc_queue *self);
@@ -71,17 +71,17 @@ void syrisc_pinned_release(struct syrisc_queue *queue, struct syrisc_pinned *pin
 
 /* ---- Timeline ---- */
 
-struct syrisc_span {
+struct syrisc_interval {
     const char *name;  /* lasts as long as the queue */
     double start, end; /* on the clock of syrisc_now */
     bool transfer;
 };
 
-/* Forgets earlier spans, and begins or stops recording one for each command. */
+/* Forgets earlier intervals, and begins or stops recording one for each command. */
 bool syrisc_queue_trace(struct syrisc_queue *self, bool on, struct syrisc_error *err);
-/* Waits for the queue. The spans last until it is used again. */
-bool syrisc_queue_spans(struct syrisc_queue *self, const struct syrisc_span **spans, size_t *count,
-                        struct syrisc_error *err);
-/* Bracket what a library enqueues, so that it shows as one span. `name` is a literal. */
+/* Waits for the queue. The intervals last until it is used again. */
+bool syrisc_queue_intervals(struct syrisc_queue *self, const struct syrisc_interval **intervals,
+                            size_t *count, struct syrisc_error *err);
+/* Bracket what a library enqueues, so that it shows as one interval. `name` is a literal. */
 bool syrisc_queue_span_begin(struct syrisc_queue *self, struct syrisc_error *err);
 bool syrisc_queue_span_end(struct syrisc_queue *self, const char *name, struct syrisc_error *err);

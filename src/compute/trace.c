@@ -37,8 +37,8 @@ bool syrisc_trace_command(struct syrisc_queue *queue, cl_int status, struct syri
 
 bool syrisc_trace_collect(struct syrisc_queue *queue, struct syrisc_error *err)
 {
-    bool ok = syrisc_reserve(&queue->spans, &queue->span_capacity, queue->span_count + queue->pending_count,
-                             sizeof *queue->spans, err);
+    bool ok = syrisc_reserve(&queue->intervals, &queue->span_capacity,
+                             queue->interval_count + queue->pending_count, sizeof *queue->intervals, err);
     for (size_t i = 0; i < queue->pending_count; i++) {
         struct syrisc_traced command = queue->pending[i];
         double start, end;
@@ -46,7 +46,7 @@ bool syrisc_trace_collect(struct syrisc_queue *queue, struct syrisc_error *err)
              (command.after ? event_time(command.after, CL_PROFILING_COMMAND_END, &start, err)
                             : event_time(command.event, CL_PROFILING_COMMAND_START, &start, err));
         if (ok)
-            queue->spans[queue->span_count++] = (struct syrisc_span){
+            queue->intervals[queue->interval_count++] = (struct syrisc_interval){
                 command.name, start + queue->clock_offset, end + queue->clock_offset, command.transfer};
         forget(command);
     }
@@ -60,7 +60,7 @@ void syrisc_trace_release(struct syrisc_queue *queue)
         forget(queue->pending[i]);
     forget((struct syrisc_traced){.event = queue->span_start});
     free(queue->pending);
-    free(queue->spans);
+    free(queue->intervals);
 }
 
 static bool mark(struct syrisc_queue *self, cl_event *event, struct syrisc_error *err)
@@ -78,17 +78,17 @@ bool syrisc_queue_trace(struct syrisc_queue *self, bool on, struct syrisc_error 
               event_time(event, CL_PROFILING_COMMAND_END, &device_time, err);
     self->clock_offset = syrisc_now() - device_time;
     forget((struct syrisc_traced){.event = event});
-    self->span_count = 0;
+    self->interval_count = 0;
     self->tracing = ok && on;
     return ok;
 }
 
-bool syrisc_queue_spans(struct syrisc_queue *self, const struct syrisc_span **spans, size_t *count,
-                        struct syrisc_error *err)
+bool syrisc_queue_intervals(struct syrisc_queue *self, const struct syrisc_interval **intervals,
+                            size_t *count, struct syrisc_error *err)
 {
     bool ok = syrisc_queue_finish(self, err);
-    *spans = self->spans;
-    *count = self->span_count;
+    *intervals = self->intervals;
+    *count = self->interval_count;
     return ok;
 }
 

@@ -115,7 +115,7 @@ bool syrisc_queue_zero(struct syrisc_queue *self, struct syrisc_buffer *buffer, 
     if (!bytes)
         return true;
     /* NVIDIA's driver fills at a tenth of its memory's speed. */
-    if (!syrisc_queue_traits(self)->is_cpu && (offset | bytes) % sizeof(cl_uint4) == 0)
+    if (!syrisc_queue_info(self)->is_cpu && (offset | bytes) % sizeof(cl_uint4) == 0)
         return syrisc_kernel_launch(
             syrisc_kernel_get(self, &(struct syrisc_program){.file = "clear.cl"}, "clear", err),
             (struct syrisc_range){.global = {bytes / sizeof(cl_uint4)}},

@@ -48,7 +48,7 @@ bool syrisc_pattern_read(struct syrisc_pattern *self, const char *path, size_t m
     struct syrisc_stack *stack = syrisc_stack_open(path, inputs, err);
     bool ok = stack && read_pages(self, stack, most_pages, err);
     syrisc_stack_destroy(stack);
-    return ok || syrisc_section_blame(section, key, err);
+    return ok || syrisc_section_locate(section, key, err);
 }
 
 double syrisc_blur_sigma(double fwhm, double pitch)

@@ -15,7 +15,7 @@ enum outcome {
     KEEP_SAMPLES, /* blur only */
     SLIDE_PIXEL,  /* each sample becomes the mean of the pixel that would begin there */
     BIN_ALL,
-    BIN_TILE /* and drop the apron */
+    BIN_TILE /* and drop the halo */
 };
 
 static struct syrisc_step *add_step(struct planner *self, enum syrisc_step_kind kind, long width, long height)
@@ -116,7 +116,7 @@ void syrisc_chain_plan(struct syrisc_chain *self, const struct syrisc_finish *fi
     struct planner planner = {.chain = self, .finish = finish, .channels = detector->channels};
     for (int axis = 0; axis < 2; axis++) {
         planner.samples[axis] = finish->oversample[axis];
-        planner.first[axis] = finish->apron[axis] * finish->oversample[axis];
+        planner.first[axis] = finish->halo[axis] * finish->oversample[axis];
         planner.size[axis] = finish->tile[axis] * finish->oversample[axis] + 2 * planner.first[axis];
     }
     self->count = self->scratch = 0;

@@ -36,7 +36,7 @@ static bool read_keys(struct syrisc_detector *self, struct syrisc_error *err)
     struct syrisc_detector_details *details = self->details;
     const struct syrisc_entry *type = syrisc_section_find(self->section, "type");
     if (type && !syrisc_key_parse(&mode_keys[0], type->value, self->section->folder, details, err))
-        return syrisc_section_blame(self->section, "type", err);
+        return syrisc_section_locate(self->section, "type", err);
     self->type = types[details->type];
     if (!(details->state = syrisc_calloc(1, self->type->size, err)))
         return false;
@@ -123,7 +123,7 @@ bool syrisc_detector_respond(const struct syrisc_detector *self, double energy,
 {
     *response = (struct syrisc_response){.detected = 1, .moments = {1, 1}};
     if (self->type->respond && !self->type->respond(self->details->state, energy, response, err))
-        return syrisc_section_blame(self->section, NULL, err);
+        return syrisc_section_locate(self->section, NULL, err);
     return true;
 }
 
@@ -137,11 +137,11 @@ struct syrisc_reading syrisc_detector_reading(const struct syrisc_detector *self
     return (struct syrisc_reading){readout->unit, fmin(value, most), isinf(most) ? NAN : value / most};
 }
 
-void syrisc_detector_apron(const struct syrisc_detector *self, const double source_blur[2], long apron[2])
+void syrisc_detector_halo(const struct syrisc_detector *self, const double source_blur[2], long halo[2])
 {
     for (int axis = 0; axis < 2; axis++) {
         double reach = SYRISC_BLUR_SIGMAS * syrisc_blur_sigma(source_blur[axis], self->pitch[axis]);
-        apron[axis] = (long)ceil(fmin(reach, 1e9)) + self->details->blur.reach[axis];
+        halo[axis] = (long)ceil(fmin(reach, 1e9)) + self->details->blur.reach[axis];
     }
 }
 

@@ -48,7 +48,7 @@ struct syrisc_reading {
 struct syrisc_reading syrisc_detector_reading(const struct syrisc_detector *self, double signal);
 
 /* The pixels beyond each side of a tile that its blurs draw on. `source_blur` is a FWHM at the detector. */
-void syrisc_detector_apron(const struct syrisc_detector *self, const double source_blur[2], long apron[2]);
+void syrisc_detector_halo(const struct syrisc_detector *self, const double source_blur[2], long halo[2]);
 /* The FWHM of its own blur, where the X-rays land; 0 for none. */
 double syrisc_detector_blur(const struct syrisc_detector *self);
 

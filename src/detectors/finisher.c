@@ -175,7 +175,7 @@ static struct syrisc_range range_of(const struct syrisc_step *step)
 /* The neighbouring samples of a row that one work-item takes, in the kernels that take several. */
 static size_t lanes_of(const struct syrisc_finisher *self)
 {
-    return syrisc_queue_traits(self->queue)->is_gpu ? 1 : 16;
+    return syrisc_queue_info(self->queue)->is_gpu ? 1 : 16;
 }
 
 static struct syrisc_range range_in_lanes(const struct syrisc_finisher *self, const struct syrisc_step *step)

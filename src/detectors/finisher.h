@@ -7,9 +7,9 @@
 struct syrisc_finish {
     const struct syrisc_detector *detector;
     enum syrisc_precision precision;
-    long tile[2], apron[2]; /* in detector pixels */
+    long tile[2], halo[2]; /* in detector pixels */
     long oversample[2];
-    bool periodic;         /* the tile is the whole image and has no apron: blurs wrap around */
+    bool periodic;         /* the tile is the whole image and has no halo: blurs wrap around */
     double source_blur[2]; /* FWHM of a Gaussian at the detector, applied before binning */
     uint64_t seed;
 };
@@ -22,7 +22,7 @@ struct syrisc_finisher *syrisc_finisher_create(struct syrisc_queue *queue, const
                                                struct syrisc_error *err);
 void syrisc_finisher_destroy(struct syrisc_finisher *self);
 
-/* `sums` holds reals ordered [bin][channel][y][x], (tile + 2 apron) x oversample along each axis, and may be
+/* `sums` holds reals ordered [bin][channel][y][x], (tile + 2 halo) x oversample along each axis, and may be
  * overwritten. Each is the channel's sum over the photons that a whole detector pixel would receive in one
  * exposure at that sample's intensity, so binning averages. For a relative detector that does not need the
  * flux, it is the relative intensity; for one that does, `empty` is the signal of the empty beam. `pixels`

@@ -100,13 +100,13 @@ static bool mean_efficiency(const struct syrisc_light *self, const struct syrisc
     bool ok =
         !self->emission_table ||
         syrisc_measurement_read(&emission, self->emission_table, SYRISC_BY_WAVELENGTH, loader->inputs, err) ||
-        syrisc_section_blame(section, "emission_table", err);
+        syrisc_section_locate(section, "emission_table", err);
     *mean = self->quantum_efficiency;
     if (ok && self->quantum_efficiency_table)
         ok = syrisc_measurement_read(&efficiency, self->quantum_efficiency_table, SYRISC_BY_WAVELENGTH,
                                      loader->inputs, err)
                  ? weigh_tables(self, &emission, &efficiency, section, loader->warnings, mean, err)
-                 : syrisc_section_blame(section, "quantum_efficiency_table", err);
+                 : syrisc_section_locate(section, "quantum_efficiency_table", err);
     syrisc_measurement_clear(&emission);
     syrisc_measurement_clear(&efficiency);
     return ok;

@@ -11,7 +11,7 @@ bool syrisc_sensor_load(struct syrisc_sensor *self, const struct syrisc_section 
     if (isnan(self->thickness))
         return syrisc_section_refuse(section, key, err, "give its thickness too, such as thickness = 450 um");
     self->material = syrisc_catalogue_find(loader->materials, self->name, err);
-    return self->material || syrisc_section_blame(section, key, err);
+    return self->material || syrisc_section_locate(section, key, err);
 }
 
 bool syrisc_sensor_efficiency(const struct syrisc_sensor *self, double energy, double *efficiency,

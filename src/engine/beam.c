@@ -97,7 +97,7 @@ bool syrisc_beam_aim(struct syrisc_beam *self, const struct syrisc_item *item, d
         trajectory && !is_relative(self) ? syrisc_trajectory_at(trajectory, time) : syrisc_pose_identity();
     self->share = share;
     for (int axis = 0; axis < 2; axis++) {
-        long first = (item->first[axis] - shot->finish.apron[axis]) * shot->sampling.oversample[axis];
+        long first = (item->first[axis] - shot->finish.halo[axis]) * shot->sampling.oversample[axis];
         self->first[axis] = shot->origin[axis] + (double)first * shot->pitch[axis];
         self->centre[axis] = drift.position[axis];
     }

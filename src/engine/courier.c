@@ -9,7 +9,7 @@ static bool deliver(const struct syrisc_courier *self, const struct syrisc_patch
     double start = syrisc_now();
     return self->sink->take(self->sink->user, patch, err) &&
            (!self->track ||
-            syrisc_track_add(self->track, &(struct syrisc_span){"write", start, syrisc_now(), false}, 1,
+            syrisc_track_add(self->track, &(struct syrisc_interval){"write", start, syrisc_now(), false}, 1,
                              err));
 }
 

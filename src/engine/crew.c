@@ -35,7 +35,7 @@ struct syrisc_crew *syrisc_crew_create(struct syrisc_context *context, struct sy
     self->device_count = count;
     self->uses_all_queues = context->queues_given;
     for (size_t d = 0; d < count; d++)
-        self->devices[d] = (struct syrisc_resource){*syrisc_device_traits(context->devices[d].device),
+        self->devices[d] = (struct syrisc_resource){*syrisc_device_info(context->devices[d].device),
                                                     context->devices[d].queue_count};
     for (size_t q = 0; q < SYRISC_MAX_QUEUES; q++)
         for (size_t d = 0; d < count; d++)
@@ -101,7 +101,7 @@ bool syrisc_crew_begin(struct syrisc_crew *self, bool tracing, struct syrisc_err
             timeline->tracks[timeline->count++] =
                 (struct syrisc_track){.device = worker->device_index,
                                       .queue = worker->queue_index,
-                                      .device_name = worker->device->traits.name,
+                                      .device_name = worker->device->info.name,
                                       .is_writer = writer};
         worker->writing = tracing ? &timeline->tracks[timeline->count - 1] : NULL;
         worker->items = 0;
@@ -114,12 +114,12 @@ bool syrisc_crew_begin(struct syrisc_crew *self, bool tracing, struct syrisc_err
 bool syrisc_crew_end(struct syrisc_crew *self, struct syrisc_error *err)
 {
     for (size_t i = 0; self->timeline.count && i < self->worker_count; i++) {
-        const struct syrisc_span *spans;
+        const struct syrisc_interval *intervals;
         size_t count;
         struct syrisc_queue *queue = self->workers[i].queue;
         if (!self->lost[self->workers[i].device_index] &&
-            !(syrisc_queue_spans(queue, &spans, &count, err) &&
-              syrisc_track_add(&self->timeline.tracks[2 * i], spans, count, err) &&
+            !(syrisc_queue_intervals(queue, &intervals, &count, err) &&
+              syrisc_track_add(&self->timeline.tracks[2 * i], intervals, count, err) &&
               syrisc_queue_trace(queue, false, err)))
             return false;
     }

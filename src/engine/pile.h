@@ -2,7 +2,7 @@
  */
 #pragma once
 #include "base/error.h"
-#include "compute/traits.h"
+#include "compute/device_info.h"
 
 #include <pthread.h>
 

@@ -24,7 +24,7 @@ static void frame_tile(struct syrisc_scenery *self, const struct syrisc_item *it
 {
     const struct syrisc_shot *shot = self->shot;
     for (int axis = 0; axis < 2; axis++)
-        self->first[axis] = (item->first[axis] - shot->finish.apron[axis]) * shot->sampling.oversample[axis] -
+        self->first[axis] = (item->first[axis] - shot->finish.halo[axis]) * shot->sampling.oversample[axis] -
                             shot->margin[axis];
 }
 

@@ -7,7 +7,7 @@ struct syrisc_track {
     size_t device, queue;
     const char *device_name;
     bool is_writer; /* the host thread that stores the queue's results */
-    struct syrisc_span *spans;
+    struct syrisc_interval *intervals;
     size_t count, capacity;
 };
 
@@ -16,7 +16,7 @@ struct syrisc_timeline {
     size_t count;
 };
 
-bool syrisc_track_add(struct syrisc_track *self, const struct syrisc_span *spans, size_t count,
+bool syrisc_track_add(struct syrisc_track *self, const struct syrisc_interval *intervals, size_t count,
                       struct syrisc_error *err);
 void syrisc_timeline_clear(struct syrisc_timeline *self);
 

@@ -122,8 +122,8 @@ static void give_up(struct syrisc_worker *self, struct syrisc_error *error)
     if (error->status == SYRISC_CANCELLED && !syrisc_dealer_advance(self->shift->dealer, self->seat, 0))
         return;
     if (error->status == SYRISC_FAILED) {
-        if (!strstr(error->message, self->device->traits.name))
-            syrisc_error_prefix(error, "%s", self->device->traits.name);
+        if (!strstr(error->message, self->device->info.name))
+            syrisc_error_prefix(error, "%s", self->device->info.name);
         self->failure = *error;
         if (syrisc_dealer_retire(self->shift->dealer, self->seat))
             return;

@@ -40,7 +40,7 @@ static struct syrisc_stack *create(const char *path, struct syrisc_error *err)
     return NULL;
 }
 
-static bool blame(const struct syrisc_stack *self, struct syrisc_error *err)
+static bool locate(const struct syrisc_stack *self, struct syrisc_error *err)
 {
     return self->path ? syrisc_error_prefix(err, "%s", self->path) : false;
 }
@@ -51,7 +51,7 @@ static struct syrisc_stack *finish(struct syrisc_stack *self, bool started, stru
         self->shape.description = self->description;
         return self;
     }
-    blame(self, err);
+    locate(self, err);
     syrisc_stack_destroy(self);
     return NULL;
 }
@@ -184,7 +184,7 @@ bool syrisc_stack_read_page(struct syrisc_stack *self, size_t page, struct syris
     bool ok = page < self->shape.pages
                   ? self->read(self, page, to, err)
                   : syrisc_refuse(err, "there is no page %zu among its %zu", page + 1, self->shape.pages);
-    return ok || blame(self, err);
+    return ok || locate(self, err);
 }
 
 bool syrisc_stack_read(struct syrisc_stack *self, size_t page, float *pixels, struct syrisc_error *err)

@@ -7,17 +7,17 @@
 #include <strings.h>
 
 struct header {
-    struct syrisc_phrase type, name;
+    struct syrisc_substring type, name;
 };
 
-static struct header split_header(struct syrisc_phrase text)
+static struct header split_header(struct syrisc_substring text)
 {
-    text = syrisc_phrase_trim(text);
+    text = syrisc_substring_trim(text);
     size_t length = 0;
     while (length < text.length && !syrisc_blank_length(text.text + length, text.length - length))
         length++;
-    struct syrisc_phrase rest = {text.text + length, text.length - length};
-    return (struct header){{text.text, length}, syrisc_phrase_trim(rest)};
+    struct syrisc_substring rest = {text.text + length, text.length - length};
+    return (struct header){{text.text, length}, syrisc_substring_trim(rest)};
 }
 
 static const char *label_of(const struct syrisc_section *section)
@@ -30,11 +30,11 @@ static const char *label_of(const struct syrisc_section *section)
 /* Walks the sections whose label is `label`, in any letter case. */
 struct search {
     const struct syrisc_document *document;
-    struct syrisc_phrase label;
+    struct syrisc_substring label;
     size_t slot; /* a free one, once the walk has ended */
 };
 
-static struct search search_begin(const struct syrisc_document *self, struct syrisc_phrase label)
+static struct search search_begin(const struct syrisc_document *self, struct syrisc_substring label)
 {
     char lowered[SYRISC_MAX_NAME_BYTES];
     size_t length = SYRISC_MIN(label.length, sizeof lowered);
@@ -49,7 +49,7 @@ static struct syrisc_section *search_next(struct search *self)
     while (document->slots[self->slot]) {
         struct syrisc_section *section = &document->sections[document->slots[self->slot] - 1];
         self->slot = (self->slot + 1) % document->slot_count;
-        if (syrisc_phrase_is(self->label, label_of(section)))
+        if (syrisc_substring_is(self->label, label_of(section)))
             return section;
     }
     return NULL;
@@ -59,7 +59,7 @@ static struct syrisc_section *search_next(struct search *self)
 static void enter(struct syrisc_document *self, size_t index)
 {
     const struct syrisc_section *section = &self->sections[index], *other;
-    struct search search = search_begin(self, syrisc_phrase_of(label_of(section)));
+    struct search search = search_begin(self, syrisc_substring_of(label_of(section)));
     size_t nameless = 0;
     while ((other = search_next(&search)))
         nameless += !other->name;
@@ -120,35 +120,35 @@ void syrisc_document_destroy(struct syrisc_document *self)
     free(self);
 }
 
-static char *lowered_copy(struct syrisc_phrase phrase, struct syrisc_error *err)
+static char *lowered_copy(struct syrisc_substring part, struct syrisc_error *err)
 {
-    char *copy = syrisc_phrase_copy(phrase, err);
+    char *copy = syrisc_substring_copy(part, err);
     for (char *at = copy; at && *at; at++)
         if (*at >= 'A' && *at <= 'Z')
             *at += 'a' - 'A';
     return copy;
 }
 
-static bool check_word(struct syrisc_phrase word, const char *what, const char *banned,
+static bool check_word(struct syrisc_substring word, const char *what, const char *banned,
                        struct syrisc_error *err)
 {
     if (word.length > SYRISC_MAX_NAME_BYTES)
         return syrisc_refuse(err, "the %s \"%.*s...\" is longer than %d bytes", what,
-                             SYRISC_PHRASE_SHOWN(word), SYRISC_MAX_NAME_BYTES);
+                             SYRISC_SUBSTRING_SHOWN(word), SYRISC_MAX_NAME_BYTES);
     for (size_t i = 0; i < word.length; i++) {
         if ((unsigned char)word.text[i] < ' ' && word.text[i] != '\t')
             return syrisc_refuse(err, "a %s cannot hold a line break or another control character", what);
         if (strchr(banned, word.text[i]))
-            return syrisc_refuse(err, "the %s \"%.*s\" cannot hold '%c'", what, SYRISC_PHRASE_SHOWN(word),
+            return syrisc_refuse(err, "the %s \"%.*s\" cannot hold '%c'", what, SYRISC_SUBSTRING_SHOWN(word),
                                  word.text[i]);
     }
     return true;
 }
 
 /* Materials and trajectories are only ever looked up as such, so [sphere bone] may be of [material bone]. */
-static bool has_own_names(struct syrisc_phrase type)
+static bool has_own_names(struct syrisc_substring type)
 {
-    return syrisc_phrase_is(type, "material") || syrisc_phrase_is(type, "trajectory");
+    return syrisc_substring_is(type, "material") || syrisc_substring_is(type, "trajectory");
 }
 
 static bool check_header(const struct syrisc_document *self, struct header header, struct syrisc_error *err)
@@ -162,8 +162,8 @@ static bool check_header(const struct syrisc_document *self, struct header heade
         return syrisc_refuse(err, "a scene can have at most %d sections", SYRISC_MAX_SECTIONS);
     struct search search = search_begin(self, header.name);
     for (const struct syrisc_section *other; (other = search_next(&search));) {
-        bool apart = !syrisc_phrase_is(header.type, other->type) &&
-                     (has_own_names(header.type) || has_own_names(syrisc_phrase_of(other->type)));
+        bool apart = !syrisc_substring_is(header.type, other->type) &&
+                     (has_own_names(header.type) || has_own_names(syrisc_substring_of(other->type)));
         if (other->name && !apart)
             return syrisc_refuse(err, "the name \"%s\" is already that of [%s %s] on line %d; choose another",
                                  other->name, other->type, other->name, other->line);
@@ -176,7 +176,7 @@ static struct syrisc_section *append_section(struct syrisc_document *self, struc
 {
     struct syrisc_section section = {.file = self->file, .folder = self->folder, .line = line};
     if (!make_room(self, err) || !(section.type = lowered_copy(header.type, err)) ||
-        (header.name.length && !(section.name = syrisc_phrase_copy(header.name, err)))) {
+        (header.name.length && !(section.name = syrisc_substring_copy(header.name, err)))) {
         clear_section(&section);
         return NULL;
     }
@@ -185,30 +185,30 @@ static struct syrisc_section *append_section(struct syrisc_document *self, struc
     return &self->sections[self->count++];
 }
 
-struct syrisc_section *syrisc_document_add(struct syrisc_document *self, struct syrisc_phrase header,
+struct syrisc_section *syrisc_document_add(struct syrisc_document *self, struct syrisc_substring header,
                                            int line, struct syrisc_error *err)
 {
     struct header parts = split_header(header);
     return check_header(self, parts, err) ? append_section(self, parts, line, err) : NULL;
 }
 
-static struct syrisc_entry *find_entry(const struct syrisc_section *self, struct syrisc_phrase key)
+static struct syrisc_entry *find_entry(const struct syrisc_section *self, struct syrisc_substring key)
 {
     for (size_t i = 0; i < self->count; i++)
-        if (syrisc_phrase_is(key, self->entries[i].key))
+        if (syrisc_substring_is(key, self->entries[i].key))
             return &self->entries[i];
     return NULL;
 }
 
-static bool check_key(struct syrisc_phrase key, struct syrisc_error *err)
+static bool check_key(struct syrisc_substring key, struct syrisc_error *err)
 {
     if (!key.length)
         return syrisc_refuse(err, "the key is missing; write key = value");
     return check_word(key, "key", "[]=:;#", err);
 }
 
-bool syrisc_section_add(struct syrisc_section *self, struct syrisc_phrase key, struct syrisc_phrase value,
-                        int line, struct syrisc_error *err)
+bool syrisc_section_add(struct syrisc_section *self, struct syrisc_substring key,
+                        struct syrisc_substring value, int line, struct syrisc_error *err)
 {
     if (!check_key(key, err))
         return false;
@@ -220,7 +220,7 @@ bool syrisc_section_add(struct syrisc_section *self, struct syrisc_phrase key, s
         return syrisc_refuse(err, "a section can have at most %d keys", SYRISC_MAX_KEYS_PER_SECTION);
     struct syrisc_entry entry = {.line = line};
     if (!syrisc_reserve(&self->entries, &self->capacity, self->count + 1, sizeof entry, err) ||
-        !(entry.key = lowered_copy(key, err)) || !(entry.value = syrisc_phrase_copy(value, err))) {
+        !(entry.key = lowered_copy(key, err)) || !(entry.value = syrisc_substring_copy(value, err))) {
         free(entry.key);
         return false;
     }
@@ -231,12 +231,12 @@ bool syrisc_section_add(struct syrisc_section *self, struct syrisc_phrase key, s
 static bool copy_section(struct syrisc_document *self, const struct syrisc_section *section,
                          struct syrisc_error *err)
 {
-    struct header header = {syrisc_phrase_of(section->type),
-                            syrisc_phrase_of(section->name ? section->name : "")};
+    struct header header = {syrisc_substring_of(section->type),
+                            syrisc_substring_of(section->name ? section->name : "")};
     struct syrisc_section *copy = append_section(self, header, section->line, err);
     for (size_t i = 0; copy && i < section->count; i++) {
         const struct syrisc_entry *entry = &section->entries[i];
-        if (!syrisc_section_add(copy, syrisc_phrase_of(entry->key), syrisc_phrase_of(entry->value),
+        if (!syrisc_section_add(copy, syrisc_substring_of(entry->key), syrisc_substring_of(entry->value),
                                 entry->line, err))
             return false;
     }
@@ -257,13 +257,13 @@ struct syrisc_document *syrisc_document_copy(const struct syrisc_document *self,
 /* ---- Finding and setting ---- */
 
 /* An empty `type` matches any. */
-static bool find_labelled(const struct syrisc_document *self, struct syrisc_phrase label, bool named,
-                          struct syrisc_phrase type, const struct syrisc_section **section,
+static bool find_labelled(const struct syrisc_document *self, struct syrisc_substring label, bool named,
+                          struct syrisc_substring type, const struct syrisc_section **section,
                           struct syrisc_error *err)
 {
     struct search search = search_begin(self, label);
     for (const struct syrisc_section *other; (other = search_next(&search));) {
-        if ((other->name != NULL) != named || (type.length && !syrisc_phrase_is(type, other->type)))
+        if ((other->name != NULL) != named || (type.length && !syrisc_substring_is(type, other->type)))
             continue;
         if (*section && named)
             return syrisc_refuse(err, "%s: two sections are named \"%s\"; write \"%s %s\" or \"%s %s\"",
@@ -281,7 +281,7 @@ static bool find_labelled(const struct syrisc_document *self, struct syrisc_phra
 bool syrisc_document_find(const struct syrisc_document *self, const char *address,
                           const struct syrisc_section **section, struct syrisc_error *err)
 {
-    struct syrisc_phrase whole = syrisc_phrase_trim(syrisc_phrase_of(address)), any = {"", 0};
+    struct syrisc_substring whole = syrisc_substring_trim(syrisc_substring_of(address)), any = {"", 0};
     struct header header = split_header(whole);
     *section = NULL;
     if (header.name.length)
@@ -293,20 +293,20 @@ bool syrisc_document_find(const struct syrisc_document *self, const char *addres
 }
 
 /* Adding a nameless twin of [sphere bead] for sphere.radius would not be what was meant. */
-static bool check_not_named(const struct syrisc_document *self, struct syrisc_phrase address,
+static bool check_not_named(const struct syrisc_document *self, struct syrisc_substring address,
                             struct syrisc_error *err)
 {
     struct header header = split_header(address);
     for (size_t i = 0; !header.name.length && i < self->count; i++) {
         const struct syrisc_section *section = &self->sections[i];
-        if (syrisc_phrase_is(header.type, section->type))
+        if (syrisc_substring_is(header.type, section->type))
             return syrisc_section_refuse(
                 section, NULL, err, "a section with a name is set by it: write %s.KEY", label_of(section));
     }
     return true;
 }
 
-static bool check_value(struct syrisc_phrase value, struct syrisc_error *err)
+static bool check_value(struct syrisc_substring value, struct syrisc_error *err)
 {
     if (value.length > SYRISC_MAX_LINE_BYTES - 2L * SYRISC_MAX_NAME_BYTES)
         return syrisc_refuse(err, "the value is longer than a line may be (%ld bytes)",
@@ -314,20 +314,20 @@ static bool check_value(struct syrisc_phrase value, struct syrisc_error *err)
     for (size_t i = 0; i < value.length; i++)
         if ((unsigned char)value.text[i] < ' ' && value.text[i] != '\t')
             return syrisc_refuse(err, "a value cannot hold a line break or another control character");
-    if (syrisc_phrase_uncomment(value).length < value.length ||
+    if (syrisc_substring_uncomment(value).length < value.length ||
         (value.length && (*value.text == ';' || *value.text == '#')))
         return syrisc_refuse(err, "; or # would begin a comment in \"%.*s\"; put the text in quotes",
-                             SYRISC_PHRASE_SHOWN(value));
+                             SYRISC_SUBSTRING_SHOWN(value));
     return true;
 }
 
-static bool set_entry(struct syrisc_section *self, struct syrisc_phrase key, struct syrisc_phrase value,
+static bool set_entry(struct syrisc_section *self, struct syrisc_substring key, struct syrisc_substring value,
                       struct syrisc_error *err)
 {
     struct syrisc_entry *entry = find_entry(self, key);
     if (!entry)
         return !value.length || syrisc_section_add(self, key, value, 0, err);
-    char *copy = value.length ? syrisc_phrase_copy(value, err) : NULL;
+    char *copy = value.length ? syrisc_substring_copy(value, err) : NULL;
     if (value.length && !copy)
         return false;
     free(entry->value);
@@ -343,9 +343,9 @@ static bool set_entry(struct syrisc_section *self, struct syrisc_phrase key, str
 bool syrisc_document_set(struct syrisc_document *self, const char *section, const char *key,
                          const char *value, struct syrisc_error *err)
 {
-    struct syrisc_phrase address = syrisc_phrase_of(section),
-                         name = syrisc_phrase_trim(syrisc_phrase_of(key)),
-                         text = syrisc_phrase_trim(syrisc_phrase_of(value));
+    struct syrisc_substring address = syrisc_substring_of(section),
+                            name = syrisc_substring_trim(syrisc_substring_of(key)),
+                            text = syrisc_substring_trim(syrisc_substring_of(value));
     const struct syrisc_section *found;
     if (!check_key(name, err) || !check_value(text, err) || !syrisc_document_find(self, section, &found, err))
         return false;
@@ -373,5 +373,5 @@ bool syrisc_document_single(const struct syrisc_document *self, const char *type
 
 const struct syrisc_entry *syrisc_section_find(const struct syrisc_section *self, const char *key)
 {
-    return self && key ? find_entry(self, syrisc_phrase_of(key)) : NULL;
+    return self && key ? find_entry(self, syrisc_substring_of(key)) : NULL;
 }

@@ -46,9 +46,9 @@ const struct syrisc_entry *syrisc_section_find(const struct syrisc_section *self
 
 /* Puts "FILE:LINE: [type name] key" before the message and returns false. Without that key, or for NULL,
  * the line is the section's. */
-bool syrisc_section_blame(const struct syrisc_section *self, const char *key, struct syrisc_error *err);
+bool syrisc_section_locate(const struct syrisc_section *self, const char *key, struct syrisc_error *err);
 #define syrisc_section_refuse(section, key, err, ...)                                                        \
-    (syrisc_refuse(err, __VA_ARGS__), syrisc_section_blame(section, key, err), syrisc_failed())
+    (syrisc_refuse(err, __VA_ARGS__), syrisc_section_locate(section, key, err), syrisc_failed())
 /* Adds a warning that begins in the same way. Returns false only without memory. */
 bool syrisc_section_warn(const struct syrisc_section *self, const char *key, struct syrisc_texts *warnings,
                          struct syrisc_error *err, const char *format, ...) SYRISC_PRINTF(5, 6);

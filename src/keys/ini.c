@@ -13,47 +13,47 @@ struct parser {
     struct syrisc_error *err;
     const char *rest;
     int line;
-    struct syrisc_phrase value; /* of the line that inih is reading */
-    bool pending;               /* inih has been given a line, and has not yet taken it for a key */
+    struct syrisc_substring value; /* of the line that inih is reading */
+    bool pending;                  /* inih has been given a line, and has not yet taken it for a key */
     bool failed;
 };
 
-static bool read_header(struct parser *self, struct syrisc_phrase line)
+static bool read_header(struct parser *self, struct syrisc_substring line)
 {
     const char *closing = memchr(line.text, ']', line.length);
     if (!closing)
-        return syrisc_refuse(self->err, "\"%.*s\" lacks its closing ]", SYRISC_PHRASE_SHOWN(line));
+        return syrisc_refuse(self->err, "\"%.*s\" lacks its closing ]", SYRISC_SUBSTRING_SHOWN(line));
     size_t length = (size_t)(closing - line.text) + 1;
-    struct syrisc_phrase after =
-        syrisc_phrase_trim((struct syrisc_phrase){closing + 1, line.length - length});
+    struct syrisc_substring after =
+        syrisc_substring_trim((struct syrisc_substring){closing + 1, line.length - length});
     if (after.length && *after.text != ';' && *after.text != '#')
         return syrisc_refuse(self->err,
                              "stray text \"%.*s\" after ]; a name goes inside, as in [sphere bead], and each "
                              "key on a line of its own",
-                             SYRISC_PHRASE_SHOWN(after));
-    return syrisc_document_add(self->document, (struct syrisc_phrase){line.text + 1, length - 2}, self->line,
-                               self->err) != NULL;
+                             SYRISC_SUBSTRING_SHOWN(after));
+    return syrisc_document_add(self->document, (struct syrisc_substring){line.text + 1, length - 2},
+                               self->line, self->err) != NULL;
 }
 
-static bool pass_head(struct parser *self, struct syrisc_phrase line, char *buffer, size_t size)
+static bool pass_head(struct parser *self, struct syrisc_substring line, char *buffer, size_t size)
 {
-    size_t bare = syrisc_phrase_uncomment(line).length, head = strcspn(line.text, "=:\n");
+    size_t bare = syrisc_substring_uncomment(line).length, head = strcspn(line.text, "=:\n");
     if (head >= bare)
         return syrisc_refuse(self->err,
                              "\"%.*s\" is neither key = value nor a [section]; a comment begins with ;",
-                             SYRISC_PHRASE_SHOWN(line));
-    struct syrisc_phrase key = syrisc_phrase_trim((struct syrisc_phrase){line.text, head});
+                             SYRISC_SUBSTRING_SHOWN(line));
+    struct syrisc_substring key = syrisc_substring_trim((struct syrisc_substring){line.text, head});
     if (key.length + sizeof "=\n" > size)
-        return syrisc_refuse(self->err, "\"%.*s...\" is too long for a key", SYRISC_PHRASE_SHOWN(key));
-    struct syrisc_phrase value = {line.text + head + 1, line.length - head - 1};
-    self->value = syrisc_phrase_trim(syrisc_phrase_uncomment(value));
+        return syrisc_refuse(self->err, "\"%.*s...\" is too long for a key", SYRISC_SUBSTRING_SHOWN(key));
+    struct syrisc_substring value = {line.text + head + 1, line.length - head - 1};
+    self->value = syrisc_substring_trim(syrisc_substring_uncomment(value));
     if (!self->document->count)
         return syrisc_refuse(self->err,
                              "\"%.*s\" stands before any section; begin with a line such as [source]",
-                             SYRISC_PHRASE_SHOWN(key));
+                             SYRISC_SUBSTRING_SHOWN(key));
     if (!self->value.length)
         return syrisc_refuse(self->err, "\"%.*s\" has no value; give it one, or remove the line",
-                             SYRISC_PHRASE_SHOWN(key));
+                             SYRISC_SUBSTRING_SHOWN(key));
     snprintf(buffer, size, "%.*s=\n", (int)key.length, key.text);
     self->pending = true;
     return true;
@@ -61,12 +61,12 @@ static bool pass_head(struct parser *self, struct syrisc_phrase line, char *buff
 
 static bool read_line(struct parser *self, char *buffer, size_t size)
 {
-    struct syrisc_phrase line = {self->rest, strcspn(self->rest, "\n")};
+    struct syrisc_substring line = {self->rest, strcspn(self->rest, "\n")};
     self->rest += line.length + (self->rest[line.length] != '\0');
     self->line++;
     if (line.length > SYRISC_MAX_LINE_BYTES)
         return syrisc_refuse(self->err, "the line is longer than %ld bytes", SYRISC_MAX_LINE_BYTES);
-    line = syrisc_phrase_trim(line);
+    line = syrisc_substring_trim(line);
     if (!line.length || *line.text == ';' || *line.text == '#')
         return true;
     return *line.text == '[' ? read_header(self, line) : pass_head(self, line, buffer, size);
@@ -90,7 +90,7 @@ static int take_key(void *user, const char *section, const char *key, const char
     struct parser *self = user;
     struct syrisc_section *last = &self->document->sections[self->document->count - 1];
     self->pending = false;
-    self->failed = !syrisc_section_add(last, syrisc_phrase_of(key), self->value, self->line, self->err);
+    self->failed = !syrisc_section_add(last, syrisc_substring_of(key), self->value, self->line, self->err);
     return !self->failed;
 }
 
@@ -117,9 +117,9 @@ struct syrisc_document *syrisc_document_parse(const char *text, const char *file
 struct syrisc_document *syrisc_document_read(const char *path, struct syrisc_error *err)
 {
     const char *slash = strrchr(path, '/');
-    struct syrisc_phrase folder_phrase = {path, !slash ? 0 : slash == path ? 1 : (size_t)(slash - path)};
+    struct syrisc_substring folder_part = {path, !slash ? 0 : slash == path ? 1 : (size_t)(slash - path)};
     char *text = syrisc_text_read(path, SYRISC_MAX_SCENE_BYTES, err);
-    char *folder = text ? syrisc_phrase_copy(folder_phrase, err) : NULL;
+    char *folder = text ? syrisc_substring_copy(folder_part, err) : NULL;
     struct syrisc_document *self = folder ? syrisc_document_parse(text, path, folder, err) : NULL;
     free(folder);
     free(text);

@@ -3,33 +3,33 @@
 #include "keys/key.h"
 
 /* A piece of a longer text. */
-struct syrisc_phrase {
+struct syrisc_substring {
     const char *text;
     size_t length;
 };
 
 /* For "%.*s": as much of it as suits a message. */
-#define SYRISC_PHRASE_SHOWN(phrase) syrisc_phrase_shown(phrase), (phrase).text
+#define SYRISC_SUBSTRING_SHOWN(part) syrisc_substring_shown(part), (part).text
 
-struct syrisc_phrase syrisc_phrase_of(const char *text);
+struct syrisc_substring syrisc_substring_of(const char *text);
 /* Without blanks, typographic ones included, at either end. */
-struct syrisc_phrase syrisc_phrase_trim(struct syrisc_phrase phrase);
-bool syrisc_phrase_is(struct syrisc_phrase phrase, const char *word); /* in any letter case */
-int syrisc_phrase_shown(struct syrisc_phrase phrase);
-char *syrisc_phrase_copy(struct syrisc_phrase phrase, struct syrisc_error *err);
+struct syrisc_substring syrisc_substring_trim(struct syrisc_substring part);
+bool syrisc_substring_is(struct syrisc_substring part, const char *word); /* in any letter case */
+int syrisc_substring_shown(struct syrisc_substring part);
+char *syrisc_substring_copy(struct syrisc_substring part, struct syrisc_error *err);
 /* Bytes of the blank at `text`, or 0. */
 size_t syrisc_blank_length(const char *text, size_t available);
 /* Up to the first comment. A quote at the start of an item protects what it encloses. */
-struct syrisc_phrase syrisc_phrase_uncomment(struct syrisc_phrase value);
+struct syrisc_substring syrisc_substring_uncomment(struct syrisc_substring value);
 
 /* `header` is "type" or "type name". Refuses a name that is taken. Moves the sections in memory. */
-struct syrisc_section *syrisc_document_add(struct syrisc_document *self, struct syrisc_phrase header,
+struct syrisc_section *syrisc_document_add(struct syrisc_document *self, struct syrisc_substring header,
                                            int line, struct syrisc_error *err);
 struct syrisc_document *syrisc_document_create(const char *file, const char *folder,
                                                struct syrisc_error *err);
 /* Refuses a key that the section has already. */
-bool syrisc_section_add(struct syrisc_section *self, struct syrisc_phrase key, struct syrisc_phrase value,
-                        int line, struct syrisc_error *err);
+bool syrisc_section_add(struct syrisc_section *self, struct syrisc_substring key,
+                        struct syrisc_substring value, int line, struct syrisc_error *err);
 
 /* A unit is factor x 10^exponent of the stored one. Keeping the power of ten apart lets 11 mm equal 1.1 cm.
  */
@@ -38,10 +38,10 @@ struct syrisc_unit {
     int exponent;
 };
 /* `text` has passed through syrisc_units_plain. */
-bool syrisc_unit_parse(struct syrisc_phrase text, enum syrisc_dimension dimension, struct syrisc_unit *unit,
-                       struct syrisc_error *err);
+bool syrisc_unit_parse(struct syrisc_substring text, enum syrisc_dimension dimension,
+                       struct syrisc_unit *unit, struct syrisc_error *err);
 /* False where the text is no unit. */
-bool syrisc_unit_dimension(struct syrisc_phrase text, enum syrisc_dimension *dimension);
+bool syrisc_unit_dimension(struct syrisc_substring text, enum syrisc_dimension *dimension);
 /* A copy with ASCII in place of typographic signs, such as u for either mu. */
 char *syrisc_units_plain(const char *text, struct syrisc_error *err);
 

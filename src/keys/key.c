@@ -5,10 +5,10 @@
 #include <stdio.h>
 #include <string.h>
 
-static const struct syrisc_key *find_key(const struct syrisc_key *keys, struct syrisc_phrase name)
+static const struct syrisc_key *find_key(const struct syrisc_key *keys, struct syrisc_substring name)
 {
     for (const struct syrisc_key *key = keys; key && key->name; key++)
-        if (syrisc_phrase_is(name, key->name))
+        if (syrisc_substring_is(name, key->name))
             return key;
     return NULL;
 }
@@ -16,7 +16,7 @@ static const struct syrisc_key *find_key(const struct syrisc_key *keys, struct s
 static bool is_bound(const struct syrisc_binding *bindings, const char *name)
 {
     for (const struct syrisc_binding *binding = bindings; binding->keys; binding++)
-        if (find_key(binding->keys, syrisc_phrase_of(name)))
+        if (find_key(binding->keys, syrisc_substring_of(name)))
             return true;
     return false;
 }
@@ -52,7 +52,7 @@ bool syrisc_keys_check_type(const struct syrisc_section *section, const struct s
         struct syrisc_topic topic;
         for (size_t j = 0; topic_at(j, &topic); j++) {
             size_t length = strlen(owners);
-            if (topic.variant && find_key(topic.keys, syrisc_phrase_of(name)))
+            if (topic.variant && find_key(topic.keys, syrisc_substring_of(name)))
                 snprintf(owners + length, sizeof owners - length, "%s%s", length ? " or " : "",
                          topic.variant);
         }
@@ -80,27 +80,27 @@ bool syrisc_keys_read(const struct syrisc_section *section, const struct syrisc_
     for (size_t i = 0; section && i < section->count; i++) {
         const char *name = section->entries[i].key;
         if (!is_bound(bindings, name))
-            return refuse_unknown(bindings, name, "key", err) || syrisc_section_blame(section, name, err);
+            return refuse_unknown(bindings, name, "key", err) || syrisc_section_locate(section, name, err);
     }
     for (const struct syrisc_binding *binding = bindings; binding->keys; binding++)
         for (const struct syrisc_key *key = binding->keys; key->name; key++) {
             const struct syrisc_entry *entry = syrisc_section_find(section, key->name);
             if (section && entry ? !syrisc_key_parse(key, entry->value, section->folder, binding->target, err)
                                  : !fill_default(key, binding->target, err))
-                return syrisc_section_blame(section, key->name, err);
+                return syrisc_section_locate(section, key->name, err);
         }
     return true;
 }
 
-static struct syrisc_phrase option_name(const char *option)
+static struct syrisc_substring option_name(const char *option)
 {
-    return syrisc_phrase_trim((struct syrisc_phrase){option, strcspn(option, "=")});
+    return syrisc_substring_trim((struct syrisc_substring){option, strcspn(option, "=")});
 }
 
-static bool blame_option(struct syrisc_phrase name, struct syrisc_error *err)
+static bool locate_option(struct syrisc_substring name, struct syrisc_error *err)
 {
     char flag[64];
-    snprintf(flag, sizeof flag, "%.*s", SYRISC_PHRASE_SHOWN(name));
+    snprintf(flag, sizeof flag, "%.*s", SYRISC_SUBSTRING_SHOWN(name));
     for (char *at = flag; (at = strchr(at, '_'));)
         *at = '-';
     return syrisc_error_prefix(err, "--%s", flag);
@@ -108,11 +108,11 @@ static bool blame_option(struct syrisc_phrase name, struct syrisc_error *err)
 
 static bool check_option(const char *option, const struct syrisc_key *keys, struct syrisc_error *err)
 {
-    struct syrisc_phrase name = option_name(option);
+    struct syrisc_substring name = option_name(option);
     if (find_key(keys, name))
         return strchr(option, '=') || syrisc_refuse(err, "an option is written key=value");
     char word[64];
-    snprintf(word, sizeof word, "%.*s", SYRISC_PHRASE_SHOWN(name));
+    snprintf(word, sizeof word, "%.*s", SYRISC_SUBSTRING_SHOWN(name));
     return refuse_unknown((const struct syrisc_binding[]){{keys, NULL}, {0}}, word, "option", err);
 }
 
@@ -121,7 +121,7 @@ static bool read_option(const char *const *options, const struct syrisc_key *key
 {
     bool given = false;
     for (const char *const *option = options; option && *option; option++) {
-        if (!syrisc_phrase_is(option_name(*option), key->name))
+        if (!syrisc_substring_is(option_name(*option), key->name))
             continue;
         const char *value = *option + strcspn(*option, "=") + 1;
         bool ok =
@@ -142,9 +142,9 @@ bool syrisc_options_read(const char *const *options, const struct syrisc_key *ke
 {
     for (const char *const *option = options; option && *option; option++)
         if (!check_option(*option, keys, err))
-            return blame_option(option_name(*option), err);
+            return locate_option(option_name(*option), err);
     for (const struct syrisc_key *key = keys; key && key->name; key++)
         if (!read_option(options, key, target, err))
-            return blame_option(syrisc_phrase_of(key->name), err);
+            return locate_option(syrisc_substring_of(key->name), err);
     return true;
 }

@@ -14,7 +14,7 @@ enum joint { FIRST, COMMA, TO, STEP };
 
 struct term {
     enum joint joint;
-    struct syrisc_phrase number, mantissa, unit;
+    struct syrisc_substring number, mantissa, unit;
     int exponent;
     double value;
 };
@@ -39,20 +39,21 @@ static bool settle_commas(char *text, enum syrisc_form form, struct syrisc_error
         const char *start = comma;
         while (start > text && (isdigit((unsigned char)start[-1]) || start[-1] == '.'))
             start--;
-        struct syrisc_phrase left = {start, (size_t)(comma - start)}, right = {comma + 1, after};
+        struct syrisc_substring left = {start, (size_t)(comma - start)}, right = {comma + 1, after};
         bool separates = syrisc_form_is_whole(form) || form == SYRISC_TRIPLE;
         if (after == 3 && (form == SYRISC_SCALAR || form == SYRISC_WHOLE ||
                            (syrisc_form_is_whole(form) && comma[1] == '0')))
             return syrisc_refuse(err, "the comma in \"%.*s,%.3s\" is ambiguous; write %.*s%.3s or %.*s%s%.3s",
-                                 SYRISC_PHRASE_SHOWN(left), right.text, SYRISC_PHRASE_SHOWN(left), right.text,
-                                 SYRISC_PHRASE_SHOWN(left), separates ? ", " : ".", right.text);
+                                 SYRISC_SUBSTRING_SHOWN(left), right.text, SYRISC_SUBSTRING_SHOWN(left),
+                                 right.text, SYRISC_SUBSTRING_SHOWN(left), separates ? ", " : ".",
+                                 right.text);
         if (separates)
             continue;
         if (form != SYRISC_SCALAR)
             return syrisc_refuse(err,
                                  "the comma in \"%.*s,%.*s\" is ambiguous; write a decimal point for one "
                                  "number, or a space after the comma for two",
-                                 SYRISC_PHRASE_SHOWN(left), SYRISC_PHRASE_SHOWN(right));
+                                 SYRISC_SUBSTRING_SHOWN(left), SYRISC_SUBSTRING_SHOWN(right));
         if (!memchr(left.text, '.', left.length) && comma[1 + after] != '.' && comma[1 + after] != ',')
             *comma = '.';
     }
@@ -70,13 +71,13 @@ static bool read_number(const char **text, struct term *term, struct syrisc_erro
         digits += decimals;
         at += decimals;
     }
-    struct syrisc_phrase rest = syrisc_phrase_of(digits ? "" : start);
+    struct syrisc_substring rest = syrisc_substring_of(digits ? "" : start);
     if (!digits && !*start)
         return syrisc_refuse(err, "a number is missing at the end");
     if (!digits)
-        return syrisc_refuse(err, "\"%.*s\" is not a%s number", SYRISC_PHRASE_SHOWN(rest),
+        return syrisc_refuse(err, "\"%.*s\" is not a%s number", SYRISC_SUBSTRING_SHOWN(rest),
                              !strncasecmp(at, "nan", 3) || !strncasecmp(at, "inf", 3) ? " finite" : "");
-    term->mantissa = (struct syrisc_phrase){start, (size_t)(at - start)};
+    term->mantissa = (struct syrisc_substring){start, (size_t)(at - start)};
     if (term->mantissa.length > LONGEST_NUMBER)
         return syrisc_refuse(err, "a number can have at most %d digits", LONGEST_NUMBER);
     if ((*at == 'e' || *at == 'E') && count_digits(at + 1 + (at[1] == '+' || at[1] == '-'))) {
@@ -85,7 +86,7 @@ static bool read_number(const char **text, struct term *term, struct syrisc_erro
         term->exponent = (int)SYRISC_MAX(-LARGEST_EXPONENT, SYRISC_MIN(exponent, LARGEST_EXPONENT));
         at = end;
     }
-    term->number = (struct syrisc_phrase){start, (size_t)(at - start)};
+    term->number = (struct syrisc_substring){start, (size_t)(at - start)};
     *text = at;
     return true;
 }
@@ -128,7 +129,7 @@ static bool read_terms(const char *text, struct terms *terms, struct syrisc_erro
         const char *unit = text;
         while (!(length = match_joint(text, &joint)) && *text)
             text++;
-        term->unit = syrisc_phrase_trim((struct syrisc_phrase){unit, (size_t)(text - unit)});
+        term->unit = syrisc_substring_trim((struct syrisc_substring){unit, (size_t)(text - unit)});
     }
     return true;
 }
@@ -136,17 +137,17 @@ static bool read_terms(const char *text, struct terms *terms, struct syrisc_erro
 static bool read_unit(const struct term *term, const struct syrisc_key *key, struct syrisc_unit *unit,
                       struct syrisc_error *err)
 {
-    struct syrisc_phrase text = term->unit;
+    struct syrisc_substring text = term->unit;
     bool reciprocal = text.length > 2 && !strncmp(text.text, "1/", 2);
     if (!reciprocal && strchr("0123456789.+-:", *text.text))
         return syrisc_refuse(
             err,
             "stray text \"%.*s\" after %.*s; put commas between values, and write a range as "
             "A to B step S",
-            SYRISC_PHRASE_SHOWN(text), SYRISC_PHRASE_SHOWN(term->number));
+            SYRISC_SUBSTRING_SHOWN(text), SYRISC_SUBSTRING_SHOWN(term->number));
     if (syrisc_form_is_whole(key->form))
         return syrisc_refuse(err, "stray text \"%.*s\" after %.*s; this is a whole number without a unit",
-                             SYRISC_PHRASE_SHOWN(text), SYRISC_PHRASE_SHOWN(term->number));
+                             SYRISC_SUBSTRING_SHOWN(text), SYRISC_SUBSTRING_SHOWN(term->number));
     return syrisc_unit_parse(text, key->dimension, unit, err);
 }
 
@@ -166,13 +167,13 @@ static bool convert_terms(struct terms *terms, const struct syrisc_key *key, str
         const struct syrisc_dimension_words *words = syrisc_dimension_words(key->dimension);
         if (!has_unit && term->value != 0)
             return syrisc_refuse(err, "%.*s needs a unit, as in \"%.*s %s\" (units: %s)",
-                                 SYRISC_PHRASE_SHOWN(term->number), SYRISC_PHRASE_SHOWN(term->number),
+                                 SYRISC_SUBSTRING_SHOWN(term->number), SYRISC_SUBSTRING_SHOWN(term->number),
                                  words->usual, words->units);
         /* A quantity's square must not underflow. Bare numbers may be the far tail of a list of weights. */
         bool is_tiny = key->dimension != SYRISC_NUMBER && term->value != 0 && fabs(term->value) < 1e-100;
         if (is_tiny || !(fabs(term->value) <= 1e30))
             return syrisc_refuse(err, "%.*s is absurdly %s; check its exponent and unit",
-                                 SYRISC_PHRASE_SHOWN(term->number), is_tiny ? "small" : "large");
+                                 SYRISC_SUBSTRING_SHOWN(term->number), is_tiny ? "small" : "large");
     }
     return true;
 }
@@ -249,7 +250,7 @@ bool syrisc_values_dimension(const char *text, enum syrisc_dimension *dimension,
     *dimension = SYRISC_NUMBER;
     if (ok && terms.count && !syrisc_unit_dimension(terms.items[terms.count - 1].unit, dimension))
         ok = syrisc_refuse(err, "unknown unit \"%.*s\"",
-                           SYRISC_PHRASE_SHOWN(terms.items[terms.count - 1].unit));
+                           SYRISC_SUBSTRING_SHOWN(terms.items[terms.count - 1].unit));
     free(terms.items);
     free(plain);
     return ok;

@@ -131,7 +131,7 @@ struct syrisc_label syrisc_show_quantity(double value, enum syrisc_dimension dim
     struct syrisc_error ignored;
     struct syrisc_unit unit = {1, 0};
     if (*name)
-        syrisc_unit_parse(syrisc_phrase_of(name), dimension, &unit, &ignored);
+        syrisc_unit_parse(syrisc_substring_of(name), dimension, &unit, &ignored);
     struct syrisc_label label;
     snprintf(label.text, sizeof label.text, "%.10g%s%s", value / (unit.factor * pow(10, unit.exponent)),
              *name ? " " : "", name);
@@ -143,11 +143,11 @@ char *syrisc_units_plain(const char *text, struct syrisc_error *err)
     struct syrisc_string plain = {0};
     for (const char *end = text + strlen(text); text < end;) {
         size_t length = syrisc_blank_length(text, (size_t)(end - text));
-        struct syrisc_phrase piece = {length ? " " : text, 1};
+        struct syrisc_substring piece = {length ? " " : text, 1};
         for (size_t i = 0; (unsigned char)*text >= 0x80 && i < SYRISC_COUNT_OF(typography); i++)
             if (!strncmp(text, typography[i][0], strlen(typography[i][0]))) {
                 length = strlen(typography[i][0]);
-                piece = syrisc_phrase_of(typography[i][1]);
+                piece = syrisc_substring_of(typography[i][1]);
             }
         syrisc_string_append(&plain, piece.text, piece.length);
         text += length ? length : 1;
@@ -158,7 +158,7 @@ char *syrisc_units_plain(const char *text, struct syrisc_error *err)
 enum match { UNKNOWN, AMBIGUOUS, KNOWN };
 
 /* The exact spelling wins; otherwise letter case is free where only one atom of the dimension fits. */
-static enum match find_atom(struct syrisc_phrase word, const struct dimension *dimension,
+static enum match find_atom(struct syrisc_substring word, const struct dimension *dimension,
                             const struct atom **found)
 {
     size_t loose = 0;
@@ -190,7 +190,7 @@ static int read_power(const char **text, const char *end)
 }
 
 /* Everything after the first / or "per" divides, as in ph/s/mm2 and ph/(s mm2). */
-static enum match read_product(struct syrisc_phrase text, const struct dimension *dimension,
+static enum match read_product(struct syrisc_substring text, const struct dimension *dimension,
                                struct syrisc_unit *unit)
 {
     int powers[BASE_COUNT] = {[PHOTONS] = dimension->powers[PHOTONS]}, sign = 1, count = 0;
@@ -199,12 +199,12 @@ static enum match read_product(struct syrisc_phrase text, const struct dimension
     bool dangling = false;
     *unit = (struct syrisc_unit){1, 0};
     while (at < end) {
-        struct syrisc_phrase word = {at, 0};
+        struct syrisc_substring word = {at, 0};
         while (at < end && isalpha((unsigned char)*at))
             at++, word.length++;
         if (!word.length && !strchr("/ *()", *at++))
             return UNKNOWN;
-        if (*word.text == '/' || syrisc_phrase_is(word, "per")) {
+        if (*word.text == '/' || syrisc_substring_is(word, "per")) {
             sign = -1;
             dangling = true;
         } else if (word.length) {
@@ -222,21 +222,22 @@ static enum match read_product(struct syrisc_phrase text, const struct dimension
     return count && !dangling && !memcmp(powers, dimension->powers, sizeof powers) ? KNOWN : UNKNOWN;
 }
 
-static enum match read_unit(struct syrisc_phrase text, enum syrisc_dimension dimension,
+static enum match read_unit(struct syrisc_substring text, enum syrisc_dimension dimension,
                             struct syrisc_unit *unit)
 {
     if (dimension == SYRISC_NUMBER) {
         *unit = (struct syrisc_unit){1, -2};
-        return syrisc_phrase_is(text, "%") || syrisc_phrase_is(text, "percent") ? KNOWN : UNKNOWN;
+        return syrisc_substring_is(text, "%") || syrisc_substring_is(text, "percent") ? KNOWN : UNKNOWN;
     }
-    if (dimension == SYRISC_ANGULAR_SPEED && syrisc_phrase_is(text, "rpm"))
-        text = syrisc_phrase_of("rev/min");
-    if (dimension == SYRISC_ANGULAR_SPEED && (syrisc_phrase_is(text, "rps") || syrisc_phrase_is(text, "Hz")))
-        text = syrisc_phrase_of("rev/s");
+    if (dimension == SYRISC_ANGULAR_SPEED && syrisc_substring_is(text, "rpm"))
+        text = syrisc_substring_of("rev/min");
+    if (dimension == SYRISC_ANGULAR_SPEED &&
+        (syrisc_substring_is(text, "rps") || syrisc_substring_is(text, "Hz")))
+        text = syrisc_substring_of("rev/s");
     return read_product(text, &dimensions[dimension], unit);
 }
 
-bool syrisc_unit_dimension(struct syrisc_phrase text, enum syrisc_dimension *dimension)
+bool syrisc_unit_dimension(struct syrisc_substring text, enum syrisc_dimension *dimension)
 {
     struct syrisc_unit unit;
     for (size_t i = 0; i < SYRISC_COUNT_OF(dimensions); i++) {
@@ -247,8 +248,8 @@ bool syrisc_unit_dimension(struct syrisc_phrase text, enum syrisc_dimension *dim
     return false;
 }
 
-bool syrisc_unit_parse(struct syrisc_phrase text, enum syrisc_dimension dimension, struct syrisc_unit *unit,
-                       struct syrisc_error *err)
+bool syrisc_unit_parse(struct syrisc_substring text, enum syrisc_dimension dimension,
+                       struct syrisc_unit *unit, struct syrisc_error *err)
 {
     const struct syrisc_dimension_words *words = &dimensions[dimension].words;
     enum match match = read_unit(text, dimension, unit);
@@ -258,15 +259,15 @@ bool syrisc_unit_parse(struct syrisc_phrase text, enum syrisc_dimension dimensio
     if (match == AMBIGUOUS)
         return syrisc_refuse(err,
                              "the unit \"%.*s\" is ambiguous; write m for milli or M for mega, as in MeV",
-                             SYRISC_PHRASE_SHOWN(text));
+                             SYRISC_SUBSTRING_SHOWN(text));
     if (memchr(text.text, ';', text.length) || memchr(text.text, '#', text.length))
         return syrisc_refuse(err, "stray text in \"%.*s\"; a comment needs a space before its ; or #",
-                             SYRISC_PHRASE_SHOWN(text));
+                             SYRISC_SUBSTRING_SHOWN(text));
     if (syrisc_unit_dimension(text, &other))
         return syrisc_refuse(err, "\"%.*s\" is the unit of %s, but this is %s (units: %s)",
-                             SYRISC_PHRASE_SHOWN(text), dimensions[other].words.noun, words->noun,
+                             SYRISC_SUBSTRING_SHOWN(text), dimensions[other].words.noun, words->noun,
                              words->units);
-    return syrisc_refuse(err, "unknown unit \"%.*s\"; this is %s (units: %s)", SYRISC_PHRASE_SHOWN(text),
+    return syrisc_refuse(err, "unknown unit \"%.*s\"; this is %s (units: %s)", SYRISC_SUBSTRING_SHOWN(text),
                          words->noun, words->units);
 }
 
@@ -275,7 +276,8 @@ bool syrisc_unit_convert(const char *unit, enum syrisc_dimension dimension, doub
 {
     struct syrisc_unit scale;
     char *plain = syrisc_units_plain(unit, err);
-    bool ok = plain && syrisc_unit_parse(syrisc_phrase_trim(syrisc_phrase_of(plain)), dimension, &scale, err);
+    bool ok =
+        plain && syrisc_unit_parse(syrisc_substring_trim(syrisc_substring_of(plain)), dimension, &scale, err);
     if (ok)
         *value *= scale.factor * pow(10, scale.exponent);
     free(plain);

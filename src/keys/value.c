@@ -138,24 +138,24 @@ static bool parse_numbers(const struct syrisc_key *key, const char *text, void *
     return ok;
 }
 
-static bool parse_switch(struct syrisc_phrase text, int *member, struct syrisc_error *err)
+static bool parse_switch(struct syrisc_substring text, int *member, struct syrisc_error *err)
 {
     static const char *const words[] = {"off", "on", "no", "yes", "false", "true", "0", "1"};
     for (size_t i = 0; i < SYRISC_COUNT_OF(words); i++)
-        if (syrisc_phrase_is(text, words[i])) {
+        if (syrisc_substring_is(text, words[i])) {
             *member = (int)(i % 2);
             return true;
         }
-    return syrisc_refuse(err, "\"%.*s\" is neither on nor off", SYRISC_PHRASE_SHOWN(text));
+    return syrisc_refuse(err, "\"%.*s\" is neither on nor off", SYRISC_SUBSTRING_SHOWN(text));
 }
 
 static bool parse_choice(const struct syrisc_key *key, const char *text, int *member,
                          struct syrisc_error *err)
 {
     struct syrisc_suggestion suggestion = {.word = text};
-    struct syrisc_phrase phrase = syrisc_phrase_of(text);
+    struct syrisc_substring part = syrisc_substring_of(text);
     for (int i = 0; key->choices[i]; i++) {
-        if (syrisc_phrase_is(phrase, key->choices[i])) {
+        if (syrisc_substring_is(part, key->choices[i])) {
             *member = i;
             return true;
         }
@@ -166,10 +166,10 @@ static bool parse_choice(const struct syrisc_key *key, const char *text, int *me
         syrisc_string_printf(&all, "%s%s", i ? ", " : "", key->choices[i]);
     char *choices = syrisc_string_finish(&all, err);
     if (choices && suggestion.best)
-        syrisc_refuse(err, "\"%.*s\" is not one of %s; did you mean %s?", SYRISC_PHRASE_SHOWN(phrase),
+        syrisc_refuse(err, "\"%.*s\" is not one of %s; did you mean %s?", SYRISC_SUBSTRING_SHOWN(part),
                       choices, suggestion.best);
     else if (choices)
-        syrisc_refuse(err, "\"%.*s\" is not one of %s", SYRISC_PHRASE_SHOWN(phrase), choices);
+        syrisc_refuse(err, "\"%.*s\" is not one of %s", SYRISC_SUBSTRING_SHOWN(part), choices);
     free(choices);
     return false;
 }
@@ -179,12 +179,12 @@ static bool is_quote(char character)
     return character == '"' || character == '\'';
 }
 
-static struct syrisc_phrase unquote(struct syrisc_phrase text)
+static struct syrisc_substring unquote(struct syrisc_substring text)
 {
     if (text.length < 2 || !is_quote(*text.text) ||
         memchr(text.text + 1, *text.text, text.length - 1) != text.text + text.length - 1)
         return text;
-    return (struct syrisc_phrase){text.text + 1, text.length - 2};
+    return (struct syrisc_substring){text.text + 1, text.length - 2};
 }
 
 static bool parse_words_list(const char *text, struct syrisc_texts *member, struct syrisc_error *err)
@@ -195,8 +195,8 @@ static bool parse_words_list(const char *text, struct syrisc_texts *member, stru
         if (!closing)
             return syrisc_refuse(err, "a quote (%c) is opened but never closed", *text);
         const char *end = closing + strcspn(closing, ",");
-        struct syrisc_phrase item =
-            unquote(syrisc_phrase_trim((struct syrisc_phrase){text, (size_t)(end - text)}));
+        struct syrisc_substring item =
+            unquote(syrisc_substring_trim((struct syrisc_substring){text, (size_t)(end - text)}));
         if (!item.length)
             return syrisc_refuse(err, "an item of the list is empty; remove the stray comma");
         if (!syrisc_texts_add(member, err, "%.*s", (int)item.length, item.text))
@@ -212,7 +212,7 @@ static bool parse_bare(const struct syrisc_key *key, const char *text, const cha
 {
     switch (key->form) {
     case SYRISC_SWITCH:
-        return parse_switch(syrisc_phrase_of(text), member, err);
+        return parse_switch(syrisc_substring_of(text), member, err);
     case SYRISC_CHOICE:
         return parse_choice(key, text, member, err);
     case SYRISC_WORDS:
@@ -229,16 +229,16 @@ static bool parse_bare(const struct syrisc_key *key, const char *text, const cha
 bool syrisc_key_parse(const struct syrisc_key *key, const char *text, const char *folder, void *target,
                       struct syrisc_error *err)
 {
-    struct syrisc_phrase phrase = syrisc_phrase_trim(syrisc_phrase_of(text));
-    if (key->keyword && syrisc_phrase_is(unquote(phrase), key->keyword)) {
+    struct syrisc_substring part = syrisc_substring_trim(syrisc_substring_of(text));
+    if (key->keyword && syrisc_substring_is(unquote(part), key->keyword)) {
         syrisc_key_blank(key, target);
         return true;
     }
     if (key->form != SYRISC_WORDS_LIST)
-        phrase = unquote(phrase);
-    if (!phrase.length)
+        part = unquote(part);
+    if (!part.length)
         return syrisc_refuse(err, "the value is missing");
-    char *bare = syrisc_phrase_copy(phrase, err);
+    char *bare = syrisc_substring_copy(part, err);
     bool ok = bare && parse_bare(key, bare, folder, member_of(key, target), err);
     if (!ok && bare && key->keyword && err->status == SYRISC_BAD_INPUT) {
         struct syrisc_error cause = *err;

@@ -176,7 +176,7 @@ static bool make(struct syrisc_catalogue *self, struct record *record, const cha
         return false;
     record->is_made = fill(self, record, path, found, err) &&
                       (syrisc_material_finish(record->material, err) ||
-                       (record->section && syrisc_section_blame(record->section, NULL, err)));
+                       (record->section && syrisc_section_locate(record->section, NULL, err)));
     if (!record->is_made) {
         syrisc_material_destroy(record->material);
         record->material = NULL;

@@ -129,14 +129,14 @@ static bool fill(struct syrisc_material *material, const struct recipe *recipe,
 {
     const struct syrisc_section *section = scope->section;
     if (recipe->file)
-        return load(material, recipe, scope, err) || syrisc_section_blame(section, "file", err);
+        return load(material, recipe, scope, err) || syrisc_section_locate(section, "file", err);
     if (recipe->formula)
         return syrisc_material_from_formula(material, recipe->formula, recipe->density, err) ||
-               syrisc_section_blame(section, "formula", err);
+               syrisc_section_locate(section, "formula", err);
     if (recipe->mixture.count)
-        return mix(material, recipe, scope, err) || syrisc_section_blame(section, "mixture", err);
+        return mix(material, recipe, scope, err) || syrisc_section_locate(section, "mixture", err);
     if (recipe->base)
-        return derive(material, recipe->base, scope, err) || syrisc_section_blame(section, "base", err);
+        return derive(material, recipe->base, scope, err) || syrisc_section_locate(section, "base", err);
     if (isnan(recipe->delta))
         return derive(material, section->name, scope, err) ||
                syrisc_section_refuse(section, NULL, err,
@@ -152,12 +152,12 @@ static bool adjust(struct syrisc_material *material, const struct recipe *recipe
                    const struct syrisc_section *section, struct syrisc_error *err)
 {
     if (!isnan(recipe->density) && !syrisc_material_set_density(material, recipe->density, err))
-        return syrisc_section_blame(section, "density", err);
+        return syrisc_section_locate(section, "density", err);
     syrisc_material_scale(material, recipe->density_factor);
     if (recipe->density_factor != 1 && isnan(material->density))
         syrisc_string_printf(&material->source, ", times %g", recipe->density_factor);
     return recipe->attenuation < 0 || syrisc_material_choose_beta(material, recipe->attenuation, err) ||
-           syrisc_section_blame(section, "attenuation", err);
+           syrisc_section_locate(section, "attenuation", err);
 }
 
 bool syrisc_recipe_follow(struct syrisc_material *material, const struct syrisc_scope *scope,

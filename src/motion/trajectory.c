@@ -124,7 +124,7 @@ static bool read_file(struct syrisc_trajectory *self, struct syrisc_inputs *inpu
         free(times.values);
     else
         self->points.times = times;
-    return ok || syrisc_section_blame(self->section, "file", err);
+    return ok || syrisc_section_locate(self->section, "file", err);
 }
 
 static bool fill_axes(struct syrisc_trajectory *self, size_t count, struct syrisc_error *err)
@@ -159,7 +159,7 @@ static bool read_timing(struct syrisc_trajectory *self, size_t count, struct syr
     /* Without overshoot, a pause in the table is a true pause. */
     enum syrisc_interpolation kind = self->interpolation == SYRISC_LINEAR ? SYRISC_LINEAR : SYRISC_MONOTONE;
     self->timetable = syrisc_curve_create(times->values, distances->values, wanted, kind, false, err);
-    return self->timetable || syrisc_section_blame(self->section, "times", err);
+    return self->timetable || syrisc_section_locate(self->section, "times", err);
 }
 
 static bool read_path(struct syrisc_trajectory *self, size_t count, struct syrisc_error *err)
@@ -174,11 +174,11 @@ static bool read_path(struct syrisc_trajectory *self, size_t count, struct syris
         .closed = self->loop,
         .heading = self->follow ? self->heading : NULL,
     };
-    return (self->path = syrisc_path_create(&request, err)) || syrisc_section_blame(self->section,
-                                                                                    self->file      ? "file"
-                                                                                    : request.times ? "times"
-                                                                                                    : NULL,
-                                                                                    err);
+    return (self->path = syrisc_path_create(&request, err)) || syrisc_section_locate(self->section,
+                                                                                     self->file      ? "file"
+                                                                                     : request.times ? "times"
+                                                                                                     : NULL,
+                                                                                     err);
 }
 
 static bool read_trajectory(struct syrisc_trajectory *self, struct syrisc_inputs *inputs,

@@ -45,11 +45,11 @@ bool syrisc_shot_can_keep_maps(const struct syrisc_shot *self, size_t memory)
            (self->terms.count > 1 && maps <= SYRISC_MIN(memory / 4, MOST_KEPT_MAPS));
 }
 
-struct syrisc_demand syrisc_shot_demand(const struct syrisc_shot *self, const struct syrisc_traits *traits)
+struct syrisc_demand syrisc_shot_demand(const struct syrisc_shot *self, const struct syrisc_device_info *info)
 {
     struct syrisc_demand demand = {.best_batch = 1};
     if (self->propagator)
-        demand = self->propagator->demand(&self->course, traits);
+        demand = self->propagator->demand(&self->course, info);
     struct syrisc_tile_sizes sizes = syrisc_shot_sizes(self);
     size_t real = syrisc_real_size(self->course.precision);
     demand.fixed +=
@@ -79,19 +79,19 @@ struct syrisc_demand syrisc_shot_demand(const struct syrisc_shot *self, const st
 size_t syrisc_resource_memory(const struct syrisc_resource *device, bool single_queue)
 {
     /* The pool may hand out a buffer an eighth larger than was asked for. */
-    return device->traits.memory / 9 * 8 / (single_queue ? 1 : device->queues);
+    return device->info.memory / 9 * 8 / (single_queue ? 1 : device->queues);
 }
 
 struct syrisc_allotment syrisc_shot_allot(const struct syrisc_shot *self,
                                           const struct syrisc_resource *device)
 {
-    struct syrisc_demand demand = syrisc_shot_demand(self, &device->traits);
+    struct syrisc_demand demand = syrisc_shot_demand(self, &device->info);
     size_t memory = syrisc_resource_memory(device, self->single_queue);
     size_t batch =
         self->course.keeps_maps ? demand.best_batch : SYRISC_MAX(demand.best_batch, BATCH_FOR_PROJECTING);
     if (demand.per_energy) {
         size_t room = memory > demand.fixed ? memory - demand.fixed : 0;
-        batch = SYRISC_MIN(batch, SYRISC_MIN(room, device->traits.max_allocation) / demand.per_energy);
+        batch = SYRISC_MIN(batch, SYRISC_MIN(room, device->info.max_allocation) / demand.per_energy);
     }
     if (syrisc_shot_map_count(self) > 1)
         batch = 1;

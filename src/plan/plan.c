@@ -101,25 +101,25 @@ static void find_extremes(const struct syrisc_scan *scan, struct syrisc_frame ex
 }
 
 /* No frame need have the scene's own value, so only what the extremes share is recorded. */
-static bool record_sweep(struct syrisc_conditions *conditions, const struct syrisc_shot *shot,
+static bool record_sweep(struct syrisc_metadata *metadata, const struct syrisc_shot *shot,
                          struct syrisc_dataset *dataset, struct syrisc_resources resources,
                          struct syrisc_error *err)
 {
     struct syrisc_frame extremes[2];
     find_extremes(&shot->experiment->scan, extremes);
     struct syrisc_dataset other = *dataset;
-    struct syrisc_conditions others = {0};
+    struct syrisc_metadata others = {0};
     struct syrisc_texts warnings = {0}; /* each frame gives its own when it is run */
     bool ok = true;
     for (int i = 0; ok && i < 2; i++) {
         struct syrisc_swept swept = {0};
         ok = syrisc_swept_init(&swept, shot, &extremes[i], resources, &warnings, err) &&
-             syrisc_conditions_record(i ? &others : conditions, swept.shot, i ? &other : dataset, err);
+             syrisc_metadata_record(i ? &others : metadata, swept.shot, i ? &other : dataset, err);
         syrisc_swept_clear(&swept);
     }
     if (ok)
-        syrisc_conditions_narrow(conditions, dataset, &other);
-    syrisc_conditions_clear(&others);
+        syrisc_metadata_narrow(metadata, dataset, &other);
+    syrisc_metadata_clear(&others);
     syrisc_texts_clear(&warnings);
     return ok;
 }
@@ -145,14 +145,14 @@ static bool add_dataset(struct syrisc_plan *self, const struct syrisc_shot *shot
                         struct syrisc_error *err)
 {
     struct syrisc_dataset *dataset = &self->datasets[self->dataset_count];
-    struct syrisc_conditions *conditions = &self->conditions[self->dataset_count];
+    struct syrisc_metadata *metadata = &self->metadata[self->dataset_count];
     if (syrisc_shot_is_volume(shot) && !list_slices(self, shot, err))
         return false;
     *dataset = dataset_of(self, shot, distances);
     if (!syrisc_shot_sweeps(shot))
-        return syrisc_conditions_record(conditions, shot, dataset, err);
+        return syrisc_metadata_record(metadata, shot, dataset, err);
     return check_sweep(shot, dataset, resources, warnings, err) &&
-           record_sweep(conditions, shot, dataset, resources, err);
+           record_sweep(metadata, shot, dataset, resources, err);
 }
 
 static bool add_quantity(struct syrisc_plan *self, enum syrisc_quantity quantity,
@@ -218,7 +218,7 @@ bool syrisc_plan_init(struct syrisc_plan *self, const struct syrisc_experiment *
         dataset->overview = quantity == SYRISC_INTENSITY ? outputs->overview : NULL;
         if (!check_files(self, dataset, warnings, err))
             return outputs->section &&
-                   syrisc_section_blame(outputs->section, syrisc_output_keys[quantity].name, err);
+                   syrisc_section_locate(outputs->section, syrisc_output_keys[quantity].name, err);
     }
     return true;
 }
@@ -228,7 +228,7 @@ void syrisc_plan_clear(struct syrisc_plan *self)
     for (size_t i = 0; i < self->shot_count; i++)
         syrisc_shot_destroy(self->shots[i].shot);
     for (int i = 0; i < SYRISC_QUANTITIES; i++)
-        syrisc_conditions_clear(&self->conditions[i]);
+        syrisc_metadata_clear(&self->metadata[i]);
     free(self->shots);
     free(self->slices);
     free(self->frames);

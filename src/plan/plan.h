@@ -1,6 +1,6 @@
 /* The plan of a whole run: a dataset for each quantity, and a shot for each of its distances. */
 #pragma once
-#include "plan/conditions.h"
+#include "plan/metadata.h"
 
 struct syrisc_plan_request {
     const struct syrisc_texts *files; /* replace the scene's [output] unless empty */
@@ -18,7 +18,7 @@ struct syrisc_plan {
     char *scene_text;
     struct syrisc_frame *frames, *slices;
     struct syrisc_dataset datasets[SYRISC_QUANTITIES]; /* the first is the intensity, written or not */
-    struct syrisc_conditions conditions[SYRISC_QUANTITIES];
+    struct syrisc_metadata metadata[SYRISC_QUANTITIES];
     size_t dataset_count;
     struct syrisc_planned_shot *shots;
     size_t shot_count;

@@ -70,7 +70,7 @@ static bool look_up_indices(struct syrisc_plane *plane, const struct syrisc_term
             for (size_t i = 0; i < layer->body_count; i++)
                 for (size_t own = 0; own < layer->bodies[i]->material_count; own++)
                     if (layer->bodies[i]->materials[own] == layer->materials[m])
-                        return syrisc_section_blame(layer->bodies[i]->section, "material", err);
+                        return syrisc_section_locate(layer->bodies[i]->section, "material", err);
             return false;
         }
     return true;

@@ -84,9 +84,9 @@ static bool check_setup(const struct syrisc_planner *planner, struct syrisc_reso
     const struct syrisc_detector *detector = &experiment->detector;
     const struct syrisc_simulation *simulation = &experiment->simulation;
     for (size_t i = 0; i < resources.count; i++)
-        if (simulation->precision == SYRISC_DOUBLE && !resources.devices[i].traits.has_double)
+        if (simulation->precision == SYRISC_DOUBLE && !resources.devices[i].info.has_double)
             return syrisc_section_refuse(simulation->section, "precision", err, "%s has no double precision",
-                                         resources.devices[i].traits.name);
+                                         resources.devices[i].info.name);
     if (syrisc_shot_is_zoom(shot) && shot->crossings[shot->plane_count - 1].distance <= 0)
         return syrisc_section_refuse(simulation->section, "propagator", err,
                                      "zoom needs a distance between the last plane and the detector");
@@ -120,8 +120,8 @@ static bool set_borders(struct syrisc_planner *planner, struct syrisc_error *err
     if (shot->course.periodic)
         return true;
     if (shot->quantity == SYRISC_INTENSITY)
-        syrisc_detector_apron(&shot->experiment->detector, shot->finish.source_blur, shot->finish.apron);
-    if (SYRISC_MAX(shot->finish.apron[0], shot->finish.apron[1]) > SYRISC_MAX_BLUR_PIXELS)
+        syrisc_detector_halo(&shot->experiment->detector, shot->finish.source_blur, shot->finish.halo);
+    if (SYRISC_MAX(shot->finish.halo[0], shot->finish.halo[1]) > SYRISC_MAX_BLUR_PIXELS)
         return syrisc_section_refuse(shot->experiment->source.section, "size", err,
                                      "the blur on the detector reaches over more than %d pixels",
                                      SYRISC_MAX_BLUR_PIXELS);

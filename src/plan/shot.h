@@ -11,7 +11,7 @@
 
 /* What the planner may count on from a device. */
 struct syrisc_resource {
-    struct syrisc_traits traits;
+    struct syrisc_device_info info;
     size_t queues;
 };
 
@@ -76,9 +76,9 @@ struct syrisc_shot {
     /* Sample i of the whole image lies at origin + i * pitch. A zoom's wave has a grid of its own, in the
      * course. */
     double origin[2], pitch[2];
-    long margin[2]; /* samples beyond a tile's apron */
+    long margin[2]; /* samples beyond a tile's halo */
     long tiles[2];
-    struct syrisc_finish finish; /* holds the tile's size and apron */
+    struct syrisc_finish finish; /* holds the tile's size and halo */
     struct syrisc_crossing *crossings;
     struct syrisc_course course;
     const struct syrisc_propagator_type *propagator; /* NULL for quantities that need no wave */

@@ -38,7 +38,7 @@ static bool pass_filters(const struct syrisc_planner *planner, struct syrisc_err
         for (size_t band = 0; !isnan(planner->folded[i]) && band < spectrum->count; band++) {
             struct syrisc_index index;
             if (!syrisc_material_index(body->materials[0], spectrum->energies[band], &index, err))
-                return syrisc_section_blame(body->section, "material", err);
+                return syrisc_section_locate(body->section, "material", err);
             filtering[band] *= exp(-syrisc_attenuation(index, spectrum->energies[band]) * planner->folded[i]);
         }
     }

@@ -30,7 +30,7 @@ static void set_tile(struct syrisc_shot *shot, int axis, long tile)
     struct syrisc_axis *wave = &shot->course.axes[axis];
     shot->finish.tile[axis] = tile;
     shot->tiles[axis] = (shot->pixels[axis] + tile - 1) / tile;
-    wave->keep_count = (tile + 2 * shot->finish.apron[axis]) * shot->sampling.oversample[axis];
+    wave->keep_count = (tile + 2 * shot->finish.halo[axis]) * shot->sampling.oversample[axis];
     wave->keep_first = shot->margin[axis];
     if (!syrisc_shot_is_zoom(shot)) {
         wave->extent = wave->keep_count + 2 * shot->margin[axis];
@@ -38,7 +38,7 @@ static void set_tile(struct syrisc_shot *shot, int axis, long tile)
     }
     double first_kept =
         shot->origin[axis] -
-        (double)(shot->finish.apron[axis] * shot->sampling.oversample[axis]) * shot->pitch[axis];
+        (double)(shot->finish.halo[axis] * shot->sampling.oversample[axis]) * shot->pitch[axis];
     wave->zoom_pitch = shot->pitch[axis];
     wave->zoom_first = first_kept + (double)(wave->extent - 1) / 2 * wave->pitch;
 }
@@ -63,11 +63,11 @@ static bool price(const struct search *search, int axis, long tile, struct choic
         return false;
     /* Backwards, so that the first device, which is the fastest kind, sets the price. */
     for (size_t i = search->resources.count; shot->propagator && i--;) {
-        const struct syrisc_traits *traits = &search->resources.devices[i].traits;
-        long length = shot->propagator->length(&shot->course, axis, traits);
+        const struct syrisc_device_info *info = &search->resources.devices[i].info;
+        long length = shot->propagator->length(&shot->course, axis, info);
         if (!length)
             return false;
-        choice->line = (double)length * shot->propagator->cost(length, traits);
+        choice->line = (double)length * shot->propagator->cost(length, info);
     }
     if (wave->extent > ROOMY_EXTENT)
         choice->line *= 1.5;
@@ -98,10 +98,10 @@ static bool fits(struct search *search, const long tile[2])
     set_tiles(shot, tile, search->resources);
     for (size_t i = 0; i < search->resources.count; i++) {
         const struct syrisc_resource *device = &search->resources.devices[i];
-        struct syrisc_demand demand = syrisc_shot_demand(shot, &device->traits);
+        struct syrisc_demand demand = syrisc_shot_demand(shot, &device->info);
         size_t bytes = demand.fixed + demand.per_energy;
         if (bytes <= syrisc_resource_memory(device, shot->single_queue) &&
-            demand.largest <= device->traits.max_allocation)
+            demand.largest <= device->info.max_allocation)
             continue;
         if ((double)bytes < search->least_bytes) {
             search->least_bytes = (double)bytes;
@@ -135,7 +135,7 @@ static bool try_propagator(struct search *search, const struct syrisc_propagator
     if (!candidates)
         return false;
     double factor = propagator == &syrisc_general_propagator ? GENERAL_COST : 1;
-    double overhead = search->resources.devices[0].traits.is_cpu ? TILE_COST_ON_CPU : TILE_COST_ON_GPU;
+    double overhead = search->resources.devices[0].info.is_cpu ? TILE_COST_ON_CPU : TILE_COST_ON_GPU;
     for (size_t i = 0; i < columns * rows; i++) {
         const struct choice *x = &across[i % columns], *y = &down[i / columns];
         double passes = (double)x->extent * y->line + (double)y->kept * x->line;
@@ -154,11 +154,11 @@ static bool try_propagator(struct search *search, const struct syrisc_propagator
     return true;
 }
 
-static const char *objection(const struct search *search, const struct syrisc_propagator_type *propagator)
+static const char *refusal(const struct search *search, const struct syrisc_propagator_type *propagator)
 {
     const char *reason = NULL;
     for (size_t i = 0; i < search->resources.count && !reason; i++)
-        reason = propagator->objection(&search->shot->course, &search->resources.devices[i].traits);
+        reason = propagator->refusal(&search->shot->course, &search->resources.devices[i].info);
     return reason;
 }
 
@@ -169,8 +169,8 @@ static bool try_propagators(struct search *search, const long wanted[2], struct 
     if (!syrisc_shot_has_wave(shot))
         return try_propagator(search, NULL, wanted, err);
     int fft = shot->course.wants_field ? SYRISC_FFT_CLFFT : simulation->fft;
-    const char *against_fused = objection(search, &syrisc_fused_propagator);
-    const char *against_general = objection(search, &syrisc_general_propagator);
+    const char *against_fused = refusal(search, &syrisc_fused_propagator);
+    const char *against_general = refusal(search, &syrisc_general_propagator);
     if (fft == SYRISC_FFT_FUSED && against_fused)
         return syrisc_section_refuse(simulation->section, "fft", err,
                                      "the fused kernels cannot run this scene (%s); set fft = auto",
@@ -193,7 +193,7 @@ static bool refuse_size(const struct search *search, const long wanted[2], struc
     size_t memory = SIZE_MAX, largest = SIZE_MAX;
     for (size_t i = 0; i < search->resources.count; i++) {
         memory = SYRISC_MIN(memory, syrisc_resource_memory(&search->resources.devices[i], true));
-        largest = SYRISC_MIN(largest, search->resources.devices[i].traits.max_allocation);
+        largest = SYRISC_MIN(largest, search->resources.devices[i].info.max_allocation);
     }
     char cause[200];
     if (shot->course.periodic)

@@ -2,7 +2,7 @@
  * plane; a cone beam has been reduced to that by the Fresnel scaling theorem. */
 #pragma once
 #include "base/physics.h"
-#include "compute/traits.h"
+#include "compute/device_info.h"
 
 enum syrisc_method { SYRISC_FRESNEL, SYRISC_ANGULAR_SPECTRUM, SYRISC_ZOOM };
 

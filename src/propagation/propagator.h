@@ -30,12 +30,12 @@ struct syrisc_propagator_type {
 
     /* These need no device. */
     /* NULL if it can run such a course at some size; otherwise why not, in a few words. */
-    const char *(*objection)(const struct syrisc_course *course, const struct syrisc_traits *traits);
+    const char *(*refusal)(const struct syrisc_course *course, const struct syrisc_device_info *info);
     /* The length that it would transform for an axis of the course; 0 where the axis is too long. */
-    long (*length)(const struct syrisc_course *course, int axis, const struct syrisc_traits *traits);
+    long (*length)(const struct syrisc_course *course, int axis, const struct syrisc_device_info *info);
     /* The time per point of a line of that length, relative to its best lengths. */
-    double (*cost)(long length, const struct syrisc_traits *traits);
-    struct syrisc_demand (*demand)(const struct syrisc_course *course, const struct syrisc_traits *traits);
+    double (*cost)(long length, const struct syrisc_device_info *info);
+    struct syrisc_demand (*demand)(const struct syrisc_course *course, const struct syrisc_device_info *info);
 
     /* The course must outlive the result. No batch will hold more than `batch` energies. */
     void *(*create)(struct syrisc_queue *queue, const struct syrisc_course *course, size_t batch,

@@ -71,7 +71,7 @@ static bool check_sweep(const struct paganin *self, const struct options *option
         geometry += model->distances[i];
     if (!syrisc_dataset_sweeps(model) || !isnan(geometry))
         return true;
-    if (self->retrieval->intake.supplies[SYRISC_PROJECTION].count > 1)
+    if (self->retrieval->measured.supplies[SYRISC_PROJECTION].count > 1)
         return refuse_missing(model, options, "the energy and geometry", "its values as flags", err);
     return !isnan(either(options->source_distance, model->source_distance)) ||
            refuse_missing(model, options, "the source's distance", "--source-distance", err);
@@ -125,8 +125,8 @@ static bool settle_optics(struct paganin *self, const struct options *options, s
     if (!isnan(options->ratio) && !isnan(options->delta) && !isnan(options->beta))
         return syrisc_refuse(err, "give two of --delta, --beta and --ratio, not all three");
     /* The file's constants hold at its own energy only. */
-    const struct syrisc_intake *intake = &self->retrieval->intake;
-    struct syrisc_optics own = syrisc_dataset_optics(intake->dataset, intake->layer);
+    const struct syrisc_measured *measured = &self->retrieval->measured;
+    struct syrisc_optics own = syrisc_dataset_optics(measured->dataset, measured->layer);
     bool is_stale = !isnan(own.delta) && fabs(model->optics.energy / own.energy - 1) > 1e-5;
     if (is_stale)
         model->optics.delta = model->optics.beta = NAN;
@@ -146,7 +146,7 @@ static bool settle_optics(struct paganin *self, const struct options *options, s
             err,
             "--energy: %s gives the constants of its sample (%s) at %.6g keV only; add --material, "
             "--delta with --beta, or --ratio",
-            options->common.input, intake->dataset->material ? intake->dataset->material : "unnamed",
+            options->common.input, measured->dataset->material ? measured->dataset->material : "unnamed",
             own.energy);
     if (!(self->ratio >= 0))
         return refuse_missing(model, options, "a material with positive constants",
@@ -160,32 +160,32 @@ static bool settle_optics(struct paganin *self, const struct options *options, s
 }
 
 /* Without flats, another program's images must already have been divided by the empty beam. */
-static bool check_relative(struct syrisc_intake *intake, const struct options *options,
+static bool check_relative(struct syrisc_measured *measured, const struct options *options,
                            struct syrisc_error *err)
 {
-    if (!syrisc_reader_read_plane(intake->supplies[SYRISC_PROJECTION].reader, SYRISC_PROJECTION, 0,
-                                  intake->layer, intake->pixels, err))
+    if (!syrisc_reader_read_plane(measured->supplies[SYRISC_PROJECTION].reader, SYRISC_PROJECTION, 0,
+                                  measured->layer, measured->pixels, err))
         return false;
-    size_t count = intake->bytes / sizeof *intake->pixels, bright = 0;
+    size_t count = measured->bytes / sizeof *measured->pixels, bright = 0;
     for (size_t i = 0; i < count; i++)
-        bright += intake->pixels[i] > MOST_RELATIVE;
-    return 10 * bright <= count || refuse_missing(intake->dataset, options, "the counts of the empty beam",
+        bright += measured->pixels[i] > MOST_RELATIVE;
+    return 10 * bright <= count || refuse_missing(measured->dataset, options, "the counts of the empty beam",
                                                   "--flats FILE or --flat-level COUNTS", err);
 }
 
 static bool settle_flat(struct paganin *self, const struct options *options, struct syrisc_error *err)
 {
-    struct syrisc_intake *intake = &self->retrieval->intake;
+    struct syrisc_measured *measured = &self->retrieval->measured;
     self->flat_level = either(options->flat_level, 1);
     if (!isnan(options->flat_level))
         return !options->common.flats || syrisc_refuse(err, "give --flats or --flat-level, not both");
-    if (intake->supplies[SYRISC_FLAT].count)
-        return (self->flat = syrisc_buffer_acquire(intake->queue, intake->bytes, err)) != NULL;
-    if (!intake->dataset->scene)
-        return check_relative(intake, options, err);
-    self->flat_level = intake->dataset->empty_beam;
+    if (measured->supplies[SYRISC_FLAT].count)
+        return (self->flat = syrisc_buffer_acquire(measured->queue, measured->bytes, err)) != NULL;
+    if (!measured->dataset->scene)
+        return check_relative(measured, options, err);
+    self->flat_level = measured->dataset->empty_beam;
     return self->flat_level > 0 ||
-           refuse_missing(intake->dataset, options, "the empty beam",
+           refuse_missing(measured->dataset, options, "the empty beam",
                           "flats = 1 to its [scan], --flats FILE or --flat-level COUNTS", err);
 }
 
@@ -206,34 +206,34 @@ static double filter_width(const struct paganin *self, size_t distance, int axis
 static double widest_filter(const struct paganin *self, int axis)
 {
     double width = 0;
-    for (size_t distance = 0; distance < self->retrieval->intake.distance_count; distance++)
+    for (size_t distance = 0; distance < self->retrieval->measured.distance_count; distance++)
         width = fmax(width, filter_width(self, distance, axis));
     return width;
 }
 
 static bool make_grid(struct paganin *self, struct syrisc_error *err)
 {
-    const struct syrisc_intake *intake = &self->retrieval->intake;
-    const struct syrisc_traits *traits = syrisc_queue_traits(intake->queue);
+    const struct syrisc_measured *measured = &self->retrieval->measured;
+    const struct syrisc_device_info *info = syrisc_queue_info(measured->queue);
     self->image =
-        (struct syrisc_window){.count = {(long)intake->dataset->width, (long)intake->dataset->height}};
+        (struct syrisc_window){.count = {(long)measured->dataset->width, (long)measured->dataset->height}};
     long extent[2];
     for (int axis = 0; axis < 2; axis++) {
         long count = self->image.count[axis];
         long margin = (long)fmin(MARGIN_WIDTHS * widest_filter(self, axis), (double)count) + LEAST_MARGIN;
-        extent[axis] = syrisc_line_shape(count + 2 * margin, false, SYRISC_SINGLE, traits).length;
+        extent[axis] = syrisc_line_shape(count + 2 * margin, false, SYRISC_SINGLE, info).length;
         self->image.first[axis] = (extent[axis] - count) / 2;
     }
-    struct syrisc_grid_shape shape = syrisc_grid_shape(extent, false, true, SYRISC_SINGLE, traits);
-    return syrisc_grid_check_room(&shape, 4 * intake->bytes, traits, err) &&
-           (self->mean = syrisc_buffer_acquire(intake->queue, intake->bytes, err)) &&
-           (self->grid = syrisc_grid_create(intake->queue, &shape, 1, err));
+    struct syrisc_grid_shape shape = syrisc_grid_shape(extent, false, true, SYRISC_SINGLE, info);
+    return syrisc_grid_check_room(&shape, 4 * measured->bytes, info, err) &&
+           (self->mean = syrisc_buffer_acquire(measured->queue, measured->bytes, err)) &&
+           (self->grid = syrisc_grid_create(measured->queue, &shape, 1, err));
 }
 
 static bool retrieve_frame(struct paganin *self, size_t result, size_t frame, size_t distance,
                            struct syrisc_error *err)
 {
-    struct syrisc_intake *intake = &self->retrieval->intake;
+    struct syrisc_measured *measured = &self->retrieval->measured;
     const struct syrisc_dataset *model = &self->retrieval->model;
     struct syrisc_grid *grid = self->grid;
     const long *extent = grid->shape.extent, *first = self->image.first, *count = self->image.count;
@@ -241,54 +241,55 @@ static bool retrieve_frame(struct paganin *self, size_t result, size_t frame, si
                        ? self->ratio / 2
                        : -1 / syrisc_attenuation((struct syrisc_index){.beta = model->optics.beta},
                                                  model->optics.energy);
-    return syrisc_intake_mean(intake, SYRISC_PROJECTION, distance, frame, 1, self->mean, err) &&
-           syrisc_intake_launch(intake, "paganin_begin", extent[0], extent[1],
-                                SYRISC_ARGUMENTS(SYRISC_BUFFER(grid->image),
-                                                 SYRISC_INT2(extent[0], extent[1]),
-                                                 SYRISC_INT2(first[0], first[1]),
-                                                 SYRISC_INT2(count[0], count[1]), SYRISC_BUFFER(self->mean),
-                                                 SYRISC_BUFFER(self->flat), SYRISC_REAL(self->flat_level)),
-                                err) &&
+    return syrisc_measured_mean(measured, SYRISC_PROJECTION, distance, frame, 1, self->mean, err) &&
+           syrisc_measured_launch(measured, "paganin_begin", extent[0], extent[1],
+                                  SYRISC_ARGUMENTS(SYRISC_BUFFER(grid->image),
+                                                   SYRISC_INT2(extent[0], extent[1]),
+                                                   SYRISC_INT2(first[0], first[1]),
+                                                   SYRISC_INT2(count[0], count[1]), SYRISC_BUFFER(self->mean),
+                                                   SYRISC_BUFFER(self->flat), SYRISC_REAL(self->flat_level)),
+                                  err) &&
            syrisc_grid_forward(grid, 1, err) &&
-           syrisc_intake_launch(intake, "paganin_filter", extent[1], extent[0],
-                                SYRISC_ARGUMENTS(SYRISC_BUFFER(grid->spectrum),
-                                                 SYRISC_INT2(extent[1], extent[0]),
-                                                 SYRISC_BUFFER(grid->frequencies),
-                                                 SYRISC_REAL(filter_width(self, distance, 0)),
-                                                 SYRISC_REAL(filter_width(self, distance, 1))),
-                                err) &&
+           syrisc_measured_launch(measured, "paganin_filter", extent[1], extent[0],
+                                  SYRISC_ARGUMENTS(SYRISC_BUFFER(grid->spectrum),
+                                                   SYRISC_INT2(extent[1], extent[0]),
+                                                   SYRISC_BUFFER(grid->frequencies),
+                                                   SYRISC_REAL(filter_width(self, distance, 0)),
+                                                   SYRISC_REAL(filter_width(self, distance, 1))),
+                                  err) &&
            syrisc_grid_backward(grid, 1, 0, extent[1], err) &&
-           syrisc_intake_launch(
-               intake, "paganin_end", count[0], count[1],
+           syrisc_measured_launch(
+               measured, "paganin_end", count[0], count[1],
                SYRISC_ARGUMENTS(SYRISC_BUFFER(grid->image), SYRISC_INT2(extent[0], extent[1]),
                                 SYRISC_INT2(first[0], first[1]), SYRISC_INT2(count[0], count[1]),
                                 SYRISC_BUFFER(self->mean), SYRISC_REAL(scale)),
                err) &&
-           syrisc_queue_read(intake->queue, self->mean, 0, intake->pixels, intake->bytes, err) &&
-           syrisc_retrieval_write(self->retrieval, result, frame, distance, intake->pixels, err);
+           syrisc_queue_read(measured->queue, self->mean, 0, measured->pixels, measured->bytes, err) &&
+           syrisc_retrieval_write(self->retrieval, result, frame, distance, measured->pixels, err);
 }
 
 static bool renew_flat(struct paganin *self, size_t frame, size_t distance, struct syrisc_error *err)
 {
-    struct syrisc_intake *intake = &self->retrieval->intake;
-    const struct syrisc_supply *flats = &intake->supplies[SYRISC_FLAT];
+    struct syrisc_measured *measured = &self->retrieval->measured;
+    const struct syrisc_supply *flats = &measured->supplies[SYRISC_FLAT];
     bool is_new;
-    return syrisc_intake_begin(intake, distance, frame, &is_new, err) &&
+    return syrisc_measured_begin(measured, distance, frame, &is_new, err) &&
            (!is_new || !self->flat ||
-            (syrisc_intake_mean(intake, SYRISC_FLAT, distance, flats->first, flats->used, self->flat, err) &&
-             syrisc_intake_check_flat(intake, self->flat, err)));
+            (syrisc_measured_mean(measured, SYRISC_FLAT, distance, flats->first, flats->used, self->flat,
+                                  err) &&
+             syrisc_measured_check_flat(measured, self->flat, err)));
 }
 
 static bool retrieve_all(struct paganin *self, const struct options *options, struct syrisc_error *err)
 {
-    struct syrisc_intake *intake = &self->retrieval->intake;
+    struct syrisc_measured *measured = &self->retrieval->measured;
     bool phase = self->quantity == PHASE;
     size_t result = syrisc_retrieval_add(self->retrieval, phase ? "phase" : "thickness", phase ? "rad" : "m",
                                          1, &options->common.output);
     if (!syrisc_retrieval_open(self->retrieval, 1, err) || !make_grid(self, err))
         return false;
-    for (size_t distance = 0; distance < intake->distance_count; distance++)
-        for (size_t frame = 0; frame < intake->supplies[SYRISC_PROJECTION].count; frame++)
+    for (size_t distance = 0; distance < measured->distance_count; distance++)
+        for (size_t frame = 0; frame < measured->supplies[SYRISC_PROJECTION].count; frame++)
             if (!renew_flat(self, frame, distance, err) ||
                 !retrieve_frame(self, result, frame, distance, err))
                 return false;

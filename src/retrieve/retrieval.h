@@ -1,7 +1,7 @@
 /* What the methods of retrieval share: their input, their output files and their report. */
 #pragma once
 #include "keys/key.h"
-#include "retrieve/intake.h"
+#include "retrieve/measured.h"
 
 enum { SYRISC_MOST_RESULTS = 4 };
 
@@ -23,7 +23,7 @@ struct syrisc_retrieval_options {
 /* clang-format on */
 
 struct syrisc_retrieval {
-    struct syrisc_intake intake;
+    struct syrisc_measured measured;
     struct syrisc_dataset model; /* of the results; it starts as the input's, and a method may change it */
     struct syrisc_dataset results[SYRISC_MOST_RESULTS];
     size_t result_count;

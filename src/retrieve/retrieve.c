@@ -24,11 +24,11 @@ size_t syrisc_retrieval_add(struct syrisc_retrieval *self, const char *quantity,
     return self->result_count++;
 }
 
-static bool spares_inputs(const struct syrisc_intake *intake, const char *path, struct syrisc_error *err)
+static bool spares_inputs(const struct syrisc_measured *measured, const char *path, struct syrisc_error *err)
 {
     struct stat output, input;
-    for (size_t kind = 0; kind < SYRISC_COUNT_OF(intake->supplies) && !stat(path, &output); kind++)
-        if (!stat(intake->supplies[kind].path, &input) && input.st_dev == output.st_dev &&
+    for (size_t kind = 0; kind < SYRISC_COUNT_OF(measured->supplies) && !stat(path, &output); kind++)
+        if (!stat(measured->supplies[kind].path, &input) && input.st_dev == output.st_dev &&
             input.st_ino == output.st_ino)
             return syrisc_refuse(err, "%s is an input; give the result another name", path);
     return true;
@@ -38,7 +38,7 @@ bool syrisc_retrieval_open(struct syrisc_retrieval *self, size_t run, struct syr
 {
     if (!self->result_count)
         return syrisc_refuse(err, "no file is named for the result; add -o FILE");
-    const struct syrisc_supply *projections = &self->intake.supplies[SYRISC_PROJECTION];
+    const struct syrisc_supply *projections = &self->measured.supplies[SYRISC_PROJECTION];
     size_t count = projections->count / run;
     if (!(self->frames = syrisc_calloc(count, sizeof *self->frames, err)))
         return false;
@@ -52,7 +52,7 @@ bool syrisc_retrieval_open(struct syrisc_retrieval *self, size_t run, struct syr
         result->frame_count = count;
         result->is_series = count > 1 || (run == 1 && result->is_series);
         for (size_t i = 0; i < result->file_count; i++)
-            if (!spares_inputs(&self->intake, result->files[i], err))
+            if (!spares_inputs(&self->measured, result->files[i], err))
                 return false;
     }
     struct syrisc_store_request request = {
@@ -71,13 +71,13 @@ bool syrisc_retrieval_write(struct syrisc_retrieval *self, size_t result, size_t
 
 static bool finish(struct syrisc_retrieval *self, struct syrisc_error *err)
 {
-    const struct syrisc_supply *supplies = self->intake.supplies;
+    const struct syrisc_supply *supplies = self->measured.supplies;
     struct syrisc_texts written = {0};
     bool ok = syrisc_store_commit(self->store, &written, err);
     syrisc_string_printf(
         &self->report, "frames     %zu of %zu x %zu pixels; flats: %zu, darks: %zu\ndevice     %s\n",
         supplies[SYRISC_PROJECTION].count, self->model.width, self->model.height, supplies[SYRISC_FLAT].count,
-        supplies[SYRISC_DARK].count, syrisc_queue_traits(self->intake.queue)->name);
+        supplies[SYRISC_DARK].count, syrisc_queue_info(self->measured.queue)->name);
     for (size_t i = 0; i < written.count; i++)
         syrisc_string_printf(&self->report, "wrote      %s\n", written.items[i]);
     syrisc_texts_clear(&written);
@@ -91,17 +91,17 @@ static char *retrieve(struct syrisc_queue *queue, const struct syrisc_retrieval_
     const char *paths[] = {
         [SYRISC_PROJECTION] = options->input, [SYRISC_FLAT] = options->flats, [SYRISC_DARK] = options->darks};
     char *report = NULL;
-    if (syrisc_intake_open(&self.intake, queue, paths, options->layer, err)) {
-        self.model = *self.intake.dataset;
+    if (syrisc_measured_open(&self.measured, queue, paths, options->layer, err)) {
+        self.model = *self.measured.dataset;
         self.model.sample = SYRISC_FLOAT32;
-        self.model.optics = syrisc_dataset_optics(self.intake.dataset, self.intake.layer);
+        self.model.optics = syrisc_dataset_optics(self.measured.dataset, self.measured.layer);
         self.model.layer_optics = NULL;
         self.model.empty_beam = NAN;
         if (method->run(&self, options, err) && finish(&self, err))
             report = syrisc_string_finish(&self.report, err);
     }
     syrisc_store_destroy(self.store);
-    syrisc_intake_clear(&self.intake);
+    syrisc_measured_clear(&self.measured);
     free(self.frames);
     free(self.report.data);
     return report;

@@ -40,7 +40,7 @@ struct stepping {
 static bool settle_steps(struct stepping *self, const struct options *options, struct syrisc_error *err)
 {
     struct syrisc_dataset *model = &self->retrieval->model;
-    const struct syrisc_supply *supplies = self->retrieval->intake.supplies;
+    const struct syrisc_supply *supplies = self->retrieval->measured.supplies;
     self->steps = options->steps > 0 ? (size_t)options->steps
                   : model->steps     ? model->steps
                                      : supplies[SYRISC_PROJECTION].count;
@@ -104,36 +104,36 @@ static bool make_weights(struct stepping *self, struct syrisc_error *err)
 static bool prepare(struct stepping *self, const struct options *options, struct syrisc_error *err)
 {
     struct syrisc_retrieval *retrieval = self->retrieval;
-    const struct syrisc_intake *intake = &retrieval->intake;
+    const struct syrisc_measured *measured = &retrieval->measured;
     self->all = syrisc_retrieval_add(retrieval, "contrasts", "", CONTRASTS, &options->common.output);
     self->each[0] = syrisc_retrieval_add(retrieval, "absorption", "", 1, &options->absorption);
     self->each[1] = syrisc_retrieval_add(retrieval, "differential_phase", "rad", 1, &options->phase);
     self->each[2] = syrisc_retrieval_add(retrieval, "dark_field", "", 1, &options->dark_field);
     return syrisc_retrieval_open(retrieval, self->steps, err) &&
-           (self->flat = syrisc_buffer_acquire(intake->queue, TERMS * intake->bytes, err)) &&
-           (self->fit = syrisc_buffer_acquire(intake->queue, TERMS * intake->bytes, err)) &&
-           (self->contrasts = syrisc_calloc(CONTRASTS, intake->bytes, err));
+           (self->flat = syrisc_buffer_acquire(measured->queue, TERMS * measured->bytes, err)) &&
+           (self->fit = syrisc_buffer_acquire(measured->queue, TERMS * measured->bytes, err)) &&
+           (self->contrasts = syrisc_calloc(CONTRASTS, measured->bytes, err));
 }
 
 static bool fit(struct stepping *self, enum syrisc_frame_kind kind, size_t distance, size_t first,
                 size_t count, struct syrisc_error *err)
 {
     struct syrisc_summation summation = {kind, distance, first, count, TERMS, self->steps, self->weights};
-    return syrisc_intake_sum(&self->retrieval->intake, &summation,
-                             kind == SYRISC_FLAT ? self->flat : self->fit, err);
+    return syrisc_measured_sum(&self->retrieval->measured, &summation,
+                               kind == SYRISC_FLAT ? self->flat : self->fit, err);
 }
 
 static bool retrieve_run(struct stepping *self, size_t run, size_t distance, struct syrisc_error *err)
 {
-    const struct syrisc_intake *intake = &self->retrieval->intake;
-    size_t width = intake->dataset->width, height = intake->dataset->height;
+    const struct syrisc_measured *measured = &self->retrieval->measured;
+    size_t width = measured->dataset->width, height = measured->dataset->height;
     bool ok =
         fit(self, SYRISC_PROJECTION, distance, run * self->steps, self->steps, err) &&
-        syrisc_intake_launch(
-            intake, "compare_fits", width, height,
+        syrisc_measured_launch(
+            measured, "compare_fits", width, height,
             SYRISC_ARGUMENTS(SYRISC_BUFFER(self->fit), SYRISC_BUFFER(self->flat), SYRISC_INT2(width, height)),
             err) &&
-        syrisc_queue_read(intake->queue, self->fit, 0, self->contrasts, CONTRASTS * intake->bytes, err) &&
+        syrisc_queue_read(measured->queue, self->fit, 0, self->contrasts, CONTRASTS * measured->bytes, err) &&
         syrisc_retrieval_write(self->retrieval, self->all, run, distance, self->contrasts, err);
     for (size_t i = 0; ok && i < CONTRASTS; i++)
         ok = syrisc_retrieval_write(self->retrieval, self->each[i], run, distance,
@@ -143,24 +143,24 @@ static bool retrieve_run(struct stepping *self, size_t run, size_t distance, str
 
 static bool renew_flat(struct stepping *self, size_t run, size_t distance, struct syrisc_error *err)
 {
-    struct syrisc_intake *intake = &self->retrieval->intake;
-    const struct syrisc_supply *flats = &intake->supplies[SYRISC_FLAT];
+    struct syrisc_measured *measured = &self->retrieval->measured;
+    const struct syrisc_supply *flats = &measured->supplies[SYRISC_FLAT];
     bool is_new;
-    if (!syrisc_intake_begin(intake, distance, run * self->steps, &is_new, err))
+    if (!syrisc_measured_begin(measured, distance, run * self->steps, &is_new, err))
         return false;
     if (flats->used % self->steps)
         return syrisc_refuse(err,
                              "%s has %zu flats for each swept value, which are no whole runs of %zu steps",
                              flats->path, flats->used, self->steps);
     return !is_new || (fit(self, SYRISC_FLAT, distance, flats->first, flats->used, err) &&
-                       syrisc_intake_check_flat(intake, self->flat, err));
+                       syrisc_measured_check_flat(measured, self->flat, err));
 }
 
 static bool retrieve_all(struct stepping *self, struct syrisc_error *err)
 {
-    const struct syrisc_intake *intake = &self->retrieval->intake;
-    for (size_t distance = 0; distance < intake->distance_count; distance++)
-        for (size_t run = 0; run < intake->supplies[SYRISC_PROJECTION].count / self->steps; run++)
+    const struct syrisc_measured *measured = &self->retrieval->measured;
+    for (size_t distance = 0; distance < measured->distance_count; distance++)
+        for (size_t run = 0; run < measured->supplies[SYRISC_PROJECTION].count / self->steps; run++)
             if (!renew_flat(self, run, distance, err) || !retrieve_run(self, run, distance, err))
                 return false;
     return true;

@@ -58,7 +58,7 @@ static bool read_keys(struct syrisc_scan *self, struct syrisc_error *err)
         return syrisc_section_refuse(self->section, "type", err,
                                      "it is required, but missing; add a line such as type = tomography");
     if (!syrisc_key_parse(&keys[0], entry->value, "", details, err))
-        return syrisc_section_blame(self->section, "type", err);
+        return syrisc_section_locate(self->section, "type", err);
     self->type = types[details->type];
     if (!(details->own = syrisc_calloc(1, self->type->size, err)))
         return false;
@@ -96,7 +96,7 @@ static bool find_period(struct syrisc_scan *self, struct syrisc_error *err)
     const struct syrisc_key key = {.name = "period", .form = SYRISC_PAIR, .dimension = SYRISC_LENGTH};
     double periods[2];
     if (!syrisc_key_parse(&key, entry->value, "", periods, err))
-        return syrisc_section_blame(details->stepped->section, "period", err);
+        return syrisc_section_locate(details->stepped->section, "period", err);
     details->period = periods[0];
     return true;
 }
@@ -115,7 +115,7 @@ static bool read_stepping(struct syrisc_scan *self, struct syrisc_error *err)
         return syrisc_section_refuse(self->section, "steps", err,
                                      "it is required with grating, as in steps = 8");
     if (!find_stepped(details, err))
-        return syrisc_section_blame(self->section, "grating", err);
+        return syrisc_section_locate(self->section, "grating", err);
     self->steps = (size_t)details->steps;
     self->periods = details->periods;
     return !isnan(details->period) || find_period(self, err);

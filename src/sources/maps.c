@@ -64,7 +64,7 @@ bool syrisc_source_read_maps(struct syrisc_source *self, struct syrisc_inputs *i
     struct syrisc_stack *stack = syrisc_stack_open(details->settings.flux_map, inputs, err);
     bool ok = stack && read_pages(details, stack, err) && scale_pages(details, err);
     syrisc_stack_destroy(stack);
-    return ok || syrisc_section_blame(self->section, "flux_map", err);
+    return ok || syrisc_section_locate(self->section, "flux_map", err);
 }
 
 void syrisc_source_select_maps(struct syrisc_source *self, const struct syrisc_band *bands)

@@ -210,7 +210,7 @@ struct syrisc_source_point *syrisc_source_points(const struct syrisc_source *sel
                                settings->points[axis], err);
     struct syrisc_source_point *points = ok ? combine(axes, count, err) : NULL;
     if (!points)
-        syrisc_section_blame(self->section, "size", err);
+        syrisc_section_locate(self->section, "size", err);
     free(axes[0].nodes);
     free(axes[1].nodes);
     return points;

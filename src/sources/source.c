@@ -87,7 +87,7 @@ static bool read_choice(const struct syrisc_section *section, const struct syris
 {
     const struct syrisc_entry *entry = syrisc_section_find(section, key->name);
     return !entry || syrisc_key_parse(key, entry->value, section->folder, settings, err) ||
-           syrisc_section_blame(section, key->name, err);
+           syrisc_section_locate(section, key->name, err);
 }
 
 static bool read_keys(struct syrisc_source *self, struct syrisc_error *err)
@@ -184,7 +184,7 @@ static bool find_trajectory(struct syrisc_source *self, const struct syrisc_traj
 {
     const char *name = self->details->settings.trajectory;
     return !name || (self->trajectory = syrisc_trajectories_find(trajectories, name, err)) ||
-           syrisc_section_blame(self->section, "trajectory", err);
+           syrisc_section_locate(self->section, "trajectory", err);
 }
 
 static bool emit(struct syrisc_source *self, const struct syrisc_loader *loader, struct syrisc_error *err)

@@ -68,13 +68,13 @@ static double sum_of_chords(const struct syrisc_balls *balls, const double origi
 static void both_kernels_sum_every_sphere(void **state)
 {
     (void)state;
-    struct syrisc_traits *traits = (struct syrisc_traits *)syrisc_queue_traits(test_queue());
-    bool is_gpu = traits->is_gpu;
+    struct syrisc_device_info *info = (struct syrisc_device_info *)syrisc_queue_info(test_queue());
+    bool is_gpu = info->is_gpu;
     struct test_bodies scene = {0};
     assert_ok(
         test_bodies_read(&scene, PACKING "count = 1500\nsize = 90, 70, 150 um\nrotation = 20, 35, 10 deg\n"));
     for (int round = 0; round < 4; round++) {
-        traits->is_gpu = round / 2;
+        info->is_gpu = round / 2;
         struct syrisc_view view = test_view(45, 37, 0.7 * UM);
         view.diverges = round % 2;
         view.source[2] = -300 * UM;
@@ -88,7 +88,7 @@ static void both_kernels_sum_every_sphere(void **state)
         }
         free(maps);
     }
-    traits->is_gpu = is_gpu;
+    info->is_gpu = is_gpu;
     test_bodies_clear(&scene);
 }
 

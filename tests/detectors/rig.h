@@ -67,8 +67,8 @@ static inline struct syrisc_buffer *rig_sums(const struct rig *self, const long 
     const struct syrisc_finish *finish = &self->finish;
     long size[2], origin[2];
     for (int axis = 0; axis < 2; axis++) {
-        size[axis] = (finish->tile[axis] + 2 * finish->apron[axis]) * finish->oversample[axis];
-        origin[axis] = (first[axis] - finish->apron[axis]) * finish->oversample[axis];
+        size[axis] = (finish->tile[axis] + 2 * finish->halo[axis]) * finish->oversample[axis];
+        origin[axis] = (first[axis] - finish->halo[axis]) * finish->oversample[axis];
     }
     size_t area = size[0] * size[1], count = area * self->detector.bins * self->detector.channels;
     double *values = syrisc_calloc(count, sizeof *values, &test_error);
@@ -127,13 +127,13 @@ static inline double *rig_finish(const struct rig *self, long x, long y, rig_fie
     return values;
 }
 
-/* Gives the tile the apron of an open image. */
+/* Gives the tile the halo of an open image. */
 static inline void rig_open(struct rig *self, long width, long height)
 {
     self->finish.periodic = false;
     self->finish.tile[0] = width;
     self->finish.tile[1] = height;
-    syrisc_detector_apron(&self->detector, self->finish.source_blur, self->finish.apron);
+    syrisc_detector_halo(&self->detector, self->finish.source_blur, self->finish.halo);
 }
 
 /* The largest difference between the open image and its tiles of this size. */

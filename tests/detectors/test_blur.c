@@ -44,14 +44,14 @@ static struct spread spread_of_point(const struct rig *rig, long x, long y)
     return spread;
 }
 
-static void binning_averages_the_tile_within_its_apron(void **state)
+static void binning_averages_the_tile_within_its_halo(void **state)
 {
     (void)state;
     for (long block = 1; block <= 3; block += 2) {
         struct rig rig = {0};
         assert_ok(rig_read(&rig, 7, 5, ""));
         rig.finish.oversample[0] = block;
-        rig.finish.apron[1] = block - 1;
+        rig.finish.halo[1] = block - 1;
         double *image = rig_finish(&rig, 0, 0, rough, NULL);
         for (long i = 0; i < 35; i++) {
             double sum = 0;
@@ -252,7 +252,7 @@ static void bad_blurs_are_refused(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(binning_averages_the_tile_within_its_apron),
+        cmocka_unit_test(binning_averages_the_tile_within_its_halo),
         cmocka_unit_test(gaussians_of_any_width_have_their_variance),
         cmocka_unit_test(blur_acts_before_binning),
         cmocka_unit_test(wide_blurs_are_exact_and_wrap),

@@ -291,7 +291,7 @@ static void gain_flaws_stay_and_zingers_move(void **state)
 static void double_precision_draws_the_same_counts(void **state)
 {
     (void)state;
-    if (!syrisc_queue_traits(test_queue())->has_double)
+    if (!syrisc_queue_info(test_queue())->has_double)
         skip();
     struct rig rig = {0};
     assert_ok(rig_read(&rig, 37, 20, CAMERA "blur = 1 um\nread_noise = 2"));

@@ -152,7 +152,7 @@ static void a_device_without_double_precision_serves(void **state)
 {
     (void)state;
     struct rig *rig = rig_create("devices=0", "41, 37");
-    rig->context->devices[0].device->traits.has_double = false;
+    rig->context->devices[0].device->info.has_double = false;
     assert_ok(syrisc_run_execute(rig->run, &test_error));
     assert_right(rig);
     rig_destroy(rig);

@@ -46,7 +46,7 @@ static void field_behind_two_planes(void **state)
 
 static void narrower_vectors(void **state)
 {
-    size_t *width = &test_queue()->device->traits.vector_width, usual = *width;
+    size_t *width = &test_queue()->device->info.vector_width, usual = *width;
     *width = usual == 8 ? 4 : 8;
     open_grid_with_channels_and_profiles(state);
     field_behind_two_planes(state);
@@ -68,7 +68,7 @@ static void a_field_beyond_the_caches(void **state)
 static void little_local_memory(void **state)
 {
     (void)state;
-    size_t *local_memory = &test_queue()->device->traits.local_memory, usual = *local_memory;
+    size_t *local_memory = &test_queue()->device->info.local_memory, usual = *local_memory;
     *local_memory = 4096;
     check_trial((struct trial){
         .extent = {768, 320}, .periodic = true, .plane_count = 1, .materials = {1}, .distances = {0.5}});
@@ -130,9 +130,9 @@ static void thousands_of_turns_keep_their_phase(void **state)
 static void every_length(void **state)
 {
     (void)state;
-    const struct syrisc_traits *traits = syrisc_queue_traits(test_queue());
+    const struct syrisc_device_info *info = syrisc_queue_info(test_queue());
     for (long length = 16, count = 0; length <= 8192; length += 16) {
-        if (!isfinite(syrisc_fused_propagator.cost(length, traits)))
+        if (!isfinite(syrisc_fused_propagator.cost(length, info)))
             continue;
         struct trial trial = {
             .extent = {2, 2}, .periodic = true, .plane_count = 1, .materials = {1}, .distances = {3}};

@@ -5,15 +5,15 @@
 
 static struct syrisc_resource gpu_with(size_t memory)
 {
-    return (struct syrisc_resource){.traits = {.name = "a GPU",
-                                               .is_gpu = true,
-                                               .has_double = true,
-                                               .memory = memory,
-                                               .max_allocation = memory / 4,
-                                               .local_memory = 48 << 10,
-                                               .max_work_group = 1024,
-                                               .compute_units = 60,
-                                               .vector_width = 1},
+    return (struct syrisc_resource){.info = {.name = "a GPU",
+                                             .is_gpu = true,
+                                             .has_double = true,
+                                             .memory = memory,
+                                             .max_allocation = memory / 4,
+                                             .local_memory = 48 << 10,
+                                             .max_work_group = 1024,
+                                             .compute_units = 60,
+                                             .vector_width = 1},
                                     .queues = 2};
 }
 
@@ -68,11 +68,11 @@ static void tiles_cover_any_image_within_any_memory(void **state)
                         (shot->tiles[axis] - 1) * tile < pixels[axis]);
             assert_near((double)shot->margin[axis], syrisc_wavelength(10) * distance / (2 * 0.25e-12) + 64,
                         1.01);
-            assert_true(shot->propagator->length(&shot->course, axis, &device.traits) >=
+            assert_true(shot->propagator->length(&shot->course, axis, &device.info) >=
                         2 * (tile + shot->margin[axis]));
         }
         assert_true(syrisc_shot_allot(shot, &device).bytes * (shot->single_queue ? 1 : 2) <=
-                    device.traits.memory);
+                    device.info.memory);
         discard(&planned);
     }
 }
@@ -84,7 +84,7 @@ static void large_images_waste_little(void **state)
     struct planned planned = plan(65536, 50001, 0.5, "[simulation]\noversample = 1", device);
     assert_ok(planned.shot);
     for (int axis = 0; axis < 2; axis++) {
-        long length = planned.shot->propagator->length(&planned.shot->course, axis, &device.traits);
+        long length = planned.shot->propagator->length(&planned.shot->course, axis, &device.info);
         assert_true((double)(length * planned.shot->tiles[axis]) < 1.25 * (double)planned.shot->pixels[axis]);
     }
     discard(&planned);
@@ -117,7 +117,7 @@ static void double_precision_needs_a_device_that_has_it(void **state)
 {
     (void)state;
     struct syrisc_resource device = gpu_with(1 << 30);
-    device.traits.has_double = false;
+    device.info.has_double = false;
     struct planned planned;
     assert_refused((planned = plan(64, 64, 0.1, "[simulation]\nprecision = double", device)).shot,
                    "no double");

@@ -152,7 +152,7 @@ static double *expected_of(const struct job *job)
 
 static void assert_demand_holds(const struct syrisc_course *course)
 {
-    struct syrisc_demand demand = type->demand(course, syrisc_queue_traits(test_queue()));
+    struct syrisc_demand demand = type->demand(course, syrisc_queue_info(test_queue()));
     syrisc_device_release_idle(test_device());
     assert_int_equal(syrisc_device_count(test_device(), SYRISC_BUFFERS_IN_USE), 0);
     void *self = type->create(test_queue(), course, BATCH, &test_error);
@@ -164,9 +164,9 @@ static void assert_demand_holds(const struct syrisc_course *course)
 
 static void assert_matches(struct job *job, double tolerance)
 {
-    if (job->course.precision == SYRISC_DOUBLE && !syrisc_queue_traits(test_queue())->has_double)
+    if (job->course.precision == SYRISC_DOUBLE && !syrisc_queue_info(test_queue())->has_double)
         skip();
-    assert_null(type->objection(&job->course, syrisc_queue_traits(test_queue())));
+    assert_null(type->refusal(&job->course, syrisc_queue_info(test_queue())));
     job_fill(job);
     double *actual = run_on(test_queue(), job), *expected = expected_of(job);
     assert_near(reference_distance(actual, expected, result_count(&job->course)), 0, tolerance);
@@ -220,7 +220,7 @@ static void contact_image_needs_no_transform(void **state)
     struct job job;
     job_init(&job, 37, 19, 0, 0);
     job.course.periodic = false;
-    assert_int_equal(type->length(&job.course, 0, syrisc_queue_traits(test_queue())), 37);
+    assert_int_equal(type->length(&job.course, 0, syrisc_queue_info(test_queue())), 37);
     assert_matches(&job, 1e-6);
 }
 
@@ -325,8 +325,8 @@ static void factors_stream_through_a_small_memory(void **state)
     struct syrisc_device *device = syrisc_device_create(id, 2 << 20, &test_error);
     struct syrisc_queue *queue = device ? syrisc_queue_create(device, &test_error) : NULL;
     assert_ok(queue);
-    assert_true(type->demand(&job.course, syrisc_device_traits(device)).fixed <
-                type->demand(&job.course, syrisc_device_traits(test_device())).fixed);
+    assert_true(type->demand(&job.course, syrisc_device_info(device)).fixed <
+                type->demand(&job.course, syrisc_device_info(test_device())).fixed);
     double *actual = run_on(queue, &job), *expected = expected_of(&job);
     assert_near(reference_distance(actual, expected, result_count(&job.course)), 0, 4e-6);
     syrisc_queue_destroy(queue);

@@ -44,7 +44,7 @@ static void host_field_spreads_like_a_gaussian_beam(void **state)
 
 static void a_negative_distance_goes_back(void **state)
 {
-    if (!syrisc_queue_traits(test_queue())->has_double)
+    if (!syrisc_queue_info(test_queue())->has_double)
         skip();
     static double complex field[31 * 16];
     for (size_t i = 0; i < SYRISC_COUNT_OF(field); i++)

@@ -28,7 +28,7 @@ struct syrisc_device *test_device(void)
     if (!count)
         test_fail("%s", syrisc_devices_advice(entries, count));
     for (size_t i = count; i--;)
-        if (entries[i].traits.is_gpu)
+        if (entries[i].info.is_gpu)
             chosen = i;
     device = syrisc_device_create(entries[chosen].id, 0, &test_error);
     free(entries);

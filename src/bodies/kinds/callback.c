@@ -127,7 +127,7 @@ static bool project_band(const struct callback *self, const struct syrisc_cast *
     memset(band->paths, 0, count * sizeof *band->paths);
     if (!self->function(self->user, (const double *)band->rays, count, band->paths)) {
         syrisc_error_set(err, SYRISC_CANCELLED, "the callback stopped the run");
-        return syrisc_section_blame(cast->body->section, NULL, err);
+        return syrisc_section_locate(cast->body->section, NULL, err);
     }
     for (size_t i = 0; i < count; i++) {
         if (!(band->paths[i] >= 0 && band->paths[i] <= SYRISC_MAX_LENGTH))

@@ -56,7 +56,7 @@ static bool load(struct syrisc_body *body, const struct syrisc_loader *loader, s
         return false;
     for (size_t i = 0; i < self->parameters.count; i++)
         if (!parse_parameter(self->parameters.items[i], &self->values[i], err))
-            return syrisc_section_blame(body->section, "parameters", err);
+            return syrisc_section_locate(body->section, "parameters", err);
     char *text = syrisc_text_read(self->file, SYRISC_MAX_KERNEL_BYTES, err);
     if (text && !strstr(text, "thickness"))
         syrisc_refuse(err, "%s must define coord thickness(struct ray ray, global const coord *parameters)",
@@ -64,7 +64,7 @@ static bool load(struct syrisc_body *body, const struct syrisc_loader *loader, s
     else if (text && syrisc_inputs_note(loader->inputs, self->file, err))
         self->source = name_source(self->file, text, err);
     free(text);
-    return self->source || syrisc_section_blame(body->section, "file", err);
+    return self->source || syrisc_section_locate(body->section, "file", err);
 }
 
 static void release(void *shape)
@@ -90,7 +90,7 @@ static bool project(const void *shape, const struct syrisc_cast *cast, struct sy
         .file = "bodies/user_kernel.cl", .precision = cast->precision, .text = self->source};
     if (!*cast->state && !syrisc_kernel_get(cast->queue, &program, "project_user_kernel", err)) {
         err->status = SYRISC_BAD_INPUT;
-        return syrisc_section_blame(cast->body->section, "file", err);
+        return syrisc_section_locate(cast->body->section, "file", err);
     }
     if (!*cast->state &&
         !(*cast->state = syrisc_coords_upload(cast->queue, self->values, footprint(self, 0).total, err)))

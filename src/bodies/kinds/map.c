@@ -126,7 +126,7 @@ static bool load(struct syrisc_body *body, const struct syrisc_loader *loader, s
     struct syrisc_stack_shape shape;
     const size_t most[2] = {SYRISC_MAX_PIXELS_PER_AXIS, SYRISC_MAX_PIXELS_PER_AXIS};
     if (!(self->values = syrisc_picture_read(&shape, self->file, most, loader->inputs, err)))
-        return syrisc_section_blame(body->section, "file", err);
+        return syrisc_section_locate(body->section, "file", err);
     self->size[0] = shape.width;
     self->size[1] = shape.height;
     for (int axis = 0; axis < 2; axis++)

@@ -68,13 +68,13 @@ static bool load(struct syrisc_body *body, const struct syrisc_loader *loader, s
     if (!isnan(self->origin_point[0]) && syrisc_section_find(section, "origin"))
         return syrisc_section_refuse(section, "origin_point", err, "give either this or origin, not both");
     if (!syrisc_mesh_read(&surface->mesh, self->file, loader->inputs, err))
-        return syrisc_section_blame(section, "file", err);
+        return syrisc_section_locate(section, "file", err);
     if (self->objects.count && !syrisc_mesh_select(&surface->mesh, &self->objects, err))
-        return syrisc_section_blame(section, "objects", err);
+        return syrisc_section_locate(section, "objects", err);
     if (!place(self, err))
-        return syrisc_section_blame(section, "unit", err);
+        return syrisc_section_locate(section, "unit", err);
     if (!syrisc_surface_prepare(surface, err))
-        return syrisc_section_blame(section, "file", err);
+        return syrisc_section_locate(section, "file", err);
     return !surface->open_edges ||
            syrisc_section_warn(
                section, "file", loader->warnings, err,

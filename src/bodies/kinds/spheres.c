@@ -89,7 +89,7 @@ static bool sweep(const struct syrisc_balls *self, const struct syrisc_cast *cas
     struct syrisc_program program = {
         .file = "bodies/spheres.cl", .precision = cast->precision, .options = "-DSCATTER=0"};
     size_t rows = (size_t)(cast->high[1] - cast->low[1]);
-    size_t band = SYRISC_MAX(syrisc_divide_up(rows, 16 * syrisc_queue_traits(cast->queue)->compute_units), 4);
+    size_t band = SYRISC_MAX(syrisc_divide_up(rows, 16 * syrisc_queue_info(cast->queue)->compute_units), 4);
     return syrisc_cast_launch(
         cast, &program, "sweep_spheres", (struct syrisc_range){{syrisc_divide_up(rows, band)}, {1}},
         SYRISC_ARGUMENTS(SYRISC_BUFFER(state->balls), SYRISC_INT(self->item_count), SYRISC_INT(self->depth),
@@ -161,8 +161,8 @@ static bool project(const void *shape, const struct syrisc_cast *cast, struct sy
     if (!syrisc_queue_write(cast->queue, state->leaves, 0, state->visible,
                             state->visible_count * sizeof *state->visible, err))
         return false;
-    return syrisc_queue_traits(cast->queue)->is_gpu ? scatter(shape, cast, state, err)
-                                                    : sweep(shape, cast, state, err);
+    return syrisc_queue_info(cast->queue)->is_gpu ? scatter(shape, cast, state, err)
+                                                  : sweep(shape, cast, state, err);
 }
 
 const struct syrisc_body_type syrisc_spheres_body = {

@@ -196,7 +196,7 @@ static bool load(struct syrisc_body *body, const struct syrisc_loader *loader, s
     struct syrisc_labels labels = {0};
     if (self->labels.count && !syrisc_labels_parse(&labels, &self->labels, body, loader, err)) {
         free(labels.ranges);
-        return syrisc_section_blame(body->section, "labels", err);
+        return syrisc_section_locate(body->section, "labels", err);
     }
     double sums[2] = {0};
     struct syrisc_stack *stack = open_stack(self, loader->inputs, err);
@@ -205,7 +205,7 @@ static bool load(struct syrisc_body *body, const struct syrisc_loader *loader, s
     syrisc_stack_destroy(stack);
     free(labels.ranges);
     return ok ? warn(self, body->section, sums, loader->warnings, err)
-              : syrisc_section_blame(body->section, "file", err);
+              : syrisc_section_locate(body->section, "file", err);
 }
 
 static void release(void *shape)

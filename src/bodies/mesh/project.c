@@ -92,7 +92,7 @@ static bool fit_tree(const struct syrisc_mesh *mesh, const struct syrisc_cast *c
                      const struct syrisc_program *program, struct syrisc_error *err)
 {
     struct syrisc_buffer **buffers = ((struct state *)*cast->state)->buffers;
-    size_t group = syrisc_queue_traits(cast->queue)->max_work_group >= 64 ? 64 : 1;
+    size_t group = syrisc_queue_info(cast->queue)->max_work_group >= 64 ? 64 : 1;
     if (!syrisc_cast_launch(cast, program, "place_vertices", list_range(mesh->vertex_count, group),
                             SYRISC_ARGUMENTS(SYRISC_BUFFER(buffers[VERTICES]), SYRISC_INT(mesh->vertex_count),
                                              SYRISC_BUFFER(buffers[POINTS])),
@@ -117,7 +117,7 @@ static bool trace(const struct syrisc_mesh *mesh, const struct syrisc_cast *cast
 {
     struct syrisc_buffer **buffers = ((struct state *)*cast->state)->buffers;
     size_t first_leaf = syrisc_tree_leaves(mesh->triangle_count).first;
-    size_t side = packet == 1 && syrisc_queue_traits(cast->queue)->max_work_group >= 64 ? 8 : 1;
+    size_t side = packet == 1 && syrisc_queue_info(cast->queue)->max_work_group >= 64 ? 8 : 1;
     struct syrisc_range range = {.local = {side, side}};
     struct syrisc_cast part = *cast;
     for (part.low[1] = cast->low[1]; part.low[1] < cast->high[1]; part.low[1] = part.high[1])
@@ -143,8 +143,8 @@ bool syrisc_surface_project(const struct syrisc_surface *self, const struct syri
     if (!check_source(self, cast, err) ||
         (!*cast->state && !(*cast->state = upload(&self->mesh, cast->queue, err))))
         return false;
-    const struct syrisc_traits *traits = syrisc_queue_traits(cast->queue);
-    bool in_packets = traits->is_cpu && !traits->is_gpu;
+    const struct syrisc_device_info *info = syrisc_queue_info(cast->queue);
+    bool in_packets = info->is_cpu && !info->is_gpu;
     struct syrisc_program program = {.file = "bodies/mesh.cl",
                                      .precision = cast->precision,
                                      .options = in_packets ? OPTIONS(CPU_PACKET, 255) : OPTIONS(1, 24)};

@@ -161,7 +161,7 @@ static bool load(void *state, struct syrisc_detector *detector, const struct syr
                                      "its yield is not known; add one, such as yield = 20 /keV");
     if (self->yield_table &&
         !syrisc_measurement_read(&self->yields, self->yield_table, SYRISC_BY_ENERGY, loader->inputs, err))
-        return syrisc_section_blame(section, "yield_table", err);
+        return syrisc_section_locate(section, "yield_table", err);
     return syrisc_light_efficiency(&self->light, section, loader, &self->efficiency, err);
 }
 

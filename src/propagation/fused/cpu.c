@@ -22,9 +22,9 @@ struct stage {
     cl_int forward_twiddles, inverse_twiddles;
 };
 
-static size_t width_of(const struct syrisc_traits *traits)
+static size_t width_of(const struct syrisc_device_info *info)
 {
-    return traits->vector_width >= 16 ? 16 : traits->vector_width >= 8 ? 8 : 4;
+    return info->vector_width >= 16 ? 16 : info->vector_width >= 8 ? 8 : 4;
 }
 
 static int largest_radix_in(int number)
@@ -35,9 +35,9 @@ static int largest_radix_in(int number)
     return radix;
 }
 
-static bool cpu_shape(int length, const struct syrisc_traits *traits, struct syrisc_fused_shape *shape)
+static bool cpu_shape(int length, const struct syrisc_device_info *info, struct syrisc_fused_shape *shape)
 {
-    (void)traits;
+    (void)info;
     /* The outer stage must span whole blocks, of any width. */
     if (length % 16 || length == 16)
         return false;
@@ -76,19 +76,19 @@ static size_t twiddles_bytes(const struct syrisc_fused_shape *shape)
 }
 
 /* Each worker has a strip of waves, and one of sums for each of two channels, and a chunk. */
-static size_t scratch_bytes(int longest, const struct syrisc_traits *traits)
+static size_t scratch_bytes(int longest, const struct syrisc_device_info *info)
 {
-    return traits->compute_units * (2 * (size_t)longest + MOST_RADIX * (width_of(traits) + GAP)) *
-           width_of(traits) * sizeof(cl_float2);
+    return info->compute_units * (2 * (size_t)longest + MOST_RADIX * (width_of(info) + GAP)) *
+           width_of(info) * sizeof(cl_float2);
 }
 
 static void cpu_demand(const struct syrisc_course *course, const struct syrisc_fused_shape shapes[2],
-                       const struct syrisc_traits *traits, struct syrisc_demand *demand)
+                       const struct syrisc_device_info *info, struct syrisc_demand *demand)
 {
     (void)course;
     for (int axis = 0; axis < 2; axis++)
         syrisc_fused_count_buffer(demand, twiddles_bytes(&shapes[axis]));
-    syrisc_fused_count_buffer(demand, scratch_bytes(SYRISC_MAX(shapes[0].length, shapes[1].length), traits));
+    syrisc_fused_count_buffer(demand, scratch_bytes(SYRISC_MAX(shapes[0].length, shapes[1].length), info));
     demand->fixed += 2 * sizeof(struct stage[SYRISC_FUSED_MOST_STAGES]) + sizeof(cl_int);
     size_t affordable = SYRISC_MAX(BATCH_BYTES / demand->per_energy, LEAST_BATCH);
     demand->best_batch = SYRISC_MAX(CACHED_BYTES / demand->per_energy, SYRISC_MIN(affordable, GOOD_BATCH));
@@ -118,7 +118,7 @@ static bool cpu_prepare(struct syrisc_fused *self, size_t batch, struct syrisc_e
 {
     (void)batch;
     int longest = SYRISC_MAX(self->axes[0].shape.length, self->axes[1].shape.length);
-    size_t bytes = scratch_bytes(longest, syrisc_queue_traits(self->queue));
+    size_t bytes = scratch_bytes(longest, syrisc_queue_info(self->queue));
     return prepare_axis(self->queue, &self->axes[0], err) && prepare_axis(self->queue, &self->axes[1], err) &&
            (self->scratch = syrisc_buffer_acquire(self->queue, bytes, err)) &&
            (self->counter = syrisc_buffer_upload(self->queue, &(cl_int){0}, sizeof(cl_int), err));
@@ -128,7 +128,7 @@ static struct syrisc_kernel *kernel_of(struct syrisc_fused *self, const char *na
 {
     char options[96];
     snprintf(options, sizeof options, "-DWIDTH=%zu -DINNER=%d -DMAX_RADIX=%d -DGAP=%d -cl-denorms-are-zero",
-             width_of(syrisc_queue_traits(self->queue)), INNER, MOST_RADIX, GAP);
+             width_of(syrisc_queue_info(self->queue)), INNER, MOST_RADIX, GAP);
     struct syrisc_program program = {.file = "fused/cpu.cl", .options = options};
     return syrisc_kernel_get(self->queue, &program, name, err);
 }
@@ -137,7 +137,7 @@ static bool cpu_pack(struct syrisc_fused *self, const struct syrisc_buffer *maps
                      struct syrisc_buffer *packed, const size_t size[2], struct syrisc_error *err)
 {
     const struct syrisc_axis *axes = self->course->axes;
-    size_t strips = syrisc_divide_up(axes[1].extent, width_of(syrisc_queue_traits(self->queue)));
+    size_t strips = syrisc_divide_up(axes[1].extent, width_of(syrisc_queue_info(self->queue)));
     return syrisc_kernel_launch(
         kernel_of(self, "fused_pack", err), (struct syrisc_range){{strips, count}, {1, 1}},
         SYRISC_ARGUMENTS(SYRISC_BUFFER(maps), SYRISC_INT2(axes[0].extent, axes[1].extent), SYRISC_INT(axis),
@@ -156,17 +156,17 @@ static int piece_of(const struct syrisc_fused_shape *shape, size_t width)
 
 static bool cpu_run(struct syrisc_fused *self, struct syrisc_fused_pass pass, struct syrisc_error *err)
 {
-    const struct syrisc_traits *traits = syrisc_queue_traits(self->queue);
+    const struct syrisc_device_info *info = syrisc_queue_info(self->queue);
     const struct syrisc_fused_axis *axis = &self->axes[pass.numbers.along_y];
     size_t bytes = (size_t)pass.numbers.energy_count * pass.numbers.field_size * sizeof(cl_float2);
     /* Only vectors of 16 fill a cache line at once. */
-    pass.numbers.streams = pass.numbers.is_first && bytes > CACHED_BYTES && width_of(traits) == 16;
+    pass.numbers.streams = pass.numbers.is_first && bytes > CACHED_BYTES && width_of(info) == 16;
     struct syrisc_recording recording = pass.recording ? *pass.recording : (struct syrisc_recording){0};
     return syrisc_kernel_launch(
-        kernel_of(self, "fused_pass", err), (struct syrisc_range){{traits->compute_units}, {1}},
+        kernel_of(self, "fused_pass", err), (struct syrisc_range){{info->compute_units}, {1}},
         SYRISC_ARGUMENTS(SYRISC_VALUE(pass.numbers), SYRISC_BUFFER(pass.next_field),
                          SYRISC_BUFFER(axis->twiddles), SYRISC_BUFFER(axis->stages),
-                         SYRISC_INT(piece_of(&axis->shape, width_of(traits))), SYRISC_BUFFER(self->scratch),
+                         SYRISC_INT(piece_of(&axis->shape, width_of(info))), SYRISC_BUFFER(self->scratch),
                          SYRISC_BUFFER(self->counter), SYRISC_BUFFER(pass.arrival),
                          SYRISC_BUFFER(pass.departure), SYRISC_BUFFER(pass.maps),
                          SYRISC_BUFFER(self->materials), SYRISC_BUFFER(self->weights),

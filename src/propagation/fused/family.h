@@ -65,14 +65,14 @@ struct syrisc_fused_family {
 
     /* These need no device. */
     /* False where the device cannot transform that length, whose prime factors are 2, 3 and 5. */
-    bool (*shape)(int length, const struct syrisc_traits *traits, struct syrisc_fused_shape *shape);
+    bool (*shape)(int length, const struct syrisc_device_info *info, struct syrisc_fused_shape *shape);
     /* The side of the field's square blocks. */
-    size_t (*block)(const struct syrisc_traits *traits);
+    size_t (*block)(const struct syrisc_device_info *info);
     /* The frequency that a forward transform leaves at a position. */
     int (*frequency)(const struct syrisc_fused_shape *shape, int position);
     /* Sets the best batch, and adds what `prepare` takes. */
     void (*demand)(const struct syrisc_course *course, const struct syrisc_fused_shape shapes[2],
-                   const struct syrisc_traits *traits, struct syrisc_demand *demand);
+                   const struct syrisc_device_info *info, struct syrisc_demand *demand);
 
     /* Makes twiddles and scratch memory. */
     bool (*prepare)(struct syrisc_fused *self, size_t batch, struct syrisc_error *err);
@@ -87,13 +87,13 @@ extern const struct syrisc_fused_family syrisc_fused_gpu, syrisc_fused_cpu;
 /* ---- lengths.c ---- */
 
 /* The family that suits the device, unless SYRISC_KERNELS is gpu or cpu. */
-const struct syrisc_fused_family *syrisc_fused_family_for(const struct syrisc_traits *traits);
+const struct syrisc_fused_family *syrisc_fused_family_for(const struct syrisc_device_info *info);
 /* False where the family cannot transform that length on the device. */
 bool syrisc_fused_shape_of(const struct syrisc_fused_family *family, long length,
-                           const struct syrisc_traits *traits, struct syrisc_fused_shape *shape);
+                           const struct syrisc_device_info *info, struct syrisc_fused_shape *shape);
 /* The quickest shape that serves an axis; false where there is none. */
 bool syrisc_fused_choose(const struct syrisc_fused_family *family, const struct syrisc_course *course,
-                         int axis, const struct syrisc_traits *traits, struct syrisc_fused_shape *shape);
+                         int axis, const struct syrisc_device_info *info, struct syrisc_fused_shape *shape);
 
 /* ---- tables.c ---- */
 

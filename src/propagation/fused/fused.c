@@ -53,13 +53,13 @@ static size_t largest_maps_bytes(const struct syrisc_course *course,
 }
 
 static bool choose_shapes(const struct syrisc_fused_family *family, const struct syrisc_course *course,
-                          const struct syrisc_traits *traits, struct syrisc_fused_shape shapes[2])
+                          const struct syrisc_device_info *info, struct syrisc_fused_shape shapes[2])
 {
-    return syrisc_fused_choose(family, course, 0, traits, &shapes[0]) &&
-           syrisc_fused_choose(family, course, 1, traits, &shapes[1]);
+    return syrisc_fused_choose(family, course, 0, info, &shapes[0]) &&
+           syrisc_fused_choose(family, course, 1, info, &shapes[1]);
 }
 
-static const char *fused_objection(const struct syrisc_course *course, const struct syrisc_traits *traits)
+static const char *fused_refusal(const struct syrisc_course *course, const struct syrisc_device_info *info)
 {
     struct syrisc_fused_shape shape;
     if (course->precision != SYRISC_SINGLE)
@@ -68,33 +68,31 @@ static const char *fused_objection(const struct syrisc_course *course, const str
         return "it serves the fresnel propagator only";
     if (!syrisc_course_is_separable(course))
         return "this filter does not separate into x and y";
-    if (!syrisc_fused_family_for(traits)->shape(32, traits, &shape))
+    if (!syrisc_fused_family_for(info)->shape(32, info, &shape))
         return "the device's work-groups are too small";
     return NULL;
 }
 
-static long fused_length(const struct syrisc_course *course, int axis, const struct syrisc_traits *traits)
+static long fused_length(const struct syrisc_course *course, int axis, const struct syrisc_device_info *info)
 {
     struct syrisc_fused_shape shape;
-    return syrisc_fused_choose(syrisc_fused_family_for(traits), course, axis, traits, &shape) ? shape.length
-                                                                                              : 0;
+    return syrisc_fused_choose(syrisc_fused_family_for(info), course, axis, info, &shape) ? shape.length : 0;
 }
 
-static double fused_cost(long length, const struct syrisc_traits *traits)
+static double fused_cost(long length, const struct syrisc_device_info *info)
 {
     struct syrisc_fused_shape shape;
-    return syrisc_fused_shape_of(syrisc_fused_family_for(traits), length, traits, &shape) ? shape.cost
-                                                                                          : INFINITY;
+    return syrisc_fused_shape_of(syrisc_fused_family_for(info), length, info, &shape) ? shape.cost : INFINITY;
 }
 
 static struct syrisc_demand fused_demand(const struct syrisc_course *course,
-                                         const struct syrisc_traits *traits)
+                                         const struct syrisc_device_info *info)
 {
-    const struct syrisc_fused_family *family = syrisc_fused_family_for(traits);
+    const struct syrisc_fused_family *family = syrisc_fused_family_for(info);
     struct syrisc_fused_shape shapes[2];
-    if (!choose_shapes(family, course, traits, shapes))
+    if (!choose_shapes(family, course, info, shapes))
         return (struct syrisc_demand){.fixed = SIZE_MAX / 2, .largest = SIZE_MAX / 2, .best_batch = 1};
-    size_t block = family->block(traits), field_bytes = field_size(course, block) * sizeof(cl_float2);
+    size_t block = family->block(info), field_bytes = field_size(course, block) * sizeof(cl_float2);
     struct syrisc_demand demand = {.per_energy = field_count(family, course) * field_bytes,
                                    .largest = field_bytes};
     for (size_t plane = 0; course->keeps_maps && plane < course->plane_count; plane++)
@@ -102,8 +100,8 @@ static struct syrisc_demand fused_demand(const struct syrisc_course *course,
     if (!course->keeps_maps)
         syrisc_fused_count_buffer(&demand, largest_maps_bytes(course, shapes, block));
     syrisc_fused_tables_demand(course, shapes, &demand);
-    family->demand(course, shapes, traits, &demand);
-    size_t most = SYRISC_MIN(course->energy_count, traits->max_allocation / field_bytes);
+    family->demand(course, shapes, info, &demand);
+    size_t most = SYRISC_MIN(course->energy_count, info->max_allocation / field_bytes);
     demand.best_batch = SYRISC_MAX(SYRISC_MIN(demand.best_batch, most), 1);
     return demand;
 }
@@ -136,7 +134,7 @@ static void fused_destroy(void *object)
 
 static size_t block_of(const struct syrisc_fused *self)
 {
-    return self->family->block(syrisc_queue_traits(self->queue));
+    return self->family->block(syrisc_queue_info(self->queue));
 }
 
 static bool acquire(struct syrisc_fused *self, struct syrisc_buffer **buffer, size_t bytes,
@@ -148,14 +146,14 @@ static bool acquire(struct syrisc_fused *self, struct syrisc_buffer **buffer, si
 static bool set_up(struct syrisc_fused *self, size_t batch, struct syrisc_error *err)
 {
     const struct syrisc_course *course = self->course;
-    const struct syrisc_traits *traits = syrisc_queue_traits(self->queue);
-    const char *objection = fused_objection(course, traits);
+    const struct syrisc_device_info *info = syrisc_queue_info(self->queue);
+    const char *refusal = fused_refusal(course, info);
     struct syrisc_fused_shape shapes[2];
-    if (objection)
-        return syrisc_refuse(err, "the fused propagator cannot be used: %s", objection);
-    if (!choose_shapes(self->family, course, traits, shapes))
+    if (refusal)
+        return syrisc_refuse(err, "the fused propagator cannot be used: %s", refusal);
+    if (!choose_shapes(self->family, course, info, shapes))
         return syrisc_refuse(err, "%ld x %ld samples are too many for the fused propagator on %s",
-                             course->axes[0].extent, course->axes[1].extent, traits->name);
+                             course->axes[0].extent, course->axes[1].extent, info->name);
     self->axes[0].shape = shapes[0];
     self->axes[1].shape = shapes[1];
     if (!(self->planes = syrisc_calloc(course->plane_count, sizeof *self->planes, err)))
@@ -179,7 +177,7 @@ static void *fused_create(struct syrisc_queue *queue, const struct syrisc_course
     struct syrisc_fused *self = syrisc_calloc(1, sizeof *self, err);
     if (!self)
         return NULL;
-    self->family = syrisc_fused_family_for(syrisc_queue_traits(queue));
+    self->family = syrisc_fused_family_for(syrisc_queue_info(queue));
     self->queue = queue;
     self->course = course;
     if (set_up(self, batch, err))
@@ -262,7 +260,7 @@ static bool fused_record(void *object, struct syrisc_batch batch, const struct s
 
 const struct syrisc_propagator_type syrisc_fused_propagator = {
     .name = "fused",
-    .objection = fused_objection,
+    .refusal = fused_refusal,
     .length = fused_length,
     .cost = fused_cost,
     .demand = fused_demand,

@@ -17,9 +17,9 @@ static const size_t BATCH_BYTES = (size_t)3 << 30;
 /* What a work-group spends on taking up a share, in the time of one energy. */
 static const double SHARE_COST_TO_CROSS = 0.2, SHARE_COST_TO_RECORD = 0.6;
 
-static size_t gpu_block(const struct syrisc_traits *traits)
+static size_t gpu_block(const struct syrisc_device_info *info)
 {
-    (void)traits;
+    (void)info;
     return BLOCK;
 }
 
@@ -32,9 +32,9 @@ static int gpu_frequency(const struct syrisc_fused_shape *shape, int position)
 /* Into how many shares to split the energies. Work-groups run in waves, and more shares fill a lone or a last
  * wave, which takes at least half the time of a full one. */
 static size_t best_shares(const struct syrisc_fused_shape *shape, size_t lines, size_t energies,
-                          double share_cost, const struct syrisc_traits *traits)
+                          double share_cost, const struct syrisc_device_info *info)
 {
-    size_t groups = syrisc_divide_up(lines, shape->lines), slots = traits->compute_units * shape->groups,
+    size_t groups = syrisc_divide_up(lines, shape->lines), slots = info->compute_units * shape->groups,
            best = 1;
     double least_time = INFINITY;
     for (size_t shares = 1; shares <= energies && (shares - 1) * groups < ENOUGH_WAVES * slots; shares++) {
@@ -49,18 +49,18 @@ static size_t best_shares(const struct syrisc_fused_shape *shape, size_t lines, 
 }
 
 static size_t shares_to_record(const struct syrisc_course *course, const struct syrisc_fused_shape *shape,
-                               const struct syrisc_traits *traits)
+                               const struct syrisc_device_info *info)
 {
     size_t energies = SYRISC_MIN(course->energy_count, USUAL_BATCH);
-    return best_shares(shape, course->axes[1].keep_count, energies, SHARE_COST_TO_RECORD, traits);
+    return best_shares(shape, course->axes[1].keep_count, energies, SHARE_COST_TO_RECORD, info);
 }
 
 /* The image of one share; 0 where there is only one. */
 static size_t share_bytes(const struct syrisc_course *course, const struct syrisc_fused_shape *shape,
-                          const struct syrisc_traits *traits)
+                          const struct syrisc_device_info *info)
 {
     const struct syrisc_axis *axes = course->axes;
-    if (course->wants_field || shares_to_record(course, shape, traits) == 1)
+    if (course->wants_field || shares_to_record(course, shape, info) == 1)
         return 0;
     return course->channels * axes[0].keep_count * axes[1].keep_count * sizeof(cl_float);
 }
@@ -72,19 +72,19 @@ static size_t twiddles_bytes(const struct syrisc_fused_shape *shape)
 }
 
 static void gpu_demand(const struct syrisc_course *course, const struct syrisc_fused_shape shapes[2],
-                       const struct syrisc_traits *traits, struct syrisc_demand *demand)
+                       const struct syrisc_device_info *info, struct syrisc_demand *demand)
 {
     for (int axis = 0; axis < 2; axis++)
         syrisc_fused_count_buffer(demand, twiddles_bytes(&shapes[axis]));
     demand->best_batch = SYRISC_MAX(BATCH_BYTES / demand->per_energy, LEAST_BATCH);
-    demand->per_energy += share_bytes(course, &shapes[0], traits);
+    demand->per_energy += share_bytes(course, &shapes[0], info);
 }
 
 static bool prepare_axis(struct syrisc_queue *queue, struct syrisc_fused_axis *axis, struct syrisc_error *err)
 {
     struct syrisc_fused_shape *shape = &axis->shape;
     int outer = shape->radices[0], items = syrisc_fused_items(shape);
-    syrisc_fused_pad_box(shape, syrisc_queue_traits(queue));
+    syrisc_fused_pad_box(shape, syrisc_queue_info(queue));
     cl_float2 *table = syrisc_calloc(1, twiddles_bytes(shape), err);
     if (!table)
         return false;
@@ -99,10 +99,10 @@ static bool prepare_axis(struct syrisc_queue *queue, struct syrisc_fused_axis *a
 
 static bool gpu_prepare(struct syrisc_fused *self, size_t batch, struct syrisc_error *err)
 {
-    const struct syrisc_traits *traits = syrisc_queue_traits(self->queue);
+    const struct syrisc_device_info *info = syrisc_queue_info(self->queue);
     const struct syrisc_fused_shape *shape = &self->axes[0].shape;
-    size_t shares = SYRISC_MIN(batch, shares_to_record(self->course, shape, traits));
-    size_t bytes = shares * share_bytes(self->course, shape, traits);
+    size_t shares = SYRISC_MIN(batch, shares_to_record(self->course, shape, info));
+    size_t bytes = shares * share_bytes(self->course, shape, info);
     return prepare_axis(self->queue, &self->axes[0], err) && prepare_axis(self->queue, &self->axes[1], err) &&
            (!bytes || (self->scratch = syrisc_buffer_acquire(self->queue, bytes, err)));
 }
@@ -162,7 +162,7 @@ static struct syrisc_kernel *pass_kernel(struct syrisc_fused *self, const struct
 {
     const struct syrisc_fused_shape *shape = &self->axes[pass->numbers.along_y].shape;
     struct syrisc_string text = {0};
-    describe_shape(&text, shape, syrisc_queue_traits(self->queue)->is_nvidia);
+    describe_shape(&text, shape, syrisc_queue_info(self->queue)->is_nvidia);
     describe_pass(&text, pass, syrisc_fused_items(shape));
     char *options = syrisc_string_finish(&text, err);
     if (!options)
@@ -205,10 +205,10 @@ static bool gpu_run(struct syrisc_fused *self, struct syrisc_fused_pass pass, st
     struct syrisc_fused_numbers *numbers = &pass.numbers;
     const struct syrisc_fused_axis *axis = &self->axes[numbers->along_y];
     const struct syrisc_fused_shape *shape = &axis->shape;
-    const struct syrisc_traits *traits = syrisc_queue_traits(self->queue);
-    size_t shares = pass.recording ? shares_to_record(self->course, shape, traits)
+    const struct syrisc_device_info *info = syrisc_queue_info(self->queue);
+    size_t shares = pass.recording ? shares_to_record(self->course, shape, info)
                                    : best_shares(shape, numbers->line_count, numbers->energy_count,
-                                                 SHARE_COST_TO_CROSS, traits);
+                                                 SHARE_COST_TO_CROSS, info);
     numbers->share = (cl_int)syrisc_divide_up(numbers->energy_count, shares);
     size_t items = (size_t)syrisc_fused_items(shape) * shape->lines;
     size_t groups = syrisc_divide_up(numbers->first_line % shape->lines + numbers->line_count, shape->lines);

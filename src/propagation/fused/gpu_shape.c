@@ -19,9 +19,10 @@ static size_t cell_bytes(const struct syrisc_fused_shape *shape)
 }
 
 /* A driver may keep a few bytes for itself. */
-static bool fits(const struct syrisc_fused_shape *shape, int slab_pitch, const struct syrisc_traits *traits)
+static bool fits(const struct syrisc_fused_shape *shape, int slab_pitch,
+                 const struct syrisc_device_info *info)
 {
-    return cell_bytes(shape) * shape->lines * shape->radices[0] * slab_pitch + 64 <= traits->local_memory;
+    return cell_bytes(shape) * shape->lines * shape->radices[0] * slab_pitch + 64 <= info->local_memory;
 }
 
 /* The cycles that local memory takes to give each work-item its cell at low * low_step + high * high_step. */
@@ -42,11 +43,11 @@ static int bank_cycles(const struct syrisc_fused_shape *shape, int low_step, int
     return cycles;
 }
 
-void syrisc_fused_pad_box(struct syrisc_fused_shape *shape, const struct syrisc_traits *traits)
+void syrisc_fused_pad_box(struct syrisc_fused_shape *shape, const struct syrisc_device_info *info)
 {
     int outer = shape->radices[0], middle = shape->radices[1], fewest = INT32_MAX;
     for (int row = outer; row < outer + 8; row++) {
-        for (int slab = row * middle; slab < row * middle + 16 && fits(shape, slab, traits); slab++) {
+        for (int slab = row * middle; slab < row * middle + 16 && fits(shape, slab, info); slab++) {
             int cycles = bank_cycles(shape, 1, row) + bank_cycles(shape, slab, row);
             if (middle > 1)
                 cycles += bank_cycles(shape, slab, 1) + bank_cycles(shape, 1, slab);
@@ -84,22 +85,23 @@ static double cost_of(const struct syrisc_fused_shape *shape, int resident)
     return work * traffic * idle_lanes * sqrt(fmax((double)ENOUGH_SAMPLES / resident, 1));
 }
 
-static bool fit(int outer, int middle, int lines, const struct syrisc_traits *traits,
+static bool fit(int outer, int middle, int lines, const struct syrisc_device_info *info,
                 struct syrisc_fused_shape *shape)
 {
     int items = outer * middle;
     *shape = (struct syrisc_fused_shape){
         .length = items * outer, .stage_count = 3, .radices = {outer, middle, outer}, .lines = lines};
-    shape->in_halves = lines == 1 && !fits(shape, items + 1, traits);
+    shape->in_halves = lines == 1 && !fits(shape, items + 1, info);
     int resident = share_registers(shape);
-    if (!resident || (size_t)items * lines > traits->max_work_group ||
-        !fits(shape, items + !shape->in_halves, traits))
+    if (!resident || (size_t)items * lines > info->max_work_group ||
+        !fits(shape, items + !shape->in_halves, info))
         return false;
     shape->cost = cost_of(shape, resident);
     return true;
 }
 
-bool syrisc_fused_gpu_shape(int length, const struct syrisc_traits *traits, struct syrisc_fused_shape *shape)
+bool syrisc_fused_gpu_shape(int length, const struct syrisc_device_info *info,
+                            struct syrisc_fused_shape *shape)
 {
     bool found = false;
     for (int outer = 4; outer <= 32; outer += 4) {
@@ -108,7 +110,7 @@ bool syrisc_fused_gpu_shape(int length, const struct syrisc_traits *traits, stru
             continue;
         for (int lines = 1; lines <= MOST_LINES; lines *= 2) {
             struct syrisc_fused_shape candidate;
-            if (fit(outer, middle, lines, traits, &candidate) && (!found || candidate.cost < shape->cost)) {
+            if (fit(outer, middle, lines, info, &candidate) && (!found || candidate.cost < shape->cost)) {
                 *shape = candidate;
                 found = true;
             }

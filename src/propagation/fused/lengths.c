@@ -5,14 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-const struct syrisc_fused_family *syrisc_fused_family_for(const struct syrisc_traits *traits)
+const struct syrisc_fused_family *syrisc_fused_family_for(const struct syrisc_device_info *info)
 {
     const char *wish = getenv("SYRISC_KERNELS");
     if (wish && !strcmp(wish, "gpu"))
         return &syrisc_fused_gpu;
     if (wish && !strcmp(wish, "cpu"))
         return &syrisc_fused_cpu;
-    return traits->is_cpu ? &syrisc_fused_cpu : &syrisc_fused_gpu;
+    return info->is_cpu ? &syrisc_fused_cpu : &syrisc_fused_gpu;
 }
 
 static bool is_smooth(long length)
@@ -24,22 +24,21 @@ static bool is_smooth(long length)
 }
 
 bool syrisc_fused_shape_of(const struct syrisc_fused_family *family, long length,
-                           const struct syrisc_traits *traits, struct syrisc_fused_shape *shape)
+                           const struct syrisc_device_info *info, struct syrisc_fused_shape *shape)
 {
-    return length <= SYRISC_FUSED_LONGEST && is_smooth(length) && family->shape((int)length, traits, shape);
+    return length <= SYRISC_FUSED_LONGEST && is_smooth(length) && family->shape((int)length, info, shape);
 }
 
 bool syrisc_fused_choose(const struct syrisc_fused_family *family, const struct syrisc_course *course,
-                         int axis, const struct syrisc_traits *traits, struct syrisc_fused_shape *shape)
+                         int axis, const struct syrisc_device_info *info, struct syrisc_fused_shape *shape)
 {
-    if (course->periodic && syrisc_fused_shape_of(family, course->axes[axis].extent, traits, shape))
+    if (course->periodic && syrisc_fused_shape_of(family, course->axes[axis].extent, info, shape))
         return true;
     double least_time = INFINITY;
     for (long length = syrisc_least_length(course, axis);
          length <= SYRISC_FUSED_LONGEST && length < least_time; length++) {
         struct syrisc_fused_shape candidate;
-        if (syrisc_fused_shape_of(family, length, traits, &candidate) &&
-            length * candidate.cost < least_time) {
+        if (syrisc_fused_shape_of(family, length, info, &candidate) && length * candidate.cost < least_time) {
             least_time = length * candidate.cost;
             *shape = candidate;
         }

@@ -27,10 +27,10 @@ struct syrisc_fft {
     size_t plan_count, plan_capacity;
 };
 
-long syrisc_fft_longest(enum syrisc_precision precision, const struct syrisc_traits *traits)
+long syrisc_fft_longest(enum syrisc_precision precision, const struct syrisc_device_info *info)
 {
     size_t bytes = 32768;
-    while (bytes > traits->local_memory && bytes > 4096)
+    while (bytes > info->local_memory && bytes > 4096)
         bytes /= 2;
     return (long)(bytes / (2 * syrisc_real_size(precision)));
 }

@@ -3,7 +3,7 @@
 #include "compute/queue.h"
 
 /* The longest line that clFFT transforms in one kernel, and so without scratch memory. */
-long syrisc_fft_longest(enum syrisc_precision precision, const struct syrisc_traits *traits);
+long syrisc_fft_longest(enum syrisc_precision precision, const struct syrisc_device_info *info);
 
 /* clFFT keeps its compiled programs, and with them their OpenCL contexts, while it has holders. Every
  * transform is one. Thread-safe. */

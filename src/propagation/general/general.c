@@ -19,9 +19,9 @@ struct general {
     struct syrisc_buffer *weights;
 };
 
-static const char *general_objection(const struct syrisc_course *course, const struct syrisc_traits *traits)
+static const char *general_refusal(const struct syrisc_course *course, const struct syrisc_device_info *info)
 {
-    if (course->precision == SYRISC_DOUBLE && !traits->has_double)
+    if (course->precision == SYRISC_DOUBLE && !info->has_double)
         return "the device has no double precision";
     if (course->method == SYRISC_ANGULAR_SPECTRUM && course->smoothing.real_space)
         return "the exact propagator has no real-space kernel";
@@ -30,9 +30,10 @@ static const char *general_objection(const struct syrisc_course *course, const s
     return NULL;
 }
 
-static long general_length(const struct syrisc_course *course, int axis, const struct syrisc_traits *traits)
+static long general_length(const struct syrisc_course *course, int axis,
+                           const struct syrisc_device_info *info)
 {
-    return syrisc_hops_shape(course, traits).lines[axis].length;
+    return syrisc_hops_shape(course, info).lines[axis].length;
 }
 
 static size_t map_reals(const struct syrisc_course *course)
@@ -66,17 +67,17 @@ static size_t weights_bytes(const struct syrisc_course *course)
 }
 
 static struct syrisc_demand general_demand(const struct syrisc_course *course,
-                                           const struct syrisc_traits *traits)
+                                           const struct syrisc_device_info *info)
 {
-    struct syrisc_demand demand = syrisc_hops_demand(course, traits);
+    struct syrisc_demand demand = syrisc_hops_demand(course, info);
     if (course->method == SYRISC_ZOOM) {
-        struct syrisc_demand zoom = syrisc_zoom_demand(course, traits);
+        struct syrisc_demand zoom = syrisc_zoom_demand(course, info);
         demand.per_energy += zoom.per_energy;
         demand.largest = SYRISC_MAX(demand.largest, zoom.largest);
     }
     size_t samples = SYRISC_MAX(demand.largest / (2 * syrisc_real_size(course->precision)), 1);
-    size_t batch = (traits->is_cpu ? CPU_BATCH_SAMPLES : GPU_BATCH_SAMPLES) / samples;
-    batch = SYRISC_MIN(batch, traits->max_allocation / SYRISC_MAX(demand.largest, 1));
+    size_t batch = (info->is_cpu ? CPU_BATCH_SAMPLES : GPU_BATCH_SAMPLES) / samples;
+    batch = SYRISC_MIN(batch, info->max_allocation / SYRISC_MAX(demand.largest, 1));
     demand.best_batch = SYRISC_MAX(SYRISC_MIN(batch, MOST_BATCH), 1);
     demand.fixed += maps_bytes(course) + optics_bytes(course) + weights_bytes(course) + POOL_ROUNDING;
     demand.largest = SYRISC_MAX(demand.largest, SYRISC_MAX(maps_bytes(course), optics_bytes(course)));
@@ -136,7 +137,7 @@ static void *general_create(struct syrisc_queue *queue, const struct syrisc_cour
     if (!self)
         return NULL;
     *self = (struct general){.queue = queue, .course = course};
-    struct syrisc_grid_shape shape = syrisc_hops_shape(course, syrisc_queue_traits(queue));
+    struct syrisc_grid_shape shape = syrisc_hops_shape(course, syrisc_queue_info(queue));
     if ((self->first_map = syrisc_calloc(course->plane_count, sizeof *self->first_map, err)) &&
         (self->maps = syrisc_buffer_acquire(queue, maps_bytes(course), err)) && upload_optics(self, err) &&
         upload_weights(self, err) && (self->grid = syrisc_grid_create(queue, &shape, batch, err)) &&
@@ -171,7 +172,7 @@ static bool transmit(struct general *self, size_t plane, struct syrisc_batch bat
     long length = grid->shape.lines[0].length;
     grid->first_row = 0;
     grid->rows = grid->shape.extent[1];
-    size_t run = syrisc_queue_traits(self->queue)->is_cpu ? 8 : 1; /* the kernel's RUN */
+    size_t run = syrisc_queue_info(self->queue)->is_cpu ? 8 : 1; /* the kernel's RUN */
     return syrisc_kernel_launch(
         syrisc_general_kernel(self->queue, course->precision, "transmit", err),
         (struct syrisc_range){.global = {syrisc_divide_up(length, run), grid->rows, batch.count}},
@@ -223,7 +224,7 @@ static bool general_record(void *state, struct syrisc_batch batch, const struct 
 
 const struct syrisc_propagator_type syrisc_general_propagator = {
     .name = "clfft",
-    .objection = general_objection,
+    .refusal = general_refusal,
     .length = general_length,
     .cost = syrisc_line_cost,
     .demand = general_demand,

@@ -5,12 +5,12 @@
 
 struct syrisc_grid_shape syrisc_grid_shape(const long extent[2], bool periodic, bool transforms,
                                            enum syrisc_precision precision,
-                                           const struct syrisc_traits *traits)
+                                           const struct syrisc_device_info *info)
 {
     struct syrisc_grid_shape shape = {
         {extent[0], extent[1]}, .precision = precision, .transforms = transforms};
     for (int axis = 0; axis < 2; axis++) {
-        shape.lines[axis] = syrisc_line_shape(extent[axis], periodic, precision, traits);
+        shape.lines[axis] = syrisc_line_shape(extent[axis], periodic, precision, info);
         if (!transforms && shape.lines[axis].bins)
             shape.lines[axis] = (struct syrisc_line_shape){extent[axis], extent[axis]};
     }
@@ -36,20 +36,20 @@ size_t syrisc_grid_table_bytes(const struct syrisc_grid_shape *shape)
 }
 
 bool syrisc_grid_check_room(const struct syrisc_grid_shape *shape, size_t other,
-                            const struct syrisc_traits *traits, struct syrisc_error *err)
+                            const struct syrisc_device_info *info, struct syrisc_error *err)
 {
     if (!shape->lines[0].bins || !shape->lines[1].bins)
         return syrisc_refuse(err, "with its margins, the grid is too long to transform");
     size_t image = syrisc_grid_image_bytes(shape), spectrum = syrisc_grid_spectrum_bytes(shape);
     size_t total = image + spectrum + syrisc_grid_table_bytes(shape) + other;
-    if (total <= traits->memory && SYRISC_MAX(image, spectrum) <= traits->max_allocation)
+    if (total <= info->memory && SYRISC_MAX(image, spectrum) <= info->max_allocation)
         return true;
     return syrisc_refuse(err,
                          "a grid of %ld x %ld samples, margins included, needs %s, but %s has %s and one "
                          "buffer holds at most %s",
                          shape->extent[0], shape->extent[1], syrisc_show_bytes((double)total).text,
-                         traits->name, syrisc_show_bytes((double)traits->memory).text,
-                         syrisc_show_bytes((double)traits->max_allocation).text);
+                         info->name, syrisc_show_bytes((double)info->memory).text,
+                         syrisc_show_bytes((double)info->max_allocation).text);
 }
 
 static bool make_frequencies(struct syrisc_grid *self, struct syrisc_error *err)

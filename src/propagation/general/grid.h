@@ -24,7 +24,7 @@ struct syrisc_grid {
 
 struct syrisc_grid_shape syrisc_grid_shape(const long extent[2], bool periodic, bool transforms,
                                            enum syrisc_precision precision,
-                                           const struct syrisc_traits *traits);
+                                           const struct syrisc_device_info *info);
 /* Of one layer. */
 size_t syrisc_grid_image_bytes(const struct syrisc_grid_shape *shape);
 size_t syrisc_grid_spectrum_bytes(const struct syrisc_grid_shape *shape);
@@ -39,7 +39,7 @@ static inline size_t syrisc_grid_table_count(const struct syrisc_grid_shape *sha
 
 /* Refuses, as bad input, one layer that the device has no room for beside `other` bytes. */
 bool syrisc_grid_check_room(const struct syrisc_grid_shape *shape, size_t other,
-                            const struct syrisc_traits *traits, struct syrisc_error *err);
+                            const struct syrisc_device_info *info, struct syrisc_error *err);
 
 struct syrisc_grid *syrisc_grid_create(struct syrisc_queue *queue, const struct syrisc_grid_shape *shape,
                                        size_t layers, struct syrisc_error *err);

@@ -23,13 +23,13 @@ struct syrisc_hops {
 };
 
 struct syrisc_grid_shape syrisc_hops_shape(const struct syrisc_course *course,
-                                           const struct syrisc_traits *traits)
+                                           const struct syrisc_device_info *info)
 {
     bool transforms = false;
     for (size_t plane = 0; plane < course->plane_count && !transforms; plane++)
         transforms = syrisc_plane_hops(course, plane);
     return syrisc_grid_shape((long[]){course->axes[0].extent, course->axes[1].extent}, course->periodic,
-                             transforms, course->precision, traits);
+                             transforms, course->precision, info);
 }
 
 /* Slices lie equally far apart only to rounding. */
@@ -62,21 +62,21 @@ static size_t row_bytes(const struct syrisc_grid_shape *shape)
 
 /* 0 where they do not all fit. */
 static size_t resident_rows(const struct syrisc_course *course, const struct syrisc_grid_shape *shape,
-                            const struct syrisc_traits *traits)
+                            const struct syrisc_device_info *info)
 {
     size_t rows = count_runs(course, NULL) * course->energy_count;
-    size_t room = SYRISC_MIN(SYRISC_MIN(traits->memory / 8, traits->max_allocation), MOST_RESIDENT_BYTES);
+    size_t room = SYRISC_MIN(SYRISC_MIN(info->memory / 8, info->max_allocation), MOST_RESIDENT_BYTES);
     return row_bytes(shape) && rows <= room / row_bytes(shape) ? rows : 0;
 }
 
 struct syrisc_demand syrisc_hops_demand(const struct syrisc_course *course,
-                                        const struct syrisc_traits *traits)
+                                        const struct syrisc_device_info *info)
 {
-    struct syrisc_grid_shape shape = syrisc_hops_shape(course, traits);
+    struct syrisc_grid_shape shape = syrisc_hops_shape(course, info);
     size_t image = syrisc_grid_image_bytes(&shape), spectrum = syrisc_grid_spectrum_bytes(&shape);
     struct syrisc_demand demand = {.per_energy = image + spectrum, .largest = SYRISC_MAX(image, spectrum)};
     if (shape.transforms) {
-        size_t resident = resident_rows(course, &shape, traits) * row_bytes(&shape);
+        size_t resident = resident_rows(course, &shape, info) * row_bytes(&shape);
         demand.fixed = syrisc_grid_table_bytes(&shape) + resident;
         demand.per_energy += resident ? 0 : row_bytes(&shape);
     }
@@ -90,7 +90,7 @@ struct syrisc_hops *syrisc_hops_create(struct syrisc_grid *grid, const struct sy
     if (!self)
         return NULL;
     *self = (struct syrisc_hops){.grid = grid, .course = course};
-    size_t resident = resident_rows(course, &grid->shape, syrisc_queue_traits(grid->queue));
+    size_t resident = resident_rows(course, &grid->shape, syrisc_queue_info(grid->queue));
     size_t rows = resident ? resident : batch, count = syrisc_grid_table_count(&grid->shape);
     if ((resident && !(self->runs = syrisc_calloc(course->plane_count, sizeof *self->runs, err))) ||
         !(self->rows = syrisc_calloc(rows, sizeof *self->rows, err)) ||

@@ -11,10 +11,10 @@ static inline bool syrisc_plane_hops(const struct syrisc_course *course, size_t 
 }
 
 struct syrisc_grid_shape syrisc_hops_shape(const struct syrisc_course *course,
-                                           const struct syrisc_traits *traits);
+                                           const struct syrisc_device_info *info);
 /* For the grid and the factors. */
 struct syrisc_demand syrisc_hops_demand(const struct syrisc_course *course,
-                                        const struct syrisc_traits *traits);
+                                        const struct syrisc_device_info *info);
 
 struct syrisc_hops;
 

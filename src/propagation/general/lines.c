@@ -49,19 +49,19 @@ static long fast_length(long least)
 }
 
 struct syrisc_line_shape syrisc_line_shape(long extent, bool periodic, enum syrisc_precision precision,
-                                           const struct syrisc_traits *traits)
+                                           const struct syrisc_device_info *info)
 {
     if (extent < 1 || extent > LONGEST_LINE)
         return (struct syrisc_line_shape){0};
     if (!periodic)
         return (struct syrisc_line_shape){fast_length(extent), fast_length(extent)};
-    bool direct = has_factors_up_to(extent, 13) && core_of(extent) <= syrisc_fft_longest(precision, traits);
+    bool direct = has_factors_up_to(extent, 13) && core_of(extent) <= syrisc_fft_longest(precision, info);
     return (struct syrisc_line_shape){extent, direct ? extent : fast_length(2 * extent - 1)};
 }
 
-double syrisc_line_cost(long length, const struct syrisc_traits *traits)
+double syrisc_line_cost(long length, const struct syrisc_device_info *info)
 {
-    (void)traits;
+    (void)info;
     return (has_factors_up_to(length, 2) ? 1 : 1.15) * (0.5 + log2((double)length) / 16);
 }
 
@@ -163,7 +163,7 @@ static bool split(const struct syrisc_lines *self, struct block block, long span
                   struct syrisc_error *err)
 {
     static const char *const names[2][2] = {{"join_4", "join_16"}, {"split_4", "split_16"}};
-    long pack = syrisc_queue_traits(self->queue)->is_cpu ? CPU_PACK : 1;
+    long pack = syrisc_queue_info(self->queue)->is_cpu ? CPU_PACK : 1;
     struct syrisc_range range = {.global = {self->shape.length / (parts * pack), block.rows, block.layers}};
     return syrisc_kernel_launch(
         syrisc_general_kernel(self->queue, self->precision, names[forward][parts > RADIX], err), range,

@@ -10,9 +10,9 @@ struct syrisc_line_shape {
 
 /* An open line is padded to a fast length; a periodic one keeps its period. */
 struct syrisc_line_shape syrisc_line_shape(long extent, bool periodic, enum syrisc_precision precision,
-                                           const struct syrisc_traits *traits);
+                                           const struct syrisc_device_info *info);
 /* The time per stored sample, relative to the best lengths. */
-double syrisc_line_cost(long length, const struct syrisc_traits *traits);
+double syrisc_line_cost(long length, const struct syrisc_device_info *info);
 /* No less than the device memory of its tables. */
 static inline size_t syrisc_line_table_bytes(struct syrisc_line_shape shape, enum syrisc_precision precision)
 {

@@ -36,9 +36,9 @@ static size_t matrix_bytes(const struct syrisc_course *course, long rows, long c
 }
 
 struct syrisc_demand syrisc_zoom_demand(const struct syrisc_course *course,
-                                        const struct syrisc_traits *traits)
+                                        const struct syrisc_device_info *info)
 {
-    (void)traits;
+    (void)info;
     const struct syrisc_axis *x = &course->axes[0], *y = &course->axes[1];
     const long shapes[][2] = {{x->keep_count, x->extent},
                               {y->keep_count, y->extent},
@@ -66,7 +66,7 @@ struct syrisc_zoom *syrisc_zoom_create(struct syrisc_queue *queue, const struct 
     *self = (struct syrisc_zoom){.queue = queue, .course = course};
     const struct syrisc_axis *x = &course->axes[0], *y = &course->axes[1];
     struct syrisc_grid_shape shape = syrisc_grid_shape((long[]){x->keep_count, y->keep_count}, false, false,
-                                                       course->precision, syrisc_queue_traits(queue));
+                                                       course->precision, syrisc_queue_info(queue));
     if ((self->matrices[0] =
              syrisc_buffer_acquire(queue, batch * matrix_bytes(course, x->keep_count, x->extent, 1), err)) &&
         (self->matrices[1] =

@@ -7,7 +7,7 @@
 /* The floating-point operations of both products, for one energy. */
 double syrisc_zoom_operations(const struct syrisc_course *course);
 struct syrisc_demand syrisc_zoom_demand(const struct syrisc_course *course,
-                                        const struct syrisc_traits *traits);
+                                        const struct syrisc_device_info *info);
 
 struct syrisc_zoom;
 

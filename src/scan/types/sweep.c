@@ -52,9 +52,9 @@ static bool load(struct syrisc_scan *scan, const struct syrisc_loader *loader, s
     (void)loader;
     struct sweep *self = scan->details->own;
     if (!split_key(self, err))
-        return syrisc_section_blame(scan->section, "key", err);
+        return syrisc_section_locate(scan->section, "key", err);
     if (!read_values(self, err))
-        return syrisc_section_blame(scan->section, "values", err);
+        return syrisc_section_locate(scan->section, "values", err);
     if (!syrisc_section_find(scan->section, "interval"))
         scan->details->interval = 0;
     scan->sweeps = true;
@@ -104,7 +104,7 @@ bool syrisc_scan_apply_sweep(const struct syrisc_scan *self, const struct syrisc
     double values[3] = {0};
     size_t count = 1;
     if (sweep->component >= 0 && !read_components(sweep, document, values, &count, err))
-        return syrisc_section_blame(self->section, "component", err);
+        return syrisc_section_locate(self->section, "component", err);
     values[SYRISC_MAX(sweep->component, 0)] = frame->value;
     struct syrisc_string string = {0};
     for (size_t i = 0; i < count; i++)
@@ -113,7 +113,7 @@ bool syrisc_scan_apply_sweep(const struct syrisc_scan *self, const struct syrisc
     char *text = syrisc_string_finish(&string, err);
     bool ok = text && syrisc_document_set(document, sweep->key, sweep->name, text, err);
     free(text);
-    return ok || syrisc_section_blame(self->section, "key", err);
+    return ok || syrisc_section_locate(self->section, "key", err);
 }
 
 const struct syrisc_scan_type syrisc_sweep_scan = {

@@ -74,7 +74,7 @@ static bool read_file(struct ideal *self, const struct syrisc_source_request *re
               syrisc_listing_parse(&self->listing, text, self->spectrum, self->spectrum_values, err);
     free(text);
     if (!ok)
-        return syrisc_section_blame(request->source->section, "spectrum", err);
+        return syrisc_section_locate(request->source->section, "spectrum", err);
     return !self->listing.doubt || self->spectrum_values != SYRISC_UNSTATED ||
            syrisc_section_warn(request->source->section, "spectrum", loader->warnings, err, "%s: %s",
                                self->spectrum, self->listing.doubt);

@@ -92,7 +92,7 @@ static bool emit(void *tube, const struct syrisc_source_request *request, struct
                                      "\"%.40s\" is no element from Mg to Bi; use W, Mo, Cu or the like",
                                      self->anode);
     if (!find_window(self, request->loader->materials, err))
-        return syrisc_section_blame(source->section, "window", err);
+        return syrisc_section_locate(source->section, "window", err);
     emission->is_absolute = !isnan(self->current);
     if (emission->is_absolute && isinf(source->distance))
         return syrisc_section_refuse(

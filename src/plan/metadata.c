@@ -1,4 +1,4 @@
-#include "plan/conditions.h"
+#include "plan/metadata.h"
 #include "base/memory.h"
 
 #include <string.h>
@@ -31,7 +31,7 @@ static double bin_energy(const struct syrisc_shot *shot, size_t bin)
     return photons > 0 ? sum / photons : NAN;
 }
 
-static bool record_optics(struct syrisc_conditions *self, const struct syrisc_shot *shot,
+static bool record_optics(struct syrisc_metadata *self, const struct syrisc_shot *shot,
                           struct syrisc_dataset *dataset, struct syrisc_error *err)
 {
     const struct syrisc_specimen *specimen = &shot->specimen;
@@ -72,8 +72,8 @@ static double empty_beam(const struct syrisc_shot *shot)
     return level;
 }
 
-bool syrisc_conditions_record(struct syrisc_conditions *self, const struct syrisc_shot *shot,
-                              struct syrisc_dataset *dataset, struct syrisc_error *err)
+bool syrisc_metadata_record(struct syrisc_metadata *self, const struct syrisc_shot *shot,
+                            struct syrisc_dataset *dataset, struct syrisc_error *err)
 {
     const struct syrisc_experiment *experiment = shot->experiment;
     const struct syrisc_detector *detector = &experiment->detector;
@@ -108,8 +108,8 @@ static void narrow_optics(struct syrisc_optics *optics, struct syrisc_optics oth
     narrow(&optics->beta, other.beta);
 }
 
-void syrisc_conditions_narrow(struct syrisc_conditions *self, struct syrisc_dataset *dataset,
-                              const struct syrisc_dataset *other)
+void syrisc_metadata_narrow(struct syrisc_metadata *self, struct syrisc_dataset *dataset,
+                            const struct syrisc_dataset *other)
 {
     for (size_t i = 0; i < dataset->distance_count; i++)
         narrow(&self->distances[i], other->distances[i]);
@@ -125,7 +125,7 @@ void syrisc_conditions_narrow(struct syrisc_conditions *self, struct syrisc_data
         self->material[0] = '\0';
 }
 
-void syrisc_conditions_clear(struct syrisc_conditions *self)
+void syrisc_metadata_clear(struct syrisc_metadata *self)
 {
     free(self->distances);
     free(self->layer_optics);

@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-bool syrisc_section_blame(const struct syrisc_section *self, const char *key, struct syrisc_error *err)
+bool syrisc_section_locate(const struct syrisc_section *self, const char *key, struct syrisc_error *err)
 {
     if (!self)
         return key ? syrisc_error_prefix(err, "%s", key) : false;
@@ -26,6 +26,6 @@ bool syrisc_section_warn(const struct syrisc_section *self, const char *key, str
     va_start(arguments, format);
     vsnprintf(warning.message, sizeof warning.message, format, arguments);
     va_end(arguments);
-    syrisc_section_blame(self, key, &warning);
+    syrisc_section_locate(self, key, &warning);
     return syrisc_texts_add(warnings, err, "%s", warning.message);
 }

@@ -4,9 +4,9 @@
 #include <string.h>
 #include <strings.h>
 
-struct syrisc_phrase syrisc_phrase_of(const char *text)
+struct syrisc_substring syrisc_substring_of(const char *text)
 {
-    return (struct syrisc_phrase){text, strlen(text)};
+    return (struct syrisc_substring){text, strlen(text)};
 }
 
 size_t syrisc_blank_length(const char *text, size_t available)
@@ -25,49 +25,49 @@ size_t syrisc_blank_length(const char *text, size_t available)
     return 0;
 }
 
-struct syrisc_phrase syrisc_phrase_trim(struct syrisc_phrase phrase)
+struct syrisc_substring syrisc_substring_trim(struct syrisc_substring part)
 {
-    size_t first = phrase.length, end = phrase.length;
-    for (size_t i = 0; i < phrase.length;) {
-        size_t blank = syrisc_blank_length(phrase.text + i, phrase.length - i);
+    size_t first = part.length, end = part.length;
+    for (size_t i = 0; i < part.length;) {
+        size_t blank = syrisc_blank_length(part.text + i, part.length - i);
         if (!blank) {
             first = SYRISC_MIN(first, i);
             end = i + 1;
         }
         i += blank ? blank : 1;
     }
-    return (struct syrisc_phrase){phrase.text + first, end - first};
+    return (struct syrisc_substring){part.text + first, end - first};
 }
 
-bool syrisc_phrase_is(struct syrisc_phrase phrase, const char *word)
+bool syrisc_substring_is(struct syrisc_substring part, const char *word)
 {
-    return strlen(word) == phrase.length && !strncasecmp(phrase.text, word, phrase.length);
+    return strlen(word) == part.length && !strncasecmp(part.text, word, part.length);
 }
 
-int syrisc_phrase_shown(struct syrisc_phrase phrase)
+int syrisc_substring_shown(struct syrisc_substring part)
 {
-    size_t length = SYRISC_MIN(phrase.length, 60);
-    while (length && length < phrase.length && (phrase.text[length] & 0xC0) == 0x80)
+    size_t length = SYRISC_MIN(part.length, 60);
+    while (length && length < part.length && (part.text[length] & 0xC0) == 0x80)
         length--;
     return (int)length;
 }
 
-char *syrisc_phrase_copy(struct syrisc_phrase phrase, struct syrisc_error *err)
+char *syrisc_substring_copy(struct syrisc_substring part, struct syrisc_error *err)
 {
-    char *copy = syrisc_calloc(phrase.length + 1, 1, err);
+    char *copy = syrisc_calloc(part.length + 1, 1, err);
     if (copy)
-        memcpy(copy, phrase.text, phrase.length);
+        memcpy(copy, part.text, part.length);
     return copy;
 }
 
-struct syrisc_phrase syrisc_phrase_uncomment(struct syrisc_phrase value)
+struct syrisc_substring syrisc_substring_uncomment(struct syrisc_substring value)
 {
     bool item_begins = true, after_blank = false;
     for (size_t i = 0; i < value.length;) {
         const char *at = value.text + i;
         size_t left = value.length - i, blank = syrisc_blank_length(at, left);
         if (after_blank && (*at == ';' || *at == '#'))
-            return (struct syrisc_phrase){value.text, i};
+            return (struct syrisc_substring){value.text, i};
         const char *closing =
             item_begins && (*at == '"' || *at == '\'') ? memchr(at + 1, *at, left - 1) : NULL;
         i += closing ? (size_t)(closing - at) + 1 : blank ? blank : 1;

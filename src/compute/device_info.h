@@ -5,7 +5,7 @@
 
 enum syrisc_precision { SYRISC_SINGLE, SYRISC_DOUBLE };
 
-struct syrisc_traits {
+struct syrisc_device_info {
     char name[128], platform[128], driver[128];
     unsigned vendor;
     bool is_cpu, is_gpu, is_nvidia, is_pocl;
@@ -20,7 +20,7 @@ static inline size_t syrisc_real_size(enum syrisc_precision precision)
 }
 
 /* The driver and the display need some of a GPU; the system and other programs need much of the host. */
-static inline size_t syrisc_usable_memory(const struct syrisc_traits *traits)
+static inline size_t syrisc_usable_memory(const struct syrisc_device_info *info)
 {
-    return traits->is_cpu ? traits->memory / 2 : traits->memory / 8 * 7;
+    return info->is_cpu ? info->memory / 2 : info->memory / 8 * 7;
 }

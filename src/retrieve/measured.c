@@ -1,4 +1,4 @@
-#include "retrieve/intake.h"
+#include "retrieve/measured.h"
 
 #include "base/memory.h"
 #include "base/string.h"
@@ -14,7 +14,7 @@ static size_t count_distances(const struct syrisc_dataset *dataset)
     return SYRISC_MAX(dataset->distance_count, 1);
 }
 
-static bool open_supply(struct syrisc_intake *self, enum syrisc_frame_kind kind, const char *path,
+static bool open_supply(struct syrisc_measured *self, enum syrisc_frame_kind kind, const char *path,
                         struct syrisc_error *err)
 {
     struct syrisc_supply *supply = &self->supplies[kind];
@@ -55,7 +55,7 @@ static bool open_supply(struct syrisc_intake *self, enum syrisc_frame_kind kind,
     return true;
 }
 
-static bool choose_layer(struct syrisc_intake *self, long layer, struct syrisc_error *err)
+static bool choose_layer(struct syrisc_measured *self, long layer, struct syrisc_error *err)
 {
     const char *path = self->supplies[SYRISC_PROJECTION].path;
     size_t layers = self->dataset->layers;
@@ -68,15 +68,15 @@ static bool choose_layer(struct syrisc_intake *self, long layer, struct syrisc_e
                          layer);
 }
 
-static bool allocate(struct syrisc_intake *self, struct syrisc_error *err)
+static bool allocate(struct syrisc_measured *self, struct syrisc_error *err)
 {
-    const struct syrisc_traits *traits = syrisc_queue_traits(self->queue);
+    const struct syrisc_device_info *info = syrisc_queue_info(self->queue);
     double bytes = (double)self->dataset->width * (double)self->dataset->height * sizeof(float);
-    if (MOST_IMAGES * bytes > (double)traits->memory || 3 * bytes > (double)traits->max_allocation)
+    if (MOST_IMAGES * bytes > (double)info->memory || 3 * bytes > (double)info->max_allocation)
         return syrisc_refuse(err, "images of %zu x %zu pixels need %s, which is too much for the %s of %s",
                              self->dataset->width, self->dataset->height,
                              syrisc_show_bytes(MOST_IMAGES * bytes).text,
-                             syrisc_show_bytes((double)traits->memory).text, traits->name);
+                             syrisc_show_bytes((double)info->memory).text, info->name);
     self->bytes = (size_t)bytes;
     return (self->pixels = syrisc_calloc(self->bytes, 1, err)) &&
            (self->frame = syrisc_buffer_acquire(self->queue, self->bytes, err)) &&
@@ -84,10 +84,10 @@ static bool allocate(struct syrisc_intake *self, struct syrisc_error *err)
             (self->dark = syrisc_buffer_acquire(self->queue, self->bytes, err)));
 }
 
-bool syrisc_intake_open(struct syrisc_intake *self, struct syrisc_queue *queue, const char *const paths[3],
-                        long layer, struct syrisc_error *err)
+bool syrisc_measured_open(struct syrisc_measured *self, struct syrisc_queue *queue,
+                          const char *const paths[3], long layer, struct syrisc_error *err)
 {
-    *self = (struct syrisc_intake){.queue = queue};
+    *self = (struct syrisc_measured){.queue = queue};
     for (int kind = SYRISC_PROJECTION; kind <= SYRISC_DARK; kind++)
         if (!open_supply(self, kind, paths[kind], err))
             return false;
@@ -95,7 +95,7 @@ bool syrisc_intake_open(struct syrisc_intake *self, struct syrisc_queue *queue, 
     return choose_layer(self, layer, err) && allocate(self, err);
 }
 
-void syrisc_intake_clear(struct syrisc_intake *self)
+void syrisc_measured_clear(struct syrisc_measured *self)
 {
     for (int kind = SYRISC_PROJECTION; kind <= SYRISC_DARK; kind++)
         if (kind == SYRISC_PROJECTION ||
@@ -104,19 +104,19 @@ void syrisc_intake_clear(struct syrisc_intake *self)
     syrisc_buffer_release(self->frame);
     syrisc_buffer_release(self->dark);
     free(self->pixels);
-    *self = (struct syrisc_intake){0};
+    *self = (struct syrisc_measured){0};
 }
 
-bool syrisc_intake_launch(const struct syrisc_intake *self, const char *name, size_t width, size_t height,
-                          const struct syrisc_argument *arguments, struct syrisc_error *err)
+bool syrisc_measured_launch(const struct syrisc_measured *self, const char *name, size_t width, size_t height,
+                            const struct syrisc_argument *arguments, struct syrisc_error *err)
 {
     struct syrisc_program program = {.file = "retrieve/retrieve.cl"};
     return syrisc_kernel_launch(syrisc_kernel_get(self->queue, &program, name, err),
                                 (struct syrisc_range){.global = {width, height}}, arguments, err);
 }
 
-bool syrisc_intake_sum(struct syrisc_intake *self, const struct syrisc_summation *summation,
-                       struct syrisc_buffer *sums, struct syrisc_error *err)
+bool syrisc_measured_sum(struct syrisc_measured *self, const struct syrisc_summation *summation,
+                         struct syrisc_buffer *sums, struct syrisc_error *err)
 {
     const struct syrisc_supply *supply = &self->supplies[summation->kind];
     size_t width = self->dataset->width, height = self->dataset->height;
@@ -130,22 +130,22 @@ bool syrisc_intake_sum(struct syrisc_intake *self, const struct syrisc_summation
         if (!syrisc_reader_read_plane(supply->reader, supply->kind, summation->first + i, plane, self->pixels,
                                       err) ||
             !syrisc_queue_write(self->queue, self->frame, 0, self->pixels, self->bytes, err) ||
-            !syrisc_intake_launch(self, "add_frame", width, height,
-                                  SYRISC_ARGUMENTS(SYRISC_BUFFER(sums), SYRISC_INT2(width, height),
-                                                   SYRISC_INT(summation->parts), SYRISC_BUFFER(self->frame),
-                                                   SYRISC_BUFFER(sums == self->dark ? NULL : self->dark),
-                                                   SYRISC_VALUE(weights), SYRISC_INT(i == 0)),
-                                  err))
+            !syrisc_measured_launch(self, "add_frame", width, height,
+                                    SYRISC_ARGUMENTS(SYRISC_BUFFER(sums), SYRISC_INT2(width, height),
+                                                     SYRISC_INT(summation->parts), SYRISC_BUFFER(self->frame),
+                                                     SYRISC_BUFFER(sums == self->dark ? NULL : self->dark),
+                                                     SYRISC_VALUE(weights), SYRISC_INT(i == 0)),
+                                    err))
             return false;
     }
     return true;
 }
 
-bool syrisc_intake_mean(struct syrisc_intake *self, enum syrisc_frame_kind kind, size_t distance,
-                        size_t first, size_t count, struct syrisc_buffer *mean, struct syrisc_error *err)
+bool syrisc_measured_mean(struct syrisc_measured *self, enum syrisc_frame_kind kind, size_t distance,
+                          size_t first, size_t count, struct syrisc_buffer *mean, struct syrisc_error *err)
 {
     struct syrisc_summation summation = {kind, distance, first, count, 1, 1, &(double){1}};
-    return syrisc_intake_sum(self, &summation, mean, err);
+    return syrisc_measured_sum(self, &summation, mean, err);
 }
 
 static double value_of(const struct syrisc_supply *supply, size_t frame)
@@ -153,7 +153,7 @@ static double value_of(const struct syrisc_supply *supply, size_t frame)
     return syrisc_reader_frame(supply->reader, supply->kind, frame)->value;
 }
 
-static bool pick(struct syrisc_intake *self, enum syrisc_frame_kind kind, double value,
+static bool pick(struct syrisc_measured *self, enum syrisc_frame_kind kind, double value,
                  struct syrisc_error *err)
 {
     struct syrisc_supply *supply = &self->supplies[kind];
@@ -171,8 +171,8 @@ static bool pick(struct syrisc_intake *self, enum syrisc_frame_kind kind, double
                          kind == SYRISC_FLAT ? "flats" : "darks", value, self->dataset->sweep);
 }
 
-bool syrisc_intake_begin(struct syrisc_intake *self, size_t distance, size_t projection, bool *is_new,
-                         struct syrisc_error *err)
+bool syrisc_measured_begin(struct syrisc_measured *self, size_t distance, size_t projection, bool *is_new,
+                           struct syrisc_error *err)
 {
     const struct syrisc_supply *projections = &self->supplies[SYRISC_PROJECTION],
                                *darks = &self->supplies[SYRISC_DARK];
@@ -180,12 +180,12 @@ bool syrisc_intake_begin(struct syrisc_intake *self, size_t distance, size_t pro
     *is_new = !projection ||
               (syrisc_dataset_sweeps(self->dataset) && value != value_of(projections, projection - 1));
     return !*is_new || (pick(self, SYRISC_FLAT, value, err) && pick(self, SYRISC_DARK, value, err) &&
-                        (!self->dark || syrisc_intake_mean(self, SYRISC_DARK, distance, darks->first,
-                                                           darks->used, self->dark, err)));
+                        (!self->dark || syrisc_measured_mean(self, SYRISC_DARK, distance, darks->first,
+                                                             darks->used, self->dark, err)));
 }
 
-bool syrisc_intake_check_flat(struct syrisc_intake *self, struct syrisc_buffer *flat,
-                              struct syrisc_error *err)
+bool syrisc_measured_check_flat(struct syrisc_measured *self, struct syrisc_buffer *flat,
+                                struct syrisc_error *err)
 {
     if (!syrisc_queue_read(self->queue, flat, 0, self->pixels, self->bytes, err))
         return false;

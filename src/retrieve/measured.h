@@ -4,7 +4,7 @@
 #include "compute/kernel.h"
 #include "output/reader.h"
 
-struct syrisc_intake {
+struct syrisc_measured {
     struct syrisc_queue *queue;
     const struct syrisc_dataset *dataset; /* of the projections */
     size_t distance_count, layer;
@@ -21,19 +21,19 @@ struct syrisc_intake {
 };
 
 /* Flats and darks whose path is NULL come from the projections' file. `layer` is -1 where none was chosen.
- * Clear the intake after a failure too. */
-bool syrisc_intake_open(struct syrisc_intake *self, struct syrisc_queue *queue, const char *const paths[3],
-                        long layer, struct syrisc_error *err);
-void syrisc_intake_clear(struct syrisc_intake *self);
+ * Clear it after a failure too. */
+bool syrisc_measured_open(struct syrisc_measured *self, struct syrisc_queue *queue,
+                          const char *const paths[3], long layer, struct syrisc_error *err);
+void syrisc_measured_clear(struct syrisc_measured *self);
 
 /* Picks the flats and darks of a projection: all, or in a sweep those of its value. Takes the mean dark,
  * which every later sum subtracts. Projections come in order, from 0 at each distance. `*is_new` says that
  * the flats must be summed again. */
-bool syrisc_intake_begin(struct syrisc_intake *self, size_t distance, size_t projection, bool *is_new,
-                         struct syrisc_error *err);
+bool syrisc_measured_begin(struct syrisc_measured *self, size_t distance, size_t projection, bool *is_new,
+                           struct syrisc_error *err);
 /* Refuses a mean flat, less the dark, that holds no beam. */
-bool syrisc_intake_check_flat(struct syrisc_intake *self, struct syrisc_buffer *flat,
-                              struct syrisc_error *err);
+bool syrisc_measured_check_flat(struct syrisc_measured *self, struct syrisc_buffer *flat,
+                                struct syrisc_error *err);
 
 /* Weighted sums over consecutive frames. */
 struct syrisc_summation {
@@ -44,11 +44,11 @@ struct syrisc_summation {
     const double *weights; /* [step][part] for one run of steps; several runs are averaged */
 };
 /* Overwrites floats ordered [part][y][x]. */
-bool syrisc_intake_sum(struct syrisc_intake *self, const struct syrisc_summation *summation,
-                       struct syrisc_buffer *sums, struct syrisc_error *err);
-bool syrisc_intake_mean(struct syrisc_intake *self, enum syrisc_frame_kind kind, size_t distance,
-                        size_t first, size_t count, struct syrisc_buffer *mean, struct syrisc_error *err);
+bool syrisc_measured_sum(struct syrisc_measured *self, const struct syrisc_summation *summation,
+                         struct syrisc_buffer *sums, struct syrisc_error *err);
+bool syrisc_measured_mean(struct syrisc_measured *self, enum syrisc_frame_kind kind, size_t distance,
+                          size_t first, size_t count, struct syrisc_buffer *mean, struct syrisc_error *err);
 
 /* Runs a kernel of retrieve/retrieve.cl over a range. */
-bool syrisc_intake_launch(const struct syrisc_intake *self, const char *name, size_t width, size_t height,
-                          const struct syrisc_argument *arguments, struct syrisc_error *err);
+bool syrisc_measured_launch(const struct syrisc_measured *self, const char *name, size_t width, size_t height,
+                            const struct syrisc_argument *arguments, struct syrisc_error *err);

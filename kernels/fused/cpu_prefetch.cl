@@ -1,22 +1,22 @@
-/* An errand names blocks of the field that are needed next. They are fetched bit by bit while the butterflies
- * compute, since one core alone waits longer for memory than it takes to transform. */
+/* A prefetch names blocks of the field that are needed next. They are fetched bit by bit while the
+ * butterflies compute, since one core alone waits longer for memory than it takes to transform. */
 #include "fused/wave.cl"
 
 typedef struct {
     global const char *next;
     long gap; /* from the end of a block to the next */
     int left; /* cache lines */
-} errand;
+} prefetch_range;
 
 enum { CACHE_LINE = 64, BLOCK_LINES = WIDTH * sizeof(wave) / CACHE_LINE, LINES_AT_ONCE = WIDTH / 4 };
 
-INLINE errand errand_for(global const wave *first, long block_step, int samples)
+INLINE prefetch_range prefetch_for(global const wave *first, long block_step, int samples)
 {
-    return (errand){(global const char *)first, (block_step - WIDTH) * sizeof(wave),
-                    (samples + WIDTH - 1) / WIDTH * BLOCK_LINES};
+    return (prefetch_range){(global const char *)first, (block_step - WIDTH) * sizeof(wave),
+                            (samples + WIDTH - 1) / WIDTH * BLOCK_LINES};
 }
 
-INLINE void fetch_some(errand *e)
+INLINE void fetch_some(prefetch_range *e)
 {
 #if IS_CPU && __has_builtin(__builtin_prefetch)
     if (e->left <= 0)
