@@ -118,11 +118,11 @@ void syrisc_detector_clear(struct syrisc_detector *self)
     *self = (struct syrisc_detector){0};
 }
 
-bool syrisc_detector_respond(const struct syrisc_detector *self, double energy,
+bool syrisc_detector_respond(const struct syrisc_detector *self, double energy, double obliquity,
                              struct syrisc_response *response, struct syrisc_error *err)
 {
     *response = (struct syrisc_response){.detected = 1, .moments = {1, 1}};
-    if (self->type->respond && !self->type->respond(self->details->state, energy, response, err))
+    if (self->type->respond && !self->type->respond(self->details->state, energy, obliquity, response, err))
         return syrisc_section_locate(self->section, NULL, err);
     return true;
 }

@@ -35,7 +35,8 @@ struct syrisc_response {
     double detected;   /* the chance that it is detected */
     double moments[2]; /* to each channel */
 };
-bool syrisc_detector_respond(const struct syrisc_detector *self, double energy,
+/* `obliquity` is the path's length through the sensor over its thickness: 1 at right angles. */
+bool syrisc_detector_respond(const struct syrisc_detector *self, double energy, double obliquity,
                              struct syrisc_response *response, struct syrisc_error *err);
 
 /* What a pixel reads, on average, for a sum of first moments. */

@@ -14,8 +14,8 @@ bool syrisc_sensor_load(struct syrisc_sensor *self, const struct syrisc_section 
     return self->material || syrisc_section_locate(section, key, err);
 }
 
-bool syrisc_sensor_efficiency(const struct syrisc_sensor *self, double energy, double *efficiency,
-                              struct syrisc_error *err)
+bool syrisc_sensor_efficiency(const struct syrisc_sensor *self, double energy, double obliquity,
+                              double *efficiency, struct syrisc_error *err)
 {
     *efficiency = 1;
     if (!self->material)
@@ -24,6 +24,6 @@ bool syrisc_sensor_efficiency(const struct syrisc_sensor *self, double energy, d
     if (!syrisc_material_index(self->material, energy, &index, err) ||
         (self->absorption && !syrisc_material_photo_share(self->material, energy, efficiency, err)))
         return false;
-    *efficiency *= -expm1(-syrisc_attenuation(index, energy) * self->thickness);
+    *efficiency *= -expm1(-syrisc_attenuation(index, energy) * self->thickness * obliquity);
     return true;
 }

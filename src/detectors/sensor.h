@@ -27,5 +27,5 @@ extern const char *const syrisc_absorptions[];
 bool syrisc_sensor_load(struct syrisc_sensor *self, const struct syrisc_section *section, const char *key,
                         const struct syrisc_loader *loader, struct syrisc_error *err);
 /* The chance that it detects a photon. */
-bool syrisc_sensor_efficiency(const struct syrisc_sensor *self, double energy, double *efficiency,
-                              struct syrisc_error *err);
+bool syrisc_sensor_efficiency(const struct syrisc_sensor *self, double energy, double obliquity,
+                              double *efficiency, struct syrisc_error *err);

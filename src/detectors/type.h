@@ -32,7 +32,7 @@ struct syrisc_detector_type {
     bool (*load)(void *state, struct syrisc_detector *detector, const struct syrisc_loader *loader,
                  struct syrisc_error *err);
     /* Changes the response from that of a plain counter. Optional. */
-    bool (*respond)(const void *state, double energy, struct syrisc_response *response,
+    bool (*respond)(const void *state, double energy, double obliquity, struct syrisc_response *response,
                     struct syrisc_error *err);
     void (*release)(void *state); /* optional; also runs after a failed load */
 };

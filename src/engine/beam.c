@@ -79,7 +79,7 @@ static bool tabulate(struct syrisc_beam *self, int axis, struct syrisc_error *er
         return true;
     size_t count = (size_t)shot->course.axes[axis].keep_count;
     for (size_t term = 0; term < shot->terms.count; term++)
-        syrisc_source_profile(&shot->experiment->source, shot->terms.bands[term], axis, first,
+        syrisc_source_profile(&shot->experiment->source, shot->terms.energies[term], axis, first,
                               shot->pitch[axis], count, self->table + term * count);
     if (is_relative(self))
         divide_table_by_beam(self, count);

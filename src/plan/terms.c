@@ -66,7 +66,7 @@ static bool weigh(struct syrisc_shot *shot, struct syrisc_error *err)
         double energy = spectrum->energies[band], bare = spectrum->photons[band] * pixel_exposure(shot);
         double photons = bare * terms->filtering[band];
         struct syrisc_response response;
-        if (!syrisc_detector_respond(detector, energy, &response, err))
+        if (!syrisc_detector_respond(detector, energy, 1, &response, err))
             return false;
         terms->incident += photons;
         if (response.bin < 0 && !every_band)

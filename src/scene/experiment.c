@@ -138,7 +138,7 @@ static bool read_sections(struct syrisc_experiment *self, struct syrisc_texts *w
            syrisc_scan_read(&self->scan, scan, &self->bodies, self->detector.exposure,
                             (uint64_t)self->simulation.seed, &loader, err) &&
            syrisc_source_resolve(&self->source, &loader, self->detector.thresholds.values,
-                                 self->detector.thresholds.count, err);
+                                 self->detector.thresholds.count, false, err);
 }
 
 struct syrisc_experiment *syrisc_experiment_create(const struct syrisc_document *document,

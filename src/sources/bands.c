@@ -5,17 +5,22 @@
 
 #define END_TOLERANCE 1e-6
 #define USUAL_BANDWIDTH 1e-3
-/* Shares of all photons. The faint high end is kept far out, since filters can leave little else. */
+/* Shares of all photons. */
 #define NEGLIGIBLE_LOW_END 1e-6
-#define NEGLIGIBLE_HIGH_END 1e-8
 #define MOST_BEYOND_TABLE 1e-3
 #define MOST_LOST_IN_SILENCE 1e-2
-enum { LEAST_BANDS = 16 };
+
+/* A band of relative width w, taken at its mean energy, errs by (3 w mu t)^2 / 24 behind a thickness t. The
+ * faint high end is kept far out, since filters can leave little else. */
+static const struct grid {
+    double widest, least_bands, negligible_high_end;
+} coarse_grid = {INFINITY, 16, 1e-8}, fine_grid = {4e-3, 128, 1e-13};
 
 struct binning {
     const struct syrisc_source *source;
     const struct syrisc_source_settings *settings;
     const struct syrisc_loader *loader;
+    const struct grid *grid;
     struct syrisc_packets packets; /* ascending */
     struct syrisc_knots cuts, limits;
     double total;
@@ -197,8 +202,8 @@ static void trim_faint_ends(const struct binning *self, double ends[2])
     for (double dropped = first->photons; first < last && dropped < NEGLIGIBLE_LOW_END * self->total;
          dropped += first->photons)
         first++;
-    for (double dropped = last->photons; last > first && dropped < NEGLIGIBLE_HIGH_END * self->total;
-         dropped += last->photons)
+    for (double dropped = last->photons;
+         last > first && dropped < self->grid->negligible_high_end * self->total; dropped += last->photons)
         last--;
     double slack = self->source->details->emission.knots.count ? 2 : 0; /* a node lies within its interval */
     ends[0] = fmax(ends[0], fmax(first->energy - slack * first->width, SYRISC_MIN_ENERGY));
@@ -240,7 +245,8 @@ static bool subdivide(struct binning *self, const double ends[2])
     struct syrisc_knots fixed = self->limits;
     self->limits = (struct syrisc_knots){0};
     fixed.count = syrisc_energies_sort(fixed.energies, fixed.count);
-    double step = fmin(self->settings->energy_resolution, expm1(log(ends[1] / ends[0]) / LEAST_BANDS)),
+    double step = fmin(fmin(self->settings->energy_resolution, self->grid->widest),
+                       expm1(log(ends[1] / ends[0]) / self->grid->least_bands)),
            low = ends[0];
     bool ok = true;
     for (size_t i = 0; ok && i <= fixed.count; i++) {
@@ -319,11 +325,14 @@ static struct syrisc_band *collect(const struct binning *self, size_t *count)
 }
 
 struct syrisc_band *syrisc_source_bands(const struct syrisc_source *self, const struct syrisc_loader *loader,
-                                        const double *breaks, size_t break_count, size_t *count,
+                                        const double *breaks, size_t break_count, bool fine, size_t *count,
                                         struct syrisc_error *err)
 {
-    struct binning binning = {
-        .source = self, .settings = &self->details->settings, .loader = loader, .err = err};
+    struct binning binning = {.source = self,
+                              .settings = &self->details->settings,
+                              .loader = loader,
+                              .grid = fine ? &fine_grid : &coarse_grid,
+                              .err = err};
     bool ok = binning.settings->energy.count ? use_listed_grid(&binning)
                                              : use_automatic_grid(&binning, breaks, break_count);
     if (ok && binning.limits.count > SYRISC_MAX_ENERGIES + 1)

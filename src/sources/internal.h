@@ -43,7 +43,7 @@ struct syrisc_band {
 
 /* The bands that hold photons, ascending. Free the result. */
 struct syrisc_band *syrisc_source_bands(const struct syrisc_source *self, const struct syrisc_loader *loader,
-                                        const double *breaks, size_t break_count, size_t *count,
+                                        const double *breaks, size_t break_count, bool fine, size_t *count,
                                         struct syrisc_error *err);
 
 bool syrisc_source_tabulate_profiles(struct syrisc_source *self, const struct syrisc_band *bands,

@@ -1,4 +1,5 @@
 #include "base/memory.h"
+#include "materials/energies.h"
 #include "sources/internal.h"
 
 static bool read_pages(struct syrisc_source_details *self, struct syrisc_stack *stack,
@@ -77,4 +78,13 @@ void syrisc_source_select_maps(struct syrisc_source *self, const struct syrisc_b
         pages[i] = pages[bands[i].index];
         pages[bands[i].index] = unused;
     }
+}
+
+const struct syrisc_picture *syrisc_source_map(const struct syrisc_source *self, double energy)
+{
+    if (self->map_count < 2)
+        return self->map_count ? self->maps : NULL;
+    const double *energies = self->spectrum.energies;
+    size_t below = syrisc_energies_rank(energies + 1, self->map_count - 2, energy);
+    return &self->maps[below + (energy - energies[below] > energies[below + 1] - energy)];
 }

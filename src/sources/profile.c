@@ -1,4 +1,5 @@
 #include "base/memory.h"
+#include "materials/energies.h"
 #include "sources/internal.h"
 
 enum { NODES = 192 };
@@ -72,12 +73,28 @@ static double interpolate(const struct syrisc_profile *self, double position)
     return value > 0 ? value : 0;
 }
 
-void syrisc_source_profile(const struct syrisc_source *self, size_t band, int axis, double first, double step,
-                           size_t count, double *values)
+/* Widths and shapes are blended apart, so that a beam which narrows with the energy keeps its form. */
+static struct syrisc_profile blend(const struct syrisc_profiles *profiles, const double *energies,
+                                   double energy)
+{
+    size_t above = syrisc_energies_rank(energies, profiles->count, energy);
+    if (above == 0 || above == profiles->count)
+        return profiles->items[above ? above - 1 : 0];
+    const struct syrisc_profile *low = &profiles->items[above - 1], *high = low + 1;
+    double share = log(energy / energies[above - 1]) / log(energies[above] / energies[above - 1]);
+    struct syrisc_profile blended = {
+        .steps_per_metre = low->steps_per_metre * pow(high->steps_per_metre / low->steps_per_metre, share)};
+    for (size_t i = 0; i < SYRISC_COUNT_OF(blended.values); i++)
+        blended.values[i] = low->values[i] + (float)share * (high->values[i] - low->values[i]);
+    return blended;
+}
+
+void syrisc_source_profile(const struct syrisc_source *self, double energy, int axis, double first,
+                           double step, size_t count, double *values)
 {
     const struct syrisc_profiles *profiles = &self->details->profiles[axis];
-    const struct syrisc_profile *profile =
-        profiles->count ? &profiles->items[profiles->count > 1 ? band : 0] : NULL;
+    struct syrisc_profile profile =
+        profiles->count ? blend(profiles, self->spectrum.energies, energy) : (struct syrisc_profile){0};
     for (size_t i = 0; i < count; i++)
-        values[i] = profile ? interpolate(profile, first + (double)i * step) : 1;
+        values[i] = profiles->count ? interpolate(&profile, first + (double)i * step) : 1;
 }

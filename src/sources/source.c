@@ -244,10 +244,10 @@ static bool fill_spectrum(struct syrisc_source *self, const struct syrisc_band *
 }
 
 bool syrisc_source_resolve(struct syrisc_source *self, const struct syrisc_loader *loader,
-                           const double *breaks, size_t break_count, struct syrisc_error *err)
+                           const double *breaks, size_t break_count, bool fine, struct syrisc_error *err)
 {
     size_t count;
-    struct syrisc_band *bands = syrisc_source_bands(self, loader, breaks, break_count, &count, err);
+    struct syrisc_band *bands = syrisc_source_bands(self, loader, breaks, break_count, fine, &count, err);
     bool ok =
         bands && fill_spectrum(self, bands, count, err) && syrisc_source_tabulate_profiles(self, bands, err);
     if (ok)

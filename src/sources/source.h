@@ -4,6 +4,8 @@
 #include "materials/material.h"
 #include "motion/trajectory.h"
 
+/* Resolved as `fine`, a grid of the source's own choosing stands for the continuous spectrum to well under
+ * 0.1 % in any transmitted image. Listed energies are always taken as they are. */
 struct syrisc_spectrum {
     size_t count;
     double *energies; /* ascending */
@@ -41,15 +43,18 @@ bool syrisc_source_read(struct syrisc_source *self, const struct syrisc_section 
                         struct syrisc_error *err);
 /* Works out the spectrum, once the catalogue holds every material in the beam. A grid of its own choosing has
  * band limits at their edges and at `breaks`, such as a detector's thresholds. Bands without photons are left
- * out. */
+ * out. `fine` is for callers that do not propagate every band, and so can afford many. */
 bool syrisc_source_resolve(struct syrisc_source *self, const struct syrisc_loader *loader,
-                           const double *breaks, size_t break_count, struct syrisc_error *err);
+                           const double *breaks, size_t break_count, bool fine, struct syrisc_error *err);
 void syrisc_source_clear(struct syrisc_source *self);
 
-/* The flux of one band at first + i * step from the beam's centre along an axis at z = 0, relative to the
- * centre. The two axes multiply. Costs a few nanoseconds a value, since every tile asks for every band. */
-void syrisc_source_profile(const struct syrisc_source *self, size_t band, int axis, double first, double step,
-                           size_t count, double *values);
+/* The flux at first + i * step from the beam's centre along an axis at z = 0, relative to the centre, for any
+ * energy: that of a band, or interpolated between two. The two axes multiply. Costs a few nanoseconds a
+ * value. */
+void syrisc_source_profile(const struct syrisc_source *self, double energy, int axis, double first,
+                           double step, size_t count, double *values);
+/* One of `maps`: that of the nearest energy, where each has its own. NULL without maps. */
+const struct syrisc_picture *syrisc_source_map(const struct syrisc_source *self, double energy);
 
 struct syrisc_source_point {
     double position[2], weight;

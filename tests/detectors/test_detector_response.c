@@ -7,7 +7,7 @@
 static struct syrisc_response response_to(const struct rig *rig, double energy)
 {
     struct syrisc_response response;
-    assert_ok(syrisc_detector_respond(&rig->detector, energy, &response, &test_error));
+    assert_ok(syrisc_detector_respond(&rig->detector, energy, 1, &response, &test_error));
     return response;
 }
 
@@ -128,7 +128,7 @@ static void tables_are_never_extrapolated(void **state)
                        "type = indirect\nscintillator = crystal\nthickness = 50 um\ncollection = "
                        "1\nyield_table = yield.txt\n" CRYSTAL));
     assert_relative(response_to(&rig, 20).moments[0], 201.263845, 1e-6);
-    assert_refused(syrisc_detector_respond(&rig.detector, 31, &(struct syrisc_response){0}, &test_error),
+    assert_refused(syrisc_detector_respond(&rig.detector, 31, 1, &(struct syrisc_response){0}, &test_error),
                    "10 to 30 keV, not 31");
     rig_close(&rig);
 }

@@ -39,7 +39,7 @@ static inline bool read_source(const char *keys, const char *more)
 
 static inline bool resolve_source(void)
 {
-    return syrisc_source_resolve(&source, &loader, NULL, 0, &test_error);
+    return syrisc_source_resolve(&source, &loader, NULL, 0, false, &test_error);
 }
 
 static inline bool make_source(const char *keys, const char *more)

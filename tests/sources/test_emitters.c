@@ -9,7 +9,7 @@
 static double profile_at(size_t band, int axis, double position)
 {
     double value;
-    syrisc_source_profile(&source, band, axis, position, 0, 1, &value);
+    syrisc_source_profile(&source, spectrum->energies[band], axis, position, 0, 1, &value);
     return value;
 }
 
@@ -54,6 +54,20 @@ static void a_magnet_radiates_its_power(void **state)
             watts += spectrum->photons[band] * spectrum->energies[band] * 1.602176634e-16 *
                      profile_at(band, 1, i * 1e-4) * 1e-4 * 30;
     assert_relative(watts, 88463 / (2 * M_PI) * pow(2.5, 4) * 0.2 / radius, 5e-4);
+}
+
+static void a_profile_is_known_between_the_bands(void **state)
+{
+    (void)state;
+    double values[2];
+    assert_ok(make_source("preset = topotomo", "energy = 13.37 keV"));
+    syrisc_source_profile(&source, 13.37, 1, 2e-3, 2e-3, 2, values);
+    assert_ok(read_source("preset = topotomo", ""));
+    assert_ok(syrisc_source_resolve(&source, &loader, NULL, 0, true, &test_error));
+    double between[2];
+    syrisc_source_profile(&source, 13.37, 1, 2e-3, 2e-3, 2, between);
+    assert_relative(between[0], values[0], 1e-5);
+    assert_relative(between[1], values[1], 1e-5);
 }
 
 static void a_wigglers_fan_is_that_of_a_weaker_field(void **state)
@@ -173,6 +187,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(magnets_match_the_textbook),
         TEST(a_magnet_radiates_its_power),
+        TEST(a_profile_is_known_between_the_bands),
         TEST(a_wigglers_fan_is_that_of_a_weaker_field),
         TEST(undulator_harmonics_match_closed_forms),
         TEST(a_tungsten_tube_agrees_with_spekpy),

@@ -78,10 +78,10 @@ static void a_gaussian_beam_has_its_width(void **state)
     assert_ok(make_source("energy = 10, 20 keV", "beam_size = 2, 0 mm"));
     assert_true(source.has_profile[0] && !source.has_profile[1]);
     double values[101];
-    syrisc_source_profile(&source, 1, 0, -5e-3, 1e-4, 101, values);
+    syrisc_source_profile(&source, 13, 0, -5e-3, 1e-4, 101, values);
     for (int i = 0; i <= 100; i++)
         assert_near(values[i], pow(2, -pow((i - 50) / 10.0, 2)), 1e-6);
-    syrisc_source_profile(&source, 1, 1, 7, 1, 1, values);
+    syrisc_source_profile(&source, 13, 1, 7, 1, 1, values);
     assert_true(values[0] == 1);
 }
 
@@ -108,6 +108,10 @@ static void flux_maps_follow_their_energies(void **state)
     assert_ok(make_with_map(pixels, 3, "flux_map_pixel_size = 1 um\nflux_map_scale = peak"));
     assert_true(source.map_count == 2 && source.maps[0].pixels[0] == 0.125F &&
                 source.maps[1].pixels[1] == 0.5F);
+    assert_true(syrisc_source_map(&source, 19) == source.maps &&
+                syrisc_source_map(&source, 21) == source.maps + 1);
+    assert_true(syrisc_source_map(&source, 5) == source.maps &&
+                syrisc_source_map(&source, 30) == source.maps + 1);
     assert_refused(make_with_map(pixels, 2, "flux_map_pixel_size = 1 um"), "2 pages");
     assert_refused(make_with_map(pixels, 1, ""), "flux_map_pixel_size");
     assert_refused(make_with_map(pixels + 5, 1, "flux_map_pixel_size = 1 um"), "not negative");

@@ -62,7 +62,7 @@ static double behind_molybdenum(const char *grid)
 {
     assert_ok(read_source("preset = topotomo", grid));
     use_material("Mo");
-    assert_ok(syrisc_source_resolve(&source, &loader, (const double[]){33}, 1, &test_error));
+    assert_ok(syrisc_source_resolve(&source, &loader, (const double[]){33}, 1, false, &test_error));
     filter_spectrum("Mo", 50e-6);
     return total_photons();
 }

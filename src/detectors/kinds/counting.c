@@ -70,12 +70,13 @@ static long bin_of(const struct counting *self, double energy)
     return self->thresholds.count ? (long)passed - 1 : 0;
 }
 
-static bool respond(const void *state, double energy, struct syrisc_response *response,
+static bool respond(const void *state, double energy, double obliquity, struct syrisc_response *response,
                     struct syrisc_error *err)
 {
     const struct counting *self = state;
     *response = (struct syrisc_response){.bin = bin_of(self, energy)};
-    if (response->bin >= 0 && !syrisc_sensor_efficiency(&self->sensor, energy, &response->detected, err))
+    if (response->bin >= 0 &&
+        !syrisc_sensor_efficiency(&self->sensor, energy, obliquity, &response->detected, err))
         return false;
     response->moments[0] = response->moments[1] = response->detected;
     return true;

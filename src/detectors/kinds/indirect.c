@@ -165,7 +165,7 @@ static bool load(void *state, struct syrisc_detector *detector, const struct syr
     return syrisc_light_efficiency(&self->light, section, loader, &self->efficiency, err);
 }
 
-static bool respond(const void *state, double energy, struct syrisc_response *response,
+static bool respond(const void *state, double energy, double obliquity, struct syrisc_response *response,
                     struct syrisc_error *err)
 {
     const struct indirect *self = state;
@@ -173,7 +173,7 @@ static bool respond(const void *state, double energy, struct syrisc_response *re
     if (isnan(yield))
         return syrisc_refuse(err, "yield_table %s covers %g to %g keV, not %g keV", self->yield_table,
                              self->yields.x[0], self->yields.x[self->yields.count - 1], energy);
-    if (!syrisc_sensor_efficiency(&self->sensor, energy, &response->detected, err))
+    if (!syrisc_sensor_efficiency(&self->sensor, energy, obliquity, &response->detected, err))
         return false;
     double electrons = energy * yield * self->efficiency;
     response->moments[0] = response->detected * electrons;

@@ -39,11 +39,11 @@ static bool load(void *state, struct syrisc_detector *detector, const struct syr
     return syrisc_sensor_load(&self->sensor, detector->section, "sensor", loader, err);
 }
 
-static bool respond(const void *state, double energy, struct syrisc_response *response,
+static bool respond(const void *state, double energy, double obliquity, struct syrisc_response *response,
                     struct syrisc_error *err)
 {
     const struct integrating *self = state;
-    if (!syrisc_sensor_efficiency(&self->sensor, energy, &response->detected, err))
+    if (!syrisc_sensor_efficiency(&self->sensor, energy, obliquity, &response->detected, err))
         return false;
     response->moments[0] = response->detected * energy;
     response->moments[1] = response->detected * energy * energy;

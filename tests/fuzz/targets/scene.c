@@ -35,7 +35,7 @@ static void check_source(const struct syrisc_source *source)
     fuzz_require(spectrum->count);
     for (size_t i = 0; i < spectrum->count; i++) {
         double profile;
-        syrisc_source_profile(source, i, (int)(i % 2), 1e-4, 0, 1, &profile);
+        syrisc_source_profile(source, spectrum->energies[i], (int)(i % 2), 1e-4, 0, 1, &profile);
         fuzz_require(isfinite(profile) && spectrum->photons[i] >= 0 && isfinite(spectrum->photons[i]));
         fuzz_require(spectrum->energies[i] > 0 && isfinite(spectrum->energies[i]));
     }
