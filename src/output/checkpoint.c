@@ -26,10 +26,12 @@ struct syrisc_checkpoint {
     void *user;
     double interval;
 
-    int journal;    /* -1 until the first checkpoint */
-    uint64_t saved; /* rectangles in it */
     pthread_t thread;
     bool is_running;
+
+    pthread_mutex_t saving; /* held throughout a checkpoint */
+    int journal;            /* -1 until the first checkpoint */
+    uint64_t saved;         /* rectangles in it */
 
     pthread_mutex_t mutex; /* guards what follows */
     pthread_cond_t wake;
@@ -71,6 +73,7 @@ static bool save(struct syrisc_checkpoint *self, const struct batch *batch, stru
 /* A failure is final: after a failed sync the next one may succeed although the pixels are lost. */
 bool syrisc_checkpoint_take(struct syrisc_checkpoint *self, struct syrisc_error *err)
 {
+    pthread_mutex_lock(&self->saving);
     pthread_mutex_lock(&self->mutex);
     struct batch batch = self->pending;
     self->pending = (struct batch){0};
@@ -84,6 +87,7 @@ bool syrisc_checkpoint_take(struct syrisc_checkpoint *self, struct syrisc_error 
         self->failure = *err;
         pthread_mutex_unlock(&self->mutex);
     }
+    pthread_mutex_unlock(&self->saving);
     free(batch.entries);
     return ok;
 }
@@ -141,6 +145,7 @@ struct syrisc_checkpoint *syrisc_checkpoint_create(const char *folder, const str
     pthread_cond_init(&self->wake, &attributes);
     pthread_condattr_destroy(&attributes);
     pthread_mutex_init(&self->mutex, NULL);
+    pthread_mutex_init(&self->saving, NULL);
     self->is_running = pthread_create(&self->thread, NULL, work, self) == 0;
     if (self->is_running)
         return self;
@@ -196,6 +201,7 @@ void syrisc_checkpoint_destroy(struct syrisc_checkpoint *self)
         close(self->journal);
     pthread_cond_destroy(&self->wake);
     pthread_mutex_destroy(&self->mutex);
+    pthread_mutex_destroy(&self->saving);
     free(self->pending.entries);
     free(self);
 }

@@ -15,10 +15,10 @@ struct syrisc_checkpoint *syrisc_checkpoint_create(const char *folder, const str
  * checkpoint forward. */
 bool syrisc_checkpoint_note(struct syrisc_checkpoint *self, const struct syrisc_rectangle *rectangle,
                             uint64_t bytes, struct syrisc_error *err);
-/* Ends the thread. The functions below need that done. */
-bool syrisc_checkpoint_stop(struct syrisc_checkpoint *self, struct syrisc_error *err);
-/* Makes all that was noted durable. */
+/* Makes all that was noted durable. Thread-safe. */
 bool syrisc_checkpoint_take(struct syrisc_checkpoint *self, struct syrisc_error *err);
-/* Whether the journal holds any rectangle. */
+/* Ends the thread. */
+bool syrisc_checkpoint_stop(struct syrisc_checkpoint *self, struct syrisc_error *err);
+/* Whether the journal holds any rectangle. Needs the thread ended. */
 bool syrisc_checkpoint_has_saved(const struct syrisc_checkpoint *self);
 void syrisc_checkpoint_destroy(struct syrisc_checkpoint *self);

@@ -55,6 +55,14 @@ bool syrisc_file_close(int descriptor, bool ok)
     return ok && closed;
 }
 
+bool syrisc_file_create(const char *path, const void *data, size_t bytes, bool is_durable)
+{
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
+    return descriptor >= 0 &&
+           syrisc_file_close(descriptor, syrisc_file_write_at(descriptor, data, bytes, 0) &&
+                                             (!is_durable || fsync(descriptor) == 0));
+}
+
 bool syrisc_file_sync(const char *path)
 {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);

@@ -14,6 +14,8 @@ struct syrisc_path syrisc_path(const char *format, ...) SYRISC_PRINTF(1, 2);
 bool syrisc_file_write_at(int descriptor, const void *data, size_t bytes, uint64_t offset);
 /* Sets errno to ENODATA where the file ends too soon. */
 bool syrisc_file_read_at(int descriptor, void *data, size_t bytes, uint64_t offset);
+/* Creates or empties the file, and fills it. */
+bool syrisc_file_create(const char *path, const void *data, size_t bytes, bool is_durable);
 /* Makes a file or a folder durable. */
 bool syrisc_file_sync(const char *path);
 /* Closes the descriptor. False, with the first errno, unless `ok` is true and closing succeeds. */

@@ -4,6 +4,8 @@
 #include "output/output.h"
 #include "output/staging.h"
 
+#include <stdatomic.h>
+
 struct syrisc_store {
     struct syrisc_store_request request;
     /* The named outputs come first, each with its staging folder; scratch outputs lie in their picture's. */
@@ -17,6 +19,7 @@ struct syrisc_store {
     bool is_fresh;  /* this run emptied the staging folders */
     bool is_sealed; /* every file is whole, and only the names are missing */
     bool has_synced_folders;
+    atomic_bool has_partial_sums; /* saved by this run */
 };
 
 static inline bool syrisc_store_leads(const struct syrisc_store *self)

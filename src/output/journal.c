@@ -7,6 +7,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -32,7 +33,8 @@ enum syrisc_identity_status syrisc_identity_decode(struct syrisc_identity *self,
     const unsigned char *header = data;
     if (bytes < SYRISC_IDENTITY_BYTES || memcmp(header, magic, sizeof magic) != 0)
         return SYRISC_IDENTITY_NONE;
-    if (syrisc_get_little(header + 8, 8) != SYRISC_JOURNAL_VERSION)
+    uint64_t version = syrisc_get_little(header + 8, 8);
+    if (version < 1 || version > SYRISC_JOURNAL_VERSION)
         return SYRISC_IDENTITY_OTHER_VERSION;
     if (syrisc_get_little(header + 40, 8) != syrisc_hash(0, header, 40))
         return SYRISC_IDENTITY_NONE;
@@ -101,6 +103,11 @@ static bool load_file(const char *path, uint64_t run, struct syrisc_coverage *co
     return ok;
 }
 
+static bool is_journal(const struct dirent *entry)
+{
+    return !strncmp(entry->d_name, SYRISC_JOURNAL_PREFIX, strlen(SYRISC_JOURNAL_PREFIX));
+}
+
 bool syrisc_journal_load(const char *folder, uint64_t run, struct syrisc_coverage *coverage,
                          struct syrisc_error *err)
 {
@@ -109,10 +116,45 @@ bool syrisc_journal_load(const char *folder, uint64_t run, struct syrisc_coverag
         return syrisc_file_fail(err, "read", folder);
     bool ok = true;
     for (const struct dirent *entry; ok && (entry = readdir(entries));)
-        if (!strncmp(entry->d_name, SYRISC_JOURNAL_PREFIX, strlen(SYRISC_JOURNAL_PREFIX)))
+        if (is_journal(entry))
             ok = load_file(syrisc_path("%s/%s", folder, entry->d_name).text, run, coverage, err);
     closedir(entries);
     syrisc_coverage_sort(coverage);
+    return ok;
+}
+
+static bool write_whole(const char *path, const struct syrisc_identity *identity,
+                        const struct syrisc_coverage *coverage, struct syrisc_error *err)
+{
+    size_t bytes = SYRISC_IDENTITY_BYTES + coverage->count * SYRISC_RECTANGLE_BYTES;
+    unsigned char *data = syrisc_calloc(bytes, 1, err);
+    if (!data)
+        return false;
+    syrisc_identity_encode(identity, data);
+    for (size_t i = 0; i < coverage->count; i++)
+        syrisc_rectangle_encode(&coverage->rectangles[i], identity->run,
+                                data + SYRISC_IDENTITY_BYTES + i * SYRISC_RECTANGLE_BYTES);
+    bool ok = syrisc_file_create(path, data, bytes, true) || syrisc_file_fail(err, "write", path);
+    free(data);
+    return ok;
+}
+
+bool syrisc_journal_replace(const char *folder, const struct syrisc_identity *identity,
+                            const struct syrisc_coverage *coverage, struct syrisc_error *err)
+{
+    static const char kept[] = SYRISC_JOURNAL_PREFIX "kept";
+    struct syrisc_path path = syrisc_path("%s/%s", folder, kept), fresh = syrisc_path("%s.new", path.text);
+    if (!write_whole(fresh.text, identity, coverage, err))
+        return false;
+    DIR *entries = rename(fresh.text, path.text) == 0 ? opendir(folder) : NULL;
+    if (!entries)
+        return syrisc_file_fail(err, "write", path.text);
+    bool ok = true;
+    for (const struct dirent *entry; ok && (entry = readdir(entries));)
+        if (is_journal(entry) && strcmp(entry->d_name, kept) != 0)
+            ok = unlinkat(dirfd(entries), entry->d_name, 0) == 0;
+    ok = (ok && syrisc_file_sync(folder)) || syrisc_file_fail(err, "write the resume state in", folder);
+    closedir(entries);
     return ok;
 }
 

@@ -3,7 +3,8 @@
 #pragma once
 #include "base/error.h"
 
-#define SYRISC_JOURNAL_VERSION 1
+/* Version 2 adds the datasets' stamps to the staging folder's state. */
+#define SYRISC_JOURNAL_VERSION 2
 #define SYRISC_JOURNAL_PREFIX "journal."
 #define SYRISC_IDENTITY_BYTES 48
 #define SYRISC_RECTANGLE_BYTES 32
@@ -41,6 +42,9 @@ bool syrisc_journal_parse(const void *data, size_t bytes, uint64_t run, struct s
 /* The same for every journal in the folder. Leaves the coverage sorted. */
 bool syrisc_journal_load(const char *folder, uint64_t run, struct syrisc_coverage *coverage,
                          struct syrisc_error *err);
+/* Replaces all journals in the folder by one that lists the coverage, which must be part of theirs. */
+bool syrisc_journal_replace(const char *folder, const struct syrisc_identity *identity,
+                            const struct syrisc_coverage *coverage, struct syrisc_error *err);
 
 void syrisc_coverage_sort(struct syrisc_coverage *self);
 /* Needs it sorted. */

@@ -57,10 +57,55 @@ static bool check_resumable(const struct syrisc_store *self, const struct syrisc
                          cause);
 }
 
+static bool is_outdated(const struct syrisc_store *self, size_t dataset)
+{
+    return dataset >= self->request.dataset_count ||
+           syrisc_staging_numerics(&self->stagings[0], dataset) != self->request.datasets[dataset].numerics;
+}
+
+static bool has_outdated(const struct syrisc_store *self)
+{
+    for (size_t i = 0; i < self->request.dataset_count; i++)
+        if (is_outdated(self, i))
+            return true;
+    return false;
+}
+
+static bool stamp(const struct syrisc_store *self, struct syrisc_error *err)
+{
+    for (size_t i = 0; i < self->request.dataset_count; i++)
+        if (!syrisc_staging_stamp(&self->stagings[0], i, self->request.datasets[i].numerics, err))
+            return false;
+    return true;
+}
+
+/* The journals lose the rectangles before the stamps change, so that no kill leaves them under a wrong one.
+ */
+static bool forget_outdated(struct syrisc_store *self, struct syrisc_error *err)
+{
+    if (!has_outdated(self))
+        return true;
+    struct syrisc_staging *first = &self->stagings[0];
+    struct syrisc_path folder = syrisc_staging_folder(first->name);
+    struct syrisc_coverage coverage = {0};
+    bool ok = syrisc_journal_load(folder.text, first->identity.run, &coverage, err);
+    size_t kept = 0;
+    for (size_t i = 0; i < coverage.count; i++)
+        if (!is_outdated(self, coverage.rectangles[i].dataset))
+            coverage.rectangles[kept++] = coverage.rectangles[i];
+    coverage.count = kept;
+    ok = ok && syrisc_journal_replace(folder.text, &first->identity, &coverage, err) &&
+         syrisc_staging_identify(first, &first->identity, err) && stamp(self, err) &&
+         syrisc_staging_sync(first, err);
+    syrisc_coverage_clear(&coverage);
+    return ok;
+}
+
 /* Whether the earlier run was stopped while it gave the files their names. */
 static bool was_sealed(const struct syrisc_store *self)
 {
-    if (!is_same_job(self, &self->stagings[0]) || !syrisc_staging_is_sealed(&self->stagings[0]))
+    if (!is_same_job(self, &self->stagings[0]) || !syrisc_staging_is_sealed(&self->stagings[0]) ||
+        has_outdated(self))
         return false;
     for (size_t i = 1; i < self->named_count; i++)
         if (!is_same_run(self, &self->stagings[i]) && (self->stagings[i].status != SYRISC_IDENTITY_NONE ||
@@ -116,7 +161,7 @@ static bool start_afresh(struct syrisc_store *self, struct syrisc_error *err)
     for (size_t i = 0; i < self->named_count; i++)
         if (!syrisc_staging_identify(&self->stagings[i], &self->identity, err))
             return false;
-    return self->request.team.size <= 1 || syrisc_store_sync(self, err);
+    return stamp(self, err) && (self->request.team.size <= 1 || syrisc_store_sync(self, err));
 }
 
 static bool acquire_all(struct syrisc_store *self, struct syrisc_error *err)
@@ -138,7 +183,7 @@ static bool lead(struct syrisc_store *self, struct syrisc_error *err)
         if (!check_resumable(self, &self->stagings[i], err))
             return false;
     self->is_sealed = was_sealed(self);
-    return self->is_sealed || can_continue(self) || start_afresh(self, err);
+    return self->is_sealed || (can_continue(self) ? forget_outdated(self, err) : start_afresh(self, err));
 }
 
 static bool follow(struct syrisc_store *self, struct syrisc_error *err)

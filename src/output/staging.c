@@ -102,6 +102,7 @@ static bool remove_entries(const struct syrisc_staging *self)
     int reason = 0;
     for (const struct dirent *entry; (entry = readdir(folder));)
         if ((ends_with(entry->d_name, PART) || ends_with(entry->d_name, SCRATCH) ||
+             !strncmp(entry->d_name, SYRISC_PARTIAL_PREFIX, strlen(SYRISC_PARTIAL_PREFIX)) ||
              !strncmp(entry->d_name, SYRISC_JOURNAL_PREFIX, strlen(SYRISC_JOURNAL_PREFIX))) &&
             unlinkat(dirfd(folder), entry->d_name, 0) != 0 && errno != ENOENT)
             reason = errno;
@@ -127,6 +128,25 @@ bool syrisc_staging_identify(struct syrisc_staging *self, const struct syrisc_id
     self->identity = *identity;
     self->status = SYRISC_IDENTITY_VALID;
     return syrisc_file_write_at(self->state, header, sizeof header, 0) ||
+           syrisc_file_fail(err, "write", self->name->path);
+}
+
+uint64_t syrisc_staging_numerics(const struct syrisc_staging *self, size_t dataset)
+{
+    unsigned char stamp[8];
+    return syrisc_file_read_at(self->state, stamp, sizeof stamp,
+                               SYRISC_IDENTITY_BYTES + dataset * sizeof stamp)
+               ? syrisc_get_little(stamp, sizeof stamp)
+               : 0;
+}
+
+bool syrisc_staging_stamp(const struct syrisc_staging *self, size_t dataset, uint64_t numerics,
+                          struct syrisc_error *err)
+{
+    unsigned char stamp[8];
+    syrisc_put_little(stamp, numerics, sizeof stamp);
+    return syrisc_file_write_at(self->state, stamp, sizeof stamp,
+                                SYRISC_IDENTITY_BYTES + dataset * sizeof stamp) ||
            syrisc_file_fail(err, "write", self->name->path);
 }
 

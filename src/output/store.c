@@ -155,6 +155,7 @@ static bool save_for_later(struct syrisc_store *self)
     if (self->checkpoint && syrisc_checkpoint_stop(self->checkpoint, &ignored))
         syrisc_checkpoint_take(self->checkpoint, &ignored);
     return self->is_sealed || (self->is_open && self->request.team.size > 1) ||
+           atomic_load(&self->has_partial_sums) ||
            (self->checkpoint && syrisc_checkpoint_has_saved(self->checkpoint));
 }
 

@@ -41,6 +41,10 @@ struct syrisc_dataset {
     const struct syrisc_optics *layer_optics; /* one for each layer where they differ in energy; else NULL */
     double empty_beam; /* what every pixel reads without the sample; NAN where only flats can tell */
     const char *scene;
+    /* A stamp of how the pixels are computed, set by whoever fills in the dataset: 0 where they are the first
+     * release's, else any number that changes whenever they would. A resumed run computes again, without
+     * complaint, the datasets that were begun under another stamp, and keeps the others. */
+    uint64_t numerics;
     uint64_t tiff_limit; /* bytes at which TIFF stacks are split; 0 for 4 GiB */
 };
 
@@ -97,6 +101,20 @@ bool syrisc_store_has(const struct syrisc_store *self, const struct syrisc_patch
 /* Thread-safe. What is written becomes durable within a few seconds. */
 bool syrisc_store_write(struct syrisc_store *self, const struct syrisc_patch *patch,
                         struct syrisc_error *err);
+
+/* Partial sums of a tile that takes long: any bytes, kept under a key of the caller's until the commit. A
+ * later run finds them only with the same fingerprint and the same `numerics` in all datasets. The three
+ * functions are thread-safe, and ranks may call them for different keys. */
+/* Replaces the key's earlier bytes atomically. Does not wait for the disk, and passes over a full one. */
+bool syrisc_store_save_partial(struct syrisc_store *self, uint64_t key, const void *data, size_t bytes,
+                               struct syrisc_error *err);
+/* Bytes that are damaged or of another length are not `found`; `data` may then have been overwritten. */
+bool syrisc_store_load_partial(const struct syrisc_store *self, uint64_t key, void *data, size_t bytes,
+                               bool *found, struct syrisc_error *err);
+/* Call it after the tile's syrisc_store_write. If the key has bytes, it first waits until all patches are
+ * durable, so that no kill loses both. */
+void syrisc_store_drop_partial(struct syrisc_store *self, uint64_t key);
+
 /* Draws the pictures, gives every file its name, and adds the names to `written`. */
 bool syrisc_store_commit(struct syrisc_store *self, struct syrisc_texts *written, struct syrisc_error *err);
 /* Without a commit, keeps what a later run can resume from, if there is any, and removes the rest. */

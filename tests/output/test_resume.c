@@ -53,7 +53,7 @@ static void changes_are_refused_and_cost_nothing(void **state)
 
     abandon(&scan, 32, 3);
     int descriptor = open(test_path("changed.npy.partial/state"), O_WRONLY);
-    assert_true(syrisc_file_write_at(descriptor, "\2", 1, 8) && close(descriptor) == 0);
+    assert_true(syrisc_file_write_at(descriptor, "\3", 1, 8) && close(descriptor) == 0);
     assert_refused(syrisc_store_open(&scan.request, &test_error), "does not know");
 }
 
@@ -90,6 +90,70 @@ static void the_first_journal_format_resumes(void **state)
     test_write("first.npy.partial/journal.1.0", journal, sizeof journal);
     assert_int_equal(fixture_run(&scan, 32), 6);
     fixture_verify(&scan, scan.files[0]);
+}
+
+static void only_datasets_with_another_stamp_are_computed_again(void **state)
+{
+    (void)state;
+    FIXTURE(scan, "stamped.npy");
+    const char *second_file = test_path("second.npy");
+    struct syrisc_dataset datasets[] = {scan.dataset, scan.dataset};
+    datasets[1].files = &second_file;
+    scan.request.datasets = datasets;
+    scan.request.dataset_count = 2;
+    scan.request.resume = true;
+    struct syrisc_patch patches[] = {fixture_tile(&scan, 32, 0), fixture_tile(&scan, 32, 0)};
+    patches[1].dataset = 1;
+    /* The second dataset's stamp, and whether its patch is kept from the round before. */
+    const uint64_t rounds[][2] = {{0, false}, {0, true}, {5, false}, {5, true}, {0, false}};
+    for (size_t i = 0; i < SYRISC_COUNT_OF(rounds); i++) {
+        datasets[1].numerics = rounds[i][0];
+        struct syrisc_store *store = fixture_open(&scan);
+        assert_int_equal(syrisc_store_has(store, &patches[0]), i > 0);
+        assert_int_equal(syrisc_store_has(store, &patches[1]), rounds[i][1]);
+        assert_ok(fixture_write_patch(&scan, store, patches[i > 0], &test_error));
+        assert_ok(fixture_write_patch(&scan, store, patches[1], &test_error));
+        syrisc_store_destroy(store);
+    }
+}
+
+static bool finds_partial(const struct fixture *scan, uint64_t key, const char *expected)
+{
+    char data[16] = "";
+    bool found;
+    struct syrisc_store *store = fixture_open(scan);
+    assert_ok(syrisc_store_load_partial(store, key, data, strlen(expected), &found, &test_error));
+    syrisc_store_destroy(store);
+    assert_true(!found || !strcmp(data, expected));
+    return found;
+}
+
+static void partial_sums_last_until_their_tile_is_durable(void **state)
+{
+    (void)state;
+    FIXTURE(scan, "sums.npy");
+    scan.request.resume = true;
+    struct syrisc_store *store = fixture_open(&scan);
+    for (uint64_t key = 1; key <= 3; key++)
+        assert_ok(syrisc_store_save_partial(store, key, "first", 5, &test_error));
+    assert_ok(syrisc_store_save_partial(store, 1, "second", 6, &test_error));
+    syrisc_store_destroy(store);
+    test_write("sums.npy.partial/sum.0000000000000003", "first12345678", 13);
+    assert_true(finds_partial(&scan, 1, "second") && finds_partial(&scan, 2, "first"));
+    assert_false(finds_partial(&scan, 1, "first") || finds_partial(&scan, 3, "first") ||
+                 finds_partial(&scan, 4, "first"));
+    scan.dataset.numerics = 1;
+    assert_false(finds_partial(&scan, 1, "second"));
+    scan.dataset.numerics = 0;
+
+    store = fixture_open(&scan);
+    fixture_write(&scan, store, 32, 1);
+    syrisc_store_drop_partial(store, 1);
+    assert_true(exists("sums.npy.partial/journal.0.0"));
+    syrisc_store_destroy(store);
+    assert_false(finds_partial(&scan, 1, "second"));
+    assert_int_equal(fixture_run(&scan, 32), 7);
+    assert_false(exists("sums.npy.partial"));
 }
 
 static void a_second_run_is_kept_out(void **state)
@@ -363,6 +427,8 @@ int main(void)
         cmocka_unit_test(changes_are_refused_and_cost_nothing),
         cmocka_unit_test(damage_costs_only_work),
         cmocka_unit_test(the_first_journal_format_resumes),
+        cmocka_unit_test(only_datasets_with_another_stamp_are_computed_again),
+        cmocka_unit_test(partial_sums_last_until_their_tile_is_durable),
         cmocka_unit_test(a_second_run_is_kept_out),
         cmocka_unit_test(a_failed_write_keeps_the_work_and_the_earlier_result),
         cmocka_unit_test(an_interrupted_commit_is_finished_by_any_run),
