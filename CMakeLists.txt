@@ -24,7 +24,7 @@ include(GNUInstallDirs)
 include(cmake/registry.cmake)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET OpenCL clFFT clblast gsl inih libpng libtiff-4 libxrl)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET OpenCL clFFT clblast gsl inih jansson libpng libtiff-4 libxrl)
 pkg_search_module(HDF5 REQUIRED IMPORTED_TARGET hdf5-serial hdf5)
 
 file(GLOB_RECURSE embedded_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}

@@ -138,99 +138,89 @@ static void run_as_text(struct syrisc_string *text, const struct syrisc_run *run
         dataset_as_text(text, run, &run->plan.datasets[i]);
 }
 
-static void shot_as_json(struct syrisc_json *json, const struct syrisc_run *run,
-                         const struct syrisc_shot *shot)
+static json_t *shot_as_json(const struct syrisc_run *run, const struct syrisc_shot *shot)
 {
     const struct syrisc_detector *detector = &shot->experiment->detector;
     const struct syrisc_terms *terms = &shot->terms;
     double known = shot->experiment->source.spectrum.is_absolute && !isnan(detector->exposure) ? 1 : NAN;
     struct syrisc_reading reading = syrisc_detector_reading(detector, terms->signal);
-    syrisc_json_number(json, "distance", shot->distance);
-    syrisc_json_number(json, "magnification", shot->magnification);
-    syrisc_json_pair(json, "effective_pixel", detector->pitch[0] / shot->magnification,
-                     detector->pitch[1] / shot->magnification);
-    syrisc_json_number(json, "fresnel_number", fresnel_number(shot));
-    syrisc_json_number(json, "energies", (double)terms->count);
-    syrisc_json_number(json, "mean_energy", terms->mean_energy);
-    syrisc_json_number(json, "photons_per_pixel", known * terms->incident);
-    syrisc_json_number(json, "detected_per_pixel", known * terms->detected);
-    syrisc_json_number(json, "reading", detector->is_relative ? NAN : reading.value);
-    syrisc_json_text(json, "reading_unit", reading.unit);
-    syrisc_json_number(json, "saturation", detector->is_relative ? NAN : reading.saturation);
-    syrisc_json_number(json, "source_points", (double)shot->point_count);
-    syrisc_json_pair(json, "source_blur", shot->finish.source_blur[0], shot->finish.source_blur[1]);
-    syrisc_json_number(json, "planes", (double)shot->plane_count);
-    syrisc_report_grid_json(json, run, shot);
+    json_t *json = SYRISC_JSON_OBJECT(
+        {"distance", syrisc_json_number(shot->distance)},
+        {"magnification", syrisc_json_number(shot->magnification)},
+        {"effective_pixel", syrisc_json_pair(detector->pitch[0] / shot->magnification,
+                                             detector->pitch[1] / shot->magnification)},
+        {"fresnel_number", syrisc_json_number(fresnel_number(shot))},
+        {"energies", syrisc_json_number((double)terms->count)},
+        {"mean_energy", syrisc_json_number(terms->mean_energy)},
+        {"photons_per_pixel", syrisc_json_number(known * terms->incident)},
+        {"detected_per_pixel", syrisc_json_number(known * terms->detected)},
+        {"reading", syrisc_json_number(detector->is_relative ? NAN : reading.value)},
+        {"reading_unit", syrisc_json_text(reading.unit)},
+        {"saturation", syrisc_json_number(detector->is_relative ? NAN : reading.saturation)},
+        {"source_points", syrisc_json_number((double)shot->point_count)},
+        {"source_blur", syrisc_json_pair(shot->finish.source_blur[0], shot->finish.source_blur[1])},
+        {"planes", syrisc_json_number((double)shot->plane_count)});
+    syrisc_json_add(&json, syrisc_report_grid_json(run, shot));
+    return json;
 }
 
-static void dataset_as_json(struct syrisc_json *json, const struct syrisc_run *run,
-                            const struct syrisc_dataset *dataset)
+static json_t *dataset_as_json(const struct syrisc_run *run, const struct syrisc_dataset *dataset)
 {
-    uint64_t shape[5];
-    size_t axes = syrisc_dataset_shape(dataset, frames_of_kind(dataset, SYRISC_PROJECTION), shape);
-    syrisc_json_open(json, NULL, '{');
-    syrisc_json_text(json, "quantity", dataset->quantity);
-    syrisc_json_text(json, "type", sample_name(dataset->sample));
-    syrisc_json_open(json, "shape", '[');
+    uint64_t lengths[5];
+    size_t axes = syrisc_dataset_shape(dataset, frames_of_kind(dataset, SYRISC_PROJECTION), lengths);
+    json_t *shape = json_array();
     for (size_t i = 0; i < axes; i++)
-        syrisc_json_number(json, NULL, (double)shape[i]);
-    syrisc_json_close(json, ']');
-    syrisc_json_number(json, "flats", (double)frames_of_kind(dataset, SYRISC_FLAT));
-    syrisc_json_number(json, "darks", (double)frames_of_kind(dataset, SYRISC_DARK));
+        syrisc_json_add(&shape, syrisc_json_number((double)lengths[i]));
+    const struct syrisc_texts files = {.items = (char **)dataset->files, .count = dataset->file_count};
+    json_t *json =
+        SYRISC_JSON_OBJECT({"quantity", syrisc_json_text(dataset->quantity)},
+                           {"type", syrisc_json_text(sample_name(dataset->sample))}, {"shape", shape},
+                           {"flats", syrisc_json_number((double)frames_of_kind(dataset, SYRISC_FLAT))},
+                           {"darks", syrisc_json_number((double)frames_of_kind(dataset, SYRISC_DARK))},
+                           {"files", syrisc_json_texts(&files)});
     const struct syrisc_layer *layers = thickness_layers(run, dataset);
     if (layers) {
-        syrisc_json_open(json, "materials", '[');
+        json_t *materials = json_array();
         for (size_t i = 0; i < layers->material_count; i++)
-            syrisc_json_text(json, NULL, syrisc_material_name(layers->materials[i]));
-        syrisc_json_close(json, ']');
+            syrisc_json_add(&materials, syrisc_json_text(syrisc_material_name(layers->materials[i])));
+        syrisc_json_add(&json, SYRISC_JSON_OBJECT({"materials", materials}));
     }
-    syrisc_json_texts(json, "files",
-                      &(struct syrisc_texts){.items = (char **)dataset->files, .count = dataset->file_count});
-    syrisc_json_close(json, '}');
+    return json;
 }
 
-static void run_as_json(struct syrisc_json *json, const struct syrisc_run *run)
+static json_t *run_as_json(const struct syrisc_run *run)
 {
-    syrisc_json_open(json, NULL, '{');
-    shot_as_json(json, run, run->plan.shots[0].shot);
-    syrisc_json_open(json, "further_distances", '[');
-    for (size_t i = 1; i < run->plan.datasets[0].distance_count; i++) {
-        syrisc_json_open(json, NULL, '{');
-        shot_as_json(json, run, run->plan.shots[i].shot);
-        syrisc_json_close(json, '}');
-    }
-    syrisc_json_close(json, ']');
-    syrisc_report_materials_json(json, run);
+    json_t *further = json_array(), *devices = json_array(), *datasets = json_array();
+    for (size_t i = 1; i < run->plan.datasets[0].distance_count; i++)
+        syrisc_json_add(&further, shot_as_json(run, run->plan.shots[i].shot));
     struct syrisc_resources resources = syrisc_crew_resources(run->crew);
-    syrisc_json_open(json, "devices", '[');
     for (const struct syrisc_resource *device = resources.devices;
-         device < resources.devices + resources.count; device++) {
-        syrisc_json_open(json, NULL, '{');
-        syrisc_json_text(json, "name", device->info.name);
-        syrisc_json_number(json, "queues", (double)device->queues);
-        syrisc_json_number(json, "memory_needed", (double)device_bytes(run, device));
-        syrisc_json_number(json, "memory_available", (double)device->info.memory);
-        syrisc_json_close(json, '}');
-    }
-    syrisc_json_close(json, ']');
-    syrisc_json_open(json, "datasets", '[');
+         device < resources.devices + resources.count; device++)
+        syrisc_json_add(
+            &devices,
+            SYRISC_JSON_OBJECT({"name", syrisc_json_text(device->info.name)},
+                               {"queues", syrisc_json_number((double)device->queues)},
+                               {"memory_needed", syrisc_json_number((double)device_bytes(run, device))},
+                               {"memory_available", syrisc_json_number((double)device->info.memory)}));
     for (size_t i = 0; i < run->plan.dataset_count; i++)
-        dataset_as_json(json, run, &run->plan.datasets[i]);
-    syrisc_json_close(json, ']');
-    syrisc_json_texts(json, "warnings", &run->warnings);
-    syrisc_json_close(json, '}');
+        syrisc_json_add(&datasets, dataset_as_json(run, &run->plan.datasets[i]));
+    json_t *json = shot_as_json(run, run->plan.shots[0].shot);
+    syrisc_json_add(&json, SYRISC_JSON_OBJECT({"further_distances", further},
+                                              {"materials", syrisc_report_materials_json(run)},
+                                              {"devices", devices}, {"datasets", datasets},
+                                              {"warnings", syrisc_json_texts(&run->warnings)}));
+    return json;
 }
 
 char *syrisc_run_describe(const struct syrisc_run *run, enum syrisc_format format, struct syrisc_error *error)
 {
     if (!syrisc_report_check_format(format, SYRISC_AS_JSON, error))
         return NULL;
-    struct syrisc_json json = {0};
     if (format == SYRISC_AS_JSON)
-        run_as_json(&json, run);
-    else
-        run_as_text(&json.text, run);
-    return syrisc_string_finish(&json.text, error);
+        return syrisc_json_finish(run_as_json(run), error);
+    struct syrisc_string text = {0};
+    run_as_text(&text, run);
+    return syrisc_string_finish(&text, error);
 }
 
 /* On a linear axis, a source that is mostly filtered away would press what is detected onto the baseline.

@@ -32,41 +32,39 @@ static const char *kind_of(const struct syrisc_device_info *info)
     return info->is_gpu ? "gpu" : info->is_cpu ? "cpu" : "other";
 }
 
-static void describe_as_json(struct syrisc_string *text, const struct syrisc_device_entry *entries,
-                             size_t count, const char *advice)
+static json_t *describe_as_json(const struct syrisc_device_entry *entries, size_t count, const char *advice)
 {
-    syrisc_string_printf(text, "{\"devices\": [");
+    json_t *devices = json_array();
     for (size_t i = 0; i < count; i++) {
         const struct syrisc_device_info *info = &entries[i].info;
-        syrisc_string_printf(text, "%s\n  {\"index\": %zu, \"type\": \"%s\", \"name\": ", i ? "," : "", i,
-                             kind_of(info));
-        syrisc_string_json(text, info->name);
-        syrisc_string_printf(text, ", \"platform\": ");
-        syrisc_string_json(text, info->platform);
-        syrisc_string_printf(text, ", \"driver\": ");
-        syrisc_string_json(text, info->driver);
-        syrisc_string_printf(
-            text, ", \"memory\": %zu, \"max_allocation\": %zu, \"compute_units\": %zu, \"double\": %s}",
-            info->memory, info->max_allocation, info->compute_units, info->has_double ? "true" : "false");
+        syrisc_json_add(
+            &devices, SYRISC_JSON_OBJECT({"index", syrisc_json_number((double)i)},
+                                         {"type", syrisc_json_text(kind_of(info))},
+                                         {"name", syrisc_json_text(info->name)},
+                                         {"platform", syrisc_json_text(info->platform)},
+                                         {"driver", syrisc_json_text(info->driver)},
+                                         {"memory", syrisc_json_number((double)info->memory)},
+                                         {"max_allocation", syrisc_json_number((double)info->max_allocation)},
+                                         {"compute_units", syrisc_json_number((double)info->compute_units)},
+                                         {"double", json_boolean(info->has_double)}));
     }
-    syrisc_string_printf(text, "],\n \"advice\": ");
-    if (advice)
-        syrisc_string_json(text, advice);
-    syrisc_string_printf(text, "%s}\n", advice ? "" : "null");
+    return SYRISC_JSON_OBJECT({"devices", devices}, {"advice", syrisc_json_text(advice)});
 }
 
-static void describe_as_text(struct syrisc_string *text, const struct syrisc_device_entry *entries,
-                             size_t count, const char *advice)
+static char *describe_as_text(const struct syrisc_device_entry *entries, size_t count, const char *advice,
+                              struct syrisc_error *err)
 {
+    struct syrisc_string text = {0};
     for (size_t i = 0; i < count; i++) {
         const struct syrisc_device_info *info = &entries[i].info;
-        syrisc_string_printf(text, "%zu  %s  %s\n   %s, driver %s\n   %s of memory, %zu compute units, %s\n",
+        syrisc_string_printf(&text, "%zu  %s  %s\n   %s, driver %s\n   %s of memory, %zu compute units, %s\n",
                              i, kind_of(info), info->name, info->platform, info->driver,
                              syrisc_show_bytes((double)info->memory).text, info->compute_units,
                              info->has_double ? "double precision" : "no double precision");
     }
     if (advice)
-        syrisc_string_printf(text, "%s\n", advice);
+        syrisc_string_printf(&text, "%s\n", advice);
+    return syrisc_string_finish(&text, err);
 }
 
 char *syrisc_devices_describe(enum syrisc_format format, struct syrisc_error *error)
@@ -76,9 +74,10 @@ char *syrisc_devices_describe(enum syrisc_format format, struct syrisc_error *er
     if (!syrisc_report_check_format(format, SYRISC_AS_JSON, error) ||
         !syrisc_devices_list(&entries, &count, error))
         return NULL;
-    struct syrisc_string text = {0};
-    (format == SYRISC_AS_JSON ? describe_as_json : describe_as_text)(&text, entries, count,
-                                                                     syrisc_devices_advice(entries, count));
+    const char *advice = syrisc_devices_advice(entries, count);
+    char *report = format == SYRISC_AS_JSON
+                       ? syrisc_json_finish(describe_as_json(entries, count, advice), error)
+                       : describe_as_text(entries, count, advice, error);
     free(entries);
-    return syrisc_string_finish(&text, error);
+    return report;
 }

@@ -67,7 +67,7 @@ static bool concerns(const struct syrisc_topic *topic, const struct syrisc_topic
             (!subject->variant || !topic->variant || !strcmp(topic->variant, subject->variant)));
 }
 
-static void write_topics(const struct syrisc_topic *subject, enum syrisc_format format, size_t *written,
+static void write_topics(const struct syrisc_topic *subject, enum syrisc_format format, json_t **list,
                          struct syrisc_string *out)
 {
     struct syrisc_topic topic;
@@ -75,8 +75,9 @@ static void write_topics(const struct syrisc_topic *subject, enum syrisc_format 
         if (!concerns(&topic, subject))
             continue;
         if (format == SYRISC_AS_JSON)
-            syrisc_string_printf(out, "%s\n  ", (*written)++ ? "," : "[");
-        syrisc_topic_write(&topic, format, opens_section(i, &topic), out);
+            syrisc_json_add(list, syrisc_topic_json(&topic));
+        else
+            syrisc_topic_write(&topic, format, opens_section(i, &topic), out);
     }
 }
 
@@ -94,11 +95,9 @@ char *syrisc_help(const char *section, enum syrisc_format format, struct syrisc_
     }
     if (!section && format == SYRISC_AS_MARKDOWN)
         write_preface(&out);
-    size_t written = 0;
-    write_topics(&subject, format, &written, &out);
+    json_t *list = format == SYRISC_AS_JSON ? json_array() : NULL;
+    write_topics(&subject, format, &list, &out);
     if (subject.section && syrisc_is_body_type(subject.section))
-        write_topics(&(struct syrisc_topic){.section = "body"}, format, &written, &out);
-    if (format == SYRISC_AS_JSON)
-        syrisc_string_printf(&out, "\n]\n");
-    return syrisc_string_finish(&out, error);
+        write_topics(&(struct syrisc_topic){.section = "body"}, format, &list, &out);
+    return format == SYRISC_AS_JSON ? syrisc_json_finish(list, error) : syrisc_string_finish(&out, error);
 }

@@ -13,17 +13,15 @@ void syrisc_report_materials(struct syrisc_string *text, const struct syrisc_run
         }
 }
 
-void syrisc_report_materials_json(struct syrisc_json *json, const struct syrisc_run *run)
+json_t *syrisc_report_materials_json(const struct syrisc_run *run)
 {
     const struct syrisc_material *material;
-    syrisc_json_open(json, "materials", '[');
-    for (size_t i = 0; (material = syrisc_catalogue_used(run->experiment->materials, i)); i++) {
-        syrisc_json_open(json, NULL, '{');
-        syrisc_json_text(json, "name", syrisc_material_name(material));
-        syrisc_json_text(json, "origin", syrisc_material_origin(material));
-        syrisc_json_close(json, '}');
-    }
-    syrisc_json_close(json, ']');
+    json_t *list = json_array();
+    for (size_t i = 0; (material = syrisc_catalogue_used(run->experiment->materials, i)); i++)
+        syrisc_json_add(&list,
+                        SYRISC_JSON_OBJECT({"name", syrisc_json_text(syrisc_material_name(material))},
+                                           {"origin", syrisc_json_text(syrisc_material_origin(material))}));
+    return list;
 }
 
 static const char *setting_name(const char *key, int value)
@@ -53,27 +51,24 @@ void syrisc_report_grid(struct syrisc_string *text, const struct syrisc_shot *sh
         setting_name("precision", (int)shot->course.precision));
 }
 
-static void whole_pair(struct syrisc_json *json, const char *name, const long pair[2])
+static json_t *whole_pair(const long pair[2])
 {
-    syrisc_json_pair(json, name, (double)pair[0], (double)pair[1]);
+    return syrisc_json_pair((double)pair[0], (double)pair[1]);
 }
 
-void syrisc_report_grid_json(struct syrisc_json *json, const struct syrisc_run *run,
-                             const struct syrisc_shot *shot)
+json_t *syrisc_report_grid_json(const struct syrisc_run *run, const struct syrisc_shot *shot)
 {
     const struct syrisc_device_info *info = &syrisc_crew_resources(run->crew).devices[0].info;
     const struct syrisc_course *course = &shot->course;
-    whole_pair(json, "oversample", shot->sampling.oversample);
-    syrisc_json_text(json, "oversample_reason", shot->sampling.reason);
-    whole_pair(json, "margin", shot->margin);
-    whole_pair(json, "tile", shot->finish.tile);
-    whole_pair(json, "tiles", shot->tiles);
-    whole_pair(
-        json, "fft_length",
-        (long[]){shot->propagator->length(course, 0, info), shot->propagator->length(course, 1, info)});
-    syrisc_json_text(json, "propagator", setting_name("propagator", (int)course->method));
-    syrisc_json_text(json, "fft", fft_name(shot));
-    syrisc_json_text(json, "precision", setting_name("precision", (int)course->precision));
+    const long lengths[] = {shot->propagator->length(course, 0, info),
+                            shot->propagator->length(course, 1, info)};
+    return SYRISC_JSON_OBJECT({"oversample", whole_pair(shot->sampling.oversample)},
+                              {"oversample_reason", syrisc_json_text(shot->sampling.reason)},
+                              {"margin", whole_pair(shot->margin)}, {"tile", whole_pair(shot->finish.tile)},
+                              {"tiles", whole_pair(shot->tiles)}, {"fft_length", whole_pair(lengths)},
+                              {"propagator", json_string(setting_name("propagator", (int)course->method))},
+                              {"fft", json_string(fft_name(shot))},
+                              {"precision", json_string(setting_name("precision", (int)course->precision))});
 }
 
 bool syrisc_report_check_format(enum syrisc_format format, enum syrisc_format other, struct syrisc_error *err)

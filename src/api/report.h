@@ -14,6 +14,5 @@ bool syrisc_report_check_format(enum syrisc_format format, enum syrisc_format ot
                                 struct syrisc_error *err);
 void syrisc_report_materials(struct syrisc_string *text, const struct syrisc_run *run);
 void syrisc_report_grid(struct syrisc_string *text, const struct syrisc_shot *shot);
-void syrisc_report_materials_json(struct syrisc_json *json, const struct syrisc_run *run);
-void syrisc_report_grid_json(struct syrisc_json *json, const struct syrisc_run *run,
-                             const struct syrisc_shot *shot);
+json_t *syrisc_report_materials_json(const struct syrisc_run *run);
+json_t *syrisc_report_grid_json(const struct syrisc_run *run, const struct syrisc_shot *shot);

@@ -92,39 +92,39 @@ static bool as_text(struct syrisc_string *text, const struct syrisc_run *run,
     return true;
 }
 
-static bool as_json(struct syrisc_json *json, const struct syrisc_run *run, const struct syrisc_stage *stages,
-                    size_t stage_count, struct syrisc_error *err)
+static char *as_json(const struct syrisc_run *run, const struct syrisc_stage *stages, size_t stage_count,
+                     struct syrisc_error *err)
 {
-    syrisc_json_open(json, NULL, '{');
-    syrisc_json_number(json, "seconds", run->seconds);
-    syrisc_json_number(json, "computing_seconds", run->computing);
-    syrisc_json_number(json, "resumed_tiles", (double)run->resumed_tiles);
-    syrisc_report_grid_json(json, run, run->plan.shots[0].shot);
-    syrisc_report_materials_json(json, run);
-    syrisc_json_open(json, "devices", '[');
+    json_t *devices = json_array();
     for (size_t i = 0; i < run->context->device_count; i++) {
         struct syrisc_device *device = run->context->devices[i].device;
         struct busy_time busy;
-        if (!busy_time_of(run, i, &busy, err))
-            return false;
-        syrisc_json_open(json, NULL, '{');
-        syrisc_json_text(json, "name", syrisc_device_info(device)->name);
-        syrisc_json_number(json, "items", (double)syrisc_crew_items(run->crew, i));
+        if (!busy_time_of(run, i, &busy, err)) {
+            json_decref(devices);
+            return NULL;
+        }
+        json_t *entry =
+            SYRISC_JSON_OBJECT({"name", syrisc_json_text(syrisc_device_info(device)->name)},
+                               {"items", syrisc_json_number((double)syrisc_crew_items(run->crew, i))},
+                               {"kernels_busy", syrisc_json_number(busy.kernels)},
+                               {"writing_busy", syrisc_json_number(busy.writing)});
         for (size_t j = 0; j < SYRISC_COUNT_OF(counts); j++)
-            syrisc_json_number(json, counts[j].name, (double)syrisc_device_count(device, counts[j].count));
-        syrisc_json_number(json, "kernels_busy", busy.kernels);
-        syrisc_json_number(json, "writing_busy", busy.writing);
-        syrisc_json_close(json, '}');
+            syrisc_json_add(
+                &entry, SYRISC_JSON_OBJECT({counts[j].name, syrisc_json_number((double)syrisc_device_count(
+                                                                device, counts[j].count))}));
+        syrisc_json_add(&devices, entry);
     }
-    syrisc_json_close(json, ']');
-    syrisc_json_open(json, "stages", '{');
+    json_t *times = json_object();
     for (size_t i = 0; i < stage_count; i++)
-        syrisc_json_number(json, stages[i].name, stages[i].seconds);
-    syrisc_json_close(json, '}');
-    syrisc_json_texts(json, "files", &run->written);
-    syrisc_json_texts(json, "warnings", &run->warnings);
-    syrisc_json_close(json, '}');
-    return true;
+        syrisc_json_add(&times, SYRISC_JSON_OBJECT({stages[i].name, syrisc_json_number(stages[i].seconds)}));
+    json_t *json = SYRISC_JSON_OBJECT({"seconds", syrisc_json_number(run->seconds)},
+                                      {"computing_seconds", syrisc_json_number(run->computing)},
+                                      {"resumed_tiles", syrisc_json_number((double)run->resumed_tiles)},
+                                      {"materials", syrisc_report_materials_json(run)}, {"devices", devices},
+                                      {"stages", times}, {"files", syrisc_json_texts(&run->written)},
+                                      {"warnings", syrisc_json_texts(&run->warnings)});
+    syrisc_json_add(&json, syrisc_report_grid_json(run, run->plan.shots[0].shot));
+    return syrisc_json_finish(json, err);
 }
 
 char *syrisc_run_summarize(const struct syrisc_run *run, enum syrisc_format format,
@@ -134,12 +134,13 @@ char *syrisc_run_summarize(const struct syrisc_run *run, enum syrisc_format form
         return NULL;
     size_t count;
     struct syrisc_stage *stages = syrisc_timeline_stages(syrisc_crew_timeline(run->crew), &count, error);
-    struct syrisc_json json = {0};
-    bool ok = stages && (format == SYRISC_AS_JSON ? as_json(&json, run, stages, count, error)
-                                                  : as_text(&json.text, run, stages, count, error));
+    struct syrisc_string text = {0};
+    char *summary = NULL;
+    if (stages && format == SYRISC_AS_JSON)
+        summary = as_json(run, stages, count, error);
+    else if (stages && as_text(&text, run, stages, count, error))
+        summary = syrisc_string_finish(&text, error);
     free(stages);
-    if (ok)
-        return syrisc_string_finish(&json.text, error);
-    free(json.text.data);
-    return NULL;
+    free(text.data);
+    return summary;
 }

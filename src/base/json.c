@@ -1,62 +1,80 @@
 #include "base/json.h"
 
-static void begin_item(struct syrisc_json *self, const char *name)
+#include <math.h>
+#include <stdlib.h>
+
+json_t *syrisc_json_text(const char *text)
 {
-    if (self->depth)
-        syrisc_string_printf(&self->text, "%s\n%*s", self->has_items ? "," : "", 2 * self->depth, "");
-    if (name) {
-        syrisc_string_json(&self->text, name);
-        syrisc_string_printf(&self->text, ": ");
+    json_t *value = text ? json_string(text) : json_null();
+    if (value || !text)
+        return value;
+    struct syrisc_string valid = {0};
+    for (; *text; text++)
+        syrisc_string_printf(&valid, *text & 0x80 ? "\xEF\xBF\xBD" : "%c", *text);
+    value = valid.failed ? NULL : json_string(valid.data);
+    free(valid.data);
+    return value;
+}
+
+json_t *syrisc_json_number(double value)
+{
+    if (fabs(value) < 1e15 && value == rint(value))
+        return json_integer((json_int_t)value);
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+json_t *syrisc_json_pair(double x, double y)
+{
+    return json_pack("[oo]", syrisc_json_number(x), syrisc_json_number(y));
+}
+
+json_t *syrisc_json_texts(const struct syrisc_texts *texts)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < texts->count; i++)
+        syrisc_json_add(&array, syrisc_json_text(texts->items[i]));
+    return array;
+}
+
+void syrisc_json_add(json_t **whole, json_t *part)
+{
+    if (json_is_array(*whole) ? json_array_append(*whole, part) : json_object_update(*whole, part)) {
+        json_decref(*whole);
+        *whole = NULL;
     }
-    self->has_items = true;
+    json_decref(part);
 }
 
-void syrisc_json_open(struct syrisc_json *self, const char *name, char bracket)
+json_t *syrisc_json_object(const struct syrisc_json_member *members)
 {
-    begin_item(self, name);
-    syrisc_string_append(&self->text, &bracket, 1);
-    self->depth++;
-    self->has_items = false;
+    json_t *object = json_object();
+    for (; members->name; members++)
+        syrisc_json_add(&object, json_pack("{so}", members->name, members->value));
+    return object;
 }
 
-void syrisc_json_close(struct syrisc_json *self, char bracket)
+static int append(const char *data, size_t length, void *text)
 {
-    self->depth--;
-    if (self->has_items)
-        syrisc_string_printf(&self->text, "\n%*s", 2 * self->depth, "");
-    syrisc_string_printf(&self->text, "%c%s", bracket, self->depth ? "" : "\n");
-    self->has_items = true;
+    syrisc_string_append(text, data, length);
+    return 0;
 }
 
-void syrisc_json_text(struct syrisc_json *self, const char *name, const char *value)
+static void dump(struct syrisc_string *text, json_t *value, size_t flags)
 {
-    begin_item(self, name);
-    if (value)
-        syrisc_string_json(&self->text, value);
-    else
-        syrisc_string_printf(&self->text, "null");
+    if (json_dump_callback(value, append, text, flags | JSON_REAL_PRECISION(15)) != 0)
+        text->failed = true;
+    json_decref(value);
 }
 
-void syrisc_json_number(struct syrisc_json *self, const char *name, double value)
+void syrisc_string_json(struct syrisc_string *text, json_t *value)
 {
-    begin_item(self, name);
-    syrisc_string_json_number(&self->text, value);
+    dump(text, value, 0);
 }
 
-void syrisc_json_pair(struct syrisc_json *self, const char *name, double x, double y)
+char *syrisc_json_finish(json_t *value, struct syrisc_error *err)
 {
-    begin_item(self, name);
-    syrisc_string_printf(&self->text, "[");
-    syrisc_string_json_number(&self->text, x);
-    syrisc_string_printf(&self->text, ", ");
-    syrisc_string_json_number(&self->text, y);
-    syrisc_string_printf(&self->text, "]");
-}
-
-void syrisc_json_texts(struct syrisc_json *self, const char *name, const struct syrisc_texts *values)
-{
-    syrisc_json_open(self, name, '[');
-    for (size_t i = 0; i < values->count; i++)
-        syrisc_json_text(self, NULL, values->items[i]);
-    syrisc_json_close(self, ']');
+    struct syrisc_string text = {0};
+    dump(&text, value, JSON_INDENT(2));
+    syrisc_string_append(&text, "\n", 1);
+    return syrisc_string_finish(&text, err);
 }

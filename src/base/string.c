@@ -87,28 +87,6 @@ static const char *append_character(struct syrisc_string *self, const char *text
     return text + (length ? length : 1);
 }
 
-void syrisc_string_json(struct syrisc_string *self, const char *text)
-{
-    syrisc_string_append(self, "\"", 1);
-    while (*text) {
-        if (*text == '"' || *text == '\\')
-            syrisc_string_printf(self, "\\%c", *text++);
-        else if ((unsigned char)*text < ' ')
-            syrisc_string_printf(self, "\\u%04x", *text++);
-        else
-            text = append_character(self, text);
-    }
-    syrisc_string_append(self, "\"", 1);
-}
-
-void syrisc_string_json_number(struct syrisc_string *self, double value)
-{
-    if (isfinite(value))
-        syrisc_string_printf(self, "%.15g", value);
-    else
-        syrisc_string_printf(self, "null");
-}
-
 void syrisc_string_csv(struct syrisc_string *self, const char *text)
 {
     syrisc_string_printf(self, "\"%s", *text && strchr("=+-@\t\r", *text) ? "'" : "");

@@ -12,10 +12,6 @@ struct syrisc_string {
 void syrisc_string_append(struct syrisc_string *self, const char *data, size_t length);
 /* Numbers get a decimal point whatever the program's locale. */
 void syrisc_string_printf(struct syrisc_string *self, const char *format, ...) SYRISC_PRINTF(2, 3);
-/* A quoted JSON string. Bytes that are no UTF-8 become U+FFFD. */
-void syrisc_string_json(struct syrisc_string *self, const char *text);
-/* A JSON number, or null where the value is not finite. */
-void syrisc_string_json_number(struct syrisc_string *self, double value);
 /* A CSV field that no spreadsheet takes for a formula. */
 void syrisc_string_csv(struct syrisc_string *self, const char *text);
 void syrisc_string_xml(struct syrisc_string *self, const char *text);

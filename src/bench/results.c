@@ -92,20 +92,17 @@ static char *as_csv(const struct syrisc_results *self, struct syrisc_error *err)
 
 static char *as_json(const struct syrisc_results *self, struct syrisc_error *err)
 {
-    struct syrisc_json json = {0};
-    syrisc_json_open(&json, NULL, '[');
-    for (size_t row = 0; row < self->count; row += self->columns) {
-        syrisc_json_open(&json, NULL, '{');
-        for (const struct syrisc_cell *cell = self->cells + row; cell < self->cells + row + self->columns;
+    json_t *rows = json_array();
+    for (size_t first = 0; first < self->count; first += self->columns) {
+        json_t *row = json_object();
+        for (const struct syrisc_cell *cell = self->cells + first; cell < self->cells + first + self->columns;
              cell++)
-            if (*cell->text)
-                syrisc_json_text(&json, cell->name, cell->text);
-            else
-                syrisc_json_number(&json, cell->name, cell->number);
-        syrisc_json_close(&json, '}');
+            syrisc_json_add(&row,
+                            SYRISC_JSON_OBJECT({cell->name, *cell->text ? syrisc_json_text(cell->text)
+                                                                        : syrisc_json_number(cell->number)}));
+        syrisc_json_add(&rows, row);
     }
-    syrisc_json_close(&json, ']');
-    return syrisc_string_finish(&json.text, err);
+    return syrisc_json_finish(rows, err);
 }
 
 static const struct syrisc_cell *cell_at(const struct syrisc_results *self, size_t row, const char *name)

@@ -1,4 +1,5 @@
 #include "engine/timeline.h"
+#include "base/json.h"
 #include "base/memory.h"
 
 #include <math.h>
@@ -81,31 +82,31 @@ bool syrisc_timeline_busy(const struct syrisc_timeline *self, size_t device, boo
     return ok;
 }
 
+/* Events become text one by one: as a tree, a long trace would take ten times the memory. */
 char *syrisc_timeline_json(const struct syrisc_timeline *self, double start, struct syrisc_error *err)
 {
-    struct syrisc_string json = {0};
-    syrisc_string_printf(&json, "{\"displayTimeUnit\": \"ms\", \"traceEvents\": [");
+    struct syrisc_string text = {0};
+    syrisc_string_printf(&text, "{\"displayTimeUnit\": \"ms\", \"traceEvents\": [");
     for (size_t t = 0; t < self->count; t++) {
         const struct syrisc_track *track = &self->tracks[t];
-        size_t process = track->device + 1, thread = self->count + t + 1;
-        syrisc_string_printf(
-            &json, "%s\n{\"ph\": \"M\", \"name\": \"process_name\", \"pid\": %zu, \"args\": {\"name\": ",
-            t ? "," : "", process);
-        syrisc_string_json(&json, track->device_name);
-        syrisc_string_printf(&json,
-                             "}},\n{\"ph\": \"M\", \"name\": \"thread_name\", \"pid\": %zu, \"tid\": %zu, "
-                             "\"args\": {\"name\": \"%s %zu\"}}",
-                             process, thread, track->is_writer ? "writer" : "queue", track->queue);
-        for (const struct syrisc_interval *interval = track->intervals;
-             track->count && interval < track->intervals + track->count; interval++) {
-            syrisc_string_printf(
-                &json,
-                ",\n{\"ph\": \"X\", \"pid\": %zu, \"tid\": %zu, \"ts\": %.3f, \"dur\": %.3f, \"name\": ",
-                process, thread, 1e6 * (interval->start - start), 1e6 * (interval->end - interval->start));
-            syrisc_string_json(&json, interval->name);
-            syrisc_string_append(&json, "}", 1);
+        int process = (int)track->device + 1, thread = (int)(self->count + t + 1);
+        syrisc_string_printf(&text, "%s\n", t ? "," : "");
+        syrisc_string_json(&text, json_pack("{ss ss si s{so}}", "ph", "M", "name", "process_name", "pid",
+                                            process, "args", "name", syrisc_json_text(track->device_name)));
+        syrisc_string_printf(&text, ",\n");
+        syrisc_string_json(
+            &text, json_pack("{ss ss si si s{so}}", "ph", "M", "name", "thread_name", "pid", process, "tid",
+                             thread, "args", "name",
+                             json_sprintf("%s %zu", track->is_writer ? "writer" : "queue", track->queue)));
+        for (size_t i = 0; i < track->count; i++) {
+            const struct syrisc_interval *interval = &track->intervals[i];
+            syrisc_string_printf(&text, ",\n");
+            syrisc_string_json(&text,
+                               json_pack("{ss si si sf sf ss}", "ph", "X", "pid", process, "tid", thread,
+                                         "ts", 1e6 * (interval->start - start), "dur",
+                                         1e6 * (interval->end - interval->start), "name", interval->name));
         }
     }
-    syrisc_string_printf(&json, "\n]}\n");
-    return syrisc_string_finish(&json, err);
+    syrisc_string_printf(&text, "\n]}\n");
+    return syrisc_string_finish(&text, err);
 }

@@ -134,58 +134,37 @@ static void write_markdown(const struct syrisc_topic *topic, bool opens, struct 
     }
 }
 
-static void write_json_text(const char *before, const char *name, const char *text, struct syrisc_string *out)
-{
-    syrisc_string_printf(out, "%s\"%s\": %s", before, name, text ? "" : "null");
-    if (text)
-        syrisc_string_json(out, text);
-}
-
-static void write_json_key(const struct syrisc_key *key, struct syrisc_string *out)
+static json_t *key_as_json(const struct syrisc_key *key)
 {
     static const char *const signs[] = {"any", "not_negative", "positive"};
-    write_json_text("{", "name", key->name, out);
-    write_json_text(", ", "help", key->help, out);
-    write_json_text(", ", "form", forms[key->form].name, out);
-    syrisc_string_printf(out, ", \"required\": %s", key->fallback || key->absent ? "false" : "true");
-    write_json_text(", ", "default", key->fallback, out);
-    write_json_text(", ", "left_out", key->absent, out);
-    write_json_text(", ", "keyword", key->keyword, out);
-    if (forms[key->form].numeric) {
-        write_json_text(", ", "unit", syrisc_dimension_words(key->dimension)->stored, out);
-        write_json_text(", ", "sign", signs[key->sign], out);
-    }
-    if (key->least != 0)
-        syrisc_string_printf(out, ", \"least\": %.15g", key->least);
-    if (key->most != 0)
-        syrisc_string_printf(out, ", \"most\": %.15g", key->most);
-    for (const char *const *choice = key->choices; choice && *choice; choice++) {
-        syrisc_string_printf(out, choice == key->choices ? ", \"choices\": [" : ", ");
-        syrisc_string_json(out, *choice);
-        syrisc_string_printf(out, "%s", choice[1] ? "" : "]");
-    }
-    syrisc_string_printf(out, "}");
+    bool numeric = forms[key->form].numeric;
+    struct syrisc_texts choices = {.items = (char **)key->choices};
+    while (key->choices && key->choices[choices.count])
+        choices.count++;
+    /* A member with a star is left out where it is NULL. */
+    return json_pack("{ss ss? ss sb ss? ss? ss? ss* ss* so* so* so*}", "name", key->name, "help", key->help,
+                     "form", forms[key->form].name, "required", !key->fallback && !key->absent, "default",
+                     key->fallback, "left_out", key->absent, "keyword", key->keyword, "unit",
+                     numeric ? syrisc_dimension_words(key->dimension)->stored : NULL, "sign",
+                     numeric ? signs[key->sign] : NULL, "least",
+                     key->least != 0 ? syrisc_json_number(key->least) : NULL, "most",
+                     key->most != 0 ? syrisc_json_number(key->most) : NULL, "choices",
+                     choices.count ? syrisc_json_texts(&choices) : NULL);
 }
 
-static void write_json(const struct syrisc_topic *topic, struct syrisc_string *out)
+json_t *syrisc_topic_json(const struct syrisc_topic *topic)
 {
-    write_json_text("{", "section", topic->section, out);
-    write_json_text(", ", "variant", topic->variant, out);
-    write_json_text(", ", "help", topic->help, out);
-    syrisc_string_printf(out, ", \"keys\": [");
-    for (const struct syrisc_key *key = topic->keys; key && key->name; key++) {
-        syrisc_string_printf(out, "%s\n    ", key == topic->keys ? "" : ",");
-        write_json_key(key, out);
-    }
-    syrisc_string_printf(out, "]}");
+    json_t *keys = json_array();
+    for (const struct syrisc_key *key = topic->keys; key && key->name; key++)
+        syrisc_json_add(&keys, key_as_json(key));
+    return json_pack("{ss ss? ss? so}", "section", topic->section, "variant", topic->variant, "help",
+                     topic->help, "keys", keys);
 }
 
 void syrisc_topic_write(const struct syrisc_topic *topic, enum syrisc_format format, bool opens,
                         struct syrisc_string *out)
 {
-    if (format == SYRISC_AS_JSON)
-        write_json(topic, out);
-    else if (format == SYRISC_AS_MARKDOWN)
+    if (format == SYRISC_AS_MARKDOWN)
         write_markdown(topic, opens, out);
     else
         write_text(topic, opens, out);

@@ -1,9 +1,11 @@
 /* Key tables as documentation. */
 #pragma once
+#include "base/json.h"
 #include "keys/key.h"
 
-/* Appends one block as text or Markdown, or as a JSON object. `opens` gives it its section's heading. */
+/* Appends one block as text or Markdown. `opens` gives it its section's heading. */
 void syrisc_topic_write(const struct syrisc_topic *topic, enum syrisc_format format, bool opens,
                         struct syrisc_string *out);
+json_t *syrisc_topic_json(const struct syrisc_topic *topic);
 /* Appends `text` from the present column on, wrapped and indented, and ends the line. */
 void syrisc_write_paragraph(struct syrisc_string *out, size_t indent, const char *text);

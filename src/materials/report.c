@@ -1,3 +1,4 @@
+#include "base/json.h"
 #include "base/memory.h"
 #include "materials/energies.h"
 #include "materials/internal.h"
@@ -60,24 +61,18 @@ static bool compute_row(const struct syrisc_material *self, double energy, doubl
     return true;
 }
 
-static void write_json(struct syrisc_string *text, const struct syrisc_material *self, const double *values,
-                       size_t rows, size_t columns)
+static json_t *as_json(const struct syrisc_material *self, const double *values, size_t rows, size_t columns)
 {
-    syrisc_string_printf(text, "{\"name\": ");
-    syrisc_string_json(text, self->name);
-    syrisc_string_printf(text, ",\n \"origin\": ");
-    syrisc_string_json(text, self->origin);
-    syrisc_string_printf(text, ",\n \"density_kg_per_m3\": ");
-    syrisc_string_json_number(text, self->density);
+    json_t *json =
+        SYRISC_JSON_OBJECT({"name", syrisc_json_text(self->name)}, {"origin", syrisc_json_text(self->origin)},
+                           {"density_kg_per_m3", syrisc_json_number(self->density)});
     for (size_t column = 0; column < columns; column++) {
-        syrisc_string_printf(text, ",\n \"%s\": [", titles[column]);
-        for (size_t row = 0; row < rows; row++) {
-            syrisc_string_printf(text, "%s", row ? ", " : "");
-            syrisc_string_json_number(text, values[row * COLUMNS + column]);
-        }
-        syrisc_string_printf(text, "]");
+        json_t *list = json_array();
+        for (size_t row = 0; row < rows; row++)
+            syrisc_json_add(&list, syrisc_json_number(values[row * COLUMNS + column]));
+        syrisc_json_add(&json, SYRISC_JSON_OBJECT({titles[column], list}));
     }
-    syrisc_string_printf(text, "}\n");
+    return json;
 }
 
 static void write_comment(struct syrisc_string *text, const char *words)
@@ -116,10 +111,8 @@ static char *write_report(const struct syrisc_material *self, const double *valu
 {
     struct syrisc_string text = {0};
     size_t columns = sole_element(self) ? COLUMNS : COLUMNS_WITHOUT_FACTORS;
-    if (format == SYRISC_AS_JSON) {
-        write_json(&text, self, values, rows, columns);
-        return syrisc_string_finish(&text, err);
-    }
+    if (format == SYRISC_AS_JSON)
+        return syrisc_json_finish(as_json(self, values, rows, columns), err);
     if (format != SYRISC_AS_CSV) {
         write_comment(&text, self->name);
         write_comment(&text, self->origin);

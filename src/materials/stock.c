@@ -1,4 +1,5 @@
 /* The names that need no section: the files of materials/, the elements, and NIST's compounds. */
+#include "base/json.h"
 #include "base/memory.h"
 #include "materials/internal.h"
 
@@ -173,7 +174,7 @@ bool syrisc_stock_refuse(struct syrisc_suggestion suggestion, struct syrisc_erro
 char *syrisc_stock_report(enum syrisc_format format, struct syrisc_error *err)
 {
     struct syrisc_string text = {0};
-    const char *joint = "[";
+    json_t *list = format == SYRISC_AS_JSON ? json_array() : NULL;
     if (format == SYRISC_AS_CSV)
         syrisc_string_printf(&text, "name,description\n");
     for (const struct syrisc_embedded_file *file = syrisc_embedded_files; file->path; file++) {
@@ -182,17 +183,16 @@ char *syrisc_stock_report(enum syrisc_format format, struct syrisc_error *err)
             continue;
         int length = (int)strcspn(name, "."), comment_length = (int)strcspn(comment, "\n");
         if (format == SYRISC_AS_JSON)
-            syrisc_string_printf(&text, "%s{\"name\": \"%.*s\", \"description\": \"%.*s\"}", joint, length,
-                                 name, comment_length, comment);
+            syrisc_json_add(
+                &list, json_pack("{ss# ss#}", "name", name, length, "description", comment, comment_length));
         else
             syrisc_string_printf(&text, format == SYRISC_AS_CSV ? "%.*s,\"%.*s\"\n" : "%-16.*s%.*s\n", length,
                                  name, comment_length, comment);
-        joint = ",\n ";
     }
+    if (format == SYRISC_AS_JSON)
+        return syrisc_json_finish(list, err);
     if (format != SYRISC_AS_CSV)
-        syrisc_string_printf(&text, format == SYRISC_AS_JSON
-                                        ? "]\n"
-                                        : "\nElements (Mo, molybdenum), NIST compounds (\"Bone, Compact "
-                                          "(ICRU)\") and vacuum work too.\n");
+        syrisc_string_printf(&text, "\nElements (Mo, molybdenum), NIST compounds (\"Bone, Compact "
+                                    "(ICRU)\") and vacuum work too.\n");
     return syrisc_string_finish(&text, err);
 }
