@@ -2,7 +2,7 @@
 #include "base/hash.h"
 #include "scan/type.h"
 
-#include <string.h>
+#include <math.h>
 
 void syrisc_scan_deviates(const struct syrisc_scan *self, const struct syrisc_frame *frame,
                           enum syrisc_scan_flaw flaw, double deviates[3])
@@ -19,26 +19,54 @@ static double grating_shift(const struct syrisc_scan *self, const struct syrisc_
     return self->details->period * self->periods * (double)step / (double)self->steps;
 }
 
-struct syrisc_frame syrisc_scan_frame(const struct syrisc_scan *self, enum syrisc_frame_kind kind,
-                                      size_t number)
+static void add_jitter(const struct syrisc_scan *self, const struct syrisc_frame *frame, double position[3])
+{
+    double deviates[3];
+    syrisc_scan_deviates(self, frame, SYRISC_JITTER, deviates);
+    for (int axis = 0; frame->kind == SYRISC_PROJECTION && axis < 3; axis++)
+        position[axis] += self->details->jitter[axis] * deviates[axis];
+}
+
+static struct syrisc_frame schedule(const struct syrisc_scan *self, enum syrisc_frame_kind kind,
+                                    size_t number)
 {
     const struct syrisc_scan_details *details = self->details;
     /* Darks and then flats are taken just before the first projection. */
     size_t earlier = (kind != SYRISC_PROJECTION ? self->counts[SYRISC_FLAT] : 0) +
                      (kind == SYRISC_DARK ? self->counts[SYRISC_DARK] : 0);
     struct syrisc_frame frame = {.kind = kind, .number = number, .value = NAN};
-    if (!self->type)
-        return frame;
     frame.time = details->start + details->interval * ((double)number - (double)earlier);
     if (self->steps)
         frame.value = grating_shift(self, &frame);
     if (self->type->describe)
         self->type->describe(self, self->steps && kind != SYRISC_DARK ? number / self->steps : number,
                              &frame);
-    double deviates[3];
-    syrisc_scan_deviates(self, &frame, SYRISC_JITTER, deviates);
-    for (int axis = 0; kind == SYRISC_PROJECTION && axis < 3; axis++)
-        frame.position[axis] += details->jitter[axis] * deviates[axis];
+    return frame;
+}
+
+/* The projection whose time a flat takes. Runs of steps stay whole. */
+static size_t replayed_projection(const struct syrisc_scan *self, size_t flat)
+{
+    size_t steps = self->steps ? self->steps : 1;
+    size_t run = flat / steps * self->counts[SYRISC_PROJECTION] / self->counts[SYRISC_FLAT];
+    return run * steps + flat % steps;
+}
+
+struct syrisc_frame syrisc_scan_frame(const struct syrisc_scan *self, enum syrisc_frame_kind kind,
+                                      size_t number)
+{
+    const struct syrisc_scan_details *details = self->details;
+    if (!self->type)
+        return (struct syrisc_frame){.kind = kind, .number = number, .value = NAN};
+    struct syrisc_frame frame = schedule(self, kind, number);
+    if (kind == SYRISC_FLAT && details->flats_replay && self->counts[SYRISC_FLAT])
+        frame.time = schedule(self, SYRISC_PROJECTION, replayed_projection(self, number)).time;
+    add_jitter(self, &frame, frame.position);
+    if (kind == SYRISC_PROJECTION && details->raster) {
+        struct syrisc_pose shift = syrisc_trajectory_at(details->raster, frame.time);
+        for (int axis = 0; axis < 3; axis++)
+            frame.position[axis] += shift.position[axis];
+    }
     return frame;
 }
 
@@ -65,9 +93,10 @@ void syrisc_scan_place(const struct syrisc_scan *self, const struct syrisc_frame
                        struct syrisc_pose *poses)
 {
     struct syrisc_pose stage = syrisc_pose_identity();
-    memcpy(stage.position, frame->position, sizeof stage.position);
     if (self->type && self->type->stage)
         stage = self->type->stage(self, frame, time);
+    else if (self->type)
+        add_jitter(self, frame, stage.position);
     syrisc_bodies_place(self->details->bodies, time, &stage, poses);
     if (self->steps)
         step_grating(self, frame, poses);

@@ -17,6 +17,8 @@ static const struct syrisc_key keys[] = {
     {KEY(type, SYRISC_CHOICE), .choices = type_names, .help = "What changes from frame to frame."},
     {KEY(flats, SYRISC_WHOLE), .sign = SYRISC_NOT_NEGATIVE, .most = SYRISC_MAX_FRAMES, .fallback = "0",
      .help = "Frames without the sample; so many for each grating position and each swept value."},
+    {KEY(flats_replay, SYRISC_SWITCH), .absent = "on where a body off the stage has a trajectory",
+     .help = "Flats are spread over the projections' times, so that a moving diffuser has its references."},
     {KEY(darks, SYRISC_WHOLE), .sign = SYRISC_NOT_NEGATIVE, .most = SYRISC_MAX_FRAMES, .fallback = "0",
      .help = "Frames without the beam; so many for each swept value."},
     {KEY(start, SYRISC_SCALAR), .dimension = SYRISC_TIME, .fallback = "0 s",
@@ -150,6 +152,29 @@ static bool count_frames(struct syrisc_scan *self, struct syrisc_error *err)
     return true;
 }
 
+static bool optics_move(const struct syrisc_bodies *bodies)
+{
+    for (size_t i = 0; i < bodies->count; i++)
+        if (bodies->items[i].trajectory && !bodies->items[i].on_stage)
+            return true;
+    return false;
+}
+
+/* The trajectory that carries every body on the stage, by itself or through its outermost group. */
+static const struct syrisc_trajectory *find_raster(const struct syrisc_bodies *bodies)
+{
+    const struct syrisc_trajectory *shared = NULL;
+    for (size_t i = 0; i < bodies->count; i++) {
+        const struct syrisc_body *body = &bodies->items[i];
+        if (!body->on_stage || body->group)
+            continue;
+        if (!body->trajectory || (shared && shared != body->trajectory))
+            return NULL;
+        shared = body->trajectory;
+    }
+    return shared;
+}
+
 bool syrisc_scan_read(struct syrisc_scan *self, const struct syrisc_section *section,
                       const struct syrisc_bodies *bodies, double exposure, uint64_t seed,
                       const struct syrisc_loader *loader, struct syrisc_error *err)
@@ -168,6 +193,9 @@ bool syrisc_scan_read(struct syrisc_scan *self, const struct syrisc_section *sec
     if (!read_keys(self, err) || !read_stepping(self, err) || !read_interval(self, err) ||
         !self->type->load(self, loader, err) || !count_frames(self, err))
         return false;
+    if (details->flats_replay < 0)
+        details->flats_replay = optics_move(bodies);
+    details->raster = self->rotates ? NULL : find_raster(bodies);
     if (details->bodies_move && details->interval == 0 && !self->sweeps)
         return syrisc_section_warn(
             section, NULL, loader->warnings, err,

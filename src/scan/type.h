@@ -8,12 +8,14 @@ struct syrisc_scan_details {
     long flats, darks, steps, substeps;
     double start, interval, jitter[3], periods, period;
     char *grating;
+    int flats_replay;
 
     void *own; /* what the type's keys fill */
     const struct syrisc_bodies *bodies;
     const struct syrisc_body *stepped; /* NULL without phase stepping */
     uint64_t seed;
-    bool bodies_move; /* some body has a trajectory */
+    bool bodies_move;                       /* some body has a trajectory */
+    const struct syrisc_trajectory *raster; /* that the whole sample follows on a resting stage, or NULL */
 
     /* Set by the type's `load`. A shot is one frame, or one run of grating positions. */
     double shots;
@@ -31,7 +33,7 @@ struct syrisc_scan_type {
     void (*release)(void *own); /* optional; also runs after a failed load */
     /* Optional: completes a frame whose time assumes an even pace. Shots are counted within their kind. */
     void (*describe)(const struct syrisc_scan *scan, size_t shot, struct syrisc_frame *frame);
-    /* Optional: the stage at an instant of the frame, where it is not simply at the frame's position. */
+    /* Optional: the stage at an instant of the frame, where it does more than jitter. */
     struct syrisc_pose (*stage)(const struct syrisc_scan *scan, const struct syrisc_frame *frame,
                                 double time);
 };

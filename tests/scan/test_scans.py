@@ -2,6 +2,7 @@
 
 import unittest
 
+import h5py
 import numpy as np
 from harness import CommandTest
 
@@ -65,6 +66,29 @@ class Scans(CommandTest):
         ]
         whole = self.image(SCENE, *settings)
         np.testing.assert_array_equal(self.image(SCENE, *settings, flags=["--frames", "2:4"]), whole[2:4])
+
+    def test_flats_replay_what_moves_off_the_stage(self):
+        series = scan(type="time_series", frames=4, interval="1s")
+        diffuser = ("bead.stage=off", "bead.trajectory=way", "way.velocity=3,-2,0um/s", *series)
+        for settings, times in [
+            (scan(flats=4), [0, 1, 2, 3]),
+            (scan(flats=8), [0, 0, 1, 1, 2, 2, 3, 3]),
+            (scan(flats=2), [0, 2]),
+            (scan(flats=2, flats_replay="off"), [-2, -1]),
+        ]:
+            self.image(SCENE, *diffuser, *settings)
+            self.assert_close(
+                centres(np.load(self.folder / "image_flats.npy")), np.outer(times, [3, -2]), 0.02
+            )
+
+    def test_the_raster_of_the_sample_is_recorded(self):
+        raster = ("way.x=-9, 0, 9um", "way.y=4, -5, 4um", "way.times=0, 1, 2s", "bead.trajectory=way")
+        series = scan(type="time_series", frames=3, interval="1s", jitter="1,1,0um")
+        frames = self.image(SCENE, *raster, *series, flags=["-o", "raster.h5"])
+        with h5py.File(self.folder / "raster.h5") as file:
+            positions = 1e6 * np.column_stack([file[f"exchange/position_{axis}"][()] for axis in "xy"])
+        self.assert_close(positions, centres(frames), 0.02)
+        self.assert_close(positions, [[-9, 4], [0, -5], [9, 4]], 4)
 
     def test_a_sweep_equals_single_runs(self):
         for key, values in [("bead.radius", ["3um", "9um"]), ("source.energy", ["10keV", "30keV"])]:
