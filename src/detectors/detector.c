@@ -73,6 +73,7 @@ static void choose_output(struct syrisc_detector *self)
         details->noise = !self->is_relative;
     self->needs_flux = details->noise || !self->is_relative;
     self->channels = details->noise && self->type->integrates ? 2 : 1;
+    self->is_random = details->noise || details->flaws.zingers > 0;
     self->is_digital = details->noise && bits;
     if (self->is_digital)
         self->sample = bits <= 8 ? SYRISC_UINT8 : bits <= 16 ? SYRISC_UINT16 : SYRISC_UINT32;

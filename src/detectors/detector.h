@@ -21,6 +21,8 @@ struct syrisc_detector {
     struct syrisc_list thresholds; /* energies at which its response jumps */
     bool is_digital;               /* frames hold whole numbers of type `sample`; otherwise reals */
     enum syrisc_sample sample;
+    bool is_random;     /* its frames have noise or zingers */
+    uint64_t flaw_seed; /* of the flaws that are the same in every frame */
     struct syrisc_detector_details *details;
 };
 

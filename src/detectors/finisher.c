@@ -265,15 +265,15 @@ static bool update_flat(struct syrisc_finisher *self, const long first[2], struc
         return true;
     const struct syrisc_finish *finish = &self->finish;
     const struct syrisc_flaws *flaws = &self->details->flaws;
-    if (!syrisc_kernel_launch(kernel_of(self, "detectors/flaws.cl", "make_flat", err),
-                              (struct syrisc_range){.global = {finish->tile[0], finish->tile[1]}},
-                              SYRISC_ARGUMENTS(SYRISC_BUFFER(self->flat), PAIR(finish->tile), PAIR(first),
-                                               PAIR(finish->detector->pixels), SYRISC_VALUE(finish->seed),
-                                               FLOAT(flaws->gain_spread), FLOAT(flaws->spot_cell),
-                                               FLOAT(flaws->spot_radius[0]), FLOAT(flaws->spot_radius[1]),
-                                               FLOAT(flaws->spot_gain), SYRISC_BUFFER(self->gain_map),
-                                               SYRISC_INT2(flaws->map.width, flaws->map.height)),
-                              err))
+    if (!syrisc_kernel_launch(
+            kernel_of(self, "detectors/flaws.cl", "make_flat", err),
+            (struct syrisc_range){.global = {finish->tile[0], finish->tile[1]}},
+            SYRISC_ARGUMENTS(SYRISC_BUFFER(self->flat), PAIR(finish->tile), PAIR(first),
+                             PAIR(finish->detector->pixels), SYRISC_VALUE(finish->detector->flaw_seed),
+                             FLOAT(flaws->gain_spread), FLOAT(flaws->spot_cell), FLOAT(flaws->spot_radius[0]),
+                             FLOAT(flaws->spot_radius[1]), FLOAT(flaws->spot_gain),
+                             SYRISC_BUFFER(self->gain_map), SYRISC_INT2(flaws->map.width, flaws->map.height)),
+            err))
         return false;
     self->flat_first[0] = first[0];
     self->flat_first[1] = first[1];

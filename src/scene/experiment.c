@@ -1,5 +1,6 @@
 #include "scene/experiment.h"
 #include "base/memory.h"
+#include "scene/seed.h"
 #include "scene/topics.h"
 
 #include <string.h>
@@ -114,8 +115,23 @@ static bool check_counting(const struct syrisc_experiment *self, struct syrisc_e
     return true;
 }
 
-static bool read_sections(struct syrisc_experiment *self, struct syrisc_texts *warnings,
-                          struct syrisc_error *err)
+/* The frames of a sweep keep its seed. Hashing reads every input again, so it is left out where nothing is
+ * random. */
+static bool settle_seed(struct syrisc_experiment *self, const struct syrisc_experiment *sweep,
+                        const struct syrisc_section *scan, struct syrisc_error *err)
+{
+    long *seed = &self->simulation.seed;
+    self->detector.flaw_seed = (uint64_t)SYRISC_MAX(*seed, 0);
+    if (*seed >= 0)
+        return true;
+    *seed = sweep ? sweep->simulation.seed : 0;
+    bool is_random = self->detector.is_random || syrisc_section_find(scan, "jitter") ||
+                     syrisc_section_find(scan, "wobble");
+    return sweep || !is_random || syrisc_scene_seed(self->document, &self->inputs, seed, err);
+}
+
+static bool read_sections(struct syrisc_experiment *self, const struct syrisc_experiment *sweep,
+                          struct syrisc_texts *warnings, struct syrisc_error *err)
 {
     const struct syrisc_document *document = self->document;
     const struct syrisc_section *source, *detector, *scan, *simulation;
@@ -135,25 +151,34 @@ static bool read_sections(struct syrisc_experiment *self, struct syrisc_texts *w
     return syrisc_source_read(&self->source, source, self->trajectories, &loader, err) &&
            syrisc_detector_read(&self->detector, detector, &loader, err) &&
            syrisc_bodies_read(&self->bodies, document, self->trajectories, &loader, err) &&
+           settle_seed(self, sweep, scan, err) &&
            syrisc_scan_read(&self->scan, scan, &self->bodies, self->detector.exposure,
                             (uint64_t)self->simulation.seed, &loader, err) &&
            syrisc_source_resolve(&self->source, &loader, self->detector.thresholds.values,
                                  self->detector.thresholds.count, false, err);
 }
 
-struct syrisc_experiment *syrisc_experiment_create(const struct syrisc_document *document,
-                                                   const struct syrisc_inputs *lent,
-                                                   struct syrisc_texts *warnings, struct syrisc_error *err)
+static struct syrisc_experiment *create(const struct syrisc_document *document,
+                                        const struct syrisc_inputs *lent,
+                                        const struct syrisc_experiment *sweep, struct syrisc_texts *warnings,
+                                        struct syrisc_error *err)
 {
     struct syrisc_experiment *self = syrisc_calloc(1, sizeof *self, err);
     bool ok = self && (self->document = syrisc_document_copy(document, err));
     for (size_t i = 0; ok && i < lent->attachment_count; i++)
         ok = syrisc_inputs_attach(&self->inputs, &lent->attachments[i], err);
-    if (ok && read_sections(self, warnings, err) && check_order_along_beam(self, err) &&
+    if (ok && read_sections(self, sweep, warnings, err) && check_order_along_beam(self, err) &&
         check_counting(self, err))
         return self;
     syrisc_experiment_destroy(self);
     return NULL;
+}
+
+struct syrisc_experiment *syrisc_experiment_create(const struct syrisc_document *document,
+                                                   const struct syrisc_inputs *lent,
+                                                   struct syrisc_texts *warnings, struct syrisc_error *err)
+{
+    return create(document, lent, NULL, warnings, err);
 }
 
 struct syrisc_experiment *syrisc_experiment_swept(const struct syrisc_experiment *self,
@@ -162,7 +187,7 @@ struct syrisc_experiment *syrisc_experiment_swept(const struct syrisc_experiment
 {
     struct syrisc_document *document = syrisc_document_copy(self->document, err);
     struct syrisc_experiment *swept = document && syrisc_scan_apply_sweep(&self->scan, frame, document, err)
-                                          ? syrisc_experiment_create(document, &self->inputs, warnings, err)
+                                          ? create(document, &self->inputs, self, warnings, err)
                                           : NULL;
     syrisc_document_destroy(document);
     return swept;
