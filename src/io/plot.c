@@ -1,8 +1,11 @@
 #include "io/plot.h"
 
 #include "base/memory.h"
-#include "io/plot_canvas.h"
+#include "base/string.h"
+#include "io/save.h"
+#include "io/text.h"
 
+#include <cairo-svg.h>
 #include <math.h>
 #include <string.h>
 #include <strings.h>
@@ -16,7 +19,8 @@ enum {
     LEGEND = BOTTOM + 70,
     LEGEND_ROW = 20
 };
-enum { TEXT_SIZE = 13, SWATCH = 34, MOST_DECADES = 16 };
+enum { TEXT_SIZE = 13, SWATCH = 34, MOST_DECADES = 16, PNG_SCALE = 2 };
+static const double LINE_WIDTH = 1.8, DOT_WIDTH = 7;
 
 /* Okabe and Ito's colours, which colour-blind readers can tell apart. */
 static const uint32_t colours[] = {0x0072B2, 0xD55E00, 0x009E73, 0xCC79A7,
@@ -77,12 +81,54 @@ static void fit_axes(const struct syrisc_plot *plot, struct axis axes[2])
     }
 }
 
-static void draw_tick(struct syrisc_canvas *canvas, const struct axis *axis, bool is_x, double value,
-                      bool is_labelled)
+static void set_colour(cairo_t *sheet, uint32_t rgb)
+{
+    cairo_set_source_rgb(sheet, (rgb >> 16) / 255.0, (rgb >> 8 & 255) / 255.0, (rgb & 255) / 255.0);
+}
+
+static void stroke(cairo_t *sheet, uint32_t rgb, double width)
+{
+    set_colour(sheet, rgb);
+    cairo_set_line_width(sheet, width);
+    cairo_stroke(sheet);
+}
+
+static void add_line(cairo_t *sheet, double x, double y, double right, double down)
+{
+    cairo_move_to(sheet, x, y);
+    cairo_rel_line_to(sheet, right, down);
+}
+
+/* Shrinks a text that is wider than `room`, and returns its width. `anchor` is 0, 0.5 or 1 where the point
+ * lies at the start, the middle or the end of the baseline. */
+static double draw_text(cairo_t *sheet, double x, double y, const char *text, double size, double anchor,
+                        double room)
+{
+    struct syrisc_error ignored;
+    char *utf8 = text ? syrisc_text_decode(text, strlen(text), &ignored) : NULL;
+    cairo_text_extents_t extents;
+    cairo_set_font_size(sheet, size);
+    cairo_text_extents(sheet, utf8, &extents);
+    double width = fmin(extents.x_advance, room);
+    if (width > 0) {
+        cairo_set_font_size(sheet, size * width / extents.x_advance);
+        cairo_move_to(sheet, x - anchor * width, y);
+        set_colour(sheet, 0x222222);
+        cairo_show_text(sheet, utf8);
+        cairo_new_path(sheet);
+    }
+    free(utf8);
+    return width;
+}
+
+static void draw_tick(cairo_t *sheet, const struct axis *axis, bool is_x, double value, bool is_labelled)
 {
     double place = place_of(axis, value);
-    struct syrisc_point ends[2][2] = {{{LEFT, place}, {RIGHT, place}}, {{place, BOTTOM}, {place, TOP}}};
-    syrisc_canvas_line(canvas, ends[is_x], 2, (struct syrisc_pen){is_labelled ? 0xD8D8D8 : 0xF0F0F0, 1});
+    if (is_x)
+        add_line(sheet, place, TOP, 0, BOTTOM - TOP);
+    else
+        add_line(sheet, LEFT, place, RIGHT - LEFT, 0);
+    stroke(sheet, is_labelled ? 0xD8D8D8 : 0xF0F0F0, 1);
     if (!is_labelled)
         return;
     struct syrisc_string label = {0};
@@ -90,105 +136,139 @@ static void draw_tick(struct syrisc_canvas *canvas, const struct axis *axis, boo
     int digits = axis->is_log ? 1 : (int)(floor(log10(largest) + 1e-9) - floor(log10(axis->step) + 1e-9)) + 1;
     syrisc_string_printf(&label, "%.*g", !axis->is_log && largest >= 1e5 ? digits : SYRISC_MAX(digits, 5),
                          number);
-    struct syrisc_point places[] = {{LEFT - 6, place + 4}, {place, BOTTOM + 18}};
-    if (!label.failed)
-        syrisc_canvas_text(canvas, places[is_x], label.data,
-                           (struct syrisc_lettering){.size = 12, .anchor = is_x ? 0.5 : 1});
+    draw_text(sheet, is_x ? place : LEFT - 6, is_x ? BOTTOM + 18 : place + 4, label.data, 12, is_x ? 0.5 : 1,
+              56);
     free(label.data);
 }
 
-static void draw_ticks(struct syrisc_canvas *canvas, const struct axis *axis, bool is_x)
+static void draw_ticks(cairo_t *sheet, const struct axis *axis, bool is_x)
 {
     long first = lround(axis->low / axis->step), last = lround(axis->high / axis->step);
     for (long i = first; i <= last; i++) {
-        draw_tick(canvas, axis, is_x, (double)i * axis->step, true);
+        draw_tick(sheet, axis, is_x, (double)i * axis->step, true);
         for (int digit = 2; axis->is_log && axis->step == 1 && i < last && digit < 10; digit++)
-            draw_tick(canvas, axis, is_x, (double)i + log10(digit),
+            draw_tick(sheet, axis, is_x, (double)i + log10(digit),
                       last - first <= 2 && (digit == 2 || digit == 5));
     }
 }
 
-/* Shrinks a text that would not fit. */
-static void draw_caption(struct syrisc_canvas *canvas, struct syrisc_point place, const char *text,
-                         double room, struct syrisc_lettering lettering)
-{
-    if (text && *text) {
-        lettering.size *= fmin(1, room / syrisc_font_width(text, lettering.size));
-        syrisc_canvas_text(canvas, place, text, lettering);
-    }
-}
-
-static void draw_frame(struct syrisc_canvas *canvas, const struct syrisc_plot *plot,
-                       const struct axis axes[2])
+static void draw_frame(cairo_t *sheet, const struct syrisc_plot *plot, const struct axis axes[2])
 {
     const double middle = (LEFT + RIGHT) / 2.0;
-    const struct syrisc_point corners[] = {{LEFT, TOP}, {LEFT, BOTTOM}, {RIGHT, BOTTOM}};
-    draw_ticks(canvas, &axes[0], true);
-    draw_ticks(canvas, &axes[1], false);
-    syrisc_canvas_line(canvas, corners, 3, (struct syrisc_pen){0x444444, 1});
-    draw_caption(canvas, (struct syrisc_point){middle, TOP - 18}, plot->title, RIGHT - LEFT,
-                 (struct syrisc_lettering){16, 0.5, false});
-    draw_caption(canvas, (struct syrisc_point){middle, BOTTOM + 42}, plot->x_label, RIGHT - LEFT,
-                 (struct syrisc_lettering){TEXT_SIZE, 0.5, false});
-    draw_caption(canvas, (struct syrisc_point){20, (TOP + BOTTOM) / 2.0}, plot->y_label, BOTTOM - TOP,
-                 (struct syrisc_lettering){TEXT_SIZE, 0.5, true});
+    draw_ticks(sheet, &axes[0], true);
+    draw_ticks(sheet, &axes[1], false);
+    add_line(sheet, LEFT, TOP, 0, BOTTOM - TOP);
+    cairo_line_to(sheet, RIGHT, BOTTOM);
+    stroke(sheet, 0x444444, 1);
+    draw_text(sheet, middle, TOP - 18, plot->title, 16, 0.5, RIGHT - LEFT);
+    draw_text(sheet, middle, BOTTOM + 42, plot->x_label, TEXT_SIZE, 0.5, RIGHT - LEFT);
+    cairo_save(sheet);
+    cairo_rotate(sheet, -M_PI / 2);
+    draw_text(sheet, -(TOP + BOTTOM) / 2.0, 16, plot->y_label, TEXT_SIZE, 0.5, BOTTOM - TOP);
+    cairo_restore(sheet);
 }
 
-static struct syrisc_pen pen_of(size_t curve, bool is_dot)
+static bool locate(const struct syrisc_curve *curve, size_t index, const struct axis axes[2], double point[2])
 {
-    return (struct syrisc_pen){colours[curve % SYRISC_COUNT_OF(colours)], is_dot ? 7 : 1.8};
+    if (index >= curve->count)
+        return false;
+    point[0] = place_of(&axes[0], scaled(axes[0].is_log, curve->x[index]));
+    point[1] = place_of(&axes[1], scaled(axes[1].is_log, curve->y[index]));
+    return point[0] > LEFT - 1 && point[0] < RIGHT + 1 && point[1] > TOP - 1 && point[1] < BOTTOM + 1;
 }
 
-/* A point that the axes cannot show breaks the line. */
-static bool draw_curve(struct syrisc_canvas *canvas, const struct syrisc_curve *curve, size_t index,
-                       const struct axis axes[2], struct syrisc_error *err)
+/* A point that the axes cannot show breaks the line, and one that is left alone becomes a dot. */
+static void draw_curve(cairo_t *sheet, const struct syrisc_curve *curve, uint32_t colour,
+                       const struct axis axes[2])
 {
-    struct syrisc_point *points = syrisc_calloc(curve->count, sizeof *points, err);
-    size_t count = 0;
-    for (size_t i = 0; points && i <= curve->count; i++) {
-        struct syrisc_point point = {NAN, NAN};
-        if (i < curve->count)
-            point = (struct syrisc_point){place_of(&axes[0], scaled(axes[0].is_log, curve->x[i])),
-                                          place_of(&axes[1], scaled(axes[1].is_log, curve->y[i]))};
-        if (point.x > LEFT - 1 && point.x < RIGHT + 1 && point.y > TOP - 1 && point.y < BOTTOM + 1) {
-            points[count++] = point;
-            if (curve->markers)
-                syrisc_canvas_line(canvas, &point, 1, pen_of(index, true));
-        } else {
-            syrisc_canvas_line(canvas, points, count, pen_of(index, count == 1));
-            count = 0;
-        }
-    }
-    bool ok = points;
-    free(points);
-    return ok;
+    double point[2], other[2];
+    for (size_t i = 0; i < curve->count; i++)
+        if (locate(curve, i, axes, point))
+            cairo_line_to(sheet, point[0], point[1]);
+        else
+            cairo_new_sub_path(sheet);
+    stroke(sheet, colour, LINE_WIDTH);
+    for (size_t i = 0; i < curve->count; i++)
+        if (locate(curve, i, axes, point) &&
+            (curve->markers || !(locate(curve, i - 1, axes, other) || locate(curve, i + 1, axes, other))))
+            add_line(sheet, point[0], point[1], 0, 0);
+    stroke(sheet, colour, DOT_WIDTH);
 }
 
-/* It lies below the plot, where it hides nothing. Returns its lower edge; without a canvas, it only measures.
- */
-static long draw_legend(struct syrisc_canvas *canvas, const struct syrisc_plot *plot)
+/* The legend lies below the plot, where it hides nothing. Returns the height of the sheet. */
+static int draw_plot(cairo_t *sheet, const struct syrisc_plot *plot)
 {
-    double x = RIGHT, y = LEGEND - LEGEND_ROW;
+    struct axis axes[2];
+    fit_axes(plot, axes);
+    draw_frame(sheet, plot, axes);
+    int y = LEGEND - LEGEND_ROW;
+    double x = RIGHT;
     for (size_t c = 0; c < plot->curve_count; c++) {
-        const char *label = plot->curves[c].label;
-        if (!label || !*label)
+        const struct syrisc_curve *curve = &plot->curves[c];
+        uint32_t colour = colours[c % SYRISC_COUNT_OF(colours)];
+        draw_curve(sheet, curve, colour, axes);
+        /* Above the sheet, the label is only measured. */
+        double width = draw_text(sheet, 0, -100, curve->label, TEXT_SIZE, 0, RIGHT - LEFT - SWATCH);
+        if (width == 0)
             continue;
-        double width = SWATCH + 1.05 * syrisc_font_width(label, TEXT_SIZE);
-        if (x + width > RIGHT) {
-            x = LEFT;
-            y += LEGEND_ROW;
-        }
-        if (canvas) {
-            syrisc_canvas_line(canvas, (struct syrisc_point[]){{x, y - 4}, {x + 26, y - 4}}, 2,
-                               pen_of(c, false));
-            syrisc_canvas_line(canvas, &(struct syrisc_point){x + 13, y - 4}, plot->curves[c].markers,
-                               pen_of(c, true));
-            draw_caption(canvas, (struct syrisc_point){x + SWATCH, y}, label, RIGHT - LEFT - SWATCH,
-                         (struct syrisc_lettering){.size = TEXT_SIZE});
-        }
-        x += width + 20;
+        if (x + SWATCH + width > RIGHT)
+            x = LEFT, y += LEGEND_ROW;
+        add_line(sheet, x, y - 4, 26, 0);
+        stroke(sheet, colour, LINE_WIDTH);
+        if (curve->markers)
+            add_line(sheet, x + 13, y - 4, 0, 0);
+        stroke(sheet, colour, DOT_WIDTH);
+        x += SWATCH + draw_text(sheet, x + SWATCH, y, curve->label, TEXT_SIZE, 0, width) + 20;
     }
-    return (long)y + 14;
+    return y + 14;
+}
+
+/* Fills the surface, and sets the height that the plot needs. */
+static cairo_status_t paint(cairo_surface_t *surface, const struct syrisc_plot *plot, int *height)
+{
+    cairo_t *sheet = cairo_create(surface);
+    cairo_font_options_t *font = cairo_font_options_create();
+    cairo_font_options_set_hint_metrics(font, CAIRO_HINT_METRICS_OFF); /* the same widths on every surface */
+    cairo_font_options_set_antialias(font, CAIRO_ANTIALIAS_GRAY);
+    cairo_set_font_options(sheet, font);
+    cairo_font_options_destroy(font);
+    cairo_select_font_face(sheet, "sans-serif", CAIRO_FONT_SLANT_NORMAL, CAIRO_FONT_WEIGHT_NORMAL);
+    cairo_set_line_cap(sheet, CAIRO_LINE_CAP_ROUND);
+    cairo_set_line_join(sheet, CAIRO_LINE_JOIN_ROUND);
+    set_colour(sheet, 0xFFFFFF);
+    cairo_paint(sheet);
+    *height = draw_plot(sheet, plot);
+    cairo_status_t status = cairo_status(sheet);
+    cairo_destroy(sheet);
+    return status;
+}
+
+static cairo_status_t append(void *closure, const unsigned char *data, unsigned length)
+{
+    struct syrisc_string *file = closure;
+    syrisc_string_append(file, (const char *)data, length);
+    return file->failed ? CAIRO_STATUS_NO_MEMORY : CAIRO_STATUS_SUCCESS;
+}
+
+static cairo_status_t render(const struct syrisc_plot *plot, bool as_png, struct syrisc_string *file)
+{
+    int height;
+    cairo_surface_t *surface = cairo_image_surface_create(CAIRO_FORMAT_RGB24, 1, 1);
+    paint(surface, plot, &height);
+    cairo_surface_destroy(surface);
+    if (as_png) {
+        surface = cairo_image_surface_create(CAIRO_FORMAT_RGB24, WIDTH * PNG_SCALE, height * PNG_SCALE);
+        cairo_surface_set_device_scale(surface, PNG_SCALE, PNG_SCALE);
+    } else {
+        surface = cairo_svg_surface_create_for_stream(append, file, WIDTH, height);
+    }
+    cairo_status_t status = paint(surface, plot, &height);
+    if (!status && as_png)
+        status = cairo_surface_write_to_png_stream(surface, append, file);
+    cairo_surface_finish(surface);
+    status = status ? status : cairo_surface_status(surface);
+    cairo_surface_destroy(surface);
+    return status;
 }
 
 bool syrisc_plot_write(const struct syrisc_plot *plot, const char *path, struct syrisc_error *err)
@@ -197,17 +277,10 @@ bool syrisc_plot_write(const struct syrisc_plot *plot, const char *path, struct 
     bool as_png = extension && !strcasecmp(extension, ".png");
     if (!as_png && !(extension && !strcasecmp(extension, ".svg")))
         return syrisc_refuse(err, "%s: the name of a plot must end in .svg or .png", path);
-    struct axis axes[2];
-    fit_axes(plot, axes);
-    struct syrisc_canvas canvas;
-    bool ok = syrisc_canvas_begin(&canvas, WIDTH, draw_legend(NULL, plot), as_png, err);
-    if (ok) {
-        draw_frame(&canvas, plot, axes);
-        draw_legend(&canvas, plot);
-    }
-    for (size_t c = 0; ok && c < plot->curve_count; c++)
-        ok = draw_curve(&canvas, &plot->curves[c], c, axes, err);
-    ok = ok && syrisc_canvas_save(&canvas, path, err);
-    syrisc_canvas_clear(&canvas);
+    struct syrisc_string file = {0};
+    cairo_status_t status = render(plot, as_png, &file);
+    bool ok = status ? syrisc_fail(err, "cannot draw %s: %s", path, cairo_status_to_string(status))
+                     : syrisc_save(path, file.data, file.length, err);
+    free(file.data);
     return ok;
 }

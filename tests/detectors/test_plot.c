@@ -21,11 +21,10 @@ static void points_lie_on_their_axes_and_text_stays_text(void **state)
     struct syrisc_curve curve = {"a<b & c", (double[]){0, 5, 7, 10}, (double[]){1, 10, 0, 100}, 4, false};
     char *text =
         svg_of(&(struct syrisc_plot){.title = "</text>", .log_y = true, .curves = &curve, .curve_count = 1});
-    assert_non_null(strstr(text, "points=\"84.00,380.00 388.00,212.00\""));
-    assert_non_null(strstr(text, "<circle cx=\"692.00\" cy=\"44.00\""));
-    assert_non_null(strstr(text, ">a&#60;b &#38; c<"));
-    assert_non_null(strstr(text, ">&#60;/text"));
-    assert_non_null(strstr(text, ">50<"));
+    assert_non_null(strstr(text, "d=\"M 84 380 L 388 212 "));
+    assert_non_null(strstr(text, "d=\"M 692 44 L 692 44 "));
+    assert_null(strstr(text, "</text>"));
+    assert_null(strstr(text, "a<b"));
     free(text);
 }
 

@@ -1,3 +1,4 @@
+import re
 import unittest
 
 import numpy as np
@@ -163,7 +164,11 @@ class BeamlineTest(CommandTest):
         foil = "[filter]\nmaterial = al\nthickness = 0.5 mm\n"
         self.check("[source]\npreset = topotomo\n" + COUNTER + foil, flags=["--plot", "spectrum.svg"])
         plot = (self.folder / "spectrum.svg").read_text()
-        self.assertEqual([f">1e+{power:02}<" in plot for power in (6, 9, 11, 13)], [False, True, True, True])
+        decades = re.findall(r'rgb\(84\.7[^>]* d="M 84 [\d.]+ L 692 ', plot)
+        self.assertIn(len(decades), range(5, 8))
+        detected = re.search(r'rgb\(0%, ?61\.9[^>]* d="([^"]*)"', plot)[1]
+        heights = [float(y) for y in re.findall(r"[ML] \S+ (\S+)", detected)]
+        self.assertGreater(max(heights) - min(heights), 100)
 
     def test_a_spekpy_file_gives_true_counts(self):
         path = self.shared("files/spekpy_120kV.spk").resolve()
