@@ -3,6 +3,8 @@
 #include "io/inputs.h"
 
 #include <errno.h>
+#include <iconv.h>
+#include <magic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -57,123 +59,71 @@ char *syrisc_file_read(const char *path, size_t limit, size_t *bytes, struct syr
     return data;
 }
 
-enum encoding { UTF8, LATIN1, UTF16_LITTLE, UTF16_BIG };
-enum { INVALID = 0x110000, BYTE_ORDER_MARK = 0xFEFF, DOS_END_OF_FILE = 0x1A };
+enum { DOS_END_OF_FILE = 0x1A, SAMPLE_BYTES = 65536 };
+#define NO_CONVERTER ((iconv_t)-1) /* NOLINT(performance-no-int-to-ptr) */
 
-struct decoder {
-    const unsigned char *at, *end;
-    enum encoding encoding;
-};
-
-static uint32_t next_utf8(struct decoder *self)
+/* Opens a converter for the encoding that libmagic names. It looks only at a sample, which therefore begins
+ * just before the first byte that is no ASCII. */
+static iconv_t open_converter(const char *data, size_t bytes, size_t ascii_bytes, bool *is_latin)
 {
-    static const uint32_t least[] = {0, 0x80, 0x800, 0x10000};
-    uint32_t code = *self->at++;
-    if (code < 0x80)
-        return code;
-    int more = code < 0xC0 ? 0 : code < 0xE0 ? 1 : code < 0xF0 ? 2 : code < 0xF8 ? 3 : 0;
-    if (!more || self->end - self->at < more)
-        return INVALID;
-    code &= 0x3FU >> more;
-    for (int i = 0; i < more; i++) {
-        if ((*self->at & 0xC0) != 0x80)
-            return INVALID;
-        code = code << 6 | (*self->at++ & 0x3F);
-    }
-    return code < least[more] || code > INVALID || (code & ~0x7FFU) == 0xD800 ? INVALID : code;
+    size_t start = ascii_bytes > 64 ? ascii_bytes - 64 : 0;
+    magic_t magic = magic_open(MAGIC_MIME_ENCODING | (MAGIC_NO_CHECK_BUILTIN & ~MAGIC_NO_CHECK_ENCODING));
+    const char *name = magic && !magic_load(magic, "/dev/null")
+                           ? magic_buffer(magic, data + start, SYRISC_MIN(bytes - start, SAMPLE_BYTES))
+                           : NULL;
+    /* To libmagic, UTF-16 without a byte order mark is binary. */
+    if (name && !strcmp(name, "binary"))
+        name = bytes < 2 || !data[0] == !data[1] ? "utf-8" : data[0] ? "utf-16le" : "utf-16be";
+    *is_latin = name && strncmp(name, "utf-", 4) != 0;
+    /* Windows-1252 is Latin-1 with typographic quotes and dashes. */
+    iconv_t converter = name ? iconv_open("UTF-8", *is_latin ? "WINDOWS-1252" : name) : NO_CONVERTER;
+    magic_close(magic);
+    return converter;
 }
 
-static uint32_t next_utf16_unit(struct decoder *self)
-{
-    if (self->end - self->at < 2)
-        return INVALID;
-    bool big = self->encoding == UTF16_BIG;
-    self->at += 2;
-    return (uint32_t)self->at[big ? -2 : -1] << 8 | self->at[big ? -1 : -2];
-}
-
-static uint32_t next_utf16(struct decoder *self)
-{
-    uint32_t high = next_utf16_unit(self);
-    if ((high & ~0x7FFU) != 0xD800)
-        return high;
-    uint32_t low = next_utf16_unit(self);
-    if (high >= 0xDC00 || (low & ~0x3FFU) != 0xDC00)
-        return INVALID;
-    return 0x10000 + ((high & 0x3FF) << 10 | (low & 0x3FF));
-}
-
-/* Windows puts typographic quotes and dashes where Latin-1 has control codes. */
-static uint32_t next_latin1(struct decoder *self)
-{
-    static const uint16_t punctuation[] = {0x2018, 0x2019, 0x201C, 0x201D, 0x2022, 0x2013, 0x2014};
-    uint32_t code = *self->at++;
-    return code >= 0x91 && code <= 0x97 ? punctuation[code - 0x91] : code;
-}
-
-static uint32_t next_character(struct decoder *self)
-{
-    return self->encoding == UTF8     ? next_utf8(self)
-           : self->encoding == LATIN1 ? next_latin1(self)
-                                      : next_utf16(self);
-}
-
-static enum encoding guess_encoding(const unsigned char *data, size_t bytes)
-{
-    if (bytes >= 2 && ((data[0] == 0xFF && data[1] == 0xFE) || (data[0] && !data[1])))
-        return UTF16_LITTLE;
-    if (bytes >= 2 && ((data[0] == 0xFE && data[1] == 0xFF) || (!data[0] && data[1])))
-        return UTF16_BIG;
-    for (struct decoder probe = {data, data + bytes, UTF8}; probe.at < probe.end;)
-        if (next_utf8(&probe) == INVALID)
-            return LATIN1;
-    return UTF8;
-}
-
-static size_t put_utf8(uint32_t code, char *text)
-{
-    static const unsigned char leads[] = {0, 0xC0, 0xE0, 0xF0};
-    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    if (text) {
-        text[0] = (char)(leads[more] | code >> 6 * more);
-        for (int i = 1; i <= more; i++)
-            text[i] = (char)(0x80 | (code >> 6 * (more - i) & 0x3F));
-    }
-    return (size_t)more + 1;
-}
-
-/* Without `text`, only measures. */
-static bool transcode(struct decoder decoder, char *text, size_t *length, struct syrisc_error *err)
+/* Leaves "\n" as the only line end, and drops byte order marks. */
+static bool tidy(char *text, const char *end, bool is_whole, struct syrisc_error *err)
 {
     size_t line = 1;
-    *length = 0;
-    for (uint32_t code, previous = 0; decoder.at < decoder.end; previous = code) {
-        code = next_character(&decoder);
-        if (code == BYTE_ORDER_MARK || (code == '\n' && previous == '\r') ||
-            (code == DOS_END_OF_FILE && decoder.at == decoder.end))
-            continue;
-        if (code == INVALID || code < '\t' || (code > '\r' && code < ' '))
-            return syrisc_refuse(err, "line %zu holds binary data; this is no text file, or a damaged one",
-                                 line);
-        line += code == '\r' || code == '\n';
-        *length += put_utf8(code == '\r' ? '\n' : code, text ? text + *length : NULL);
-    }
-    return true;
+    const char *from = text;
+    for (; from < end && ((unsigned char)*from >= ' ' || (*from >= '\t' && *from <= '\r')); from++)
+        if (*from == '\xEF' && !strncmp(from, "\xEF\xBB\xBF", 3)) {
+            from += 2;
+        } else if (*from != '\r' || from[1] != '\n') {
+            *text = (char)(*from == '\r' ? '\n' : *from);
+            line += *text++ == '\n';
+        }
+    is_whole &= from + (*from == DOS_END_OF_FILE) == end;
+    *text = '\0';
+    return is_whole ||
+           syrisc_refuse(err, "line %zu holds binary data; this is no text file, or a damaged one", line);
 }
 
 char *syrisc_text_decode(const char *data, size_t bytes, struct syrisc_error *err)
 {
     if (bytes >= 3 && memcmp(data, "\xEF\xBB\xBF", 3) == 0)
         data += 3, bytes -= 3;
-    const unsigned char *start = (const unsigned char *)data;
-    struct decoder decoder = {start, start + bytes, guess_encoding(start, bytes)};
-    size_t length;
-    if (!transcode(decoder, NULL, &length, err))
+    if (bytes >= 2 && data[bytes - 1] == DOS_END_OF_FILE && data[bytes - 2])
+        bytes--;
+    size_t ascii_bytes = 0;
+    while (ascii_bytes < bytes && (signed char)data[ascii_bytes] > 0)
+        ascii_bytes++;
+    bool is_latin;
+    iconv_t converter = open_converter(data, bytes, ascii_bytes, &is_latin);
+    if (converter == NO_CONVERTER) {
+        syrisc_fail(err, "libmagic and iconv cannot convert text: %s", strerror(errno));
         return NULL;
-    char *text = syrisc_calloc(length + 1, 1, err);
-    if (text)
-        transcode(decoder, text, &length, err);
-    return text;
+    }
+    size_t room = ascii_bytes + 3 * (bytes - ascii_bytes);
+    char *text = syrisc_calloc(room + 1, 1, err), *in = (char *)data, *out = text;
+    /* The five bytes that Windows leaves undefined occur in comments from other code pages. */
+    while (text && iconv(converter, &in, &bytes, &out, &room) == (size_t)-1 && is_latin)
+        *out++ = '?', room--, in++, bytes--;
+    iconv_close(converter);
+    if (text && tidy(text, out, !bytes, err))
+        return text;
+    free(text);
+    return NULL;
 }
 
 char *syrisc_text_read(const char *path, size_t limit, struct syrisc_error *err)

@@ -27,6 +27,19 @@ static void every_encoding_becomes_utf8(void **state)
                    14, expected);
     assert_decodes("\xFE\xFF\xD8\x3D\xDE\x00", 6, "\xF0\x9F\x98\x80");
     assert_decodes("", 0, "");
+    assert_decodes("1", 1, "1");
+    assert_decodes("\x93q\x94 \x96 \x80\n", 8, "“q” – €\n");
+    assert_decodes("so\x85", 3, "so…");
+    assert_decodes("caf\xE9", 4, "café");
+    assert_decodes("; \x81\x40\n", 5, "; ?@\n");
+    for (int is_latin = 0; is_latin < 2; is_latin++) {
+        char *late = syrisc_format(&test_error, "%0200000d %sm", 1, is_latin ? "\xB5" : "µ");
+        char *clean = syrisc_format(&test_error, "%0200000d µm", 1);
+        assert_ok(late && clean);
+        assert_decodes(late, strlen(late), clean);
+        free(clean);
+        free(late);
+    }
     assert_refused(syrisc_text_decode("ab\n\0cd", 6, &test_error), "line 2 holds binary");
     assert_refused(syrisc_text_decode("\xFF\xFE"
                                       "a\0b",
