@@ -1,5 +1,5 @@
-/* Scene text in and out. inih cuts long lines and names, joins indented lines and hides empty sections, so
- * our reader keeps headers, comments and values to itself and passes on only each line's head. */
+/* Scene text in and out. inih splits keys from values. It would cut long lines and names, join indented lines
+ * and hide empty sections, so our reader trims each line and keeps headers to itself. */
 #include "base/memory.h"
 #include "io/text.h"
 #include "keys/internal.h"
@@ -13,8 +13,8 @@ struct parser {
     struct syrisc_error *err;
     const char *rest;
     int line;
-    struct syrisc_substring value; /* of the line that inih is reading */
-    bool pending;                  /* inih has been given a line, and has not yet taken it for a key */
+    struct syrisc_substring pending; /* the line that inih was given, until it has found a key there */
+    const char *buffer;              /* inih's copy of that line */
     bool failed;
 };
 
@@ -35,31 +35,7 @@ static bool read_header(struct parser *self, struct syrisc_substring line)
                                self->line, self->err) != NULL;
 }
 
-static bool pass_head(struct parser *self, struct syrisc_substring line, char *buffer, size_t size)
-{
-    size_t bare = syrisc_substring_uncomment(line).length, head = strcspn(line.text, "=:\n");
-    if (head >= bare)
-        return syrisc_refuse(self->err,
-                             "\"%.*s\" is neither key = value nor a [section]; a comment begins with ;",
-                             SYRISC_SUBSTRING_SHOWN(line));
-    struct syrisc_substring key = syrisc_substring_trim((struct syrisc_substring){line.text, head});
-    if (key.length + sizeof "=\n" > size)
-        return syrisc_refuse(self->err, "\"%.*s...\" is too long for a key", SYRISC_SUBSTRING_SHOWN(key));
-    struct syrisc_substring value = {line.text + head + 1, line.length - head - 1};
-    self->value = syrisc_substring_trim(syrisc_substring_uncomment(value));
-    if (!self->document->count)
-        return syrisc_refuse(self->err,
-                             "\"%.*s\" stands before any section; begin with a line such as [source]",
-                             SYRISC_SUBSTRING_SHOWN(key));
-    if (!self->value.length)
-        return syrisc_refuse(self->err, "\"%.*s\" has no value; give it one, or remove the line",
-                             SYRISC_SUBSTRING_SHOWN(key));
-    snprintf(buffer, size, "%.*s=\n", (int)key.length, key.text);
-    self->pending = true;
-    return true;
-}
-
-static bool read_line(struct parser *self, char *buffer, size_t size)
+static bool read_line(struct parser *self)
 {
     struct syrisc_substring line = {self->rest, strcspn(self->rest, "\n")};
     self->rest += line.length + (self->rest[line.length] != '\0');
@@ -67,30 +43,56 @@ static bool read_line(struct parser *self, char *buffer, size_t size)
     if (line.length > SYRISC_MAX_LINE_BYTES)
         return syrisc_refuse(self->err, "the line is longer than %ld bytes", SYRISC_MAX_LINE_BYTES);
     line = syrisc_substring_trim(line);
-    if (!line.length || *line.text == ';' || *line.text == '#')
-        return true;
-    return *line.text == '[' ? read_header(self, line) : pass_head(self, line, buffer, size);
+    if (line.length && *line.text == '[')
+        return read_header(self, line);
+    if (*line.text != ';' && *line.text != '#')
+        self->pending = line;
+    return true;
 }
 
-static char *next_head(char *buffer, int size, void *stream)
+static char *next_line(char *buffer, int size, void *stream)
 {
     struct parser *self = stream;
-    if (self->pending && !self->failed) {
-        syrisc_refuse(self->err, "the line is neither key = value nor a [section]");
-        self->failed = true;
-    }
-    while (!self->failed && !self->pending && *self->rest)
-        self->failed = !read_line(self, buffer, (size_t)size);
-    return self->pending && !self->failed ? buffer : NULL;
+    if (self->pending.length && !self->failed)
+        self->failed = !syrisc_refuse(
+            self->err, "\"%.*s\" is neither key = value nor a [section]; a comment begins with ;",
+            SYRISC_SUBSTRING_SHOWN(self->pending));
+    while (!self->failed && !self->pending.length && *self->rest)
+        self->failed = !read_line(self);
+    if (self->failed || !self->pending.length)
+        return NULL;
+    snprintf(buffer, size, "%.*s\n", SYRISC_MIN((int)self->pending.length, size - 3), self->pending.text);
+    self->buffer = buffer;
+    return buffer;
 }
 
+static bool add_key(struct parser *self, struct syrisc_substring key, struct syrisc_substring value)
+{
+    if (!self->document->count)
+        return syrisc_refuse(self->err,
+                             "\"%.*s\" stands before any section; begin with a line such as [source]",
+                             SYRISC_SUBSTRING_SHOWN(key));
+    if (!value.length)
+        return syrisc_refuse(self->err, "\"%.*s\" has no value; give it one, or remove the line",
+                             SYRISC_SUBSTRING_SHOWN(key));
+    return syrisc_section_add(&self->document->sections[self->document->count - 1], key, value, self->line,
+                              self->err);
+}
+
+/* inih's copy of the value ends with its buffer or at a quoted " ;", so it is taken from the line itself. */
 static int take_key(void *user, const char *section, const char *key, const char *value)
 {
-    (void)section, (void)value;
+    (void)section;
     struct parser *self = user;
-    struct syrisc_section *last = &self->document->sections[self->document->count - 1];
-    self->pending = false;
-    self->failed = !syrisc_section_add(last, syrisc_substring_of(key), self->value, self->line, self->err);
+    if (!value)
+        return 0;
+    size_t start = SYRISC_MIN((size_t)(value - self->buffer), self->pending.length);
+    while (syrisc_blank_length(self->pending.text + start - 1, 1))
+        start--;
+    struct syrisc_substring rest = {self->pending.text + start, self->pending.length - start};
+    self->pending.length = 0;
+    self->failed = !add_key(self, syrisc_substring_trim(syrisc_substring_of(key)),
+                            syrisc_substring_trim(syrisc_substring_uncomment(rest)));
     return !self->failed;
 }
 
@@ -104,7 +106,7 @@ struct syrisc_document *syrisc_document_parse(const char *text, const char *file
     struct parser parser = {.document = syrisc_document_create(file, folder, err), .err = err, .rest = text};
     if (!parser.document)
         return NULL;
-    int status = ini_parse_stream(next_head, &parser, take_key, &parser);
+    int status = ini_parse_stream(next_line, &parser, take_key, &parser);
     if (!status && !parser.failed)
         return parser.document;
     if (!parser.failed)
