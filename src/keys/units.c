@@ -155,7 +155,7 @@ char *syrisc_units_plain(const char *text, struct syrisc_error *err)
     return syrisc_string_finish(&plain, err);
 }
 
-enum match { UNKNOWN, AMBIGUOUS, KNOWN };
+enum match { UNKNOWN, AMBIGUOUS, OTHER_CASE, KNOWN };
 
 /* The exact spelling wins; otherwise letter case is free where only one atom of the dimension fits. */
 static enum match find_atom(struct syrisc_substring word, const struct dimension *dimension,
@@ -173,7 +173,18 @@ static enum match find_atom(struct syrisc_substring word, const struct dimension
             }
             at += length;
         }
-    return loose == 1 ? KNOWN : loose ? AMBIGUOUS : UNKNOWN;
+    return loose == 1 ? OTHER_CASE : loose ? AMBIGUOUS : UNKNOWN;
+}
+
+/* Whether the word is a unit in its own right, which differs from `atom` by the case of its prefix: Mm is a
+ * megametre, and no way to write mm. */
+static bool has_other_prefix(struct syrisc_substring word, const struct dimension *dimension,
+                             const struct atom *atom)
+{
+    struct syrisc_substring rest = {word.text + 1, word.length - 1};
+    const struct atom *unprefixed;
+    return strchr("mMpP", *word.text) && find_atom(rest, dimension, &unprefixed) == KNOWN &&
+           unprefixed->base == atom->base;
 }
 
 /* Reads 2, ^2, **2, -1 or ^-1 after an atom. */
@@ -210,6 +221,8 @@ static enum match read_product(struct syrisc_substring text, const struct dimens
         } else if (word.length) {
             const struct atom *atom;
             enum match match = ++count > 4 ? UNKNOWN : find_atom(word, dimension, &atom);
+            if (match == OTHER_CASE)
+                match = has_other_prefix(word, dimension, atom) ? AMBIGUOUS : KNOWN;
             if (match != KNOWN)
                 return match;
             int power = sign * read_power(&at, end);
@@ -257,9 +270,9 @@ bool syrisc_unit_parse(struct syrisc_substring text, enum syrisc_dimension dimen
     if (match == KNOWN)
         return true;
     if (match == AMBIGUOUS)
-        return syrisc_refuse(err,
-                             "the unit \"%.*s\" is ambiguous; write m for milli or M for mega, as in MeV",
-                             SYRISC_SUBSTRING_SHOWN(text));
+        return syrisc_refuse(
+            err, "the unit \"%.*s\" is ambiguous: m is milli and M mega, p is pico and P peta (units: %s)",
+            SYRISC_SUBSTRING_SHOWN(text), words->units);
     if (memchr(text.text, ';', text.length) || memchr(text.text, '#', text.length))
         return syrisc_refuse(err, "stray text in \"%.*s\"; a comment needs a space before its ; or #",
                              SYRISC_SUBSTRING_SHOWN(text));

@@ -30,7 +30,7 @@ static void units_convert(void **state)
         {SYRISC_ENERGY, 20, {"20keV", "20 KEV", "2e4eV", "20000 ev", "0.02 MeV", "20. keV"}},
         {SYRISC_PER_ENERGY, 14, {"14 ph/keV", "14/keV", "14 1/keV", "14000 photons per MeV", "14 keV^-1"}},
         {SYRISC_ANGLE, M_PI, {"180 deg", "180°", "0.5 turns", "3141.592653589793 mrad"}},
-        {SYRISC_TIME, 0.06, {"60 ms", "0.001 min", "6e4 µs", "0.06 S"}},
+        {SYRISC_TIME, 0.06, {"60 ms", "0.001 min", "0.001 Min", "60 MS", "6e4 µs", "0.06 S"}},
         {SYRISC_FREQUENCY, 2000, {"2 kHz", "2000/s", "2 ms-1", "2000 hz"}},
         {SYRISC_SPEED, 1e-3, {"1 mm/s", "1 um/ms", "60 mm / min", "1 mm s⁻¹"}},
         {SYRISC_ANGULAR_SPEED, 2 * M_PI, {"360 deg/s", "60 rpm", "1 Hz", "360°/s"}},
@@ -90,7 +90,15 @@ static void bad_numbers_are_refused(void **state)
     double value;
     for (size_t i = 0; i < SYRISC_COUNT_OF(cases); i++)
         assert_refused(parse(SYRISC_SCALAR, SYRISC_LENGTH, cases[i][0], &value), cases[i][1]);
-    assert_refused(parse(SYRISC_SCALAR, SYRISC_ENERGY, "1 mev", &value), "ambiguous");
+    static const struct {
+        enum syrisc_dimension dimension;
+        const char *text;
+    } prefixes[] = {{SYRISC_ENERGY, "1 mev"}, {SYRISC_LENGTH, "1 Mm"},         {SYRISC_LENGTH, "1 Pm"},
+                    {SYRISC_TIME, "1 Ms"},    {SYRISC_TIME, "1 Ps"},           {SYRISC_ANGLE, "1 Mrad"},
+                    {SYRISC_CURRENT, "1 MA"}, {SYRISC_MAGNETIC_FIELD, "1 MT"}, {SYRISC_DENSITY, "1 Mg/m3"},
+                    {SYRISC_SPEED, "1 Mm/s"}, {SYRISC_FLUX, "1 ph/s/Mm2"},     {SYRISC_BYTES, "1 mB"}};
+    for (size_t i = 0; i < SYRISC_COUNT_OF(prefixes); i++)
+        assert_refused(parse(SYRISC_SCALAR, prefixes[i].dimension, prefixes[i].text, &value), "ambiguous");
     assert_refused(parse(SYRISC_SCALAR, SYRISC_NUMBER, "1 um", &value), "plain number");
 }
 
