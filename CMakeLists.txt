@@ -25,7 +25,7 @@ include(cmake/registry.cmake)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-                  OpenCL cairo clFFT clblast fftw3 gsl inih jansson libpng libtiff-4 libxrl)
+                  OpenCL cairo clFFT clblast fftw3 gsl inih jansson libmagic libpng libtiff-4 libxrl)
 pkg_search_module(HDF5 REQUIRED IMPORTED_TARGET hdf5-serial hdf5)
 find_library(FFTW_THREADS fftw3_threads HINTS ${LIBRARIES_fftw3_LIBDIR} REQUIRED)
 
@@ -58,7 +58,7 @@ set_target_properties(syrisc PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c src/cli/commands/*.c)
 syrisc_registry(command_registry src/cli/commands syrisc_command command syrisc_commands)
-add_executable(syrisc_command ${command_sources} ${command_registry})
+add_executable(syrisc_command ${command_sources} ${command_registry} src/base/suggestion.c)
 target_link_libraries(syrisc_command PRIVATE syrisc m)
 set_target_properties(syrisc_command PROPERTIES OUTPUT_NAME syrisc)
 

@@ -1,6 +1,7 @@
 /* Growing text and lists of texts. A zeroed struct is empty. */
 #pragma once
 #include "base/error.h"
+#include "base/suggestion.h"
 
 /* Appending never reports failure: syrisc_string_finish does, once. */
 struct syrisc_string {
@@ -14,7 +15,6 @@ void syrisc_string_append(struct syrisc_string *self, const char *data, size_t l
 void syrisc_string_printf(struct syrisc_string *self, const char *format, ...) SYRISC_PRINTF(2, 3);
 /* A CSV field that no spreadsheet takes for a formula. */
 void syrisc_string_csv(struct syrisc_string *self, const char *text);
-void syrisc_string_xml(struct syrisc_string *self, const char *text);
 /* Hands the text to the caller and leaves the string empty. */
 char *syrisc_string_finish(struct syrisc_string *self, struct syrisc_error *err);
 
@@ -34,13 +34,6 @@ struct syrisc_label {
 struct syrisc_label syrisc_show_length(double metres);
 struct syrisc_label syrisc_show_bytes(double bytes);
 struct syrisc_label syrisc_show_time(double seconds);
-
-/* Tracks the candidate nearest to a misspelt word. `best` stays NULL while none is near. */
-struct syrisc_suggestion {
-    const char *word, *best;
-    size_t distance;
-};
-void syrisc_suggestion_offer(struct syrisc_suggestion *self, const char *candidate);
 
 /* strtod with a decimal point whatever the program's locale. */
 double syrisc_strtod(const char *text, char **end);

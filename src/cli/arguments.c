@@ -1,51 +1,24 @@
 #include "cli/arguments.h"
-#include "cli/usage.h"
+#include "base/suggestion.h"
 
-#include <ctype.h>
+#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Flags are written with -, and options with _. */
-static bool same_name(const char *text, size_t length, const char *name)
-{
-    for (size_t i = 0; i < length; i++)
-        if ((text[i] == '_' ? '-' : text[i]) != (name[i] == '_' ? '-' : name[i]))
-            return false;
-    return !name[length];
-}
-
-static bool is_flag(const char *word)
-{
-    return word[0] == '-' && word[1] && !isdigit((unsigned char)word[1]);
-}
-
-/* `*value` is what the same word gives, as in --memory=2GiB and -ofile.tif, or NULL. */
-static const struct syrisc_flag *find_flag(const struct syrisc_command *command, const char *word,
-                                           const char **value)
-{
-    bool is_long = word[1] == '-';
-    size_t end = is_long ? strcspn(word, "=") : 2;
-    *value = word[end] ? word + end + (word[end] == '=') : NULL;
-    for (const struct syrisc_flag *flag = command->flags; flag && flag->name; flag++) {
-        /* -output is a mistyped --output, and not the file "utput". */
-        if (!is_long && word[2] && same_name(word + 1, strcspn(word + 1, "="), flag->name))
-            return NULL;
-        if (is_long ? same_name(word + 2, end - 2, flag->name) : flag->letter == word[1])
-            return flag;
-    }
-    return NULL;
-}
+/* getopt_long returns 1 for an operand, a letter for a short flag, and this and more for long ones. */
+enum { OPERAND = 1, FIRST_FLAG = 256, MOST_FLAGS = 64 };
 
 static bool refuse_flag(const struct syrisc_command *command, const char *word, struct syrisc_error *err)
 {
-    const char *name = word + strspn(word, "-");
-    struct syrisc_guess guess = {name, strcspn(name, "="), NULL, 0};
+    char name[64];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(word, "="), word);
+    struct syrisc_suggestion suggestion = {.word = name + strspn(name, "-")};
     for (const struct syrisc_flag *flag = command->flags; flag && flag->name; flag++)
-        syrisc_guess_offer(&guess, flag->name);
-    if (guess.best)
+        syrisc_suggestion_offer(&suggestion, flag->name);
+    if (suggestion.best)
         return syrisc_command_fail(err, SYRISC_BAD_INPUT, "unknown flag %s; did you mean --%s?", word,
-                                   guess.best);
+                                   suggestion.best);
     return syrisc_command_fail(err, SYRISC_BAD_INPUT, "unknown flag %s; see syrisc %s --help", word,
                                command->name);
 }
@@ -64,22 +37,46 @@ static bool add_option(struct syrisc_arguments *self, const char *name, const ch
     return true;
 }
 
-/* Reads the flag at words[*index], and moves the index to its last word. */
-static bool read_flag(struct syrisc_arguments *self, const struct syrisc_command *command, char **words,
-                      size_t count, size_t *index, struct syrisc_error *err)
+/* `code` is what getopt_long returned for `word`. */
+static bool read_flag(struct syrisc_arguments *self, const struct syrisc_command *command, int code,
+                      const char *word, struct syrisc_error *err)
 {
-    const char *value;
-    const struct syrisc_flag *flag = find_flag(command, words[*index], &value);
-    if (!flag)
-        return refuse_flag(command, words[*index], err);
-    if (!flag->value && value)
+    bool is_bad = code == '?' || code == ':';
+    int wanted = is_bad ? optopt : code;
+    const struct syrisc_flag *flag = command->flags;
+    while (flag && flag->name && wanted != FIRST_FLAG + (flag - command->flags) && wanted != flag->letter)
+        flag++;
+    if (!wanted || !flag || !flag->name)
+        return refuse_flag(command, word, err);
+    if (is_bad && !flag->value)
         return syrisc_command_fail(err, SYRISC_BAD_INPUT, "--%s takes no value", flag->name);
-    if (flag->value && !value && *index + 1 < count && strncmp(words[*index + 1], "--", 2) != 0)
-        value = words[++*index];
-    if (flag->value && (!value || !*value))
+    if (flag->value && (is_bad || !*optarg || !strncmp(optarg, "--", 2)))
         return syrisc_command_fail(err, SYRISC_BAD_INPUT, "--%s needs a value: --%s %s", flag->name,
                                    flag->name, flag->value);
-    return add_option(self, flag->name, value ? value : "on", err);
+    return add_option(self, flag->name, flag->value ? optarg : "on", err);
+}
+
+static bool read_words(struct syrisc_arguments *self, const struct syrisc_command *command, char **words,
+                       int count, struct syrisc_error *err)
+{
+    struct option longs[MOST_FLAGS + 1] = {0};
+    char letters[2 * MOST_FLAGS + 3] = "-:", *letter = letters + 2;
+    for (int i = 0; command->flags && command->flags[i].name && i < MOST_FLAGS; i++) {
+        const struct syrisc_flag *flag = &command->flags[i];
+        longs[i] =
+            (struct option){flag->name, flag->value ? required_argument : no_argument, NULL, FIRST_FLAG + i};
+        if (flag->letter)
+            letter += sprintf(letter, "%c%s", flag->letter, flag->value ? ":" : "");
+    }
+    /* Plain getopt_long would take -output for the file "utput". */
+    for (int code, at = 1; (code = getopt_long_only(count, words, letters, longs, NULL)) != -1; at = optind)
+        if (code == OPERAND)
+            self->operands[self->operand_count++] = optarg;
+        else if (!read_flag(self, command, code, words[at], err))
+            return false;
+    while (optind < count)
+        self->operands[self->operand_count++] = words[optind++];
+    return true;
 }
 
 static bool check_operands(const struct syrisc_arguments *self, const struct syrisc_command *command,
@@ -105,20 +102,10 @@ bool syrisc_arguments_parse(struct syrisc_arguments *self, const struct syrisc_c
                                       .stored = calloc(count + 1, sizeof(char *))};
     if (!self->operands || !self->options || !self->stored)
         return syrisc_command_fail(err, SYRISC_FAILED, "out of memory");
-    size_t flags_end = 0;
-    for (*wants_help = false; flags_end < count && strcmp(words[flags_end], "--") != 0; flags_end++)
-        *wants_help |= !strcmp(words[flags_end], "--help") || !strcmp(words[flags_end], "-h");
-    if (*wants_help)
-        return true;
-    for (size_t i = 0; i < count; i++) {
-        if (i < flags_end && is_flag(words[i])) {
-            if (!read_flag(self, command, words, flags_end, &i, err))
-                return false;
-        } else if (i != flags_end) {
-            self->operands[self->operand_count++] = words[i];
-        }
-    }
-    return check_operands(self, command, err);
+    for (size_t i = 1; i < count && strcmp(words[i], "--") != 0; i++)
+        *wants_help |= !strcmp(words[i], "--help") || !strcmp(words[i], "-h");
+    return *wants_help ||
+           (read_words(self, command, words, (int)count, err) && check_operands(self, command, err));
 }
 
 void syrisc_arguments_clear(struct syrisc_arguments *self)
@@ -135,7 +122,7 @@ const char *syrisc_arguments_take(struct syrisc_arguments *self, const char *nam
 {
     for (const char **option = self->options; *option; option++) {
         size_t length = strcspn(*option, "=");
-        if (!same_name(*option, length, name))
+        if (strncmp(*option, name, length) != 0 || name[length])
             continue;
         const char *value = *option + length + 1;
         for (; *option; option++)

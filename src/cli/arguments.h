@@ -2,8 +2,8 @@
 #pragma once
 #include "cli/command.h"
 
-/* Where --help or -h stands among the flags, sets `*wants_help` and checks nothing else. Clear the arguments
- * after a failure too. */
+/* The first word is the command. Where --help or -h stands among the flags, sets `*wants_help` and checks
+ * nothing else. Clear the arguments after a failure too. */
 bool syrisc_arguments_parse(struct syrisc_arguments *self, const struct syrisc_command *command, char **words,
                             size_t count, bool *wants_help, struct syrisc_error *err);
 void syrisc_arguments_clear(struct syrisc_arguments *self);

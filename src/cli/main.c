@@ -1,3 +1,4 @@
+#include "base/suggestion.h"
 #include "cli/arguments.h"
 #include "cli/usage.h"
 
@@ -9,15 +10,15 @@
 static bool refuse_command(const char *word, struct syrisc_error *err)
 {
     const char *name = word + strspn(word, "-"), *dot = strrchr(word, '.');
-    struct syrisc_guess guess = {name, strlen(name), NULL, 0};
+    struct syrisc_suggestion suggestion = {.word = name};
     for (const struct syrisc_command *const *command = syrisc_commands; *command; command++)
-        syrisc_guess_offer(&guess, (*command)->name);
+        syrisc_suggestion_offer(&suggestion, (*command)->name);
     if (dot && !strcasecmp(dot, ".ini"))
         return syrisc_command_fail(err, SYRISC_BAD_INPUT, "a command must come first, as in: syrisc run %s",
                                    word);
-    if (guess.best)
+    if (suggestion.best)
         return syrisc_command_fail(err, SYRISC_BAD_INPUT, "unknown command \"%s\"; did you mean %s?", word,
-                                   guess.best);
+                                   suggestion.best);
     return syrisc_command_fail(err, SYRISC_BAD_INPUT, "unknown command \"%s\"; see syrisc --help", word);
 }
 
@@ -36,7 +37,7 @@ static bool dispatch(char **words, size_t count, struct syrisc_error *err)
         return refuse_command(words[0], err);
     struct syrisc_arguments arguments;
     bool wants_help = false;
-    bool ok = syrisc_arguments_parse(&arguments, command, words + 1, count - 1, &wants_help, err);
+    bool ok = syrisc_arguments_parse(&arguments, command, words, count, &wants_help, err);
     if (ok && wants_help)
         syrisc_write_usage(stdout, command);
     else if (ok)

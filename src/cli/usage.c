@@ -12,23 +12,6 @@ const struct syrisc_command *syrisc_command_find(const char *name)
     return NULL;
 }
 
-/* What is left of either word without their common beginning and end: short for one slip, or a swap. */
-void syrisc_guess_offer(struct syrisc_guess *self, const char *name)
-{
-    size_t length = strlen(name), shorter = length < self->length ? length : self->length, head = 0, tail = 0;
-    while (head < shorter && !strncasecmp(name + head, self->word + head, 1))
-        head++;
-    while (head + tail < shorter &&
-           !strncasecmp(name + length - tail - 1, self->word + self->length - tail - 1, 1))
-        tail++;
-    size_t difference = length + self->length - shorter - head - tail;
-    bool is_near = (difference <= 2 && head + tail) || (head == shorter && head >= 3);
-    if (is_near && (!self->best || difference < self->difference)) {
-        self->best = name;
-        self->difference = difference;
-    }
-}
-
 /* Goes on from `column` to the indent, on a new line if need be, and wraps there. */
 static void write_wrapped(FILE *stream, int column, int indent, const char *text)
 {

@@ -14,12 +14,3 @@ void syrisc_write_usage(FILE *stream, const struct syrisc_command *command);
 void syrisc_write_manual(FILE *stream);
 /* For bash. */
 bool syrisc_write_completion(FILE *stream, struct syrisc_error *err);
-
-/* Tracks the name that the first `length` bytes of a word most likely stand for. */
-struct syrisc_guess {
-    const char *word;
-    size_t length;
-    const char *best; /* NULL while none is near */
-    size_t difference;
-};
-void syrisc_guess_offer(struct syrisc_guess *self, const char *name);

@@ -27,7 +27,10 @@ class Flags(CommandTest):
             (["sample.ini"], "syrisc run sample.ini"),
             (["run"], "needs SCENE"),
             (["run", "a.ini", "--qiuet"], "did you mean --quiet?"),
-            (["run", "a.ini", "-output", "a.tif"], "did you mean --output?"),
+            (["run", "a.ini", "--ouptut=a.tif"], "did you mean --output?"),
+            (["run", "a.ini", "-z"], "unknown flag -z"),
+            (["run", "a.ini", "-o"], "--output needs a value"),
+            (["run", "a.ini", "-o", "--quiet"], "--output needs a value"),
             (["run", "a.ini", "--set"], "needs a value"),
             (["run", "a.ini", "--quiet=no"], "takes no value"),
             (["run", "a.ini", "--set", "bead.radius=5", "um"], "needs quotes"),
@@ -40,6 +43,12 @@ class Flags(CommandTest):
                 result = self.syrisc(*arguments, status=2)
                 self.assertIn(words, result.stderr)
                 self.assertEqual(result.stdout, "")
+
+    def test_every_spelling_of_a_flag_names_the_same_file(self):
+        for flags in (["-o", "a.ini"], ["-oa.ini"], ["--output=a.ini"], ["-output", "a.ini"]):
+            self.syrisc("init", *flags, "--", "sample")
+            self.assertEqual([path.name for path in self.folder.iterdir()], ["a.ini"])
+            (self.folder / "a.ini").unlink()
 
     def test_nothing_that_is_written_replaces_an_input(self):
         self.syrisc("run", *self.scene(SCENE), "-o", "in.png", "-o", "out_flats.npy")
