@@ -13,16 +13,22 @@ static struct syrisc_pose own_pose(const struct syrisc_body *body, double time)
     return pose;
 }
 
+struct syrisc_pose syrisc_body_pose(const struct syrisc_body *self, double time)
+{
+    struct syrisc_pose pose = own_pose(self, time);
+    for (const struct syrisc_body *group = self->group; group; group = group->group) {
+        struct syrisc_pose outer = own_pose(group, time);
+        pose = syrisc_pose_compose(&outer, &pose);
+    }
+    return pose;
+}
+
 void syrisc_bodies_place(const struct syrisc_bodies *self, double time, const struct syrisc_pose *stage,
                          struct syrisc_pose *poses)
 {
     for (size_t i = 0; i < self->count; i++) {
         const struct syrisc_body *body = &self->items[i];
-        poses[i] = own_pose(body, time);
-        for (const struct syrisc_body *group = body->group; group; group = group->group) {
-            struct syrisc_pose outer = own_pose(group, time);
-            poses[i] = syrisc_pose_compose(&outer, &poses[i]);
-        }
+        poses[i] = syrisc_body_pose(body, time);
         if (body->on_stage && stage)
             poses[i] = syrisc_pose_compose(stage, &poses[i]);
     }

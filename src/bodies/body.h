@@ -29,16 +29,19 @@ struct syrisc_bodies {
     size_t count;
 };
 
-/* Reads every section whose type is a body's, with its files. Clear the bodies after a failure too. */
+/* Reads every section whose type is a body's, with its files. For a frame of a sweep, `unswept` are the
+ * bodies of the scene as it was written, which say what is on the stage; else NULL. Clear the bodies after a
+ * failure too. */
 bool syrisc_bodies_read(struct syrisc_bodies *self, const struct syrisc_document *document,
-                        const struct syrisc_trajectories *trajectories, const struct syrisc_loader *loader,
-                        struct syrisc_error *err);
+                        const struct syrisc_bodies *unswept, const struct syrisc_trajectories *trajectories,
+                        const struct syrisc_loader *loader, struct syrisc_error *err);
 void syrisc_bodies_clear(struct syrisc_bodies *self);
 bool syrisc_is_body_type(const char *name);
 bool syrisc_body_topic(size_t index, struct syrisc_topic *topic);
 
-/* Each body's pose in its plane's frame at `time`, through its groups and trajectories. `stage` then moves
- * those on the stage. */
+/* The pose in its plane's frame at `time`, through its groups and trajectories, on a stage at rest. */
+struct syrisc_pose syrisc_body_pose(const struct syrisc_body *self, double time);
+/* That of each body. `stage` then moves those on the stage. */
 void syrisc_bodies_place(const struct syrisc_bodies *self, double time, const struct syrisc_pose *stage,
                          struct syrisc_pose *poses);
 

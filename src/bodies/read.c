@@ -305,8 +305,8 @@ static bool tie_bodies(const struct reader *reader, const struct syrisc_loader *
 }
 
 bool syrisc_bodies_read(struct syrisc_bodies *self, const struct syrisc_document *document,
-                        const struct syrisc_trajectories *trajectories, const struct syrisc_loader *loader,
-                        struct syrisc_error *err)
+                        const struct syrisc_bodies *unswept, const struct syrisc_trajectories *trajectories,
+                        const struct syrisc_loader *loader, struct syrisc_error *err)
 {
     *self = (struct syrisc_bodies){0};
     struct reader reader = {.bodies = self};
@@ -324,6 +324,8 @@ bool syrisc_bodies_read(struct syrisc_bodies *self, const struct syrisc_document
                                                   .name = section->name ? section->name : type->name,
                                                   .index = index};
         ok = read_body(&self->items[index], &reader.drafts[index].common, trajectories, loader, err);
+        if (unswept && index < unswept->count)
+            reader.drafts[index].common.stage = unswept->items[index].on_stage;
     }
     ok = ok && tie_bodies(&reader, loader, err);
     for (size_t i = 0; i < self->count; i++) {

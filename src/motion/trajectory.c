@@ -58,7 +58,8 @@ static const struct syrisc_key keys[] = {
     {KEY(start, SYRISC_SCALAR), .dimension = SYRISC_TIME, .fallback = "0 s",
      .help = "Delay of the whole journey along the path."},
     {KEY(interpolation, SYRISC_CHOICE),
-     .choices = (const char *const[]){"spline", "monotone", "linear", NULL}, .fallback = "spline",
+     .choices = (const char *const[]){"spline", "monotone", "linear", NULL},
+     .absent = "monotone where each point has a time, else spline",
      .help = "Between points: a cubic spline, a cubic that never overshoots, or lines."},
     {KEY(loop, SYRISC_SWITCH), .fallback = "off",
      .help = "Close the path and go round it for ever; otherwise the follower rests at either end."},
@@ -166,9 +167,12 @@ static bool read_path(struct syrisc_trajectory *self, size_t count, struct syris
 {
     if (!fill_axes(self, count, err) || !read_timing(self, count, err))
         return false;
+    bool is_timed = self->points.times.count && !self->timetable;
+    if (self->interpolation < 0)
+        self->interpolation = is_timed ? SYRISC_MONOTONE : SYRISC_SPLINE;
     const struct syrisc_path_request request = {
         .coordinates = {self->points.x.values, self->points.y.values, self->points.z.values},
-        .times = self->timetable ? NULL : self->points.times.values,
+        .times = is_timed ? self->points.times.values : NULL,
         .count = count,
         .interpolation = (enum syrisc_interpolation)self->interpolation,
         .closed = self->loop,

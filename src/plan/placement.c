@@ -104,23 +104,6 @@ static bool check_image(const struct syrisc_planner *planner, struct syrisc_erro
                contents->body_count > 1 ? "this body and all others lie" : "this body lies");
 }
 
-/* The scan of an axis off the image's middle sees further than the volume reaches. */
-static bool is_cut_off(const struct syrisc_planner *planner, const struct syrisc_body *body)
-{
-    const struct syrisc_shot *shot = planner->shot;
-    const struct syrisc_detector *detector = &shot->experiment->detector;
-    const struct syrisc_scan *scan = &shot->experiment->scan;
-    double enlargement = syrisc_shot_enlargement(shot);
-    if (!scan->rotates || !body->on_stage ||
-        fabs(scan->axis_offset * enlargement - detector->centre[0]) < detector->pitch[0])
-        return false;
-    struct syrisc_bounds own = syrisc_body_bounds(body);
-    struct syrisc_bounds box = syrisc_pose_bounds(syrisc_glimpse(&planner->glimpses, 0, body), &own);
-    double reach = fmax(fmax(box.high[0] - scan->axis_offset, scan->axis_offset - box.low[0]),
-                        fmax(box.high[2], -box.low[2]));
-    return reach * enlargement > detector->pitch[0] * (double)detector->pixels[0] / 2;
-}
-
 static bool check_truth(const struct syrisc_planner *planner, struct syrisc_error *err)
 {
     const struct syrisc_shot *shot = planner->shot;
@@ -137,11 +120,6 @@ static bool check_truth(const struct syrisc_planner *planner, struct syrisc_erro
             ok = syrisc_section_warn(body->section, "distance", planner->warnings, err,
                                      "the true volume lays this body's plane over that of %s",
                                      shot->specimen.body->name);
-        if (ok && volume && is_cut_off(planner, body))
-            ok = syrisc_section_warn(
-                body->section, NULL, planner->warnings, err,
-                "it may reach beyond the true volume, which is only as wide as the image, though an axis off "
-                "the middle shows more; for all of it, run again with more pixels");
     }
     return ok;
 }

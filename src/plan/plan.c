@@ -35,7 +35,7 @@ static bool list_slices(struct syrisc_plan *self, const struct syrisc_shot *shot
     if (!(shot->slice_count <= SYRISC_MAX_STORED_FRAMES))
         return syrisc_section_refuse(
             self->experiment->scan.section, "feed", err,
-            "the true volume would need %.3g slices to cover the helix, and can have at most %ld",
+            "the true volume would need %.3g slices to cover the scan, and can have at most %ld",
             shot->slice_count, (long)SYRISC_MAX_STORED_FRAMES);
     if (!(self->slices = syrisc_calloc((size_t)shot->slice_count, sizeof *self->slices, err)))
         return false;

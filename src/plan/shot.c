@@ -12,10 +12,10 @@ static void outline(struct syrisc_shot *self)
     self->distance = detector->distances.values[self->distance_index];
     self->magnification = syrisc_magnification(experiment, self->distance);
     self->pixels[0] = detector->pixels[0];
-    self->pixels[1] = detector->pixels[syrisc_shot_is_volume(self) ? 0 : 1];
+    self->pixels[1] = detector->pixels[1];
     self->specimen = syrisc_experiment_specimen(experiment);
-    double rows_passed = experiment->scan.travel * syrisc_shot_enlargement(self) / detector->pitch[1];
-    self->slice_count = (double)detector->pixels[1] + 2 * ceil(rows_passed / 2 - 1e-9);
+    if (syrisc_shot_is_volume(self))
+        syrisc_shot_size_volume(self);
     bool reaches_detector = self->quantity < SYRISC_EXIT_WAVE;
     self->course = (struct syrisc_course){
         .periodic = wave && simulation->boundary,

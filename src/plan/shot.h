@@ -61,7 +61,7 @@ struct syrisc_shot {
 
     /* What it yields. */
     long pixels[2];
-    double slice_count; /* of a volume: the detector's rows, and as many more as a helical scan passes */
+    double slice_count; /* of a volume: the detector's rows, and as many more as the scan shows */
     size_t layers;
     enum syrisc_sample sample;
     struct syrisc_layer contents; /* the bodies that take part, and their materials */

@@ -33,6 +33,8 @@ bool syrisc_plan_sampling(struct syrisc_planner *planner, struct syrisc_error *e
 
 /* Gives the layer the materials of its bodies and their hosts. */
 bool syrisc_layer_collect(struct syrisc_layer *layer, struct syrisc_error *err);
+/* Sets the pixels and the slices of a true volume. Needs the specimen and the magnification. */
+void syrisc_shot_size_volume(struct syrisc_shot *shot);
 /* Sets the oversampling, and with it the grid and the margins that the physics asks for. */
 void syrisc_shot_sample(struct syrisc_shot *shot, const long oversample[2]);
 

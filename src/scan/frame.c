@@ -70,6 +70,24 @@ struct syrisc_frame syrisc_scan_frame(const struct syrisc_scan *self, enum syris
     return frame;
 }
 
+void syrisc_scan_shifts(const struct syrisc_scan *self, double least[2], double most[2])
+{
+    least[0] = most[0] = self->axis_offset;
+    most[1] = self->travel / 2;
+    least[1] = -most[1];
+    const struct syrisc_trajectory *raster = self->details->raster;
+    if (!raster)
+        return;
+    struct syrisc_pose start = syrisc_trajectory_at(raster, 0);
+    for (size_t i = 0; i < self->counts[SYRISC_PROJECTION]; i++) {
+        struct syrisc_pose now = syrisc_trajectory_at(raster, schedule(self, SYRISC_PROJECTION, i).time);
+        for (int axis = 0; axis < 2; axis++) {
+            least[axis] = fmin(least[axis], now.position[axis] - start.position[axis]);
+            most[axis] = fmax(most[axis], now.position[axis] - start.position[axis]);
+        }
+    }
+}
+
 static bool belongs_to(const struct syrisc_body *body, const struct syrisc_body *ancestor)
 {
     while (body && body != ancestor)

@@ -35,6 +35,10 @@ struct syrisc_frame syrisc_scan_frame(const struct syrisc_scan *self, enum syris
 void syrisc_scan_place(const struct syrisc_scan *self, const struct syrisc_frame *frame, double time,
                        struct syrisc_pose *poses);
 
+/* How far the stage or a raster carries the sample along x and y from where it is at time 0, at the least and
+ * at the most. Jitter does not count. */
+void syrisc_scan_shifts(const struct syrisc_scan *self, double least[2], double most[2]);
+
 /* Into how many equal sub-steps the frame's exposure must be cut for nothing within `reach` of the optical
  * axis to move by more than `resolution` in one. `beam` is the trajectory of the beam's centre, or NULL. */
 bool syrisc_scan_instants(const struct syrisc_scan *self, const struct syrisc_frame *frame,

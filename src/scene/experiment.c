@@ -150,7 +150,8 @@ static bool read_sections(struct syrisc_experiment *self, const struct syrisc_ex
     const struct syrisc_loader loader = {self->materials, &self->inputs, warnings};
     return syrisc_source_read(&self->source, source, self->trajectories, &loader, err) &&
            syrisc_detector_read(&self->detector, detector, &loader, err) &&
-           syrisc_bodies_read(&self->bodies, document, self->trajectories, &loader, err) &&
+           syrisc_bodies_read(&self->bodies, document, sweep ? &sweep->bodies : NULL, self->trajectories,
+                              &loader, err) &&
            settle_seed(self, sweep, scan, err) &&
            syrisc_scan_read(&self->scan, scan, &self->bodies, self->detector.exposure,
                             (uint64_t)self->simulation.seed, &loader, err) &&

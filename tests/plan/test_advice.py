@@ -50,9 +50,6 @@ class Advice(CommandTest):
         self.assertIn(
             "plane over", self.warnings(truth, "tank.stage=on", "s.stage=on", "s.distance=1 mm", text=tank)
         )
-        scan = ("scan.type=tomography", "scan.frames=2", "scan.axis_offset=12 um")
-        self.assertNotIn("true volume", self.warnings(truth, *scan))
-        self.assertIn("beyond the true volume", self.warnings(truth, *scan, "s.radius=20 um"))
 
     def test_no_oversampling_beyond_the_limit_is_advised(self):
         self.assertIn("no oversample reaches", self.warnings("detector.pixel_size=1 m"))

@@ -18,7 +18,7 @@ bool test_bodies_read(struct test_bodies *self, const char *text)
         !(self->trajectories = syrisc_trajectories_create(self->document, &self->inputs, err)))
         return false;
     struct syrisc_loader loader = {self->catalogue, &self->inputs, &self->warnings};
-    if (!syrisc_bodies_read(&self->bodies, self->document, self->trajectories, &loader, err))
+    if (!syrisc_bodies_read(&self->bodies, self->document, NULL, self->trajectories, &loader, err))
         return false;
 
     struct syrisc_layer *layer = &self->layer;

@@ -36,6 +36,9 @@ static bool split_key(struct sweep *self, struct syrisc_error *err)
         !strcasecmp(self->name, "pixels"))
         return syrisc_refuse(err, "%s.%s shapes the output, so it must be the same in every frame", self->key,
                              self->name);
+    if (!strcasecmp(self->name, "stage"))
+        return syrisc_refuse(err,
+                             "a sweep cannot move a body on or off the stage; run the scene once for each");
     return true;
 }
 
