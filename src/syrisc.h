@@ -139,13 +139,16 @@ struct syrisc_image {
 };
 
 /* Callbacks come one at a time, from any thread; their data lasts until they return. False cancels the run.
- * With a callback for frames or tiles, `resume` skips no work. */
+ * With a callback for frames or tiles, a resumed run skips no work. */
 typedef bool syrisc_image_callback(void *user, const struct syrisc_image *image);
 typedef bool syrisc_progress_callback(void *user, double fraction);
 
 /* Reads the scene's files, checks it and plans the work. The scene may be destroyed afterwards.
- * Options: output (once per file; replaces [output]), write (off: no files), frames (A:B), resume,
- * profile (a file for the timeline). */
+ * Options: output (once per file; replaces [output], but not keys given by syrisc_scene_set), write (off: no
+ * files), frames (A:B), force (replace files that syrisc did not write), trust (let [kernel] code run;
+ * without it such a run can be described, but not executed), resume (refuse to discard another scene's
+ * unfinished work; a scene with a callback takes up its own only with this), profile (a file for the
+ * timeline). */
 struct syrisc_run *syrisc_run_create(struct syrisc_context *context, const struct syrisc_scene *scene,
                                      const char *const *options, struct syrisc_error *error);
 /* Whole frames in host memory, in order of quantity, distance, kind (darks, flats, projections) and number.

@@ -12,7 +12,7 @@ class Examples(CommandTest):
     def test_each_example_runs_without_warnings(self):
         for scene in sorted((SOURCE / "examples").glob("*.ini")):
             with self.subTest(scene.name):
-                summary = json.loads(self.syrisc("run", scene, "--json").stdout)
+                summary = json.loads(self.syrisc("run", scene, "--json", "--trust").stdout)
                 self.assertEqual(summary["warnings"], [])
                 self.assertGreater(len(summary["files"]), 0)
                 for name in summary["files"]:

@@ -2,6 +2,7 @@
 #include "api/report.h"
 #include "base/memory.h"
 #include "io/plot.h"
+#include "io/save.h"
 
 /* Of one effective pixel: below 1 the fringes are wider than a pixel. */
 static double fresnel_number(const struct syrisc_shot *shot)
@@ -122,6 +123,12 @@ static void dataset_as_text(struct syrisc_string *text, const struct syrisc_run 
 
 static void run_as_text(struct syrisc_string *text, const struct syrisc_run *run)
 {
+    const struct syrisc_texts *code = &run->experiment->inputs.code;
+    for (size_t i = 0; i < code->count; i++) {
+        syrisc_report_heading(text, "code");
+        syrisc_string_printf(text, "the scene holds code, which runs only with --trust: %s\n",
+                             code->items[i]);
+    }
     syrisc_report_materials(text, run);
     for (size_t i = 0; i < run->plan.datasets[0].distance_count; i++)
         shot_as_text(text, run->plan.shots[i].shot);
@@ -208,6 +215,7 @@ static json_t *run_as_json(const struct syrisc_run *run)
     syrisc_json_add(&json, SYRISC_JSON_OBJECT({"further_distances", further},
                                               {"materials", syrisc_report_materials_json(run)},
                                               {"devices", devices}, {"datasets", datasets},
+                                              {"code", syrisc_json_texts(&run->experiment->inputs.code)},
                                               {"warnings", syrisc_json_texts(&run->warnings)}));
     return json;
 }
@@ -242,7 +250,8 @@ static bool trim_for_log_axis(double *values, size_t count)
 
 bool syrisc_run_plot_spectrum(const struct syrisc_run *run, const char *path, struct syrisc_error *error)
 {
-    if (!syrisc_inputs_spare(&run->experiment->inputs, path, error))
+    if (!syrisc_inputs_spare(&run->experiment->inputs, path, error) ||
+        !syrisc_save_check(path, run->options.force, error))
         return false;
     const struct syrisc_spectrum *spectrum = &run->experiment->source.spectrum;
     const struct syrisc_terms *terms = &run->plan.shots[0].shot->terms;

@@ -225,6 +225,8 @@ static bool open_store(struct execution *self, struct syrisc_error *err)
     struct syrisc_store_request request = {.datasets = plan->datasets + self->first_stored,
                                            .dataset_count = plan->dataset_count - self->first_stored,
                                            .fingerprint = run->fingerprint,
+                                           .can_resume =
+                                               !syrisc_inputs_have_callback(&run->experiment->inputs),
                                            .resume = run->options.resume,
                                            .team = run->team,
                                            .is_cancelled = is_cancelled,
@@ -246,7 +248,8 @@ static bool write_profile(struct syrisc_run *self, struct syrisc_error *err)
 {
     char *path = profile_path(self, err);
     char *json = path ? syrisc_timeline_json(syrisc_crew_timeline(self->crew), self->started, err) : NULL;
-    bool ok = json && syrisc_save_text(path, json, err) && syrisc_texts_add(&self->written, err, "%s", path);
+    bool ok = json && syrisc_save_check(path, self->options.force, err) &&
+              syrisc_save_text(path, json, err) && syrisc_texts_add(&self->written, err, "%s", path);
     free(json);
     free(path);
     return ok;
@@ -258,7 +261,8 @@ bool syrisc_run_execute(struct syrisc_run *run, struct syrisc_error *error)
     syrisc_texts_clear(&run->written);
     run->resumed_tiles = 0;
     syrisc_context_evict(run->context, run->crew);
-    bool ok = (!run->options.profile || syrisc_save_check(run->options.profile, error)) &&
+    bool ok = syrisc_experiment_check_trust(run->experiment, error) &&
+              (!run->options.profile || syrisc_save_check(run->options.profile, run->options.force, error)) &&
               syrisc_crew_begin(run->crew, run->tracing, error);
     run->started = syrisc_now();
     ok = ok && open_store(&self, error) && take_shots(&self, error);

@@ -15,6 +15,8 @@ static const struct syrisc_key option_keys[] = {
     {KEY(output, SYRISC_WORDS_LIST), .absent = "the scene's"},
     {KEY(write, SYRISC_SWITCH), .fallback = "on"},
     {KEY(resume, SYRISC_SWITCH), .fallback = "off"},
+    {KEY(force, SYRISC_SWITCH), .fallback = "off"},
+    {KEY(trust, SYRISC_SWITCH), .fallback = "off"},
     {KEY(frames, SYRISC_WORDS), .absent = "all"},
     {KEY(profile, SYRISC_WORDS), .absent = "none"},
     {0},
@@ -94,13 +96,17 @@ static bool take_fingerprint(struct syrisc_run *self, struct syrisc_error *err)
 static bool prepare(struct syrisc_run *self, const struct syrisc_scene *scene, const char *const *options,
                     struct syrisc_texts *warnings, struct syrisc_error *err)
 {
-    struct syrisc_plan_request request = {.files = &self->options.output};
+    struct syrisc_plan_request request = {0};
     if (!syrisc_options_read(options, option_keys, &self->options, err) ||
         !read_frames(self->options.frames, &request, err))
         return false;
     request.writes = self->options.write;
+    request.force = self->options.force;
+    struct syrisc_inputs lent = scene->lent;
+    lent.is_trusted |= self->options.trust;
     self->tracing = self->options.profile != NULL;
-    return (self->experiment = syrisc_experiment_create(scene->document, &scene->lent, warnings, err)) &&
+    return (self->experiment = syrisc_experiment_create(scene->document, &lent, warnings, err)) &&
+           syrisc_outputs_replace(&self->experiment->outputs, &self->options.output, err) &&
            syrisc_inputs_protect(&self->experiment->inputs, scene->document->file, err) &&
            check_profile(self, err) && (self->crew = syrisc_crew_create(self->context, err)) &&
            syrisc_plan_init(&self->plan, self->experiment, &request, syrisc_crew_resources(self->crew),

@@ -5,7 +5,7 @@
 
 struct syrisc_run_options {
     struct syrisc_texts output;
-    int write, resume;
+    int write, resume, force, trust;
     char *frames, *profile;
 };
 

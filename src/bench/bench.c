@@ -26,6 +26,8 @@ static const struct syrisc_key keys[] = {
     {KEY(frames, SYRISC_WHOLE), .sign = SYRISC_POSITIVE, .most = SYRISC_MAX_FRAMES,
      .absent = "8 for each device"},
     {KEY(check, SYRISC_SWITCH), .fallback = "on"},
+    {KEY(force, SYRISC_SWITCH), .fallback = "off"},
+    {KEY(trust, SYRISC_SWITCH), .fallback = "off"},
     {KEY(set, SYRISC_WORDS_LIST), .absent = "nothing"},
     {KEY(output, SYRISC_WORDS_LIST), .absent = "nothing"},
     {0},
@@ -61,7 +63,7 @@ char *syrisc_bench(const char *kind, const char *const *options, struct syrisc_e
     if (syrisc_options_read(options, keys, &self, error) &&
         read_counts("counts", self.count_text, &self.counts, error) &&
         read_counts("energies", self.energy_text, &self.energies, error) &&
-        syrisc_results_check(&self.output, error))
+        syrisc_results_check(&self.output, self.force, error))
         report = speed ? syrisc_bench_speed(&self, error) : syrisc_bench_scaling(&self, error);
     syrisc_keys_release(keys, &self);
     free(self.counts.values);

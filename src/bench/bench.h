@@ -7,7 +7,7 @@
 struct syrisc_bench {
     struct syrisc_selection selection;
     char *scene, *sizes, *precisions, *ffts, *count_text, *energy_text;
-    int workload, check;
+    int workload, check, force, trust;
     struct syrisc_list counts, energies;
     long runs, frames;
     struct syrisc_texts set, output;

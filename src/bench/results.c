@@ -79,13 +79,16 @@ static char *as_csv(const struct syrisc_results *self, struct syrisc_error *err)
 {
     struct syrisc_string text = {0};
     for (size_t i = 0; i < self->columns; i++)
-        syrisc_string_printf(&text, "%s%c", self->cells[i].name, i + 1 < self->columns ? ',' : '\n');
+        syrisc_string_printf(&text, "%s,", self->cells[i].name);
+    syrisc_string_printf(&text, SYRISC_VERSION_FIELD "\n");
     for (size_t i = 0; i < self->count; i++) {
         if (*self->cells[i].text)
             syrisc_string_csv(&text, self->cells[i].text);
         else if (!isnan(self->cells[i].number))
             syrisc_string_printf(&text, "%.10g", self->cells[i].number);
-        syrisc_string_printf(&text, "%c", (i + 1) % self->columns ? ',' : '\n');
+        syrisc_string_printf(&text, ",");
+        if ((i + 1) % self->columns == 0)
+            syrisc_string_printf(&text, "%s\n", syrisc_version());
     }
     return syrisc_string_finish(&text, err);
 }
@@ -94,7 +97,7 @@ static char *as_json(const struct syrisc_results *self, struct syrisc_error *err
 {
     json_t *rows = json_array();
     for (size_t first = 0; first < self->count; first += self->columns) {
-        json_t *row = json_object();
+        json_t *row = SYRISC_JSON_OBJECT({SYRISC_VERSION_FIELD, syrisc_json_text(syrisc_version())});
         for (const struct syrisc_cell *cell = self->cells + first; cell < self->cells + first + self->columns;
              cell++)
             syrisc_json_add(&row,
@@ -170,13 +173,13 @@ static bool is_picture(const char *path)
     return has_extension(path, "png") || has_extension(path, "svg");
 }
 
-bool syrisc_results_check(const struct syrisc_texts *files, struct syrisc_error *err)
+bool syrisc_results_check(const struct syrisc_texts *files, bool force, struct syrisc_error *err)
 {
     for (size_t i = 0; i < files->count; i++) {
         const char *path = files->items[i];
         if (!is_picture(path) && !has_extension(path, "csv") && !has_extension(path, "json"))
             return syrisc_refuse(err, "%s: a benchmark writes .csv, .json, .png or .svg", path);
-        if (!syrisc_save_check(path, err))
+        if (!syrisc_save_check(path, force, err))
             return false;
     }
     return true;

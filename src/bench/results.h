@@ -27,7 +27,7 @@ struct syrisc_chart {
 };
 
 /* Refuses, before the measuring, files that cannot be written. */
-bool syrisc_results_check(const struct syrisc_texts *files, struct syrisc_error *err);
+bool syrisc_results_check(const struct syrisc_texts *files, bool force, struct syrisc_error *err);
 /* Writes each .csv, .json, .png or .svg file, and returns the table as text. */
 char *syrisc_results_publish(const struct syrisc_results *self, const struct syrisc_chart *chart,
                              const struct syrisc_texts *files, struct syrisc_error *err);

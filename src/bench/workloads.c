@@ -1,4 +1,5 @@
 /* The scenes that benchmarks run: n x n pixels of 1 um, periodic and without oversampling, at 5 m. */
+#include "api/scene.h"
 #include "bench/bench.h"
 
 #include <string.h>
@@ -63,6 +64,8 @@ struct syrisc_scene *syrisc_bench_scene(const struct syrisc_bench *self, const c
 {
     struct syrisc_scene *scene = self->scene ? syrisc_scene_read(self->scene, err)
                                              : workload_scene(self->workload, size, energies, err);
+    if (scene)
+        scene->lent.is_trusted = self->trust;
     for (size_t i = 0; scene && i < self->set.count; i++)
         if (!syrisc_scene_apply(scene, self->set.items[i], err)) {
             syrisc_scene_destroy(scene);

@@ -46,6 +46,8 @@ struct syrisc_scene *syrisc_arguments_scene(struct syrisc_arguments *self, const
     {"queues", 0, "N", "Queues on each device."}, \
     {"memory", 0, "SIZE", "Cap on each device's memory, such as 2GiB."}
 #define SYRISC_SET_FLAG {"set", 0, "SECTION.KEY=VALUE", "Override a key of the scene."}
+#define SYRISC_FORCE_FLAG {"force", 0, NULL, "Replace files that syrisc did not write."}
+#define SYRISC_TRUST_FLAG {"trust", 0, NULL, "Let the code of the scene's [kernel] sections run."}
 #define SYRISC_JSON_FLAG {"json", 0, NULL, "Print JSON."}
 /* clang-format on */
 

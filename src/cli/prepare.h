@@ -13,6 +13,8 @@ struct syrisc_prepared {
     {"output", 'o', "FILE", "Write this file, in place of the scene's [output]. May be repeated."}, \
     SYRISC_SET_FLAG, \
     {"frames", 0, "A:B", "Take only a scan's projections from A up to but not including B."}, \
+    SYRISC_FORCE_FLAG, \
+    SYRISC_TRUST_FLAG, \
     SYRISC_DEVICE_FLAGS
 /* clang-format on */
 

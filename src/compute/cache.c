@@ -25,16 +25,30 @@ static bool cache_path(uint64_t key, char path[PATH_MAX])
     return false;
 }
 
+/* Whoever can write here could have us run their code. */
+static bool is_private(const struct stat *status)
+{
+    return (status->st_uid == geteuid() || status->st_uid == 0) && !(status->st_mode & (S_IWGRP | S_IWOTH));
+}
+
+static bool lies_in_private_folder(const char *path)
+{
+    char folder[PATH_MAX];
+    struct stat status;
+    snprintf(folder, sizeof folder, "%.*s", (int)(strrchr(path, '/') + 1 - path), path);
+    return !stat(folder, &status) && is_private(&status);
+}
+
 unsigned char *syrisc_cache_load(uint64_t key, size_t *bytes)
 {
     char path[PATH_MAX];
-    FILE *file = cache_path(key, path) ? fopen(path, "rbe") : NULL;
+    FILE *file = cache_path(key, path) && lies_in_private_folder(path) ? fopen(path, "rbe") : NULL;
     if (!file)
         return NULL;
     struct stat status;
     uint64_t checksum;
     unsigned char *binary = NULL;
-    if (!fstat(fileno(file), &status) && status.st_size > (off_t)sizeof checksum &&
+    if (!fstat(fileno(file), &status) && is_private(&status) && status.st_size > (off_t)sizeof checksum &&
         status.st_size < LARGEST_BINARY) {
         *bytes = (size_t)status.st_size - sizeof checksum;
         binary = malloc(*bytes);
@@ -64,7 +78,7 @@ void syrisc_cache_store(uint64_t key, const unsigned char *binary, size_t bytes)
         return;
     make_folders(path);
     snprintf(temporary, sizeof temporary, "%s.XXXXXX", path);
-    int descriptor = mkstemp(temporary);
+    int descriptor = lies_in_private_folder(path) ? mkstemp(temporary) : -1;
     if (descriptor < 0)
         return;
     uint64_t checksum = syrisc_hash(key, binary, bytes);

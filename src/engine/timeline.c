@@ -1,6 +1,7 @@
 #include "engine/timeline.h"
 #include "base/json.h"
 #include "base/memory.h"
+#include "io/save.h"
 
 #include <math.h>
 #include <string.h>
@@ -86,7 +87,9 @@ bool syrisc_timeline_busy(const struct syrisc_timeline *self, size_t device, boo
 char *syrisc_timeline_json(const struct syrisc_timeline *self, double start, struct syrisc_error *err)
 {
     struct syrisc_string text = {0};
-    syrisc_string_printf(&text, "{\"displayTimeUnit\": \"ms\", \"traceEvents\": [");
+    syrisc_string_printf(
+        &text, "{\"" SYRISC_VERSION_FIELD "\": \"%s\", \"displayTimeUnit\": \"ms\", \"traceEvents\": [",
+        syrisc_version());
     for (size_t t = 0; t < self->count; t++) {
         const struct syrisc_track *track = &self->tracks[t];
         int process = (int)track->device + 1, thread = (int)(self->count + t + 1);

@@ -66,6 +66,14 @@ const struct syrisc_attachment *syrisc_inputs_find(const struct syrisc_inputs *s
     return i < self->attachment_count ? &self->attachments[i] : NULL;
 }
 
+bool syrisc_inputs_have_callback(const struct syrisc_inputs *self)
+{
+    for (size_t i = 0; i < self->attachment_count; i++)
+        if (self->attachments[i].callback)
+            return true;
+    return false;
+}
+
 static bool hash_file(const char *path, uint64_t *hash, struct syrisc_error *err)
 {
     FILE *file = fopen(path, "rbe");
@@ -97,6 +105,7 @@ bool syrisc_inputs_hash(const struct syrisc_inputs *self, uint64_t *hash, struct
 void syrisc_inputs_clear(struct syrisc_inputs *self)
 {
     syrisc_texts_clear(&self->files);
+    syrisc_texts_clear(&self->code);
     for (size_t i = 0; i < self->attachment_count; i++)
         free(self->attachments[i].name);
     free(self->attachments);

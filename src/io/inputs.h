@@ -27,6 +27,8 @@ struct syrisc_inputs {
     size_t guarded_count, guarded_capacity;
     struct syrisc_attachment *attachments;
     size_t attachment_count, attachment_capacity;
+    struct syrisc_texts code; /* the files among them that run as code */
+    bool is_trusted;          /* the user allows that; no scene can set it */
 };
 
 /* Whoever reads a file for a scene notes it here, so that a resumed run can tell that it has changed. */
@@ -40,6 +42,7 @@ bool syrisc_inputs_attach(struct syrisc_inputs *self, const struct syrisc_attach
                           struct syrisc_error *err);
 /* NULL where there is none. */
 const struct syrisc_attachment *syrisc_inputs_find(const struct syrisc_inputs *self, const char *name);
+bool syrisc_inputs_have_callback(const struct syrisc_inputs *self);
 /* Folds the contents of every noted file and attached array into `hash`. */
 bool syrisc_inputs_hash(const struct syrisc_inputs *self, uint64_t *hash, struct syrisc_error *err);
 void syrisc_inputs_clear(struct syrisc_inputs *self);

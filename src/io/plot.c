@@ -280,7 +280,7 @@ bool syrisc_plot_write(const struct syrisc_plot *plot, const char *path, struct 
     struct syrisc_string file = {0};
     cairo_status_t status = render(plot, as_png, &file);
     bool ok = status ? syrisc_fail(err, "cannot draw %s: %s", path, cairo_status_to_string(status))
-                     : syrisc_save(path, file.data, file.length, err);
+                     : syrisc_save_picture(path, file.data, file.length, err);
     free(file.data);
     return ok;
 }

@@ -18,6 +18,7 @@ struct syrisc_dataset {
     size_t file_count;
     const char *overview;               /* a small PNG of it, or NULL */
     const struct syrisc_inputs *inputs; /* which none of the files may replace; may be NULL */
+    bool force;                         /* they may replace files that syrisc did not write */
 
     enum syrisc_sample sample;
     size_t width, height, layers;
@@ -75,8 +76,9 @@ struct syrisc_team {
 struct syrisc_store_request {
     const struct syrisc_dataset *datasets; /* they must outlive the store */
     size_t dataset_count;
-    uint64_t fingerprint; /* of the scene and its inputs; resuming with another is refused */
-    bool resume;
+    uint64_t fingerprint; /* of the scene and its inputs */
+    bool can_resume; /* the fingerprint covers all that shapes the pixels, so unfinished work is taken up */
+    bool resume;     /* take it up in any case, and refuse to discard another run's */
     struct syrisc_team team;
     bool (*is_cancelled)(void *user); /* optional; asked while the commit draws pictures */
     void *user;

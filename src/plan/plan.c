@@ -197,8 +197,7 @@ bool syrisc_plan_init(struct syrisc_plan *self, const struct syrisc_experiment *
                       struct syrisc_texts *warnings, struct syrisc_error *err)
 {
     self->experiment = experiment;
-    const struct syrisc_outputs replaced = {.files = {*request->files}};
-    const struct syrisc_outputs *outputs = request->files->count ? &replaced : &experiment->outputs;
+    const struct syrisc_outputs *outputs = &experiment->outputs;
     if (!(self->scene_text = syrisc_document_text(experiment->document, err)) ||
         !list_frames(self, request, err) ||
         !(self->shots = syrisc_calloc(SYRISC_QUANTITIES * experiment->detector.distances.count,
@@ -215,6 +214,7 @@ bool syrisc_plan_init(struct syrisc_plan *self, const struct syrisc_experiment *
             continue;
         dataset->files = (const char *const *)files->items;
         dataset->file_count = files->count;
+        dataset->force = request->force;
         dataset->overview = quantity == SYRISC_INTENSITY ? outputs->overview : NULL;
         if (!check_files(self, dataset, warnings, err))
             return outputs->section &&

@@ -3,8 +3,7 @@
 #include "plan/metadata.h"
 
 struct syrisc_plan_request {
-    const struct syrisc_texts *files; /* replace the scene's [output] unless empty */
-    bool writes;
+    bool writes, force;
     size_t first_frame, end_frame; /* of the projections; the end is cut to their number */
 };
 
@@ -24,7 +23,7 @@ struct syrisc_plan {
     size_t shot_count;
 };
 
-/* Clear it after a failure too. The request's files must outlive it. */
+/* Clear it after a failure too. */
 bool syrisc_plan_init(struct syrisc_plan *self, const struct syrisc_experiment *experiment,
                       const struct syrisc_plan_request *request, struct syrisc_resources resources,
                       struct syrisc_texts *warnings, struct syrisc_error *err);

@@ -10,6 +10,7 @@ struct syrisc_retrieval_options {
     char *input, *flats, *darks;
     struct syrisc_texts output;
     long layer;
+    int force;
 };
 
 /* clang-format off */
@@ -18,6 +19,7 @@ struct syrisc_retrieval_options {
     {SYRISC_KEY(struct syrisc_retrieval_options, flats, SYRISC_WORDS), .absent = "the input's"}, \
     {SYRISC_KEY(struct syrisc_retrieval_options, darks, SYRISC_WORDS), .absent = "the input's"}, \
     {SYRISC_KEY(struct syrisc_retrieval_options, output, SYRISC_WORDS_LIST), .absent = "not written"}, \
+    {SYRISC_KEY(struct syrisc_retrieval_options, force, SYRISC_SWITCH), .fallback = "off"}, \
     {SYRISC_KEY(struct syrisc_retrieval_options, layer, SYRISC_WHOLE), .sign = SYRISC_NOT_NEGATIVE, \
      .absent = "the only one"}
 /* clang-format on */

@@ -93,6 +93,7 @@ static char *retrieve(struct syrisc_queue *queue, const struct syrisc_retrieval_
     char *report = NULL;
     if (syrisc_measured_open(&self.measured, queue, paths, options->layer, err)) {
         self.model = *self.measured.dataset;
+        self.model.force = options->force;
         self.model.sample = SYRISC_FLOAT32;
         self.model.optics = syrisc_dataset_optics(self.measured.dataset, self.measured.layer);
         self.model.layer_optics = NULL;

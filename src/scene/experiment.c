@@ -166,6 +166,8 @@ static struct syrisc_experiment *create(const struct syrisc_document *document,
 {
     struct syrisc_experiment *self = syrisc_calloc(1, sizeof *self, err);
     bool ok = self && (self->document = syrisc_document_copy(document, err));
+    if (ok)
+        self->inputs.is_trusted = lent->is_trusted;
     for (size_t i = 0; ok && i < lent->attachment_count; i++)
         ok = syrisc_inputs_attach(&self->inputs, &lent->attachments[i], err);
     if (ok && read_sections(self, sweep, warnings, err) && check_order_along_beam(self, err) &&
@@ -192,6 +194,15 @@ struct syrisc_experiment *syrisc_experiment_swept(const struct syrisc_experiment
                                           : NULL;
     syrisc_document_destroy(document);
     return swept;
+}
+
+bool syrisc_experiment_check_trust(const struct syrisc_experiment *self, struct syrisc_error *err)
+{
+    return self->inputs.is_trusted || !self->inputs.code.count ||
+           syrisc_refuse(err,
+                         "%s: its [kernel] would run %s as a program, with all your rights; read that file, "
+                         "and if you trust it add --trust (in Python, trust=True)",
+                         self->document->file, self->inputs.code.items[0]);
 }
 
 void syrisc_experiment_destroy(struct syrisc_experiment *self)

@@ -19,7 +19,7 @@ struct syrisc_experiment {
     struct syrisc_outputs outputs;
 };
 
-/* Copies the document, and the descriptions of the attachments in `lent`. */
+/* Copies the document, and from `lent` the trust and the descriptions of the attachments. */
 struct syrisc_experiment *syrisc_experiment_create(const struct syrisc_document *document,
                                                    const struct syrisc_inputs *lent,
                                                    struct syrisc_texts *warnings, struct syrisc_error *err);
@@ -27,6 +27,8 @@ struct syrisc_experiment *syrisc_experiment_create(const struct syrisc_document 
 struct syrisc_experiment *syrisc_experiment_swept(const struct syrisc_experiment *self,
                                                   const struct syrisc_frame *frame,
                                                   struct syrisc_texts *warnings, struct syrisc_error *err);
+/* Refuses a scene that holds code, unless the user trusts it. Planning must never run that code. */
+bool syrisc_experiment_check_trust(const struct syrisc_experiment *self, struct syrisc_error *err);
 void syrisc_experiment_destroy(struct syrisc_experiment *self);
 
 /* How much larger than at z = 0 the beam is at z. */

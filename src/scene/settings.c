@@ -2,6 +2,7 @@
 #include "propagation/course.h"
 
 #include <math.h>
+#include <string.h>
 
 #define KEY(member, form) SYRISC_KEY(struct syrisc_simulation, member, form)
 #define CHOICES(...)                                                                                         \
@@ -89,5 +90,28 @@ bool syrisc_simulation_read(struct syrisc_simulation *self, const struct syrisc_
                                      "this key needs propagator = zoom");
     if (self->kernel && self->propagator != SYRISC_FRESNEL)
         return syrisc_section_refuse(section, "kernel", err, "real_space needs propagator = fresnel");
+    return true;
+}
+
+bool syrisc_outputs_replace(struct syrisc_outputs *self, const struct syrisc_texts *files,
+                            struct syrisc_error *err)
+{
+    if (!files->count)
+        return true;
+    for (const struct syrisc_key *key = syrisc_output_keys; key->name; key++) {
+        const struct syrisc_entry *entry = syrisc_section_find(self->section, key->name);
+        if (entry && entry->line && (key->form == SYRISC_WORDS || key->form == SYRISC_WORDS_LIST))
+            syrisc_keys_release((const struct syrisc_key[]){*key, {0}}, self);
+    }
+    self->section = NULL;
+    struct syrisc_texts *own = &self->files[SYRISC_INTENSITY];
+    size_t kept = own->count;
+    for (size_t i = 0; i < files->count; i++) {
+        size_t known = 0;
+        while (known < kept && strcmp(own->items[known], files->items[i]) != 0)
+            known++;
+        if (known == kept && !syrisc_texts_add(own, err, "%s", files->items[i]))
+            return false;
+    }
     return true;
 }

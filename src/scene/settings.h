@@ -43,6 +43,11 @@ extern const struct syrisc_key syrisc_output_keys[];
 bool syrisc_simulation_read(struct syrisc_simulation *self, const struct syrisc_section *section,
                             struct syrisc_error *err);
 
+/* As -o does: the files take the place of all that the scene's own text names, but not of what was set
+ * afterwards. Without files, nothing changes. */
+bool syrisc_outputs_replace(struct syrisc_outputs *self, const struct syrisc_texts *files,
+                            struct syrisc_error *err);
+
 static inline const char *syrisc_quantity_name(enum syrisc_quantity quantity)
 {
     return quantity == SYRISC_INTENSITY ? "intensity" : syrisc_output_keys[quantity].name;

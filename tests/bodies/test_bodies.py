@@ -102,7 +102,7 @@ class Bodies(CommandTest):
     def test_a_fault_in_a_kernel_is_bad_input(self):
         self.write("mine.cl", "coord thickness(struct ray ray, global const coord *parameters);\n")
         body = "[kernel]\nfile = mine.cl\nsize = 5, 5, 5 um\nmaterial = clear"
-        self.assert_refused(scene(body, "16, 16", 1e-6, 0.1), "[kernel] file", "thickness")
+        self.assert_refused(scene(body, "16, 16", 1e-6, 0.1), "[kernel] file", "thickness", flags=["--trust"])
 
 
 if __name__ == "__main__":

@@ -51,7 +51,7 @@ def resized(picture: Image.Image) -> Image.Image:
 
 def draw(scene: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        subprocess.run([SYRISC, "run", scene, "--quiet"], cwd=scratch, check=True)
+        subprocess.run([SYRISC, "run", scene, "--quiet", "--trust"], cwd=scratch, check=True)
         result = Path(scratch, scene.stem + ".png")
         picture = logarithmic(result.with_suffix(".tif")) if scene.stem in LOGARITHMIC else Image.open(result)
         resized(picture.convert("L")).save(IMAGES / result.name, optimize=True)

@@ -13,6 +13,7 @@ static void add_material(struct syrisc_layer *layer, const struct syrisc_materia
 bool test_bodies_read(struct test_bodies *self, const char *text)
 {
     struct syrisc_error *err = &test_error;
+    self->inputs.is_trusted = true;
     if (!(self->document = syrisc_document_parse(text, "scene.ini", test_path(""), err)) ||
         !(self->catalogue = syrisc_catalogue_create(self->document, &self->inputs, err)) ||
         !(self->trajectories = syrisc_trajectories_create(self->document, &self->inputs, err)))

@@ -1,8 +1,7 @@
 #include "base/memory.h"
 #include "bodies/custom.h"
-#include "io/text.h"
+#include "io/code.h"
 
-#include <ctype.h>
 #include <string.h>
 
 struct user_kernel {
@@ -10,6 +9,7 @@ struct user_kernel {
     char *file;
     struct syrisc_texts parameters;
 
+    bool is_trusted;
     char *source;
     double *values; /* one more than there are parameters, so that the buffer is never empty */
 };
@@ -36,19 +36,6 @@ static bool parse_parameter(const char *text, double *value, struct syrisc_error
     return syrisc_refuse(err, "\"%s\" is no number, length or angle", text);
 }
 
-/* The compiler's messages then name the user's file and lines. */
-static char *name_source(const char *path, const char *text, struct syrisc_error *err)
-{
-    const char *slash = strrchr(path, '/');
-    struct syrisc_string source = {0};
-    syrisc_string_printf(&source, "#line 1 \"");
-    for (const char *letter = slash ? slash + 1 : path; *letter; letter++)
-        syrisc_string_append(&source, isalnum((unsigned char)*letter) || strchr(".-", *letter) ? letter : "_",
-                             1);
-    syrisc_string_printf(&source, "\"\n%s", text);
-    return syrisc_string_finish(&source, err);
-}
-
 static bool load(struct syrisc_body *body, const struct syrisc_loader *loader, struct syrisc_error *err)
 {
     struct user_kernel *self = body->shape;
@@ -57,14 +44,13 @@ static bool load(struct syrisc_body *body, const struct syrisc_loader *loader, s
     for (size_t i = 0; i < self->parameters.count; i++)
         if (!parse_parameter(self->parameters.items[i], &self->values[i], err))
             return syrisc_section_locate(body->section, "parameters", err);
-    char *text = syrisc_text_read(self->file, SYRISC_MAX_KERNEL_BYTES, err);
-    if (text && !strstr(text, "thickness"))
-        syrisc_refuse(err, "%s must define coord thickness(struct ray ray, global const coord *parameters)",
-                      self->file);
-    else if (text && syrisc_inputs_note(loader->inputs, self->file, err))
-        self->source = name_source(self->file, text, err);
-    free(text);
-    return self->source || syrisc_section_locate(body->section, "file", err);
+    self->is_trusted = loader->inputs->is_trusted;
+    bool ok =
+        (self->source = syrisc_code_read(self->file, loader->inputs, err)) &&
+        (strstr(self->source, "thickness") ||
+         syrisc_refuse(err, "%s must define coord thickness(struct ray ray, global const coord *parameters)",
+                       self->file));
+    return ok || syrisc_section_locate(body->section, "file", err);
 }
 
 static void release(void *shape)
@@ -85,6 +71,8 @@ static struct syrisc_footprint footprint(const void *shape, size_t samples)
 static bool project(const void *shape, const struct syrisc_cast *cast, struct syrisc_error *err)
 {
     const struct user_kernel *self = shape;
+    if (!self->is_trusted)
+        return syrisc_section_refuse(cast->body->section, "file", err, "this code runs only with --trust");
     const double *size = self->custom.size;
     struct syrisc_program program = {
         .file = "bodies/user_kernel.cl", .precision = cast->precision, .text = self->source};
@@ -108,8 +96,8 @@ static void release_state(void *state)
 
 const struct syrisc_body_type syrisc_kernel_body = {
     .name = "kernel",
-    .help = "A body whose thickness your own OpenCL function gives. The function runs as code: use only "
-            "files that you trust.",
+    .help =
+        "A body whose thickness your own OpenCL function gives. It is code, so it runs only with --trust.",
     .keys = keys,
     .size = sizeof(struct user_kernel),
     .load = load,

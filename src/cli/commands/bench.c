@@ -47,6 +47,8 @@ const struct syrisc_command syrisc_bench_command = {
             {"check", 0, "on|off", "Compare the image with a reference, and fail if it is wrong (on)."},
             {"split", 0, "N", "Cut each CPU into N equal devices."},
             SYRISC_SET_FLAG,
+            SYRISC_FORCE_FLAG,
+            SYRISC_TRUST_FLAG,
             SYRISC_DEVICE_FLAGS,
             {0}},
     .run = bench,

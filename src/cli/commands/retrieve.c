@@ -27,6 +27,7 @@ static const struct syrisc_flag flags[] = {
     {"phase", 0, "FILE", "stepping: the second, the differential phase."},
     {"dark-field", 0, "FILE", "stepping: the third."},
     {"quiet", 'q', NULL, "Print only warnings and errors."},
+    SYRISC_FORCE_FLAG,
     SYRISC_DEVICE_FLAGS,
     {0},
 };

@@ -86,7 +86,7 @@ const struct syrisc_command syrisc_run_command = {
     .flags =
         (const struct syrisc_flag[]){
             SYRISC_RUN_FLAGS,
-            {"resume", 0, NULL, "Go on from where a broken run of this scene stopped."},
+            {"resume", 0, NULL, "Refuse to discard the unfinished work of another scene."},
             {"profile", 0, "FILE", "Write a timeline for Perfetto, and print time by stage."},
             {"quiet", 'q', NULL, "Print only warnings and errors."},
             {"json", 0, NULL, "Print the summary as JSON on standard output."},

@@ -90,6 +90,8 @@ def run(
     kind: Kind = "projection",
     frames: slice | str | None = None,
     write: bool = False,
+    force: bool = False,
+    trust: bool = False,
     progress: Progress | None = None,
     devices: Devices = None,
     queues: int | None = None,
@@ -103,15 +105,15 @@ def run(
     kind: which frames of a scan to return.
     frames: the projections to compute, as slice(A, B) or "A:B".
     write: whether the files that [output] names are written too.
+    force: whether they may replace files that syrisc did not write.
+    trust: whether the code of [kernel] sections may run.
     progress: is told now and then what share is done.
     devices, queues, memory: as for the command.
     """
     if quantity != "intensity" and not write:
         settings = {f"output.{quantity}": f"{quantity}.npy", **(settings or {})}
-    with _planned(scene, settings, (devices, queues, memory), frames=_span(frames), write=write) as (
-        handle,
-        failures,
-    ):
+    choices = {"frames": _span(frames), "write": write, "force": force, "trust": trust}
+    with _planned(scene, settings, (devices, queues, memory), **choices) as (handle, failures):
         collector = _Collector(describe(library.syrisc_run_describe, handle)["datasets"], quantity, kind)
         with Execution[None](handle, collector.receive, progress, failures) as execution:
             list(execution)
@@ -124,6 +126,8 @@ def frames(
     *,
     frames: slice | str | None = None,
     write: bool = False,
+    force: bool = False,
+    trust: bool = False,
     progress: Progress | None = None,
     devices: Devices = None,
     queues: int | None = None,
@@ -134,10 +138,8 @@ def frames(
     They come by quantity, then by distance, and there as darks, flats and projections.
     The options are those of run.
     """
-    with _planned(scene, settings, (devices, queues, memory), frames=_span(frames), write=write) as (
-        handle,
-        failures,
-    ):
+    choices = {"frames": _span(frames), "write": write, "force": force, "trust": trust}
+    with _planned(scene, settings, (devices, queues, memory), **choices) as (handle, failures):
         with Execution(handle, copy_frame, progress, failures) as execution:
             yield from execution
 
