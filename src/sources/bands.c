@@ -7,8 +7,7 @@
 #define USUAL_BANDWIDTH 1e-3
 /* Shares of all photons. */
 #define NEGLIGIBLE_LOW_END 1e-6
-#define MOST_BEYOND_TABLE 1e-3
-#define MOST_LOST_IN_SILENCE 1e-2
+#define MOST_LEFT_OUT 1e-3
 
 /* A band of relative width w, taken at its mean energy, errs by (3 w mu t)^2 / 24 behind a thickness t. The
  * faint high end is kept far out, since filters can leave little else. */
@@ -139,61 +138,76 @@ static double share_outside(const struct binning *self, double lowest, double hi
     return photons / self->total;
 }
 
-/* Bands end at the first and last listed energy, so that the step does not change the flux; they reach
- * further only to take in a spectrum that ends within half a step. */
-static void find_listed_ends(const struct binning *self, double ends[2])
+/* The ends of what counts as the source's spectrum. A magnet's goes on into the infrared. */
+static void find_spectrum_ends(const struct binning *self, double ends[2])
 {
-    const struct syrisc_emission *emission = &self->source->details->emission;
-    const double *energies = self->settings->energy.values;
-    size_t last = self->settings->energy.count - 1;
-    const struct syrisc_packet *first_packet = self->packets.items,
-                               *last_packet = first_packet + self->packets.count - 1;
-    if (!last) {
-        bool takes_all = emission->is_listed || !isnan(self->settings->bandwidth);
-        ends[0] = takes_all ? 0 : energies[0] * (1 - USUAL_BANDWIDTH / 2);
-        ends[1] = takes_all ? INFINITY : energies[0] * (1 + USUAL_BANDWIDTH / 2);
-        return;
-    }
-    double below = energies[0] - (first_packet->energy + emission->margin[0]);
-    double above = last_packet->energy - emission->margin[1] - energies[last];
-    bool has_low_end = emission->usual_lowest == 0; /* a magnet's spectrum goes on into the infrared */
-    ends[0] = has_low_end && below <= (energies[1] - energies[0]) / 2 ? 0 : energies[0];
-    ends[1] = above <= (energies[last] - energies[last - 1]) / 2 ? INFINITY : energies[last];
+    const struct syrisc_source_settings *settings = self->settings;
+    bool has_range = !isnan(settings->energy_range[0]);
+    ends[0] = has_range                    ? settings->energy_range[0]
+              : isnan(settings->bandwidth) ? self->source->details->emission.usual_lowest
+                                           : 0;
+    ends[1] = has_range ? settings->energy_range[1] : INFINITY;
+    if (!has_range && settings->energy.count)
+        ends[0] = fmin(ends[0], settings->energy.values[0]);
 }
 
-static bool warn_of_loss(const struct binning *self, const double ends[2], double lost)
+/* The outer bands reach half a step beyond the list, or on to the end of a file whose last row lies within
+ * that. */
+static void narrow_to_list(const struct binning *self, double ends[2])
+{
+    const double *margin = self->source->details->emission.margin, *energies = self->settings->energy.values;
+    size_t last = self->settings->energy.count - 1;
+    double lowest = energies[0] - (energies[1] - energies[0]) / 2,
+           highest = energies[last] + (energies[last] - energies[last - 1]) / 2;
+    if (self->packets.items[0].energy + margin[0] < lowest)
+        ends[0] = fmax(ends[0], lowest);
+    if (self->packets.items[self->packets.count - 1].energy - margin[1] > highest)
+        ends[1] = fmin(ends[1], highest);
+}
+
+static bool use_narrow_band(struct binning *self)
 {
     const struct syrisc_source *source = self->source;
-    struct syrisc_texts *warnings = self->loader->warnings;
-    if (!warnings || !(lost > MOST_LOST_IN_SILENCE))
-        return true;
-    if (self->settings->energy.count == 1)
-        return syrisc_section_warn(
-            source->section, "energy", warnings, self->err,
-            "a single energy takes the photons within a bandwidth of 0.1 %%; give bandwidth for another");
-    return syrisc_section_warn(
-        source->section, "energy", warnings, self->err,
-        "%.3g %% of the source's photons lie outside %g to %g keV and are left out; without energy, the grid "
-        "covers them all",
-        100 * lost, fmax(ends[0], self->settings->energy.values[0]),
-        fmin(ends[1], self->settings->energy.values[self->settings->energy.count - 1]));
+    const struct syrisc_emission *emission = &source->details->emission;
+    double energy = self->settings->energy.values[0], half = energy * USUAL_BANDWIDTH / 2;
+    bool sets_count = emission->knots.count && emission->is_absolute && isnan(self->settings->flux);
+    return syrisc_knots_add(&self->limits, energy - half, self->err) &&
+           syrisc_knots_add(&self->limits, energy + half, self->err) &&
+           sample(self, energy - half, energy + half) &&
+           (!sets_count || !self->loader->warnings ||
+            syrisc_section_warn(source->section, "energy", self->loader->warnings, self->err,
+                                "a single energy takes the photons within a bandwidth of 0.1 %%; give "
+                                "bandwidth for another"));
 }
 
 static bool use_listed_grid(struct binning *self)
 {
     const struct syrisc_list *energies = &self->settings->energy;
-    if (!sample(self, fmin(self->source->details->emission.usual_lowest, energies->values[0] / 2), INFINITY))
+    if (energies->count == 1 && isnan(self->settings->bandwidth))
+        return use_narrow_band(self);
+    double ends[2];
+    find_spectrum_ends(self, ends);
+    if (!sample(self, ends[0], ends[1]))
         return false;
-    double ends[2], whole = self->total;
-    find_listed_ends(self, ends);
+    double whole = self->total;
+    if (energies->count > 1)
+        narrow_to_list(self, ends);
     for (size_t i = 0; i <= energies->count; i++) {
         double limit = !i                     ? ends[0]
                        : i == energies->count ? ends[1]
                                               : (energies->values[i - 1] + energies->values[i]) / 2;
-        if (!syrisc_knots_add(&self->limits, limit, self->err))
+        if (!syrisc_knots_add(&self->limits, fmin(fmax(limit, ends[0]), ends[1]), self->err))
             return false;
     }
-    return sample(self, ends[0], ends[1]) && warn_of_loss(self, ends, 1 - self->total / whole);
+    if (!sample(self, ends[0], ends[1]))
+        return false;
+    double lost = 1 - self->total / whole, first = energies->values[0],
+           last = energies->values[energies->count - 1];
+    return lost <= MOST_LEFT_OUT || syrisc_section_refuse(self->source->section, "energy", self->err,
+                                                          "%.3g %% of the source's photons lie outside %g to "
+                                                          "%g keV; remove energy to simulate them all, or "
+                                                          "leave them out with energy_range = %g, %g keV",
+                                                          100 * lost, first, last, first, last);
 }
 
 static void trim_faint_ends(const struct binning *self, double ends[2])
@@ -220,7 +234,7 @@ static bool respect_materials(struct binning *self, double ends[2])
         double lowest, highest;
         syrisc_material_range(material, &lowest, &highest);
         double share = lowest > checked[0] || highest < checked[1] ? share_outside(self, lowest, highest) : 0;
-        if (share > MOST_BEYOND_TABLE)
+        if (share > MOST_LEFT_OUT)
             return syrisc_section_refuse(self->source->section, NULL, self->err,
                                          "%s covers %g to %g keV, but %.3g %% of the source's photons lie "
                                          "beyond that; use a material that covers the spectrum, "
@@ -263,13 +277,8 @@ static bool subdivide(struct binning *self, const double ends[2])
 
 static bool use_automatic_grid(struct binning *self, const double *breaks, size_t break_count)
 {
-    const struct syrisc_source_settings *settings = self->settings;
-    double ends[2] = {isnan(settings->bandwidth) ? self->source->details->emission.usual_lowest : 0,
-                      INFINITY};
-    if (!isnan(settings->energy_range[0])) {
-        ends[0] = settings->energy_range[0];
-        ends[1] = settings->energy_range[1];
-    }
+    double ends[2];
+    find_spectrum_ends(self, ends);
     if (!sample(self, ends[0], ends[1]) || !respect_materials(self, ends))
         return false;
     trim_faint_ends(self, ends);
@@ -324,6 +333,21 @@ static struct syrisc_band *collect(const struct binning *self, size_t *count)
     return bands;
 }
 
+/* A list may be coarse for a broad spectrum, but a monochromator's photons belong within its band. */
+static bool check_monochromator(const struct binning *self, const struct syrisc_band *bands, size_t count)
+{
+    const struct syrisc_source_settings *settings = self->settings;
+    double shift = 0;
+    for (size_t i = 0; i < count; i++)
+        shift += bands[i].photons / self->total * fabs(bands[i].energy - bands[i].mean);
+    return !(shift > settings->monochromator * settings->bandwidth / 2) ||
+           syrisc_section_refuse(
+               self->source->section, "energy", self->err,
+               "the monochromator passes photons of %g keV, which this would simulate %.3g keV away; remove "
+               "energy or monochromator, and the other sets the band's centre",
+               settings->monochromator, shift);
+}
+
 struct syrisc_band *syrisc_source_bands(const struct syrisc_source *self, const struct syrisc_loader *loader,
                                         const double *breaks, size_t break_count, bool fine, size_t *count,
                                         struct syrisc_error *err)
@@ -340,6 +364,10 @@ struct syrisc_band *syrisc_source_bands(const struct syrisc_source *self, const 
                                    "the automatic grid has more than %d bands; list the energies with energy",
                                    SYRISC_MAX_ENERGIES);
     struct syrisc_band *bands = ok ? collect(&binning, count) : NULL;
+    if (bands && !check_monochromator(&binning, bands, *count)) {
+        free(bands);
+        bands = NULL;
+    }
     free(binning.packets.items);
     free(binning.cuts.energies);
     free(binning.limits.energies);

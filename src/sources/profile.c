@@ -3,7 +3,7 @@
 #include "sources/internal.h"
 
 enum { NODES = 192 };
-#define NARROW_BAND 5e-4
+#define NARROW_BAND 2e-3
 #define GAUSSIAN_REACH 6.0 /* sigmas */
 
 /* Values at -1 to NODES + 1 steps from the centre, for cubic interpolation out to NODES steps. */
@@ -67,9 +67,7 @@ static double interpolate(const struct syrisc_profile *self, double position)
         return 0;
     int node = (int)steps;
     const float *near = self->values + node;
-    double t = steps - node, a = near[0], b = near[1], c = near[2], d = near[3];
-    double value =
-        b + t / 6 * (6 * c - 2 * a - 3 * b - d + t * (3 * (a + c) - 6 * b + t * (3 * (b - c) + d - a)));
+    double value = syrisc_cubic((const double[]){near[0], near[1], near[2], near[3]}, steps - node);
     return value > 0 ? value : 0;
 }
 

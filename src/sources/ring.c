@@ -8,6 +8,9 @@
 /* How far the Bessel functions' argument grows across a profile, which falls by the square of its
  * exponential. */
 #define PROFILE_DECAY 9.0
+/* The logarithms of the arguments at which the Bessel functions are tabulated. */
+#define FIRST_LOGARITHM (-26.0)
+#define LOGARITHM_STEP (1.0 / 32)
 
 double syrisc_ring_gamma(const struct syrisc_ring *self)
 {
@@ -39,6 +42,11 @@ bool syrisc_magnet_emit(struct syrisc_magnet *self, double distance, struct syri
         1.5 * gamma * gamma * cyclotron_frequency(self->field) * SYRISC_HC / (2 * M_PI * SYRISC_LIGHT_SPEED);
     self->scale = self->poles * 3 / (4 * M_PI * M_PI) * syrisc_ring_flux_scale(&self->ring, distance);
     self->cone = distance / gamma;
+    for (int node = 0; node < SYRISC_BESSEL_NODES; node++) {
+        double argument = exp(FIRST_LOGARITHM + node * LOGARITHM_STEP);
+        self->bessels[node][0] = pow(gsl_sf_bessel_Knu_scaled(2.0 / 3, argument), 2);
+        self->bessels[node][1] = pow(gsl_sf_bessel_Knu_scaled(1.0 / 3, argument), 2);
+    }
     emission->is_absolute = true;
     emission->usual_lowest = fmin(1, fmax(self->critical_energy / 4, 0.1));
     double highest = fmin(fmax(HIGHEST_RATIO * self->critical_energy, 1), SYRISC_MAX_ENERGY);
@@ -47,20 +55,22 @@ bool syrisc_magnet_emit(struct syrisc_magnet *self, double distance, struct syri
 
 /* Schwinger's distribution over both polarisations, at `ratio` critical energies and an angle in 1 / gamma.
  */
-static double brightness(double ratio, double angle)
+static double brightness(const struct syrisc_magnet *self, double ratio, double angle)
 {
     double stretch = 1 + angle * angle, argument = ratio * stretch * sqrt(stretch) / 2;
-    if (!(argument > 0 && argument < 300)) /* GSL aborts at 0 and on underflow */
+    double steps = (log(argument) - FIRST_LOGARITHM) / LOGARITHM_STEP, values[4];
+    if (!(steps >= 1 && argument < 300))
         return 0;
-    double across = gsl_sf_bessel_Knu(2.0 / 3, argument),
-           along = angle == 0 ? 0 : gsl_sf_bessel_Knu(1.0 / 3, argument);
-    return pow(ratio * stretch, 2) * (across * across + angle * angle / stretch * along * along);
+    int node = (int)steps;
+    for (int i = 0; i < 4; i++)
+        values[i] = self->bessels[node - 1 + i][0] + (1 - 1 / stretch) * self->bessels[node - 1 + i][1];
+    return ratio * stretch * ratio * stretch * exp(-2 * argument) * syrisc_cubic(values, steps - node);
 }
 
 double syrisc_magnet_density(const void *magnet, double energy)
 {
     const struct syrisc_magnet *self = magnet;
-    return self->scale * brightness(energy / self->critical_energy, 0) / energy;
+    return self->scale * brightness(self, energy / self->critical_energy, 0) / energy;
 }
 
 double syrisc_magnet_reach(const void *magnet, int axis, double energy)
@@ -76,9 +86,9 @@ double syrisc_magnet_profile(const void *magnet, int axis, double energy, double
 {
     const struct syrisc_magnet *self = magnet;
     double ratio = energy / self->critical_energy, angle = position / self->cone,
-           centre = brightness(ratio, 0);
+           centre = brightness(self, ratio, 0);
     double field_squared = axis ? 1 : 1 - pow(angle / self->deflection, 2);
     return centre > 0 && field_squared > 0
-               ? brightness(ratio / sqrt(field_squared), axis ? angle : 0) / centre
+               ? brightness(self, ratio / sqrt(field_squared), axis ? angle : 0) / centre
                : 0;
 }

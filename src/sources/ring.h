@@ -24,12 +24,15 @@ double syrisc_ring_flux_scale(const struct syrisc_ring *self, double distance);
 /* The deflection parameter K of a periodic field. */
 double syrisc_deflection(double field, double period);
 
+enum { SYRISC_BESSEL_NODES = 1024 };
+
 /* A bending magnet, or the poles of a wiggler. The functions below suit any struct that begins with one. */
 struct syrisc_magnet {
     struct syrisc_ring ring;
     double field;
-    double poles, deflection;            /* INFINITY where the fan is uniform */
-    double critical_energy, scale, cone; /* the last is distance / gamma */
+    double poles, deflection;               /* INFINITY where the fan is uniform */
+    double critical_energy, scale, cone;    /* the last is distance / gamma */
+    double bessels[SYRISC_BESSEL_NODES][2]; /* the profiles of many bands need them too often for GSL */
 };
 
 bool syrisc_magnet_emit(struct syrisc_magnet *self, double distance, struct syrisc_emission *emission,

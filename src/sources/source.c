@@ -28,7 +28,7 @@ static const struct syrisc_key common_keys[] = {
      .help =
          "The energies to simulate, ascending; each takes the photons of a spectrum that lie nearest to it."},
     {KEY(energy_range, SYRISC_PAIR), PHOTON_ENERGY, .absent = "wherever there are photons",
-     .help = "The lowest and highest energy of the automatic grid; photons beyond them are left out."},
+     .help = "The lowest and highest energy of the spectrum; photons beyond them are left out."},
     {KEY(energy_resolution, SYRISC_SCALAR), .sign = SYRISC_POSITIVE, .least = 2e-4, .most = 1,
      .fallback = "5 %",
      .help = "The greatest width of a band of the automatic grid, relative to its energy."},
@@ -129,12 +129,14 @@ static bool check_energies(const struct syrisc_section *section,
     if (settings->energy_range[0] >= settings->energy_range[1])
         return syrisc_section_refuse(section, "energy_range", err,
                                      "give the lowest and then the highest energy, as in 5, 40 keV");
-    static const char *const automatic[] = {"energy_range", "energy_resolution"};
-    for (size_t i = 0; energy->count && i < SYRISC_COUNT_OF(automatic); i++)
-        if (syrisc_section_find(section, automatic[i]))
-            return syrisc_section_refuse(
-                section, automatic[i], err,
-                "this steers the automatic grid, but energy already gives one; keep one of the two");
+    if (energy->count == 1 && syrisc_section_find(section, "energy_range"))
+        return syrisc_section_refuse(
+            section, "energy_range", err,
+            "a single energy is a narrow band, and a range is a broad one; keep one of the two");
+    if (energy->count && syrisc_section_find(section, "energy_resolution"))
+        return syrisc_section_refuse(
+            section, "energy_resolution", err,
+            "this steers the automatic grid, but energy already gives one; keep one of the two");
     return true;
 }
 

@@ -29,7 +29,8 @@ struct syrisc_source {
     bool has_profile[2]; /* the flux at an energy varies along x, or y */
 
     /* Factors on the flux at z = 0, centred on the beam and 0 beyond their edges: none, one for all energies,
-     * or one for each energy of the spectrum. */
+     * or one for each energy of the spectrum, as from a flux map's pages or an undulator's rings. Neighbours
+     * may then differ wholly, so no band's map can stand for another's. */
     const struct syrisc_picture *maps;
     size_t map_count;
 

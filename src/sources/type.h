@@ -27,6 +27,13 @@ bool syrisc_knots_fill(struct syrisc_knots *self, double lowest, double highest,
 /* Enough to resolve a Gaussian out to where it no longer counts. */
 bool syrisc_knots_peak(struct syrisc_knots *self, double centre, double sigma, struct syrisc_error *err);
 
+/* Interpolates four evenly spaced values, at the share t of the way from the second to the third. */
+static inline double syrisc_cubic(const double values[4], double t)
+{
+    double a = values[0], b = values[1], c = values[2], d = values[3];
+    return b + t / 6 * (6 * c - 2 * a - 3 * b - d + t * (3 * (a + c) - 6 * b + t * (3 * (b - c) + d - a)));
+}
+
 /* What a source gives off on its axis at z = 0: lines, and a continuum from the lowest knot to the highest
  * that is close to a cubic between neighbouring knots. Both may come in any order. */
 struct syrisc_emission {
@@ -34,7 +41,6 @@ struct syrisc_emission {
     struct syrisc_knots knots;
     double margin[2];    /* how far the continuum's ends lie beyond the rows that it was listed at */
     double usual_lowest; /* where an automatic grid begins unless the scene says */
-    bool is_listed;      /* by the scene or a file, so that a single energy takes all of it */
     bool is_absolute;    /* per second and square metre */
 };
 

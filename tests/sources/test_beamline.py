@@ -180,6 +180,10 @@ class BeamlineTest(CommandTest):
 
     def test_bad_input_names_its_cause(self):
         self.assert_refused(LINE, "unsorted", settings=["source.energy=20, 10 keV"])
+        tube = "[source]\ntype = tube\nvoltage = 80 kV\nenergy = 10 to 30 keV step 1 keV\n"
+        self.assert_refused(tube + COUNTER, "scene.ini:4", "energy_range = 10, 30 keV")
+        mono = "[source]\npreset = topotomo\nmonochromator = 20 keV\nbandwidth = 2 %\nenergy = 40 keV\n"
+        self.assert_refused(mono + COUNTER, "scene.ini:5", "monochromator")
         self.assert_refused("[source]\ntype = tube\nvoltage = 50 kV\n" + COUNTER, "no flux")
         band = ["source.bandwidth=2 %", "source.monochromator_transmission=0.5"]
         self.assert_refused(LINE, "behind the monochromator", settings=band)

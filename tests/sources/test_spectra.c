@@ -39,7 +39,7 @@ static void rebinning_conserves_photons(void **state)
         syrisc_string_printf(&text, "%g, %g\n", 10 + 0.2 * i, value);
         total += 0.2 * value;
     }
-    static const char *const grids[] = {"", "energy = 30 keV", "energy = 10 to 50 keV step 5 keV",
+    static const char *const grids[] = {"", "energy = 10 to 50 keV step 5 keV",
                                         "energy = 10 to 50 keV step 0.05 keV",
                                         "energy = 2, 11, 17.77, 90 keV"};
     for (size_t i = 0; i < SYRISC_COUNT_OF(grids); i++) {
@@ -49,13 +49,59 @@ static void rebinning_conserves_photons(void **state)
     const char *const sources[] = {"spectrum = spectrum.txt", "preset = topotomo",
                                    "type = tube\nvoltage = 90 kV\ncurrent = 1 mA\ndistance = 1 m"};
     for (size_t i = 0; i < SYRISC_COUNT_OF(sources); i++) {
-        assert_ok(make_source(sources[i], "energy = 20 to 30 keV step 1 keV"));
-        assert_true(has_warning("outside 20 to 30 keV"));
+        assert_refused(make_source(sources[i], "energy = 20 to 30 keV step 1 keV"),
+                       "energy_range = 20, 30 keV");
+        assert_ok(make_source(sources[i], "energy = 20 to 30 keV step 1 keV\nenergy_range = 20, 30 keV"));
+        assert_int_equal(warnings.count, 0);
         total = total_photons();
-        assert_ok(make_source(sources[i], "energy = 20 to 30 keV step 0.5 keV"));
+        assert_refused(make_source(sources[i], "energy = 20 to 30 keV step 1 keV\nenergy_range = 20, 40 keV"),
+                       "outside 20 to 30 keV");
+        assert_ok(make_source(sources[i], "energy = 20 to 30 keV step 0.5 keV\nenergy_range = 20, 30 keV"));
         assert_relative(total_photons(), total, 1e-7);
     }
     free(text.data);
+}
+
+static void no_photons_move_to_another_band(void **state)
+{
+    (void)state;
+    const char *mono = "preset = topotomo\nmonochromator = 20 keV\nbandwidth = 2 %";
+    assert_refused(make_source(mono, "energy = 40 keV"), "passes photons of 20 keV");
+    assert_refused(make_source(mono, "energy = 20.3 keV"), "passes photons of 20 keV");
+    assert_refused(make_source(mono, "energy = 10, 25, 40 keV"), "passes photons of 20 keV");
+    assert_refused(make_source(mono, "energy = 20 to 21 keV step 0.1 keV"), "energy_range");
+    assert_ok(make_source(mono, "energy = 20 keV"));
+    double all = total_photons();
+    assert_ok(make_source(mono, "energy = 19.4 to 20.6 keV step 0.1 keV"));
+    assert_relative(total_photons(), all, 1e-3);
+
+    assert_ok(make_from_text("keV, ph/s/m2/keV\n10, 1\n20, 3\n30, 1\n", "energy = 21 keV"));
+    assert_true(has_warning("0.1 %"));
+    assert_relative(total_photons(), 3 * 0.021, 1e-9);
+    assert_refused(make_from_text("8.05 1\n17.48 1\n", "energy = 12 keV"), "nearest at 8.05");
+    assert_ok(make_from_text("8.05 1\n17.48 1\n", "energy = 17.48 keV"));
+}
+
+/* What passes a thick filter, from the fine grid or from one that is finer still. */
+static double behind_aluminium(const char *keys, const char *grid)
+{
+    assert_ok(read_source(keys, grid));
+    use_material("al");
+    assert_ok(syrisc_source_resolve(&source, &loader, NULL, 0, true, &test_error));
+    filter_spectrum("al", 3e-3);
+    return total_photons();
+}
+
+static void the_fine_grid_is_the_continuous_spectrum(void **state)
+{
+    (void)state;
+    const char *const sources[] = {"preset = topotomo", "preset = tomcat\nenergy = 20 keV\nbandwidth = 5 %",
+                                   "type = tube\nvoltage = 33 kV\nanode = Mo"};
+    for (size_t i = 0; i < SYRISC_COUNT_OF(sources); i++) {
+        double fine = behind_aluminium(sources[i], "");
+        assert_in_range(spectrum->count, 100, 2000);
+        assert_relative(fine, behind_aluminium(sources[i], "energy_resolution = 0.03 %"), 1e-4);
+    }
 }
 
 static double behind_molybdenum(const char *grid)
@@ -193,6 +239,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(listed_energies_keep_their_weights),
         TEST(rebinning_conserves_photons),
+        TEST(no_photons_move_to_another_band),
+        TEST(the_fine_grid_is_the_continuous_spectrum),
         TEST(the_automatic_grid_respects_edges_and_thresholds),
         TEST(a_monochromator_passes_a_gaussian),
         TEST(each_format_finds_its_column_and_unit),

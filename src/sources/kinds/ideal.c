@@ -139,7 +139,6 @@ static bool emit(void *ideal, const struct syrisc_source_request *request, struc
                  struct syrisc_error *err)
 {
     struct ideal *self = ideal;
-    emission->is_listed = true;
     if (!self->spectrum)
         return check_flux_keys(self, request->source, err) && emit_listed(self, request, emission, err);
     if (self->weights.count)
