@@ -16,7 +16,7 @@ esac
 packages=(build-essential cmake ninja-build pkg-config ocl-icd-opencl-dev libclfft-dev libclblast-dev libgsl-dev
     libcairo2-dev libfftw3-dev libinih-dev libjansson-dev libmagic-dev libpng-dev libtiff-dev libxrl-dev libhdf5-dev)
 if [ $testing = ON ]; then
-    packages+=(pocl-opencl-icd oclgrind libcmocka-dev libopenmpi-dev openmpi-bin python3-numpy python3-scipy
+    packages+=(pocl-opencl-icd libcmocka-dev libopenmpi-dev openmpi-bin python3-numpy python3-scipy
         python3-tifffile python3-h5py python3-pil)
 fi
 
@@ -37,6 +37,10 @@ install() {
 }
 
 install "${packages[@]}"
+# Debian 13 has no Oclgrind; the test that uses it then skips.
+if [ $testing = ON ] && apt-cache show oclgrind 2>/dev/null | grep '^Filename:' >/dev/null; then
+    install oclgrind
+fi
 generator=()
 [ -e build/CMakeCache.txt ] || generator=(-G Ninja)
 cmake -B build "${generator[@]}" -DSYRISC_TESTS=$testing "$@"
