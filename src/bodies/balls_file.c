@@ -2,11 +2,10 @@
 #include "bodies/balls.h"
 
 #include "base/memory.h"
+#include "io/columns.h"
 #include "io/stack.h"
-#include "io/table.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -16,132 +15,61 @@ const char *const syrisc_balls_raw_choices[] = {"none", "float32", "float64", NU
 enum role { X, Y, Z, RADIUS, DENSITY, ROLES };
 static const char *const role_names[] = {"x", "y", "z", "radius", "density"};
 
+enum { PLAIN, DIAMETER };
+
+static const struct syrisc_title titles[] = {
+    {.spellings = "x cx xc xpos posx", .role = X},
+    {.spellings = "y cy yc ypos posy", .role = Y},
+    {.spellings = "z cz zc zpos posz", .role = Z},
+    {.spellings = "r radius radii rad eqradius equivalentradius", .role = RADIUS},
+    {.spellings = "density dens rho \xCF\x81 densityfactor", .role = DENSITY},
+    {.spellings = "d diameter diam dia eqdiameter equivalentdiameter", .role = RADIUS, .variant = DIAMETER},
+    {0},
+};
+
 struct column {
     bool found;
     size_t index;
-    double unit, factor; /* the unit is NAN where the title has none */
+    double factor;
 };
 
-static const struct {
-    const char *word;
-    enum role role;
-    double factor;
-} titles[] = {{"x", X, 1},
-              {"y", Y, 1},
-              {"z", Z, 1},
-              {"cx", X, 1},
-              {"cy", Y, 1},
-              {"cz", Z, 1},
-              {"r", RADIUS, 1},
-              {"radius", RADIUS, 1},
-              {"d", RADIUS, 0.5},
-              {"diameter", RADIUS, 0.5},
-              {"density", DENSITY, 1},
-              {"rho", DENSITY, 1}};
-
-/* NAN unless the word is a unit of length. */
-static double unit_of(const char *word)
+static bool assume_columns(const struct syrisc_table *table, struct syrisc_column columns[ROLES],
+                           struct syrisc_error *err)
 {
-    double unit = 1;
-    struct syrisc_error ignored;
-    return syrisc_unit_convert(word, SYRISC_LENGTH, &unit, &ignored) ? unit : NAN;
-}
-
-static bool is_filler(const char *word)
-{
-    static const char *const fillers[] = {"centre", "center", "centroid", "position",
-                                          "pos",    "in",     "relative", "rel"};
-    for (size_t i = 0; i < SYRISC_COUNT_OF(fillers); i++)
-        if (!strcasecmp(word, fillers[i]))
-            return true;
-    return false;
-}
-
-/* Takes titles such as "x", "X [mm]", "centre_x_um" and "diameter/nm". Other columns are passed over. */
-static bool read_title(const char *title, size_t index, struct column columns[ROLES],
-                       struct syrisc_error *err)
-{
-    static const char breaks[] = " \t_()[]{}/.,:-";
-    char words[128], *rest = NULL;
-    snprintf(words, sizeof words, "%s", title);
-    struct column column = {.index = index, .unit = NAN};
-    enum role role = X;
-    for (const char *word = strtok_r(words, breaks, &rest); word; word = strtok_r(NULL, breaks, &rest)) {
-        size_t i = 0;
-        while (i < SYRISC_COUNT_OF(titles) && strcasecmp(word, titles[i].word) != 0)
-            i++;
-        if (is_filler(word))
-            continue;
-        if (!column.found && i == SYRISC_COUNT_OF(titles))
-            return true;
-        if (!column.found) {
-            role = titles[i].role;
-            column.factor = titles[i].factor;
-            column.found = true;
-        } else if (role == DENSITY && !strcmp(word, "%")) {
-            column.factor = 0.01;
-        } else if (role == DENSITY) {
-            return syrisc_refuse(
-                err, "the column \"%s\" must give density relative to the material's, without a unit", title);
-        } else if (isnan(column.unit = unit_of(word))) {
-            /* In brackets it can only be meant as a unit; otherwise this is some column such as x_error. */
-            return !strpbrk(title, "([") ||
-                   syrisc_refuse(err,
-                                 "the column \"%s\" has no known unit of length; write one such as um, or "
-                                 "leave it out and set unit",
-                                 title);
-        }
-    }
-    if (column.found && columns[role].found)
-        return syrisc_refuse(err, "two columns give the %s; remove or rename \"%s\"", role_names[role],
-                             title);
-    if (column.found)
-        columns[role] = column;
-    return true;
-}
-
-static bool find_columns(const struct syrisc_table *table, struct column columns[ROLES],
-                         struct syrisc_error *err)
-{
-    bool titled = false;
-    for (size_t i = 0; i < table->labels.count; i++)
-        if (!read_title(table->labels.items[i], i, columns, err))
-            return false;
-    for (int role = 0; role < ROLES; role++)
-        titled = titled || columns[role].found;
-    if (!titled && (table->columns < DENSITY || table->columns > ROLES))
+    const struct syrisc_title *const order[] = {titles, titles + 1, titles + 2, titles + 3, titles + 4};
+    if (table->columns < DENSITY || table->columns > ROLES)
         return syrisc_refuse(
             err, "it has %zu columns without titles; expected x, y, z, radius and perhaps density",
             table->columns);
-    if (!titled && table->header && strcasestr(table->header, "diameter"))
+    if (table->header && strcasestr(table->header, "diameter"))
         return syrisc_refuse(err, "its header speaks of a diameter, but has no title for each column; put x, "
                                   "y, z, diameter on the line above the numbers");
-    for (size_t role = 0; !titled && role < table->columns; role++)
-        columns[role] = (struct column){true, role, NAN, 1};
-    for (int role = 0; role < DENSITY; role++)
-        if (!columns[role].found)
-            return syrisc_refuse(
-                err, "no column has the title %s; expected x, y, z, radius or diameter, and perhaps density",
-                role_names[role]);
-    return true;
+    return syrisc_columns_check_first_row(table, err) &&
+           syrisc_columns_assume(table, titles, order, table->columns, columns, err);
 }
 
-static bool apply_units(struct column columns[ROLES], double unit, struct syrisc_error *err)
+static bool find_columns(const struct syrisc_table *table, double unit, struct column columns[ROLES],
+                         struct syrisc_error *err)
 {
-    for (int role = 0; role < DENSITY; role++) {
-        struct column *column = &columns[role];
-        if (isnan(column->unit) && isnan(unit))
-            return syrisc_refuse(
-                err,
-                "the column %s has no unit; add a key such as unit = 1 um, or a title such as \"%s [um]\"",
-                role_names[role], role_names[role]);
-        if (fabs(column->unit / unit - 1) > 1e-9)
-            return syrisc_refuse(
-                err, "the title of the column %s makes its unit %s, but the key unit says %s; remove the key",
-                role_names[role], syrisc_show_length(column->unit).text, syrisc_show_length(unit).text);
-        column->factor *= isnan(column->unit) ? unit : column->unit;
-    }
-    return true;
+    struct syrisc_column found[ROLES] = {0};
+    if (!(table->labels.count ? syrisc_columns_find(table, titles, found, err)
+                              : assume_columns(table, found, err)))
+        return false;
+    for (int role = 0; role < DENSITY; role++)
+        if (!found[role].title)
+            return syrisc_refuse(err, "no column has the title %s", role_names[role]) ||
+                   syrisc_columns_explain(table, "x, y, z, radius or diameter, and density", err);
+    for (int role = 0; role < ROLES; role++)
+        columns[role] = (struct column){found[role].title, found[role].index, 1};
+    for (int role = 0; role < DENSITY; role++)
+        if (!syrisc_column_length(&found[role], role_names[role], unit, &columns[role].factor, err))
+            return false;
+    columns[RADIUS].factor /= found[RADIUS].title->variant == DIAMETER ? 2 : 1;
+    columns[DENSITY].factor = *found[DENSITY].unit ? 0.01 : 1;
+    return !*found[DENSITY].unit || strcmp(found[DENSITY].unit, "%") == 0 ||
+           syrisc_refuse(err,
+                         "the column \"%s\" must give density relative to the material's, without a unit",
+                         table->labels.items[found[DENSITY].index]);
 }
 
 static bool take_row(const double *row, const struct column columns[ROLES], struct syrisc_ball *ball,
@@ -166,7 +94,7 @@ static bool take_table(struct syrisc_balls *self, const struct syrisc_table *tab
                        const struct syrisc_balls_rules *rules, struct syrisc_error *err)
 {
     struct column columns[ROLES] = {0};
-    if (!find_columns(table, columns, err) || !apply_units(columns, self->unit, err))
+    if (!find_columns(table, self->unit, columns, err))
         return syrisc_error_prefix(err, "%s", self->file);
     if (rules->blend && columns[DENSITY].found)
         return syrisc_refuse(
@@ -189,7 +117,8 @@ static bool read_table(struct syrisc_table *table, const char *path, size_t limi
     const char *extension = strrchr(path, '.');
     if (strncmp(path, SYRISC_MEMORY_PREFIX, strlen(SYRISC_MEMORY_PREFIX)) != 0 &&
         (!extension || strcasecmp(extension, ".npy") != 0))
-        return syrisc_table_read(table, path, DENSITY, err) && syrisc_inputs_note(inputs, path, err);
+        return syrisc_columns_read(table, path, DENSITY, titles, err) &&
+               syrisc_inputs_note(inputs, path, err);
     struct syrisc_stack_shape shape = {0};
     const size_t most[2] = {SYRISC_MAX_TABLE_COLUMNS, limit};
     table->values = syrisc_picture_read(&shape, path, most, inputs, err);

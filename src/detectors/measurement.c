@@ -1,28 +1,44 @@
 #include "detectors/measurement.h"
 
 #include "base/memory.h"
-#include "io/table.h"
+#include "materials/energies.h"
 
 #include <math.h>
-#include <string.h>
 
-/* The first column, unless the second is titled as the abscissa. */
-static size_t abscissa_column(const struct syrisc_table *table, enum syrisc_abscissa abscissa)
+/* A curve has two columns, so the one that is not titled as the abscissa holds its values. */
+static bool find_abscissa(struct syrisc_column *column, const struct syrisc_table *table,
+                          enum syrisc_abscissa abscissa, struct syrisc_error *err)
 {
-    const char *title = abscissa == SYRISC_BY_ENERGY ? "energ" : "wavelength";
-    return table->labels.count && strncasecmp(table->labels.items[1], title, strlen(title)) == 0;
+    static const struct syrisc_title titles[] = {
+        SYRISC_ENERGY_TITLES, {"nm um", SYRISC_ENERGY_ROLE, SYRISC_AS_WAVELENGTH, SYRISC_UNIT_ALONE}, {0}};
+    int variant = abscissa == SYRISC_BY_ENERGY ? SYRISC_AS_ENERGY : SYRISC_AS_WAVELENGTH;
+    const char *name = abscissa == SYRISC_BY_ENERGY ? "energy" : "wavelength";
+    bool has_index = table->labels.count && !*table->labels.items[0];
+    if (table->columns != 2U + has_index)
+        return syrisc_refuse(err, "it has %zu columns; keep only the %s and the value", table->columns, name);
+    if (!table->labels.count)
+        column->title = &titles[variant];
+    if (!syrisc_columns_find(table, titles, column, err))
+        return false;
+    return (column->title && column->title->variant == variant) ||
+           syrisc_refuse(err, "no column is titled as the %s", name) ||
+           syrisc_columns_explain(table, name, err);
 }
 
-/* Light lies within a decade, so a wavelength's size tells its unit: m, um, nm or angstrom. */
-static double unit_of(const struct syrisc_table *table, enum syrisc_abscissa abscissa)
+static bool find_unit(double *unit, const struct syrisc_table *table, const struct syrisc_column *column,
+                      struct syrisc_error *err)
 {
-    size_t column = abscissa_column(table, abscissa);
-    if (abscissa == SYRISC_BY_ENERGY) {
-        const char *title = table->labels.count ? table->labels.items[column] : table->header;
-        return strstr(title, "MeV") ? 1e3 : strstr(title, "eV") && !strcasestr(title, "keV") ? 1e-3 : 1;
+    if (column->title->variant == SYRISC_AS_WAVELENGTH) {
+        /* Light lies within a decade, so a wavelength's size tells its unit: m, um, nm or angstrom. */
+        double middle = syrisc_table_at(table, table->rows / 2, column->index);
+        *unit = middle < 1e-4 ? 1 : middle < 10 ? 1e-6 : middle < 2000 ? 1e-9 : 1e-10;
+        return true;
     }
-    double middle = syrisc_table_at(table, table->rows / 2, column);
-    return middle < 1e-4 ? 1 : middle < 10 ? 1e-6 : middle < 2000 ? 1e-9 : 1e-10;
+    struct syrisc_energy_column energy;
+    if (!syrisc_energy_column_set(&energy, table, column, err))
+        return false;
+    *unit = isnan(energy.unit) ? 1 : energy.unit;
+    return true;
 }
 
 static bool take_rows(struct syrisc_measurement *self, const struct syrisc_table *table, const char *path,
@@ -33,12 +49,15 @@ static bool take_rows(struct syrisc_measurement *self, const struct syrisc_table
     if (!(self->x = syrisc_calloc(table->rows, sizeof(double), err)) ||
         !(self->y = syrisc_calloc(table->rows, sizeof(double), err)))
         return false;
-    size_t column = abscissa_column(table, abscissa);
-    double unit = unit_of(table, abscissa);
+    struct syrisc_column found = {0};
+    double unit;
+    if (!find_abscissa(&found, table, abscissa, err) || !find_unit(&unit, table, &found, err))
+        return syrisc_error_prefix(err, "%s", path);
+    size_t column = found.index, other = column + 1 < table->columns ? column + 1 : column - 1;
     bool descends = syrisc_table_at(table, table->rows - 1, column) < syrisc_table_at(table, 0, column);
     for (size_t i = 0; i < table->rows; i++) {
         size_t row = descends ? table->rows - 1 - i : i;
-        double x = syrisc_table_at(table, row, column), y = syrisc_table_at(table, row, !column);
+        double x = syrisc_table_at(table, row, column), y = syrisc_table_at(table, row, other);
         if (x <= 0 || y < 0)
             return syrisc_refuse(err, "%s:%d: the %s must be positive and its value not negative", path,
                                  table->lines[row], abscissa == SYRISC_BY_ENERGY ? "energy" : "wavelength");

@@ -20,6 +20,26 @@ static void align_by_place(const struct syrisc_row *cells, const struct syrisc_r
     }
 }
 
+/* A remark may happen to have as many words as the table has columns. */
+static bool is_prose(const struct syrisc_row *words)
+{
+    static const char *const common[] = {"the", "of", "for",  "from", "with", "by", "at", "to",
+                                         "on",  "is", "this", "my",   "our",  "vs", "in"};
+    for (size_t i = 0; i < words->count; i++)
+        for (size_t j = 0; j < SYRISC_COUNT_OF(common); j++)
+            if ((size_t)length_of(words->fields[i]) == strlen(common[j]) &&
+                strncasecmp(words->fields[i].start, common[j], strlen(common[j])) == 0)
+                return true;
+    return false;
+}
+
+/* pandas and R number the rows in a first column without a title. */
+static bool lacks_index_title(const struct syrisc_row *cells, const struct syrisc_row *row)
+{
+    return cells->count > 1 && cells->count + 1 == row->count && length_of(row->fields[0]) == 1 &&
+           strchr("01", *row->fields[0].start);
+}
+
 static bool split_titles(struct syrisc_span line, const struct syrisc_row *row, struct syrisc_span *titles)
 {
     static const unsigned ways[] = {0, SYRISC_SPLIT_AT_WIDE_SPACES, SYRISC_SPLIT_AT_SPACES};
@@ -29,10 +49,16 @@ static bool split_titles(struct syrisc_span line, const struct syrisc_row *row, 
         line.start += 2;
     while (line.start < line.end && strchr("#%!/", *line.start))
         line.start++;
+    line = syrisc_span_trim(line);
+    if (length_of(line) > 8 && strncasecmp(line.start, "columns:", 8) == 0)
+        line.start += 8;
+    if (*line.start != '"' && memmem(line.start, (size_t)length_of(line), " and ", 5))
+        return false;
     struct syrisc_row cells;
     for (size_t i = 0; i < SYRISC_COUNT_OF(ways); i++) {
         syrisc_row_split(&cells, line, ways[i] | SYRISC_SPLIT_AT_TIGHT_COMMAS);
-        if (!cells.count || syrisc_row_numbers(&cells))
+        if (!cells.count || syrisc_row_numbers(&cells) ||
+            (ways[i] == SYRISC_SPLIT_AT_SPACES && is_prose(&cells)))
             return false;
         if (cells.count == row->count) {
             memcpy(titles, cells.fields, cells.count * sizeof *titles);
@@ -44,7 +70,11 @@ static bool split_titles(struct syrisc_span line, const struct syrisc_row *row, 
             return true;
         }
     }
-    return false;
+    if (!lacks_index_title(&cells, row))
+        return false;
+    titles[0] = (struct syrisc_span){line.start, line.start};
+    memcpy(titles + 1, cells.fields, cells.count * sizeof *titles);
+    return true;
 }
 
 static struct syrisc_span without_brackets(struct syrisc_span span)
@@ -55,10 +85,12 @@ static struct syrisc_span without_brackets(struct syrisc_span span)
 
 static bool holds_a_unit(const struct syrisc_span *titles, size_t count)
 {
-    static const char *const units[] = {"eV", "keV", "MeV", "nm", "um", "\xC2\xB5m", "\xCE\xBCm",
-                                        "mm", "cm",  "m",   "s",  "ms", "deg"};
+    static const char *const units[] = {"eV", "keV", "MeV", "nm", "um",  "\xC2\xB5m", "\xCE\xBCm", "mm",
+                                        "cm", "m",   "s",   "ms", "deg", "micron",    "sec"};
     for (size_t column = 0; column < count; column++) {
         struct syrisc_span title = without_brackets(titles[column]);
+        if (length_of(title) && title.start != titles[column].start)
+            return true;
         for (size_t i = 0; i < SYRISC_COUNT_OF(units); i++)
             if ((size_t)length_of(title) == strlen(units[i]) &&
                 memcmp(title.start, units[i], strlen(units[i])) == 0)

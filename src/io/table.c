@@ -21,6 +21,7 @@ struct parser {
     int point_line, comma_line; /* where each decimal mark was first seen */
     char note_separator;        /* a last column titled as notes begins after `note_place` of these */
     size_t note_place;
+    bool has_index; /* the first column only counts the rows */
 };
 
 static bool next_line(struct cursor *self)
@@ -98,6 +99,57 @@ static bool refuse_field(const struct parser *self, int line, const struct syris
                                  line, shown_length(row->fields[i]), row->fields[i].start);
     return syrisc_refuse(err, "%s:%d: the row has %zu numbers, but line %d has %zu; is the file cut off?",
                          self->name, line, row->count, self->first.line, self->table->columns);
+}
+
+/* pandas titles the columns of a bare array 0, 1, 2 and so on. */
+static bool counts_columns(const struct syrisc_row *row, struct syrisc_span line)
+{
+    for (size_t i = 0; i < row->count; i++) {
+        double value;
+        if (syrisc_field_number(row->fields[i], &value) != SYRISC_NO_MARK || value != (double)i)
+            return false;
+    }
+    return row->count > 1 && !memchr(line.start, ' ', (size_t)(line.end - line.start));
+}
+
+/* pandas spells every real number with a point or an exponent. */
+static bool holds_reals(const struct syrisc_row *row)
+{
+    for (size_t i = 0; i < row->count; i++) {
+        const char *at = row->fields[i].start;
+        while (at < row->fields[i].end && !strchr(".,e", *at))
+            at++;
+        if (at == row->fields[i].end)
+            return false;
+    }
+    return true;
+}
+
+/* Moves past a first row that is pandas' header. */
+static void pass_numbered_header(struct parser *self)
+{
+    struct cursor cursor = self->first;
+    struct syrisc_row row;
+    bool is_numeric;
+    if (self->table->labels.count || !counts_columns(&self->first_row, cursor.text) ||
+        !next_row(self, &cursor, &row, &is_numeric) || !is_numeric)
+        return;
+    self->has_index = row.count == self->first_row.count + 1 && row.count <= SYRISC_MAX_TABLE_COLUMNS;
+    if (!self->has_index && row.count != self->first_row.count)
+        return;
+    if (!self->has_index && (row.count < 3 || !holds_reals(&row)))
+        self->table->doubtful_line = self->first.line;
+    self->first = cursor;
+    self->first_row = row;
+    self->table->columns = row.count;
+}
+
+static void drop_first_column(struct syrisc_table *self)
+{
+    size_t kept = self->columns - 1;
+    for (size_t row = 0; row < self->rows; row++)
+        memmove(self->values + row * kept, self->values + row * self->columns + 1, kept * sizeof(double));
+    self->columns = kept;
 }
 
 /* A damaged first row must not pass for a title. */
@@ -237,12 +289,19 @@ static bool parse(struct syrisc_table *self, const char *text, const char *name,
                   struct syrisc_error *err)
 {
     struct parser parser = {.table = self, .name = name};
-    return find_first_row(&parser, text, least_columns, err) && visit_rows(&parser, survey_row, err) &&
-           (self->values = syrisc_calloc(self->rows * self->columns, sizeof *self->values, err)) &&
-           (self->lines = syrisc_calloc(self->rows, sizeof *self->lines, err)) &&
-           visit_rows(&parser, store_row, err) &&
-           (self->header = syrisc_format(err, "%.*s", (int)(parser.first.text.start - text), text)) &&
-           read_labels(&parser, err);
+    if (!find_first_row(&parser, text, least_columns, err) ||
+        !(self->header = syrisc_format(err, "%.*s", (int)(parser.first.text.start - text), text)) ||
+        !read_labels(&parser, err))
+        return false;
+    pass_numbered_header(&parser);
+    if (!visit_rows(&parser, survey_row, err) ||
+        !(self->values = syrisc_calloc(self->rows * self->columns, sizeof *self->values, err)) ||
+        !(self->lines = syrisc_calloc(self->rows, sizeof *self->lines, err)) ||
+        !visit_rows(&parser, store_row, err))
+        return false;
+    if (parser.has_index)
+        drop_first_column(self);
+    return true;
 }
 
 void syrisc_table_simplify(char *text)
@@ -288,15 +347,6 @@ bool syrisc_table_read(struct syrisc_table *self, const char *path, size_t least
     bool ok = text && syrisc_table_parse(self, text, path, least_columns, err);
     free(text);
     return ok;
-}
-
-size_t syrisc_table_column(const struct syrisc_table *self, const char *const *words, size_t fallback)
-{
-    for (; *words; words++)
-        for (size_t i = 0; i < self->labels.count; i++)
-            if (strcasestr(self->labels.items[i], *words))
-                return i;
-    return fallback;
 }
 
 void syrisc_table_clear(struct syrisc_table *self)

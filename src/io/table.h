@@ -9,6 +9,8 @@ struct syrisc_table {
     int *lines;                 /* where each row stands in the file */
     char *header;               /* all text before the first row, comments included; never NULL */
     struct syrisc_texts labels; /* the columns' titles where the header has one for each, or else none */
+    bool has_text_columns;      /* which were left out */
+    int doubtful_line;          /* of a row 0, 1, 2 that was left out as a header, but may be none */
 };
 
 /* Turns wide characters and typographic spaces into ASCII, so that the words of a header can be searched for.
@@ -19,8 +21,6 @@ bool syrisc_table_parse(struct syrisc_table *self, const char *text, const char 
                         struct syrisc_error *err);
 bool syrisc_table_read(struct syrisc_table *self, const char *path, size_t least_columns,
                        struct syrisc_error *err);
-/* The column whose title holds the earliest of the words, in any case. The list ends with NULL. */
-size_t syrisc_table_column(const struct syrisc_table *self, const char *const *words, size_t fallback);
 void syrisc_table_clear(struct syrisc_table *self);
 
 static inline double syrisc_table_at(const struct syrisc_table *self, size_t row, size_t column)

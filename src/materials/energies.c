@@ -59,27 +59,34 @@ static const struct unit *leading_wavelength_unit(const char *header)
     return unit;
 }
 
-struct syrisc_energy_column syrisc_energy_column_find(const struct syrisc_table *table, double fallback)
+bool syrisc_header_begins_with_wavelength(const struct syrisc_table *table)
 {
-    size_t index = syrisc_table_column(table, (const char *const[]){"energ", "wavelength", NULL}, SIZE_MAX);
-    for (size_t i = 0; index == SIZE_MAX && i < table->labels.count; i++)
-        if (table->labels.items[i][0] == 'E' && strchr(" ([/_", table->labels.items[i][1]))
-            index = i;
-    if (index == SIZE_MAX)
-        index = table->labels.count && !*table->labels.items[0];
-    const char *label = table->labels.count ? table->labels.items[index] : "";
-    bool is_wavelength = strcasestr(label, "wavelength");
-    const struct unit *unit = table->labels.count ? first_unit(label, label + strlen(label), is_wavelength)
-                                                  : leading_wavelength_unit(table->header);
-    for (const char *end = table->header + strlen(table->header), *line; !unit && end > table->header;
-         end = line) {
-        line = memrchr(table->header, '\n', (size_t)(end - table->header));
-        line = line ? line : table->header;
+    return leading_wavelength_unit(table->header);
+}
+
+static double header_unit(const char *header, bool is_wavelength)
+{
+    const struct unit *unit = is_wavelength ? leading_wavelength_unit(header) : NULL;
+    for (const char *end = header + strlen(header), *line; !unit && end > header; end = line) {
+        line = memrchr(header, '\n', (size_t)(end - header));
+        line = line ? line : header;
         unit = first_unit(line, end, is_wavelength);
     }
-    if (!unit)
-        return (struct syrisc_energy_column){index, is_wavelength ? 1e-9 : fallback, is_wavelength};
-    return (struct syrisc_energy_column){index, unit->size, unit->is_wavelength};
+    return unit ? unit->size : NAN;
+}
+
+bool syrisc_energy_column_set(struct syrisc_energy_column *self, const struct syrisc_table *table,
+                              const struct syrisc_column *column, struct syrisc_error *err)
+{
+    bool is_wavelength = column->title->variant == SYRISC_AS_WAVELENGTH;
+    double unit = !*column->unit  ? header_unit(table->header, is_wavelength)
+                  : is_wavelength ? syrisc_length_unit(column->unit)
+                                  : syrisc_energy_unit(column->unit);
+    *self = (struct syrisc_energy_column){column->index, unit, is_wavelength};
+    if (isnan(unit) && is_wavelength)
+        return syrisc_refuse(err, "the wavelengths have no known unit; title them as in \"wavelength [nm]\"");
+    return !isnan(unit) || !*column->unit ||
+           syrisc_refuse(err, "the energies are in \"%s\"; understood are eV, keV and MeV", column->unit);
 }
 
 double syrisc_energy_column_at(const struct syrisc_energy_column *self, const struct syrisc_table *table,

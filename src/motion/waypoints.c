@@ -1,76 +1,104 @@
 #include "motion/waypoints.h"
 #include "base/memory.h"
-#include "io/table.h"
+#include "io/columns.h"
 
-#include <ctype.h>
 #include <math.h>
-#include <stdio.h>
-#include <string.h>
 
-enum role { TIME, X, Y, Z, ROLE_COUNT };
+enum role { TIME, X, Y, Z, TRACK, ROLES };
+static const char *const role_names[] = {"t", "x", "y", "z"};
 
-struct column {
-    enum role role;
-    char unit[32]; /* empty where the title has none */
+static const struct syrisc_title titles[] = {
+    {.spellings = "t time times timestamp", .role = TIME},
+    {.spellings = "x xpos posx", .role = X},
+    {.spellings = "y ypos posy", .role = Y},
+    {.spellings = "z zpos posz", .role = Z},
+    {.spellings = "trackid track particle trajectory", .role = TRACK},
+    {0},
 };
 
-/* Reads titles such as "x", "y [mm]", "z_um" and "Time (ms)". */
-static bool read_title(const char *title, struct column *column)
+static const struct syrisc_title counters[] = {{.spellings = "index id n no point frame unnamed0"}, {0}};
+
+/* Every column is optional, so an unknown one may be the time or an axis, unless a tracker wrote the file. */
+static bool check_titles(const struct syrisc_table *table, const struct syrisc_column columns[ROLES],
+                         struct syrisc_error *err)
 {
-    static const char letters[] = "txyz";
-    size_t length = strncasecmp(title, "time", 4) ? 1 : 4;
-    const char *letter = *title ? strchr(letters, tolower((unsigned char)*title)) : NULL;
-    if (!letter || isalpha((unsigned char)title[length]))
-        return false;
-    const char *unit = title + length + strspn(title + length, " _/[(");
-    column->role = (enum role)(letter - letters);
-    snprintf(column->unit, sizeof column->unit, "%.*s", (int)strcspn(unit, "])"), unit);
-    return true;
+    bool has_plane = columns[X].title && columns[Y].title;
+    if (has_plane && (columns[TRACK].title || (columns[Z].title && columns[TIME].title)))
+        return true;
+    for (size_t i = 0; i < table->labels.count; i++) {
+        const char *title = table->labels.items[i];
+        char unit[SYRISC_UNIT_BYTES];
+        if (*title && !syrisc_title_find(titles, title, unit) && !syrisc_title_find(counters, title, unit))
+            return syrisc_refuse(err, "the title \"%.40s\" is unknown", title);
+    }
+    if (table->has_text_columns)
+        return syrisc_refuse(err, "it also has columns with unknown titles");
+    return columns[X].title || columns[Y].title || columns[Z].title ||
+           syrisc_refuse(err, "no column is titled as x, y or z");
 }
 
-static bool assign_columns(const struct syrisc_table *table, struct column *columns, struct syrisc_error *err)
+static bool find_columns(const struct syrisc_table *table, struct syrisc_column columns[ROLES],
+                         struct syrisc_error *err)
 {
-    if (table->columns > ROLE_COUNT)
+    if (table->labels.count)
+        return syrisc_columns_find(table, titles, columns, err) &&
+               (check_titles(table, columns, err) ||
+                syrisc_columns_explain(table, "t, x, y and z, with or without a unit", err));
+    const struct syrisc_title *const order[] = {titles, titles + 1, titles + 2, titles + 3};
+    if (table->columns > SYRISC_COUNT_OF(order))
         return syrisc_refuse(err, "it has %zu columns; a path has x y, x y z, or t x y z", table->columns);
-    if (table->rows > SYRISC_MAX_LIST_ITEMS)
-        return syrisc_refuse(err, "a path can have at most %d points", SYRISC_MAX_LIST_ITEMS);
-    size_t titled = 0;
-    for (size_t i = 0; i < table->labels.count; i++)
-        titled += read_title(table->labels.items[i], &columns[i]);
-    if (titled && titled < table->columns)
-        return syrisc_refuse(err, "each column's title must be t, x, y or z, with or without a unit");
-    for (size_t i = 0; !titled && i < table->columns; i++)
-        columns[i] = (struct column){.role = (enum role)(i + (table->columns < ROLE_COUNT))};
+    return syrisc_columns_check_first_row(table, err) &&
+           syrisc_columns_assume(table, titles, order + (table->columns < SYRISC_COUNT_OF(order)),
+                                 table->columns, columns, err);
+}
+
+struct ranked_row {
+    double time;
+    size_t row;
+};
+
+static int compare_rows(const void *first, const void *second)
+{
+    const struct ranked_row *a = first, *b = second;
+    return a->time != b->time ? (a->time > b->time) - (a->time < b->time)
+                              : (a->row > b->row) - (a->row < b->row);
+}
+
+/* Trackers list the spots of a track in any order. */
+static bool order_rows(const struct syrisc_table *table, const struct syrisc_column columns[ROLES],
+                       struct ranked_row *rows, struct syrisc_error *err)
+{
+    const struct syrisc_column *track = &columns[TRACK], *time = &columns[TIME];
+    for (size_t row = 0; row < table->rows; row++) {
+        rows[row] = (struct ranked_row){syrisc_table_at(table, row, time->index), row};
+        if (track->title &&
+            syrisc_table_at(table, row, track->index) != syrisc_table_at(table, 0, track->index))
+            return syrisc_refuse(err, "line %d belongs to another track than line %d; keep the rows of one",
+                                 table->lines[row], table->lines[0]);
+    }
+    if (track->title && time->title)
+        qsort(rows, table->rows, sizeof *rows, compare_rows);
     return true;
 }
 
-static bool find_scale(const struct column *column, double unit, double *scale, struct syrisc_error *err)
+static bool take_column(struct syrisc_list *list, const struct syrisc_table *table,
+                        const struct syrisc_column *column, const struct ranked_row *rows, double unit,
+                        struct syrisc_error *err)
 {
-    bool is_time = column->role == TIME;
-    *scale = *column->unit || is_time ? 1 : unit;
-    if (*column->unit &&
-        !syrisc_unit_convert(column->unit, is_time ? SYRISC_TIME : SYRISC_LENGTH, scale, err))
-        return false;
-    if (isnan(*scale))
-        return syrisc_refuse(err, "its lengths have no unit; add a key such as unit = 1 um");
-    if (!is_time && fabs(*scale - unit) > 1e-9 * unit)
-        return syrisc_refuse(err, "a title gives lengths in %s, but unit is %s; remove one of the two",
-                             column->unit, syrisc_show_length(unit).text);
-    return true;
-}
-
-static bool take_column(struct syrisc_list *list, const struct syrisc_table *table, size_t index,
-                        double scale, double most, struct syrisc_error *err)
-{
-    if (list->values)
-        return syrisc_refuse(err, "column %zu repeats the title of an earlier one", index + 1);
-    if (!(list->values = syrisc_calloc(table->rows, sizeof(double), err)))
+    bool is_time = column->title->role == TIME;
+    double scale = *column->unit ? syrisc_time_unit(column->unit) : 1;
+    if (is_time && isnan(scale))
+        return syrisc_refuse(err, "the times are in \"%s\"; give them in a unit such as s or ms",
+                             column->unit);
+    if ((!is_time && !syrisc_column_length(column, role_names[column->title->role], unit, &scale, err)) ||
+        !(list->values = syrisc_calloc(table->rows, sizeof(double), err)))
         return false;
     list->count = table->rows;
-    for (size_t row = 0; row < table->rows; row++) {
-        list->values[row] = table->values[row * table->columns + index] * scale;
-        if (!(fabs(list->values[row]) <= most))
-            return syrisc_refuse(err, "line %d: column %zu is absurdly large", table->lines[row], index + 1);
+    for (size_t i = 0; i < table->rows; i++) {
+        list->values[i] = syrisc_table_at(table, rows[i].row, column->index) * scale;
+        if (!(fabs(list->values[i]) <= (is_time ? 1e30 : SYRISC_MAX_LENGTH)))
+            return syrisc_refuse(err, "line %d: column %zu is absurdly large", table->lines[rows[i].row],
+                                 column->index + 1);
     }
     return true;
 }
@@ -78,24 +106,23 @@ static bool take_column(struct syrisc_list *list, const struct syrisc_table *tab
 static bool take_columns(struct syrisc_waypoints *self, const struct syrisc_table *table, double unit,
                          struct syrisc_error *err)
 {
+    if (table->rows > SYRISC_MAX_LIST_ITEMS)
+        return syrisc_refuse(err, "a path can have at most %d points", SYRISC_MAX_LIST_ITEMS);
     struct syrisc_list *lists[] = {&self->times, &self->x, &self->y, &self->z};
-    struct column columns[ROLE_COUNT] = {0};
-    if (!assign_columns(table, columns, err))
-        return false;
-    for (size_t i = 0; i < table->columns; i++) {
-        double scale, most = columns[i].role == TIME ? 1e30 : SYRISC_MAX_LENGTH;
-        if (!find_scale(&columns[i], unit, &scale, err) ||
-            !take_column(lists[columns[i].role], table, i, scale, most, err))
-            return false;
-    }
-    return true;
+    struct syrisc_column columns[ROLES] = {0};
+    struct ranked_row *rows = syrisc_calloc(table->rows, sizeof *rows, err);
+    bool ok = rows && find_columns(table, columns, err) && order_rows(table, columns, rows, err);
+    for (int role = 0; ok && role < TRACK; role++)
+        ok = !columns[role].title || take_column(lists[role], table, &columns[role], rows, unit, err);
+    free(rows);
+    return ok;
 }
 
 bool syrisc_waypoints_read(struct syrisc_waypoints *self, const char *path, double unit,
                            struct syrisc_error *err)
 {
-    struct syrisc_table table = {0};
-    bool ok = syrisc_table_read(&table, path, 2, err) &&
+    struct syrisc_table table;
+    bool ok = syrisc_columns_read(&table, path, 2, titles, err) &&
               (take_columns(self, &table, unit, err) || syrisc_error_prefix(err, "%s", path));
     syrisc_table_clear(&table);
     return ok;

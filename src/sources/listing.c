@@ -9,9 +9,28 @@
 
 enum { LEAST_CONTINUOUS_ROWS = 8, LONGEST_UNIT = 200 };
 
-static const struct syrisc_spectrum_format *const formats[] = {&syrisc_spekpy_format, &syrisc_spekcalc_format,
-                                                               &syrisc_xop_format,    &syrisc_spectra_format,
-                                                               &syrisc_mcgpu_format,  &syrisc_plain_format};
+/* In keV: the top of a spectrum whose file names no unit. Beyond these, it is more likely MeV or eV. */
+static const double LOWEST_LIKELY_TOP = 1, HIGHEST_LIKELY_TOP = 1000;
+
+static const struct syrisc_spectrum_format *const formats[] = {
+    &syrisc_spekpy_format,  &syrisc_spekcalc_format, &syrisc_xop_format,
+    &syrisc_spectra_format, &syrisc_mcgpu_format,    &syrisc_tasmip_format,
+    &syrisc_xcist_format,   &syrisc_xpecgen_format,  &syrisc_plain_format};
+
+enum role { ENERGY = SYRISC_ENERGY_ROLE, PHOTONS, ROLES };
+enum variant { AS_TITLED, PER_ROW };
+
+static const struct syrisc_title titles[] = {
+    SYRISC_ENERGY_TITLES,
+    {"flux fluence photons counts intensity", PHOTONS, AS_TITLED, SYRISC_WHOLE_TITLE},
+    {"flux fluence", PHOTONS, AS_TITLED, SYRISC_ANY_WORD},
+    {"weight probability prob fraction", PHOTONS, PER_ROW, SYRISC_ANY_WORD},
+    {"phot ph count cps intens brilliance brightness", PHOTONS, AS_TITLED, SYRISC_ANY_WORD},
+    {"power watt", PHOTONS, AS_TITLED, SYRISC_ANY_WORD},
+    {"n i w p phi \xCE\xA6 \xCF\x86 dnde pdf spectrum spk number value rate yield fdensity", PHOTONS,
+     AS_TITLED, SYRISC_WHOLE_TITLE},
+    {0},
+};
 
 void syrisc_text_blank(char *text, const char *end)
 {
@@ -70,9 +89,10 @@ void syrisc_listing_read_unit(struct syrisc_listing *self, const char *unit)
                     : per_ev || per_kev              ? SYRISC_PER_KEV
                                                      : SYRISC_UNSTATED;
     self->scale = per_ev && self->measure == SYRISC_PER_KEV ? 1000 : 1;
-    self->is_power = HAS_ANY(simple, "/w/", "/watt");
-    self->basis = self->is_power || HAS_ANY(simple, "/s/", "/sec/", "/s1/", "/second/") ? SYRISC_PER_SECOND
-                                                                                        : SYRISC_RELATIVE;
+    bool in_watts = strcmp(simple, "/w/") != 0 && HAS_ANY(simple, "/w/", "/watt");
+    self->is_power = in_watts || HAS_ANY(simple, "/power/", "/energy/flu", "/energyflu");
+    bool per_second = !self->is_power && HAS_ANY(simple, "/s/", "/sec/", "/s1/", "/second/");
+    self->basis = in_watts || per_second ? SYRISC_PER_SECOND : SYRISC_RELATIVE;
     for (size_t i = 0; self->basis != SYRISC_RELATIVE && i < SYRISC_COUNT_OF(extents); i++)
         if (strstr(simple, extents[i].word)) { /* with two of them, it is a brilliance */
             self->basis = self->basis == SYRISC_PER_SECOND ? extents[i].basis : SYRISC_RELATIVE;
@@ -80,28 +100,81 @@ void syrisc_listing_read_unit(struct syrisc_listing *self, const char *unit)
         }
 }
 
+static bool find_columns(const struct syrisc_table *table, struct syrisc_column columns[ROLES],
+                         struct syrisc_error *err)
+{
+    if (!table->labels.count) {
+        bool has_wavelengths = syrisc_header_begins_with_wavelength(table);
+        columns[ENERGY].title = &titles[has_wavelengths ? SYRISC_AS_WAVELENGTH : SYRISC_AS_ENERGY];
+        columns[PHOTONS].index = 1;
+        return table->columns == ROLES ||
+               syrisc_refuse(err,
+                             "cannot tell which of its %zu columns holds the photons; title one energy and "
+                             "one flux, or keep only those two",
+                             table->columns);
+    }
+    if (!syrisc_columns_find(table, titles, columns, err))
+        return false;
+    return (columns[ENERGY].title && columns[PHOTONS].title) ||
+           syrisc_refuse(err, "%s",
+                         columns[ENERGY].title ? "no column is titled as the photons"
+                         : strcasestr(table->header, "chan")
+                             ? "channel numbers are no energies, and no column is titled as those"
+                             : "no column is titled as the energy") ||
+           syrisc_columns_explain(
+               table, "energy or wavelength; and flux, fluence, photons, counts, intensity, weight or power",
+               err);
+}
+
 bool syrisc_listing_read_titled(struct syrisc_listing *self, const char *text, const char *name,
                                 double energy_unit, struct syrisc_error *err)
 {
-    static const char *const words[] = {"flux",   "fluence", "photons", "phot/", "ph/",
-                                        "counts", "weight",  "intens",  "power", NULL};
     struct syrisc_table *table = &self->table;
-    if (!syrisc_table_parse(table, text, name, 2, err))
+    struct syrisc_column columns[ROLES] = {0};
+    if (!syrisc_columns_parse(table, text, name, 2, titles, err))
         return false;
-    self->energy = syrisc_energy_column_find(table, energy_unit);
-    self->column = syrisc_table_column(table, words, self->energy.index);
-    if (self->column == self->energy.index) {
-        if (table->columns > (table->labels.count && !*table->labels.items[0] ? 3 : 2))
-            return syrisc_refuse(err,
-                                 "%s: cannot tell which of its %zu columns holds the photons; title one "
-                                 "energy and one flux, or keep only those two",
-                                 name, table->columns);
-        self->column =
-            self->energy.index + 1 < table->columns ? self->energy.index + 1 : self->energy.index - 1;
-    }
-    if (table->labels.count)
-        syrisc_listing_read_unit(self, table->labels.items[self->column]);
+    if (!find_columns(table, columns, err) ||
+        !syrisc_energy_column_set(&self->energy, table, &columns[ENERGY], err))
+        return syrisc_error_prefix(err, "%s", name);
+    if (isnan(self->energy.unit))
+        self->energy.unit = energy_unit;
+    self->column = columns[PHOTONS].index;
+    if (!columns[PHOTONS].title)
+        return true;
+    syrisc_listing_read_unit(self, table->labels.items[self->column]);
+    if (self->measure == SYRISC_UNSTATED && columns[PHOTONS].title->variant == PER_ROW)
+        self->measure = SYRISC_PER_ROW;
     return true;
+}
+
+/* GGEMS lists MeV, and probabilities that add up to 1. In keV they would begin in the ultraviolet. */
+static bool is_from_ggems(const struct syrisc_listing *self, double lowest, double highest)
+{
+    double sum = 0;
+    for (size_t row = 0; row < self->table.rows; row++)
+        sum += syrisc_table_at(&self->table, row, self->column);
+    return !self->table.labels.count && self->table.rows >= LEAST_CONTINUOUS_ROWS && fabs(sum - 1) < 0.01 &&
+           lowest < 0.03 && highest < LOWEST_LIKELY_TOP;
+}
+
+static bool settle_energy_unit(struct syrisc_listing *self, double given, const char *name,
+                               struct syrisc_error *err)
+{
+    struct syrisc_energy_column *energy = &self->energy;
+    if (!isnan(energy->unit))
+        return isnan(given) || (given == energy->unit && !energy->is_wavelength) ||
+               syrisc_refuse(err, "%s states another unit than spectrum_unit does; remove the key", name);
+    double first = syrisc_table_at(&self->table, 0, energy->index),
+           last = syrisc_table_at(&self->table, self->table.rows - 1, energy->index);
+    double lowest = fmin(first, last), highest = fmax(first, last);
+    energy->unit = !isnan(given) ? given : is_from_ggems(self, lowest, highest) ? 1e3 : 1;
+    if (!isnan(given) || energy->unit != 1 || (highest >= LOWEST_LIKELY_TOP && highest <= HIGHEST_LIKELY_TOP))
+        return true;
+    const char *likely = highest < LOWEST_LIKELY_TOP ? "MeV" : "eV";
+    return syrisc_refuse(err,
+                         "%s: energies from %g to %g may be in %s or in keV; name its unit with "
+                         "spectrum_unit = %s, or in a title such as energy_%s",
+                         name, lowest, highest, likely, likely, likely);
 }
 
 static bool copy_rows(struct syrisc_listing *self, const char *name, struct syrisc_error *err)
@@ -154,27 +227,36 @@ static void place_limits(struct syrisc_listing *self)
     limits[last + 1] = last ? 2 * energies[last] - limits[last] : energies[0];
 }
 
-static bool is_evenly_spaced(const struct syrisc_listing *self)
+/* Wavelengths in even steps are bands too, although their energies are uneven. */
+static bool has_even_wavelengths(const struct syrisc_listing *self)
 {
-    double step =
-        (self->energies[self->count - 1] - self->energies[0]) / (double)SYRISC_MAX(self->count - 1, 1);
+    const double *energies = self->energies;
+    double step = (1 / energies[0] - 1 / energies[self->count - 1]) / (double)SYRISC_MAX(self->count - 1, 1);
     for (size_t i = 1; i < self->count; i++)
-        if (fabs(self->energies[i] - self->energies[i - 1] - step) > 0.1 * step)
+        if (fabs(1 / energies[i - 1] - 1 / energies[i] - step) > 0.1 * step)
             return false;
-    return true;
+    return self->energy.is_wavelength;
 }
 
 static bool count_photons(struct syrisc_listing *self, const char *name, struct syrisc_error *err)
 {
+    bool is_long = self->count >= LEAST_CONTINUOUS_ROWS,
+         is_even = self->count && (syrisc_listing_is_even(self) || has_even_wavelengths(self));
+    if (self->measure == SYRISC_UNSTATED && (is_long || self->lists_limits) && !is_even) {
+        if (self->lists_limits || self->energy.is_wavelength || !syrisc_listing_is_density(self))
+            return syrisc_refuse(
+                err,
+                "%s: its rows are unevenly spaced and name no unit; add spectrum_values = "
+                "per_kev if they sample a density, or per_row if each counts its own photons",
+                name);
+        self->measure = SYRISC_PER_KEV;
+        self->basis = SYRISC_RELATIVE;
+    }
     bool is_density =
         (self->measure == SYRISC_PER_KEV || self->measure == SYRISC_PER_BANDWIDTH) && self->count > 1;
-    bool is_long = self->count >= LEAST_CONTINUOUS_ROWS, is_even = self->count && is_evenly_spaced(self);
     self->is_continuous = is_density || self->lists_limits || (is_long && is_even);
     if (self->count == 1 && self->measure != SYRISC_PER_ROW && self->measure != SYRISC_UNSTATED)
         self->basis = SYRISC_RELATIVE; /* a density without a width */
-    if (self->measure == SYRISC_UNSTATED && is_long && !is_even && !self->doubt)
-        self->doubt = "its rows are unevenly spaced and name no unit, so each counts as the photons of a "
-                      "line; if they are densities, say so with spectrum_values";
     double total = 0;
     for (size_t i = 0; i < self->count; i++) {
         double energy = self->energies[i], *photons = &self->photons[i];
@@ -191,15 +273,17 @@ static bool count_photons(struct syrisc_listing *self, const char *name, struct 
 }
 
 bool syrisc_listing_parse(struct syrisc_listing *self, char *text, const char *name,
-                          enum syrisc_measure measure, struct syrisc_error *err)
+                          enum syrisc_measure measure, double unit, struct syrisc_error *err)
 {
     *self = (struct syrisc_listing){.measure = SYRISC_UNSTATED, .scale = 1};
     syrisc_table_simplify(text);
     const struct syrisc_spectrum_format *const *format = formats;
     while ((*format)->recognise && !(*format)->recognise(text, name))
         format++;
-    if (!(*format)->read(self, text, name, err) ||
-        !(self->energies = syrisc_calloc(self->table.rows, sizeof(double), err)) ||
+    if (!(*format)->read(self, text, name, err) || !settle_energy_unit(self, unit, name, err))
+        return false;
+    syrisc_listing_merge_steps(self);
+    if (!(self->energies = syrisc_calloc(self->table.rows, sizeof(double), err)) ||
         !(self->photons = syrisc_calloc(self->table.rows, sizeof(double), err)) ||
         !(self->limits = syrisc_calloc(self->table.rows + 1, sizeof(double), err)) ||
         !copy_rows(self, name, err))

@@ -3,6 +3,8 @@
 #include "io/table.h"
 #include "materials/energies.h"
 
+#include <math.h>
+
 /* What a listed value counts. */
 enum syrisc_measure { SYRISC_PER_ROW, SYRISC_PER_KEV, SYRISC_PER_BANDWIDTH, SYRISC_UNSTATED };
 
@@ -41,17 +43,26 @@ struct syrisc_spectrum_format {
 };
 
 extern const struct syrisc_spectrum_format syrisc_spekpy_format, syrisc_spekcalc_format, syrisc_xop_format,
-    syrisc_spectra_format, syrisc_mcgpu_format, syrisc_plain_format;
+    syrisc_spectra_format, syrisc_mcgpu_format, syrisc_xcist_format, syrisc_tasmip_format,
+    syrisc_xpecgen_format, syrisc_plain_format;
 
-/* `measure` overrides the file's unless it is SYRISC_UNSTATED. Clear the listing after a failure too. */
+/* `measure` overrides the file's unless it is SYRISC_UNSTATED. `unit` is that of the energies in keV, or NAN;
+ * a file that states another is refused. Clear the listing after a failure too. */
 bool syrisc_listing_parse(struct syrisc_listing *self, char *text, const char *name,
-                          enum syrisc_measure measure, struct syrisc_error *err);
+                          enum syrisc_measure measure, double unit, struct syrisc_error *err);
 void syrisc_listing_clear(struct syrisc_listing *self);
 
 /* For formats: blanks the text before `end`, so that numbers in a header are not taken for rows. */
 void syrisc_text_blank(char *text, const char *end);
 /* Takes measure, basis and scale from a unit such as "ph/s/mm2/0.1%bw". */
 void syrisc_listing_read_unit(struct syrisc_listing *self, const char *unit);
-/* Parses the table, and picks the columns and units by their titles. */
+/* Parses the table, and picks the columns and units by their titles. `energy_unit` is the format's own,
+ * or NAN. */
 bool syrisc_listing_read_titled(struct syrisc_listing *self, const char *text, const char *name,
                                 double energy_unit, struct syrisc_error *err);
+
+/* Turns the corners of a histogram, two rows to a band as SpekPy gives them for plots, into a row a band. */
+void syrisc_listing_merge_steps(struct syrisc_listing *self);
+bool syrisc_listing_is_even(const struct syrisc_listing *self);
+/* Whether the values of uneven rows are beyond doubt samples of a density. */
+bool syrisc_listing_is_density(const struct syrisc_listing *self);

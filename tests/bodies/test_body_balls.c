@@ -140,7 +140,7 @@ static void bad_lists_are_refused(void **state)
         {"1 2 3 4\n", LIST, "unit = 1 um"},
         {"x,y,z,r\n1,2,3,4\n1,2,3,-4\n", LIST "unit = 1 um\n", "list.csv:3: the radius must be positive"},
         {"x,y,w,r\n1,2,3,4\n", LIST "unit = 1 um\n", "no column has the title z"},
-        {"x,y,z,r,diameter\n1,2,3,4,8\n", LIST "unit = 1 um\n", "two columns give the radius"},
+        {"x,y,z,r,radius\n1,2,3,4,8\n", LIST "unit = 1 um\n", "give the same quantity"},
         {"x [mm],y [mm],z [mm],r [mm]\n1,2,3,4\n", LIST "unit = 1 um\n", "the key unit says"},
         {"x [keV],y,z,r\n1,2,3,4\n", LIST "unit = 1 um\n", "no known unit of length"},
         {"x,y,z,r,density [g/cm3]\n1,2,3,4,1.2\n", LIST "unit = 1 um\n", "relative"},

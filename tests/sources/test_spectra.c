@@ -196,7 +196,7 @@ static void real_files_give_their_stated_figures(void **state)
     assert_ok(make_from_file(test_shared_path("files/spectra_undulator.dc0"), "spectrum_aperture = 1 m"));
     assert_relative(photons_between(3, 3.2), 1.726e15 * 1000 / 3.1, 1e-9);
     assert_ok(make_from_file(test_shared_path("files/xop_diamond60um.xpower"), ""));
-    assert_true(has_warning("transmission curve") && spectrum->energies[spectrum->count - 1] > 29);
+    assert_true(spectrum->energies[spectrum->count - 1] > 29);
 }
 
 static void bad_input_is_explained(void **state)

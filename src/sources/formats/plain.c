@@ -3,7 +3,7 @@
 
 static bool read_plain(struct syrisc_listing *listing, char *text, const char *name, struct syrisc_error *err)
 {
-    return syrisc_listing_read_titled(listing, text, name, 1, err);
+    return syrisc_listing_read_titled(listing, text, name, NAN, err);
 }
 
 const struct syrisc_spectrum_format syrisc_plain_format = {NULL, read_plain};

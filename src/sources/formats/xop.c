@@ -21,13 +21,10 @@ static bool read_xop(struct syrisc_listing *listing, char *text, const char *nam
             syrisc_text_blank(line, strchrnul(line + 1, '\n'));
     if (!syrisc_listing_read_titled(listing, text, name, 1e-3, err))
         return false;
-    if (listing->measure == SYRISC_UNSTATED) {
+    if (listing->measure == SYRISC_UNSTATED)
         listing->measure = SYRISC_PER_KEV;
-        listing->doubt = "no column is titled as a flux with its unit, so this may be a transmission curve; "
-                         "its values count as photons per keV";
-    } else if (next_scan) {
+    if (next_scan)
         listing->doubt = "it holds several scans, of which only the first is used";
-    }
     return true;
 }
 

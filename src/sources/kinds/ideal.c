@@ -9,7 +9,7 @@ enum { MOST_ROWS_APART = 64 };
 struct ideal {
     struct syrisc_list weights;
     char *spectrum;
-    int spectrum_values;
+    int spectrum_values, spectrum_unit;
     double spectrum_aperture[2], current;
     struct syrisc_listing listing;
 };
@@ -20,11 +20,16 @@ static const char *const measures[] = {[SYRISC_PER_ROW] = "per_row",
                                        [SYRISC_UNSTATED] = "auto",
                                        NULL};
 
+static const char *const energy_units[] = {"auto", "eV", "keV", "MeV", NULL};
+
 static const struct syrisc_key keys[] = {
     {SYRISC_KEY(struct ideal, weights, SYRISC_LIST), .sign = SYRISC_NOT_NEGATIVE, .most = 1e100,
      .absent = "equal", .help = "Relative photon numbers, one for each energy."},
     {SYRISC_KEY(struct ideal, spectrum, SYRISC_INPUT_PATH), .absent = "the listed energies",
-     .help = "A spectrum file: two columns of text or CSV, SpekPy, SpekCalc, XOP, SPECTRA or MC-GPU."},
+     .help = "A spectrum file: two columns of text or CSV, SpekPy, SpekCalc, xpecgen, TASMIP, XCIST, GGEMS, "
+             "MC-GPU, XOP or SPECTRA."},
+    {SYRISC_KEY(struct ideal, spectrum_unit, SYRISC_CHOICE), .choices = energy_units, .fallback = "auto",
+     .help = "The unit of the file's energies, where its header does not say."},
     {SYRISC_KEY(struct ideal, spectrum_values, SYRISC_CHOICE), .choices = measures, .fallback = "auto",
      .help = "Whether the file counts photons per row, per keV or per 0.1 % bandwidth, where its header does "
              "not say."},
@@ -71,13 +76,13 @@ static bool read_file(struct ideal *self, const struct syrisc_source_request *re
     const struct syrisc_loader *loader = request->loader;
     char *text = syrisc_text_read(self->spectrum, SYRISC_MAX_TABLE_BYTES, err);
     bool ok = text && syrisc_inputs_note(loader->inputs, self->spectrum, err) &&
-              syrisc_listing_parse(&self->listing, text, self->spectrum, self->spectrum_values, err);
+              syrisc_listing_parse(&self->listing, text, self->spectrum, self->spectrum_values,
+                                   syrisc_energy_unit(energy_units[self->spectrum_unit]), err);
     free(text);
     if (!ok)
         return syrisc_section_locate(request->source->section, "spectrum", err);
-    return !self->listing.doubt || self->spectrum_values != SYRISC_UNSTATED ||
-           syrisc_section_warn(request->source->section, "spectrum", loader->warnings, err, "%s: %s",
-                               self->spectrum, self->listing.doubt);
+    return !self->listing.doubt || syrisc_section_warn(request->source->section, "spectrum", loader->warnings,
+                                                       err, "%s: %s", self->spectrum, self->listing.doubt);
 }
 
 static bool check_flux_keys(const struct ideal *self, const struct syrisc_source *source,
