@@ -68,7 +68,7 @@ INLINE prefetch_range upcoming_blocks(const pass *p, global const wave *field, i
     return strip_prefetch(p, field, max(next, 0), 0, next < 0 ? 0 : p->extent);
 }
 
-/* Ends a hop but for its outer stage. A factor is NULL where its hop has no length. */
+/* Ends a step but for its outer stage. A factor is NULL where its step has no length. */
 INLINE void arrive(const pass *p, strip *s, global const wave *field, int number, global const float2 *factor)
 {
     for (int first = 0; factor && first < s->stages->span; first += WIDTH)

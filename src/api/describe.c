@@ -5,19 +5,19 @@
 #include "io/save.h"
 
 /* Of one effective pixel: below 1 the fringes are wider than a pixel. */
-static double fresnel_number(const struct syrisc_shot *shot)
+static double fresnel_number(const struct syrisc_plan *plan)
 {
-    double pixel = shot->experiment->detector.pitch[0] / shot->magnification;
+    double pixel = plan->experiment->detector.pitch[0] / plan->magnification;
     return pixel * pixel /
-           (syrisc_wavelength(shot->terms.mean_energy) * fabs(shot->distance) / shot->magnification);
+           (syrisc_wavelength(plan->terms.mean_energy) * fabs(plan->distance) / plan->magnification);
 }
 
 static size_t device_bytes(const struct syrisc_run *run, const struct syrisc_resource *device)
 {
     size_t most = 0;
-    for (size_t i = 0; i < run->plan.shot_count; i++) {
-        const struct syrisc_shot *shot = run->plan.shots[i].shot;
-        size_t bytes = syrisc_shot_allot(shot, device).bytes * (shot->single_queue ? 1 : device->queues);
+    for (size_t i = 0; i < run->datasets.plan_count; i++) {
+        const struct syrisc_plan *plan = run->datasets.plans[i].plan;
+        size_t bytes = syrisc_plan_allot(plan, device).bytes * (plan->single_queue ? 1 : device->queues);
         most = SYRISC_MAX(most, bytes);
     }
     return most;
@@ -40,18 +40,18 @@ static const char *sample_name(enum syrisc_sample sample)
 static const struct syrisc_layer *thickness_layers(const struct syrisc_run *run,
                                                    const struct syrisc_dataset *dataset)
 {
-    for (size_t i = 0; i < run->plan.shot_count; i++)
-        if (run->plan.shots[i].shot->quantity == SYRISC_THICKNESS &&
-            &run->plan.datasets[run->plan.shots[i].dataset] == dataset)
-            return &run->plan.shots[i].shot->contents;
+    for (size_t i = 0; i < run->datasets.plan_count; i++)
+        if (run->datasets.plans[i].plan->quantity == SYRISC_THICKNESS &&
+            &run->datasets.items[run->datasets.plans[i].dataset] == dataset)
+            return &run->datasets.plans[i].plan->contents;
     return NULL;
 }
 
-static void photons_as_text(struct syrisc_string *text, const struct syrisc_shot *shot)
+static void photons_as_text(struct syrisc_string *text, const struct syrisc_plan *plan)
 {
-    const struct syrisc_detector *detector = &shot->experiment->detector;
-    const struct syrisc_terms *terms = &shot->terms;
-    if (!shot->experiment->source.spectrum.is_absolute)
+    const struct syrisc_detector *detector = &plan->experiment->detector;
+    const struct syrisc_terms *terms = &plan->terms;
+    if (!plan->experiment->source.spectrum.is_absolute)
         return;
     syrisc_report_heading(text, "photons");
     syrisc_string_printf(text, "%.4g reach a pixel at the beam's centre %s, and %.4g are detected\n",
@@ -67,32 +67,32 @@ static void photons_as_text(struct syrisc_string *text, const struct syrisc_shot
     syrisc_string_printf(text, "\n");
 }
 
-static void shot_as_text(struct syrisc_string *text, const struct syrisc_shot *shot)
+static void plan_as_text(struct syrisc_string *text, const struct syrisc_plan *plan)
 {
-    const struct syrisc_terms *terms = &shot->terms;
-    const double *blur = shot->finish.source_blur;
+    const struct syrisc_terms *terms = &plan->terms;
+    const double *blur = plan->finish.source_blur;
     syrisc_report_heading(text, "detector");
     syrisc_string_printf(text,
                          "at %s: magnification %.4g, effective pixel %s, Fresnel number of a pixel %.3g\n",
-                         syrisc_show_length(shot->distance).text, shot->magnification,
-                         syrisc_show_length(shot->experiment->detector.pitch[0] / shot->magnification).text,
-                         fresnel_number(shot));
+                         syrisc_show_length(plan->distance).text, plan->magnification,
+                         syrisc_show_length(plan->experiment->detector.pitch[0] / plan->magnification).text,
+                         fresnel_number(plan));
     syrisc_report_heading(text, "energies");
     if (terms->count > 1)
         syrisc_string_printf(text, "%zu from %.4g to %.4g keV, mean detected ", terms->count,
                              terms->energies[0], terms->energies[terms->count - 1]);
     syrisc_string_printf(text, "%.4g keV\n", terms->mean_energy);
-    photons_as_text(text, shot);
-    if (shot->point_count > 1 || blur[0] > 0 || blur[1] > 0) {
+    photons_as_text(text, plan);
+    if (plan->point_count > 1 || blur[0] > 0 || blur[1] > 0) {
         syrisc_report_heading(text, "source");
         syrisc_string_printf(text, "%zu point%s, blurred by %s x %s FWHM on the detector\n",
-                             shot->point_count, shot->point_count > 1 ? "s" : "",
+                             plan->point_count, plan->point_count > 1 ? "s" : "",
                              syrisc_show_length(blur[0]).text, syrisc_show_length(blur[1]).text);
     }
     syrisc_report_heading(text, "planes");
-    syrisc_string_printf(text, "%zu, with %zu bod%s\n", shot->plane_count, shot->contents.body_count,
-                         shot->contents.body_count == 1 ? "y" : "ies");
-    syrisc_report_grid(text, shot);
+    syrisc_string_printf(text, "%zu, with %zu bod%s\n", plan->plane_count, plan->contents.body_count,
+                         plan->contents.body_count == 1 ? "y" : "ies");
+    syrisc_report_grid(text, plan);
 }
 
 static void dataset_as_text(struct syrisc_string *text, const struct syrisc_run *run,
@@ -130,9 +130,9 @@ static void run_as_text(struct syrisc_string *text, const struct syrisc_run *run
                              code->items[i]);
     }
     syrisc_report_materials(text, run);
-    for (size_t i = 0; i < run->plan.datasets[0].distance_count; i++)
-        shot_as_text(text, run->plan.shots[i].shot);
-    struct syrisc_resources resources = syrisc_crew_resources(run->crew);
+    for (size_t i = 0; i < run->datasets.items[0].distance_count; i++)
+        plan_as_text(text, run->datasets.plans[i].plan);
+    struct syrisc_resources resources = syrisc_workers_resources(run->workers);
     for (const struct syrisc_resource *device = resources.devices;
          device < resources.devices + resources.count; device++) {
         syrisc_report_heading(text, "device");
@@ -141,22 +141,22 @@ static void run_as_text(struct syrisc_string *text, const struct syrisc_run *run
                              syrisc_show_bytes((double)device_bytes(run, device)).text,
                              syrisc_show_bytes((double)device->info.memory).text);
     }
-    for (size_t i = 0; i < run->plan.dataset_count; i++)
-        dataset_as_text(text, run, &run->plan.datasets[i]);
+    for (size_t i = 0; i < run->datasets.dataset_count; i++)
+        dataset_as_text(text, run, &run->datasets.items[i]);
 }
 
-static json_t *shot_as_json(const struct syrisc_run *run, const struct syrisc_shot *shot)
+static json_t *plan_as_json(const struct syrisc_run *run, const struct syrisc_plan *plan)
 {
-    const struct syrisc_detector *detector = &shot->experiment->detector;
-    const struct syrisc_terms *terms = &shot->terms;
-    double known = shot->experiment->source.spectrum.is_absolute && !isnan(detector->exposure) ? 1 : NAN;
+    const struct syrisc_detector *detector = &plan->experiment->detector;
+    const struct syrisc_terms *terms = &plan->terms;
+    double known = plan->experiment->source.spectrum.is_absolute && !isnan(detector->exposure) ? 1 : NAN;
     struct syrisc_reading reading = syrisc_detector_reading(detector, terms->signal);
     json_t *json = SYRISC_JSON_OBJECT(
-        {"distance", syrisc_json_number(shot->distance)},
-        {"magnification", syrisc_json_number(shot->magnification)},
-        {"effective_pixel", syrisc_json_pair(detector->pitch[0] / shot->magnification,
-                                             detector->pitch[1] / shot->magnification)},
-        {"fresnel_number", syrisc_json_number(fresnel_number(shot))},
+        {"distance", syrisc_json_number(plan->distance)},
+        {"magnification", syrisc_json_number(plan->magnification)},
+        {"effective_pixel", syrisc_json_pair(detector->pitch[0] / plan->magnification,
+                                             detector->pitch[1] / plan->magnification)},
+        {"fresnel_number", syrisc_json_number(fresnel_number(plan))},
         {"energies", syrisc_json_number((double)terms->count)},
         {"mean_energy", syrisc_json_number(terms->mean_energy)},
         {"photons_per_pixel", syrisc_json_number(known * terms->incident)},
@@ -164,10 +164,10 @@ static json_t *shot_as_json(const struct syrisc_run *run, const struct syrisc_sh
         {"reading", syrisc_json_number(detector->is_relative ? NAN : reading.value)},
         {"reading_unit", syrisc_json_text(reading.unit)},
         {"saturation", syrisc_json_number(detector->is_relative ? NAN : reading.saturation)},
-        {"source_points", syrisc_json_number((double)shot->point_count)},
-        {"source_blur", syrisc_json_pair(shot->finish.source_blur[0], shot->finish.source_blur[1])},
-        {"planes", syrisc_json_number((double)shot->plane_count)});
-    syrisc_json_add(&json, syrisc_report_grid_json(run, shot));
+        {"source_points", syrisc_json_number((double)plan->point_count)},
+        {"source_blur", syrisc_json_pair(plan->finish.source_blur[0], plan->finish.source_blur[1])},
+        {"planes", syrisc_json_number((double)plan->plane_count)});
+    syrisc_json_add(&json, syrisc_report_grid_json(run, plan));
     return json;
 }
 
@@ -198,9 +198,9 @@ static json_t *dataset_as_json(const struct syrisc_run *run, const struct syrisc
 static json_t *run_as_json(const struct syrisc_run *run)
 {
     json_t *further = json_array(), *devices = json_array(), *datasets = json_array();
-    for (size_t i = 1; i < run->plan.datasets[0].distance_count; i++)
-        syrisc_json_add(&further, shot_as_json(run, run->plan.shots[i].shot));
-    struct syrisc_resources resources = syrisc_crew_resources(run->crew);
+    for (size_t i = 1; i < run->datasets.items[0].distance_count; i++)
+        syrisc_json_add(&further, plan_as_json(run, run->datasets.plans[i].plan));
+    struct syrisc_resources resources = syrisc_workers_resources(run->workers);
     for (const struct syrisc_resource *device = resources.devices;
          device < resources.devices + resources.count; device++)
         syrisc_json_add(
@@ -209,9 +209,9 @@ static json_t *run_as_json(const struct syrisc_run *run)
                                {"queues", syrisc_json_number((double)device->queues)},
                                {"memory_needed", syrisc_json_number((double)device_bytes(run, device))},
                                {"memory_available", syrisc_json_number((double)device->info.memory)}));
-    for (size_t i = 0; i < run->plan.dataset_count; i++)
-        syrisc_json_add(&datasets, dataset_as_json(run, &run->plan.datasets[i]));
-    json_t *json = shot_as_json(run, run->plan.shots[0].shot);
+    for (size_t i = 0; i < run->datasets.dataset_count; i++)
+        syrisc_json_add(&datasets, dataset_as_json(run, &run->datasets.items[i]));
+    json_t *json = plan_as_json(run, run->datasets.plans[0].plan);
     syrisc_json_add(&json, SYRISC_JSON_OBJECT({"further_distances", further},
                                               {"materials", syrisc_report_materials_json(run)},
                                               {"devices", devices}, {"datasets", datasets},
@@ -254,7 +254,7 @@ bool syrisc_run_plot_spectrum(const struct syrisc_run *run, const char *path, st
         !syrisc_save_check(path, run->options.force, error))
         return false;
     const struct syrisc_spectrum *spectrum = &run->experiment->source.spectrum;
-    const struct syrisc_terms *terms = &run->plan.shots[0].shot->terms;
+    const struct syrisc_terms *terms = &run->datasets.plans[0].plan->terms;
     size_t count = spectrum->count;
     double *values = syrisc_calloc(3 * count, sizeof *values, error);
     if (!values)

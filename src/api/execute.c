@@ -1,4 +1,4 @@
-/* Carries out a run: gives each shot to the crew, and its tiles to the files and the caller. */
+/* Carries out a run: gives each plan to the workers, and its tiles to the files and the caller. */
 #include "api/run.h"
 #include "base/clock.h"
 #include "base/memory.h"
@@ -30,7 +30,7 @@ static bool cancelled(struct syrisc_error *err)
 static bool tell(const struct execution *self, struct syrisc_listener listener,
                  const struct syrisc_patch *patch, struct syrisc_image image, struct syrisc_error *err)
 {
-    const struct syrisc_dataset *dataset = &self->run->plan.datasets[patch->dataset];
+    const struct syrisc_dataset *dataset = &self->run->datasets.items[patch->dataset];
     const struct syrisc_frame *frame = &dataset->frames[patch->frame];
     const struct syrisc_image whole = {
         .quantity = dataset->quantity,
@@ -128,18 +128,18 @@ static bool is_cancelled(void *user)
 }
 
 /* In proportion to the time of one frame. */
-static double frame_work(const struct syrisc_shot *shot)
+static double frame_work(const struct syrisc_plan *plan)
 {
-    double samples = (double)shot->tiles[0] * (double)shot->tiles[1] * (double)shot->course.axes[0].extent *
-                     (double)shot->course.axes[1].extent * (double)shot->plane_count;
-    return syrisc_shot_has_wave(shot) ? samples * (double)(shot->terms.count * shot->point_count)
+    double samples = (double)plan->tiles[0] * (double)plan->tiles[1] * (double)plan->beamline.axes[0].extent *
+                     (double)plan->beamline.axes[1].extent * (double)plan->plane_count;
+    return syrisc_plan_has_wave(plan) ? samples * (double)(plan->terms.count * plan->point_count)
                                       : samples / 2;
 }
 
 static bool work(struct execution *self, const struct syrisc_job *job, double step, struct syrisc_error *err)
 {
     self->step = step;
-    bool ok = syrisc_crew_work(self->run->crew, job, &self->warnings, err);
+    bool ok = syrisc_workers_work(self->run->workers, job, &self->warnings, err);
     self->done += step;
     return ok;
 }
@@ -147,34 +147,34 @@ static bool work(struct execution *self, const struct syrisc_job *job, double st
 /* Each frame of a sweep has its own scene and plan, so ranks take whole frames. */
 static bool sweep(struct execution *self, struct syrisc_job job, struct syrisc_error *err)
 {
-    const struct syrisc_shot *planned = job.shot;
-    struct syrisc_crew *crew = self->run->crew;
+    const struct syrisc_plan *planned = job.plan;
+    struct syrisc_workers *workers = self->run->workers;
     size_t frames = job.frame_count, first = job.rank, ranks = job.ranks;
     job.frame_count = job.ranks = 1;
     job.rank = 0;
     bool ok = true;
     for (job.first_frame = first; ok && job.first_frame < frames; job.first_frame += ranks) {
         struct syrisc_swept swept = {0};
-        ok = syrisc_swept_init(&swept, planned, &job.frames[job.first_frame], syrisc_crew_resources(crew),
-                               &self->warnings, err);
-        job.shot = swept.shot;
+        ok = syrisc_swept_init(&swept, planned, &job.frames[job.first_frame],
+                               syrisc_workers_resources(workers), &self->warnings, err);
+        job.plan = swept.plan;
         ok = ok && work(self, &job, frame_work(planned) * (double)ranks, err) &&
              syrisc_run_adopt_warnings(self->run, &self->warnings, err);
-        syrisc_crew_forget(crew);
+        syrisc_workers_forget(workers);
         syrisc_swept_clear(&swept);
     }
     return ok;
 }
 
-static bool take_shot(struct execution *self, const struct syrisc_planned_shot *planned,
+static bool take_plan(struct execution *self, const struct syrisc_dataset_plan *planned,
                       struct syrisc_error *err)
 {
     struct syrisc_run *run = self->run;
-    const struct syrisc_dataset *dataset = &run->plan.datasets[planned->dataset];
+    const struct syrisc_dataset *dataset = &run->datasets.items[planned->dataset];
     bool stored = self->store && planned->dataset >= self->first_stored;
     bool listened = run->on_frame.callback || run->on_device_tile.callback;
     const struct syrisc_job job = {
-        .shot = planned->shot,
+        .plan = planned->plan,
         .dataset = planned->dataset,
         .frames = dataset->frames,
         .frame_count = dataset->frame_count,
@@ -189,24 +189,24 @@ static bool take_shot(struct execution *self, const struct syrisc_planned_shot *
         .cancelled = &run->cancelled,
     };
     self->assembler = (struct syrisc_assembler){.dataset = dataset, .deliver = deliver_frame, .user = self};
-    bool ok = syrisc_shot_sweeps(job.shot)
+    bool ok = syrisc_plan_sweeps(job.plan)
                   ? sweep(self, job, err)
-                  : work(self, &job, frame_work(job.shot) * (double)job.frame_count, err);
+                  : work(self, &job, frame_work(job.plan) * (double)job.frame_count, err);
     syrisc_assembler_clear(&self->assembler);
     return ok;
 }
 
-static bool take_shots(struct execution *self, struct syrisc_error *err)
+static bool take_plans(struct execution *self, struct syrisc_error *err)
 {
     const struct syrisc_run *run = self->run;
-    const struct syrisc_planned_shot *first = run->plan.shots, *end = first + run->plan.shot_count;
+    const struct syrisc_dataset_plan *first = run->datasets.plans, *end = first + run->datasets.plan_count;
     while (self->store && first->dataset < self->first_stored && !run->on_frame.callback &&
            !run->on_device_tile.callback)
         first++;
-    for (const struct syrisc_planned_shot *planned = first; planned < end; planned++)
-        self->total += frame_work(planned->shot) * (double)run->plan.datasets[planned->dataset].frame_count;
-    for (const struct syrisc_planned_shot *planned = first; planned < end; planned++)
-        if (!take_shot(self, planned, err))
+    for (const struct syrisc_dataset_plan *planned = first; planned < end; planned++)
+        self->total += frame_work(planned->plan) * (double)run->datasets.items[planned->dataset].frame_count;
+    for (const struct syrisc_dataset_plan *planned = first; planned < end; planned++)
+        if (!take_plan(self, planned, err))
             return false;
     self->done = self->total;
     progress(self, 1);
@@ -216,14 +216,14 @@ static bool take_shots(struct execution *self, struct syrisc_error *err)
 static bool open_store(struct execution *self, struct syrisc_error *err)
 {
     struct syrisc_run *run = self->run;
-    const struct syrisc_plan *plan = &run->plan;
+    const struct syrisc_datasets *datasets = &run->datasets;
     if (run->on_frame.callback && run->team.size > 1)
         return syrisc_refuse(err, "a rank holds only some tiles, so it cannot hand out whole frames");
     if (!run->options.write)
         return true;
-    self->first_stored = !plan->datasets[0].file_count && !plan->datasets[0].overview;
-    struct syrisc_store_request request = {.datasets = plan->datasets + self->first_stored,
-                                           .dataset_count = plan->dataset_count - self->first_stored,
+    self->first_stored = !datasets->items[0].file_count && !datasets->items[0].overview;
+    struct syrisc_store_request request = {.datasets = datasets->items + self->first_stored,
+                                           .dataset_count = datasets->dataset_count - self->first_stored,
                                            .fingerprint = run->fingerprint,
                                            .can_resume =
                                                !syrisc_inputs_have_callback(&run->experiment->inputs),
@@ -247,7 +247,8 @@ static char *profile_path(const struct syrisc_run *self, struct syrisc_error *er
 static bool write_profile(struct syrisc_run *self, struct syrisc_error *err)
 {
     char *path = profile_path(self, err);
-    char *json = path ? syrisc_timeline_json(syrisc_crew_timeline(self->crew), self->started, err) : NULL;
+    char *json =
+        path ? syrisc_timeline_json(syrisc_workers_timeline(self->workers), self->started, err) : NULL;
     bool ok = json && syrisc_save_check(path, self->options.force, err) &&
               syrisc_save_text(path, json, err) && syrisc_texts_add(&self->written, err, "%s", path);
     free(json);
@@ -260,20 +261,21 @@ bool syrisc_run_execute(struct syrisc_run *run, struct syrisc_error *error)
     struct execution self = {.run = run, .calling = PTHREAD_MUTEX_INITIALIZER};
     syrisc_texts_clear(&run->written);
     run->resumed_tiles = 0;
-    syrisc_context_evict(run->context, run->crew);
+    syrisc_context_evict(run->context, run->workers);
     bool ok = syrisc_experiment_check_trust(run->experiment, error) &&
               (!run->options.profile || syrisc_save_check(run->options.profile, run->options.force, error)) &&
-              syrisc_crew_begin(run->crew, run->tracing, error);
+              syrisc_workers_begin(run->workers, run->tracing, error);
     run->started = syrisc_now();
-    ok = ok && open_store(&self, error) && take_shots(&self, error);
+    ok = ok && open_store(&self, error) && take_plans(&self, error);
     run->computing = syrisc_now() - run->started;
     ok = ok && (!is_cancelled(run) || cancelled(error)) &&
          (!self.store || syrisc_store_commit(self.store, &run->written, error));
     syrisc_store_destroy(self.store);
     run->seconds = syrisc_now() - run->started;
-    ok = ok && syrisc_crew_end(run->crew, error) && (!run->options.profile || write_profile(run, error)) &&
+    ok = ok && syrisc_workers_end(run->workers, error) &&
+         (!run->options.profile || write_profile(run, error)) &&
          syrisc_run_adopt_warnings(run, &self.warnings, error);
-    syrisc_crew_rest(run->crew);
+    syrisc_workers_rest(run->workers);
     syrisc_texts_clear(&self.warnings);
     atomic_store(&run->cancelled, false);
     return ok;

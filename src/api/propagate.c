@@ -2,7 +2,7 @@
 #include "compute/context.h"
 #include "keys/key.h"
 #include "propagation/general/fft.h"
-#include "propagation/general/hops.h"
+#include "propagation/general/steps.h"
 #include "propagation/transfer.h"
 
 struct request {
@@ -25,8 +25,8 @@ static const struct syrisc_key request_keys[] = {
 
 struct job {
     struct request request;
-    struct syrisc_crossing plane;
-    struct syrisc_course course;
+    struct syrisc_plane plane;
+    struct syrisc_beamline beamline;
     struct syrisc_window field;
     size_t bytes;
 };
@@ -47,19 +47,19 @@ static bool job_read(struct job *job, const void *field, enum syrisc_sample samp
     if (!syrisc_options_read(options, request_keys, &job->request, err))
         return false;
     job->plane.distance = request->distance;
-    job->course =
-        (struct syrisc_course){.axes = {{.pitch = request->pixel_size[0]}, {.pitch = request->pixel_size[1]}},
-                               .periodic = request->boundary,
-                               .method = request->propagator,
-                               .precision = sample == SYRISC_COMPLEX128 ? SYRISC_DOUBLE : SYRISC_SINGLE,
-                               .energy_count = 1,
-                               .energies = &request->energy,
-                               .plane_count = 1,
-                               .planes = &job->plane};
+    job->beamline = (struct syrisc_beamline){
+        .axes = {{.pitch = request->pixel_size[0]}, {.pitch = request->pixel_size[1]}},
+        .periodic = request->boundary,
+        .free_space = request->propagator,
+        .precision = sample == SYRISC_COMPLEX128 ? SYRISC_DOUBLE : SYRISC_SINGLE,
+        .energy_count = 1,
+        .energies = &request->energy,
+        .plane_count = 1,
+        .planes = &job->plane};
     for (int index = 0; index < 2; index++) {
         double margin =
-            ceil(syrisc_reach(&job->course, index, request->energy, request->distance)) + SYRISC_GUARD;
-        struct syrisc_axis *axis = &job->course.axes[index];
+            ceil(syrisc_reach(&job->beamline, index, request->energy, request->distance)) + SYRISC_GUARD;
+        struct syrisc_axis *axis = &job->beamline.axes[index];
         axis->keep_first = job->field.first[index] = request->boundary ? 0 : (long)fmin(margin, INT32_MAX);
         axis->keep_count = job->field.count[index];
         axis->extent = axis->keep_count + 2 * axis->keep_first;
@@ -70,12 +70,12 @@ static bool job_read(struct job *job, const void *field, enum syrisc_sample samp
 static bool job_check(const struct job *job, size_t other_bytes, const struct syrisc_device_info *info,
                       struct syrisc_error *err)
 {
-    if (job->course.precision == SYRISC_DOUBLE && !info->has_double)
+    if (job->beamline.precision == SYRISC_DOUBLE && !info->has_double)
         return syrisc_refuse(err, "%s has no double precision; pass complex64", info->name);
-    struct syrisc_grid_shape shape = syrisc_hops_shape(&job->course, info);
+    struct syrisc_grid_shape shape = syrisc_steps_shape(&job->beamline, info);
     if (syrisc_grid_check_room(&shape, other_bytes, info, err))
         return true;
-    return !job->course.periodic &&
+    return !job->beamline.periodic &&
            syrisc_error_prefix(
                err,
                "the wave spreads by %ld x %ld samples; use a shorter distance, larger pixels or "
@@ -86,13 +86,13 @@ static bool job_check(const struct job *job, size_t other_bytes, const struct sy
 static bool job_run(const struct job *job, struct syrisc_queue *queue, struct syrisc_buffer *field,
                     struct syrisc_error *err)
 {
-    struct syrisc_grid_shape shape = syrisc_hops_shape(&job->course, syrisc_queue_info(queue));
+    struct syrisc_grid_shape shape = syrisc_steps_shape(&job->beamline, syrisc_queue_info(queue));
     struct syrisc_grid *grid = syrisc_grid_create(queue, &shape, 1, err);
-    struct syrisc_hops *hops = grid ? syrisc_hops_create(grid, &job->course, 1, err) : NULL;
-    bool ok = hops && syrisc_grid_pad(grid, field, job->field, err) &&
-              syrisc_hops_carry(hops, 0, (struct syrisc_batch){0, 1}, err) &&
+    struct syrisc_steps *steps = grid ? syrisc_steps_create(grid, &job->beamline, 1, err) : NULL;
+    bool ok = steps && syrisc_grid_pad(grid, field, job->field, err) &&
+              syrisc_steps_carry(steps, 0, (struct syrisc_batch){0, 1}, err) &&
               syrisc_grid_crop(grid, 1, job->field, field, 0, err);
-    syrisc_hops_destroy(hops);
+    syrisc_steps_destroy(steps);
     syrisc_grid_destroy(grid);
     return ok;
 }

@@ -32,23 +32,23 @@ static const char *setting_name(const char *key, int value)
     return row->choices[value];
 }
 
-static const char *fft_name(const struct syrisc_shot *shot)
+static const char *fft_name(const struct syrisc_plan *plan)
 {
     return setting_name("fft",
-                        shot->propagator == &syrisc_fused_propagator ? SYRISC_FFT_FUSED : SYRISC_FFT_CLFFT);
+                        plan->propagator == &syrisc_fused_propagator ? SYRISC_FFT_FUSED : SYRISC_FFT_CLFFT);
 }
 
-void syrisc_report_grid(struct syrisc_string *text, const struct syrisc_shot *shot)
+void syrisc_report_grid(struct syrisc_string *text, const struct syrisc_plan *plan)
 {
     syrisc_report_heading(text, "sampling");
-    syrisc_string_printf(text, "%ld x %ld samples a pixel (%s)\n", shot->sampling.oversample[0],
-                         shot->sampling.oversample[1], shot->sampling.reason);
+    syrisc_string_printf(text, "%ld x %ld samples a pixel (%s)\n", plan->sampling.oversample[0],
+                         plan->sampling.oversample[1], plan->sampling.reason);
     syrisc_report_heading(text, "tiles");
     syrisc_string_printf(
         text, "%ld x %ld of %ld x %ld pixels, margins of %ld x %ld samples; %s, %s, %s precision\n",
-        shot->tiles[0], shot->tiles[1], shot->finish.tile[0], shot->finish.tile[1], shot->margin[0],
-        shot->margin[1], setting_name("propagator", (int)shot->course.method), fft_name(shot),
-        setting_name("precision", (int)shot->course.precision));
+        plan->tiles[0], plan->tiles[1], plan->finish.tile[0], plan->finish.tile[1], plan->margin[0],
+        plan->margin[1], setting_name("propagator", (int)plan->beamline.free_space), fft_name(plan),
+        setting_name("precision", (int)plan->beamline.precision));
 }
 
 static json_t *whole_pair(const long pair[2])
@@ -56,19 +56,20 @@ static json_t *whole_pair(const long pair[2])
     return syrisc_json_pair((double)pair[0], (double)pair[1]);
 }
 
-json_t *syrisc_report_grid_json(const struct syrisc_run *run, const struct syrisc_shot *shot)
+json_t *syrisc_report_grid_json(const struct syrisc_run *run, const struct syrisc_plan *plan)
 {
-    const struct syrisc_device_info *info = &syrisc_crew_resources(run->crew).devices[0].info;
-    const struct syrisc_course *course = &shot->course;
-    const long lengths[] = {shot->propagator->length(course, 0, info),
-                            shot->propagator->length(course, 1, info)};
-    return SYRISC_JSON_OBJECT({"oversample", whole_pair(shot->sampling.oversample)},
-                              {"oversample_reason", syrisc_json_text(shot->sampling.reason)},
-                              {"margin", whole_pair(shot->margin)}, {"tile", whole_pair(shot->finish.tile)},
-                              {"tiles", whole_pair(shot->tiles)}, {"fft_length", whole_pair(lengths)},
-                              {"propagator", json_string(setting_name("propagator", (int)course->method))},
-                              {"fft", json_string(fft_name(shot))},
-                              {"precision", json_string(setting_name("precision", (int)course->precision))});
+    const struct syrisc_device_info *info = &syrisc_workers_resources(run->workers).devices[0].info;
+    const struct syrisc_beamline *beamline = &plan->beamline;
+    const long lengths[] = {plan->propagator->length(beamline, 0, info),
+                            plan->propagator->length(beamline, 1, info)};
+    return SYRISC_JSON_OBJECT(
+        {"oversample", whole_pair(plan->sampling.oversample)},
+        {"oversample_reason", syrisc_json_text(plan->sampling.reason)}, {"margin", whole_pair(plan->margin)},
+        {"tile", whole_pair(plan->finish.tile)}, {"tiles", whole_pair(plan->tiles)},
+        {"fft_length", whole_pair(lengths)},
+        {"propagator", json_string(setting_name("propagator", (int)beamline->free_space))},
+        {"fft", json_string(fft_name(plan))},
+        {"precision", json_string(setting_name("precision", (int)beamline->precision))});
 }
 
 bool syrisc_report_check_format(enum syrisc_format format, enum syrisc_format other, struct syrisc_error *err)

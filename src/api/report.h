@@ -13,6 +13,6 @@ static inline void syrisc_report_heading(struct syrisc_string *text, const char 
 bool syrisc_report_check_format(enum syrisc_format format, enum syrisc_format other,
                                 struct syrisc_error *err);
 void syrisc_report_materials(struct syrisc_string *text, const struct syrisc_run *run);
-void syrisc_report_grid(struct syrisc_string *text, const struct syrisc_shot *shot);
+void syrisc_report_grid(struct syrisc_string *text, const struct syrisc_plan *plan);
 json_t *syrisc_report_materials_json(const struct syrisc_run *run);
-json_t *syrisc_report_grid_json(const struct syrisc_run *run, const struct syrisc_shot *shot);
+json_t *syrisc_report_grid_json(const struct syrisc_run *run, const struct syrisc_plan *plan);

@@ -45,7 +45,7 @@ static const char *read_index(const char *text, size_t *index)
     return end;
 }
 
-static bool read_frames(const char *text, struct syrisc_plan_request *request, struct syrisc_error *err)
+static bool read_frames(const char *text, struct syrisc_datasets_request *request, struct syrisc_error *err)
 {
     request->end_frame = SIZE_MAX;
     if (!text)
@@ -60,13 +60,13 @@ static bool read_frames(const char *text, struct syrisc_plan_request *request, s
                          text);
 }
 
-static bool warn_of_saturation(const struct syrisc_plan *plan, struct syrisc_texts *warnings,
+static bool warn_of_saturation(const struct syrisc_datasets *datasets, struct syrisc_texts *warnings,
                                struct syrisc_error *err)
 {
     double most = 0;
-    for (size_t i = 0; i < plan->shot_count && plan->shots[i].dataset == 0; i++) {
-        double signal = plan->shots[i].shot->terms.signal;
-        most = fmax(most, syrisc_detector_reading(&plan->experiment->detector, signal).saturation);
+    for (size_t i = 0; i < datasets->plan_count && datasets->plans[i].dataset == 0; i++) {
+        double signal = datasets->plans[i].plan->terms.signal;
+        most = fmax(most, syrisc_detector_reading(&datasets->experiment->detector, signal).saturation);
     }
     return most <= 1 ||
            syrisc_texts_add(
@@ -88,15 +88,17 @@ static bool check_profile(const struct syrisc_run *self, struct syrisc_error *er
 
 static bool take_fingerprint(struct syrisc_run *self, struct syrisc_error *err)
 {
-    const struct syrisc_plan *plan = &self->plan;
-    bool has_files = plan->dataset_count > 1 || plan->datasets[0].file_count || plan->datasets[0].overview;
-    return !self->options.write || !has_files || syrisc_plan_fingerprint(plan, &self->fingerprint, err);
+    const struct syrisc_datasets *datasets = &self->datasets;
+    bool has_files =
+        datasets->dataset_count > 1 || datasets->items[0].file_count || datasets->items[0].overview;
+    return !self->options.write || !has_files ||
+           syrisc_datasets_fingerprint(datasets, &self->fingerprint, err);
 }
 
 static bool prepare(struct syrisc_run *self, const struct syrisc_scene *scene, const char *const *options,
                     struct syrisc_texts *warnings, struct syrisc_error *err)
 {
-    struct syrisc_plan_request request = {0};
+    struct syrisc_datasets_request request = {0};
     if (!syrisc_options_read(options, option_keys, &self->options, err) ||
         !read_frames(self->options.frames, &request, err))
         return false;
@@ -108,10 +110,10 @@ static bool prepare(struct syrisc_run *self, const struct syrisc_scene *scene, c
     return (self->experiment = syrisc_experiment_create(scene->document, &lent, warnings, err)) &&
            syrisc_outputs_replace(&self->experiment->outputs, &self->options.output, err) &&
            syrisc_inputs_protect(&self->experiment->inputs, scene->document->file, err) &&
-           check_profile(self, err) && (self->crew = syrisc_crew_create(self->context, err)) &&
-           syrisc_plan_init(&self->plan, self->experiment, &request, syrisc_crew_resources(self->crew),
-                            warnings, err) &&
-           take_fingerprint(self, err) && warn_of_saturation(&self->plan, warnings, err) &&
+           check_profile(self, err) && (self->workers = syrisc_workers_create(self->context, err)) &&
+           syrisc_datasets_init(&self->datasets, self->experiment, &request,
+                                syrisc_workers_resources(self->workers), warnings, err) &&
+           take_fingerprint(self, err) && warn_of_saturation(&self->datasets, warnings, err) &&
            syrisc_run_adopt_warnings(self, warnings, err);
 }
 
@@ -136,8 +138,8 @@ void syrisc_run_destroy(struct syrisc_run *run)
 {
     if (!run)
         return;
-    syrisc_crew_destroy(run->crew);
-    syrisc_plan_clear(&run->plan);
+    syrisc_workers_destroy(run->workers);
+    syrisc_datasets_clear(&run->datasets);
     syrisc_experiment_destroy(run->experiment);
     syrisc_keys_release(option_keys, &run->options);
     syrisc_texts_clear(&run->warnings);
@@ -162,17 +164,17 @@ void syrisc_run_on_progress(struct syrisc_run *run, syrisc_progress_callback *ca
 }
 
 /* Ranks with unlike devices plan unlike tiles. All take the smallest, so that they number the same tiles. */
-static bool agree_on_tile(struct syrisc_run *self, struct syrisc_shot *shot, struct syrisc_error *err)
+static bool agree_on_tile(struct syrisc_run *self, struct syrisc_plan *plan, struct syrisc_error *err)
 {
     long tile[2];
     for (int axis = 0; axis < 2; axis++) {
-        uint64_t size = (uint64_t)shot->finish.tile[axis];
+        uint64_t size = (uint64_t)plan->finish.tile[axis];
         if (!self->team.minimum(self->team.user, &size))
             return syrisc_fail(err, "the ranks lost touch with each other");
         tile[axis] = (long)size;
     }
-    return (tile[0] == shot->finish.tile[0] && tile[1] == shot->finish.tile[1]) ||
-           syrisc_shot_tile(shot, tile, syrisc_crew_resources(self->crew), err);
+    return (tile[0] == plan->finish.tile[0] && tile[1] == plan->finish.tile[1]) ||
+           syrisc_plan_tile(plan, tile, syrisc_workers_resources(self->workers), err);
 }
 
 bool syrisc_run_join(struct syrisc_run *run, int rank, int size, syrisc_minimum_callback *minimum, void *user,
@@ -181,9 +183,9 @@ bool syrisc_run_join(struct syrisc_run *run, int rank, int size, syrisc_minimum_
     if (rank < 0 || rank >= size || (size > 1 && !minimum))
         return syrisc_refuse(error, "rank %d of %d cannot join a run", rank, size);
     run->team = (struct syrisc_team){rank, size, minimum, user};
-    syrisc_crew_forget(run->crew);
-    for (size_t i = 0; size > 1 && i < run->plan.shot_count; i++)
-        if (!agree_on_tile(run, run->plan.shots[i].shot, error))
+    syrisc_workers_forget(run->workers);
+    for (size_t i = 0; size > 1 && i < run->datasets.plan_count; i++)
+        if (!agree_on_tile(run, run->datasets.plans[i].plan, error))
             return false;
     return true;
 }

@@ -1,7 +1,7 @@
 /* The inside of the public run. */
 #pragma once
-#include "engine/crew.h"
-#include "plan/plan.h"
+#include "engine/workers.h"
+#include "plan/datasets.h"
 
 struct syrisc_run_options {
     struct syrisc_texts output;
@@ -18,9 +18,9 @@ struct syrisc_run {
     struct syrisc_context *context;
     struct syrisc_run_options options;
     struct syrisc_experiment *experiment;
-    struct syrisc_plan plan;
+    struct syrisc_datasets datasets;
     uint64_t fingerprint; /* taken when the inputs had just been read */
-    struct syrisc_crew *crew;
+    struct syrisc_workers *workers;
     struct syrisc_texts warnings;
     struct syrisc_team team;
 

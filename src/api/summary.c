@@ -21,7 +21,7 @@ struct busy_time {
 static bool busy_time_of(const struct syrisc_run *run, size_t device, struct busy_time *busy,
                          struct syrisc_error *err)
 {
-    const struct syrisc_timeline *timeline = syrisc_crew_timeline(run->crew);
+    const struct syrisc_timeline *timeline = syrisc_workers_timeline(run->workers);
     if (!syrisc_timeline_busy(timeline, device, false, &busy->kernels, err) ||
         !syrisc_timeline_busy(timeline, device, true, &busy->writing, err))
         return false;
@@ -31,32 +31,32 @@ static bool busy_time_of(const struct syrisc_run *run, size_t device, struct bus
 }
 
 /* Each detector distance has its own sampling and margins. */
-static void farthest_grid(struct syrisc_string *text, const struct syrisc_plan *plan)
+static void farthest_grid(struct syrisc_string *text, const struct syrisc_datasets *datasets)
 {
-    const struct syrisc_shot *shot = plan->shots[0].shot;
-    size_t count = plan->datasets[0].distance_count;
-    for (size_t i = 1; i < plan->shot_count && plan->shots[i].dataset == 0; i++)
-        if (plan->shots[i].shot->distance > shot->distance)
-            shot = plan->shots[i].shot;
+    const struct syrisc_plan *plan = datasets->plans[0].plan;
+    size_t count = datasets->items[0].distance_count;
+    for (size_t i = 1; i < datasets->plan_count && datasets->plans[i].dataset == 0; i++)
+        if (datasets->plans[i].plan->distance > plan->distance)
+            plan = datasets->plans[i].plan;
     if (count > 1) {
         syrisc_report_heading(text, "detector");
         syrisc_string_printf(text, "at %zu distances; at the farthest, %s:\n", count,
-                             syrisc_show_length(shot->distance).text);
+                             syrisc_show_length(plan->distance).text);
     }
-    syrisc_report_grid(text, shot);
+    syrisc_report_grid(text, plan);
 }
 
 static bool as_text(struct syrisc_string *text, const struct syrisc_run *run,
                     const struct syrisc_stage *stages, size_t stage_count, struct syrisc_error *err)
 {
     syrisc_report_materials(text, run);
-    farthest_grid(text, &run->plan);
+    farthest_grid(text, &run->datasets);
     for (size_t i = 0; i < run->context->device_count; i++) {
         struct syrisc_device *device = run->context->devices[i].device;
         struct busy_time busy;
         if (!busy_time_of(run, i, &busy, err))
             return false;
-        size_t items = syrisc_crew_items(run->crew, i);
+        size_t items = syrisc_workers_items(run->workers, i);
         syrisc_report_heading(text, "device");
         syrisc_string_printf(text, "%s: %zu work item%s, %s at most in %zu buffers",
                              syrisc_device_info(device)->name, items, items == 1 ? "" : "s",
@@ -105,7 +105,7 @@ static char *as_json(const struct syrisc_run *run, const struct syrisc_stage *st
         }
         json_t *entry =
             SYRISC_JSON_OBJECT({"name", syrisc_json_text(syrisc_device_info(device)->name)},
-                               {"items", syrisc_json_number((double)syrisc_crew_items(run->crew, i))},
+                               {"items", syrisc_json_number((double)syrisc_workers_items(run->workers, i))},
                                {"kernels_busy", syrisc_json_number(busy.kernels)},
                                {"writing_busy", syrisc_json_number(busy.writing)});
         for (size_t j = 0; j < SYRISC_COUNT_OF(counts); j++)
@@ -123,7 +123,7 @@ static char *as_json(const struct syrisc_run *run, const struct syrisc_stage *st
                                       {"materials", syrisc_report_materials_json(run)}, {"devices", devices},
                                       {"stages", times}, {"files", syrisc_json_texts(&run->written)},
                                       {"warnings", syrisc_json_texts(&run->warnings)});
-    syrisc_json_add(&json, syrisc_report_grid_json(run, run->plan.shots[0].shot));
+    syrisc_json_add(&json, syrisc_report_grid_json(run, run->datasets.plans[0].plan));
     return syrisc_json_finish(json, err);
 }
 
@@ -133,7 +133,8 @@ char *syrisc_run_summarize(const struct syrisc_run *run, enum syrisc_format form
     if (!syrisc_report_check_format(format, SYRISC_AS_JSON, error))
         return NULL;
     size_t count;
-    struct syrisc_stage *stages = syrisc_timeline_stages(syrisc_crew_timeline(run->crew), &count, error);
+    struct syrisc_stage *stages =
+        syrisc_timeline_stages(syrisc_workers_timeline(run->workers), &count, error);
     struct syrisc_string text = {0};
     char *summary = NULL;
     if (stages && format == SYRISC_AS_JSON)

@@ -34,7 +34,7 @@ static bool overlap(struct syrisc_run *run, double *parallelism, struct syrisc_e
     *parallelism = 0;
     for (size_t device = 0; device < run->context->device_count; device++) {
         double busy;
-        if (!syrisc_timeline_busy(syrisc_crew_timeline(run->crew), device, false, &busy, err))
+        if (!syrisc_timeline_busy(syrisc_workers_timeline(run->workers), device, false, &busy, err))
             return false;
         *parallelism += busy / run->seconds;
     }
@@ -70,8 +70,8 @@ static bool measure(struct ladder *self, const struct syrisc_scene *scene, size_
         syrisc_results_text(results, "device",
                             syrisc_device_info(context->devices[devices - 1].device)->name);
         syrisc_results_number(results, "devices", (double)devices);
-        syrisc_results_number(results, "frames", (double)run->plan.datasets[0].frame_count);
-        syrisc_results_number(results, "energies", (double)run->plan.shots[0].shot->terms.count);
+        syrisc_results_number(results, "frames", (double)run->datasets.items[0].frame_count);
+        syrisc_results_number(results, "energies", (double)run->datasets.plans[0].plan->terms.count);
         syrisc_results_number(results, "wall_s", timing.median);
         syrisc_results_number(results, "speed_up", self->alone / timing.median);
         syrisc_results_number(results, "efficiency", self->alone / timing.median / (double)devices);

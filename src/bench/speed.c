@@ -26,14 +26,14 @@ static bool split_words(const char *text, struct syrisc_texts *words, struct syr
     return words->count || syrisc_texts_add(words, err, "%s", "");
 }
 
-static const char *precision_of(const struct syrisc_shot *shot)
+static const char *precision_of(const struct syrisc_plan *plan)
 {
-    return shot->course.precision == SYRISC_DOUBLE ? "double" : "single";
+    return plan->beamline.precision == SYRISC_DOUBLE ? "double" : "single";
 }
 
-static const char *fft_of(const struct syrisc_shot *shot)
+static const char *fft_of(const struct syrisc_plan *plan)
 {
-    return shot->propagator == &syrisc_fused_propagator ? "fused" : "clfft";
+    return plan->propagator == &syrisc_fused_propagator ? "fused" : "clfft";
 }
 
 /* Compares with clFFT in double precision. That path itself is compared with the best in single precision. */
@@ -63,17 +63,18 @@ static bool check_image(struct trial *self, const char *precision, const char *f
 /* Over the time of the matrix products alone; NAN for other propagators. */
 static bool zoom_rate(struct syrisc_run *run, double terms, double *gigaflops, struct syrisc_error *err)
 {
-    const struct syrisc_shot *shot = run->plan.shots[0].shot;
-    if (!syrisc_shot_is_zoom(shot))
+    const struct syrisc_plan *plan = run->datasets.plans[0].plan;
+    if (!syrisc_plan_is_zoom(plan))
         return true;
     size_t count;
     run->tracing = true;
-    struct syrisc_stage *stages = syrisc_run_execute(run, err)
-                                      ? syrisc_timeline_stages(syrisc_crew_timeline(run->crew), &count, err)
-                                      : NULL;
+    struct syrisc_stage *stages =
+        syrisc_run_execute(run, err)
+            ? syrisc_timeline_stages(syrisc_workers_timeline(run->workers), &count, err)
+            : NULL;
     for (size_t i = 0; stages && i < count; i++)
         if (!strcmp(stages[i].name, "zoom"))
-            *gigaflops = 1e-9 * terms * syrisc_zoom_operations(&shot->course) / stages[i].seconds;
+            *gigaflops = 1e-9 * terms * syrisc_zoom_operations(&plan->beamline) / stages[i].seconds;
     free(stages);
     return stages != NULL;
 }
@@ -84,10 +85,10 @@ static bool measure(struct trial *self, struct syrisc_error *err)
     struct syrisc_run *run = syrisc_bench_run(self->context, self->scene, err);
     if (!run)
         return false;
-    const struct syrisc_shot *shot = run->plan.shots[0].shot;
-    const struct syrisc_dataset *dataset = &run->plan.datasets[0];
-    const char *precision = precision_of(shot), *fft = fft_of(shot);
-    double pixels = (double)dataset->width * (double)dataset->height, energies = (double)shot->terms.count;
+    const struct syrisc_plan *plan = run->datasets.plans[0].plan;
+    const struct syrisc_dataset *dataset = &run->datasets.items[0];
+    const char *precision = precision_of(plan), *fft = fft_of(plan);
+    double pixels = (double)dataset->width * (double)dataset->height, energies = (double)plan->terms.count;
     double terms = energies * (double)(dataset->frame_count * dataset->distance_count), gigaflops = NAN,
            distance = NAN;
     char size[48];

@@ -10,9 +10,9 @@ static const double half_sigmas = 5.2;
 /* Beyond this many products for each input, two bands are cheaper than one. */
 static const double most_direct_work = 48;
 
-static long coarse_count(const struct syrisc_smoothing *smoothing)
+static long coarse_count(const struct syrisc_binning *binning)
 {
-    return (long)ceil((double)smoothing->inputs * coarse_samples_per_sigma / smoothing->sigma);
+    return (long)ceil((double)binning->inputs * coarse_samples_per_sigma / binning->sigma);
 }
 
 static long direct_reach(double sigma)
@@ -20,28 +20,28 @@ static long direct_reach(double sigma)
     return (long)ceil(SYRISC_BLUR_SIGMAS * sigma);
 }
 
-static struct syrisc_band half_band(const struct syrisc_smoothing *smoothing, enum syrisc_band_role role,
+static struct syrisc_band half_band(const struct syrisc_binning *binning, enum syrisc_band_role role,
                                     long outputs, double span)
 {
     long taps = (long)ceil(span) + 1;
-    return (struct syrisc_band){*smoothing, role, outputs, taps, (long)syrisc_round_up(taps, 4)};
+    return (struct syrisc_band){*binning, role, outputs, taps, (long)syrisc_round_up(taps, 4)};
 }
 
-size_t syrisc_band_plan(const struct syrisc_smoothing *smoothing, struct syrisc_band bands[2])
+size_t syrisc_band_plan(const struct syrisc_binning *binning, struct syrisc_band bands[2])
 {
-    long taps = 2 * direct_reach(smoothing->sigma) + smoothing->box;
-    if (taps == 1 && smoothing->inputs == smoothing->outputs)
+    long taps = 2 * direct_reach(binning->sigma) + binning->box;
+    if (taps == 1 && binning->inputs == binning->outputs)
         return 0;
-    if (smoothing->sigma == 0 || (double)taps <= most_direct_work * (double)smoothing->stride) {
-        bands[0] = (struct syrisc_band){*smoothing, SYRISC_BAND_DIRECT, smoothing->outputs, taps, 0};
+    if (binning->sigma == 0 || (double)taps <= most_direct_work * (double)binning->stride) {
+        bands[0] = (struct syrisc_band){*binning, SYRISC_BAND_DIRECT, binning->outputs, taps, 0};
         return 1;
     }
-    long coarse = coarse_count(smoothing);
-    double span = 2 * half_sigmas * smoothing->sigma * M_SQRT1_2;
-    double spacing = (double)smoothing->inputs / (double)coarse;
-    bands[0] = half_band(smoothing, SYRISC_BAND_COARSEN, coarse, span);
-    bands[1] = half_band(smoothing, SYRISC_BAND_REFINE, smoothing->outputs,
-                         (span + (double)smoothing->box - 1) / spacing);
+    long coarse = coarse_count(binning);
+    double span = 2 * half_sigmas * binning->sigma * M_SQRT1_2;
+    double spacing = (double)binning->inputs / (double)coarse;
+    bands[0] = half_band(binning, SYRISC_BAND_COARSEN, coarse, span);
+    bands[1] =
+        half_band(binning, SYRISC_BAND_REFINE, binning->outputs, (span + (double)binning->box - 1) / spacing);
     return 2;
 }
 
@@ -81,35 +81,35 @@ static void normalise(double *weights, long count)
 
 static void fill_direct(const struct syrisc_band *self, int32_t *starts, double *weights)
 {
-    const struct syrisc_smoothing *smoothing = &self->smoothing;
-    long reach = direct_reach(smoothing->sigma);
-    double width = reach ? fitted_width(smoothing->sigma) : 1;
+    const struct syrisc_binning *binning = &self->binning;
+    long reach = direct_reach(binning->sigma);
+    double width = reach ? fitted_width(binning->sigma) : 1;
     for (long t = -reach; t <= reach; t++) {
         double weight = bell((double)t, width);
-        for (long j = 0; j < smoothing->box; j++)
+        for (long j = 0; j < binning->box; j++)
             weights[reach + t + j] += weight;
     }
     normalise(weights, self->taps);
     for (long i = 0; i < self->outputs; i++)
-        starts[i] = (int32_t)(smoothing->first + i * smoothing->stride - reach);
+        starts[i] = (int32_t)(binning->first + i * binning->stride - reach);
 }
 
 /* Coarse sample c lies at input (c + 1/2) spacing - 1/2, so that both grids have the same period. */
 static void fill_half(const struct syrisc_band *self, long output, int32_t *start, double *weights)
 {
-    const struct syrisc_smoothing *smoothing = &self->smoothing;
-    double spacing = (double)smoothing->inputs / (double)coarse_count(smoothing);
-    double width = smoothing->sigma * M_SQRT1_2;
+    const struct syrisc_binning *binning = &self->binning;
+    double spacing = (double)binning->inputs / (double)coarse_count(binning);
+    double width = binning->sigma * M_SQRT1_2;
     if (self->role == SYRISC_BAND_COARSEN) {
         double centre = ((double)output + 0.5) * spacing - 0.5;
         *start = (int32_t)ceil(centre - half_sigmas * width);
         for (long t = 0; t < self->taps; t++)
             weights[t] = bell((double)(*start + t) - centre, width);
     } else {
-        double first = (double)(smoothing->first + output * smoothing->stride) + 0.5;
+        double first = (double)(binning->first + output * binning->stride) + 0.5;
         *start = (int32_t)lround((first - half_sigmas * width) / spacing - 0.5);
         for (long t = 0; t < self->taps; t++)
-            for (long j = 0; j < smoothing->box; j++)
+            for (long j = 0; j < binning->box; j++)
                 weights[t] += bell(((double)(*start + t) + 0.5) * spacing - first - (double)j, width);
     }
     normalise(weights, self->taps);

@@ -6,7 +6,7 @@
 /* The data as the steps so far have left it. */
 struct planner {
     struct syrisc_chain *chain;
-    const struct syrisc_finish *finish;
+    const struct syrisc_readout_setup *finish;
     long size[2], first[2], samples[2];
     size_t channels;
 };
@@ -44,7 +44,7 @@ static void add_band(struct planner *self, int axis, const struct syrisc_band *b
 }
 
 /* Columns shrink first and grow last, since devices read them faster than rows. */
-static void add_bands(struct planner *self, const struct syrisc_smoothing axes[2])
+static void add_bands(struct planner *self, const struct syrisc_binning axes[2])
 {
     struct syrisc_band rows[2], columns[2];
     size_t row_count = syrisc_band_plan(&axes[0], rows), column_count = syrisc_band_plan(&axes[1], columns);
@@ -59,16 +59,16 @@ static void add_bands(struct planner *self, const struct syrisc_smoothing axes[2
 /* `sigma` is in pixels. */
 static void smooth(struct planner *self, const double sigma[2], enum outcome outcome)
 {
-    struct syrisc_smoothing axes[2];
+    struct syrisc_binning axes[2];
     for (int axis = 0; axis < 2; axis++) {
         long samples = self->samples[axis], stride = outcome >= BIN_ALL ? samples : 1;
-        axes[axis] = (struct syrisc_smoothing){.inputs = self->size[axis],
-                                               .outputs = outcome == BIN_TILE ? self->finish->tile[axis]
-                                                                              : self->size[axis] / stride,
-                                               .first = outcome == BIN_TILE ? self->first[axis] : 0,
-                                               .stride = stride,
-                                               .box = outcome == KEEP_SAMPLES ? 1 : samples,
-                                               .sigma = sigma[axis] * (double)samples};
+        axes[axis] = (struct syrisc_binning){.inputs = self->size[axis],
+                                             .outputs = outcome == BIN_TILE ? self->finish->tile[axis]
+                                                                            : self->size[axis] / stride,
+                                             .first = outcome == BIN_TILE ? self->first[axis] : 0,
+                                             .stride = stride,
+                                             .box = outcome == KEEP_SAMPLES ? 1 : samples,
+                                             .sigma = sigma[axis] * (double)samples};
     }
     bool shrinks = axes[0].outputs != self->size[0] || axes[1].outputs != self->size[1];
     if (shrinks && sigma[0] == 0 && sigma[1] == 0) {
@@ -86,7 +86,7 @@ static void smooth(struct planner *self, const double sigma[2], enum outcome out
 
 static void add_blurs(struct planner *self, const struct syrisc_blur *blur)
 {
-    const struct syrisc_finish *finish = self->finish;
+    const struct syrisc_readout_setup *finish = self->finish;
     double sigma[2];
     for (int axis = 0; axis < 2; axis++)
         sigma[axis] = syrisc_blur_sigma(finish->source_blur[axis], finish->detector->pitch[axis]);
@@ -109,7 +109,7 @@ static void add_blurs(struct planner *self, const struct syrisc_blur *blur)
     }
 }
 
-void syrisc_chain_plan(struct syrisc_chain *self, const struct syrisc_finish *finish)
+void syrisc_chain_plan(struct syrisc_chain *self, const struct syrisc_readout_setup *finish)
 {
     const struct syrisc_detector *detector = finish->detector;
     const struct syrisc_flaws *flaws = &detector->details->flaws;

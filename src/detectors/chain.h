@@ -1,7 +1,7 @@
 /* The steps that lead from a tile's sums to its pixels. Planning them needs no device. */
 #pragma once
 #include "detectors/band.h"
-#include "detectors/finisher.h"
+#include "detectors/readout.h"
 
 enum syrisc_step_kind {
     SYRISC_STEP_BIN,
@@ -29,4 +29,4 @@ struct syrisc_chain {
     size_t scratch; /* reals; steps write to the scratch and the sums in turn, and the last to the pixels */
 };
 
-void syrisc_chain_plan(struct syrisc_chain *self, const struct syrisc_finish *finish);
+void syrisc_chain_plan(struct syrisc_chain *self, const struct syrisc_readout_setup *finish);

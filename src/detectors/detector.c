@@ -67,7 +67,7 @@ static bool check_geometry(const struct syrisc_detector *self, struct syrisc_err
 static void choose_output(struct syrisc_detector *self)
 {
     struct syrisc_detector_details *details = self->details;
-    long bits = details->readout.bits;
+    long bits = details->electronics.bits;
     self->is_relative = self->type->is_relative;
     if (details->noise < 0)
         details->noise = !self->is_relative;
@@ -91,8 +91,8 @@ bool syrisc_detector_read(struct syrisc_detector *self, const struct syrisc_sect
         return false;
     self->pitch[0] = self->pixel_size[0];
     self->pitch[1] = self->pixel_size[1];
-    details->readout =
-        (struct syrisc_readout){.well = INFINITY, .gain = 1, .is_counted = true, .unit = "counts"};
+    details->electronics =
+        (struct syrisc_electronics){.well = INFINITY, .gain = 1, .is_counted = true, .unit = "counts"};
     if ((self->type->load && !self->type->load(details->state, self, loader, err)) ||
         !check_geometry(self, err))
         return false;
@@ -132,10 +132,11 @@ struct syrisc_reading syrisc_detector_reading(const struct syrisc_detector *self
 {
     if (self->is_relative)
         return (struct syrisc_reading){self->needs_flux ? "photons" : "relative intensity", signal, NAN};
-    const struct syrisc_readout *readout = &self->details->readout;
-    double value = (signal + readout->dark) * readout->gain + readout->offset;
-    double most = fmin(syrisc_readout_top(readout), readout->well * readout->gain + readout->offset);
-    return (struct syrisc_reading){readout->unit, fmin(value, most), isinf(most) ? NAN : value / most};
+    const struct syrisc_electronics *electronics = &self->details->electronics;
+    double value = (signal + electronics->dark) * electronics->gain + electronics->offset;
+    double most = fmin(syrisc_electronics_top(electronics),
+                       electronics->well * electronics->gain + electronics->offset);
+    return (struct syrisc_reading){electronics->unit, fmin(value, most), isinf(most) ? NAN : value / most};
 }
 
 void syrisc_detector_halo(const struct syrisc_detector *self, const double source_blur[2], long halo[2])

@@ -4,7 +4,7 @@
 #include "detectors/flaws.h"
 
 /* How a pixel's signal becomes its value. The first three are in the signal's unit. */
-struct syrisc_readout {
+struct syrisc_electronics {
     double dark, well, read_noise;
     double gain, offset;
     long bits;       /* 0 for values that are not digitised */
@@ -16,7 +16,7 @@ struct syrisc_detector_details {
     int type, noise;
     struct syrisc_blur blur;
     struct syrisc_flaws flaws;
-    struct syrisc_readout readout;
+    struct syrisc_electronics electronics;
     void *state; /* what the type's keys fill */
 };
 
@@ -41,7 +41,7 @@ extern const struct syrisc_detector_type syrisc_ideal_detector, syrisc_counting_
     syrisc_integrating_detector, syrisc_indirect_detector;
 
 /* The greatest value that can be recorded; infinite without a converter. */
-static inline double syrisc_readout_top(const struct syrisc_readout *self)
+static inline double syrisc_electronics_top(const struct syrisc_electronics *self)
 {
     return self->bits ? ldexp(1, (int)self->bits) - 1 : INFINITY;
 }

@@ -1,4 +1,4 @@
-/* Joins the tiles of one shot into whole frames, and hands those on in order. One thread at a time. */
+/* Joins the tiles of one plan into whole frames, and hands those on in order. One thread at a time. */
 #pragma once
 #include "output/store.h"
 

@@ -2,14 +2,14 @@
  * intensities at the detector. Profiles go to the propagator; flux maps, the fall-off of oblique rays and the
  * share of a source point or an instant are applied to sums that were recorded apart. */
 #pragma once
-#include "engine/item.h"
-#include "plan/shot.h"
+#include "engine/task.h"
+#include "plan/plan.h"
 
 struct syrisc_beam {
     struct syrisc_buffer *profiles[2]; /* as a recording wants them */
 
     struct syrisc_queue *queue;
-    const struct syrisc_shot *shot;
+    const struct syrisc_plan *plan;
     struct syrisc_buffer *weights, *bare_weights, *scratch, **maps;
     bool scratch_is_clear;
     double *table;
@@ -20,12 +20,12 @@ struct syrisc_beam {
 };
 
 /* Clear it after a failure too. */
-bool syrisc_beam_init(struct syrisc_beam *self, struct syrisc_queue *queue, const struct syrisc_shot *shot,
+bool syrisc_beam_init(struct syrisc_beam *self, struct syrisc_queue *queue, const struct syrisc_plan *plan,
                       struct syrisc_error *err);
 void syrisc_beam_clear(struct syrisc_beam *self);
 
 /* `share` is the part of the exposure and the source that the terms to come stand for. */
-bool syrisc_beam_aim(struct syrisc_beam *self, const struct syrisc_item *item, double time, double share,
+bool syrisc_beam_aim(struct syrisc_beam *self, const struct syrisc_task *item, double time, double share,
                      struct syrisc_error *err);
 /* Where to record the terms of one bin. End with syrisc_beam_settle, given one of those terms. */
 bool syrisc_beam_recording(struct syrisc_beam *self, struct syrisc_buffer *sums, size_t term,
@@ -38,5 +38,5 @@ bool syrisc_beam_record_empty(struct syrisc_beam *self, struct syrisc_batch term
                               const struct syrisc_recording *recording, struct syrisc_error *err);
 /* Makes whole sums relative to the empty beam, where the detector wants that and the weights could not do it.
  */
-bool syrisc_beam_normalize(struct syrisc_beam *self, const struct syrisc_item *item,
+bool syrisc_beam_normalize(struct syrisc_beam *self, const struct syrisc_task *item,
                            struct syrisc_buffer *sums, struct syrisc_error *err);

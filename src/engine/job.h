@@ -1,7 +1,7 @@
-/* A shot, the frames to take with it, and where their tiles go. */
+/* A plan, the frames to take with it, and where their tiles go. */
 #pragma once
 #include "output/store.h"
-#include "plan/shot.h"
+#include "plan/plan.h"
 
 #include <stdatomic.h>
 
@@ -16,7 +16,7 @@ struct syrisc_sink {
 };
 
 struct syrisc_job {
-    const struct syrisc_shot *shot;
+    const struct syrisc_plan *plan;
     size_t dataset;
     const struct syrisc_frame *frames; /* the dataset's */
     size_t first_frame, frame_count;

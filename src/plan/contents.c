@@ -1,4 +1,4 @@
-/* Decides which bodies a shot projects, and which it folds into the weights. */
+/* Decides which bodies a plan projects, and which it folds into the weights. */
 #include "plan/steps.h"
 
 static bool add_materials(struct syrisc_layer *layer, const struct syrisc_body *body,
@@ -43,13 +43,13 @@ static bool stays_put(const struct syrisc_body *body)
  */
 static void fold_filters(struct syrisc_planner *planner)
 {
-    const struct syrisc_bodies *bodies = &planner->shot->experiment->bodies;
-    bool folds = planner->shot->quantity == SYRISC_INTENSITY || !syrisc_shot_has_wave(planner->shot);
+    const struct syrisc_bodies *bodies = &planner->plan->experiment->bodies;
+    bool folds = planner->plan->quantity == SYRISC_INTENSITY || !syrisc_plan_has_wave(planner->plan);
     for (size_t i = 0; i < bodies->count; i++) {
         const struct syrisc_body *body = &bodies->items[i];
         planner->folded[i] =
             folds && stays_put(body) && !body->host && body->material_count == 1
-                ? syrisc_body_uniform_thickness(body, syrisc_glimpse(&planner->glimpses, 0, body))
+                ? syrisc_body_uniform_thickness(body, syrisc_snapshot_pose(&planner->snapshots, 0, body))
                 : NAN;
     }
     for (size_t i = 0; i < bodies->count; i++)
@@ -63,15 +63,15 @@ static int by_slope(const void *a, const void *b)
     return (x->slope > y->slope) - (x->slope < y->slope);
 }
 
-/* The most demanding of the glimpses, except for slopes: in any scan some flat face comes nearly parallel to
+/* The most demanding of the snapshots, except for slopes: in any scan some flat face comes nearly parallel to
  * the beam, and no grid could follow that. */
-static struct syrisc_detail detail_over_scan(const struct syrisc_glimpses *glimpses,
+static struct syrisc_detail detail_over_scan(const struct syrisc_snapshots *snapshots,
                                              const struct syrisc_body *body)
 {
     struct syrisc_detail worst = {.same_along = {true, true}};
-    struct syrisc_detail seen[SYRISC_GLIMPSES];
-    for (size_t i = 0; i < glimpses->count; i++) {
-        struct syrisc_detail detail = syrisc_body_detail(body, syrisc_glimpse(glimpses, i, body));
+    struct syrisc_detail seen[SYRISC_SNAPSHOTS];
+    for (size_t i = 0; i < snapshots->count; i++) {
+        struct syrisc_detail detail = syrisc_body_detail(body, syrisc_snapshot_pose(snapshots, i, body));
         seen[i] = detail;
         worst.is_pattern = detail.is_pattern;
         worst.radius = fmax(worst.radius, detail.radius);
@@ -83,17 +83,17 @@ static struct syrisc_detail detail_over_scan(const struct syrisc_glimpses *glimp
                 worst.finest[axis] = detail.finest[axis];
         }
     }
-    qsort(seen, glimpses->count, sizeof *seen, by_slope);
-    worst.slope = seen[glimpses->count / 2].slope;
-    worst.slope_width = seen[glimpses->count / 2].slope_width;
+    qsort(seen, snapshots->count, sizeof *seen, by_slope);
+    worst.slope = seen[snapshots->count / 2].slope;
+    worst.slope_width = seen[snapshots->count / 2].slope_width;
     return worst;
 }
 
 bool syrisc_plan_contents(struct syrisc_planner *planner, struct syrisc_error *err)
 {
-    struct syrisc_shot *shot = planner->shot;
-    const struct syrisc_bodies *bodies = &shot->experiment->bodies;
-    struct syrisc_layer *contents = &shot->contents;
+    struct syrisc_plan *plan = planner->plan;
+    const struct syrisc_bodies *bodies = &plan->experiment->bodies;
+    struct syrisc_layer *contents = &plan->contents;
     if (!(planner->folded = syrisc_calloc(bodies->count, sizeof *planner->folded, err)) ||
         !(planner->details = syrisc_calloc(bodies->count, sizeof *planner->details, err)) ||
         !(contents->bodies = syrisc_calloc(bodies->count, sizeof *contents->bodies, err)))
@@ -109,13 +109,13 @@ bool syrisc_plan_contents(struct syrisc_planner *planner, struct syrisc_error *e
         if (!body->material_count || !isnan(planner->folded[i]))
             continue;
         /* Without a sample, the optics stand in for it. */
-        bool beyond_sample = shot->quantity == SYRISC_EXIT_WAVE
+        bool beyond_sample = plan->quantity == SYRISC_EXIT_WAVE
                                  ? body->distance > sample_end
-                                 : !syrisc_shot_has_wave(shot) && !body->on_stage;
+                                 : !syrisc_plan_has_wave(plan) && !body->on_stage;
         if (beyond_sample && isfinite(sample_end))
             continue;
         contents->bodies[contents->body_count++] = body;
-        planner->details[i] = detail_over_scan(&planner->glimpses, body);
+        planner->details[i] = detail_over_scan(&planner->snapshots, body);
     }
     return syrisc_layer_collect(contents, err);
 }

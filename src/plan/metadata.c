@@ -15,84 +15,84 @@ static struct syrisc_optics optics_at(const struct syrisc_specimen *specimen, do
 }
 
 /* NAN for a bin that no photon reaches. */
-static double bin_energy(const struct syrisc_shot *shot, size_t bin)
+static double bin_energy(const struct syrisc_plan *plan, size_t bin)
 {
-    const struct syrisc_terms *terms = &shot->terms;
+    const struct syrisc_terms *terms = &plan->terms;
     double photons = 0, sum = 0;
     for (size_t i = 0; i < terms->count; i++) {
         size_t band = terms->bands[i];
         if (terms->bins[i] != bin)
             continue;
         double detected =
-            shot->experiment->source.spectrum.photons[band] * terms->filtering[band] * terms->detecting[band];
+            plan->experiment->source.spectrum.photons[band] * terms->filtering[band] * terms->detecting[band];
         photons += detected;
         sum += detected * terms->energies[i];
     }
     return photons > 0 ? sum / photons : NAN;
 }
 
-static bool record_optics(struct syrisc_metadata *self, const struct syrisc_shot *shot,
+static bool record_optics(struct syrisc_metadata *self, const struct syrisc_plan *plan,
                           struct syrisc_dataset *dataset, struct syrisc_error *err)
 {
-    const struct syrisc_specimen *specimen = &shot->specimen;
+    const struct syrisc_specimen *specimen = &plan->specimen;
     const struct syrisc_material *around = specimen->surroundings;
-    dataset->optics = optics_at(specimen, shot->terms.mean_energy);
+    dataset->optics = optics_at(specimen, plan->terms.mean_energy);
     dataset->material = self->material =
         syrisc_format(err, "%s%s%s", specimen->body ? syrisc_material_name(specimen->material) : "",
                       around ? " against " : "", around ? syrisc_material_name(around) : "");
     dataset->layer_optics = NULL;
     if (!self->material)
         return false;
-    if (shot->layers == 1 || !syrisc_shot_has_wave(shot))
+    if (plan->layers == 1 || !syrisc_plan_has_wave(plan))
         return true;
     if (!(dataset->layer_optics = self->layer_optics =
-              syrisc_calloc(shot->layers, sizeof *self->layer_optics, err)))
+              syrisc_calloc(plan->layers, sizeof *self->layer_optics, err)))
         return false;
-    for (size_t i = 0; i < shot->layers; i++)
+    for (size_t i = 0; i < plan->layers; i++)
         self->layer_optics[i] =
-            optics_at(specimen, shot->course.wants_field ? shot->terms.energies[i] : bin_energy(shot, i));
+            optics_at(specimen, plan->beamline.wants_field ? plan->terms.energies[i] : bin_energy(plan, i));
     return true;
 }
 
 /* Known for an ideal detector where only even filters share the beam with the sample. */
-static double empty_beam(const struct syrisc_shot *shot)
+static double empty_beam(const struct syrisc_plan *plan)
 {
-    const struct syrisc_detector *detector = &shot->experiment->detector;
-    const struct syrisc_body *sample = shot->specimen.body;
+    const struct syrisc_detector *detector = &plan->experiment->detector;
+    const struct syrisc_body *sample = plan->specimen.body;
     bool spreads =
-        detector->needs_flux && detector->distances.count > 1 && isfinite(shot->experiment->source.distance);
-    if (shot->quantity != SYRISC_INTENSITY || !detector->is_relative || spreads)
+        detector->needs_flux && detector->distances.count > 1 && isfinite(plan->experiment->source.distance);
+    if (plan->quantity != SYRISC_INTENSITY || !detector->is_relative || spreads)
         return NAN;
-    for (size_t i = 0; sample && sample->on_stage && i < shot->contents.body_count; i++)
-        if (!shot->contents.bodies[i]->on_stage)
+    for (size_t i = 0; sample && sample->on_stage && i < plan->contents.body_count; i++)
+        if (!plan->contents.bodies[i]->on_stage)
             return NAN;
     double level = 0;
-    for (size_t i = 0; i < shot->terms.count; i++)
-        level += shot->terms.weights[i * shot->course.channels];
+    for (size_t i = 0; i < plan->terms.count; i++)
+        level += plan->terms.weights[i * plan->beamline.channels];
     return level;
 }
 
-bool syrisc_metadata_record(struct syrisc_metadata *self, const struct syrisc_shot *shot,
+bool syrisc_metadata_record(struct syrisc_metadata *self, const struct syrisc_plan *plan,
                             struct syrisc_dataset *dataset, struct syrisc_error *err)
 {
-    const struct syrisc_experiment *experiment = shot->experiment;
+    const struct syrisc_experiment *experiment = plan->experiment;
     const struct syrisc_detector *detector = &experiment->detector;
     const struct syrisc_scan *scan = &experiment->scan;
     if (!(dataset->distances = self->distances =
               syrisc_calloc(dataset->distance_count, sizeof *self->distances, err)))
         return false;
     for (size_t i = 0; i < dataset->distance_count; i++)
-        self->distances[i] = detector->distances.values[i] - shot->specimen.distance;
-    dataset->source_distance = experiment->source.distance + shot->specimen.distance;
-    bool volume = syrisc_shot_is_volume(shot);
-    double enlargement = syrisc_shot_enlargement(shot);
+        self->distances[i] = detector->distances.values[i] - plan->specimen.distance;
+    dataset->source_distance = experiment->source.distance + plan->specimen.distance;
+    bool volume = syrisc_plan_is_volume(plan);
+    double enlargement = syrisc_plan_enlargement(plan);
     for (int axis = 0; axis < 2; axis++)
         dataset->pixel_size[axis] = volume ? detector->pitch[0] / enlargement : detector->pitch[axis];
     double offset = (scan->axis_offset * enlargement - detector->centre[0]) / detector->pitch[0];
     dataset->axis = scan->rotates && !volume ? offset + (double)(detector->pixels[0] - 1) / 2 : NAN;
     dataset->exposure = detector->exposure;
-    dataset->empty_beam = empty_beam(shot);
-    return record_optics(self, shot, dataset, err);
+    dataset->empty_beam = empty_beam(plan);
+    return record_optics(self, plan, dataset, err);
 }
 
 static void narrow(double *value, double other)

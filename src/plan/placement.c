@@ -2,16 +2,16 @@
 #include "bodies/type.h"
 #include "plan/steps.h"
 
-static const struct syrisc_pose *poses_in(const struct syrisc_planner *planner, size_t glimpse)
+static const struct syrisc_pose *poses_in(const struct syrisc_planner *planner, size_t snapshot)
 {
-    return planner->glimpses.poses + glimpse * planner->glimpses.body_count;
+    return planner->snapshots.poses + snapshot * planner->snapshots.body_count;
 }
 
 static bool check_guest(const struct syrisc_planner *planner, const struct syrisc_body *body,
                         struct syrisc_error *err)
 {
     double overhang = -INFINITY, gap = INFINITY;
-    for (size_t i = 0; i < planner->glimpses.count; i++) {
+    for (size_t i = 0; i < planner->snapshots.count; i++) {
         struct syrisc_fit fit = syrisc_body_fit(body, body->host, poses_in(planner, i));
         overhang = fmax(overhang, fit.overhang);
         gap = fmin(gap, fit.gap);
@@ -48,32 +48,33 @@ static bool holds_source(const struct syrisc_body *body, const struct syrisc_pos
 static bool check_source(const struct syrisc_planner *planner, const struct syrisc_body *body,
                          struct syrisc_error *err)
 {
-    double to_source = planner->shot->experiment->source.distance;
-    for (size_t i = 0; isfinite(to_source) && i < planner->glimpses.count; i++)
-        if (holds_source(body, syrisc_glimpse(&planner->glimpses, i, body), to_source))
+    double to_source = planner->plan->experiment->source.distance;
+    for (size_t i = 0; isfinite(to_source) && i < planner->snapshots.count; i++)
+        if (holds_source(body, syrisc_snapshot_pose(&planner->snapshots, i, body), to_source))
             return syrisc_section_warn(body->section, NULL, planner->warnings, err,
                                        "the source lies within %s; check its size and the source's distance",
                                        body->type->solid ? "this body" : "this body's bounds");
     return true;
 }
 
-/* Takes the shadows of all glimpses together, since a body may cross the image between two. */
+/* Takes the shadows of all snapshots together, since a body may cross the image between two. */
 static bool may_show(const struct syrisc_planner *planner, const struct syrisc_body *body)
 {
-    const struct syrisc_shot *shot = planner->shot;
-    const struct syrisc_detector *detector = &shot->experiment->detector;
+    const struct syrisc_plan *plan = planner->plan;
+    const struct syrisc_detector *detector = &plan->experiment->detector;
     struct syrisc_bounds own = syrisc_body_bounds(body);
     double low[2] = {INFINITY, INFINITY}, high[2] = {-INFINITY, -INFINITY};
-    for (size_t i = 0; i < planner->glimpses.count; i++) {
-        struct syrisc_bounds box = syrisc_pose_bounds(syrisc_glimpse(&planner->glimpses, i, body), &own);
+    for (size_t i = 0; i < planner->snapshots.count; i++) {
+        struct syrisc_bounds box =
+            syrisc_pose_bounds(syrisc_snapshot_pose(&planner->snapshots, i, body), &own);
         for (int end = 0; end < 2; end++) {
             double scale =
-                syrisc_magnification(shot->experiment, body->distance + (end ? box.high : box.low)[2]);
+                syrisc_magnification(plan->experiment, body->distance + (end ? box.high : box.low)[2]);
             if (!(scale > 0 && isfinite(scale)))
                 return true;
             for (int axis = 0; axis < 2; axis++) {
-                low[axis] = fmin(low[axis], box.low[axis] * shot->magnification / scale);
-                high[axis] = fmax(high[axis], box.high[axis] * shot->magnification / scale);
+                low[axis] = fmin(low[axis], box.low[axis] * plan->magnification / scale);
+                high[axis] = fmax(high[axis], box.high[axis] * plan->magnification / scale);
             }
         }
     }
@@ -87,10 +88,10 @@ static bool may_show(const struct syrisc_planner *planner, const struct syrisc_b
 
 static bool check_image(const struct syrisc_planner *planner, struct syrisc_error *err)
 {
-    const struct syrisc_shot *shot = planner->shot;
-    const struct syrisc_layer *contents = &shot->contents;
+    const struct syrisc_plan *plan = planner->plan;
+    const struct syrisc_layer *contents = &plan->contents;
     /* A zoom's window need not lie behind the bodies, and a sweep may well take them out of view. */
-    bool shows = !contents->body_count || syrisc_shot_is_zoom(shot) || shot->experiment->scan.sweeps;
+    bool shows = !contents->body_count || syrisc_plan_is_zoom(plan) || plan->experiment->scan.sweeps;
     for (size_t i = 0; i < contents->body_count; i++) {
         const struct syrisc_body *body = contents->bodies[i];
         if ((body->host && !check_guest(planner, body, err)) || !check_source(planner, body, err))
@@ -106,27 +107,27 @@ static bool check_image(const struct syrisc_planner *planner, struct syrisc_erro
 
 static bool check_truth(const struct syrisc_planner *planner, struct syrisc_error *err)
 {
-    const struct syrisc_shot *shot = planner->shot;
-    bool volume = syrisc_shot_is_volume(shot), ok = true;
-    for (size_t i = 0; ok && i < shot->contents.body_count; i++) {
-        const struct syrisc_body *body = shot->contents.bodies[i];
+    const struct syrisc_plan *plan = planner->plan;
+    bool volume = syrisc_plan_is_volume(plan), ok = true;
+    for (size_t i = 0; ok && i < plan->contents.body_count; i++) {
+        const struct syrisc_body *body = plan->contents.bodies[i];
         if (body->on_stage && body->host && !body->host->on_stage)
             ok = syrisc_section_warn(
                 body->section, "inside", planner->warnings, err,
                 "%s is off the stage, so the ground truth is the difference from it: delta and beta may be "
                 "negative, and so is the thickness that is displaced",
                 body->host->name);
-        if (ok && volume && shot->specimen.body && body->distance != shot->specimen.distance)
+        if (ok && volume && plan->specimen.body && body->distance != plan->specimen.distance)
             ok = syrisc_section_warn(body->section, "distance", planner->warnings, err,
                                      "the true volume lays this body's plane over that of %s",
-                                     shot->specimen.body->name);
+                                     plan->specimen.body->name);
     }
     return ok;
 }
 
 bool syrisc_plan_placement(struct syrisc_planner *planner, struct syrisc_error *err)
 {
-    if (!syrisc_shot_has_wave(planner->shot))
+    if (!syrisc_plan_has_wave(planner->plan))
         return check_truth(planner, err);
-    return planner->shot->quantity != SYRISC_INTENSITY || check_image(planner, err);
+    return planner->plan->quantity != SYRISC_INTENSITY || check_image(planner, err);
 }

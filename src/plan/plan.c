@@ -1,280 +1,199 @@
-#include "plan/plan.h"
-#include "base/hash.h"
-#include "base/memory.h"
+#include "plan/steps.h"
 
-#include <string.h>
+/* The half angle at which the paraxial model's distances are off by 1 %. */
+static const double WIDEST_CONE = 0.14;
 
-/* Up to so many frames of a sweep are checked before any is computed. */
-enum { SWEPT_FRAMES_CHECKED = 8 };
-
-static bool list_frames(struct syrisc_plan *self, const struct syrisc_plan_request *request,
-                        struct syrisc_error *err)
-{
-    const struct syrisc_scan *scan = &self->experiment->scan;
-    size_t projections = scan->counts[SYRISC_PROJECTION], end = SYRISC_MIN(request->end_frame, projections);
-    if (request->first_frame >= end)
-        return syrisc_refuse(err, "--frames picks nothing: %s has the frames 0:%zu",
-                             self->experiment->document->file, projections);
-    size_t count = 0,
-           total = scan->counts[SYRISC_DARK] + scan->counts[SYRISC_FLAT] + end - request->first_frame;
-    if (!(self->frames = syrisc_calloc(total, sizeof *self->frames, err)))
-        return false;
-    for (int kind = SYRISC_DARK; kind > SYRISC_PROJECTION; kind--)
-        for (size_t i = 0; i < scan->counts[kind]; i++)
-            self->frames[count++] = syrisc_scan_frame(scan, kind, i);
-    for (size_t i = request->first_frame; i < end; i++)
-        self->frames[count++] = syrisc_scan_frame(scan, SYRISC_PROJECTION, i);
-    self->datasets[0].frame_count = count;
-    return true;
-}
-
-static bool list_slices(struct syrisc_plan *self, const struct syrisc_shot *shot, struct syrisc_error *err)
-{
-    if (self->slices)
-        return true;
-    if (!(shot->slice_count <= SYRISC_MAX_STORED_FRAMES))
-        return syrisc_section_refuse(
-            self->experiment->scan.section, "feed", err,
-            "the true volume would need %.3g slices to cover the scan, and can have at most %ld",
-            shot->slice_count, (long)SYRISC_MAX_STORED_FRAMES);
-    if (!(self->slices = syrisc_calloc((size_t)shot->slice_count, sizeof *self->slices, err)))
-        return false;
-    for (size_t i = 0; i < (size_t)shot->slice_count; i++)
-        self->slices[i] = (struct syrisc_frame){.kind = SYRISC_PROJECTION, .number = i, .value = NAN};
-    return true;
-}
-
-static const char *unit_of(const struct syrisc_shot *shot)
-{
-    if (shot->quantity == SYRISC_INTENSITY)
-        return syrisc_detector_reading(&shot->experiment->detector, 1).unit;
-    return shot->quantity == SYRISC_PHASE ? "rad" : shot->quantity == SYRISC_THICKNESS ? "m" : "";
-}
-
-static struct syrisc_dataset dataset_of(const struct syrisc_plan *self, const struct syrisc_shot *shot,
-                                        size_t distances)
+static void outline(struct syrisc_plan *self)
 {
     const struct syrisc_experiment *experiment = self->experiment;
-    const struct syrisc_scan *scan = &experiment->scan;
-    size_t references = scan->counts[SYRISC_DARK] + scan->counts[SYRISC_FLAT];
-    size_t skipped = shot->quantity == SYRISC_INTENSITY ? 0 : references;
-    struct syrisc_dataset dataset = {
-        .quantity = syrisc_quantity_name(shot->quantity),
-        .unit = unit_of(shot),
-        .sample = shot->sample,
-        .width = (size_t)shot->pixels[0],
-        .height = (size_t)shot->pixels[1],
-        .layers = shot->layers,
-        .is_series = scan->section != NULL,
-        .frames = self->frames + skipped,
-        .frame_count = self->datasets[0].frame_count - skipped,
-        .is_part = self->datasets[0].frame_count - references < scan->counts[SYRISC_PROJECTION],
-        .sweep = syrisc_shot_sweeps(shot) ? syrisc_section_find(scan->section, "key")->value : NULL,
-        .distance_count = distances,
-        .tilt = scan->tilt,
-        .steps = scan->steps,
-        .periods = scan->periods,
-        .scene = self->scene_text,
-        .inputs = &experiment->inputs,
+    const struct syrisc_simulation *simulation = &experiment->simulation;
+    const struct syrisc_detector *detector = &experiment->detector;
+    bool intensity = self->quantity == SYRISC_INTENSITY, wave = syrisc_plan_has_wave(self);
+    self->distance = detector->distances.values[self->distance_index];
+    self->magnification = syrisc_magnification(experiment, self->distance);
+    self->pixels[0] = detector->pixels[0];
+    self->pixels[1] = detector->pixels[1];
+    self->specimen = syrisc_experiment_specimen(experiment);
+    if (syrisc_plan_is_volume(self))
+        syrisc_plan_size_volume(self);
+    bool reaches_detector = self->quantity < SYRISC_EXIT_WAVE;
+    self->beamline = (struct syrisc_beamline){
+        .periodic = wave && simulation->boundary,
+        .free_space = reaches_detector || simulation->propagator != SYRISC_ZOOM ? simulation->propagator
+                                                                                : SYRISC_FRESNEL,
+        .smoothing = {.mollifier = simulation->mollifier,
+                      .region = isnan(simulation->coherence_region) ? 0 : simulation->coherence_region,
+                      .real_space = simulation->kernel},
+        .precision = simulation->precision,
+        .channels = intensity ? detector->channels : 1,
+        .has_profile = {intensity && experiment->source.has_profile[0],
+                        intensity && experiment->source.has_profile[1]},
+        .wants_field = wave && !intensity,
     };
-    if (syrisc_shot_is_volume(shot)) {
-        dataset.is_series = true;
-        dataset.frames = self->slices;
-        dataset.frame_count = (size_t)shot->slice_count;
-        dataset.is_part = false;
-        dataset.steps = 0;
-    }
-    return dataset;
+    self->finish = (struct syrisc_readout_setup){.detector = detector,
+                                                 .precision = simulation->precision,
+                                                 .periodic = self->beamline.periodic,
+                                                 .seed = (uint64_t)simulation->seed};
 }
 
-/* The frames of the whole sweep with the least and the greatest value, so that all parts record the same. */
-static void find_extremes(const struct syrisc_scan *scan, struct syrisc_frame extremes[2])
+static void set_yield(struct syrisc_plan *self)
 {
-    extremes[0] = extremes[1] = syrisc_scan_frame(scan, SYRISC_PROJECTION, 0);
-    for (size_t i = 1; i < scan->counts[SYRISC_PROJECTION]; i++) {
-        struct syrisc_frame frame = syrisc_scan_frame(scan, SYRISC_PROJECTION, i);
-        if (frame.value < extremes[0].value)
-            extremes[0] = frame;
-        if (frame.value > extremes[1].value)
-            extremes[1] = frame;
+    const struct syrisc_detector *detector = &self->experiment->detector;
+    bool is_double = self->beamline.precision == SYRISC_DOUBLE;
+    self->sample = is_double ? SYRISC_FLOAT64 : SYRISC_FLOAT32;
+    self->layers = 1;
+    if (self->quantity == SYRISC_INTENSITY) {
+        self->layers = detector->bins;
+        self->sample = detector->is_digital ? detector->sample : self->sample;
+    } else if (self->beamline.wants_field) {
+        self->layers = self->terms.count;
+        if (self->quantity != SYRISC_PHASE)
+            self->sample = is_double ? SYRISC_COMPLEX128 : SYRISC_COMPLEX64;
+    } else if (self->quantity == SYRISC_THICKNESS) {
+        self->layers = SYRISC_MAX(self->contents.material_count, 1);
     }
 }
 
-/* No frame need have the scene's own value, so only what the extremes share is recorded. */
-static bool record_sweep(struct syrisc_metadata *metadata, const struct syrisc_shot *shot,
-                         struct syrisc_dataset *dataset, struct syrisc_resources resources,
-                         struct syrisc_error *err)
+static bool take_snapshots(struct syrisc_planner *planner, struct syrisc_error *err)
 {
-    struct syrisc_frame extremes[2];
-    find_extremes(&shot->experiment->scan, extremes);
-    struct syrisc_dataset other = *dataset;
-    struct syrisc_metadata others = {0};
-    struct syrisc_texts warnings = {0}; /* each frame gives its own when it is run */
-    bool ok = true;
-    for (int i = 0; ok && i < 2; i++) {
-        struct syrisc_swept swept = {0};
-        ok = syrisc_swept_init(&swept, shot, &extremes[i], resources, &warnings, err) &&
-             syrisc_metadata_record(i ? &others : metadata, swept.shot, i ? &other : dataset, err);
-        syrisc_swept_clear(&swept);
+    const struct syrisc_experiment *experiment = planner->plan->experiment;
+    struct syrisc_snapshots *snapshots = &planner->snapshots;
+    size_t frames = experiment->scan.counts[SYRISC_PROJECTION];
+    snapshots->count = SYRISC_MIN(frames, (size_t)SYRISC_SNAPSHOTS);
+    snapshots->body_count = experiment->bodies.count;
+    if (!(snapshots->poses =
+              syrisc_calloc(snapshots->count * snapshots->body_count, sizeof *snapshots->poses, err)))
+        return false;
+    for (size_t i = 0; i < snapshots->count; i++) {
+        size_t number = i ? i * (frames - 1) / (snapshots->count - 1) : 0;
+        /* Off the even spacing, which a scan of many turns would meet at the same angle each time. */
+        if (i && i + 1 < snapshots->count)
+            number -=
+                (size_t)(fmod((double)i * 0.618, 1) * (double)(frames - snapshots->count) / SYRISC_SNAPSHOTS);
+        struct syrisc_frame frame = syrisc_scan_frame(&experiment->scan, SYRISC_PROJECTION, number);
+        syrisc_scan_place(&experiment->scan, &frame, frame.time,
+                          snapshots->poses + i * snapshots->body_count);
     }
+    return true;
+}
+
+static bool check_setup(const struct syrisc_planner *planner, struct syrisc_resources resources,
+                        struct syrisc_error *err)
+{
+    const struct syrisc_plan *plan = planner->plan;
+    const struct syrisc_experiment *experiment = plan->experiment;
+    const struct syrisc_detector *detector = &experiment->detector;
+    const struct syrisc_simulation *simulation = &experiment->simulation;
+    for (size_t i = 0; i < resources.count; i++)
+        if (simulation->precision == SYRISC_DOUBLE && !resources.devices[i].info.has_double)
+            return syrisc_section_refuse(simulation->section, "precision", err, "%s has no double precision",
+                                         resources.devices[i].info.name);
+    if (syrisc_plan_is_zoom(plan) && plan->crossings[plan->plane_count - 1].distance <= 0)
+        return syrisc_section_refuse(simulation->section, "propagator", err,
+                                     "zoom needs a distance between the last plane and the detector");
+    if (plan->quantity != SYRISC_INTENSITY)
+        return true;
+    if (plan->beamline.periodic && simulation->tile[0] > 0 &&
+        (simulation->tile[0] < plan->pixels[0] || simulation->tile[1] < plan->pixels[1]))
+        return syrisc_section_refuse(simulation->section, "tile", err,
+                                     "a periodic image cannot be tiled; set boundary = open or tile = auto");
+    double corner = hypot(fabs(detector->centre[0]) + detector->pitch[0] * (double)detector->pixels[0] / 2,
+                          fabs(detector->centre[1]) + detector->pitch[1] * (double)detector->pixels[1] / 2);
+    double angle = atan(corner / (experiment->source.distance + plan->distance));
+    if (angle > WIDEST_CONE &&
+        !syrisc_section_warn(
+            experiment->source.section, "distance", planner->warnings, err,
+            "the cone opens to %.1f deg at the detector's corners, too wide for the paraxial model: "
+            "thicknesses hold there, but fringes and filters are off by about %.0f %%",
+            angle * 180 / M_PI, 100 * (1 / cos(angle) - 1)))
+        return false;
+    return !detector->is_relative || (!experiment->source.map_count && !experiment->source.trajectory) ||
+           syrisc_section_warn(
+               detector->section, "type", planner->warnings, err,
+               "an ideal detector divides by the empty beam, so the source's flux map and motion do "
+               "not show; use type = counting or integrating");
+}
+
+static bool set_borders(struct syrisc_planner *planner, struct syrisc_error *err)
+{
+    struct syrisc_plan *plan = planner->plan;
+    const struct syrisc_simulation *simulation = &plan->experiment->simulation;
+    if (plan->beamline.periodic)
+        return true;
+    if (plan->quantity == SYRISC_INTENSITY)
+        syrisc_detector_halo(&plan->experiment->detector, plan->finish.source_blur, plan->finish.halo);
+    if (SYRISC_MAX(plan->finish.halo[0], plan->finish.halo[1]) > SYRISC_MAX_BLUR_PIXELS)
+        return syrisc_section_refuse(plan->experiment->source.section, "size", err,
+                                     "the blur on the detector reaches over more than %d pixels",
+                                     SYRISC_MAX_BLUR_PIXELS);
+    if (simulation->overlap[0] < 0 || !syrisc_plan_has_wave(plan) || syrisc_plan_is_zoom(plan))
+        return true;
+    long needed[2];
+    for (int axis = 0; axis < 2; axis++) {
+        long oversample = plan->sampling.oversample[axis];
+        needed[axis] = (plan->margin[axis] + oversample - 1) / oversample;
+        plan->margin[axis] = simulation->overlap[axis] * oversample;
+    }
+    return (simulation->overlap[0] >= needed[0] && simulation->overlap[1] >= needed[1]) ||
+           syrisc_section_warn(
+               simulation->section, "overlap", planner->warnings, err,
+               "this is too small, so seams and the image's borders will be wrong; the wave needs "
+               "%ld, %ld pixels, which overlap = auto gives",
+               needed[0], needed[1]);
+}
+
+struct syrisc_plan *syrisc_plan_create(const struct syrisc_experiment *experiment,
+                                       enum syrisc_quantity quantity, size_t distance_index,
+                                       struct syrisc_resources resources, struct syrisc_texts *warnings,
+                                       struct syrisc_error *err)
+{
+    struct syrisc_plan *self = syrisc_calloc(1, sizeof *self, err);
+    if (!self)
+        return NULL;
+    *self = (struct syrisc_plan){
+        .experiment = experiment, .quantity = quantity, .distance_index = distance_index};
+    outline(self);
+    struct syrisc_planner planner = {.plan = self, .warnings = warnings};
+    bool ok = take_snapshots(&planner, err) && syrisc_plan_contents(&planner, err) &&
+              syrisc_plan_terms(&planner, err) && syrisc_plan_planes(&planner, err) &&
+              check_setup(&planner, resources, err) && syrisc_plan_placement(&planner, err) &&
+              syrisc_plan_coherence(&planner, err) && syrisc_plan_sampling(&planner, err) &&
+              set_borders(&planner, err);
+    free(planner.snapshots.poses);
+    free(planner.folded);
+    free(planner.details);
     if (ok)
-        syrisc_metadata_narrow(metadata, dataset, &other);
-    syrisc_metadata_clear(&others);
-    syrisc_texts_clear(&warnings);
-    return ok;
+        set_yield(self);
+    if (ok && syrisc_plan_tile(self, experiment->simulation.tile, resources, err))
+        return self;
+    syrisc_plan_destroy(self);
+    return NULL;
 }
 
-static bool check_sweep(const struct syrisc_shot *shot, const struct syrisc_dataset *dataset,
-                        struct syrisc_resources resources, struct syrisc_texts *warnings,
-                        struct syrisc_error *err)
+void syrisc_plan_destroy(struct syrisc_plan *self)
 {
-    size_t checked = SYRISC_MIN(dataset->frame_count, (size_t)SWEPT_FRAMES_CHECKED);
-    for (size_t i = 0; i < checked; i++) {
-        struct syrisc_swept swept = {0};
-        size_t frame = i ? i * (dataset->frame_count - 1) / (checked - 1) : 0;
-        bool ok = syrisc_swept_init(&swept, shot, &dataset->frames[frame], resources, warnings, err);
-        syrisc_swept_clear(&swept);
-        if (!ok)
-            return false;
+    if (!self)
+        return;
+    for (size_t i = 0; i < self->plane_count; i++) {
+        free(self->planes[i].layer.materials);
+        free(self->planes[i].indices);
     }
-    return true;
+    free(self->planes);
+    free(self->crossings);
+    free(self->points);
+    free(self->contents.bodies);
+    free(self->contents.materials);
+    syrisc_terms_clear(&self->terms);
+    free(self);
 }
 
-static bool add_dataset(struct syrisc_plan *self, const struct syrisc_shot *shot, size_t distances,
-                        struct syrisc_resources resources, struct syrisc_texts *warnings,
-                        struct syrisc_error *err)
+bool syrisc_plan_instants(const struct syrisc_plan *self, const struct syrisc_frame *frame, size_t *count,
+                          struct syrisc_error *err)
 {
-    struct syrisc_dataset *dataset = &self->datasets[self->dataset_count];
-    struct syrisc_metadata *metadata = &self->metadata[self->dataset_count];
-    if (syrisc_shot_is_volume(shot) && !list_slices(self, shot, err))
-        return false;
-    *dataset = dataset_of(self, shot, distances);
-    if (!syrisc_shot_sweeps(shot))
-        return syrisc_metadata_record(metadata, shot, dataset, err);
-    return check_sweep(shot, dataset, resources, warnings, err) &&
-           record_sweep(metadata, shot, dataset, resources, err);
-}
-
-static bool add_quantity(struct syrisc_plan *self, enum syrisc_quantity quantity,
-                         struct syrisc_resources resources, struct syrisc_texts *warnings,
-                         struct syrisc_error *err)
-{
-    size_t distances = quantity <= SYRISC_PHASE ? self->experiment->detector.distances.count : 1;
-    struct syrisc_dataset *dataset = &self->datasets[self->dataset_count];
-    for (size_t i = 0; i < distances; i++) {
-        struct syrisc_shot *shot =
-            syrisc_shot_create(self->experiment, quantity, i, resources, warnings, err);
-        if (!shot)
-            return false;
-        self->shots[self->shot_count++] = (struct syrisc_planned_shot){self->dataset_count, shot};
-        if (!i && !add_dataset(self, shot, distances, resources, warnings, err))
-            return false;
-        if ((double)shot->tiles[0] * (double)shot->tiles[1] * (double)dataset->frame_count > SYRISC_MAX_TILES)
-            return syrisc_refuse(
-                err, "%s: the run has more than %d tiles; allow larger ones, or pick fewer --frames",
-                self->experiment->document->file, SYRISC_MAX_TILES);
-    }
-    self->dataset_count++;
-    return true;
-}
-
-static bool check_files(const struct syrisc_plan *self, const struct syrisc_dataset *dataset,
-                        struct syrisc_texts *warnings, struct syrisc_error *err)
-{
-    if (dataset->file_count > SYRISC_MAX_OUTPUTS)
-        return syrisc_refuse(err, "at most %d files can be written", SYRISC_MAX_OUTPUTS);
-    for (size_t i = 0; i < dataset->file_count; i++) {
-        for (const struct syrisc_dataset *other = self->datasets; other <= dataset; other++)
-            for (size_t j = 0; j < (other == dataset ? i : other->file_count); j++)
-                if (!strcmp(other->files[j], dataset->files[i]))
-                    return syrisc_refuse(err, "%s is named twice as an output", dataset->files[i]);
-    }
-    return (!dataset->file_count && !dataset->overview) || syrisc_dataset_check(dataset, warnings, err);
-}
-
-bool syrisc_plan_init(struct syrisc_plan *self, const struct syrisc_experiment *experiment,
-                      const struct syrisc_plan_request *request, struct syrisc_resources resources,
-                      struct syrisc_texts *warnings, struct syrisc_error *err)
-{
-    self->experiment = experiment;
-    const struct syrisc_outputs *outputs = &experiment->outputs;
-    if (!(self->scene_text = syrisc_document_text(experiment->document, err)) ||
-        !list_frames(self, request, err) ||
-        !(self->shots = syrisc_calloc(SYRISC_QUANTITIES * experiment->detector.distances.count,
-                                      sizeof *self->shots, err)))
-        return false;
-    for (int quantity = 0; quantity < SYRISC_QUANTITIES; quantity++) {
-        const struct syrisc_texts *files = &outputs->files[quantity];
-        if (quantity != SYRISC_INTENSITY && !files->count)
-            continue;
-        if (!add_quantity(self, quantity, resources, warnings, err))
-            return false;
-        struct syrisc_dataset *dataset = &self->datasets[self->dataset_count - 1];
-        if (!request->writes)
-            continue;
-        dataset->files = (const char *const *)files->items;
-        dataset->file_count = files->count;
-        dataset->force = request->force;
-        dataset->overview = quantity == SYRISC_INTENSITY ? outputs->overview : NULL;
-        if (!check_files(self, dataset, warnings, err))
-            return outputs->section &&
-                   syrisc_section_locate(outputs->section, syrisc_output_keys[quantity].name, err);
-    }
-    return true;
-}
-
-void syrisc_plan_clear(struct syrisc_plan *self)
-{
-    for (size_t i = 0; i < self->shot_count; i++)
-        syrisc_shot_destroy(self->shots[i].shot);
-    for (int i = 0; i < SYRISC_QUANTITIES; i++)
-        syrisc_metadata_clear(&self->metadata[i]);
-    free(self->shots);
-    free(self->slices);
-    free(self->frames);
-    free(self->scene_text);
-}
-
-/* Resume state holds this value, so how it is made must never change. */
-bool syrisc_plan_fingerprint(const struct syrisc_plan *self, uint64_t *fingerprint, struct syrisc_error *err)
-{
-    const struct syrisc_document *document = self->experiment->document;
-    const struct syrisc_dataset *intensity = &self->datasets[0];
-    const uint64_t part[] = {intensity->frame_count, intensity->frames[intensity->frame_count - 1].number};
-    *fingerprint = syrisc_hash(0, part, sizeof part);
-    for (const struct syrisc_section *section = document->sections;
-         section < document->sections + document->count; section++) {
-        *fingerprint = syrisc_hash_text(syrisc_hash_text(*fingerprint, section->type),
-                                        section->name ? section->name : "");
-        for (size_t i = 0; i < section->count; i++)
-            *fingerprint = syrisc_hash_text(syrisc_hash_text(*fingerprint, section->entries[i].key),
-                                            section->entries[i].value);
-    }
-    return syrisc_inputs_hash(&self->experiment->inputs, fingerprint, err);
-}
-
-bool syrisc_swept_init(struct syrisc_swept *self, const struct syrisc_shot *planned,
-                       const struct syrisc_frame *frame, struct syrisc_resources resources,
-                       struct syrisc_texts *warnings, struct syrisc_error *err)
-{
-    const struct syrisc_experiment *base = planned->experiment;
-    if (!(self->experiment = syrisc_experiment_swept(base, frame, warnings, err)))
-        return syrisc_error_prefix(err, "in frame %zu of the sweep", frame->number);
-    bool same = self->experiment->detector.distances.count == base->detector.distances.count;
-    if (same && !(self->shot = syrisc_shot_create(self->experiment, planned->quantity,
-                                                  planned->distance_index, resources, warnings, err)))
-        return syrisc_error_prefix(err, "in frame %zu of the sweep", frame->number);
-    const struct syrisc_shot *shot = self->shot;
-    if (!same || shot->pixels[0] != planned->pixels[0] || shot->pixels[1] != planned->pixels[1] ||
-        shot->layers != planned->layers || shot->sample != planned->sample)
-        return syrisc_section_refuse(
-            base->scan.section, NULL, err,
-            "the sweep changes the shape or type of the images, which share one array");
-    return true;
-}
-
-void syrisc_swept_clear(struct syrisc_swept *self)
-{
-    syrisc_shot_destroy(self->shot);
-    syrisc_experiment_destroy(self->experiment);
+    const struct syrisc_experiment *experiment = self->experiment;
+    const double *centre = experiment->detector.centre, *width = self->beamline.smoothing.width;
+    double reach = hypot(width[0], width[1]) / 2 + hypot(centre[0], centre[1]) / self->magnification;
+    const struct syrisc_trajectory *beam =
+        experiment->detector.is_relative ? NULL : experiment->source.trajectory;
+    return syrisc_scan_instants(&experiment->scan, frame, beam, self->sampling.resolution, reach, count, err);
 }

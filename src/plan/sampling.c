@@ -35,11 +35,11 @@ struct strength {
     double mean_phase, most_phase, least_attenuation;
 };
 
-static struct strength material_strength(const struct syrisc_shot *shot,
+static struct strength material_strength(const struct syrisc_plan *plan,
                                          const struct syrisc_material *material)
 {
-    const struct syrisc_terms *terms = &shot->terms;
-    size_t channels = shot->course.channels;
+    const struct syrisc_terms *terms = &plan->terms;
+    size_t channels = plan->beamline.channels;
     double total = 0;
     for (size_t i = 0; i < terms->count; i++)
         total += terms->weights[i * channels];
@@ -60,14 +60,14 @@ static struct strength material_strength(const struct syrisc_shot *shot,
     return strength;
 }
 
-static struct strength body_strength(const struct syrisc_shot *shot, const struct strength *of_material,
+static struct strength body_strength(const struct syrisc_plan *plan, const struct strength *of_material,
                                      const struct syrisc_body *body)
 {
     struct strength strongest = {0};
     for (const struct syrisc_body *owner = body; owner; owner = owner == body ? body->host : NULL)
         for (size_t i = 0; i < owner->material_count; i++)
-            for (size_t m = 0; m < shot->contents.material_count; m++)
-                if (shot->contents.materials[m] == owner->materials[i] &&
+            for (size_t m = 0; m < plan->contents.material_count; m++)
+                if (plan->contents.materials[m] == owner->materials[i] &&
                     of_material[m].mean_phase >= strongest.mean_phase)
                     strongest = of_material[m];
     return strongest;
@@ -83,10 +83,10 @@ static void note(struct needs *needs, int axis, struct need need)
 
 /* The pitch at which a rounded edge's fringes are within the target, or INFINITY where they are that faint.
  */
-static double pitch_for_edge(const struct syrisc_shot *shot, double radius, double phase, double path,
+static double pitch_for_edge(const struct syrisc_plan *plan, double radius, double phase, double path,
                              double pixel)
 {
-    double delta = phase * syrisc_wavelength(shot->terms.mean_energy) / (2 * M_PI);
+    double delta = phase * syrisc_wavelength(plan->terms.mean_energy) / (2 * M_PI);
     double refracted =
         pow(path * delta * sqrt(2 * radius), 2.0 / 3); /* how far in the edge's rays are bent */
     if (refracted / pixel * sqrt(pixel / fmax(radius, pixel)) < TARGET_ERROR)
@@ -97,16 +97,16 @@ static double pitch_for_edge(const struct syrisc_shot *shot, double radius, doub
 static void note_body(const struct syrisc_planner *planner, const struct syrisc_body *body,
                       struct strength strength, struct needs *needs)
 {
-    const struct syrisc_shot *shot = planner->shot;
-    const struct syrisc_experiment *experiment = shot->experiment;
+    const struct syrisc_plan *plan = planner->plan;
+    const struct syrisc_experiment *experiment = plan->experiment;
     const struct syrisc_detail *detail = &planner->details[body->index];
     double scale = syrisc_magnification(experiment, body->distance);
     /* As a plane wave would see it from the body's own plane. */
-    double path = (shot->distance - body->distance) * scale / shot->magnification;
-    bool refracts = path > 0 && strength.mean_phase > 0 && shot->quantity < SYRISC_EXIT_WAVE;
+    double path = (plan->distance - body->distance) * scale / plan->magnification;
+    bool refracts = path > 0 && strength.mean_phase > 0 && plan->quantity < SYRISC_EXIT_WAVE;
     /* A ramp far narrower than a pixel acts as a step. */
-    bool is_abrupt = detail->slope_width > 0 && !syrisc_shot_is_zoom(shot) &&
-                     detail->slope_width < experiment->detector.pitch[0] / shot->magnification * scale / 4;
+    bool is_abrupt = detail->slope_width > 0 && !syrisc_plan_is_zoom(plan) &&
+                     detail->slope_width < experiment->detector.pitch[0] / plan->magnification * scale / 4;
     double step = fmax(detail->step, is_abrupt ? detail->slope * detail->slope_width : 0);
     /* Gratings and zone plates are meant to jump, and an opaque body has no phase. */
     bool shows_step = refracts && !detail->is_pattern && strength.least_attenuation * step < 6;
@@ -114,14 +114,14 @@ static void note_body(const struct syrisc_planner *planner, const struct syrisc_
     for (int axis = 0; axis < 2; axis++) {
         if (detail->same_along[axis])
             continue;
-        double pixel = experiment->detector.pitch[axis] / shot->magnification;
-        double blur = hypot(shot->finish.source_blur[axis], syrisc_detector_blur(&experiment->detector));
-        double seen = hypot(pixel, blur / shot->magnification) * scale, finest = detail->finest[axis] / scale;
-        if (syrisc_shot_is_zoom(shot))
+        double pixel = experiment->detector.pitch[axis] / plan->magnification;
+        double blur = hypot(plan->finish.source_blur[axis], syrisc_detector_blur(&experiment->detector));
+        double seen = hypot(pixel, blur / plan->magnification) * scale, finest = detail->finest[axis] / scale;
+        if (syrisc_plan_is_zoom(plan))
             seen = fmax(seen, detail->radius / 64); /* its pixels do not lie on the sample */
         else if (detail->radius > 0 || step > 0)
             note(needs, axis, (struct need){pixel / SAMPLES_ACROSS_EDGE, INFINITY, body, "the outline", 0});
-        if (jump > M_PI && !syrisc_shot_is_zoom(shot))
+        if (jump > M_PI && !syrisc_plan_is_zoom(plan))
             note(needs, axis,
                  (struct need){seen / scale / SAMPLES_PER_FEATURE, seen / scale / 2, body,
                                "the step at the edge", 0});
@@ -130,7 +130,7 @@ static void note_body(const struct syrisc_planner *planner, const struct syrisc_
                  (struct need){finest / SAMPLES_PER_FEATURE, finest / 2, body, "the finest structure",
                                detail->is_pattern ? finest : 0});
         if (refracts && detail->radius > 0) {
-            double pitch = pitch_for_edge(shot, detail->radius, strength.mean_phase, path, seen) / scale;
+            double pitch = pitch_for_edge(plan, detail->radius, strength.mean_phase, path, seen) / scale;
             note(needs, axis, (struct need){pitch, 1.6 * pitch, body, "the fringes at the edge", 0});
         }
         if (refracts && detail->slope > 0 && !is_abrupt) {
@@ -146,16 +146,16 @@ static void note_body(const struct syrisc_planner *planner, const struct syrisc_
 
 static bool gather_needs(const struct syrisc_planner *planner, struct needs *needs, struct syrisc_error *err)
 {
-    const struct syrisc_layer *contents = &planner->shot->contents;
+    const struct syrisc_layer *contents = &planner->plan->contents;
     struct strength *strengths = syrisc_calloc(contents->material_count, sizeof *strengths, err);
     if (!strengths)
         return false;
     for (size_t m = 0; m < contents->material_count; m++)
-        strengths[m] = material_strength(planner->shot, contents->materials[m]);
+        strengths[m] = material_strength(planner->plan, contents->materials[m]);
     const struct need none = {.pitch = INFINITY, .tolerable = INFINITY};
     *needs = (struct needs){.wanted = {none, none}, .pressing = {none, none}};
     for (size_t i = 0; i < contents->body_count; i++)
-        note_body(planner, contents->bodies[i], body_strength(planner->shot, strengths, contents->bodies[i]),
+        note_body(planner, contents->bodies[i], body_strength(planner->plan, strengths, contents->bodies[i]),
                   needs);
     free(strengths);
     return true;
@@ -177,59 +177,59 @@ static long oversample_for(double pixel, const struct need *need)
 }
 
 /* The axis that must be sampled more coarsely, or -1. */
-static int unaffordable_axis(const struct syrisc_shot *shot)
+static int unaffordable_axis(const struct syrisc_plan *plan)
 {
-    const long *oversample = shot->sampling.oversample;
+    const long *oversample = plan->sampling.oversample;
     double samples = 1;
     for (int axis = 0; axis < 2; axis++) {
-        if (shot->margin[axis] > MOST_MARGIN && oversample[axis] > 1)
+        if (plan->margin[axis] > MOST_MARGIN && oversample[axis] > 1)
             return axis;
-        samples *= (double)(shot->pixels[axis] * oversample[axis] + 2 * shot->margin[axis]);
+        samples *= (double)(plan->pixels[axis] * oversample[axis] + 2 * plan->margin[axis]);
     }
     int finer = oversample[1] > oversample[0];
     /* A periodic grid cannot be tiled, and the fused kernels end at 8192 squared. */
-    if (shot->course.periodic)
+    if (plan->beamline.periodic)
         return samples > MOST_SAMPLES / 4 && oversample[finer] > 1 ? finer : -1;
     return samples > MOST_SAMPLES && oversample[finer] > ALWAYS_AFFORDABLE ? finer : -1;
 }
 
-static void choose_oversample(struct syrisc_shot *shot, const struct needs *needs)
+static void choose_oversample(struct syrisc_plan *plan, const struct needs *needs)
 {
-    const struct syrisc_detector *detector = &shot->experiment->detector;
+    const struct syrisc_detector *detector = &plan->experiment->detector;
     long oversample[2];
     for (int axis = 0; axis < 2; axis++)
-        oversample[axis] = oversample_for(detector->pitch[axis] / shot->magnification, &needs->wanted[axis]);
+        oversample[axis] = oversample_for(detector->pitch[axis] / plan->magnification, &needs->wanted[axis]);
     const struct need *need = &needs->wanted[oversample[1] > oversample[0]];
-    syrisc_shot_sample(shot, oversample);
+    syrisc_plan_sample(plan, oversample);
     bool stopped = false;
-    for (int axis; (axis = unaffordable_axis(shot)) >= 0; stopped = true) {
+    for (int axis; (axis = unaffordable_axis(plan)) >= 0; stopped = true) {
         oversample[axis]--;
-        syrisc_shot_sample(shot, oversample);
+        syrisc_plan_sample(plan, oversample);
     }
     if (need->body)
-        snprintf(shot->sampling.reason, sizeof shot->sampling.reason, "%s %s of %.60s",
+        snprintf(plan->sampling.reason, sizeof plan->sampling.reason, "%s %s of %.60s",
                  stopped ? "as far as is affordable, for" : "for", need->what, need->body->name);
     else
-        snprintf(shot->sampling.reason, sizeof shot->sampling.reason, "nothing is finer than a pixel");
+        snprintf(plan->sampling.reason, sizeof plan->sampling.reason, "nothing is finer than a pixel");
 }
 
 /* A zoom sums over the wave's samples. Its phase must change by less than pi between two of them on the way
  * to any pixel, or that pixel misses the light from there. */
-static void sample_zoom(struct syrisc_shot *shot, struct needs *needs)
+static void sample_zoom(struct syrisc_plan *plan, struct needs *needs)
 {
-    const struct syrisc_experiment *experiment = shot->experiment;
+    const struct syrisc_experiment *experiment = plan->experiment;
     const struct syrisc_simulation *simulation = &experiment->simulation;
-    double spread = syrisc_wavelength(shot->terms.energies[shot->terms.count - 1]) *
-                    shot->crossings[shot->plane_count - 1].distance;
+    double spread = syrisc_wavelength(plan->terms.energies[plan->terms.count - 1]) *
+                    plan->crossings[plan->plane_count - 1].distance;
     long oversample[2];
     for (int axis = 0; axis < 2; axis++) {
         double size = simulation->field_size[axis],
-               pixel = experiment->detector.pitch[axis] / shot->magnification;
-        double farthest = size / 2 + fabs(experiment->detector.centre[axis]) / shot->magnification +
-                          pixel * (double)shot->pixels[axis] / 2;
+               pixel = experiment->detector.pitch[axis] / plan->magnification;
+        double farthest = size / 2 + fabs(experiment->detector.centre[axis]) / plan->magnification +
+                          pixel * (double)plan->pixels[axis] / 2;
         note(needs, axis,
              (struct need){spread / farthest / 4, spread / farthest / 2, NULL, "the detector's window", 0});
-        struct syrisc_axis *wave = &shot->course.axes[axis];
+        struct syrisc_axis *wave = &plan->beamline.axes[axis];
         wave->extent = simulation->field_pixels[axis] > 0
                            ? simulation->field_pixels[axis]
                            : SYRISC_MAX(samples_for(size, needs->wanted[axis].pitch, MOST_FIELD_PIXELS), 512);
@@ -239,20 +239,20 @@ static void sample_zoom(struct syrisc_shot *shot, struct needs *needs)
                                ? simulation->oversample[axis]
                                : samples_for(pixel, spread / size / 4, ALWAYS_AFFORDABLE);
     }
-    syrisc_shot_sample(shot, oversample);
-    snprintf(shot->sampling.reason, sizeof shot->sampling.reason, "zoom from %ld x %ld samples",
-             shot->course.axes[0].extent, shot->course.axes[1].extent);
+    syrisc_plan_sample(plan, oversample);
+    snprintf(plan->sampling.reason, sizeof plan->sampling.reason, "zoom from %ld x %ld samples",
+             plan->beamline.axes[0].extent, plan->beamline.axes[1].extent);
 }
 
 static bool warn_of_shortfall(struct syrisc_planner *planner, const struct needs *needs,
                               struct syrisc_error *err)
 {
-    const struct syrisc_shot *shot = planner->shot;
-    const struct syrisc_axis *axes = shot->course.axes;
+    const struct syrisc_plan *plan = planner->plan;
+    const struct syrisc_axis *axes = plan->beamline.axes;
     int axis = axes[1].pitch / needs->pressing[1].tolerable > axes[0].pitch / needs->pressing[0].tolerable;
     const struct need *need = &needs->pressing[axis];
-    bool zoom = syrisc_shot_is_zoom(shot);
-    long now = zoom ? axes[axis].extent : shot->sampling.oversample[axis];
+    bool zoom = syrisc_plan_is_zoom(plan);
+    long now = zoom ? axes[axis].extent : plan->sampling.oversample[axis];
     double wanted = ceil((double)now * axes[axis].pitch / need->pitch - 1e-9);
     double most = zoom ? SYRISC_MAX_PIXELS_PER_AXIS : SYRISC_MAX_OVERSAMPLE;
     const char *key = zoom ? "field_pixels" : "oversample";
@@ -264,7 +264,7 @@ static bool warn_of_shortfall(struct syrisc_planner *planner, const struct needs
         snprintf(advice, sizeof advice, "they must be %s apart, which no %s reaches; use %s",
                  syrisc_show_length(need->pitch).text, key, zoom ? "a smaller field_size" : "smaller pixels");
     if (axes[axis].pitch > need->tolerable * (1 + 1e-9) &&
-        !syrisc_section_warn(need->body ? need->body->section : shot->experiment->simulation.section, NULL,
+        !syrisc_section_warn(need->body ? need->body->section : plan->experiment->simulation.section, NULL,
                              planner->warnings, err,
                              "samples %s apart are too coarse for %s, so the image may be aliased; %s",
                              syrisc_show_length(axes[axis].pitch).text, need->what, advice))
@@ -280,28 +280,28 @@ static bool warn_of_shortfall(struct syrisc_planner *planner, const struct needs
 
 bool syrisc_plan_sampling(struct syrisc_planner *planner, struct syrisc_error *err)
 {
-    struct syrisc_shot *shot = planner->shot;
-    const long *given = shot->experiment->simulation.oversample;
+    struct syrisc_plan *plan = planner->plan;
+    const long *given = plan->experiment->simulation.oversample;
     struct needs needs;
     if (!gather_needs(planner, &needs, err))
         return false;
-    const double *pixel = shot->experiment->detector.pitch;
-    shot->sampling.resolution = fmin(pixel[0], pixel[1]) / shot->magnification / 2;
+    const double *pixel = plan->experiment->detector.pitch;
+    plan->sampling.resolution = fmin(pixel[0], pixel[1]) / plan->magnification / 2;
     for (int axis = 0; axis < 2; axis++)
         if (needs.wanted[axis].feature > 0)
-            shot->sampling.resolution = fmin(shot->sampling.resolution, needs.wanted[axis].pitch);
-    snprintf(shot->sampling.reason, sizeof shot->sampling.reason, "as the scene asks");
-    if (syrisc_shot_is_zoom(shot))
-        sample_zoom(shot, &needs);
+            plan->sampling.resolution = fmin(plan->sampling.resolution, needs.wanted[axis].pitch);
+    snprintf(plan->sampling.reason, sizeof plan->sampling.reason, "as the scene asks");
+    if (syrisc_plan_is_zoom(plan))
+        sample_zoom(plan, &needs);
     else if (given[0] > 0)
-        syrisc_shot_sample(shot, given);
-    else if (syrisc_shot_is_volume(shot))
-        syrisc_shot_sample(shot, (long[]){SAMPLES_ACROSS_EDGE, SAMPLES_ACROSS_EDGE});
+        syrisc_plan_sample(plan, given);
+    else if (syrisc_plan_is_volume(plan))
+        syrisc_plan_sample(plan, (long[]){SAMPLES_ACROSS_EDGE, SAMPLES_ACROSS_EDGE});
     else
-        choose_oversample(shot, &needs);
+        choose_oversample(plan, &needs);
     /* A wave is read at each pixel's centre, where only an odd count puts a sample. */
-    if (shot->course.wants_field)
-        syrisc_shot_sample(shot,
-                           (long[]){shot->sampling.oversample[0] | 1, shot->sampling.oversample[1] | 1});
-    return !syrisc_shot_has_wave(shot) || warn_of_shortfall(planner, &needs, err);
+    if (plan->beamline.wants_field)
+        syrisc_plan_sample(plan,
+                           (long[]){plan->sampling.oversample[0] | 1, plan->sampling.oversample[1] | 1});
+    return !syrisc_plan_has_wave(plan) || warn_of_shortfall(planner, &needs, err);
 }

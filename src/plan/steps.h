@@ -1,24 +1,24 @@
-/* The steps of planning a shot, in their order. Each fills its part of the shot. */
+/* The steps of planning a plan, in their order. Each fills its part of the plan. */
 #pragma once
 #include "base/memory.h"
-#include "plan/shot.h"
+#include "plan/plan.h"
 
 /* Where the bodies are in a few frames spread over the scan. */
-enum { SYRISC_GLIMPSES = 9 };
-struct syrisc_glimpses {
+enum { SYRISC_SNAPSHOTS = 9 };
+struct syrisc_snapshots {
     size_t count, body_count;
-    struct syrisc_pose *poses; /* [glimpse][body] */
+    struct syrisc_pose *poses; /* [snapshot][body] */
 };
 
-static inline const struct syrisc_pose *syrisc_glimpse(const struct syrisc_glimpses *self, size_t glimpse,
-                                                       const struct syrisc_body *body)
+static inline const struct syrisc_pose *syrisc_snapshot_pose(const struct syrisc_snapshots *self,
+                                                             size_t snapshot, const struct syrisc_body *body)
 {
-    return &self->poses[glimpse * self->body_count + body->index];
+    return &self->poses[snapshot * self->body_count + body->index];
 }
 
 struct syrisc_planner {
-    struct syrisc_shot *shot;
-    struct syrisc_glimpses glimpses;
+    struct syrisc_plan *plan;
+    struct syrisc_snapshots snapshots;
     double *folded; /* per body: the thickness of a filter that became a weight; NAN for the others */
     struct syrisc_detail *details; /* per body, over the scan */
     struct syrisc_texts *warnings;
@@ -34,8 +34,8 @@ bool syrisc_plan_sampling(struct syrisc_planner *planner, struct syrisc_error *e
 /* Gives the layer the materials of its bodies and their hosts. */
 bool syrisc_layer_collect(struct syrisc_layer *layer, struct syrisc_error *err);
 /* Sets the pixels and the slices of a true volume. Needs the specimen and the magnification. */
-void syrisc_shot_size_volume(struct syrisc_shot *shot);
+void syrisc_plan_size_volume(struct syrisc_plan *plan);
 /* Sets the oversampling, and with it the grid and the margins that the physics asks for. */
-void syrisc_shot_sample(struct syrisc_shot *shot, const long oversample[2]);
+void syrisc_plan_sample(struct syrisc_plan *plan, const long oversample[2]);
 
 void syrisc_terms_clear(struct syrisc_terms *terms);

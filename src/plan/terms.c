@@ -28,9 +28,9 @@ static bool allocate(struct syrisc_terms *terms, size_t bands, struct syrisc_err
 
 static bool pass_filters(const struct syrisc_planner *planner, struct syrisc_error *err)
 {
-    const struct syrisc_experiment *experiment = planner->shot->experiment;
+    const struct syrisc_experiment *experiment = planner->plan->experiment;
     const struct syrisc_spectrum *spectrum = &experiment->source.spectrum;
-    double *filtering = planner->shot->terms.filtering;
+    double *filtering = planner->plan->terms.filtering;
     for (size_t band = 0; band < spectrum->count; band++)
         filtering[band] = 1;
     for (size_t i = 0; i < experiment->bodies.count; i++) {
@@ -46,24 +46,24 @@ static bool pass_filters(const struct syrisc_planner *planner, struct syrisc_err
 }
 
 /* Takes photons per second and square metre at z = 0 to photons per pixel and exposure. */
-static double pixel_exposure(const struct syrisc_shot *shot)
+static double pixel_exposure(const struct syrisc_plan *plan)
 {
-    const struct syrisc_detector *detector = &shot->experiment->detector;
-    if (!shot->experiment->source.spectrum.is_absolute)
+    const struct syrisc_detector *detector = &plan->experiment->detector;
+    if (!plan->experiment->source.spectrum.is_absolute)
         return 1;
-    return detector->pitch[0] * detector->pitch[1] / (shot->magnification * shot->magnification) *
+    return detector->pitch[0] * detector->pitch[1] / (plan->magnification * plan->magnification) *
            (isnan(detector->exposure) ? 1 : detector->exposure);
 }
 
-static bool weigh(struct syrisc_shot *shot, struct syrisc_error *err)
+static bool weigh(struct syrisc_plan *plan, struct syrisc_error *err)
 {
-    const struct syrisc_detector *detector = &shot->experiment->detector;
-    const struct syrisc_spectrum *spectrum = &shot->experiment->source.spectrum;
-    struct syrisc_terms *terms = &shot->terms;
-    bool every_band = shot->course.wants_field;
+    const struct syrisc_detector *detector = &plan->experiment->detector;
+    const struct syrisc_spectrum *spectrum = &plan->experiment->source.spectrum;
+    struct syrisc_terms *terms = &plan->terms;
+    bool every_band = plan->beamline.wants_field;
     double energy_sum = 0, bare_energy_sum = 0;
     for (size_t band = 0; band < spectrum->count; band++) {
-        double energy = spectrum->energies[band], bare = spectrum->photons[band] * pixel_exposure(shot);
+        double energy = spectrum->energies[band], bare = spectrum->photons[band] * pixel_exposure(plan);
         double photons = bare * terms->filtering[band];
         struct syrisc_response response;
         if (!syrisc_detector_respond(detector, energy, 1, &response, err))
@@ -78,7 +78,7 @@ static bool weigh(struct syrisc_shot *shot, struct syrisc_error *err)
         energy_sum += photons * response.detected * energy;
         bare_energy_sum += bare * response.moments[0] * energy;
 
-        size_t term = terms->count++, channels = shot->course.channels;
+        size_t term = terms->count++, channels = plan->beamline.channels;
         terms->energies[term] = energy;
         terms->bands[term] = band;
         terms->bins[term] = every_band ? 0 : (size_t)response.bin;
@@ -115,27 +115,27 @@ static void drop_negligible(struct syrisc_terms *terms, size_t channels)
 
 bool syrisc_plan_terms(struct syrisc_planner *planner, struct syrisc_error *err)
 {
-    struct syrisc_shot *shot = planner->shot;
-    const struct syrisc_experiment *experiment = shot->experiment;
-    struct syrisc_terms *terms = &shot->terms;
-    struct syrisc_course *course = &shot->course;
+    struct syrisc_plan *plan = planner->plan;
+    const struct syrisc_experiment *experiment = plan->experiment;
+    struct syrisc_terms *terms = &plan->terms;
+    struct syrisc_beamline *beamline = &plan->beamline;
     if (!allocate(terms, experiment->source.spectrum.count, err) || !pass_filters(planner, err) ||
-        !weigh(shot, err))
+        !weigh(plan, err))
         return false;
     /* Where a relative detector divides by a beam that varies, each energy's share of it is needed. */
-    bool divides = experiment->detector.is_relative && (course->has_profile[0] || course->has_profile[1]);
-    if (!course->wants_field && !divides)
-        drop_negligible(terms, course->channels);
+    bool divides = experiment->detector.is_relative && (beamline->has_profile[0] || beamline->has_profile[1]);
+    if (!beamline->wants_field && !divides)
+        drop_negligible(terms, beamline->channels);
     double unit = terms->empty;
     for (size_t i = 0; i < terms->count; i++)
         terms->bare_weights[i] /= unit;
     if (!experiment->detector.needs_flux) {
-        for (size_t i = 0; i < terms->count * course->channels; i++)
+        for (size_t i = 0; i < terms->count * beamline->channels; i++)
             terms->weights[i] /= unit;
         terms->empty = 1;
     }
-    course->energy_count = terms->count;
-    course->energies = terms->energies;
-    course->weights = terms->weights;
+    beamline->energy_count = terms->count;
+    beamline->energies = terms->energies;
+    beamline->weights = terms->weights;
     return true;
 }

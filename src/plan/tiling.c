@@ -15,7 +15,7 @@ struct choice {
 };
 
 struct search {
-    struct syrisc_shot *shot;
+    struct syrisc_plan *plan;
     struct syrisc_resources resources;
     struct {
         const struct syrisc_propagator_type *propagator;
@@ -25,49 +25,49 @@ struct search {
     double least_bytes, least_largest; /* among tiles that did not fit */
 };
 
-static void set_tile(struct syrisc_shot *shot, int axis, long tile)
+static void set_tile(struct syrisc_plan *plan, int axis, long tile)
 {
-    struct syrisc_axis *wave = &shot->course.axes[axis];
-    shot->finish.tile[axis] = tile;
-    shot->tiles[axis] = (shot->pixels[axis] + tile - 1) / tile;
-    wave->keep_count = (tile + 2 * shot->finish.halo[axis]) * shot->sampling.oversample[axis];
-    wave->keep_first = shot->margin[axis];
-    if (!syrisc_shot_is_zoom(shot)) {
-        wave->extent = wave->keep_count + 2 * shot->margin[axis];
+    struct syrisc_axis *wave = &plan->beamline.axes[axis];
+    plan->finish.tile[axis] = tile;
+    plan->tiles[axis] = (plan->pixels[axis] + tile - 1) / tile;
+    wave->keep_count = (tile + 2 * plan->finish.halo[axis]) * plan->sampling.oversample[axis];
+    wave->keep_first = plan->margin[axis];
+    if (!syrisc_plan_is_zoom(plan)) {
+        wave->extent = wave->keep_count + 2 * plan->margin[axis];
         return;
     }
     double first_kept =
-        shot->origin[axis] -
-        (double)(shot->finish.halo[axis] * shot->sampling.oversample[axis]) * shot->pitch[axis];
-    wave->zoom_pitch = shot->pitch[axis];
+        plan->origin[axis] -
+        (double)(plan->finish.halo[axis] * plan->sampling.oversample[axis]) * plan->pitch[axis];
+    wave->zoom_pitch = plan->pitch[axis];
     wave->zoom_first = first_kept + (double)(wave->extent - 1) / 2 * wave->pitch;
 }
 
-static void set_tiles(struct syrisc_shot *shot, const long tile[2], struct syrisc_resources resources)
+static void set_tiles(struct syrisc_plan *plan, const long tile[2], struct syrisc_resources resources)
 {
-    set_tile(shot, 0, tile[0]);
-    set_tile(shot, 1, tile[1]);
-    shot->course.keeps_maps = true;
+    set_tile(plan, 0, tile[0]);
+    set_tile(plan, 1, tile[1]);
+    plan->beamline.keeps_maps = true;
     for (size_t i = 0; i < resources.count; i++)
-        shot->course.keeps_maps &= syrisc_shot_can_keep_maps(
-            shot, syrisc_resource_memory(&resources.devices[i], shot->single_queue));
+        plan->beamline.keeps_maps &= syrisc_plan_can_keep_maps(
+            plan, syrisc_resource_memory(&resources.devices[i], plan->single_queue));
 }
 
 static bool price(const struct search *search, int axis, long tile, struct choice *choice)
 {
-    struct syrisc_shot *shot = search->shot;
-    set_tile(shot, axis, tile);
-    const struct syrisc_axis *wave = &shot->course.axes[axis];
-    *choice = (struct choice){tile, shot->tiles[axis], wave->extent, wave->keep_count, (double)wave->extent};
+    struct syrisc_plan *plan = search->plan;
+    set_tile(plan, axis, tile);
+    const struct syrisc_axis *wave = &plan->beamline.axes[axis];
+    *choice = (struct choice){tile, plan->tiles[axis], wave->extent, wave->keep_count, (double)wave->extent};
     if (wave->extent > LONGEST_EXTENT || wave->keep_count > LONGEST_EXTENT)
         return false;
     /* Backwards, so that the first device, which is the fastest kind, sets the price. */
-    for (size_t i = search->resources.count; shot->propagator && i--;) {
+    for (size_t i = search->resources.count; plan->propagator && i--;) {
         const struct syrisc_device_info *info = &search->resources.devices[i].info;
-        long length = shot->propagator->length(&shot->course, axis, info);
+        long length = plan->propagator->length(&plan->beamline, axis, info);
         if (!length)
             return false;
-        choice->line = (double)length * shot->propagator->cost(length, info);
+        choice->line = (double)length * plan->propagator->cost(length, info);
     }
     if (wave->extent > ROOMY_EXTENT)
         choice->line *= 1.5;
@@ -76,9 +76,9 @@ static bool price(const struct search *search, int axis, long tile, struct choic
 
 static size_t list_choices(const struct search *search, int axis, long wanted, struct choice *choices)
 {
-    const struct syrisc_shot *shot = search->shot;
-    long pixels = shot->pixels[axis], tile = 0;
-    if (shot->course.periodic || syrisc_shot_is_zoom(shot))
+    const struct syrisc_plan *plan = search->plan;
+    long pixels = plan->pixels[axis], tile = 0;
+    if (plan->beamline.periodic || syrisc_plan_is_zoom(plan))
         wanted = pixels;
     if (wanted > 0)
         return price(search, axis, SYRISC_MIN(wanted, pixels), choices);
@@ -94,13 +94,13 @@ static size_t list_choices(const struct search *search, int axis, long wanted, s
 
 static bool fits(struct search *search, const long tile[2])
 {
-    struct syrisc_shot *shot = search->shot;
-    set_tiles(shot, tile, search->resources);
+    struct syrisc_plan *plan = search->plan;
+    set_tiles(plan, tile, search->resources);
     for (size_t i = 0; i < search->resources.count; i++) {
         const struct syrisc_resource *device = &search->resources.devices[i];
-        struct syrisc_demand demand = syrisc_shot_demand(shot, &device->info);
+        struct syrisc_demand demand = syrisc_plan_demand(plan, &device->info);
         size_t bytes = demand.fixed + demand.per_energy;
-        if (bytes <= syrisc_resource_memory(device, shot->single_queue) &&
+        if (bytes <= syrisc_resource_memory(device, plan->single_queue) &&
             demand.largest <= device->info.max_allocation)
             continue;
         if ((double)bytes < search->least_bytes) {
@@ -128,7 +128,7 @@ static bool try_propagator(struct search *search, const struct syrisc_propagator
                            const long wanted[2], struct syrisc_error *err)
 {
     struct choice across[MOST_CHOICES], down[MOST_CHOICES];
-    search->shot->propagator = propagator;
+    search->plan->propagator = propagator;
     size_t columns = list_choices(search, 0, wanted[0], across),
            rows = list_choices(search, 1, wanted[1], down);
     struct candidate *candidates = syrisc_calloc(columns * rows, sizeof *candidates, err);
@@ -158,17 +158,17 @@ static const char *refusal(const struct search *search, const struct syrisc_prop
 {
     const char *reason = NULL;
     for (size_t i = 0; i < search->resources.count && !reason; i++)
-        reason = propagator->refusal(&search->shot->course, &search->resources.devices[i].info);
+        reason = propagator->refusal(&search->plan->beamline, &search->resources.devices[i].info);
     return reason;
 }
 
 static bool try_propagators(struct search *search, const long wanted[2], struct syrisc_error *err)
 {
-    const struct syrisc_shot *shot = search->shot;
-    const struct syrisc_simulation *simulation = &shot->experiment->simulation;
-    if (!syrisc_shot_has_wave(shot))
+    const struct syrisc_plan *plan = search->plan;
+    const struct syrisc_simulation *simulation = &plan->experiment->simulation;
+    if (!syrisc_plan_has_wave(plan))
         return try_propagator(search, NULL, wanted, err);
-    int fft = shot->course.wants_field ? SYRISC_FFT_CLFFT : simulation->fft;
+    int fft = plan->beamline.wants_field ? SYRISC_FFT_CLFFT : simulation->fft;
     const char *against_fused = refusal(search, &syrisc_fused_propagator);
     const char *against_general = refusal(search, &syrisc_general_propagator);
     if (fft == SYRISC_FFT_FUSED && against_fused)
@@ -177,7 +177,7 @@ static bool try_propagators(struct search *search, const long wanted[2], struct 
                                      against_fused);
     if (against_general && (against_fused || fft == SYRISC_FFT_CLFFT))
         return syrisc_refuse(err, "%s: clFFT cannot run this scene here (%s)",
-                             shot->experiment->document->file, against_general);
+                             plan->experiment->document->file, against_general);
     return (fft == SYRISC_FFT_CLFFT || against_fused ||
             try_propagator(search, &syrisc_fused_propagator, wanted, err)) &&
            (fft == SYRISC_FFT_FUSED || against_general ||
@@ -186,36 +186,36 @@ static bool try_propagators(struct search *search, const long wanted[2], struct 
 
 static bool refuse_size(const struct search *search, const long wanted[2], struct syrisc_error *err)
 {
-    const struct syrisc_shot *shot = search->shot;
-    const struct syrisc_simulation *simulation = &shot->experiment->simulation;
+    const struct syrisc_plan *plan = search->plan;
+    const struct syrisc_simulation *simulation = &plan->experiment->simulation;
     const struct syrisc_section *section =
-        simulation->section ? simulation->section : shot->experiment->detector.section;
+        simulation->section ? simulation->section : plan->experiment->detector.section;
     size_t memory = SIZE_MAX, largest = SIZE_MAX;
     for (size_t i = 0; i < search->resources.count; i++) {
         memory = SYRISC_MIN(memory, syrisc_resource_memory(&search->resources.devices[i], true));
         largest = SYRISC_MIN(largest, search->resources.devices[i].info.max_allocation);
     }
     char cause[200];
-    if (shot->course.periodic)
+    if (plan->beamline.periodic)
         snprintf(cause, sizeof cause,
                  "a periodic image cannot be tiled; set boundary = open or a lower oversample");
-    else if (syrisc_shot_is_zoom(shot))
+    else if (syrisc_plan_is_zoom(plan))
         snprintf(cause, sizeof cause, "a zoom cannot be tiled; lower field_pixels or the detector's pixels");
     else if (wanted[0] > 0)
-        snprintf(cause, sizeof cause, "with margins of %ld x %ld samples; set tile = auto", shot->margin[0],
-                 shot->margin[1]);
+        snprintf(cause, sizeof cause, "with margins of %ld x %ld samples; set tile = auto", plan->margin[0],
+                 plan->margin[1]);
     else
         snprintf(cause, sizeof cause,
                  "even with the smallest tile, whose margins are %ld x %ld samples; a lower oversample, "
                  "larger pixels "
                  "or a shorter distance narrow them",
-                 shot->margin[0], shot->margin[1]);
+                 plan->margin[0], plan->margin[1]);
     if (isinf(search->least_bytes) && simulation->fft == SYRISC_FFT_FUSED)
         return syrisc_section_refuse(
             section, "fft", err, "the grid is too long for the fused kernels on this device; set fft = auto");
     double needed = search->least_bytes, buffer = search->least_largest;
     if (isinf(needed))
-        needed = buffer = 8.0 * (double)shot->course.axes[0].extent * (double)shot->course.axes[1].extent;
+        needed = buffer = 8.0 * (double)plan->beamline.axes[0].extent * (double)plan->beamline.axes[1].extent;
     return syrisc_section_refuse(
         section, NULL, err,
         "the scene needs %s of device memory (%s in one piece), and %s (%s) is available: %s",
@@ -223,11 +223,11 @@ static bool refuse_size(const struct search *search, const long wanted[2], struc
         syrisc_show_bytes((double)memory).text, syrisc_show_bytes((double)largest).text, cause);
 }
 
-bool syrisc_shot_tile(struct syrisc_shot *self, const long wanted[2], struct syrisc_resources resources,
+bool syrisc_plan_tile(struct syrisc_plan *self, const long wanted[2], struct syrisc_resources resources,
                       struct syrisc_error *err)
 {
     struct search search = {
-        .shot = self, .resources = resources, .best.cost = INFINITY, .least_bytes = INFINITY};
+        .plan = self, .resources = resources, .best.cost = INFINITY, .least_bytes = INFINITY};
     for (int attempt = 0; attempt < 2 && !search.best.tile[0]; attempt++) {
         self->single_queue = attempt;
         if (!try_propagators(&search, wanted, err))

@@ -17,11 +17,11 @@ static double sample_reach(const struct syrisc_bodies *bodies, int axis, double 
     return reach;
 }
 
-void syrisc_shot_size_volume(struct syrisc_shot *shot)
+void syrisc_plan_size_volume(struct syrisc_plan *plan)
 {
-    const struct syrisc_detector *detector = &shot->experiment->detector;
-    const struct syrisc_scan *scan = &shot->experiment->scan;
-    double enlargement = syrisc_shot_enlargement(shot), least[2], most[2], beyond[2];
+    const struct syrisc_detector *detector = &plan->experiment->detector;
+    const struct syrisc_scan *scan = &plan->experiment->scan;
+    double enlargement = syrisc_plan_enlargement(plan), least[2], most[2], beyond[2];
     syrisc_scan_shifts(scan, least, most);
     for (int axis = 0; axis < 2; axis++) {
         double voxel = detector->pitch[axis] / enlargement, centre = detector->centre[axis] / enlargement;
@@ -30,17 +30,17 @@ void syrisc_shot_size_volume(struct syrisc_shot *shot)
         /* A small sample may fly far, through nothing but empty voxels. */
         if (!scan->rotates)
             beyond[axis] =
-                fmin(beyond[axis], fmax(sample_reach(&shot->experiment->bodies, axis, middle) / voxel -
+                fmin(beyond[axis], fmax(sample_reach(&plan->experiment->bodies, axis, middle) / voxel -
                                             (double)detector->pixels[axis] / 2,
                                         0));
     }
     long columns = detector->pixels[0] + 2 * (long)fmin(ceil(beyond[0] - 0.5), SYRISC_MAX_PIXELS_PER_AXIS);
-    shot->pixels[0] = columns;
-    shot->pixels[1] = scan->rotates ? columns : detector->pixels[0];
+    plan->pixels[0] = columns;
+    plan->pixels[1] = scan->rotates ? columns : detector->pixels[0];
 
     /* A tilted axis is foreshortened. One that nearly follows the beam gets no more than the diagonal. */
     double rows = (double)detector->pixels[1],
            across = (double)columns * detector->pitch[0] / detector->pitch[1];
     double seen = fmin(rows / fabs(cos(scan->tilt)), hypot(rows, across));
-    shot->slice_count = rows + 2 * ceil((seen - rows) / 2 + beyond[1] - 1e-9);
+    plan->slice_count = rows + 2 * ceil((seen - rows) / 2 + beyond[1] - 1e-9);
 }

@@ -1,10 +1,11 @@
-/* Ways to carry waves along a course on one queue. For each batch of energies the engine crosses every plane
- * in order and then records; it loads a plane's maps before crossing it, unless the course has kept them. */
+/* Ways to carry waves along a beamline on one queue. For each batch of energies the engine crosses every
+ * plane in order and then records; it loads a plane's maps before crossing it, unless the beamline has kept
+ * them. */
 #pragma once
 #include "compute/queue.h"
-#include "propagation/course.h"
+#include "propagation/beamline.h"
 
-/* Consecutive energies of the course. */
+/* Consecutive energies of the beamline. */
 struct syrisc_batch {
     size_t first, count;
 };
@@ -14,7 +15,7 @@ struct syrisc_recording {
      * complex numbers ordered [energy of the batch][y][x], which are overwritten. */
     struct syrisc_buffer *target;
     size_t offset; /* in reals */
-    /* Where the course has them: reals ordered [energy of the course][kept column], or row. */
+    /* Where the beamline has them: reals ordered [energy of the beamline][kept column], or row. */
     const struct syrisc_buffer *profiles[2];
 };
 
@@ -29,16 +30,17 @@ struct syrisc_propagator_type {
     const char *name;
 
     /* These need no device. */
-    /* NULL if it can run such a course at some size; otherwise why not, in a few words. */
-    const char *(*refusal)(const struct syrisc_course *course, const struct syrisc_device_info *info);
-    /* The length that it would transform for an axis of the course; 0 where the axis is too long. */
-    long (*length)(const struct syrisc_course *course, int axis, const struct syrisc_device_info *info);
+    /* NULL if it can run such a beamline at some size; otherwise why not, in a few words. */
+    const char *(*refusal)(const struct syrisc_beamline *beamline, const struct syrisc_device_info *info);
+    /* The length that it would transform for an axis of the beamline; 0 where the axis is too long. */
+    long (*length)(const struct syrisc_beamline *beamline, int axis, const struct syrisc_device_info *info);
     /* The time per point of a line of that length, relative to its best lengths. */
     double (*cost)(long length, const struct syrisc_device_info *info);
-    struct syrisc_demand (*demand)(const struct syrisc_course *course, const struct syrisc_device_info *info);
+    struct syrisc_demand (*demand)(const struct syrisc_beamline *beamline,
+                                   const struct syrisc_device_info *info);
 
-    /* The course must outlive the result. No batch will hold more than `batch` energies. */
-    void *(*create)(struct syrisc_queue *queue, const struct syrisc_course *course, size_t batch,
+    /* The beamline must outlive the result. No batch will hold more than `batch` energies. */
+    void *(*create)(struct syrisc_queue *queue, const struct syrisc_beamline *beamline, size_t batch,
                     struct syrisc_error *err);
     void (*destroy)(void *self);
     /* Takes a copy of reals ordered [material][y][x] over the extents: thickness in metres. */
@@ -50,5 +52,5 @@ struct syrisc_propagator_type {
 
 /* Two passes over memory per energy, with a kernel family each for GPUs and CPUs. */
 extern const struct syrisc_propagator_type syrisc_fused_propagator;
-/* Every course, on clFFT and, for the zoom, CLBlast. */
+/* Every beamline, on clFFT and, for the zoom, CLBlast. */
 extern const struct syrisc_propagator_type syrisc_general_propagator;

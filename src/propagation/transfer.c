@@ -16,7 +16,7 @@ static const struct {
     double end, transformed_end;
 } mollifier_sizes[] = {[SYRISC_GAUSSIAN] = {1.25, 3.6}, [SYRISC_BUTTERWORTH] = {2, 14}};
 
-struct hop {
+struct step {
     double spread;
     int mollifier;
     double cutoff; /* the mollifier's full width: a frequency, or samples of a real-space kernel */
@@ -27,78 +27,79 @@ struct window {
     double whole, end;
 };
 
-static struct hop hop_make(const struct syrisc_course *course, int axis, double energy, double distance)
+static struct step step_make(const struct syrisc_beamline *beamline, int axis, double energy, double distance)
 {
-    const struct syrisc_smoothing *smoothing = &course->smoothing;
-    double pitch = course->axes[axis].pitch, wavelength = syrisc_wavelength(energy);
-    struct hop hop = {wavelength * distance / (pitch * pitch), smoothing->mollifier, INFINITY,
-                      smoothing->real_space};
-    if (!hop.mollifier && smoothing->region > 0)
-        hop.mollifier = SYRISC_GAUSSIAN;
-    if (!hop.mollifier || distance == 0)
-        return hop;
+    const struct syrisc_smoothing *smoothing = &beamline->smoothing;
+    double pitch = beamline->axes[axis].pitch, wavelength = syrisc_wavelength(energy);
+    struct step step = {wavelength * distance / (pitch * pitch), smoothing->mollifier, INFINITY,
+                        smoothing->real_space};
+    if (!step.mollifier && smoothing->region > 0)
+        step.mollifier = SYRISC_GAUSSIAN;
+    if (!step.mollifier || distance == 0)
+        return step;
     double image =
-        smoothing->width[axis] > 0 ? smoothing->width[axis] : pitch * (double)course->axes[axis].extent;
+        smoothing->width[axis] > 0 ? smoothing->width[axis] : pitch * (double)beamline->axes[axis].extent;
     double width = smoothing->region > 0 ? fmin(smoothing->region, image) : image;
-    if (hop.real_space) {
+    if (step.real_space) {
         double unaliased = wavelength * hypot(distance, image / 2) / pitch;
-        hop.cutoff = fmax(fmin(unaliased, width) / pitch, 1);
+        step.cutoff = fmax(fmin(unaliased, width) / pitch, 1);
     } else {
         double subtended = width / hypot(distance, width / 2) * pitch / wavelength;
-        hop.cutoff = fmin(fmax(subtended, pitch / image), 1);
+        step.cutoff = fmin(fmax(subtended, pitch / image), 1);
     }
-    return hop;
+    return step;
 }
 
-static double hop_reach(const struct hop *hop)
+static double step_reach(const struct step *step)
 {
-    double spread = fabs(hop->spread);
-    if (isinf(hop->cutoff))
+    double spread = fabs(step->spread);
+    if (isinf(step->cutoff))
         return spread / 2;
-    double end = mollifier_sizes[hop->mollifier].end * hop->cutoff;
-    if (hop->real_space)
+    double end = mollifier_sizes[step->mollifier].end * step->cutoff;
+    if (step->real_space)
         return fmin(spread / 2, end);
-    return hypot(spread * fmin(end, 0.5), mollifier_sizes[hop->mollifier].transformed_end / hop->cutoff);
+    return hypot(spread * fmin(end, 0.5), mollifier_sizes[step->mollifier].transformed_end / step->cutoff);
 }
 
-double syrisc_reach(const struct syrisc_course *course, int axis, double energy, double distance)
+double syrisc_reach(const struct syrisc_beamline *beamline, int axis, double energy, double distance)
 {
-    struct hop hop = hop_make(course, axis, energy, distance);
-    if (course->method != SYRISC_ANGULAR_SPECTRUM)
-        return hop_reach(&hop);
-    double sine = syrisc_wavelength(energy) / 2 * hypot(1 / course->axes[0].pitch, 1 / course->axes[1].pitch);
-    return hop_reach(&hop) / sqrt(fmax(1 - sine * sine, LEAST_COSINE * LEAST_COSINE));
+    struct step step = step_make(beamline, axis, energy, distance);
+    if (beamline->free_space != SYRISC_ANGULAR_SPECTRUM)
+        return step_reach(&step);
+    double sine =
+        syrisc_wavelength(energy) / 2 * hypot(1 / beamline->axes[0].pitch, 1 / beamline->axes[1].pitch);
+    return step_reach(&step) / sqrt(fmax(1 - sine * sine, LEAST_COSINE * LEAST_COSINE));
 }
 
-double syrisc_cutoff(const struct syrisc_course *course, int axis, double energy, double distance)
+double syrisc_cutoff(const struct syrisc_beamline *beamline, int axis, double energy, double distance)
 {
-    return course->smoothing.real_space ? INFINITY : hop_make(course, axis, energy, distance).cutoff;
+    return beamline->smoothing.real_space ? INFINITY : step_make(beamline, axis, energy, distance).cutoff;
 }
 
-static double mollify(const struct hop *hop, double at)
+static double mollify(const struct step *step, double at)
 {
-    double ratio = at / hop->cutoff;
-    if (hop->mollifier == SYRISC_GAUSSIAN)
+    double ratio = at / step->cutoff;
+    if (step->mollifier == SYRISC_GAUSSIAN)
         return exp(-4 * M_LN10 * ratio * ratio);
-    return hop->mollifier == SYRISC_BUTTERWORTH && hop->real_space ? 1 / (1 + pow(2 * ratio, 10)) : 1;
+    return step->mollifier == SYRISC_BUTTERWORTH && step->real_space ? 1 / (1 + pow(2 * ratio, 10)) : 1;
 }
 
-static void sample_factor(const struct hop *hop, long length, double complex *factor)
+static void sample_factor(const struct step *step, long length, double complex *factor)
 {
     for (long i = 0; i <= length / 2; i++) {
         double frequency = (double)i / (double)length;
         factor[i] = factor[(length - i) % length] =
-            mollify(hop, frequency) * syrisc_turn(-hop->spread * frequency * frequency / 2);
+            mollify(step, frequency) * syrisc_turn(-step->spread * frequency * frequency / 2);
     }
 }
 
 /* The kernel of a periodic grid, times its length. The caller frees it. */
-static double complex *periodic_kernel(const struct hop *hop, long length, struct syrisc_error *err)
+static double complex *periodic_kernel(const struct step *step, long length, struct syrisc_error *err)
 {
     double complex *kernel = syrisc_calloc(length, sizeof *kernel, err);
     if (!kernel)
         return NULL;
-    sample_factor(hop, length, kernel);
+    sample_factor(step, length, kernel);
     if (syrisc_host_fft(kernel, length, err))
         return kernel;
     free(kernel);
@@ -107,11 +108,11 @@ static double complex *periodic_kernel(const struct hop *hop, long length, struc
 
 /* A sampled chirp aliases beyond its reach, so its taper lies evenly about that point. A kernel wider than
  * the axis is cut to fit, which drops the frequencies that would leave the grid. */
-static struct window window_make(const struct hop *hop, long extent)
+static struct window window_make(const struct step *step, long extent)
 {
-    double reach = hop_reach(hop), room = ceil((double)extent / 2);
+    double reach = step_reach(step), room = ceil((double)extent / 2);
     struct window window = {reach + SYRISC_GUARD_WHOLE, reach + SYRISC_GUARD};
-    if (hop->real_space) {
+    if (step->real_space) {
         double half = fmin(reach / 4, SYRISC_GUARD);
         window = (struct window){reach - half, reach + half};
     }
@@ -126,31 +127,32 @@ static double taper(struct window window, double offset)
 }
 
 /* Offsets 0 to count - 1 of the endless kernel, up to a constant. The caller frees them. */
-static double complex *endless_kernel(const struct hop *hop, long count, struct syrisc_error *err)
+static double complex *endless_kernel(const struct step *step, long count, struct syrisc_error *err)
 {
-    double span = fmax(hop_reach(hop), (double)count);
-    if (!hop->real_space && span <= 4 * (double)count + SYRISC_GUARD) {
+    double span = fmax(step_reach(step), (double)count);
+    if (!step->real_space && span <= 4 * (double)count + SYRISC_GUARD) {
         long length = 256;
         while ((double)length < 4 * span)
             length *= 2;
-        return periodic_kernel(hop, length, err);
+        return periodic_kernel(step, length, err);
     }
     /* Far within its reach, the band-limited kernel is the plain chirp. */
     double complex *kernel = syrisc_calloc(count, sizeof *kernel, err);
     for (long i = 0; kernel && i < count; i++) {
-        double offset = (double)i, frequency = offset / hop->spread;
-        kernel[i] = mollify(hop, hop->real_space ? offset : frequency) * syrisc_turn(offset * frequency / 2);
+        double offset = (double)i, frequency = offset / step->spread;
+        kernel[i] =
+            mollify(step, step->real_space ? offset : frequency) * syrisc_turn(offset * frequency / 2);
     }
     return kernel;
 }
 
 /* Lays the tapered kernel, scaled to a sum of 1, around index 0 of a zeroed circle. */
-static bool lay_finite_kernel(const struct hop *hop, long extent, long length, double complex *circle,
+static bool lay_finite_kernel(const struct step *step, long extent, long length, double complex *circle,
                               struct syrisc_error *err)
 {
-    struct window window = window_make(hop, extent);
+    struct window window = window_make(step, extent);
     long count = SYRISC_MAX((long)ceil(window.end), 1);
-    double complex *kernel = endless_kernel(hop, count, err);
+    double complex *kernel = endless_kernel(step, count, err);
     if (!kernel)
         return false;
     double complex sum = kernel[0];
@@ -166,37 +168,37 @@ static bool lay_finite_kernel(const struct hop *hop, long extent, long length, d
 }
 
 /* Lays every offset that a convolution of period `extent` meets on a longer zeroed circle. */
-static bool lay_folded_kernel(const struct hop *hop, long extent, long length, double complex *circle,
+static bool lay_folded_kernel(const struct step *step, long extent, long length, double complex *circle,
                               struct syrisc_error *err)
 {
     double complex *kernel =
-        hop->real_space ? syrisc_calloc(extent, sizeof *kernel, err) : periodic_kernel(hop, extent, err);
-    bool ok = kernel && (!hop->real_space || lay_finite_kernel(hop, extent, extent, kernel, err));
-    double scale = hop->real_space ? 1 : 1 / (double)extent;
+        step->real_space ? syrisc_calloc(extent, sizeof *kernel, err) : periodic_kernel(step, extent, err);
+    bool ok = kernel && (!step->real_space || lay_finite_kernel(step, extent, extent, kernel, err));
+    double scale = step->real_space ? 1 : 1 / (double)extent;
     for (long i = 0; ok && i < extent; i++)
         circle[i] = circle[(length - i) % length] = kernel[i] * scale;
     free(kernel);
     return ok;
 }
 
-bool syrisc_transfer(const struct syrisc_course *course, int axis, double energy, double distance,
+bool syrisc_transfer(const struct syrisc_beamline *beamline, int axis, double energy, double distance,
                      long length, double complex *factor, struct syrisc_error *err)
 {
-    long extent = course->axes[axis].extent;
-    if (extent < 1 || (length != extent && length < syrisc_least_length(course, axis)))
+    long extent = beamline->axes[axis].extent;
+    if (extent < 1 || (length != extent && length < syrisc_least_length(beamline, axis)))
         return syrisc_fail(err, "a transform of %ld points cannot serve an axis of %ld", length, extent);
-    struct hop hop = hop_make(course, axis, energy, distance);
+    struct step step = step_make(beamline, axis, energy, distance);
     if (distance == 0) {
         for (long i = 0; i < length; i++)
             factor[i] = 1;
         return true;
     }
-    bool folded = course->periodic && length != extent;
-    if (course->periodic && !folded && !hop.real_space) {
-        sample_factor(&hop, length, factor);
+    bool folded = beamline->periodic && length != extent;
+    if (beamline->periodic && !folded && !step.real_space) {
+        sample_factor(&step, length, factor);
         return true;
     }
     memset(factor, 0, length * sizeof *factor);
-    return (folded ? lay_folded_kernel : lay_finite_kernel)(&hop, extent, length, factor, err) &&
+    return (folded ? lay_folded_kernel : lay_finite_kernel)(&step, extent, length, factor, err) &&
            syrisc_host_fft(factor, length, err);
 }

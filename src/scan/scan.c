@@ -138,8 +138,8 @@ static bool read_interval(struct syrisc_scan *self, struct syrisc_error *err)
 static bool count_frames(struct syrisc_scan *self, struct syrisc_error *err)
 {
     const struct syrisc_scan_details *details = self->details;
-    double steps = self->steps ? (double)self->steps : 1, scenes = self->sweeps ? details->shots : 1;
-    const double counts[] = {[SYRISC_PROJECTION] = details->shots * steps,
+    double steps = self->steps ? (double)self->steps : 1, scenes = self->sweeps ? details->views : 1;
+    const double counts[] = {[SYRISC_PROJECTION] = details->views * steps,
                              [SYRISC_FLAT] = (double)details->flats * steps * scenes,
                              [SYRISC_DARK] = (double)details->darks * scenes};
     double total = counts[0] + counts[1] + counts[2];

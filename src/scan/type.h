@@ -17,8 +17,8 @@ struct syrisc_scan_details {
     bool bodies_move;                       /* some body has a trajectory */
     const struct syrisc_trajectory *raster; /* that the whole sample follows on a resting stage, or NULL */
 
-    /* Set by the type's `load`. A shot is one frame, or one run of grating positions. */
-    double shots;
+    /* Set by the type's `load`. A view is one frame, or one run of grating positions. */
+    double views;
     double turn_rate; /* of the stage during an exposure */
 };
 
@@ -28,11 +28,11 @@ struct syrisc_scan_type {
     const struct syrisc_key *inherited_keys; /* another type's, whose struct begins this one's; may be NULL */
     size_t size;
 
-    /* Checks the keys and counts the shots. */
+    /* Checks the keys and counts the views. */
     bool (*load)(struct syrisc_scan *scan, const struct syrisc_loader *loader, struct syrisc_error *err);
     void (*release)(void *own); /* optional; also runs after a failed load */
     /* Optional: completes a frame whose time assumes an even pace. Shots are counted within their kind. */
-    void (*describe)(const struct syrisc_scan *scan, size_t shot, struct syrisc_frame *frame);
+    void (*describe)(const struct syrisc_scan *scan, size_t view, struct syrisc_frame *frame);
     /* Optional: the stage at an instant of the frame, where it does more than jitter. */
     struct syrisc_pose (*stage)(const struct syrisc_scan *scan, const struct syrisc_frame *frame,
                                 double time);

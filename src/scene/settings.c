@@ -1,5 +1,5 @@
 #include "scene/settings.h"
-#include "propagation/course.h"
+#include "propagation/beamline.h"
 
 #include <math.h>
 #include <string.h>

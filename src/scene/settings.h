@@ -8,7 +8,7 @@ struct syrisc_simulation {
     const struct syrisc_section *section;    /* may be NULL */
     long oversample[2], tile[2], overlap[2]; /* -1 for auto */
     int boundary;                            /* 1 for periodic */
-    int propagator;                          /* enum syrisc_method */
+    int propagator;                          /* enum syrisc_free_space */
     int precision;                           /* enum syrisc_precision */
     int fft;                                 /* enum syrisc_fft */
     long slices, seed;

@@ -2,7 +2,7 @@
 #pragma once
 #include "support/testing.h"
 
-#include "detectors/finisher.h"
+#include "detectors/readout.h"
 
 struct rig {
     struct syrisc_document *document;
@@ -10,7 +10,7 @@ struct rig {
     struct syrisc_inputs inputs;
     struct syrisc_texts warnings;
     struct syrisc_detector detector;
-    struct syrisc_finish finish;
+    struct syrisc_readout_setup finish;
     struct syrisc_frame frame;
     size_t distance;
     double empty;
@@ -26,11 +26,11 @@ static inline bool rig_read(struct rig *self, long width, long height, const cha
     assert_ok(self->document = syrisc_document_parse(text, "rig.ini", test_path(""), &test_error));
     free(text);
     assert_ok(self->materials = syrisc_catalogue_create(self->document, &self->inputs, &test_error));
-    self->finish = (struct syrisc_finish){.detector = &self->detector,
-                                          .tile = {width, height},
-                                          .oversample = {1, 1},
-                                          .periodic = true,
-                                          .seed = 7};
+    self->finish = (struct syrisc_readout_setup){.detector = &self->detector,
+                                                 .tile = {width, height},
+                                                 .oversample = {1, 1},
+                                                 .periodic = true,
+                                                 .seed = 7};
     struct syrisc_loader loader = {self->materials, &self->inputs, &self->warnings};
     return syrisc_detector_read(&self->detector, &self->document->sections[0], &loader, &test_error);
 }
@@ -64,7 +64,7 @@ static inline double rig_level(const void *levels, size_t plane, long x, long y)
 static inline struct syrisc_buffer *rig_sums(const struct rig *self, const long first[2], rig_field *field,
                                              const void *user)
 {
-    const struct syrisc_finish *finish = &self->finish;
+    const struct syrisc_readout_setup *finish = &self->finish;
     long size[2], origin[2];
     for (int axis = 0; axis < 2; axis++) {
         size[axis] = (finish->tile[axis] + 2 * finish->halo[axis]) * finish->oversample[axis];
@@ -103,7 +103,7 @@ static inline double rig_value(const void *data, enum syrisc_sample sample, size
 /* The pixels of the tile that begins at x, y. Free them. */
 static inline double *rig_finish(const struct rig *self, long x, long y, rig_field *field, const void *user)
 {
-    const struct syrisc_finish *finish = &self->finish;
+    const struct syrisc_readout_setup *finish = &self->finish;
     enum syrisc_sample reals = finish->precision == SYRISC_DOUBLE ? SYRISC_FLOAT64 : SYRISC_FLOAT32;
     enum syrisc_sample sample = self->detector.is_digital ? self->detector.sample : reals;
     size_t count = self->detector.bins * finish->tile[0] * finish->tile[1];
@@ -111,17 +111,17 @@ static inline double *rig_finish(const struct rig *self, long x, long y, rig_fie
     long first[2] = {x, y};
     struct syrisc_buffer *sums = rig_sums(self, first, field, user);
     struct syrisc_buffer *pixels = syrisc_buffer_acquire(test_queue(), bytes, &test_error);
-    struct syrisc_finisher *finisher = syrisc_finisher_create(test_queue(), finish, &test_error);
+    struct syrisc_readout *readout = syrisc_readout_create(test_queue(), finish, &test_error);
     void *data = syrisc_calloc(bytes, 1, &test_error);
     double *values = syrisc_calloc(count, sizeof *values, &test_error);
-    assert_ok(pixels && finisher && data && values);
-    assert_ok(syrisc_finisher_finish(finisher, sums, self->empty, &self->frame, self->distance, first, pixels,
-                                     &test_error));
+    assert_ok(pixels && readout && data && values);
+    assert_ok(syrisc_readout_run(readout, sums, self->empty, &self->frame, self->distance, first, pixels,
+                                 &test_error));
     assert_ok(syrisc_queue_read(test_queue(), pixels, 0, data, bytes, &test_error));
     for (size_t i = 0; i < count; i++)
         values[i] = rig_value(data, sample, i);
     free(data);
-    syrisc_finisher_destroy(finisher);
+    syrisc_readout_destroy(readout);
     syrisc_buffer_release(sums);
     syrisc_buffer_release(pixels);
     return values;

@@ -59,7 +59,7 @@ static void binning_averages_the_tile_within_its_halo(void **state)
                 sum += rough(NULL, 0, i % 7 * block + j, i / 7);
             assert_near(image[i], sum / (double)block, 5e-7);
         }
-        assert_int_equal(syrisc_finisher_memory(&rig.finish), 0);
+        assert_int_equal(syrisc_readout_memory(&rig.finish), 0);
         free(image);
         rig_close(&rig);
     }

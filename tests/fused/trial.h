@@ -1,4 +1,4 @@
-/* Runs a course of random samples on the fused propagator, and measures it against the host's reference. */
+/* Runs a beamline of random samples on the fused propagator, and measures it against the host's reference. */
 #pragma once
 #include "base/hash.h"
 #include "propagation/propagator.h"
@@ -17,8 +17,8 @@ struct trial {
 };
 
 struct setup {
-    struct syrisc_course course;
-    struct syrisc_crossing planes[MOST_PLANES];
+    struct syrisc_beamline beamline;
+    struct syrisc_plane planes[MOST_PLANES];
     struct syrisc_index indices[MOST_PLANES][ENERGIES * MOST_MATERIALS];
     double weights[2 * ENERGIES], *maps[MOST_PLANES], *profiles[2];
 };
@@ -37,28 +37,28 @@ static inline void setup_init(struct setup *self, const struct trial *trial)
 {
     static const double energies[ENERGIES] = {14, 20, 27};
     uint64_t seed = trial->extent[0] * 10000 + trial->extent[1];
-    *self = (struct setup){.course = {.periodic = trial->periodic,
-                                      .energy_count = ENERGIES,
-                                      .energies = energies,
-                                      .plane_count = trial->plane_count,
-                                      .planes = self->planes,
-                                      .keeps_maps = !trial->reloads_maps,
-                                      .channels = trial->two_channels ? 2 : 1,
-                                      .weights = self->weights,
-                                      .wants_field = trial->wants_field},
+    *self = (struct setup){.beamline = {.periodic = trial->periodic,
+                                        .energy_count = ENERGIES,
+                                        .energies = energies,
+                                        .plane_count = trial->plane_count,
+                                        .planes = self->planes,
+                                        .keeps_maps = !trial->reloads_maps,
+                                        .channels = trial->two_channels ? 2 : 1,
+                                        .weights = self->weights,
+                                        .wants_field = trial->wants_field},
                            .weights = {0.5, 1.5, 0.25, 2, 0.75, 1}};
     for (int axis = 0; axis < 2; axis++) {
         long kept = trial->extent[axis] - 2 * trial->margin[axis];
-        self->course.axes[axis] = (struct syrisc_axis){.extent = trial->extent[axis],
-                                                       .keep_first = trial->margin[axis],
-                                                       .keep_count = kept,
-                                                       .pitch = axis ? 1.25e-6 : 1e-6};
-        self->course.has_profile[axis] = trial->has_profile[axis];
+        self->beamline.axes[axis] = (struct syrisc_axis){.extent = trial->extent[axis],
+                                                         .keep_first = trial->margin[axis],
+                                                         .keep_count = kept,
+                                                         .pitch = axis ? 1.25e-6 : 1e-6};
+        self->beamline.has_profile[axis] = trial->has_profile[axis];
         self->profiles[axis] = random_values(ENERGIES * kept, 2, &seed);
     }
     for (size_t plane = 0; plane < trial->plane_count; plane++) {
         size_t count = trial->materials[plane];
-        self->planes[plane] = (struct syrisc_crossing){count, self->indices[plane], trial->distances[plane]};
+        self->planes[plane] = (struct syrisc_plane){count, self->indices[plane], trial->distances[plane]};
         for (size_t i = 0; i < ENERGIES * count; i++)
             self->indices[plane][i] = (struct syrisc_index){
                 2e-6 * syrisc_random_uniform(&seed),
@@ -87,47 +87,47 @@ static inline struct syrisc_buffer *upload(const double *values, size_t count)
     return buffer;
 }
 
-static inline size_t kept_samples(const struct syrisc_course *course)
+static inline size_t kept_samples(const struct syrisc_beamline *beamline)
 {
-    return course->axes[0].keep_count * course->axes[1].keep_count;
+    return beamline->axes[0].keep_count * beamline->axes[1].keep_count;
 }
 
-static inline size_t result_size(const struct syrisc_course *course)
+static inline size_t result_size(const struct syrisc_beamline *beamline)
 {
-    return kept_samples(course) * (course->wants_field ? (size_t)2 * ENERGIES : course->channels);
+    return kept_samples(beamline) * (beamline->wants_field ? (size_t)2 * ENERGIES : beamline->channels);
 }
 
 static inline void run_batch(void *propagator, const struct setup *setup, struct syrisc_batch batch,
                              struct syrisc_recording recording)
 {
-    const struct syrisc_course *course = &setup->course;
-    for (size_t plane = 0; plane < course->plane_count; plane++) {
-        if (!batch.first || !course->keeps_maps) {
+    const struct syrisc_beamline *beamline = &setup->beamline;
+    for (size_t plane = 0; plane < beamline->plane_count; plane++) {
+        if (!batch.first || !beamline->keeps_maps) {
             size_t count =
-                course->planes[plane].material_count * course->axes[0].extent * course->axes[1].extent;
+                beamline->planes[plane].material_count * beamline->axes[0].extent * beamline->axes[1].extent;
             struct syrisc_buffer *maps = upload(setup->maps[plane], count);
             assert_ok(syrisc_fused_propagator.load(propagator, plane, maps, &test_error));
             syrisc_buffer_release(maps);
         }
         assert_ok(syrisc_fused_propagator.cross(propagator, plane, batch, &test_error));
     }
-    if (course->wants_field)
-        recording.offset += 2 * batch.first * kept_samples(course);
+    if (beamline->wants_field)
+        recording.offset += 2 * batch.first * kept_samples(beamline);
     assert_ok(syrisc_fused_propagator.record(propagator, batch, &recording, &test_error));
 }
 
 /* The image, or the fields of all energies. Nothing around it in the target may change. */
 static inline double *run_fused(const struct setup *setup, size_t batch)
 {
-    const struct syrisc_course *course = &setup->course;
-    size_t size = result_size(course), total = size + (size_t)2 * OFFSET;
+    const struct syrisc_beamline *beamline = &setup->beamline;
+    size_t size = result_size(beamline), total = size + (size_t)2 * OFFSET;
     double *result = syrisc_calloc(total, sizeof *result, &test_error);
     float *floats = syrisc_calloc(total, sizeof *floats, &test_error);
     assert_ok(result && floats);
     struct syrisc_buffer *target = upload(result, total), *profiles[2];
     for (int axis = 0; axis < 2; axis++)
-        profiles[axis] = upload(setup->profiles[axis], ENERGIES * course->axes[axis].keep_count);
-    void *propagator = syrisc_fused_propagator.create(test_queue(), course, batch, &test_error);
+        profiles[axis] = upload(setup->profiles[axis], ENERGIES * beamline->axes[axis].keep_count);
+    void *propagator = syrisc_fused_propagator.create(test_queue(), beamline, batch, &test_error);
     assert_ok(propagator);
     for (size_t first = 0; first < ENERGIES; first += batch)
         run_batch(propagator, setup, (struct syrisc_batch){first, SYRISC_MIN(batch, ENERGIES - first)},
@@ -147,14 +147,14 @@ static inline double *run_fused(const struct setup *setup, size_t batch)
 
 static inline double distance_from_reference(const struct setup *setup, const double *result)
 {
-    const struct syrisc_course *course = &setup->course;
+    const struct syrisc_beamline *beamline = &setup->beamline;
     const double *const *maps = (const double *const *)setup->maps;
-    size_t parts = course->wants_field ? ENERGIES : 1, size = result_size(course) / parts;
+    size_t parts = beamline->wants_field ? ENERGIES : 1, size = result_size(beamline) / parts;
     double worst = 0;
     for (size_t i = 0; i < parts; i++) {
-        double *expected = course->wants_field
-                               ? (double *)reference_field(course, maps, i)
-                               : reference_image(course, maps, (const double *const *)setup->profiles);
+        double *expected = beamline->wants_field
+                               ? (double *)reference_field(beamline, maps, i)
+                               : reference_image(beamline, maps, (const double *const *)setup->profiles);
         double distance = reference_distance(result + i * size, expected, size);
         worst = distance > worst || isnan(distance) ? distance : worst;
         free(expected);

@@ -15,8 +15,8 @@ static const struct syrisc_index indices[ENERGIES * MATERIALS] = {{3e-6, 1e-8}, 
                                                                   {4e-6, 3e-8}, {1e-6, 1e-9}, {2e-6, 8e-9}};
 
 struct job {
-    struct syrisc_course course;
-    struct syrisc_crossing planes[PLANES];
+    struct syrisc_beamline beamline;
+    struct syrisc_plane planes[PLANES];
     double *maps[PLANES], *profiles[2];
     long origin; /* of the maps along x, within an endless sample */
     double roughness;
@@ -25,16 +25,16 @@ struct job {
 static void job_init(struct job *job, long width, long height, long margin, double distance)
 {
     *job = (struct job){.planes = {{MATERIALS, indices, distance}}, .roughness = 2e-6};
-    job->course = (struct syrisc_course){.axes = {{width + 2 * margin, margin, width, 1e-6, 0, 0},
-                                                  {height + 2 * margin, margin, height, 1.2e-6, 0, 0}},
-                                         .periodic = !margin,
-                                         .energy_count = ENERGIES,
-                                         .energies = energies,
-                                         .plane_count = 1,
-                                         .planes = job->planes,
-                                         .keeps_maps = true,
-                                         .channels = 1,
-                                         .weights = weights};
+    job->beamline = (struct syrisc_beamline){.axes = {{width + 2 * margin, margin, width, 1e-6, 0, 0},
+                                                      {height + 2 * margin, margin, height, 1.2e-6, 0, 0}},
+                                             .periodic = !margin,
+                                             .energy_count = ENERGIES,
+                                             .energies = energies,
+                                             .plane_count = 1,
+                                             .planes = job->planes,
+                                             .keeps_maps = true,
+                                             .channels = 1,
+                                             .weights = weights};
 }
 
 static double *reals(size_t count)
@@ -47,8 +47,8 @@ static double *reals(size_t count)
 /* Waves that repeat after 250 samples, with seeded noise on them, which reaches every frequency. */
 static void job_fill(struct job *job)
 {
-    const struct syrisc_axis *axes = job->course.axes;
-    for (size_t plane = 0; plane < job->course.plane_count; plane++) {
+    const struct syrisc_axis *axes = job->beamline.axes;
+    for (size_t plane = 0; plane < job->beamline.plane_count; plane++) {
         size_t count = MATERIALS * axes[0].extent * axes[1].extent;
         job->maps[plane] = reals(count);
         for (size_t i = 0; i < count; i++) {
@@ -67,16 +67,16 @@ static void job_fill(struct job *job)
 
 static void job_clear(struct job *job)
 {
-    for (size_t plane = 0; plane < job->course.plane_count; plane++)
+    for (size_t plane = 0; plane < job->beamline.plane_count; plane++)
         free(job->maps[plane]);
     free(job->profiles[0]);
     free(job->profiles[1]);
 }
 
-static size_t result_count(const struct syrisc_course *course)
+static size_t result_count(const struct syrisc_beamline *beamline)
 {
-    return course->axes[0].keep_count * course->axes[1].keep_count *
-           (course->wants_field ? 2 * ENERGIES : course->channels);
+    return beamline->axes[0].keep_count * beamline->axes[1].keep_count *
+           (beamline->wants_field ? 2 * ENERGIES : beamline->channels);
 }
 
 static struct syrisc_buffer *upload(struct syrisc_queue *queue, const double *values, size_t count,
@@ -90,11 +90,11 @@ static struct syrisc_buffer *upload(struct syrisc_queue *queue, const double *va
 static void cross_all(struct syrisc_queue *queue, const struct job *job, void *self,
                       struct syrisc_batch batch)
 {
-    const struct syrisc_course *course = &job->course;
-    for (size_t plane = 0; plane < course->plane_count; plane++) {
-        if (!batch.first || !course->keeps_maps) {
-            size_t count = MATERIALS * course->axes[0].extent * course->axes[1].extent;
-            struct syrisc_buffer *maps = upload(queue, job->maps[plane], count, course->precision);
+    const struct syrisc_beamline *beamline = &job->beamline;
+    for (size_t plane = 0; plane < beamline->plane_count; plane++) {
+        if (!batch.first || !beamline->keeps_maps) {
+            size_t count = MATERIALS * beamline->axes[0].extent * beamline->axes[1].extent;
+            struct syrisc_buffer *maps = upload(queue, job->maps[plane], count, beamline->precision);
             assert_ok(type->load(self, plane, maps, &test_error));
             syrisc_buffer_release(maps);
         }
@@ -104,19 +104,19 @@ static void cross_all(struct syrisc_queue *queue, const struct job *job, void *s
 
 static double *run_on(struct syrisc_queue *queue, const struct job *job)
 {
-    const struct syrisc_course *course = &job->course;
-    size_t count = result_count(course), real = syrisc_real_size(course->precision);
+    const struct syrisc_beamline *beamline = &job->beamline;
+    size_t count = result_count(beamline), real = syrisc_real_size(beamline->precision);
     double *result = reals(count + OFFSET);
-    struct syrisc_buffer *target = upload(queue, result, count + OFFSET, course->precision), *profiles[2];
+    struct syrisc_buffer *target = upload(queue, result, count + OFFSET, beamline->precision), *profiles[2];
     for (int axis = 0; axis < 2; axis++)
-        profiles[axis] =
-            upload(queue, job->profiles[axis], ENERGIES * course->axes[axis].keep_count, course->precision);
-    void *self = type->create(queue, course, BATCH, &test_error);
+        profiles[axis] = upload(queue, job->profiles[axis], ENERGIES * beamline->axes[axis].keep_count,
+                                beamline->precision);
+    void *self = type->create(queue, beamline, BATCH, &test_error);
     assert_ok(self);
     for (size_t first = 0; first < ENERGIES; first += BATCH) {
         struct syrisc_batch batch = {first, SYRISC_MIN(BATCH, ENERGIES - first)};
         struct syrisc_recording recording = {target,
-                                             OFFSET + (course->wants_field ? first * count / ENERGIES : 0),
+                                             OFFSET + (beamline->wants_field ? first * count / ENERGIES : 0),
                                              {profiles[0], profiles[1]}};
         cross_all(queue, job, self, batch);
         assert_ok(type->record(self, batch, &recording, &test_error));
@@ -136,26 +136,26 @@ static double *run_on(struct syrisc_queue *queue, const struct job *job)
 
 static double *expected_of(const struct job *job)
 {
-    const struct syrisc_course *course = &job->course;
+    const struct syrisc_beamline *beamline = &job->beamline;
     const double *const *maps = (const double *const *)job->maps;
-    if (!course->wants_field)
-        return reference_image(course, maps, (const double *const *)job->profiles);
-    size_t each = result_count(course) / ENERGIES;
-    double *expected = reals(result_count(course));
+    if (!beamline->wants_field)
+        return reference_image(beamline, maps, (const double *const *)job->profiles);
+    size_t each = result_count(beamline) / ENERGIES;
+    double *expected = reals(result_count(beamline));
     for (size_t energy = 0; energy < ENERGIES; energy++) {
-        double complex *field = reference_field(course, maps, energy);
+        double complex *field = reference_field(beamline, maps, energy);
         memcpy(expected + energy * each, field, each * sizeof(double));
         free(field);
     }
     return expected;
 }
 
-static void assert_demand_holds(const struct syrisc_course *course)
+static void assert_demand_holds(const struct syrisc_beamline *beamline)
 {
-    struct syrisc_demand demand = type->demand(course, syrisc_queue_info(test_queue()));
+    struct syrisc_demand demand = type->demand(beamline, syrisc_queue_info(test_queue()));
     syrisc_device_release_idle(test_device());
     assert_int_equal(syrisc_device_count(test_device(), SYRISC_BUFFERS_IN_USE), 0);
-    void *self = type->create(test_queue(), course, BATCH, &test_error);
+    void *self = type->create(test_queue(), beamline, BATCH, &test_error);
     assert_ok(self);
     assert_true(syrisc_device_count(test_device(), SYRISC_BYTES_IN_USE) <=
                 demand.fixed + BATCH * demand.per_energy);
@@ -164,13 +164,13 @@ static void assert_demand_holds(const struct syrisc_course *course)
 
 static void assert_matches(struct job *job, double tolerance)
 {
-    if (job->course.precision == SYRISC_DOUBLE && !syrisc_queue_info(test_queue())->has_double)
+    if (job->beamline.precision == SYRISC_DOUBLE && !syrisc_queue_info(test_queue())->has_double)
         skip();
-    assert_null(type->refusal(&job->course, syrisc_queue_info(test_queue())));
+    assert_null(type->refusal(&job->beamline, syrisc_queue_info(test_queue())));
     job_fill(job);
     double *actual = run_on(test_queue(), job), *expected = expected_of(job);
-    assert_near(reference_distance(actual, expected, result_count(&job->course)), 0, tolerance);
-    assert_demand_holds(&job->course);
+    assert_near(reference_distance(actual, expected, result_count(&job->beamline)), 0, tolerance);
+    assert_demand_holds(&job->beamline);
     free(actual);
     free(expected);
     job_clear(job);
@@ -184,7 +184,7 @@ static void periodic_grids_of_any_size(void **state)
     for (size_t i = 0; i < SYRISC_COUNT_OF(sizes); i++) {
         struct job job;
         job_init(&job, sizes[i][0], sizes[i][1], 0, 0.7);
-        job.course.wants_field = true;
+        job.beamline.wants_field = true;
         assert_matches(&job, 2e-6);
     }
 }
@@ -194,8 +194,8 @@ static void open_grid_with_channels_and_profiles(void **state)
     (void)state;
     struct job job;
     job_init(&job, 99, 106, 75, 0.15);
-    job.course.channels = 2;
-    job.course.has_profile[0] = job.course.has_profile[1] = true;
+    job.beamline.channels = 2;
+    job.beamline.has_profile[0] = job.beamline.has_profile[1] = true;
     assert_matches(&job, 2e-6);
 }
 
@@ -205,11 +205,11 @@ static void several_planes(void **state)
     for (int variant = 0; variant < 3; variant++) {
         struct job job;
         job_init(&job, variant == 2 ? 700 : 31, 64, variant == 2 ? 150 : 0, 0.05);
-        job.planes[1] = (struct syrisc_crossing){1, indices, variant ? 0.05 : 0};
-        job.planes[2] = (struct syrisc_crossing){0, NULL, 0.1};
-        job.planes[3] = (struct syrisc_crossing){MATERIALS, indices, variant == 1 ? 0 : 0.02};
-        job.course.plane_count = PLANES;
-        job.course.keeps_maps = variant != 1;
+        job.planes[1] = (struct syrisc_plane){1, indices, variant ? 0.05 : 0};
+        job.planes[2] = (struct syrisc_plane){0, NULL, 0.1};
+        job.planes[3] = (struct syrisc_plane){MATERIALS, indices, variant == 1 ? 0 : 0.02};
+        job.beamline.plane_count = PLANES;
+        job.beamline.keeps_maps = variant != 1;
         assert_matches(&job, 4e-6);
     }
 }
@@ -219,8 +219,8 @@ static void contact_image_needs_no_transform(void **state)
     (void)state;
     struct job job;
     job_init(&job, 37, 19, 0, 0);
-    job.course.periodic = false;
-    assert_int_equal(type->length(&job.course, 0, syrisc_queue_info(test_queue())), 37);
+    job.beamline.periodic = false;
+    assert_int_equal(type->length(&job.beamline, 0, syrisc_queue_info(test_queue())), 37);
     assert_matches(&job, 1e-6);
 }
 
@@ -230,17 +230,17 @@ static void double_precision(void **state)
     for (int open = 0; open < 2; open++) {
         struct job job;
         job_init(&job, open ? 100 : 4096, open ? 95 : 31, open ? 75 : 0, 0.15);
-        job.course.precision = SYRISC_DOUBLE;
-        job.course.wants_field = true;
+        job.beamline.precision = SYRISC_DOUBLE;
+        job.beamline.wants_field = true;
         assert_matches(&job, 1e-13);
     }
 }
 
 static void make_wide_angled(struct job *job, double wavelengths_per_sample)
 {
-    job->course.method = SYRISC_ANGULAR_SPECTRUM;
+    job->beamline.free_space = SYRISC_ANGULAR_SPECTRUM;
     for (int axis = 0; axis < 2; axis++)
-        job->course.axes[axis].pitch *= wavelengths_per_sample * syrisc_wavelength(energies[0]) / 1e-6;
+        job->beamline.axes[axis].pitch *= wavelengths_per_sample * syrisc_wavelength(energies[0]) / 1e-6;
 }
 
 static void exact_propagator(void **state)
@@ -253,7 +253,7 @@ static void exact_propagator(void **state)
         struct job job;
         job_init(&job, 127, 64, 0, cases[i].distance);
         make_wide_angled(&job, cases[i].wavelengths_per_sample);
-        job.course.wants_field = true;
+        job.beamline.wants_field = true;
         assert_matches(&job, 2e-6);
     }
 }
@@ -266,7 +266,7 @@ static void exact_propagator_on_open_tiles(void **state)
     for (int i = 0; i < 2; i++) {
         job_init(&jobs[i], i ? 50 : 800, 50, 100, 7e-9);
         make_wide_angled(&jobs[i], 1.1);
-        assert_true(syrisc_reach(&jobs[i].course, 0, energies[0], 7e-9) + SYRISC_GUARD <= 100);
+        assert_true(syrisc_reach(&jobs[i].beamline, 0, energies[0], 7e-9) + SYRISC_GUARD <= 100);
         jobs[i].origin = i ? 300 : 0;
         job_fill(&jobs[i]);
         images[i] = run_on(test_queue(), &jobs[i]);
@@ -286,14 +286,14 @@ static void zoom(enum syrisc_precision precision, double tolerance)
     for (size_t planes = 1; planes <= 2; planes++) {
         struct job job;
         job_init(&job, 31, 64, 0, 0.6);
-        job.planes[1] = (struct syrisc_crossing){1, indices, 2};
-        job.course.plane_count = planes;
-        job.course.method = SYRISC_ZOOM;
-        job.course.precision = precision;
-        job.course.wants_field = planes == 1;
-        job.course.axes[0] = (struct syrisc_axis){31, 0, 45, 1e-6, -9e-6, 0.7e-6};
-        job.course.axes[1] = (struct syrisc_axis){64, 0, 18, 1.2e-6, 20e-6, 3.1e-6};
-        assert_near(syrisc_zoom_operations(&job.course), 8 * (64 * 31 * 45 + 18 * 64 * 45), 0);
+        job.planes[1] = (struct syrisc_plane){1, indices, 2};
+        job.beamline.plane_count = planes;
+        job.beamline.free_space = SYRISC_ZOOM;
+        job.beamline.precision = precision;
+        job.beamline.wants_field = planes == 1;
+        job.beamline.axes[0] = (struct syrisc_axis){31, 0, 45, 1e-6, -9e-6, 0.7e-6};
+        job.beamline.axes[1] = (struct syrisc_axis){64, 0, 18, 1.2e-6, 20e-6, 3.1e-6};
+        assert_near(syrisc_zoom_operations(&job.beamline), 8 * (64 * 31 * 45 + 18 * 64 * 45), 0);
         assert_matches(&job, tolerance);
     }
 }
@@ -317,18 +317,18 @@ static void factors_stream_through_a_small_memory(void **state)
     struct job job;
     job_init(&job, 4096, 1, 0, 0.1);
     for (size_t plane = 1; plane < PLANES; plane++)
-        job.planes[plane] = (struct syrisc_crossing){1, indices, 0.2 * (double)plane};
-    job.course.plane_count = PLANES;
+        job.planes[plane] = (struct syrisc_plane){1, indices, 0.2 * (double)plane};
+    job.beamline.plane_count = PLANES;
     job_fill(&job);
     cl_device_id id;
     clGetCommandQueueInfo(syrisc_queue_handle(test_queue()), CL_QUEUE_DEVICE, sizeof id, &id, NULL);
     struct syrisc_device *device = syrisc_device_create(id, 2 << 20, &test_error);
     struct syrisc_queue *queue = device ? syrisc_queue_create(device, &test_error) : NULL;
     assert_ok(queue);
-    assert_true(type->demand(&job.course, syrisc_device_info(device)).fixed <
-                type->demand(&job.course, syrisc_device_info(test_device())).fixed);
+    assert_true(type->demand(&job.beamline, syrisc_device_info(device)).fixed <
+                type->demand(&job.beamline, syrisc_device_info(test_device())).fixed);
     double *actual = run_on(queue, &job), *expected = expected_of(&job);
-    assert_near(reference_distance(actual, expected, result_count(&job.course)), 0, 4e-6);
+    assert_near(reference_distance(actual, expected, result_count(&job.beamline)), 0, 4e-6);
     syrisc_queue_destroy(queue);
     syrisc_device_destroy(device);
     free(actual);
@@ -358,7 +358,7 @@ static void queues_work_side_by_side(void **state)
     for (size_t i = 0; i < SYRISC_COUNT_OF(threads); i++) {
         void *result;
         pthread_join(threads[i], &result);
-        assert_memory_equal(result, alone, result_count(&job.course) * sizeof *alone);
+        assert_memory_equal(result, alone, result_count(&job.beamline) * sizeof *alone);
         free(result);
     }
     free(alone);

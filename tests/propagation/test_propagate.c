@@ -34,10 +34,10 @@ static void host_field_spreads_like_a_gaussian_beam(void **state)
     static float complex field[WIDTH * HEIGHT];
     for (size_t i = 0; i < SYRISC_COUNT_OF(field); i++)
         field[i] = (float complex)beam(i, 0);
-    for (int hop = 1; hop <= 2; hop++) {
+    for (int step = 1; step <= 2; step++) {
         assert_ok(syrisc_propagate(*state, field, SYRISC_COMPLEX64, WIDTH, HEIGHT, forward, &test_error));
         for (size_t i = 0; i < SYRISC_COUNT_OF(field); i++)
-            assert_near(cabs(field[i] - beam(i, 0.4 * hop)), 0, 1e-5);
+            assert_near(cabs(field[i] - beam(i, 0.4 * step)), 0, 1e-5);
     }
     assert_int_equal(syrisc_context_count(*state, SYRISC_BUFFERS_IN_USE), 0);
 }

@@ -7,10 +7,10 @@ enum { MOST = 2048 };
 #define ENERGY 20.0
 #define PITCH 1e-6
 
-static struct syrisc_course line(long extent, bool periodic)
+static struct syrisc_beamline line(long extent, bool periodic)
 {
     struct syrisc_axis axis = {.extent = extent, .keep_count = extent, .pitch = PITCH};
-    return (struct syrisc_course){.axes = {axis, axis}, .periodic = periodic};
+    return (struct syrisc_beamline){.axes = {axis, axis}, .periodic = periodic};
 }
 
 static double distance_of(double reach)
@@ -18,14 +18,14 @@ static double distance_of(double reach)
     return 2 * reach * PITCH * PITCH / syrisc_wavelength(ENERGY);
 }
 
-static void factor_of(struct syrisc_course course, double reach, long length, double complex *factor)
+static void factor_of(struct syrisc_beamline beamline, double reach, long length, double complex *factor)
 {
-    assert_ok(syrisc_transfer(&course, 0, ENERGY, distance_of(reach), length, factor, &test_error));
+    assert_ok(syrisc_transfer(&beamline, 0, ENERGY, distance_of(reach), length, factor, &test_error));
 }
 
-static void kernel_of(struct syrisc_course course, double reach, long length, double complex *kernel)
+static void kernel_of(struct syrisc_beamline beamline, double reach, long length, double complex *kernel)
 {
-    factor_of(course, reach, length, kernel);
+    factor_of(beamline, reach, length, kernel);
     assert_ok(syrisc_host_fft(kernel, length, &test_error));
     for (long i = 0; i < length; i++)
         kernel[i] /= (double)length;
@@ -101,14 +101,14 @@ static void folded_kernel_repeats_the_periodic_one(void **state)
 {
     (void)state;
     for (int real_space = 0; real_space < 2; real_space++) {
-        struct syrisc_course course = line(101, true);
-        course.smoothing.real_space = real_space;
+        struct syrisc_beamline beamline = line(101, true);
+        beamline.smoothing.real_space = real_space;
         double complex own[MOST], folded[MOST];
-        kernel_of(course, 333, 101, own);
-        kernel_of(course, 333, 210, folded);
+        kernel_of(beamline, 333, 101, own);
+        kernel_of(beamline, 333, 210, folded);
         for (long offset = -100; offset <= 100; offset++)
             assert_near(cabs(folded[(offset + 210) % 210] - own[(offset + 101) % 101]), 0, 1e-13);
-        assert_false(syrisc_transfer(&course, 0, ENERGY, 1, 200, own, &test_error));
+        assert_false(syrisc_transfer(&beamline, 0, ENERGY, 1, 200, own, &test_error));
     }
 }
 
@@ -116,23 +116,23 @@ static void gaussian_falls_to_a_tenth_at_half_the_cutoff(void **state)
 {
     (void)state;
     for (int periodic = 0; periodic < 2; periodic++) {
-        struct syrisc_course course = line(2000, periodic);
-        course.smoothing = (struct syrisc_smoothing){.region = 100e-6, .width = {1e-3, 1e-3}};
+        struct syrisc_beamline beamline = line(2000, periodic);
+        beamline.smoothing = (struct syrisc_smoothing){.region = 100e-6, .width = {1e-3, 1e-3}};
         double complex factor[MOST];
-        factor_of(course, 500, 2000, factor);
-        assert_relative(syrisc_cutoff(&course, 0, ENERGY, distance_of(500)), 0.1, 1e-6);
+        factor_of(beamline, 500, 2000, factor);
+        assert_relative(syrisc_cutoff(&beamline, 0, ENERGY, distance_of(500)), 0.1, 1e-6);
         assert_near(cabs(factor[100] - 0.1 * fresnel(500, 0.05)), 0, 1e-6);
-        assert_true(syrisc_reach(&course, 0, ENERGY, distance_of(500)) < 150);
+        assert_true(syrisc_reach(&beamline, 0, ENERGY, distance_of(500)) < 150);
     }
 }
 
 static void real_space_kernel_agrees_where_it_is_well_sampled(void **state)
 {
     (void)state;
-    struct syrisc_course course = line(2000, false);
-    course.smoothing.real_space = true;
+    struct syrisc_beamline beamline = line(2000, false);
+    beamline.smoothing.real_space = true;
     double complex factor[MOST];
-    factor_of(course, 400, 2000, factor);
+    factor_of(beamline, 400, 2000, factor);
     for (long i = 0; i < 500; i++)
         assert_near(cabs(factor[i] - fresnel(400, (double)i / 2000)), 0, 2e-3);
 }
@@ -140,11 +140,11 @@ static void real_space_kernel_agrees_where_it_is_well_sampled(void **state)
 static void exact_reach_is_longer_but_finite(void **state)
 {
     (void)state;
-    struct syrisc_course course = line(100, false);
-    course.method = SYRISC_ANGULAR_SPECTRUM;
+    struct syrisc_beamline beamline = line(100, false);
+    beamline.free_space = SYRISC_ANGULAR_SPECTRUM;
     double energy = SYRISC_HC / PITCH;
-    assert_relative(syrisc_reach(&course, 0, energy, 100 * PITCH), 50 * sqrt(2), 1e-12);
-    assert_true(syrisc_reach(&course, 0, energy / 2, 100 * PITCH) < 1000);
+    assert_relative(syrisc_reach(&beamline, 0, energy, 100 * PITCH), 50 * sqrt(2), 1e-12);
+    assert_true(syrisc_reach(&beamline, 0, energy / 2, 100 * PITCH) < 1000);
 }
 
 int main(void)

@@ -11,14 +11,14 @@ static void *allocate(size_t count, size_t size)
     return memory;
 }
 
-static long grid_size(const struct syrisc_course *course, int axis)
+static long grid_size(const struct syrisc_beamline *beamline, int axis)
 {
-    for (long size = course->axes[axis].extent;; size++) {
+    for (long size = beamline->axes[axis].extent;; size++) {
         long rest = size;
         for (long factor = 2; factor <= 5; factor++)
             while (rest % factor == 0)
                 rest /= factor;
-        if (rest == 1 || course->periodic)
+        if (rest == 1 || beamline->periodic)
             return size;
     }
 }
@@ -62,10 +62,10 @@ static void open_factor(double spread, long size, double complex *factor)
     free(kernel);
 }
 
-static double complex *fresnel_factor(const struct syrisc_course *course, double spread, long size)
+static double complex *fresnel_factor(const struct syrisc_beamline *beamline, double spread, long size)
 {
     double complex *factor = allocate(size, sizeof *factor);
-    if (course->periodic)
+    if (beamline->periodic)
         for (long i = 0; i < size; i++)
             factor[i] = cexp(-I * M_PI * spread * pow(frequency(i, size), 2));
     else
@@ -73,18 +73,19 @@ static double complex *fresnel_factor(const struct syrisc_course *course, double
     return factor;
 }
 
-static void hop(const struct syrisc_course *course, double wavelength, double distance, const long size[2],
-                double complex *grid)
+static void step(const struct syrisc_beamline *beamline, double wavelength, double distance,
+                 const long size[2], double complex *grid)
 {
-    const struct syrisc_axis *axes = course->axes;
+    const struct syrisc_axis *axes = beamline->axes;
     double complex *factors[2];
     for (int axis = 0; axis < 2; axis++)
-        factors[axis] = fresnel_factor(course, wavelength * distance / pow(axes[axis].pitch, 2), size[axis]);
+        factors[axis] =
+            fresnel_factor(beamline, wavelength * distance / pow(axes[axis].pitch, 2), size[axis]);
     transform(grid, size, gsl_fft_forward);
     for (long y = 0; y < size[1]; y++) {
         for (long x = 0; x < size[0]; x++) {
             double complex factor = factors[0][x] * factors[1][y];
-            if (course->method == SYRISC_ANGULAR_SPECTRUM) {
+            if (beamline->free_space == SYRISC_ANGULAR_SPECTRUM) {
                 double sine = wavelength * hypot(frequency(x, size[0]) / axes[0].pitch,
                                                  frequency(y, size[1]) / axes[1].pitch);
                 double complex sag = sine * sine / (1 + csqrt(1 - sine * sine));
@@ -99,12 +100,12 @@ static void hop(const struct syrisc_course *course, double wavelength, double di
     free(factors[1]);
 }
 
-static void transmit(const struct syrisc_course *course, size_t plane, const double *maps, size_t energy,
+static void transmit(const struct syrisc_beamline *beamline, size_t plane, const double *maps, size_t energy,
                      const long size[2], double complex *grid)
 {
-    const struct syrisc_crossing *crossing = &course->planes[plane];
-    long width = course->axes[0].extent, height = course->axes[1].extent;
-    double wavenumber = 2 * M_PI * course->energies[energy] / SYRISC_HC;
+    const struct syrisc_plane *crossing = &beamline->planes[plane];
+    long width = beamline->axes[0].extent, height = beamline->axes[1].extent;
+    double wavenumber = 2 * M_PI * beamline->energies[energy] / SYRISC_HC;
     for (long y = 0; y < size[1]; y++) {
         for (long x = 0; x < size[0]; x++) {
             bool inside = x < width && y < height;
@@ -138,19 +139,20 @@ static double complex *zoom(const struct syrisc_axis *axis, double lambda_z, con
     return result;
 }
 
-double complex *reference_field(const struct syrisc_course *course, const double *const *maps, size_t energy)
+double complex *reference_field(const struct syrisc_beamline *beamline, const double *const *maps,
+                                size_t energy)
 {
-    const struct syrisc_axis *axes = course->axes;
-    long size[2] = {grid_size(course, 0), grid_size(course, 1)};
-    double wavelength = SYRISC_HC / course->energies[energy], distance = 0;
+    const struct syrisc_axis *axes = beamline->axes;
+    long size[2] = {grid_size(beamline, 0), grid_size(beamline, 1)};
+    double wavelength = SYRISC_HC / beamline->energies[energy], distance = 0;
     double complex *grid = allocate(size[0] * size[1], sizeof *grid), *kept;
-    for (size_t plane = 0; plane < course->plane_count; plane++) {
-        transmit(course, plane, maps[plane], energy, size, grid);
-        distance = course->planes[plane].distance;
-        if (distance != 0 && (course->method != SYRISC_ZOOM || plane + 1 < course->plane_count))
-            hop(course, wavelength, distance, size, grid);
+    for (size_t plane = 0; plane < beamline->plane_count; plane++) {
+        transmit(beamline, plane, maps[plane], energy, size, grid);
+        distance = beamline->planes[plane].distance;
+        if (distance != 0 && (beamline->free_space != SYRISC_ZOOM || plane + 1 < beamline->plane_count))
+            step(beamline, wavelength, distance, size, grid);
     }
-    if (course->method == SYRISC_ZOOM) {
+    if (beamline->free_space == SYRISC_ZOOM) {
         double complex *halfway = zoom(&axes[0], wavelength * distance, grid, size[0], axes[1].extent);
         kept = zoom(&axes[1], wavelength * distance, halfway, axes[1].extent, axes[0].keep_count);
         free(halfway);
@@ -165,21 +167,22 @@ double complex *reference_field(const struct syrisc_course *course, const double
     return kept;
 }
 
-double *reference_image(const struct syrisc_course *course, const double *const *maps,
+double *reference_image(const struct syrisc_beamline *beamline, const double *const *maps,
                         const double *const profiles[2])
 {
-    size_t width = course->axes[0].keep_count, height = course->axes[1].keep_count, area = width * height;
-    double *image = allocate(course->channels * area, sizeof *image);
-    for (size_t energy = 0; energy < course->energy_count; energy++) {
-        double complex *field = reference_field(course, maps, energy);
+    size_t width = beamline->axes[0].keep_count, height = beamline->axes[1].keep_count, area = width * height;
+    double *image = allocate(beamline->channels * area, sizeof *image);
+    for (size_t energy = 0; energy < beamline->energy_count; energy++) {
+        double complex *field = reference_field(beamline, maps, energy);
         for (size_t i = 0; i < area; i++) {
             double intensity = creal(field[i] * conj(field[i]));
-            if (course->has_profile[0])
+            if (beamline->has_profile[0])
                 intensity *= profiles[0][energy * width + i % width];
-            if (course->has_profile[1])
+            if (beamline->has_profile[1])
                 intensity *= profiles[1][energy * height + i / width];
-            for (size_t channel = 0; channel < course->channels; channel++)
-                image[channel * area + i] += course->weights[energy * course->channels + channel] * intensity;
+            for (size_t channel = 0; channel < beamline->channels; channel++)
+                image[channel * area + i] +=
+                    beamline->weights[energy * beamline->channels + channel] * intensity;
         }
         free(field);
     }

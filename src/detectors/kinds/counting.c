@@ -54,7 +54,7 @@ static bool load(void *state, struct syrisc_detector *detector, const struct syr
     if (!isnan(self->upper_threshold))
         jumps->values[jumps->count++] = self->upper_threshold;
     detector->bins = SYRISC_MAX(self->thresholds.count, 1);
-    detector->details->readout.bits = self->bits;
+    detector->details->electronics.bits = self->bits;
     return syrisc_sensor_load(&self->sensor, detector->section, "sensor", loader, err);
 }
 

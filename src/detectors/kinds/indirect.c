@@ -121,7 +121,7 @@ static void apply_camera(struct indirect *self, struct syrisc_detector *detector
         detector->pitch[axis] = detector->pixel_size[axis] / self->light.magnification;
     }
     self->light.quantum_efficiency = given_or(self->light.quantum_efficiency, preset->quantum_efficiency);
-    detector->details->readout = (struct syrisc_readout){
+    detector->details->electronics = (struct syrisc_electronics){
         .dark = given_or(self->dark, preset->dark),
         .well = given_or(self->full_well, preset->full_well),
         .read_noise = given_or(self->read_noise, preset->read_noise),

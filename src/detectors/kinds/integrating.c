@@ -28,7 +28,7 @@ static bool load(void *state, struct syrisc_detector *detector, const struct syr
     if (!is_digitised && syrisc_section_find(detector->section, "bits"))
         return syrisc_section_refuse(detector->section, "bits", err,
                                      "digitising needs a gain too, such as gain = 0.1 /keV");
-    detector->details->readout = (struct syrisc_readout){
+    detector->details->electronics = (struct syrisc_electronics){
         .well = INFINITY,
         .read_noise = isnan(self->read_noise) ? 0 : self->read_noise,
         .gain = is_digitised ? self->gain : 1,

@@ -82,10 +82,10 @@ static size_t scratch_bytes(int longest, const struct syrisc_device_info *info)
            width_of(info) * sizeof(cl_float2);
 }
 
-static void cpu_demand(const struct syrisc_course *course, const struct syrisc_fused_shape shapes[2],
+static void cpu_demand(const struct syrisc_beamline *beamline, const struct syrisc_fused_shape shapes[2],
                        const struct syrisc_device_info *info, struct syrisc_demand *demand)
 {
-    (void)course;
+    (void)beamline;
     for (int axis = 0; axis < 2; axis++)
         syrisc_fused_count_buffer(demand, twiddles_bytes(&shapes[axis]));
     syrisc_fused_count_buffer(demand, scratch_bytes(SYRISC_MAX(shapes[0].length, shapes[1].length), info));
@@ -136,7 +136,7 @@ static struct syrisc_kernel *kernel_of(struct syrisc_fused *self, const char *na
 static bool cpu_pack(struct syrisc_fused *self, const struct syrisc_buffer *maps, size_t count, int axis,
                      struct syrisc_buffer *packed, const size_t size[2], struct syrisc_error *err)
 {
-    const struct syrisc_axis *axes = self->course->axes;
+    const struct syrisc_axis *axes = self->beamline->axes;
     size_t strips = syrisc_divide_up(axes[1].extent, width_of(syrisc_queue_info(self->queue)));
     return syrisc_kernel_launch(
         kernel_of(self, "fused_pack", err), (struct syrisc_range){{strips, count}, {1, 1}},

@@ -23,20 +23,20 @@ struct syrisc_fused_axis {
 };
 
 struct syrisc_fused_plane {
-    struct syrisc_buffer *factors[2]; /* of the hop that follows, [energy][length]; NULL for no distance */
+    struct syrisc_buffer *factors[2]; /* of the step that follows, [energy][length]; NULL for no distance */
     bool owns_factors[2];
-    struct syrisc_buffer *maps; /* only where the course keeps them */
+    struct syrisc_buffer *maps; /* only where the beamline keeps them */
     size_t first_material;      /* in the table of materials */
 };
 
 struct syrisc_fused {
     const struct syrisc_fused_family *family;
     struct syrisc_queue *queue;
-    const struct syrisc_course *course;
+    const struct syrisc_beamline *beamline;
     struct syrisc_fused_axis axes[2];
     struct syrisc_fused_plane *planes;
     struct syrisc_buffer *materials, *weights;
-    struct syrisc_buffer *maps; /* of the plane loaded last, unless the course keeps them all */
+    struct syrisc_buffer *maps; /* of the plane loaded last, unless the beamline keeps them all */
     /* [energy of the batch], in the family's blocks. Where there are two, planes take turns to write. */
     struct syrisc_buffer *fields[2];
     struct syrisc_buffer *scratch, *counter;
@@ -53,7 +53,8 @@ struct syrisc_fused_numbers {
     cl_int streams; /* the field is written past the caches */
 };
 
-/* A pass ends one hop along its axis. It then either crosses a plane and begins the next hop, or records. */
+/* A pass ends one step along its axis. It then either crosses a plane and begins the next step, or records.
+ */
 struct syrisc_fused_pass {
     struct syrisc_fused_numbers numbers;
     const struct syrisc_buffer *field, *next_field, *arrival, *departure, *maps;
@@ -71,7 +72,7 @@ struct syrisc_fused_family {
     /* The frequency that a forward transform leaves at a position. */
     int (*frequency)(const struct syrisc_fused_shape *shape, int position);
     /* Sets the best batch, and adds what `prepare` takes. */
-    void (*demand)(const struct syrisc_course *course, const struct syrisc_fused_shape shapes[2],
+    void (*demand)(const struct syrisc_beamline *beamline, const struct syrisc_fused_shape shapes[2],
                    const struct syrisc_device_info *info, struct syrisc_demand *demand);
 
     /* Makes twiddles and scratch memory. */
@@ -92,7 +93,7 @@ const struct syrisc_fused_family *syrisc_fused_family_for(const struct syrisc_de
 bool syrisc_fused_shape_of(const struct syrisc_fused_family *family, long length,
                            const struct syrisc_device_info *info, struct syrisc_fused_shape *shape);
 /* The quickest shape that serves an axis; false where there is none. */
-bool syrisc_fused_choose(const struct syrisc_fused_family *family, const struct syrisc_course *course,
+bool syrisc_fused_choose(const struct syrisc_fused_family *family, const struct syrisc_beamline *beamline,
                          int axis, const struct syrisc_device_info *info, struct syrisc_fused_shape *shape);
 
 /* ---- tables.c ---- */
@@ -100,8 +101,8 @@ bool syrisc_fused_choose(const struct syrisc_fused_family *family, const struct 
 /* The radix - 1 twiddles, `stride` apart, with which a butterfly evaluates frequencies k + shift. */
 void syrisc_fused_twiddles(int radix, double shift, cl_float2 *column, size_t stride);
 /* Adds what syrisc_fused_make_tables takes. */
-void syrisc_fused_tables_demand(const struct syrisc_course *course, const struct syrisc_fused_shape shapes[2],
-                                struct syrisc_demand *demand);
+void syrisc_fused_tables_demand(const struct syrisc_beamline *beamline,
+                                const struct syrisc_fused_shape shapes[2], struct syrisc_demand *demand);
 /* Uploads factors, materials and weights. */
 bool syrisc_fused_make_tables(struct syrisc_fused *self, struct syrisc_error *err);
 

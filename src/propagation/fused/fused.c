@@ -1,82 +1,85 @@
-/* The fused propagator: turns a course into passes, one for each plane and one to record. */
+/* The fused propagator: turns a beamline into passes, one for each plane and one to record. */
 #include "base/memory.h"
 #include "propagation/fused/family.h"
 #include "propagation/transfer.h"
 
 /* Passes alternate, and the one that records runs along x. */
-static int axis_of(const struct syrisc_course *course, size_t plane)
+static int axis_of(const struct syrisc_beamline *beamline, size_t plane)
 {
-    return (int)((course->plane_count - plane) % 2);
+    return (int)((beamline->plane_count - plane) % 2);
 }
 
-static size_t blocks_along(const struct syrisc_course *course, int axis, size_t block)
+static size_t blocks_along(const struct syrisc_beamline *beamline, int axis, size_t block)
 {
-    return syrisc_divide_up(course->axes[axis].extent, block);
+    return syrisc_divide_up(beamline->axes[axis].extent, block);
 }
 
 /* Odd, so that the blocks of a line spread over cache sets and memory channels. */
-static size_t block_pitch(const struct syrisc_course *course, int axis, size_t block)
+static size_t block_pitch(const struct syrisc_beamline *beamline, int axis, size_t block)
 {
-    return blocks_along(course, axis, block) | 1;
+    return blocks_along(beamline, axis, block) | 1;
 }
 
-static size_t field_count(const struct syrisc_fused_family *family, const struct syrisc_course *course)
+static size_t field_count(const struct syrisc_fused_family *family, const struct syrisc_beamline *beamline)
 {
-    return family->works_in_place || course->plane_count == 1 ? 1 : 2;
+    return family->works_in_place || beamline->plane_count == 1 ? 1 : 2;
 }
 
-static size_t field_size(const struct syrisc_course *course, size_t block)
+static size_t field_size(const struct syrisc_beamline *beamline, size_t block)
 {
-    return block_pitch(course, 0, block) * block_pitch(course, 1, block) * block * block;
+    return block_pitch(beamline, 0, block) * block_pitch(beamline, 1, block) * block * block;
 }
 
-static size_t packed_lines(const struct syrisc_course *course, int axis, size_t block)
+static size_t packed_lines(const struct syrisc_beamline *beamline, int axis, size_t block)
 {
-    return blocks_along(course, !axis, block) * block;
+    return blocks_along(beamline, !axis, block) * block;
 }
 
-static size_t maps_bytes(const struct syrisc_course *course, size_t plane,
+static size_t maps_bytes(const struct syrisc_beamline *beamline, size_t plane,
                          const struct syrisc_fused_shape shapes[2], size_t block)
 {
-    int axis = axis_of(course, plane);
-    return course->planes[plane].material_count * packed_lines(course, axis, block) * shapes[axis].length *
-           sizeof(cl_float);
+    int axis = axis_of(beamline, plane);
+    return beamline->planes[plane].material_count * packed_lines(beamline, axis, block) *
+           shapes[axis].length * sizeof(cl_float);
 }
 
-static size_t largest_maps_bytes(const struct syrisc_course *course,
+static size_t largest_maps_bytes(const struct syrisc_beamline *beamline,
                                  const struct syrisc_fused_shape shapes[2], size_t block)
 {
     size_t bytes = 0;
-    for (size_t plane = 0; plane < course->plane_count; plane++)
-        bytes = SYRISC_MAX(bytes, maps_bytes(course, plane, shapes, block));
+    for (size_t plane = 0; plane < beamline->plane_count; plane++)
+        bytes = SYRISC_MAX(bytes, maps_bytes(beamline, plane, shapes, block));
     return bytes;
 }
 
-static bool choose_shapes(const struct syrisc_fused_family *family, const struct syrisc_course *course,
+static bool choose_shapes(const struct syrisc_fused_family *family, const struct syrisc_beamline *beamline,
                           const struct syrisc_device_info *info, struct syrisc_fused_shape shapes[2])
 {
-    return syrisc_fused_choose(family, course, 0, info, &shapes[0]) &&
-           syrisc_fused_choose(family, course, 1, info, &shapes[1]);
+    return syrisc_fused_choose(family, beamline, 0, info, &shapes[0]) &&
+           syrisc_fused_choose(family, beamline, 1, info, &shapes[1]);
 }
 
-static const char *fused_refusal(const struct syrisc_course *course, const struct syrisc_device_info *info)
+static const char *fused_refusal(const struct syrisc_beamline *beamline,
+                                 const struct syrisc_device_info *info)
 {
     struct syrisc_fused_shape shape;
-    if (course->precision != SYRISC_SINGLE)
+    if (beamline->precision != SYRISC_SINGLE)
         return "it computes in single precision only";
-    if (course->method != SYRISC_FRESNEL)
+    if (beamline->free_space != SYRISC_FRESNEL)
         return "it serves the fresnel propagator only";
-    if (!syrisc_course_is_separable(course))
+    if (!syrisc_beamline_is_separable(beamline))
         return "this filter does not separate into x and y";
     if (!syrisc_fused_family_for(info)->shape(32, info, &shape))
         return "the device's work-groups are too small";
     return NULL;
 }
 
-static long fused_length(const struct syrisc_course *course, int axis, const struct syrisc_device_info *info)
+static long fused_length(const struct syrisc_beamline *beamline, int axis,
+                         const struct syrisc_device_info *info)
 {
     struct syrisc_fused_shape shape;
-    return syrisc_fused_choose(syrisc_fused_family_for(info), course, axis, info, &shape) ? shape.length : 0;
+    return syrisc_fused_choose(syrisc_fused_family_for(info), beamline, axis, info, &shape) ? shape.length
+                                                                                            : 0;
 }
 
 static double fused_cost(long length, const struct syrisc_device_info *info)
@@ -85,23 +88,23 @@ static double fused_cost(long length, const struct syrisc_device_info *info)
     return syrisc_fused_shape_of(syrisc_fused_family_for(info), length, info, &shape) ? shape.cost : INFINITY;
 }
 
-static struct syrisc_demand fused_demand(const struct syrisc_course *course,
+static struct syrisc_demand fused_demand(const struct syrisc_beamline *beamline,
                                          const struct syrisc_device_info *info)
 {
     const struct syrisc_fused_family *family = syrisc_fused_family_for(info);
     struct syrisc_fused_shape shapes[2];
-    if (!choose_shapes(family, course, info, shapes))
+    if (!choose_shapes(family, beamline, info, shapes))
         return (struct syrisc_demand){.fixed = SIZE_MAX / 2, .largest = SIZE_MAX / 2, .best_batch = 1};
-    size_t block = family->block(info), field_bytes = field_size(course, block) * sizeof(cl_float2);
-    struct syrisc_demand demand = {.per_energy = field_count(family, course) * field_bytes,
+    size_t block = family->block(info), field_bytes = field_size(beamline, block) * sizeof(cl_float2);
+    struct syrisc_demand demand = {.per_energy = field_count(family, beamline) * field_bytes,
                                    .largest = field_bytes};
-    for (size_t plane = 0; course->keeps_maps && plane < course->plane_count; plane++)
-        syrisc_fused_count_buffer(&demand, maps_bytes(course, plane, shapes, block));
-    if (!course->keeps_maps)
-        syrisc_fused_count_buffer(&demand, largest_maps_bytes(course, shapes, block));
-    syrisc_fused_tables_demand(course, shapes, &demand);
-    family->demand(course, shapes, info, &demand);
-    size_t most = SYRISC_MIN(course->energy_count, info->max_allocation / field_bytes);
+    for (size_t plane = 0; beamline->keeps_maps && plane < beamline->plane_count; plane++)
+        syrisc_fused_count_buffer(&demand, maps_bytes(beamline, plane, shapes, block));
+    if (!beamline->keeps_maps)
+        syrisc_fused_count_buffer(&demand, largest_maps_bytes(beamline, shapes, block));
+    syrisc_fused_tables_demand(beamline, shapes, &demand);
+    family->demand(beamline, shapes, info, &demand);
+    size_t most = SYRISC_MIN(beamline->energy_count, info->max_allocation / field_bytes);
     demand.best_batch = SYRISC_MAX(SYRISC_MIN(demand.best_batch, most), 1);
     return demand;
 }
@@ -115,7 +118,7 @@ static void fused_destroy(void *object)
         syrisc_buffer_release(self->axes[axis].twiddles);
         syrisc_buffer_release(self->axes[axis].stages);
     }
-    for (size_t i = 0; self->planes && i < self->course->plane_count; i++) {
+    for (size_t i = 0; self->planes && i < self->beamline->plane_count; i++) {
         syrisc_buffer_release(self->planes[i].maps);
         for (int axis = 0; axis < 2; axis++)
             if (self->planes[i].owns_factors[axis])
@@ -145,33 +148,33 @@ static bool acquire(struct syrisc_fused *self, struct syrisc_buffer **buffer, si
 
 static bool set_up(struct syrisc_fused *self, size_t batch, struct syrisc_error *err)
 {
-    const struct syrisc_course *course = self->course;
+    const struct syrisc_beamline *beamline = self->beamline;
     const struct syrisc_device_info *info = syrisc_queue_info(self->queue);
-    const char *refusal = fused_refusal(course, info);
+    const char *refusal = fused_refusal(beamline, info);
     struct syrisc_fused_shape shapes[2];
     if (refusal)
         return syrisc_refuse(err, "the fused propagator cannot be used: %s", refusal);
-    if (!choose_shapes(self->family, course, info, shapes))
+    if (!choose_shapes(self->family, beamline, info, shapes))
         return syrisc_refuse(err, "%ld x %ld samples are too many for the fused propagator on %s",
-                             course->axes[0].extent, course->axes[1].extent, info->name);
+                             beamline->axes[0].extent, beamline->axes[1].extent, info->name);
     self->axes[0].shape = shapes[0];
     self->axes[1].shape = shapes[1];
-    if (!(self->planes = syrisc_calloc(course->plane_count, sizeof *self->planes, err)))
+    if (!(self->planes = syrisc_calloc(beamline->plane_count, sizeof *self->planes, err)))
         return false;
     size_t block = block_of(self);
-    for (size_t plane = 0; course->keeps_maps && plane < course->plane_count; plane++)
-        if (!acquire(self, &self->planes[plane].maps, maps_bytes(course, plane, shapes, block), err))
+    for (size_t plane = 0; beamline->keeps_maps && plane < beamline->plane_count; plane++)
+        if (!acquire(self, &self->planes[plane].maps, maps_bytes(beamline, plane, shapes, block), err))
             return false;
-    for (size_t i = 0; i < field_count(self->family, course); i++)
-        if (!acquire(self, &self->fields[i], batch * field_size(course, block) * sizeof(cl_float2), err))
+    for (size_t i = 0; i < field_count(self->family, beamline); i++)
+        if (!acquire(self, &self->fields[i], batch * field_size(beamline, block) * sizeof(cl_float2), err))
             return false;
-    return (course->keeps_maps ||
-            acquire(self, &self->maps, largest_maps_bytes(course, shapes, block), err)) &&
+    return (beamline->keeps_maps ||
+            acquire(self, &self->maps, largest_maps_bytes(beamline, shapes, block), err)) &&
 
            syrisc_fused_make_tables(self, err) && self->family->prepare(self, batch, err);
 }
 
-static void *fused_create(struct syrisc_queue *queue, const struct syrisc_course *course, size_t batch,
+static void *fused_create(struct syrisc_queue *queue, const struct syrisc_beamline *beamline, size_t batch,
                           struct syrisc_error *err)
 {
     struct syrisc_fused *self = syrisc_calloc(1, sizeof *self, err);
@@ -179,7 +182,7 @@ static void *fused_create(struct syrisc_queue *queue, const struct syrisc_course
         return NULL;
     self->family = syrisc_fused_family_for(syrisc_queue_info(queue));
     self->queue = queue;
-    self->course = course;
+    self->beamline = beamline;
     if (set_up(self, batch, err))
         return self;
     fused_destroy(self);
@@ -188,15 +191,15 @@ static void *fused_create(struct syrisc_queue *queue, const struct syrisc_course
 
 static struct syrisc_buffer *maps_of(const struct syrisc_fused *self, size_t plane)
 {
-    return self->course->keeps_maps ? self->planes[plane].maps : self->maps;
+    return self->beamline->keeps_maps ? self->planes[plane].maps : self->maps;
 }
 
 static bool fused_load(void *object, size_t plane, const struct syrisc_buffer *maps, struct syrisc_error *err)
 {
     struct syrisc_fused *self = object;
-    int axis = axis_of(self->course, plane);
-    size_t count = self->course->planes[plane].material_count;
-    size_t size[2] = {self->axes[axis].shape.length, packed_lines(self->course, axis, block_of(self))};
+    int axis = axis_of(self->beamline, plane);
+    size_t count = self->beamline->planes[plane].material_count;
+    size_t size[2] = {self->axes[axis].shape.length, packed_lines(self->beamline, axis, block_of(self))};
     return !count || self->family->pack(self, maps, count, axis, maps_of(self, plane), size, err);
 }
 
@@ -204,10 +207,10 @@ static bool fused_load(void *object, size_t plane, const struct syrisc_buffer *m
 static struct syrisc_fused_pass pass_of(const struct syrisc_fused *self, size_t number,
                                         struct syrisc_batch batch)
 {
-    const struct syrisc_course *course = self->course;
-    int axis = axis_of(course, number);
-    const struct syrisc_axis *along = &course->axes[axis], *across = &course->axes[!axis];
-    bool records = number == course->plane_count, ends_axis = number + 1 >= course->plane_count;
+    const struct syrisc_beamline *beamline = self->beamline;
+    int axis = axis_of(beamline, number);
+    const struct syrisc_axis *along = &beamline->axes[axis], *across = &beamline->axes[!axis];
+    bool records = number == beamline->plane_count, ends_axis = number + 1 >= beamline->plane_count;
     size_t block = block_of(self);
     struct syrisc_fused_numbers numbers = {
         .first_energy = (cl_int)batch.first,
@@ -218,16 +221,16 @@ static struct syrisc_fused_pass pass_of(const struct syrisc_fused *self, size_t 
         .keep_count = (cl_int)(ends_axis ? along->keep_count : along->extent),
         .first_line = (cl_int)(records ? across->keep_first : 0),
         .line_count = (cl_int)(records ? across->keep_count : across->extent),
-        .field_size = (cl_int)field_size(course, block),
-        .blocks_along = (cl_int)block_pitch(course, axis, block),
-        .blocks_across = (cl_int)block_pitch(course, !axis, block),
-        .map_size = (cl_int)packed_lines(course, axis, block) * self->axes[axis].shape.length,
+        .field_size = (cl_int)field_size(beamline, block),
+        .blocks_along = (cl_int)block_pitch(beamline, axis, block),
+        .blocks_across = (cl_int)block_pitch(beamline, !axis, block),
+        .map_size = (cl_int)packed_lines(beamline, axis, block) * self->axes[axis].shape.length,
         .along_y = axis,
         .is_first = number == 0,
-        .channels = course->wants_field ? 1 : (cl_int)course->channels,
-        .wants_field = course->wants_field,
+        .channels = beamline->wants_field ? 1 : (cl_int)beamline->channels,
+        .wants_field = beamline->wants_field,
     };
-    size_t fields = field_count(self->family, course);
+    size_t fields = field_count(self->family, beamline);
     return (struct syrisc_fused_pass){.numbers = numbers,
                                       .field = number ? self->fields[(number - 1) % fields] : NULL,
                                       .next_field = self->fields[number % fields],
@@ -238,7 +241,7 @@ static bool fused_cross(void *object, size_t plane, struct syrisc_batch batch, s
 {
     struct syrisc_fused *self = object;
     struct syrisc_fused_pass pass = pass_of(self, plane, batch);
-    pass.numbers.material_count = (cl_int)self->course->planes[plane].material_count;
+    pass.numbers.material_count = (cl_int)self->beamline->planes[plane].material_count;
     pass.numbers.first_material = (cl_int)self->planes[plane].first_material;
     pass.departure = self->planes[plane].factors[pass.numbers.along_y];
     pass.maps = maps_of(self, plane);
@@ -251,9 +254,9 @@ static bool fused_record(void *object, struct syrisc_batch batch, const struct s
     struct syrisc_fused *self = object;
     struct syrisc_recording used = *recording;
     for (int axis = 0; axis < 2; axis++)
-        if (!self->course->has_profile[axis] || self->course->wants_field)
+        if (!self->beamline->has_profile[axis] || self->beamline->wants_field)
             used.profiles[axis] = NULL;
-    struct syrisc_fused_pass pass = pass_of(self, self->course->plane_count, batch);
+    struct syrisc_fused_pass pass = pass_of(self, self->beamline->plane_count, batch);
     pass.recording = &used;
     return self->family->run(self, pass, err);
 }

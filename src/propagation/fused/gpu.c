@@ -48,21 +48,21 @@ static size_t best_shares(const struct syrisc_fused_shape *shape, size_t lines, 
     return best;
 }
 
-static size_t shares_to_record(const struct syrisc_course *course, const struct syrisc_fused_shape *shape,
+static size_t shares_to_record(const struct syrisc_beamline *beamline, const struct syrisc_fused_shape *shape,
                                const struct syrisc_device_info *info)
 {
-    size_t energies = SYRISC_MIN(course->energy_count, USUAL_BATCH);
-    return best_shares(shape, course->axes[1].keep_count, energies, SHARE_COST_TO_RECORD, info);
+    size_t energies = SYRISC_MIN(beamline->energy_count, USUAL_BATCH);
+    return best_shares(shape, beamline->axes[1].keep_count, energies, SHARE_COST_TO_RECORD, info);
 }
 
 /* The image of one share; 0 where there is only one. */
-static size_t share_bytes(const struct syrisc_course *course, const struct syrisc_fused_shape *shape,
+static size_t share_bytes(const struct syrisc_beamline *beamline, const struct syrisc_fused_shape *shape,
                           const struct syrisc_device_info *info)
 {
-    const struct syrisc_axis *axes = course->axes;
-    if (course->wants_field || shares_to_record(course, shape, info) == 1)
+    const struct syrisc_axis *axes = beamline->axes;
+    if (beamline->wants_field || shares_to_record(beamline, shape, info) == 1)
         return 0;
-    return course->channels * axes[0].keep_count * axes[1].keep_count * sizeof(cl_float);
+    return beamline->channels * axes[0].keep_count * axes[1].keep_count * sizeof(cl_float);
 }
 
 /* Those of the last butterfly, and from `length` on those of the middle one. */
@@ -71,13 +71,13 @@ static size_t twiddles_bytes(const struct syrisc_fused_shape *shape)
     return (shape->length + syrisc_fused_items(shape)) * sizeof(cl_float2);
 }
 
-static void gpu_demand(const struct syrisc_course *course, const struct syrisc_fused_shape shapes[2],
+static void gpu_demand(const struct syrisc_beamline *beamline, const struct syrisc_fused_shape shapes[2],
                        const struct syrisc_device_info *info, struct syrisc_demand *demand)
 {
     for (int axis = 0; axis < 2; axis++)
         syrisc_fused_count_buffer(demand, twiddles_bytes(&shapes[axis]));
     demand->best_batch = SYRISC_MAX(BATCH_BYTES / demand->per_energy, LEAST_BATCH);
-    demand->per_energy += share_bytes(course, &shapes[0], info);
+    demand->per_energy += share_bytes(beamline, &shapes[0], info);
 }
 
 static bool prepare_axis(struct syrisc_queue *queue, struct syrisc_fused_axis *axis, struct syrisc_error *err)
@@ -101,8 +101,8 @@ static bool gpu_prepare(struct syrisc_fused *self, size_t batch, struct syrisc_e
 {
     const struct syrisc_device_info *info = syrisc_queue_info(self->queue);
     const struct syrisc_fused_shape *shape = &self->axes[0].shape;
-    size_t shares = SYRISC_MIN(batch, shares_to_record(self->course, shape, info));
-    size_t bytes = shares * share_bytes(self->course, shape, info);
+    size_t shares = SYRISC_MIN(batch, shares_to_record(self->beamline, shape, info));
+    size_t bytes = shares * share_bytes(self->beamline, shape, info);
     return prepare_axis(self->queue, &self->axes[0], err) && prepare_axis(self->queue, &self->axes[1], err) &&
            (!bytes || (self->scratch = syrisc_buffer_acquire(self->queue, bytes, err)));
 }
@@ -117,7 +117,7 @@ static struct syrisc_kernel *support_kernel(struct syrisc_fused *self, const cha
 static bool gpu_pack(struct syrisc_fused *self, const struct syrisc_buffer *maps, size_t count, int axis,
                      struct syrisc_buffer *packed, const size_t size[2], struct syrisc_error *err)
 {
-    const struct syrisc_axis *axes = self->course->axes;
+    const struct syrisc_axis *axes = self->beamline->axes;
     int stride = count > 1 ? syrisc_fused_items(&self->axes[axis].shape) : 1;
     struct syrisc_range range = {.global[2] = count};
     range.global[axis] = size[0] / 4;
@@ -206,7 +206,7 @@ static bool gpu_run(struct syrisc_fused *self, struct syrisc_fused_pass pass, st
     const struct syrisc_fused_axis *axis = &self->axes[numbers->along_y];
     const struct syrisc_fused_shape *shape = &axis->shape;
     const struct syrisc_device_info *info = syrisc_queue_info(self->queue);
-    size_t shares = pass.recording ? shares_to_record(self->course, shape, info)
+    size_t shares = pass.recording ? shares_to_record(self->beamline, shape, info)
                                    : best_shares(shape, numbers->line_count, numbers->energy_count,
                                                  SHARE_COST_TO_CROSS, info);
     numbers->share = (cl_int)syrisc_divide_up(numbers->energy_count, shares);

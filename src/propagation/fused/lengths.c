@@ -29,13 +29,13 @@ bool syrisc_fused_shape_of(const struct syrisc_fused_family *family, long length
     return length <= SYRISC_FUSED_LONGEST && is_smooth(length) && family->shape((int)length, info, shape);
 }
 
-bool syrisc_fused_choose(const struct syrisc_fused_family *family, const struct syrisc_course *course,
+bool syrisc_fused_choose(const struct syrisc_fused_family *family, const struct syrisc_beamline *beamline,
                          int axis, const struct syrisc_device_info *info, struct syrisc_fused_shape *shape)
 {
-    if (course->periodic && syrisc_fused_shape_of(family, course->axes[axis].extent, info, shape))
+    if (beamline->periodic && syrisc_fused_shape_of(family, beamline->axes[axis].extent, info, shape))
         return true;
     double least_time = INFINITY;
-    for (long length = syrisc_least_length(course, axis);
+    for (long length = syrisc_least_length(beamline, axis);
          length <= SYRISC_FUSED_LONGEST && length < least_time; length++) {
         struct syrisc_fused_shape candidate;
         if (syrisc_fused_shape_of(family, length, info, &candidate) && length * candidate.cost < least_time) {

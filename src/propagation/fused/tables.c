@@ -16,60 +16,60 @@ void syrisc_fused_twiddles(int radix, double shift, cl_float2 *column, size_t st
     }
 }
 
-/* An earlier plane whose hop is as long, or else the plane itself. Equal hops, as between slices, lie close
+/* An earlier plane whose step is as long, or else the plane itself. Equal steps, as between slices, lie close
  * together and differ by rounding. */
-static size_t earlier_twin(const struct syrisc_course *course, size_t plane)
+static size_t earlier_twin(const struct syrisc_beamline *beamline, size_t plane)
 {
     enum { LOOK_BACK = 8 };
-    double distance = course->planes[plane].distance;
+    double distance = beamline->planes[plane].distance;
     for (size_t back = 1; back <= SYRISC_MIN(plane, LOOK_BACK); back++)
-        if (fabs(course->planes[plane - back].distance - distance) <= 1e-11 * fabs(distance))
+        if (fabs(beamline->planes[plane - back].distance - distance) <= 1e-11 * fabs(distance))
             return plane - back;
     return plane;
 }
 
-static bool axes_are_alike(const struct syrisc_course *course)
+static bool axes_are_alike(const struct syrisc_beamline *beamline)
 {
-    const struct syrisc_axis *axes = course->axes;
+    const struct syrisc_axis *axes = beamline->axes;
     return axes[0].extent == axes[1].extent && axes[0].pitch == axes[1].pitch &&
-           course->smoothing.width[0] == course->smoothing.width[1];
+           beamline->smoothing.width[0] == beamline->smoothing.width[1];
 }
 
-static size_t material_rows(const struct syrisc_course *course)
+static size_t material_rows(const struct syrisc_beamline *beamline)
 {
     size_t rows = 0;
-    for (size_t plane = 0; plane < course->plane_count; plane++)
-        rows += course->energy_count * course->planes[plane].material_count;
+    for (size_t plane = 0; plane < beamline->plane_count; plane++)
+        rows += beamline->energy_count * beamline->planes[plane].material_count;
     return rows;
 }
 
-void syrisc_fused_tables_demand(const struct syrisc_course *course, const struct syrisc_fused_shape shapes[2],
-                                struct syrisc_demand *demand)
+void syrisc_fused_tables_demand(const struct syrisc_beamline *beamline,
+                                const struct syrisc_fused_shape shapes[2], struct syrisc_demand *demand)
 {
-    for (size_t plane = 0; plane < course->plane_count; plane++)
-        if (course->planes[plane].distance != 0 && earlier_twin(course, plane) == plane)
-            for (int axis = 0; axis < (axes_are_alike(course) ? 1 : 2); axis++)
+    for (size_t plane = 0; plane < beamline->plane_count; plane++)
+        if (beamline->planes[plane].distance != 0 && earlier_twin(beamline, plane) == plane)
+            for (int axis = 0; axis < (axes_are_alike(beamline) ? 1 : 2); axis++)
                 syrisc_fused_count_buffer(demand,
-                                          course->energy_count * shapes[axis].length * sizeof(cl_float2));
-    syrisc_fused_count_buffer(demand, material_rows(course) * sizeof(cl_float4));
-    syrisc_fused_count_buffer(demand, course->energy_count * course->channels * sizeof(cl_float));
+                                          beamline->energy_count * shapes[axis].length * sizeof(cl_float2));
+    syrisc_fused_count_buffer(demand, material_rows(beamline) * sizeof(cl_float4));
+    syrisc_fused_count_buffer(demand, beamline->energy_count * beamline->channels * sizeof(cl_float));
 }
 
 /* In the order in which the family's transform leaves the frequencies, and with the 1 / length. */
 static bool make_factors(struct syrisc_fused *self, int axis, double distance, struct syrisc_buffer **buffer,
                          struct syrisc_error *err)
 {
-    const struct syrisc_course *course = self->course;
+    const struct syrisc_beamline *beamline = self->beamline;
     const struct syrisc_fused_shape *shape = &self->axes[axis].shape;
     size_t length = shape->length;
     double complex *factor = syrisc_calloc(length, sizeof *factor, err);
     int *order = syrisc_calloc(length, sizeof *order, err);
-    cl_float2 *table = syrisc_calloc(course->energy_count * length, sizeof *table, err);
+    cl_float2 *table = syrisc_calloc(beamline->energy_count * length, sizeof *table, err);
     bool ok = factor && order && table;
     for (size_t i = 0; ok && i < length; i++)
         order[i] = self->family->frequency(shape, (int)i);
-    for (size_t e = 0; ok && e < course->energy_count; e++) {
-        ok = syrisc_transfer(course, axis, course->energies[e], distance, shape->length, factor, err);
+    for (size_t e = 0; ok && e < beamline->energy_count; e++) {
+        ok = syrisc_transfer(beamline, axis, beamline->energies[e], distance, shape->length, factor, err);
         for (size_t i = 0; i < length; i++) {
             double complex value = factor[order[i]] / shape->length;
             table[e * length + i] = (cl_float2){{(float)creal(value), (float)cimag(value)}};
@@ -77,22 +77,22 @@ static bool make_factors(struct syrisc_fused *self, int axis, double distance, s
     }
     if (ok)
         *buffer =
-            syrisc_buffer_upload(self->queue, table, course->energy_count * length * sizeof *table, err);
+            syrisc_buffer_upload(self->queue, table, beamline->energy_count * length * sizeof *table, err);
     free(factor);
     free(order);
     free(table);
     return ok && *buffer;
 }
 
-static bool make_hop(struct syrisc_fused *self, size_t number, struct syrisc_error *err)
+static bool make_step(struct syrisc_fused *self, size_t number, struct syrisc_error *err)
 {
     struct syrisc_fused_plane *plane = &self->planes[number];
-    double distance = self->course->planes[number].distance;
-    size_t twin = earlier_twin(self->course, number);
+    double distance = self->beamline->planes[number].distance;
+    size_t twin = earlier_twin(self->beamline, number);
     for (int axis = 0; axis < 2 && distance != 0; axis++) {
         if (twin != number)
             plane->factors[axis] = self->planes[twin].factors[axis];
-        else if (axis == 1 && axes_are_alike(self->course))
+        else if (axis == 1 && axes_are_alike(self->beamline))
             plane->factors[1] = plane->factors[0];
         else if (make_factors(self, axis, distance, &plane->factors[axis], err))
             plane->owns_factors[axis] = true;
@@ -112,18 +112,19 @@ static cl_float4 material_row(struct syrisc_index index, double energy)
 
 static bool make_materials(struct syrisc_fused *self, struct syrisc_error *err)
 {
-    const struct syrisc_course *course = self->course;
-    size_t rows = material_rows(course), row = 0;
+    const struct syrisc_beamline *beamline = self->beamline;
+    size_t rows = material_rows(beamline), row = 0;
     if (!rows)
         return true;
     cl_float4 *table = syrisc_calloc(rows, sizeof *table, err);
     if (!table)
         return false;
-    for (size_t plane = 0; plane < course->plane_count; plane++) {
-        const struct syrisc_crossing *crossing = &course->planes[plane];
+    for (size_t plane = 0; plane < beamline->plane_count; plane++) {
+        const struct syrisc_plane *crossing = &beamline->planes[plane];
         self->planes[plane].first_material = row;
-        for (size_t i = 0; i < course->energy_count * crossing->material_count; i++)
-            table[row++] = material_row(crossing->indices[i], course->energies[i / crossing->material_count]);
+        for (size_t i = 0; i < beamline->energy_count * crossing->material_count; i++)
+            table[row++] =
+                material_row(crossing->indices[i], beamline->energies[i / crossing->material_count]);
     }
     self->materials = syrisc_buffer_upload(self->queue, table, rows * sizeof *table, err);
     free(table);
@@ -132,19 +133,19 @@ static bool make_materials(struct syrisc_fused *self, struct syrisc_error *err)
 
 static bool make_weights(struct syrisc_fused *self, struct syrisc_error *err)
 {
-    const struct syrisc_course *course = self->course;
-    size_t count = course->energy_count * course->channels;
-    if (course->wants_field)
+    const struct syrisc_beamline *beamline = self->beamline;
+    size_t count = beamline->energy_count * beamline->channels;
+    if (beamline->wants_field)
         return true;
     self->weights = syrisc_buffer_acquire(self->queue, count * sizeof(cl_float), err);
-    return self->weights && syrisc_queue_write_reals(self->queue, self->weights, 0, course->weights, count,
+    return self->weights && syrisc_queue_write_reals(self->queue, self->weights, 0, beamline->weights, count,
                                                      SYRISC_SINGLE, err);
 }
 
 bool syrisc_fused_make_tables(struct syrisc_fused *self, struct syrisc_error *err)
 {
-    for (size_t plane = 0; plane < self->course->plane_count; plane++)
-        if (!make_hop(self, plane, err))
+    for (size_t plane = 0; plane < self->beamline->plane_count; plane++)
+        if (!make_step(self, plane, err))
             return false;
     return make_materials(self, err) && make_weights(self, err);
 }

@@ -1,6 +1,6 @@
-/* The propagator for every course: transmission, hops and recording as separate passes over a grid. */
+/* The propagator for every beamline: transmission, steps and recording as separate passes over a grid. */
 #include "base/memory.h"
-#include "propagation/general/hops.h"
+#include "propagation/general/steps.h"
 #include "propagation/general/zoom.h"
 
 /* Samples in a batch that keep a device busy; on a CPU, more would only spill from its cache. */
@@ -8,111 +8,113 @@ enum { CPU_BATCH_SAMPLES = 1 << 18, GPU_BATCH_SAMPLES = 1 << 25, MOST_BATCH = 12
 
 struct general {
     struct syrisc_queue *queue;
-    const struct syrisc_course *course;
+    const struct syrisc_beamline *beamline;
     struct syrisc_grid *grid;
-    struct syrisc_hops *hops;
+    struct syrisc_steps *steps;
     struct syrisc_zoom *zoom;
     struct syrisc_buffer *maps;
-    size_t *first_map; /* of each plane, among all the course's */
+    size_t *first_map; /* of each plane, among all the beamline's */
     /* For each plane, [energy][material] pairs per metre: turns of phase, and the logarithm of amplitude. */
     struct syrisc_buffer *optics;
     struct syrisc_buffer *weights;
 };
 
-static const char *general_refusal(const struct syrisc_course *course, const struct syrisc_device_info *info)
+static const char *general_refusal(const struct syrisc_beamline *beamline,
+                                   const struct syrisc_device_info *info)
 {
-    if (course->precision == SYRISC_DOUBLE && !info->has_double)
+    if (beamline->precision == SYRISC_DOUBLE && !info->has_double)
         return "the device has no double precision";
-    if (course->method == SYRISC_ANGULAR_SPECTRUM && course->smoothing.real_space)
+    if (beamline->free_space == SYRISC_ANGULAR_SPECTRUM && beamline->smoothing.real_space)
         return "the exact propagator has no real-space kernel";
-    if (course->method == SYRISC_ZOOM && !(course->planes[course->plane_count - 1].distance > 0))
+    if (beamline->free_space == SYRISC_ZOOM && !(beamline->planes[beamline->plane_count - 1].distance > 0))
         return "the zoom needs a distance between the last plane and the detector";
     return NULL;
 }
 
-static long general_length(const struct syrisc_course *course, int axis,
+static long general_length(const struct syrisc_beamline *beamline, int axis,
                            const struct syrisc_device_info *info)
 {
-    return syrisc_hops_shape(course, info).lines[axis].length;
+    return syrisc_steps_shape(beamline, info).lines[axis].length;
 }
 
-static size_t map_reals(const struct syrisc_course *course)
+static size_t map_reals(const struct syrisc_beamline *beamline)
 {
-    return course->axes[0].extent * course->axes[1].extent;
+    return beamline->axes[0].extent * beamline->axes[1].extent;
 }
 
-static size_t count_maps(const struct syrisc_course *course, bool summed)
+static size_t count_maps(const struct syrisc_beamline *beamline, bool summed)
 {
     size_t count = 0;
-    for (size_t plane = 0; plane < course->plane_count; plane++) {
-        size_t materials = course->planes[plane].material_count;
+    for (size_t plane = 0; plane < beamline->plane_count; plane++) {
+        size_t materials = beamline->planes[plane].material_count;
         count = summed ? count + materials : SYRISC_MAX(count, materials);
     }
     return count;
 }
 
-static size_t maps_bytes(const struct syrisc_course *course)
+static size_t maps_bytes(const struct syrisc_beamline *beamline)
 {
-    return count_maps(course, course->keeps_maps) * map_reals(course) * syrisc_real_size(course->precision);
+    return count_maps(beamline, beamline->keeps_maps) * map_reals(beamline) *
+           syrisc_real_size(beamline->precision);
 }
 
-static size_t optics_bytes(const struct syrisc_course *course)
+static size_t optics_bytes(const struct syrisc_beamline *beamline)
 {
-    return count_maps(course, true) * course->energy_count * 2 * syrisc_real_size(course->precision);
+    return count_maps(beamline, true) * beamline->energy_count * 2 * syrisc_real_size(beamline->precision);
 }
 
-static size_t weights_bytes(const struct syrisc_course *course)
+static size_t weights_bytes(const struct syrisc_beamline *beamline)
 {
-    return course->energy_count * course->channels * syrisc_real_size(course->precision);
+    return beamline->energy_count * beamline->channels * syrisc_real_size(beamline->precision);
 }
 
-static struct syrisc_demand general_demand(const struct syrisc_course *course,
+static struct syrisc_demand general_demand(const struct syrisc_beamline *beamline,
                                            const struct syrisc_device_info *info)
 {
-    struct syrisc_demand demand = syrisc_hops_demand(course, info);
-    if (course->method == SYRISC_ZOOM) {
-        struct syrisc_demand zoom = syrisc_zoom_demand(course, info);
+    struct syrisc_demand demand = syrisc_steps_demand(beamline, info);
+    if (beamline->free_space == SYRISC_ZOOM) {
+        struct syrisc_demand zoom = syrisc_zoom_demand(beamline, info);
         demand.per_energy += zoom.per_energy;
         demand.largest = SYRISC_MAX(demand.largest, zoom.largest);
     }
-    size_t samples = SYRISC_MAX(demand.largest / (2 * syrisc_real_size(course->precision)), 1);
+    size_t samples = SYRISC_MAX(demand.largest / (2 * syrisc_real_size(beamline->precision)), 1);
     size_t batch = (info->is_cpu ? CPU_BATCH_SAMPLES : GPU_BATCH_SAMPLES) / samples;
     batch = SYRISC_MIN(batch, info->max_allocation / SYRISC_MAX(demand.largest, 1));
     demand.best_batch = SYRISC_MAX(SYRISC_MIN(batch, MOST_BATCH), 1);
-    demand.fixed += maps_bytes(course) + optics_bytes(course) + weights_bytes(course) + POOL_ROUNDING;
-    demand.largest = SYRISC_MAX(demand.largest, SYRISC_MAX(maps_bytes(course), optics_bytes(course)));
+    demand.fixed += maps_bytes(beamline) + optics_bytes(beamline) + weights_bytes(beamline) + POOL_ROUNDING;
+    demand.largest = SYRISC_MAX(demand.largest, SYRISC_MAX(maps_bytes(beamline), optics_bytes(beamline)));
     return demand;
 }
 
 static bool upload_optics(struct general *self, struct syrisc_error *err)
 {
-    const struct syrisc_course *course = self->course;
-    size_t reals = 2 * count_maps(course, true) * course->energy_count;
+    const struct syrisc_beamline *beamline = self->beamline;
+    size_t reals = 2 * count_maps(beamline, true) * beamline->energy_count;
     double *table = syrisc_calloc(reals, sizeof *table, err), *next = table;
-    for (size_t plane = 0, maps = 0; table && plane < course->plane_count; plane++) {
-        const struct syrisc_crossing *crossing = &course->planes[plane];
+    for (size_t plane = 0, maps = 0; table && plane < beamline->plane_count; plane++) {
+        const struct syrisc_plane *crossing = &beamline->planes[plane];
         self->first_map[plane] = maps;
         maps += crossing->material_count;
-        for (size_t i = 0; i < course->energy_count * crossing->material_count; i++) {
-            double wavelength = syrisc_wavelength(course->energies[i / crossing->material_count]);
+        for (size_t i = 0; i < beamline->energy_count * crossing->material_count; i++) {
+            double wavelength = syrisc_wavelength(beamline->energies[i / crossing->material_count]);
             *next++ = -crossing->indices[i].delta / wavelength;
             *next++ = -2 * M_PI * crossing->indices[i].beta / wavelength;
         }
     }
-    bool ok = table && (self->optics = syrisc_buffer_acquire(self->queue, optics_bytes(course), err)) &&
-              (!reals ||
-               syrisc_queue_write_reals(self->queue, self->optics, 0, table, reals, course->precision, err));
+    bool ok = table && (self->optics = syrisc_buffer_acquire(self->queue, optics_bytes(beamline), err)) &&
+              (!reals || syrisc_queue_write_reals(self->queue, self->optics, 0, table, reals,
+                                                  beamline->precision, err));
     free(table);
     return ok;
 }
 
 static bool upload_weights(struct general *self, struct syrisc_error *err)
 {
-    const struct syrisc_course *course = self->course;
-    return course->wants_field ||
-           ((self->weights = syrisc_buffer_acquire(self->queue, weights_bytes(course), err)) &&
-            syrisc_queue_write_reals(self->queue, self->weights, 0, course->weights,
-                                     course->energy_count * course->channels, course->precision, err));
+    const struct syrisc_beamline *beamline = self->beamline;
+    return beamline->wants_field ||
+           ((self->weights = syrisc_buffer_acquire(self->queue, weights_bytes(beamline), err)) &&
+            syrisc_queue_write_reals(self->queue, self->weights, 0, beamline->weights,
+                                     beamline->energy_count * beamline->channels, beamline->precision, err));
 }
 
 static void general_destroy(void *state)
@@ -121,7 +123,7 @@ static void general_destroy(void *state)
     if (!self)
         return;
     syrisc_zoom_destroy(self->zoom);
-    syrisc_hops_destroy(self->hops);
+    syrisc_steps_destroy(self->steps);
     syrisc_grid_destroy(self->grid);
     syrisc_buffer_release(self->maps);
     syrisc_buffer_release(self->optics);
@@ -130,19 +132,20 @@ static void general_destroy(void *state)
     free(self);
 }
 
-static void *general_create(struct syrisc_queue *queue, const struct syrisc_course *course, size_t batch,
+static void *general_create(struct syrisc_queue *queue, const struct syrisc_beamline *beamline, size_t batch,
                             struct syrisc_error *err)
 {
     struct general *self = syrisc_calloc(1, sizeof *self, err);
     if (!self)
         return NULL;
-    *self = (struct general){.queue = queue, .course = course};
-    struct syrisc_grid_shape shape = syrisc_hops_shape(course, syrisc_queue_info(queue));
-    if ((self->first_map = syrisc_calloc(course->plane_count, sizeof *self->first_map, err)) &&
-        (self->maps = syrisc_buffer_acquire(queue, maps_bytes(course), err)) && upload_optics(self, err) &&
+    *self = (struct general){.queue = queue, .beamline = beamline};
+    struct syrisc_grid_shape shape = syrisc_steps_shape(beamline, syrisc_queue_info(queue));
+    if ((self->first_map = syrisc_calloc(beamline->plane_count, sizeof *self->first_map, err)) &&
+        (self->maps = syrisc_buffer_acquire(queue, maps_bytes(beamline), err)) && upload_optics(self, err) &&
         upload_weights(self, err) && (self->grid = syrisc_grid_create(queue, &shape, batch, err)) &&
-        (!shape.transforms || (self->hops = syrisc_hops_create(self->grid, course, batch, err))) &&
-        (course->method != SYRISC_ZOOM || (self->zoom = syrisc_zoom_create(queue, course, batch, err))))
+        (!shape.transforms || (self->steps = syrisc_steps_create(self->grid, beamline, batch, err))) &&
+        (beamline->free_space != SYRISC_ZOOM ||
+         (self->zoom = syrisc_zoom_create(queue, beamline, batch, err))))
         return self;
     general_destroy(self);
     return NULL;
@@ -151,37 +154,37 @@ static void *general_create(struct syrisc_queue *queue, const struct syrisc_cour
 /* In reals. */
 static size_t maps_offset(const struct general *self, size_t plane)
 {
-    return self->course->keeps_maps ? self->first_map[plane] * map_reals(self->course) : 0;
+    return self->beamline->keeps_maps ? self->first_map[plane] * map_reals(self->beamline) : 0;
 }
 
 static bool general_load(void *state, size_t plane, const struct syrisc_buffer *maps,
                          struct syrisc_error *err)
 {
     struct general *self = state;
-    size_t real = syrisc_real_size(self->course->precision);
-    size_t bytes = self->course->planes[plane].material_count * map_reals(self->course) * real;
+    size_t real = syrisc_real_size(self->beamline->precision);
+    size_t bytes = self->beamline->planes[plane].material_count * map_reals(self->beamline) * real;
     return !bytes ||
            syrisc_queue_copy(self->queue, maps, 0, self->maps, maps_offset(self, plane) * real, bytes, err);
 }
 
 static bool transmit(struct general *self, size_t plane, struct syrisc_batch batch, struct syrisc_error *err)
 {
-    const struct syrisc_course *course = self->course;
+    const struct syrisc_beamline *beamline = self->beamline;
     struct syrisc_grid *grid = self->grid;
-    size_t materials = course->planes[plane].material_count;
+    size_t materials = beamline->planes[plane].material_count;
     long length = grid->shape.lines[0].length;
     grid->first_row = 0;
     grid->rows = grid->shape.extent[1];
     size_t run = syrisc_queue_info(self->queue)->is_cpu ? 8 : 1; /* the kernel's RUN */
     return syrisc_kernel_launch(
-        syrisc_general_kernel(self->queue, course->precision, "transmit", err),
+        syrisc_general_kernel(self->queue, beamline->precision, "transmit", err),
         (struct syrisc_range){.global = {syrisc_divide_up(length, run), grid->rows, batch.count}},
-        SYRISC_ARGUMENTS(SYRISC_BUFFER(grid->image), SYRISC_INT2(length, grid->rows),
-                         SYRISC_INT(grid->shape.extent[0]), SYRISC_BUFFER(self->maps),
-                         SYRISC_LONG(maps_offset(self, plane)), SYRISC_INT(materials),
-                         SYRISC_BUFFER(self->optics),
-                         SYRISC_LONG(self->first_map[plane] * course->energy_count + batch.first * materials),
-                         SYRISC_INT(plane == 0)),
+        SYRISC_ARGUMENTS(
+            SYRISC_BUFFER(grid->image), SYRISC_INT2(length, grid->rows), SYRISC_INT(grid->shape.extent[0]),
+            SYRISC_BUFFER(self->maps), SYRISC_LONG(maps_offset(self, plane)), SYRISC_INT(materials),
+            SYRISC_BUFFER(self->optics),
+            SYRISC_LONG(self->first_map[plane] * beamline->energy_count + batch.first * materials),
+            SYRISC_INT(plane == 0)),
         err);
 }
 
@@ -190,33 +193,33 @@ static bool general_cross(void *state, size_t plane, struct syrisc_batch batch, 
     struct general *self = state;
     if (!transmit(self, plane, batch, err))
         return false;
-    if (self->zoom && plane + 1 == self->course->plane_count)
+    if (self->zoom && plane + 1 == self->beamline->plane_count)
         return syrisc_zoom_carry(self->zoom, self->grid, batch, err);
-    return !syrisc_plane_hops(self->course, plane) || syrisc_hops_carry(self->hops, plane, batch, err);
+    return !syrisc_plane_steps(self->beamline, plane) || syrisc_steps_carry(self->steps, plane, batch, err);
 }
 
 static bool general_record(void *state, struct syrisc_batch batch, const struct syrisc_recording *recording,
                            struct syrisc_error *err)
 {
     struct general *self = state;
-    const struct syrisc_course *course = self->course;
+    const struct syrisc_beamline *beamline = self->beamline;
     const struct syrisc_grid *grid = self->zoom ? syrisc_zoom_window(self->zoom) : self->grid;
     struct syrisc_window kept;
     const struct syrisc_buffer *profiles[2];
     for (int axis = 0; axis < 2; axis++) {
-        kept.first[axis] = self->zoom ? 0 : course->axes[axis].keep_first;
-        kept.count[axis] = course->axes[axis].keep_count;
-        profiles[axis] = course->has_profile[axis] ? recording->profiles[axis] : NULL;
+        kept.first[axis] = self->zoom ? 0 : beamline->axes[axis].keep_first;
+        kept.count[axis] = beamline->axes[axis].keep_count;
+        profiles[axis] = beamline->has_profile[axis] ? recording->profiles[axis] : NULL;
     }
-    if (course->wants_field)
+    if (beamline->wants_field)
         return syrisc_grid_crop(grid, batch.count, kept, recording->target, recording->offset, err);
     return syrisc_kernel_launch(
-        syrisc_general_kernel(self->queue, course->precision, "record", err),
+        syrisc_general_kernel(self->queue, beamline->precision, "record", err),
         (struct syrisc_range){.global = {kept.count[0], kept.count[1]}},
         SYRISC_ARGUMENTS(SYRISC_BUFFER(grid->image), SYRISC_INT2(grid->shape.lines[0].length, grid->rows),
                          SYRISC_INT2(kept.first[0], kept.first[1] - grid->first_row),
                          SYRISC_INT2(kept.count[0], kept.count[1]), SYRISC_INT2(batch.first, batch.count),
-                         SYRISC_BUFFER(self->weights), SYRISC_INT(course->channels),
+                         SYRISC_BUFFER(self->weights), SYRISC_INT(beamline->channels),
                          SYRISC_BUFFER(profiles[0]), SYRISC_BUFFER(profiles[1]),
                          SYRISC_BUFFER(recording->target), SYRISC_LONG(recording->offset)),
         err);

@@ -17,44 +17,44 @@ static struct {
 
 struct syrisc_zoom {
     struct syrisc_queue *queue;
-    const struct syrisc_course *course;
+    const struct syrisc_beamline *beamline;
     struct syrisc_buffer *matrices[2], *halfway;
     struct syrisc_batch filled; /* the energies that the matrices hold */
     struct syrisc_grid *window;
 };
 
-double syrisc_zoom_operations(const struct syrisc_course *course)
+double syrisc_zoom_operations(const struct syrisc_beamline *beamline)
 {
-    const struct syrisc_axis *x = &course->axes[0], *y = &course->axes[1];
+    const struct syrisc_axis *x = &beamline->axes[0], *y = &beamline->axes[1];
     return 8 * (double)x->keep_count * (double)y->extent * (double)(x->extent + y->keep_count);
 }
 
-static size_t matrix_bytes(const struct syrisc_course *course, long rows, long columns, size_t tile)
+static size_t matrix_bytes(const struct syrisc_beamline *beamline, long rows, long columns, size_t tile)
 {
     return syrisc_round_up(rows, tile) * syrisc_round_up(columns, tile) * 2 *
-           syrisc_real_size(course->precision);
+           syrisc_real_size(beamline->precision);
 }
 
-struct syrisc_demand syrisc_zoom_demand(const struct syrisc_course *course,
+struct syrisc_demand syrisc_zoom_demand(const struct syrisc_beamline *beamline,
                                         const struct syrisc_device_info *info)
 {
     (void)info;
-    const struct syrisc_axis *x = &course->axes[0], *y = &course->axes[1];
+    const struct syrisc_axis *x = &beamline->axes[0], *y = &beamline->axes[1];
     const long shapes[][2] = {{x->keep_count, x->extent},
                               {y->keep_count, y->extent},
                               {y->extent, x->keep_count},
                               {y->keep_count, x->keep_count}};
-    struct syrisc_demand demand = {.largest = matrix_bytes(course, y->extent, x->extent, LARGEST_TILE)};
+    struct syrisc_demand demand = {.largest = matrix_bytes(beamline, y->extent, x->extent, LARGEST_TILE)};
     demand.per_energy = demand.largest;
     for (size_t i = 0; i < SYRISC_COUNT_OF(shapes); i++) {
-        size_t copy = matrix_bytes(course, shapes[i][0], shapes[i][1], LARGEST_TILE);
-        demand.per_energy += matrix_bytes(course, shapes[i][0], shapes[i][1], 1) + copy;
+        size_t copy = matrix_bytes(beamline, shapes[i][0], shapes[i][1], LARGEST_TILE);
+        demand.per_energy += matrix_bytes(beamline, shapes[i][0], shapes[i][1], 1) + copy;
         demand.largest = SYRISC_MAX(demand.largest, copy);
     }
     return demand;
 }
 
-struct syrisc_zoom *syrisc_zoom_create(struct syrisc_queue *queue, const struct syrisc_course *course,
+struct syrisc_zoom *syrisc_zoom_create(struct syrisc_queue *queue, const struct syrisc_beamline *beamline,
                                        size_t batch, struct syrisc_error *err)
 {
     struct syrisc_zoom *self = syrisc_calloc(1, sizeof *self, err);
@@ -63,16 +63,16 @@ struct syrisc_zoom *syrisc_zoom_create(struct syrisc_queue *queue, const struct 
     pthread_mutex_lock(&library.lock);
     library.holders++;
     pthread_mutex_unlock(&library.lock);
-    *self = (struct syrisc_zoom){.queue = queue, .course = course};
-    const struct syrisc_axis *x = &course->axes[0], *y = &course->axes[1];
+    *self = (struct syrisc_zoom){.queue = queue, .beamline = beamline};
+    const struct syrisc_axis *x = &beamline->axes[0], *y = &beamline->axes[1];
     struct syrisc_grid_shape shape = syrisc_grid_shape((long[]){x->keep_count, y->keep_count}, false, false,
-                                                       course->precision, syrisc_queue_info(queue));
-    if ((self->matrices[0] =
-             syrisc_buffer_acquire(queue, batch * matrix_bytes(course, x->keep_count, x->extent, 1), err)) &&
-        (self->matrices[1] =
-             syrisc_buffer_acquire(queue, batch * matrix_bytes(course, y->keep_count, y->extent, 1), err)) &&
-        (self->halfway =
-             syrisc_buffer_acquire(queue, batch * matrix_bytes(course, y->extent, x->keep_count, 1), err)) &&
+                                                       beamline->precision, syrisc_queue_info(queue));
+    if ((self->matrices[0] = syrisc_buffer_acquire(
+             queue, batch * matrix_bytes(beamline, x->keep_count, x->extent, 1), err)) &&
+        (self->matrices[1] = syrisc_buffer_acquire(
+             queue, batch * matrix_bytes(beamline, y->keep_count, y->extent, 1), err)) &&
+        (self->halfway = syrisc_buffer_acquire(
+             queue, batch * matrix_bytes(beamline, y->extent, x->keep_count, 1), err)) &&
         (self->window = syrisc_grid_create(queue, &shape, batch, err)))
         return self;
     syrisc_zoom_destroy(self);
@@ -102,11 +102,11 @@ const struct syrisc_grid *syrisc_zoom_window(const struct syrisc_zoom *self)
 static bool fill_matrix(const struct syrisc_zoom *self, int index, size_t layer, double energy,
                         struct syrisc_error *err)
 {
-    const struct syrisc_course *course = self->course;
-    const struct syrisc_axis *axis = &course->axes[index];
-    double spread = syrisc_wavelength(energy) * course->planes[course->plane_count - 1].distance /
+    const struct syrisc_beamline *beamline = self->beamline;
+    const struct syrisc_axis *axis = &beamline->axes[index];
+    double spread = syrisc_wavelength(energy) * beamline->planes[beamline->plane_count - 1].distance /
                     (axis->pitch * axis->pitch);
-    struct syrisc_program program = {.file = "general/zoom.cl", .precision = course->precision};
+    struct syrisc_program program = {.file = "general/zoom.cl", .precision = beamline->precision};
     return syrisc_kernel_launch(
         syrisc_kernel_get(self->queue, &program, "zoom_matrix", err),
         (struct syrisc_range){.global = {axis->extent, axis->keep_count}},
@@ -123,7 +123,7 @@ static bool fill_matrices(struct syrisc_zoom *self, struct syrisc_batch batch, s
     self->filled.count = 0;
     for (size_t i = 0; i < batch.count; i++)
         for (int axis = 0; axis < 2; axis++)
-            if (!fill_matrix(self, axis, i, self->course->energies[batch.first + i], err))
+            if (!fill_matrix(self, axis, i, self->beamline->energies[batch.first + i], err))
                 return false;
     self->filled = batch;
     return true;
@@ -139,7 +139,7 @@ static bool multiply(const struct syrisc_zoom *self, struct operand a, struct op
                      CLBlastTranspose b_turn, struct operand c, size_t layers, struct syrisc_error *err)
 {
     cl_command_queue queue = syrisc_queue_handle(self->queue);
-    size_t bytes = layers * matrix_bytes(self->course, (long)c.rows, (long)c.columns, 1);
+    size_t bytes = layers * matrix_bytes(self->beamline, (long)c.rows, (long)c.columns, 1);
     /* CLBlast multiplies the old result by 0, which would keep a NaN. */
     if (!syrisc_queue_zero(self->queue, c.data, 0, bytes, err) || !syrisc_queue_span_begin(self->queue, err))
         return false;
@@ -150,7 +150,7 @@ static bool multiply(const struct syrisc_zoom *self, struct operand a, struct op
             &queue, NULL)
     pthread_mutex_lock(&library.lock);
     syrisc_gate_enter(self->queue, 0, SYRISC_ANY_WIDTH);
-    cl_int status = self->course->precision == SYRISC_DOUBLE
+    cl_int status = self->beamline->precision == SYRISC_DOUBLE
                         ? MULTIPLY(CLBlastZgemmStridedBatched, cl_double2)
                         : MULTIPLY(CLBlastCgemmStridedBatched, cl_float2);
     status = syrisc_gate_leave(self->queue, status);
@@ -163,7 +163,7 @@ static bool multiply(const struct syrisc_zoom *self, struct operand a, struct op
 bool syrisc_zoom_carry(struct syrisc_zoom *self, const struct syrisc_grid *wave, struct syrisc_batch batch,
                        struct syrisc_error *err)
 {
-    const struct syrisc_axis *x = &self->course->axes[0], *y = &self->course->axes[1];
+    const struct syrisc_axis *x = &self->beamline->axes[0], *y = &self->beamline->axes[1];
     struct operand image = {wave->image, y->extent, x->extent, wave->shape.lines[0].length};
     struct operand along_x = {self->matrices[0], x->keep_count, x->extent, x->extent};
     struct operand along_y = {self->matrices[1], y->keep_count, y->extent, y->extent};

@@ -4,7 +4,7 @@
 static bool load(struct syrisc_scan *scan, const struct syrisc_loader *loader, struct syrisc_error *err)
 {
     (void)loader;
-    scan->details->shots = 1;
+    scan->details->views = 1;
     return scan->steps || syrisc_section_refuse(scan->section, "grating", err,
                                                 "it is required, but missing; name the body that is stepped");
 }

@@ -61,7 +61,7 @@ static bool load(struct syrisc_scan *scan, const struct syrisc_loader *loader, s
     if (!syrisc_section_find(scan->section, "interval"))
         scan->details->interval = 0;
     scan->sweeps = true;
-    scan->details->shots = (double)self->list.count;
+    scan->details->views = (double)self->list.count;
     return true;
 }
 
@@ -70,12 +70,12 @@ static void release(void *own)
     free(((struct sweep *)own)->list.values);
 }
 
-static void describe(const struct syrisc_scan *scan, size_t shot, struct syrisc_frame *frame)
+static void describe(const struct syrisc_scan *scan, size_t view, struct syrisc_frame *frame)
 {
     const struct sweep *self = scan->details->own;
     const long per_value[] = {
         [SYRISC_PROJECTION] = 1, [SYRISC_FLAT] = scan->details->flats, [SYRISC_DARK] = scan->details->darks};
-    size_t index = shot / (size_t)SYRISC_MAX(per_value[frame->kind], 1);
+    size_t index = view / (size_t)SYRISC_MAX(per_value[frame->kind], 1);
     frame->value = self->list.values[SYRISC_MIN(index, self->list.count - 1)];
 }
 

@@ -14,7 +14,7 @@ static bool load(struct syrisc_scan *scan, const struct syrisc_loader *loader, s
 {
     (void)loader;
     const struct time_series *self = scan->details->own;
-    scan->details->shots = (double)self->frames;
+    scan->details->views = (double)self->frames;
     if (scan->details->interval == 0 && self->frames > 1)
         return syrisc_section_refuse(scan->section, "interval", err,
                                      "a time series needs it, or else an exposure in [detector]");

@@ -58,7 +58,7 @@ bool syrisc_tomography_load(struct syrisc_scan *scan, const struct syrisc_loader
     scan->rotates = true;
     scan->axis_offset = self->axis_offset;
     scan->travel = fabs(self->feed * self->range) / (2 * M_PI);
-    scan->details->shots = (double)self->frames * (double)self->repeats;
+    scan->details->views = (double)self->frames * (double)self->repeats;
     if (self->rotation == CONTINUOUS && !set_turn_rate(scan, err))
         return false;
     return has_sample(scan->details->bodies) ||
@@ -75,10 +75,10 @@ static void feed(const struct syrisc_scan *scan, double angle, double position[3
     position[2] += travel * sin(scan->tilt);
 }
 
-void syrisc_tomography_describe(const struct syrisc_scan *scan, size_t shot, struct syrisc_frame *frame)
+void syrisc_tomography_describe(const struct syrisc_scan *scan, size_t view, struct syrisc_frame *frame)
 {
     const struct syrisc_tomography *self = scan->details->own;
-    size_t frames = (size_t)self->frames, index = frame->kind == SYRISC_PROJECTION ? shot : 0;
+    size_t frames = (size_t)self->frames, index = frame->kind == SYRISC_PROJECTION ? view : 0;
     size_t repeat = index / frames;
     double turned = self->range * (double)(index % frames) / (double)frames;
     frame->angle = self->start_angle + turned;

@@ -12,6 +12,6 @@ extern const struct syrisc_key syrisc_tomography_keys[];
 
 bool syrisc_tomography_load(struct syrisc_scan *scan, const struct syrisc_loader *loader,
                             struct syrisc_error *err);
-void syrisc_tomography_describe(const struct syrisc_scan *scan, size_t shot, struct syrisc_frame *frame);
+void syrisc_tomography_describe(const struct syrisc_scan *scan, size_t view, struct syrisc_frame *frame);
 struct syrisc_pose syrisc_tomography_stage(const struct syrisc_scan *scan, const struct syrisc_frame *frame,
                                            double time);

@@ -6,7 +6,7 @@
 
 #include <pthread.h>
 
-struct syrisc_pile {
+struct syrisc_partial_sums {
     pthread_mutex_t lock;
     void **parts; /* the first becomes the total */
     size_t count, added, bytes;
@@ -14,14 +14,14 @@ struct syrisc_pile {
 };
 
 /* Clear it after a failure too. */
-bool syrisc_pile_init(struct syrisc_pile *self, size_t parts, size_t bytes, enum syrisc_precision precision,
-                      struct syrisc_error *err);
-void syrisc_pile_clear(struct syrisc_pile *self);
+bool syrisc_partial_sums_init(struct syrisc_partial_sums *self, size_t parts, size_t bytes,
+                              enum syrisc_precision precision, struct syrisc_error *err);
+void syrisc_partial_sums_clear(struct syrisc_partial_sums *self);
 
 /* Takes the sums, which it frees. True when they make the total whole. Thread-safe. */
-bool syrisc_pile_add(struct syrisc_pile *self, size_t part, void *sums);
+bool syrisc_partial_sums_add(struct syrisc_partial_sums *self, size_t part, void *sums);
 
-static inline const void *syrisc_pile_total(const struct syrisc_pile *self)
+static inline const void *syrisc_partial_sums_total(const struct syrisc_partial_sums *self)
 {
     return self->parts[0];
 }

@@ -7,9 +7,9 @@ struct tables {
     struct syrisc_buffer *starts, *weights;
 };
 
-struct syrisc_finisher {
+struct syrisc_readout {
     struct syrisc_queue *queue;
-    struct syrisc_finish finish;
+    struct syrisc_readout_setup finish;
     const struct syrisc_detector_details *details;
     struct syrisc_chain chain;
     struct tables tables[SYRISC_COUNT_OF(((struct syrisc_chain *)0)->steps)];
@@ -39,7 +39,7 @@ static size_t pattern_bytes(const struct syrisc_pattern *pattern)
     return pattern->width * pattern->height * pattern->pages * sizeof(float);
 }
 
-static size_t flat_bytes(const struct syrisc_finish *finish)
+static size_t flat_bytes(const struct syrisc_readout_setup *finish)
 {
     bool is_needed = syrisc_flaws_change_gain(&finish->detector->details->flaws);
     return is_needed ? finish->tile[0] * finish->tile[1] * sizeof(float) : 0;
@@ -50,7 +50,7 @@ static bool has_band(const struct syrisc_step *step)
     return step->kind == SYRISC_STEP_ROWS || step->kind == SYRISC_STEP_COLUMNS;
 }
 
-size_t syrisc_finisher_memory(const struct syrisc_finish *finish)
+size_t syrisc_readout_memory(const struct syrisc_readout_setup *finish)
 {
     const struct syrisc_detector_details *details = finish->detector->details;
     struct syrisc_chain chain;
@@ -71,7 +71,7 @@ size_t syrisc_finisher_memory(const struct syrisc_finish *finish)
     return bytes + reals * syrisc_real_size(finish->precision);
 }
 
-static bool upload_weights(struct syrisc_finisher *self, struct tables *tables, const double *weights,
+static bool upload_weights(struct syrisc_readout *self, struct tables *tables, const double *weights,
                            size_t count, struct syrisc_error *err)
 {
     enum syrisc_precision precision = self->finish.precision;
@@ -80,7 +80,7 @@ static bool upload_weights(struct syrisc_finisher *self, struct tables *tables, 
            syrisc_queue_write_reals(self->queue, tables->weights, 0, weights, count, precision, err);
 }
 
-static bool prepare_band(struct syrisc_finisher *self, const struct syrisc_band *band, struct tables *tables,
+static bool prepare_band(struct syrisc_readout *self, const struct syrisc_band *band, struct tables *tables,
                          struct syrisc_error *err)
 {
     size_t count = syrisc_band_weight_count(band);
@@ -96,7 +96,7 @@ static bool prepare_band(struct syrisc_finisher *self, const struct syrisc_band 
     return ok;
 }
 
-static bool upload_pattern(struct syrisc_finisher *self, const struct syrisc_pattern *pattern,
+static bool upload_pattern(struct syrisc_readout *self, const struct syrisc_pattern *pattern,
                            struct syrisc_buffer **buffer, struct syrisc_error *err)
 {
     if (pattern->values)
@@ -104,7 +104,7 @@ static bool upload_pattern(struct syrisc_finisher *self, const struct syrisc_pat
     return !pattern->values || *buffer;
 }
 
-static bool prepare_step(struct syrisc_finisher *self, const struct syrisc_step *step, struct tables *tables,
+static bool prepare_step(struct syrisc_readout *self, const struct syrisc_step *step, struct tables *tables,
                          struct syrisc_error *err)
 {
     if (has_band(step))
@@ -120,13 +120,14 @@ static bool prepare_step(struct syrisc_finisher *self, const struct syrisc_step 
     return ok;
 }
 
-struct syrisc_finisher *syrisc_finisher_create(struct syrisc_queue *queue, const struct syrisc_finish *finish,
-                                               struct syrisc_error *err)
+struct syrisc_readout *syrisc_readout_create(struct syrisc_queue *queue,
+                                             const struct syrisc_readout_setup *finish,
+                                             struct syrisc_error *err)
 {
-    struct syrisc_finisher *self = syrisc_calloc(1, sizeof *self, err);
+    struct syrisc_readout *self = syrisc_calloc(1, sizeof *self, err);
     if (!self)
         return NULL;
-    *self = (struct syrisc_finisher){
+    *self = (struct syrisc_readout){
         .queue = queue, .finish = *finish, .details = finish->detector->details, .flat_first = {-1, -1}};
     syrisc_chain_plan(&self->chain, finish);
     size_t scratch_bytes = self->chain.scratch * syrisc_real_size(finish->precision);
@@ -141,11 +142,11 @@ struct syrisc_finisher *syrisc_finisher_create(struct syrisc_queue *queue, const
             goto fail;
     return self;
 fail:
-    syrisc_finisher_destroy(self);
+    syrisc_readout_destroy(self);
     return NULL;
 }
 
-void syrisc_finisher_destroy(struct syrisc_finisher *self)
+void syrisc_readout_destroy(struct syrisc_readout *self)
 {
     if (!self)
         return;
@@ -160,7 +161,7 @@ void syrisc_finisher_destroy(struct syrisc_finisher *self)
     free(self);
 }
 
-static struct syrisc_kernel *kernel_of(struct syrisc_finisher *self, const char *file, const char *name,
+static struct syrisc_kernel *kernel_of(struct syrisc_readout *self, const char *file, const char *name,
                                        struct syrisc_error *err)
 {
     struct syrisc_program program = {.file = file, .precision = self->finish.precision};
@@ -173,19 +174,19 @@ static struct syrisc_range range_of(const struct syrisc_step *step)
 }
 
 /* The neighbouring samples of a row that one work-item takes, in the kernels that take several. */
-static size_t lanes_of(const struct syrisc_finisher *self)
+static size_t lanes_of(const struct syrisc_readout *self)
 {
     return syrisc_queue_info(self->queue)->is_gpu ? 1 : 16;
 }
 
-static struct syrisc_range range_in_lanes(const struct syrisc_finisher *self, const struct syrisc_step *step)
+static struct syrisc_range range_in_lanes(const struct syrisc_readout *self, const struct syrisc_step *step)
 {
     struct syrisc_range range = range_of(step);
     range.global[0] = syrisc_divide_up(range.global[0], lanes_of(self));
     return range;
 }
 
-static struct syrisc_kernel *noise_kernel(struct syrisc_finisher *self, const char *name,
+static struct syrisc_kernel *noise_kernel(struct syrisc_readout *self, const char *name,
                                           struct syrisc_error *err)
 {
     struct syrisc_program program = {.file = "detectors/noise.cl",
@@ -201,14 +202,14 @@ static struct syrisc_kernel *noise_kernel(struct syrisc_finisher *self, const ch
     SYRISC_BUFFER((pass)->tables->starts), SYRISC_BUFFER((pass)->tables->weights),                           \
         SYRISC_INT((pass)->step->band.taps), SYRISC_INT((pass)->step->band.pitch)
 
-static bool bin(struct syrisc_finisher *self, const struct pass *pass, struct syrisc_error *err)
+static bool bin(struct syrisc_readout *self, const struct pass *pass, struct syrisc_error *err)
 {
     return syrisc_kernel_launch(
         kernel_of(self, "detectors/bin.cl", "bin", err), range_of(pass->step),
         SYRISC_ARGUMENTS(IMAGES(pass), PAIR(pass->step->first), PAIR(pass->step->samples)), err);
 }
 
-static bool band(struct syrisc_finisher *self, const struct pass *pass, struct syrisc_error *err)
+static bool band(struct syrisc_readout *self, const struct pass *pass, struct syrisc_error *err)
 {
     const char *name = pass->step->kind == SYRISC_STEP_ROWS ? "band_rows" : "band_columns";
     return syrisc_kernel_launch(kernel_of(self, "detectors/band.cl", name, err),
@@ -218,7 +219,7 @@ static bool band(struct syrisc_finisher *self, const struct pass *pass, struct s
                                 err);
 }
 
-static bool draw_xrays(struct syrisc_finisher *self, const struct pass *pass, struct syrisc_error *err)
+static bool draw_xrays(struct syrisc_readout *self, const struct pass *pass, struct syrisc_error *err)
 {
     const struct syrisc_step *step = pass->step;
     long origin[2];
@@ -232,7 +233,7 @@ static bool draw_xrays(struct syrisc_finisher *self, const struct pass *pass, st
         err);
 }
 
-static bool blur_measured(struct syrisc_finisher *self, const struct pass *pass, struct syrisc_error *err)
+static bool blur_measured(struct syrisc_readout *self, const struct pass *pass, struct syrisc_error *err)
 {
     const struct syrisc_step *step = pass->step;
     long reach[2];
@@ -244,7 +245,7 @@ static bool blur_measured(struct syrisc_finisher *self, const struct pass *pass,
                                 err);
 }
 
-static bool blur_varying(struct syrisc_finisher *self, const struct pass *pass, struct syrisc_error *err)
+static bool blur_varying(struct syrisc_readout *self, const struct pass *pass, struct syrisc_error *err)
 {
     const struct syrisc_step *step = pass->step;
     const struct syrisc_blur *blur = &self->details->blur;
@@ -259,11 +260,11 @@ static bool blur_varying(struct syrisc_finisher *self, const struct pass *pass, 
         err);
 }
 
-static bool update_flat(struct syrisc_finisher *self, const long first[2], struct syrisc_error *err)
+static bool update_flat(struct syrisc_readout *self, const long first[2], struct syrisc_error *err)
 {
     if (!self->flat || (first[0] == self->flat_first[0] && first[1] == self->flat_first[1]))
         return true;
-    const struct syrisc_finish *finish = &self->finish;
+    const struct syrisc_readout_setup *finish = &self->finish;
     const struct syrisc_flaws *flaws = &self->details->flaws;
     if (!syrisc_kernel_launch(
             kernel_of(self, "detectors/flaws.cl", "make_flat", err),
@@ -280,34 +281,35 @@ static bool update_flat(struct syrisc_finisher *self, const long first[2], struc
     return true;
 }
 
-static bool read_out(struct syrisc_finisher *self, const struct pass *pass, struct syrisc_error *err)
+static bool read_out(struct syrisc_readout *self, const struct pass *pass, struct syrisc_error *err)
 {
     const struct syrisc_detector *detector = self->finish.detector;
-    const struct syrisc_readout *readout = &self->details->readout;
+    const struct syrisc_electronics *electronics = &self->details->electronics;
     const struct syrisc_flaws *flaws = &self->details->flaws;
     bool is_noisy = self->details->noise;
-    double gain = detector->is_relative && is_noisy && pass->empty > 0 ? 1 / pass->empty : readout->gain;
+    double gain = detector->is_relative && is_noisy && pass->empty > 0 ? 1 / pass->empty : electronics->gain;
     return update_flat(self, pass->first, err) &&
            syrisc_kernel_launch(
                noise_kernel(self, "read_out", err), range_in_lanes(self, pass->step),
                SYRISC_ARGUMENTS(SYRISC_BUFFER(pass->in), SYRISC_BUFFER(pass->out), PAIR(pass->step->to),
                                 SYRISC_INT(pass->step->channels),
                                 SYRISC_INT(detector->is_digital ? syrisc_sample_size(detector->sample) : 0),
-                                SYRISC_BUFFER(self->flat), SYRISC_INT(is_noisy && readout->is_counted),
-                                SYRISC_REAL(readout->dark), SYRISC_REAL(readout->well),
-                                SYRISC_REAL(is_noisy ? readout->read_noise : 0), SYRISC_REAL(gain),
-                                SYRISC_REAL(readout->offset), SYRISC_REAL(readout->bits ? 0 : -INFINITY),
-                                SYRISC_REAL(syrisc_readout_top(readout)), FLOAT(flaws->zingers),
+                                SYRISC_BUFFER(self->flat), SYRISC_INT(is_noisy && electronics->is_counted),
+                                SYRISC_REAL(electronics->dark), SYRISC_REAL(electronics->well),
+                                SYRISC_REAL(is_noisy ? electronics->read_noise : 0), SYRISC_REAL(gain),
+                                SYRISC_REAL(electronics->offset),
+                                SYRISC_REAL(electronics->bits ? 0 : -INFINITY),
+                                SYRISC_REAL(syrisc_electronics_top(electronics)), FLOAT(flaws->zingers),
                                 SYRISC_REAL(flaws->zinger_height), SYRISC_VALUE(self->finish.seed),
                                 SYRISC_VALUE(pass->stream), PAIR(pass->first)),
                err);
 }
 
-bool syrisc_finisher_finish(struct syrisc_finisher *self, struct syrisc_buffer *sums, double empty,
-                            const struct syrisc_frame *frame, size_t distance, const long first[2],
-                            struct syrisc_buffer *pixels, struct syrisc_error *err)
+bool syrisc_readout_run(struct syrisc_readout *self, struct syrisc_buffer *sums, double empty,
+                        const struct syrisc_frame *frame, size_t distance, const long first[2],
+                        struct syrisc_buffer *pixels, struct syrisc_error *err)
 {
-    static bool (*const launchers[])(struct syrisc_finisher *, const struct pass *,
+    static bool (*const launchers[])(struct syrisc_readout *, const struct pass *,
                                      struct syrisc_error *) = {[SYRISC_STEP_BIN] = bin,
                                                                [SYRISC_STEP_ROWS] = band,
                                                                [SYRISC_STEP_COLUMNS] = band,
@@ -315,7 +317,7 @@ bool syrisc_finisher_finish(struct syrisc_finisher *self, struct syrisc_buffer *
                                                                [SYRISC_STEP_MEASURED] = blur_measured,
                                                                [SYRISC_STEP_VARYING] = blur_varying,
                                                                [SYRISC_STEP_READOUT] = read_out};
-    const struct syrisc_finish *finish = &self->finish;
+    const struct syrisc_readout_setup *finish = &self->finish;
     if (!self->chain.count)
         return syrisc_queue_copy(self->queue, sums, 0, pixels, 0,
                                  finish->tile[0] * finish->tile[1] * syrisc_real_size(finish->precision),

@@ -1,4 +1,4 @@
-#include "propagation/general/hops.h"
+#include "propagation/general/steps.h"
 
 #include "base/memory.h"
 #include "propagation/transfer.h"
@@ -11,10 +11,10 @@ struct row {
     double distance;
 };
 
-struct syrisc_hops {
+struct syrisc_steps {
     struct syrisc_grid *grid;
-    const struct syrisc_course *course;
-    /* The table has a row for each energy of each run of equal hops. Where that is too many, `runs` is NULL
+    const struct syrisc_beamline *beamline;
+    /* The table has a row for each energy of each run of equal steps. Where that is too many, `runs` is NULL
      * and it has the rows of one batch. */
     size_t *runs; /* of each plane */
     struct row *rows;
@@ -22,14 +22,14 @@ struct syrisc_hops {
     double complex *natural, *shuffled; /* for making a row */
 };
 
-struct syrisc_grid_shape syrisc_hops_shape(const struct syrisc_course *course,
-                                           const struct syrisc_device_info *info)
+struct syrisc_grid_shape syrisc_steps_shape(const struct syrisc_beamline *beamline,
+                                            const struct syrisc_device_info *info)
 {
     bool transforms = false;
-    for (size_t plane = 0; plane < course->plane_count && !transforms; plane++)
-        transforms = syrisc_plane_hops(course, plane);
-    return syrisc_grid_shape((long[]){course->axes[0].extent, course->axes[1].extent}, course->periodic,
-                             transforms, course->precision, info);
+    for (size_t plane = 0; plane < beamline->plane_count && !transforms; plane++)
+        transforms = syrisc_plane_steps(beamline, plane);
+    return syrisc_grid_shape((long[]){beamline->axes[0].extent, beamline->axes[1].extent}, beamline->periodic,
+                             transforms, beamline->precision, info);
 }
 
 /* Slices lie equally far apart only to rounding. */
@@ -38,15 +38,15 @@ static bool is_same_distance(double a, double b)
     return fabs(a - b) <= 1e-12 * fabs(a);
 }
 
-static size_t count_runs(const struct syrisc_course *course, size_t *runs)
+static size_t count_runs(const struct syrisc_beamline *beamline, size_t *runs)
 {
     size_t count = 0;
     double distance = 0;
-    for (size_t plane = 0; plane < course->plane_count; plane++) {
-        if (!syrisc_plane_hops(course, plane))
+    for (size_t plane = 0; plane < beamline->plane_count; plane++) {
+        if (!syrisc_plane_steps(beamline, plane))
             continue;
-        if (!is_same_distance(course->planes[plane].distance, distance)) {
-            distance = course->planes[plane].distance;
+        if (!is_same_distance(beamline->planes[plane].distance, distance)) {
+            distance = beamline->planes[plane].distance;
             count++;
         }
         if (runs)
@@ -61,50 +61,50 @@ static size_t row_bytes(const struct syrisc_grid_shape *shape)
 }
 
 /* 0 where they do not all fit. */
-static size_t resident_rows(const struct syrisc_course *course, const struct syrisc_grid_shape *shape,
+static size_t resident_rows(const struct syrisc_beamline *beamline, const struct syrisc_grid_shape *shape,
                             const struct syrisc_device_info *info)
 {
-    size_t rows = count_runs(course, NULL) * course->energy_count;
+    size_t rows = count_runs(beamline, NULL) * beamline->energy_count;
     size_t room = SYRISC_MIN(SYRISC_MIN(info->memory / 8, info->max_allocation), MOST_RESIDENT_BYTES);
     return row_bytes(shape) && rows <= room / row_bytes(shape) ? rows : 0;
 }
 
-struct syrisc_demand syrisc_hops_demand(const struct syrisc_course *course,
-                                        const struct syrisc_device_info *info)
+struct syrisc_demand syrisc_steps_demand(const struct syrisc_beamline *beamline,
+                                         const struct syrisc_device_info *info)
 {
-    struct syrisc_grid_shape shape = syrisc_hops_shape(course, info);
+    struct syrisc_grid_shape shape = syrisc_steps_shape(beamline, info);
     size_t image = syrisc_grid_image_bytes(&shape), spectrum = syrisc_grid_spectrum_bytes(&shape);
     struct syrisc_demand demand = {.per_energy = image + spectrum, .largest = SYRISC_MAX(image, spectrum)};
     if (shape.transforms) {
-        size_t resident = resident_rows(course, &shape, info) * row_bytes(&shape);
+        size_t resident = resident_rows(beamline, &shape, info) * row_bytes(&shape);
         demand.fixed = syrisc_grid_table_bytes(&shape) + resident;
         demand.per_energy += resident ? 0 : row_bytes(&shape);
     }
     return demand;
 }
 
-struct syrisc_hops *syrisc_hops_create(struct syrisc_grid *grid, const struct syrisc_course *course,
-                                       size_t batch, struct syrisc_error *err)
+struct syrisc_steps *syrisc_steps_create(struct syrisc_grid *grid, const struct syrisc_beamline *beamline,
+                                         size_t batch, struct syrisc_error *err)
 {
-    struct syrisc_hops *self = syrisc_calloc(1, sizeof *self, err);
+    struct syrisc_steps *self = syrisc_calloc(1, sizeof *self, err);
     if (!self)
         return NULL;
-    *self = (struct syrisc_hops){.grid = grid, .course = course};
-    size_t resident = resident_rows(course, &grid->shape, syrisc_queue_info(grid->queue));
+    *self = (struct syrisc_steps){.grid = grid, .beamline = beamline};
+    size_t resident = resident_rows(beamline, &grid->shape, syrisc_queue_info(grid->queue));
     size_t rows = resident ? resident : batch, count = syrisc_grid_table_count(&grid->shape);
-    if ((resident && !(self->runs = syrisc_calloc(course->plane_count, sizeof *self->runs, err))) ||
+    if ((resident && !(self->runs = syrisc_calloc(beamline->plane_count, sizeof *self->runs, err))) ||
         !(self->rows = syrisc_calloc(rows, sizeof *self->rows, err)) ||
         !(self->natural = syrisc_calloc(count, sizeof *self->natural, err)) ||
         !(self->shuffled = syrisc_calloc(count, sizeof *self->shuffled, err)) ||
         !(self->table = syrisc_buffer_acquire(grid->queue, rows * row_bytes(&grid->shape), err))) {
-        syrisc_hops_destroy(self);
+        syrisc_steps_destroy(self);
         return NULL;
     }
-    count_runs(course, self->runs);
+    count_runs(beamline, self->runs);
     return self;
 }
 
-void syrisc_hops_destroy(struct syrisc_hops *self)
+void syrisc_steps_destroy(struct syrisc_steps *self)
 {
     if (!self)
         return;
@@ -116,7 +116,7 @@ void syrisc_hops_destroy(struct syrisc_hops *self)
     free(self);
 }
 
-static bool fill_row(struct syrisc_hops *self, size_t index, struct row wanted, struct syrisc_error *err)
+static bool fill_row(struct syrisc_steps *self, size_t index, struct row wanted, struct syrisc_error *err)
 {
     struct row *row = &self->rows[index];
     if (row->energy == wanted.energy && is_same_distance(wanted.distance, row->distance))
@@ -125,8 +125,8 @@ static bool fill_row(struct syrisc_hops *self, size_t index, struct row wanted, 
     double complex *next = self->shuffled;
     for (int axis = 0; axis < 2; axis++) {
         long bins = grid->shape.lines[axis].bins;
-        if (!syrisc_transfer(self->course, axis, self->course->energies[wanted.energy], wanted.distance, bins,
-                             self->natural, err))
+        if (!syrisc_transfer(self->beamline, axis, self->beamline->energies[wanted.energy], wanted.distance,
+                             bins, self->natural, err))
             return false;
         for (long i = 0; i < bins; i++)
             *next++ = self->natural[syrisc_lines_bin(grid->lines[axis], i)] / (double)bins;
@@ -139,7 +139,7 @@ static bool fill_row(struct syrisc_hops *self, size_t index, struct row wanted, 
     return true;
 }
 
-static bool apply_separable(const struct syrisc_hops *self, size_t first_row, size_t layers,
+static bool apply_separable(const struct syrisc_steps *self, size_t first_row, size_t layers,
                             struct syrisc_error *err)
 {
     const struct syrisc_grid *grid = self->grid;
@@ -153,41 +153,41 @@ static bool apply_separable(const struct syrisc_hops *self, size_t first_row, si
 }
 
 /* What the factors of the two axes leave out. */
-static bool apply_remainder(const struct syrisc_hops *self, size_t layer, double energy, double distance,
+static bool apply_remainder(const struct syrisc_steps *self, size_t layer, double energy, double distance,
                             struct syrisc_error *err)
 {
     const struct syrisc_grid *grid = self->grid;
-    const struct syrisc_course *course = self->course;
+    const struct syrisc_beamline *beamline = self->beamline;
     long width = grid->shape.lines[1].length, height = grid->shape.lines[0].bins;
     double wavelength = syrisc_wavelength(energy), sines[2];
     cl_float2 edges, walks, reaches;
     for (int axis = 0; axis < 2; axis++) {
-        double pitch = course->axes[axis].pitch;
-        bool butterworth = course->smoothing.mollifier == SYRISC_BUTTERWORTH;
+        double pitch = beamline->axes[axis].pitch;
+        bool butterworth = beamline->smoothing.mollifier == SYRISC_BUTTERWORTH;
         sines[axis] = wavelength / pitch;
-        edges.s[axis] = butterworth ? (float)(2 / syrisc_cutoff(course, axis, energy, distance)) : 0;
+        edges.s[axis] = butterworth ? (float)(2 / syrisc_cutoff(beamline, axis, energy, distance)) : 0;
         walks.s[axis] = (float)(sines[axis] * fabs(distance) / pitch);
-        reaches.s[axis] = (float)(syrisc_reach(course, axis, energy, distance) + SYRISC_GUARD_WHOLE);
+        reaches.s[axis] = (float)(syrisc_reach(beamline, axis, energy, distance) + SYRISC_GUARD_WHOLE);
     }
-    double waves = course->method == SYRISC_ANGULAR_SPECTRUM ? distance / wavelength : 0;
-    struct syrisc_program program = {.file = "general/remainder.cl", .precision = course->precision};
+    double waves = beamline->free_space == SYRISC_ANGULAR_SPECTRUM ? distance / wavelength : 0;
+    struct syrisc_program program = {.file = "general/remainder.cl", .precision = beamline->precision};
     return syrisc_kernel_launch(
         syrisc_kernel_get(grid->queue, &program, "apply_remainder", err),
         (struct syrisc_range){.global = {width, height}},
         SYRISC_ARGUMENTS(SYRISC_BUFFER(grid->spectrum), SYRISC_INT2(width, height), SYRISC_INT(layer),
                          SYRISC_BUFFER(grid->frequencies), SYRISC_COORD(sines[0]), SYRISC_COORD(sines[1]),
-                         SYRISC_COORD(waves), SYRISC_VALUE(edges), SYRISC_INT(!course->periodic),
+                         SYRISC_COORD(waves), SYRISC_VALUE(edges), SYRISC_INT(!beamline->periodic),
                          SYRISC_VALUE(walks), SYRISC_VALUE(reaches),
                          SYRISC_INT(SYRISC_GUARD - SYRISC_GUARD_WHOLE)),
         err);
 }
 
-bool syrisc_hops_carry(struct syrisc_hops *self, size_t plane, struct syrisc_batch batch,
-                       struct syrisc_error *err)
+bool syrisc_steps_carry(struct syrisc_steps *self, size_t plane, struct syrisc_batch batch,
+                        struct syrisc_error *err)
 {
-    const struct syrisc_course *course = self->course;
-    double distance = course->planes[plane].distance;
-    size_t first_row = self->runs ? self->runs[plane] * course->energy_count + batch.first : 0;
+    const struct syrisc_beamline *beamline = self->beamline;
+    double distance = beamline->planes[plane].distance;
+    size_t first_row = self->runs ? self->runs[plane] * beamline->energy_count + batch.first : 0;
     if (!syrisc_grid_forward(self->grid, batch.count, err))
         return false;
     for (size_t i = 0; i < batch.count; i++)
@@ -195,11 +195,11 @@ bool syrisc_hops_carry(struct syrisc_hops *self, size_t plane, struct syrisc_bat
             return false;
     if (!apply_separable(self, first_row, batch.count, err))
         return false;
-    for (size_t i = 0; i < batch.count && !syrisc_course_is_separable(course); i++)
-        if (!apply_remainder(self, i, course->energies[batch.first + i], distance, err))
+    for (size_t i = 0; i < batch.count && !syrisc_beamline_is_separable(beamline); i++)
+        if (!apply_remainder(self, i, beamline->energies[batch.first + i], distance, err))
             return false;
-    const struct syrisc_axis *y = &course->axes[1];
-    bool last = plane + 1 == course->plane_count;
+    const struct syrisc_axis *y = &beamline->axes[1];
+    bool last = plane + 1 == beamline->plane_count;
     return syrisc_grid_backward(self->grid, batch.count, last ? y->keep_first : 0,
                                 last ? y->keep_count : y->extent, err);
 }

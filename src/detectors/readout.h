@@ -4,7 +4,7 @@
 #include "compute/queue.h"
 #include "detectors/detector.h"
 
-struct syrisc_finish {
+struct syrisc_readout_setup {
     const struct syrisc_detector *detector;
     enum syrisc_precision precision;
     long tile[2], halo[2]; /* in detector pixels */
@@ -14,13 +14,14 @@ struct syrisc_finish {
     uint64_t seed;
 };
 
-struct syrisc_finisher;
+struct syrisc_readout;
 
-/* Device memory that a finisher takes for itself. Needs no device. */
-size_t syrisc_finisher_memory(const struct syrisc_finish *finish);
-struct syrisc_finisher *syrisc_finisher_create(struct syrisc_queue *queue, const struct syrisc_finish *finish,
-                                               struct syrisc_error *err);
-void syrisc_finisher_destroy(struct syrisc_finisher *self);
+/* Device memory that a readout takes for itself. Needs no device. */
+size_t syrisc_readout_memory(const struct syrisc_readout_setup *finish);
+struct syrisc_readout *syrisc_readout_create(struct syrisc_queue *queue,
+                                             const struct syrisc_readout_setup *finish,
+                                             struct syrisc_error *err);
+void syrisc_readout_destroy(struct syrisc_readout *self);
 
 /* `sums` holds reals ordered [bin][channel][y][x], (tile + 2 halo) x oversample along each axis, and may be
  * overwritten. Each is the channel's sum over the photons that a whole detector pixel would receive in one
@@ -28,6 +29,6 @@ void syrisc_finisher_destroy(struct syrisc_finisher *self);
  * flux, it is the relative intensity; for one that does, `empty` is the signal of the empty beam. `pixels`
  * receives [bin][y][x] of the tile, as the detector's `sample` if it is digital and else as reals. `first` is
  * the tile's first pixel in the image; the tile may reach past the image's far edges. */
-bool syrisc_finisher_finish(struct syrisc_finisher *self, struct syrisc_buffer *sums, double empty,
-                            const struct syrisc_frame *frame, size_t distance, const long first[2],
-                            struct syrisc_buffer *pixels, struct syrisc_error *err);
+bool syrisc_readout_run(struct syrisc_readout *self, struct syrisc_buffer *sums, double empty,
+                        const struct syrisc_frame *frame, size_t distance, const long first[2],
+                        struct syrisc_buffer *pixels, struct syrisc_error *err);

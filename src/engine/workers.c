@@ -1,4 +1,4 @@
-#include "engine/crew.h"
+#include "engine/workers.h"
 #include "base/memory.h"
 #include "engine/worker.h"
 
@@ -6,10 +6,10 @@
 
 /* With fewer tiles than this for each worker, tiles are also split by their terms. */
 enum { TILES_TO_BALANCE = 4 };
-/* Of an ordered job, for each worker: tickets that may be dealt while an earlier frame is unfinished. */
-enum { TICKETS_AHEAD = 4 };
+/* Of an ordered job, for each worker: tasks that may be dealt while an earlier frame is unfinished. */
+enum { TASKS_AHEAD = 4 };
 
-struct syrisc_crew {
+struct syrisc_workers {
     struct syrisc_context *context;
     struct syrisc_resource *devices;
     bool *lost; /* per device */
@@ -17,18 +17,18 @@ struct syrisc_crew {
     bool uses_all_queues;
     struct syrisc_worker *workers; /* every device's first queue, then every second one, and so on */
     size_t worker_count;
-    const struct syrisc_shot *shot; /* that the renderers were made for */
+    const struct syrisc_plan *plan; /* that the renderers were made for */
     struct syrisc_timeline timeline;
 };
 
-struct syrisc_crew *syrisc_crew_create(struct syrisc_context *context, struct syrisc_error *err)
+struct syrisc_workers *syrisc_workers_create(struct syrisc_context *context, struct syrisc_error *err)
 {
-    struct syrisc_crew *self = syrisc_calloc(1, sizeof *self, err);
+    struct syrisc_workers *self = syrisc_calloc(1, sizeof *self, err);
     size_t count = context->device_count;
     if (!self || !(self->devices = syrisc_calloc(count, sizeof *self->devices, err)) ||
         !(self->lost = syrisc_calloc(count, sizeof *self->lost, err)) ||
         !(self->workers = syrisc_calloc(count * SYRISC_MAX_QUEUES, sizeof *self->workers, err))) {
-        syrisc_crew_destroy(self);
+        syrisc_workers_destroy(self);
         return NULL;
     }
     self->context = context;
@@ -48,35 +48,35 @@ struct syrisc_crew *syrisc_crew_create(struct syrisc_context *context, struct sy
     return self;
 }
 
-void syrisc_crew_forget(struct syrisc_crew *self)
+void syrisc_workers_forget(struct syrisc_workers *self)
 {
     for (size_t i = 0; i < self->worker_count; i++) {
         syrisc_renderer_destroy(self->workers[i].renderer);
         self->workers[i].renderer = NULL;
     }
-    self->shot = NULL;
+    self->plan = NULL;
 }
 
-static void evict(void *crew)
+static void evict(void *workers)
 {
-    syrisc_crew_forget(crew);
+    syrisc_workers_forget(workers);
 }
 
-void syrisc_crew_rest(struct syrisc_crew *self)
+void syrisc_workers_rest(struct syrisc_workers *self)
 {
     self->context->tenant = self;
     self->context->evict = evict;
 }
 
-void syrisc_crew_destroy(struct syrisc_crew *self)
+void syrisc_workers_destroy(struct syrisc_workers *self)
 {
     if (!self)
         return;
     if (self->context && self->context->tenant == self)
         self->context->tenant = NULL;
-    syrisc_crew_forget(self);
+    syrisc_workers_forget(self);
     for (size_t i = 0; i < self->worker_count; i++)
-        syrisc_courier_clear(&self->workers[i].courier, self->workers[i].queue);
+        syrisc_writer_clear(&self->workers[i].writer, self->workers[i].queue);
     syrisc_timeline_clear(&self->timeline);
     free(self->workers);
     free(self->lost);
@@ -84,12 +84,12 @@ void syrisc_crew_destroy(struct syrisc_crew *self)
     free(self);
 }
 
-struct syrisc_resources syrisc_crew_resources(const struct syrisc_crew *self)
+struct syrisc_resources syrisc_workers_resources(const struct syrisc_workers *self)
 {
     return (struct syrisc_resources){self->devices, self->device_count};
 }
 
-bool syrisc_crew_begin(struct syrisc_crew *self, bool tracing, struct syrisc_error *err)
+bool syrisc_workers_begin(struct syrisc_workers *self, bool tracing, struct syrisc_error *err)
 {
     struct syrisc_timeline *timeline = &self->timeline;
     syrisc_timeline_clear(timeline);
@@ -111,7 +111,7 @@ bool syrisc_crew_begin(struct syrisc_crew *self, bool tracing, struct syrisc_err
     return true;
 }
 
-bool syrisc_crew_end(struct syrisc_crew *self, struct syrisc_error *err)
+bool syrisc_workers_end(struct syrisc_workers *self, struct syrisc_error *err)
 {
     for (size_t i = 0; self->timeline.count && i < self->worker_count; i++) {
         const struct syrisc_interval *intervals;
@@ -126,12 +126,12 @@ bool syrisc_crew_end(struct syrisc_crew *self, struct syrisc_error *err)
     return true;
 }
 
-const struct syrisc_timeline *syrisc_crew_timeline(const struct syrisc_crew *self)
+const struct syrisc_timeline *syrisc_workers_timeline(const struct syrisc_workers *self)
 {
     return &self->timeline;
 }
 
-size_t syrisc_crew_items(const struct syrisc_crew *self, size_t device)
+size_t syrisc_workers_items(const struct syrisc_workers *self, size_t device)
 {
     size_t items = 0;
     for (size_t i = 0; i < self->worker_count; i++)
@@ -142,7 +142,7 @@ size_t syrisc_crew_items(const struct syrisc_crew *self, size_t device)
 static bool list_tiles(struct syrisc_shift *shift, struct syrisc_error *err)
 {
     const struct syrisc_job *job = shift->job;
-    size_t total = job->frame_count * (size_t)job->shot->tiles[0] * (size_t)job->shot->tiles[1];
+    size_t total = job->frame_count * (size_t)job->plan->tiles[0] * (size_t)job->plan->tiles[1];
     if (!(shift->tiles = syrisc_calloc(syrisc_divide_up(total, job->ranks), sizeof *shift->tiles, err)))
         return false;
     for (size_t tile = job->rank; tile < total; tile += job->ranks) {
@@ -153,59 +153,60 @@ static bool list_tiles(struct syrisc_shift *shift, struct syrisc_error *err)
     return true;
 }
 
-static bool can_work(const struct syrisc_crew *self, const struct syrisc_worker *worker)
+static bool can_work(const struct syrisc_workers *self, const struct syrisc_worker *worker)
 {
-    return !self->lost[worker->device_index] && !(self->shot->single_queue && worker->queue_index);
+    return !self->lost[worker->device_index] && !(self->plan->single_queue && worker->queue_index);
 }
 
 /* Parts change the order of summing, and so the last digit. They follow from the whole job, not from what is
  * left of it, so that a resumed run and every rank sum as an unbroken single run does. */
-static bool split_tiles(const struct syrisc_crew *self, struct syrisc_shift *shift, struct syrisc_error *err)
+static bool split_tiles(const struct syrisc_workers *self, struct syrisc_shift *shift,
+                        struct syrisc_error *err)
 {
-    const struct syrisc_shot *shot = self->shot;
-    size_t tiles = shift->job->frame_count * (size_t)shot->tiles[0] * (size_t)shot->tiles[1], helpers = 0;
+    const struct syrisc_plan *plan = self->plan;
+    size_t tiles = shift->job->frame_count * (size_t)plan->tiles[0] * (size_t)plan->tiles[1], helpers = 0;
     for (size_t i = 0; i < self->worker_count; i++)
         helpers +=
             can_work(self, &self->workers[i]) && (self->uses_all_queues || !self->workers[i].queue_index);
     shift->parts = 1;
-    if (shot->quantity != SYRISC_INTENSITY || helpers < 2 || tiles >= TILES_TO_BALANCE * helpers ||
+    if (plan->quantity != SYRISC_INTENSITY || helpers < 2 || tiles >= TILES_TO_BALANCE * helpers ||
         tiles % helpers == 0)
         return true;
-    shift->parts = SYRISC_MIN(helpers, shot->terms.count * shot->point_count);
-    if (!(shift->piles = syrisc_calloc(shift->tile_count, sizeof *shift->piles, err)))
+    shift->parts = SYRISC_MIN(helpers, plan->terms.count * plan->point_count);
+    if (!(shift->partial_sums = syrisc_calloc(shift->tile_count, sizeof *shift->partial_sums, err)))
         return false;
     for (size_t i = 0; i < shift->tile_count; i++)
-        if (!syrisc_pile_init(&shift->piles[i], shift->parts, syrisc_shot_sizes(shot).sums,
-                              shot->course.precision, err))
+        if (!syrisc_partial_sums_init(&shift->partial_sums[i], shift->parts, syrisc_plan_sizes(plan).sums,
+                                      plan->beamline.precision, err))
             return false;
     return true;
 }
 
 /* Every device gets a seat, to stand in for one that fails; further queues only while there is work for them.
  */
-static bool seat_workers(struct syrisc_crew *self, struct syrisc_shift *shift, struct syrisc_error *err)
+static bool seat_workers(struct syrisc_workers *self, struct syrisc_shift *shift, struct syrisc_error *err)
 {
     size_t *teams = syrisc_calloc(self->worker_count, sizeof *teams, err);
-    size_t seats = 0, tickets = shift->tile_count * shift->parts;
+    size_t seats = 0, tasks = shift->tile_count * shift->parts;
     for (size_t i = 0; teams && i < self->worker_count; i++) {
         struct syrisc_worker *worker = &self->workers[i];
-        bool seated = can_work(self, worker) && (!worker->queue_index || seats < tickets);
+        bool seated = can_work(self, worker) && (!worker->queue_index || seats < tasks);
         worker->shift = seated ? shift : NULL;
         worker->seat = seats;
         if (seated)
             teams[seats++] = worker->device_index;
     }
-    size_t frame = (size_t)self->shot->tiles[0] * (size_t)self->shot->tiles[1] * shift->parts;
-    size_t lead = shift->job->is_ordered ? frame + TICKETS_AHEAD * seats : SIZE_MAX;
+    size_t frame = (size_t)self->plan->tiles[0] * (size_t)self->plan->tiles[1] * shift->parts;
+    size_t lead = shift->job->is_ordered ? frame + TASKS_AHEAD * seats : SIZE_MAX;
     if (teams && !seats)
         syrisc_fail(err, "every device has failed");
     else if (teams)
-        shift->dealer = syrisc_dealer_create(tickets, lead, teams, seats, err);
+        shift->scheduler = syrisc_scheduler_create(tasks, lead, teams, seats, err);
     free(teams);
-    return shift->dealer != NULL;
+    return shift->scheduler != NULL;
 }
 
-static void run_workers(struct syrisc_crew *self, struct syrisc_shift *shift)
+static void run_workers(struct syrisc_workers *self, struct syrisc_shift *shift)
 {
     struct syrisc_worker *own = NULL, *end = self->workers + self->worker_count;
     for (struct syrisc_worker *worker = self->workers; worker < end; worker++) {
@@ -229,8 +230,8 @@ static void run_workers(struct syrisc_crew *self, struct syrisc_shift *shift)
     }
 }
 
-static bool report(struct syrisc_crew *self, const struct syrisc_shift *shift, struct syrisc_texts *warnings,
-                   struct syrisc_error *err)
+static bool report(struct syrisc_workers *self, const struct syrisc_shift *shift,
+                   struct syrisc_texts *warnings, struct syrisc_error *err)
 {
     bool ok = shift->error.status == SYRISC_OK;
     if (!ok)
@@ -247,22 +248,22 @@ static bool report(struct syrisc_crew *self, const struct syrisc_shift *shift, s
     return ok;
 }
 
-bool syrisc_crew_work(struct syrisc_crew *self, const struct syrisc_job *job, struct syrisc_texts *warnings,
-                      struct syrisc_error *err)
+bool syrisc_workers_work(struct syrisc_workers *self, const struct syrisc_job *job,
+                         struct syrisc_texts *warnings, struct syrisc_error *err)
 {
-    if (self->shot != job->shot)
-        syrisc_crew_forget(self);
-    self->shot = job->shot;
+    if (self->plan != job->plan)
+        syrisc_workers_forget(self);
+    self->plan = job->plan;
     struct syrisc_shift shift = {.job = job, .lock = PTHREAD_MUTEX_INITIALIZER};
     bool ok = list_tiles(&shift, err) && split_tiles(self, &shift, err) && seat_workers(self, &shift, err);
     if (ok) {
         run_workers(self, &shift);
         ok = report(self, &shift, warnings, err);
     }
-    for (size_t i = 0; shift.piles && i < shift.tile_count; i++)
-        syrisc_pile_clear(&shift.piles[i]);
-    syrisc_dealer_destroy(shift.dealer);
-    free(shift.piles);
+    for (size_t i = 0; shift.partial_sums && i < shift.tile_count; i++)
+        syrisc_partial_sums_clear(&shift.partial_sums[i]);
+    syrisc_scheduler_destroy(shift.scheduler);
+    free(shift.partial_sums);
     free(shift.tiles);
     return ok;
 }

@@ -4,7 +4,7 @@
 #include "base/physics.h"
 #include "compute/device_info.h"
 
-enum syrisc_method { SYRISC_FRESNEL, SYRISC_ANGULAR_SPECTRUM, SYRISC_ZOOM };
+enum syrisc_free_space { SYRISC_FRESNEL, SYRISC_ANGULAR_SPECTRUM, SYRISC_ZOOM };
 
 /* Optional changes to the free-space factor. A zeroed struct makes none. */
 struct syrisc_smoothing {
@@ -18,28 +18,28 @@ struct syrisc_axis {
     long extent;                 /* samples in the thickness maps, margins included; an FFT may be longer */
     long keep_first, keep_count; /* the samples that are recorded; all of them on a periodic grid */
     double pitch;
-    /* Zoom only: the last hop lands on keep_count samples at zoom_first + i * zoom_pitch, measured from the
+    /* Zoom only: the last step lands on keep_count samples at zoom_first + i * zoom_pitch, measured from the
      * maps' sample 0. The wave is 0 beyond the maps. */
     double zoom_first, zoom_pitch;
 };
 
-struct syrisc_crossing {
+struct syrisc_plane {
     size_t material_count;              /* may be 0 */
     const struct syrisc_index *indices; /* [energy][material] */
     double distance;                    /* to the next plane or the detector; may be 0 */
 };
 
-struct syrisc_course {
+struct syrisc_beamline {
     struct syrisc_axis axes[2];
     bool periodic;
-    enum syrisc_method method;
+    enum syrisc_free_space free_space;
     struct syrisc_smoothing smoothing;
     enum syrisc_precision precision;
 
     size_t energy_count;
     const double *energies;
     size_t plane_count; /* at least 1 */
-    const struct syrisc_crossing *planes;
+    const struct syrisc_plane *planes;
     bool keeps_maps; /* every plane's maps stay loaded; otherwise only those loaded last */
 
     size_t channels;       /* 1 or 2 */

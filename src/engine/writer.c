@@ -1,9 +1,9 @@
-#include "engine/courier.h"
+#include "engine/writer.h"
 #include "base/clock.h"
 
 #include <string.h>
 
-static bool deliver(const struct syrisc_courier *self, const struct syrisc_patch *patch,
+static bool deliver(const struct syrisc_writer *self, const struct syrisc_patch *patch,
                     struct syrisc_error *err)
 {
     double start = syrisc_now();
@@ -15,7 +15,7 @@ static bool deliver(const struct syrisc_courier *self, const struct syrisc_patch
 
 static void *carry(void *argument)
 {
-    struct syrisc_courier *self = argument;
+    struct syrisc_writer *self = argument;
     pthread_mutex_lock(&self->lock);
     while (self->delivered < self->posted || !self->closing) {
         if (self->delivered == self->posted) {
@@ -36,21 +36,21 @@ static void *carry(void *argument)
     return NULL;
 }
 
-bool syrisc_courier_start(struct syrisc_courier *self, const struct syrisc_sink *sink,
-                          struct syrisc_track *track, struct syrisc_error *err)
+bool syrisc_writer_start(struct syrisc_writer *self, const struct syrisc_sink *sink,
+                         struct syrisc_track *track, struct syrisc_error *err)
 {
-    *self = (struct syrisc_courier){.slots = {self->slots[0], self->slots[1]},
-                                    .sink = sink,
-                                    .track = track,
-                                    .lock = PTHREAD_MUTEX_INITIALIZER,
-                                    .changed = PTHREAD_COND_INITIALIZER};
+    *self = (struct syrisc_writer){.slots = {self->slots[0], self->slots[1]},
+                                   .sink = sink,
+                                   .track = track,
+                                   .lock = PTHREAD_MUTEX_INITIALIZER,
+                                   .changed = PTHREAD_COND_INITIALIZER};
     int status = pthread_create(&self->thread, NULL, carry, self);
     self->running = !status;
     return self->running || syrisc_fail(err, "cannot start a thread: %s", strerror(status));
 }
 
-bool syrisc_courier_fetch(struct syrisc_courier *self, struct syrisc_queue *queue,
-                          const struct syrisc_buffer *pixels, size_t bytes, struct syrisc_error *err)
+bool syrisc_writer_fetch(struct syrisc_writer *self, struct syrisc_queue *queue,
+                         const struct syrisc_buffer *pixels, size_t bytes, struct syrisc_error *err)
 {
     /* The device should be at work while this waits for the disk. */
     if (!syrisc_queue_pace(queue, err))
@@ -64,14 +64,14 @@ bool syrisc_courier_fetch(struct syrisc_courier *self, struct syrisc_queue *queu
            syrisc_queue_read(queue, pixels, 0, slot->data, bytes, err);
 }
 
-static bool no_failure(const struct syrisc_courier *self, struct syrisc_error *err)
+static bool no_failure(const struct syrisc_writer *self, struct syrisc_error *err)
 {
     if (self->error.status != SYRISC_OK)
         *err = self->error;
     return self->error.status == SYRISC_OK;
 }
 
-bool syrisc_courier_post(struct syrisc_courier *self, struct syrisc_patch patch, struct syrisc_error *err)
+bool syrisc_writer_post(struct syrisc_writer *self, struct syrisc_patch patch, struct syrisc_error *err)
 {
     pthread_mutex_lock(&self->lock);
     patch.pixels = self->slots[self->posted % 2].data;
@@ -82,7 +82,7 @@ bool syrisc_courier_post(struct syrisc_courier *self, struct syrisc_patch patch,
     return ok;
 }
 
-bool syrisc_courier_stop(struct syrisc_courier *self, struct syrisc_error *err)
+bool syrisc_writer_stop(struct syrisc_writer *self, struct syrisc_error *err)
 {
     if (!self->running)
         return true;
@@ -95,7 +95,7 @@ bool syrisc_courier_stop(struct syrisc_courier *self, struct syrisc_error *err)
     return no_failure(self, err);
 }
 
-void syrisc_courier_clear(struct syrisc_courier *self, struct syrisc_queue *queue)
+void syrisc_writer_clear(struct syrisc_writer *self, struct syrisc_queue *queue)
 {
     syrisc_pinned_release(queue, &self->slots[0]);
     syrisc_pinned_release(queue, &self->slots[1]);

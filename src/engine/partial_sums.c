@@ -1,22 +1,22 @@
-#include "engine/pile.h"
+#include "engine/partial_sums.h"
 #include "base/memory.h"
 
-bool syrisc_pile_init(struct syrisc_pile *self, size_t parts, size_t bytes, enum syrisc_precision precision,
-                      struct syrisc_error *err)
+bool syrisc_partial_sums_init(struct syrisc_partial_sums *self, size_t parts, size_t bytes,
+                              enum syrisc_precision precision, struct syrisc_error *err)
 {
-    *self = (struct syrisc_pile){
+    *self = (struct syrisc_partial_sums){
         .lock = PTHREAD_MUTEX_INITIALIZER, .count = parts, .bytes = bytes, .precision = precision};
     return (self->parts = syrisc_calloc(parts, sizeof *self->parts, err)) != NULL;
 }
 
-void syrisc_pile_clear(struct syrisc_pile *self)
+void syrisc_partial_sums_clear(struct syrisc_partial_sums *self)
 {
     for (size_t i = 0; self->parts && i < self->count; i++)
         free(self->parts[i]);
     free(self->parts);
 }
 
-static void add_to_total(struct syrisc_pile *self, const void *sums)
+static void add_to_total(struct syrisc_partial_sums *self, const void *sums)
 {
     size_t count = self->bytes / syrisc_real_size(self->precision);
     void *total = self->parts[0];
@@ -28,7 +28,7 @@ static void add_to_total(struct syrisc_pile *self, const void *sums)
             ((float *)total)[i] += ((const float *)sums)[i];
 }
 
-bool syrisc_pile_add(struct syrisc_pile *self, size_t part, void *sums)
+bool syrisc_partial_sums_add(struct syrisc_partial_sums *self, size_t part, void *sums)
 {
     pthread_mutex_lock(&self->lock);
     self->parts[part] = sums;

@@ -3,7 +3,7 @@
 #include "base/frame.h"
 
 /* A term is an energy, a source point and an instant. The item covers one of `parts` equal ranges of them. */
-struct syrisc_item {
+struct syrisc_task {
     const struct syrisc_frame *frame;
     long first[2]; /* the tile's first pixel */
     size_t part, parts;

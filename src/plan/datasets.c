@@ -1,0 +1,282 @@
+#include "plan/datasets.h"
+#include "base/hash.h"
+#include "base/memory.h"
+
+#include <string.h>
+
+/* Up to so many frames of a sweep are checked before any is computed. */
+enum { SWEPT_FRAMES_CHECKED = 8 };
+
+static bool list_frames(struct syrisc_datasets *self, const struct syrisc_datasets_request *request,
+                        struct syrisc_error *err)
+{
+    const struct syrisc_scan *scan = &self->experiment->scan;
+    size_t projections = scan->counts[SYRISC_PROJECTION], end = SYRISC_MIN(request->end_frame, projections);
+    if (request->first_frame >= end)
+        return syrisc_refuse(err, "--frames picks nothing: %s has the frames 0:%zu",
+                             self->experiment->document->file, projections);
+    size_t count = 0,
+           total = scan->counts[SYRISC_DARK] + scan->counts[SYRISC_FLAT] + end - request->first_frame;
+    if (!(self->frames = syrisc_calloc(total, sizeof *self->frames, err)))
+        return false;
+    for (int kind = SYRISC_DARK; kind > SYRISC_PROJECTION; kind--)
+        for (size_t i = 0; i < scan->counts[kind]; i++)
+            self->frames[count++] = syrisc_scan_frame(scan, kind, i);
+    for (size_t i = request->first_frame; i < end; i++)
+        self->frames[count++] = syrisc_scan_frame(scan, SYRISC_PROJECTION, i);
+    self->items[0].frame_count = count;
+    return true;
+}
+
+static bool list_slices(struct syrisc_datasets *self, const struct syrisc_plan *plan,
+                        struct syrisc_error *err)
+{
+    if (self->slices)
+        return true;
+    if (!(plan->slice_count <= SYRISC_MAX_STORED_FRAMES))
+        return syrisc_section_refuse(
+            self->experiment->scan.section, "feed", err,
+            "the true volume would need %.3g slices to cover the scan, and can have at most %ld",
+            plan->slice_count, (long)SYRISC_MAX_STORED_FRAMES);
+    if (!(self->slices = syrisc_calloc((size_t)plan->slice_count, sizeof *self->slices, err)))
+        return false;
+    for (size_t i = 0; i < (size_t)plan->slice_count; i++)
+        self->slices[i] = (struct syrisc_frame){.kind = SYRISC_PROJECTION, .number = i, .value = NAN};
+    return true;
+}
+
+static const char *unit_of(const struct syrisc_plan *plan)
+{
+    if (plan->quantity == SYRISC_INTENSITY)
+        return syrisc_detector_reading(&plan->experiment->detector, 1).unit;
+    return plan->quantity == SYRISC_PHASE ? "rad" : plan->quantity == SYRISC_THICKNESS ? "m" : "";
+}
+
+static struct syrisc_dataset dataset_of(const struct syrisc_datasets *self, const struct syrisc_plan *plan,
+                                        size_t distances)
+{
+    const struct syrisc_experiment *experiment = self->experiment;
+    const struct syrisc_scan *scan = &experiment->scan;
+    size_t references = scan->counts[SYRISC_DARK] + scan->counts[SYRISC_FLAT];
+    size_t skipped = plan->quantity == SYRISC_INTENSITY ? 0 : references;
+    struct syrisc_dataset dataset = {
+        .quantity = syrisc_quantity_name(plan->quantity),
+        .unit = unit_of(plan),
+        .sample = plan->sample,
+        .width = (size_t)plan->pixels[0],
+        .height = (size_t)plan->pixels[1],
+        .layers = plan->layers,
+        .is_series = scan->section != NULL,
+        .frames = self->frames + skipped,
+        .frame_count = self->items[0].frame_count - skipped,
+        .is_part = self->items[0].frame_count - references < scan->counts[SYRISC_PROJECTION],
+        .sweep = syrisc_plan_sweeps(plan) ? syrisc_section_find(scan->section, "key")->value : NULL,
+        .distance_count = distances,
+        .tilt = scan->tilt,
+        .steps = scan->steps,
+        .periods = scan->periods,
+        .scene = self->scene_text,
+        .inputs = &experiment->inputs,
+    };
+    if (syrisc_plan_is_volume(plan)) {
+        dataset.is_series = true;
+        dataset.frames = self->slices;
+        dataset.frame_count = (size_t)plan->slice_count;
+        dataset.is_part = false;
+        dataset.steps = 0;
+    }
+    return dataset;
+}
+
+/* The frames of the whole sweep with the least and the greatest value, so that all parts record the same. */
+static void find_extremes(const struct syrisc_scan *scan, struct syrisc_frame extremes[2])
+{
+    extremes[0] = extremes[1] = syrisc_scan_frame(scan, SYRISC_PROJECTION, 0);
+    for (size_t i = 1; i < scan->counts[SYRISC_PROJECTION]; i++) {
+        struct syrisc_frame frame = syrisc_scan_frame(scan, SYRISC_PROJECTION, i);
+        if (frame.value < extremes[0].value)
+            extremes[0] = frame;
+        if (frame.value > extremes[1].value)
+            extremes[1] = frame;
+    }
+}
+
+/* No frame need have the scene's own value, so only what the extremes share is recorded. */
+static bool record_sweep(struct syrisc_metadata *metadata, const struct syrisc_plan *plan,
+                         struct syrisc_dataset *dataset, struct syrisc_resources resources,
+                         struct syrisc_error *err)
+{
+    struct syrisc_frame extremes[2];
+    find_extremes(&plan->experiment->scan, extremes);
+    struct syrisc_dataset other = *dataset;
+    struct syrisc_metadata others = {0};
+    struct syrisc_texts warnings = {0}; /* each frame gives its own when it is run */
+    bool ok = true;
+    for (int i = 0; ok && i < 2; i++) {
+        struct syrisc_swept swept = {0};
+        ok = syrisc_swept_init(&swept, plan, &extremes[i], resources, &warnings, err) &&
+             syrisc_metadata_record(i ? &others : metadata, swept.plan, i ? &other : dataset, err);
+        syrisc_swept_clear(&swept);
+    }
+    if (ok)
+        syrisc_metadata_narrow(metadata, dataset, &other);
+    syrisc_metadata_clear(&others);
+    syrisc_texts_clear(&warnings);
+    return ok;
+}
+
+static bool check_sweep(const struct syrisc_plan *plan, const struct syrisc_dataset *dataset,
+                        struct syrisc_resources resources, struct syrisc_texts *warnings,
+                        struct syrisc_error *err)
+{
+    size_t checked = SYRISC_MIN(dataset->frame_count, (size_t)SWEPT_FRAMES_CHECKED);
+    for (size_t i = 0; i < checked; i++) {
+        struct syrisc_swept swept = {0};
+        size_t frame = i ? i * (dataset->frame_count - 1) / (checked - 1) : 0;
+        bool ok = syrisc_swept_init(&swept, plan, &dataset->frames[frame], resources, warnings, err);
+        syrisc_swept_clear(&swept);
+        if (!ok)
+            return false;
+    }
+    return true;
+}
+
+static bool add_dataset(struct syrisc_datasets *self, const struct syrisc_plan *plan, size_t distances,
+                        struct syrisc_resources resources, struct syrisc_texts *warnings,
+                        struct syrisc_error *err)
+{
+    struct syrisc_dataset *dataset = &self->items[self->dataset_count];
+    struct syrisc_metadata *metadata = &self->metadata[self->dataset_count];
+    if (syrisc_plan_is_volume(plan) && !list_slices(self, plan, err))
+        return false;
+    *dataset = dataset_of(self, plan, distances);
+    if (!syrisc_plan_sweeps(plan))
+        return syrisc_metadata_record(metadata, plan, dataset, err);
+    return check_sweep(plan, dataset, resources, warnings, err) &&
+           record_sweep(metadata, plan, dataset, resources, err);
+}
+
+static bool add_quantity(struct syrisc_datasets *self, enum syrisc_quantity quantity,
+                         struct syrisc_resources resources, struct syrisc_texts *warnings,
+                         struct syrisc_error *err)
+{
+    size_t distances = quantity <= SYRISC_PHASE ? self->experiment->detector.distances.count : 1;
+    struct syrisc_dataset *dataset = &self->items[self->dataset_count];
+    for (size_t i = 0; i < distances; i++) {
+        struct syrisc_plan *plan =
+            syrisc_plan_create(self->experiment, quantity, i, resources, warnings, err);
+        if (!plan)
+            return false;
+        self->plans[self->plan_count++] = (struct syrisc_dataset_plan){self->dataset_count, plan};
+        if (!i && !add_dataset(self, plan, distances, resources, warnings, err))
+            return false;
+        if ((double)plan->tiles[0] * (double)plan->tiles[1] * (double)dataset->frame_count > SYRISC_MAX_TILES)
+            return syrisc_refuse(
+                err, "%s: the run has more than %d tiles; allow larger ones, or pick fewer --frames",
+                self->experiment->document->file, SYRISC_MAX_TILES);
+    }
+    self->dataset_count++;
+    return true;
+}
+
+static bool check_files(const struct syrisc_datasets *self, const struct syrisc_dataset *dataset,
+                        struct syrisc_texts *warnings, struct syrisc_error *err)
+{
+    if (dataset->file_count > SYRISC_MAX_OUTPUTS)
+        return syrisc_refuse(err, "at most %d files can be written", SYRISC_MAX_OUTPUTS);
+    for (size_t i = 0; i < dataset->file_count; i++) {
+        for (const struct syrisc_dataset *other = self->items; other <= dataset; other++)
+            for (size_t j = 0; j < (other == dataset ? i : other->file_count); j++)
+                if (!strcmp(other->files[j], dataset->files[i]))
+                    return syrisc_refuse(err, "%s is named twice as an output", dataset->files[i]);
+    }
+    return (!dataset->file_count && !dataset->overview) || syrisc_dataset_check(dataset, warnings, err);
+}
+
+bool syrisc_datasets_init(struct syrisc_datasets *self, const struct syrisc_experiment *experiment,
+                          const struct syrisc_datasets_request *request, struct syrisc_resources resources,
+                          struct syrisc_texts *warnings, struct syrisc_error *err)
+{
+    self->experiment = experiment;
+    const struct syrisc_outputs *outputs = &experiment->outputs;
+    if (!(self->scene_text = syrisc_document_text(experiment->document, err)) ||
+        !list_frames(self, request, err) ||
+        !(self->plans = syrisc_calloc(SYRISC_QUANTITIES * experiment->detector.distances.count,
+                                      sizeof *self->plans, err)))
+        return false;
+    for (int quantity = 0; quantity < SYRISC_QUANTITIES; quantity++) {
+        const struct syrisc_texts *files = &outputs->files[quantity];
+        if (quantity != SYRISC_INTENSITY && !files->count)
+            continue;
+        if (!add_quantity(self, quantity, resources, warnings, err))
+            return false;
+        struct syrisc_dataset *dataset = &self->items[self->dataset_count - 1];
+        if (!request->writes)
+            continue;
+        dataset->files = (const char *const *)files->items;
+        dataset->file_count = files->count;
+        dataset->force = request->force;
+        dataset->overview = quantity == SYRISC_INTENSITY ? outputs->overview : NULL;
+        if (!check_files(self, dataset, warnings, err))
+            return outputs->section &&
+                   syrisc_section_locate(outputs->section, syrisc_output_keys[quantity].name, err);
+    }
+    return true;
+}
+
+void syrisc_datasets_clear(struct syrisc_datasets *self)
+{
+    for (size_t i = 0; i < self->plan_count; i++)
+        syrisc_plan_destroy(self->plans[i].plan);
+    for (int i = 0; i < SYRISC_QUANTITIES; i++)
+        syrisc_metadata_clear(&self->metadata[i]);
+    free(self->plans);
+    free(self->slices);
+    free(self->frames);
+    free(self->scene_text);
+}
+
+/* Resume state holds this value, so how it is made must never change. */
+bool syrisc_datasets_fingerprint(const struct syrisc_datasets *self, uint64_t *fingerprint,
+                                 struct syrisc_error *err)
+{
+    const struct syrisc_document *document = self->experiment->document;
+    const struct syrisc_dataset *intensity = &self->items[0];
+    const uint64_t part[] = {intensity->frame_count, intensity->frames[intensity->frame_count - 1].number};
+    *fingerprint = syrisc_hash(0, part, sizeof part);
+    for (const struct syrisc_section *section = document->sections;
+         section < document->sections + document->count; section++) {
+        *fingerprint = syrisc_hash_text(syrisc_hash_text(*fingerprint, section->type),
+                                        section->name ? section->name : "");
+        for (size_t i = 0; i < section->count; i++)
+            *fingerprint = syrisc_hash_text(syrisc_hash_text(*fingerprint, section->entries[i].key),
+                                            section->entries[i].value);
+    }
+    return syrisc_inputs_hash(&self->experiment->inputs, fingerprint, err);
+}
+
+bool syrisc_swept_init(struct syrisc_swept *self, const struct syrisc_plan *planned,
+                       const struct syrisc_frame *frame, struct syrisc_resources resources,
+                       struct syrisc_texts *warnings, struct syrisc_error *err)
+{
+    const struct syrisc_experiment *base = planned->experiment;
+    if (!(self->experiment = syrisc_experiment_swept(base, frame, warnings, err)))
+        return syrisc_error_prefix(err, "in frame %zu of the sweep", frame->number);
+    bool same = self->experiment->detector.distances.count == base->detector.distances.count;
+    if (same && !(self->plan = syrisc_plan_create(self->experiment, planned->quantity,
+                                                  planned->distance_index, resources, warnings, err)))
+        return syrisc_error_prefix(err, "in frame %zu of the sweep", frame->number);
+    const struct syrisc_plan *plan = self->plan;
+    if (!same || plan->pixels[0] != planned->pixels[0] || plan->pixels[1] != planned->pixels[1] ||
+        plan->layers != planned->layers || plan->sample != planned->sample)
+        return syrisc_section_refuse(
+            base->scan.section, NULL, err,
+            "the sweep changes the shape or type of the images, which share one array");
+    return true;
+}
+
+void syrisc_swept_clear(struct syrisc_swept *self)
+{
+    syrisc_plan_destroy(self->plan);
+    syrisc_experiment_destroy(self->experiment);
+}
