@@ -119,12 +119,27 @@ void syrisc_detector_clear(struct syrisc_detector *self)
     *self = (struct syrisc_detector){0};
 }
 
+bool syrisc_detector_respond_by_bin(const struct syrisc_detector *self, double energy, double obliquity,
+                                    struct syrisc_response *responses, struct syrisc_error *err)
+{
+    *responses = (struct syrisc_response){.detected = 1, .moments = {1, 1}};
+    if (self->type->respond && !self->type->respond(self->details->state, energy, obliquity, responses, err))
+        return syrisc_section_locate(self->section, NULL, err);
+    return true;
+}
+
 bool syrisc_detector_respond(const struct syrisc_detector *self, double energy, double obliquity,
                              struct syrisc_response *response, struct syrisc_error *err)
 {
-    *response = (struct syrisc_response){.detected = 1, .moments = {1, 1}};
-    if (self->type->respond && !self->type->respond(self->details->state, energy, obliquity, response, err))
-        return syrisc_section_locate(self->section, NULL, err);
+    struct syrisc_response responses[SYRISC_MAX_ENERGY_BINS];
+    if (!syrisc_detector_respond_by_bin(self, energy, obliquity, responses, err))
+        return false;
+    *response = responses[0];
+    for (size_t bin = 1; bin < self->bins; bin++)
+        if (responses[bin].detected > response->detected)
+            *response = responses[bin];
+    if (!(response->detected > 0))
+        response->bin = -1;
     return true;
 }
 

@@ -33,11 +33,17 @@ void syrisc_detector_clear(struct syrisc_detector *self);
 
 /* What one incident photon adds, on average. */
 struct syrisc_response {
-    long bin;          /* -1 where it adds nothing; never falls with the energy otherwise */
+    long bin;
     double detected;   /* the chance that it is detected */
     double moments[2]; /* to each channel */
 };
-/* `obliquity` is the path's length through the sensor over its thickness: 1 at right angles. */
+/* Fills in one response for each bin. Recoil electrons, escaping fluorescence and a counter's resolution
+ * spread the photons of one energy over several. `obliquity` is the path's length through the sensor over its
+ * thickness: 1 at right angles. */
+bool syrisc_detector_respond_by_bin(const struct syrisc_detector *self, double energy, double obliquity,
+                                    struct syrisc_response *responses, struct syrisc_error *err);
+/* Only that of the likeliest bin, which is all of it for a detector with one. `bin` is -1 where it adds
+ * nothing. */
 bool syrisc_detector_respond(const struct syrisc_detector *self, double energy, double obliquity,
                              struct syrisc_response *response, struct syrisc_error *err);
 

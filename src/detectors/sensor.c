@@ -1,10 +1,16 @@
 #include "detectors/sensor.h"
 
-const char *const syrisc_absorptions[] = {"total", "photo", NULL};
+enum { BY_ENERGY, TOTAL, PHOTO };
+enum { ESCAPE_DIRECTIONS = 32 };
+
+const char *const syrisc_absorptions[] = {[BY_ENERGY] = "energy", [TOTAL] = "total", [PHOTO] = "photo", NULL};
 
 bool syrisc_sensor_load(struct syrisc_sensor *self, const struct syrisc_section *section, const char *key,
                         const struct syrisc_loader *loader, struct syrisc_error *err)
 {
+    if (self->escape && (!self->name || self->absorption != BY_ENERGY))
+        return syrisc_section_refuse(section, "escape", err, "this needs a %s, with absorption = energy",
+                                     key);
     if (!self->name)
         return isnan(self->thickness) || syrisc_section_refuse(section, "thickness", err,
                                                                "name the material too, such as %s = si", key);
@@ -14,16 +20,98 @@ bool syrisc_sensor_load(struct syrisc_sensor *self, const struct syrisc_section 
     return self->material || syrisc_section_locate(section, key, err);
 }
 
-bool syrisc_sensor_efficiency(const struct syrisc_sensor *self, double energy, double obliquity,
-                              double *efficiency, struct syrisc_error *err)
+/* The mean of exp(-x) from 0 to `end`. */
+static double mean_decay(double end)
 {
-    *efficiency = 1;
+    return end > 0 ? -expm1(-end) / end : 1;
+}
+
+/* Of fluorescence that is emitted evenly in all directions. `incoming` and `outgoing` are the sensor's
+ * thickness in attenuation lengths, for the photon on its path and for the fluorescence at right angles. */
+static double escaping_share(double incoming, double outgoing)
+{
+    double sum = 0;
+    for (int i = 0; i < ESCAPE_DIRECTIONS; i++) {
+        double root = (i + 0.5) / ESCAPE_DIRECTIONS,
+               slanted = outgoing / (root * root); /* root of the cosine */
+        double front = mean_decay(incoming + slanted),
+               back = exp(-fmin(incoming, slanted)) * mean_decay(fabs(incoming - slanted));
+        sum += root * (front + back);
+    }
+    return sum / ESCAPE_DIRECTIONS / mean_decay(incoming);
+}
+
+static double stopping(const struct syrisc_interactions *interactions)
+{
+    double sum = interactions->photo;
+    for (int band = 0; band < SYRISC_RECOIL_BANDS; band++)
+        sum += interactions->compton[band];
+    return sum;
+}
+
+static void add_deposit(struct syrisc_deposits *deposits, struct syrisc_deposit deposit)
+{
+    if (deposit.chance > 0)
+        deposits->items[deposits->count++] = deposit;
+}
+
+/* A photon goes on after Rayleigh scattering, which turns it only a little, and is lost after Compton
+ * scattering. */
+static void deposit_by_energy(const struct syrisc_sensor *self, double energy, double path,
+                              struct syrisc_deposits *deposits)
+{
+    struct syrisc_interactions interactions = syrisc_material_interactions(self->material, energy);
+    double depth = stopping(&interactions) * path, reach = path * mean_decay(depth);
+    const double *recoils = interactions.recoils;
+    deposits->items[0].chance = reach * interactions.photo;
+    for (int band = 0; band < SYRISC_RECOIL_BANDS; band++)
+        add_deposit(deposits, (struct syrisc_deposit){reach * interactions.compton[band],
+                                                      (recoils[band] + recoils[band + 1]) / 2,
+                                                      recoils[band + 1] - recoils[band]});
+    if (!self->escape)
+        return;
+    struct syrisc_fluorescence lines[SYRISC_FLUORESCENCE_LINES];
+    double lowest, highest;
+    syrisc_material_range(self->material, &lowest, &highest);
+    for (size_t left = syrisc_material_fluorescence(self->material, energy, lines); left-- > 0;) {
+        struct syrisc_interactions own =
+            syrisc_material_interactions(self->material, fmax(lines[left].energy, lowest));
+        double chance = reach * lines[left].chance * escaping_share(depth, stopping(&own) * self->thickness);
+        deposits->items[0].chance -= chance;
+        add_deposit(deposits, (struct syrisc_deposit){chance, energy - lines[left].energy, 0});
+    }
+}
+
+bool syrisc_sensor_deposits(const struct syrisc_sensor *self, double energy, double obliquity,
+                            struct syrisc_deposits *deposits, struct syrisc_error *err)
+{
+    double *whole = &deposits->items[0].chance, path = self->thickness * obliquity;
+    deposits->count = 1;
+    deposits->items[0] = (struct syrisc_deposit){1, energy, 0};
     if (!self->material)
         return true;
     struct syrisc_index index;
     if (!syrisc_material_index(self->material, energy, &index, err) ||
-        (self->absorption && !syrisc_material_photo_share(self->material, energy, efficiency, err)))
+        (self->absorption == PHOTO && !syrisc_material_photo_share(self->material, energy, whole, err)))
         return false;
-    *efficiency *= -expm1(-syrisc_attenuation(index, energy) * self->thickness * obliquity);
+    if (self->absorption == BY_ENERGY)
+        deposit_by_energy(self, energy, path, deposits);
+    else
+        *whole *= -expm1(-syrisc_attenuation(index, energy) * path);
+    return true;
+}
+
+bool syrisc_sensor_integrate(const struct syrisc_sensor *self, double energy, double obliquity,
+                             struct syrisc_response *response, struct syrisc_error *err)
+{
+    struct syrisc_deposits deposits;
+    if (!syrisc_sensor_deposits(self, energy, obliquity, &deposits, err))
+        return false;
+    *response = (struct syrisc_response){0};
+    for (const struct syrisc_deposit *one = deposits.items; one < deposits.items + deposits.count; one++) {
+        response->detected += one->chance;
+        response->moments[0] += one->chance * one->energy;
+        response->moments[1] += one->chance * (one->energy * one->energy + one->width * one->width / 12);
+    }
     return true;
 }

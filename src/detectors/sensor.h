@@ -1,11 +1,12 @@
 /* The layer that stops the X-rays. */
 #pragma once
-#include "materials/material.h"
+#include "detectors/detector.h"
+#include "materials/interactions.h"
 
 struct syrisc_sensor {
     char *name;
     double thickness;
-    int absorption;
+    int absorption, escape;
     const struct syrisc_material *material; /* NULL for one that stops every photon */
 };
 
@@ -20,12 +21,24 @@ extern const char *const syrisc_absorptions[];
      .dimension = SYRISC_LENGTH, .sign = SYRISC_POSITIVE, .absent = (without),                               \
      .help = "Thickness of the " key "."},                                                                   \
     {.name = "absorption", .form = SYRISC_CHOICE, .offset = offsetof(type, sensor.absorption),               \
-     .choices = syrisc_absorptions, .fallback = "total",                                                     \
-     .help = "Whether every photon that the " key " attenuates is detected, or only the photo-absorbed."}
+     .choices = syrisc_absorptions, .fallback = "energy",                                                    \
+     .help = "What a scattered photon leaves in the " key ": its recoil electron's energy, all, or nothing."}, \
+    {.name = "escape", .form = SYRISC_SWITCH, .offset = offsetof(type, sensor.escape), .fallback = "off",    \
+     .help = "Whether the " key "'s own fluorescence can leave through its faces."}
 /* clang-format on */
 
 bool syrisc_sensor_load(struct syrisc_sensor *self, const struct syrisc_section *section, const char *key,
                         const struct syrisc_loader *loader, struct syrisc_error *err);
-/* The chance that it detects a photon. */
-bool syrisc_sensor_efficiency(const struct syrisc_sensor *self, double energy, double obliquity,
-                              double *efficiency, struct syrisc_error *err);
+
+/* The ways in which an incident photon can leave energy: each evenly within `width` about `energy`. */
+struct syrisc_deposits {
+    size_t count;
+    struct syrisc_deposit {
+        double chance, energy, width;
+    } items[1 + SYRISC_RECOIL_BANDS + SYRISC_FLUORESCENCE_LINES];
+};
+bool syrisc_sensor_deposits(const struct syrisc_sensor *self, double energy, double obliquity,
+                            struct syrisc_deposits *deposits, struct syrisc_error *err);
+/* The chance of a deposit, and the first two moments of its energy. */
+bool syrisc_sensor_integrate(const struct syrisc_sensor *self, double energy, double obliquity,
+                             struct syrisc_response *response, struct syrisc_error *err);

@@ -31,8 +31,8 @@ struct syrisc_detector_type {
     /* Optional: checks the keys, and changes the pitch, bins and readout from those of a plain counter. */
     bool (*load)(void *state, struct syrisc_detector *detector, const struct syrisc_loader *loader,
                  struct syrisc_error *err);
-    /* Changes the response from that of a plain counter. Optional. */
-    bool (*respond)(const void *state, double energy, double obliquity, struct syrisc_response *response,
+    /* Fills in the response of each bin. Optional: without it, every photon counts as 1. */
+    bool (*respond)(const void *state, double energy, double obliquity, struct syrisc_response *responses,
                     struct syrisc_error *err);
     void (*release)(void *state); /* optional; also runs after a failed load */
 };

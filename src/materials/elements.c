@@ -80,12 +80,15 @@ double syrisc_element_scattering(int element, double energy)
            (2 * M_PI * SYRISC_ATOMIC_MASS * AtomicWeight(element, NULL));
 }
 
+double syrisc_element_clamp(double energy)
+{
+    return fmin(fmax(energy, SYRISC_ELEMENT_LOWEST * (1 + 1e-4)), SYRISC_ELEMENT_HIGHEST * (1 - 1e-4));
+}
+
 bool syrisc_element_index(int element, double energy, struct syrisc_index *index, double *photo_beta,
                           struct syrisc_error *err)
 {
-    /* The logarithm of an end of the range can round to just outside xraylib's tables. */
-    double inside =
-        fmin(fmax(energy, SYRISC_ELEMENT_LOWEST * (1 + 1e-4)), SYRISC_ELEMENT_HIGHEST * (1 - 1e-4));
+    double inside = syrisc_element_clamp(energy);
     xrl_error *failure = NULL;
     double dispersion = Fi(element, inside, &failure);
     double total = failure ? 0 : CS_Total(element, inside, &failure);

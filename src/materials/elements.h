@@ -15,6 +15,8 @@ double syrisc_element_density(int element);
 /* Fills in the K, L and M edges that it has and returns their count. */
 size_t syrisc_element_edges(int element, double edges[SYRISC_ELEMENT_EDGES]);
 
+/* An energy to look up: the logarithm of an end of the range can round to just outside xraylib's tables. */
+double syrisc_element_clamp(double energy);
 /* Delta per unit of f1, which is also beta per unit of f2, at 1 kg/m3. */
 double syrisc_element_scattering(int element, double energy);
 /* The index at 1 kg/m3, and the part of its beta that is photo-absorption. */

@@ -1,6 +1,7 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "materials/energies.h"
+#include "materials/interactions.h"
 #include "materials/internal.h"
 
 #include <string.h>
@@ -72,6 +73,11 @@ static json_t *as_json(const struct syrisc_material *self, const double *values,
             syrisc_json_add(&list, syrisc_json_number(values[row * COLUMNS + column]));
         syrisc_json_add(&json, SYRISC_JSON_OBJECT({titles[column], list}));
     }
+    json_t *absorption = json_array();
+    for (size_t row = 0; row < rows; row++)
+        syrisc_json_add(&absorption,
+                        syrisc_json_number(syrisc_material_energy_absorption(self, values[row * COLUMNS])));
+    syrisc_json_add(&json, SYRISC_JSON_OBJECT({"energy_absorption_per_m", absorption}));
     return json;
 }
 

@@ -5,11 +5,13 @@
 static long margin_along(const struct syrisc_plan *plan, int axis)
 {
     const struct syrisc_beamline *beamline = &plan->beamline;
-    double reach = 0;
+    double reach = 0, softest = INFINITY;
+    for (size_t i = 0; i < beamline->energy_count; i++)
+        softest = fmin(softest, beamline->energies[i]);
     int steps = 0;
     for (size_t i = 0; i < beamline->plane_count; i++)
         if (beamline->planes[i].distance > 0) {
-            reach += syrisc_reach(beamline, axis, beamline->energies[0], beamline->planes[i].distance);
+            reach += syrisc_reach(beamline, axis, softest, beamline->planes[i].distance);
             steps++;
         }
     /* The tails of many steps do not add up as their reaches do, so two guards serve any number. */

@@ -15,15 +15,53 @@ void syrisc_terms_clear(struct syrisc_terms *terms)
     free(terms->detecting);
 }
 
-static bool allocate(struct syrisc_terms *terms, size_t bands, struct syrisc_error *err)
+static bool allocate(struct syrisc_terms *terms, size_t count, struct syrisc_error *err)
 {
-    return (terms->energies = syrisc_calloc(bands, sizeof(double), err)) &&
-           (terms->bands = syrisc_calloc(bands, sizeof(size_t), err)) &&
-           (terms->bins = syrisc_calloc(bands, sizeof(size_t), err)) &&
-           (terms->weights = syrisc_calloc(2 * bands, sizeof(double), err)) &&
-           (terms->bare_weights = syrisc_calloc(bands, sizeof(double), err)) &&
-           (terms->filtering = syrisc_calloc(bands, sizeof(double), err)) &&
-           (terms->detecting = syrisc_calloc(bands, sizeof(double), err));
+    return (terms->energies = syrisc_calloc(count, sizeof(double), err)) &&
+           (terms->bands = syrisc_calloc(count, sizeof(size_t), err)) &&
+           (terms->bins = syrisc_calloc(count, sizeof(size_t), err)) &&
+           (terms->weights = syrisc_calloc(2 * count, sizeof(double), err)) &&
+           (terms->bare_weights = syrisc_calloc(count, sizeof(double), err));
+}
+
+/* What the photons of one band add to one bin. */
+struct share {
+    size_t band;
+    struct syrisc_response response;
+};
+struct shares {
+    struct share *items;
+    size_t count, capacity;
+};
+
+static int compare_shares(const void *first, const void *second)
+{
+    const struct share *a = first, *b = second;
+    return a->response.bin != b->response.bin ? (int)(a->response.bin - b->response.bin)
+                                              : (a->band > b->band) - (a->band < b->band);
+}
+
+/* Ordered by bin and then by band. A field has each band once. */
+static bool list_shares(const struct syrisc_plan *plan, struct shares *shares, struct syrisc_error *err)
+{
+    const struct syrisc_detector *detector = &plan->experiment->detector;
+    const struct syrisc_spectrum *spectrum = &plan->experiment->source.spectrum;
+    bool every_band = plan->beamline.wants_field;
+    struct syrisc_response responses[SYRISC_MAX_ENERGY_BINS];
+    for (size_t band = 0; band < spectrum->count; band++) {
+        if (!(every_band ? syrisc_detector_respond : syrisc_detector_respond_by_bin)(
+                detector, spectrum->energies[band], 1, responses, err) ||
+            !syrisc_reserve(&shares->items, &shares->capacity, shares->count + detector->bins,
+                            sizeof *shares->items, err))
+            return false;
+        responses[0].bin = 0;
+        for (size_t bin = 0; bin < (every_band ? 1 : detector->bins); bin++)
+            if (every_band || responses[bin].detected > 0)
+                shares->items[shares->count++] = (struct share){band, responses[bin]};
+    }
+    if (shares->count)
+        qsort(shares->items, shares->count, sizeof *shares->items, compare_shares);
+    return true;
 }
 
 static bool pass_filters(const struct syrisc_planner *planner, struct syrisc_error *err)
@@ -55,23 +93,20 @@ static double pixel_exposure(const struct syrisc_plan *plan)
            (isnan(detector->exposure) ? 1 : detector->exposure);
 }
 
-static bool weigh(struct syrisc_plan *plan, struct syrisc_error *err)
+static bool weigh(struct syrisc_plan *plan, const struct shares *shares, struct syrisc_error *err)
 {
     const struct syrisc_detector *detector = &plan->experiment->detector;
     const struct syrisc_spectrum *spectrum = &plan->experiment->source.spectrum;
     struct syrisc_terms *terms = &plan->terms;
-    bool every_band = plan->beamline.wants_field;
     double energy_sum = 0, bare_energy_sum = 0;
-    for (size_t band = 0; band < spectrum->count; band++) {
+    for (size_t band = 0; band < spectrum->count; band++)
+        terms->incident += spectrum->photons[band] * pixel_exposure(plan) * terms->filtering[band];
+    for (size_t i = 0; i < shares->count; i++) {
+        size_t band = shares->items[i].band;
+        struct syrisc_response response = shares->items[i].response;
         double energy = spectrum->energies[band], bare = spectrum->photons[band] * pixel_exposure(plan);
         double photons = bare * terms->filtering[band];
-        struct syrisc_response response;
-        if (!syrisc_detector_respond(detector, energy, 1, &response, err))
-            return false;
-        terms->incident += photons;
-        if (response.bin < 0 && !every_band)
-            continue;
-        terms->detecting[band] = response.detected;
+        terms->detecting[band] += response.detected;
         terms->detected += photons * response.detected;
         terms->signal += photons * response.moments[0];
         terms->empty += bare * response.moments[0];
@@ -81,7 +116,7 @@ static bool weigh(struct syrisc_plan *plan, struct syrisc_error *err)
         size_t term = terms->count++, channels = plan->beamline.channels;
         terms->energies[term] = energy;
         terms->bands[term] = band;
-        terms->bins[term] = every_band ? 0 : (size_t)response.bin;
+        terms->bins[term] = (size_t)response.bin;
         terms->bare_weights[term] = bare * response.moments[0];
         for (size_t channel = 0; channel < channels; channel++)
             terms->weights[term * channels + channel] = photons * response.moments[channel];
@@ -119,8 +154,14 @@ bool syrisc_plan_terms(struct syrisc_planner *planner, struct syrisc_error *err)
     const struct syrisc_experiment *experiment = plan->experiment;
     struct syrisc_terms *terms = &plan->terms;
     struct syrisc_beamline *beamline = &plan->beamline;
-    if (!allocate(terms, experiment->source.spectrum.count, err) || !pass_filters(planner, err) ||
-        !weigh(plan, err))
+    size_t bands = experiment->source.spectrum.count;
+    struct shares shares = {0};
+    bool ok = (terms->filtering = syrisc_calloc(bands, sizeof(double), err)) &&
+              (terms->detecting = syrisc_calloc(bands, sizeof(double), err)) && pass_filters(planner, err) &&
+              list_shares(plan, &shares, err) && allocate(terms, shares.count, err) &&
+              weigh(plan, &shares, err);
+    free(shares.items);
+    if (!ok)
         return false;
     /* Where a relative detector divides by a beam that varies, each energy's share of it is needed. */
     bool divides = experiment->detector.is_relative && (beamline->has_profile[0] || beamline->has_profile[1]);

@@ -173,11 +173,11 @@ static bool respond(const void *state, double energy, double obliquity, struct s
     if (isnan(yield))
         return syrisc_refuse(err, "yield_table %s covers %g to %g keV, not %g keV", self->yield_table,
                              self->yields.x[0], self->yields.x[self->yields.count - 1], energy);
-    if (!syrisc_sensor_efficiency(&self->sensor, energy, obliquity, &response->detected, err))
+    if (!syrisc_sensor_integrate(&self->sensor, energy, obliquity, response, err))
         return false;
-    double electrons = energy * yield * self->efficiency;
-    response->moments[0] = response->detected * electrons;
-    response->moments[1] = response->detected * electrons * electrons / self->swank;
+    double electrons = yield * self->efficiency; /* for each keV */
+    response->moments[0] *= electrons;
+    response->moments[1] *= electrons * electrons / self->swank;
     return true;
 }
 

@@ -43,11 +43,7 @@ static bool respond(const void *state, double energy, double obliquity, struct s
                     struct syrisc_error *err)
 {
     const struct integrating *self = state;
-    if (!syrisc_sensor_efficiency(&self->sensor, energy, obliquity, &response->detected, err))
-        return false;
-    response->moments[0] = response->detected * energy;
-    response->moments[1] = response->detected * energy * energy;
-    return true;
+    return syrisc_sensor_integrate(&self->sensor, energy, obliquity, response, err);
 }
 
 const struct syrisc_detector_type syrisc_integrating_detector = {
