@@ -22,6 +22,7 @@ struct syrisc_file_identity {
 
 /* A zeroed struct is empty. */
 struct syrisc_inputs {
+    const char *folder; /* the scene's, borrowed */
     struct syrisc_texts files;
     struct syrisc_file_identity *guarded; /* files that no output may replace */
     size_t guarded_count, guarded_capacity;

@@ -1,6 +1,7 @@
 #include "io/text.h"
 #include "base/memory.h"
 #include "io/inputs.h"
+#include "io/paths.h"
 
 #include <errno.h>
 #include <iconv.h>
@@ -141,8 +142,11 @@ char *syrisc_text_read(const char *path, size_t limit, struct syrisc_error *err)
 
 char *syrisc_path_join(const char *folder, const char *path, struct syrisc_error *err)
 {
-    if (!folder || !*folder || *path == '/' ||
-        strncmp(path, SYRISC_MEMORY_PREFIX, strlen(SYRISC_MEMORY_PREFIX)) == 0)
-        return syrisc_strdup(path, err);
-    return syrisc_format(err, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", path);
+    if (!folder || *path == '/' || strncmp(path, SYRISC_MEMORY_PREFIX, strlen(SYRISC_MEMORY_PREFIX)) == 0)
+        folder = "";
+    char *joined =
+        syrisc_format(err, "%s%s%s", folder, !*folder || folder[strlen(folder) - 1] == '/' ? "" : "/", path);
+    if (joined)
+        syrisc_path_respell(joined);
+    return joined;
 }

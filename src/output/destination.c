@@ -1,8 +1,10 @@
 #include "output/destination.h"
 
+#include "io/save.h"
+#include "output/earlier.h"
 #include "output/staging.h"
 
-#include <dirent.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -45,51 +47,14 @@ static bool check_series_folders(const struct syrisc_output *output, struct syri
     return check_folder(folder.text, err);
 }
 
-/* The user named only the first file, so any other may replace only what this output wrote before. */
-static bool check_ours(const struct syrisc_output *output, const char *path, struct syrisc_error *err)
+static bool check_link(const char *path, struct syrisc_error *err)
 {
-    struct syrisc_record record;
-    struct syrisc_error ignored;
-    bool is_ours = syrisc_record_read(&record, path, &ignored) && record.text &&
-                   (output->name.counter || !strcmp(record.place.output, output->name.base));
-    syrisc_record_clear(&record);
-    return is_ours || syrisc_refuse(err,
-                                    "it would replace %s, which is not from an earlier output of this name; "
-                                    "move that file, or choose another name",
-                                    path);
-}
-
-/* Frames of the same scene stay in a series: they are another part of the scan, from a run with --frames. */
-static bool is_stale(const struct syrisc_output *output, const char *path)
-{
-    struct syrisc_record record;
-    struct syrisc_error ignored;
-    const char *scene = output->dataset->scene ? output->dataset->scene : "";
-    bool stale = syrisc_record_read(&record, path, &ignored) && record.text &&
-                 (output->name.counter ? strcmp(record.dataset.scene, scene) != 0
-                                       : !strcmp(record.place.output, output->name.base));
-    syrisc_record_clear(&record);
-    return stale;
-}
-
-/* A part can neither join another scene's frames nor stand in for them. */
-static bool check_other_parts(const struct syrisc_output *output, struct syrisc_error *err)
-{
-    struct syrisc_path path = syrisc_name_beside(&output->name, syrisc_series_folders[SYRISC_PROJECTION]);
-    DIR *folder = opendir(path.text);
-    if (!folder)
-        return true;
-    bool ok = true;
-    for (const struct dirent *entry; ok && (entry = readdir(folder));) {
-        struct syrisc_path member = syrisc_path("%s/%s", path.text, entry->d_name);
-        if (syrisc_name_matches(&output->name, entry->d_name) && is_stale(output, member.text))
-            ok = syrisc_refuse(
-                err,
-                "%s is from a scene with other keys, and --frames adds only to a series of the same "
-                "scene; use that scene, choose another folder, or remove the earlier frames",
-                member.text);
-    }
-    closedir(folder);
+    char *target = syrisc_link_target(path, err);
+    if (!target)
+        return false;
+    struct syrisc_name name = syrisc_name_parse(target);
+    bool ok = check_folder(syrisc_name_beside(&name, name.folder_length ? "" : "./").text, err);
+    free(target);
     return ok;
 }
 
@@ -97,9 +62,11 @@ static bool check_file(const struct syrisc_output *output, size_t index, struct 
 {
     struct syrisc_path path = final_path(output, index), staged = syrisc_output_staged(output, index);
     if (!staged.text[0] || strlen(syrisc_name_parse(staged.text).base) > NAME_MAX ||
-        strlen(output->name.base) + strlen(".partial") > NAME_MAX)
+        strlen(output->name.base) + strlen(output->name.part) + strlen(".partial") > NAME_MAX)
         return syrisc_refuse(err, "the name is too long");
     struct stat status;
+    if (lstat(path.text, &status) == 0 && S_ISLNK(status.st_mode) && !check_link(path.text, err))
+        return false;
     if (stat(path.text, &status) != 0)
         return true;
     if (!S_ISREG(status.st_mode))
@@ -107,7 +74,8 @@ static bool check_file(const struct syrisc_output *output, size_t index, struct 
                              S_ISDIR(status.st_mode) ? "a folder" : "no plain file");
     if (output->dataset->inputs && !syrisc_inputs_spare(output->dataset->inputs, path.text, err))
         return false;
-    if ((index || output->name.counter) && !check_ours(output, path.text, err))
+    if (!syrisc_earlier_check_file(&output->name, syrisc_output_file(output, index).name.text,
+                                   output->dataset->force, err))
         return false;
     return access(path.text, W_OK) == 0 || syrisc_refuse(err, "%s is write-protected", path.text);
 }
@@ -119,8 +87,8 @@ bool syrisc_destination_check(const struct syrisc_output *output, struct syrisc_
     bool ok = name->counter ? check_series_folders(output, folder, err) : check_folder(folder.text, err);
     for (size_t i = 0; ok && i < output->file_count; i++)
         ok = check_file(output, i, err);
-    if (ok && name->counter && output->dataset->is_part)
-        ok = check_other_parts(output, err);
+    if (ok && output->dataset->is_part)
+        ok = syrisc_earlier_check_part(output, err);
     struct stat status;
     if (ok && lstat(syrisc_staging_folder(name).text, &status) == 0 && !S_ISDIR(status.st_mode))
         ok = syrisc_refuse(err, "%s is in the way; remove it", syrisc_staging_folder(name).text);
@@ -147,9 +115,8 @@ static bool writes_name(const struct syrisc_output *output, const char *name)
 bool syrisc_destination_check_pair(const struct syrisc_output *a, const struct syrisc_output *b,
                                    struct syrisc_error *err)
 {
-    if (a->format == b->format && share_folder(&a->name, &b->name) &&
-        (writes_name(a, syrisc_output_file(b, 0).name.text) ||
-         writes_name(b, syrisc_output_file(a, 0).name.text)))
+    if (share_folder(&a->name, &b->name) && (writes_name(a, syrisc_output_file(b, 0).name.text) ||
+                                             writes_name(b, syrisc_output_file(a, 0).name.text)))
         return syrisc_refuse(err, "the outputs %s and %s would write the same file; rename one", a->name.path,
                              b->name.path);
     return true;
@@ -219,37 +186,12 @@ bool syrisc_destination_exists(const struct syrisc_output *output)
     return access(final_path(output, 0).text, F_OK) == 0;
 }
 
-static bool remove_if_stale(const struct syrisc_output *output, const char *path)
+bool syrisc_destination_is_whole(const struct syrisc_output *output, bool may_wait)
 {
-    return is_stale(output, path) && unlink(path) == 0;
-}
-
-static void sweep_series(const struct syrisc_output *output, size_t kind)
-{
-    struct syrisc_path path = syrisc_name_beside(&output->name, syrisc_series_folders[kind]);
-    DIR *folder = opendir(path.text);
-    if (!folder)
-        return;
-    bool removed = false;
-    for (const struct dirent *entry; (entry = readdir(folder));)
-        if (syrisc_name_matches(&output->name, entry->d_name))
-            removed |= remove_if_stale(output, syrisc_path("%s/%s", path.text, entry->d_name).text);
-    closedir(folder);
-    if (removed && !output->counts[kind])
-        rmdir(path.text);
-}
-
-void syrisc_destination_sweep(const struct syrisc_output *output)
-{
-    const struct syrisc_name *name = &output->name;
-    for (size_t kind = 0; kind < 3 && output->format->separates_kinds; kind++) {
-        size_t pages = output->counts[kind] * output->planes;
-        size_t part = (pages + output->pages_per_file - 1) / output->pages_per_file;
-        if (name->counter && !output->dataset->is_part)
-            sweep_series(output, kind);
-        else if (!name->counter)
-            while (remove_if_stale(output,
-                                   syrisc_name_beside(name, syrisc_name_part(name, kind, part).text).text))
-                part++;
-    }
+    for (size_t i = 0; i < output->file_count; i++)
+        if (access(syrisc_output_staged(output, i).text, F_OK) == 0
+                ? !may_wait
+                : access(final_path(output, i).text, F_OK) != 0)
+            return false;
+    return true;
 }

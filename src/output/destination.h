@@ -1,4 +1,4 @@
-/* The place where outputs go: whether it can take them, and what an earlier output of their name left. */
+/* Whether the place where outputs go can take them. */
 #pragma once
 #include "output/output.h"
 
@@ -14,6 +14,5 @@ bool syrisc_destination_check_space(const struct syrisc_output *outputs, size_t 
                                     struct syrisc_error *err);
 /* Whether the output's first file is there under its final name. */
 bool syrisc_destination_exists(const struct syrisc_output *output);
-/* Removes the flats, darks, parts and numbered frames of an earlier output of this name, which a reader would
- * otherwise take for part of this one. Only files whose record says that they are such go. */
-void syrisc_destination_sweep(const struct syrisc_output *output);
+/* Whether each of its files has its final name or, if it `may_wait`, lies in the staging folder. */
+bool syrisc_destination_is_whole(const struct syrisc_output *output, bool may_wait);

@@ -77,5 +77,5 @@ void syrisc_file_explain(struct syrisc_error *err, const char *verb, const char 
     bool is_full = reason == ENOSPC || reason == EDQUOT;
     syrisc_error_set(err, SYRISC_FAILED, "cannot %s %s: %s%s", verb, path,
                      reason == ENODATA ? "the file is cut off" : strerror_r(reason, buffer, sizeof buffer),
-                     is_full ? "; make room and run again with --resume" : "");
+                     is_full ? "; make room and run the command again" : "");
 }

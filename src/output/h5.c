@@ -1,8 +1,10 @@
 #include "output/h5.h"
 
 #include "base/memory.h"
+#include "io/paths.h"
 
 #include <math.h>
+#include <string.h>
 
 struct syrisc_h5_printer syrisc_h5_silence(void)
 {
@@ -161,8 +163,14 @@ static void put(struct syrisc_h5 *self, const char *path, hid_t type, size_t axe
 
 void syrisc_h5_put_text(struct syrisc_h5 *self, const char *path, const char *text)
 {
+    struct syrisc_error ignored;
+    struct syrisc_string spelt = {0};
+    syrisc_string_name(&spelt, text, strlen(text));
+    char *utf8 = syrisc_string_finish(&spelt, &ignored);
+    self->failed |= !utf8;
     hid_t type = text_type();
-    put(self, path, type, 0, NULL, type, &text);
+    put(self, path, type, 0, NULL, type, &utf8);
+    free(utf8);
     H5Tclose(type);
 }
 

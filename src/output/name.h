@@ -11,6 +11,7 @@ struct syrisc_name {
     const char *counter;   /* a run of #, or %04d or its like, which makes a numbered series; else NULL */
     const char *after_counter;
     int digits;
+    char part[48]; /* such as ".0-100" where parts of a scan each have their own staging folder */
 };
 
 /* tofu's folders, by enum syrisc_frame_kind. */

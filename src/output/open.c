@@ -107,9 +107,13 @@ static bool was_sealed(const struct syrisc_store *self)
     if (!is_same_job(self, &self->stagings[0]) || !syrisc_staging_is_sealed(&self->stagings[0]) ||
         has_outdated(self))
         return false;
-    for (size_t i = 1; i < self->named_count; i++)
-        if (!is_same_run(self, &self->stagings[i]) && (self->stagings[i].status != SYRISC_IDENTITY_NONE ||
-                                                       !syrisc_destination_exists(&self->outputs[i])))
+    /* Folders go only once all files have their names. */
+    size_t held = 0;
+    for (size_t i = 0; i < self->named_count; i++)
+        held += is_same_run(self, &self->stagings[i]);
+    for (size_t i = 0; i < self->named_count; i++)
+        if ((!is_same_run(self, &self->stagings[i]) && self->stagings[i].status != SYRISC_IDENTITY_NONE) ||
+            !syrisc_destination_is_whole(&self->outputs[i], held == self->named_count))
             return false;
     return true;
 }
@@ -143,9 +147,8 @@ static bool start_afresh(struct syrisc_store *self, struct syrisc_error *err)
 {
     for (size_t i = 0; i < self->output_count; i++)
         syrisc_output_clear(&self->outputs[i]);
-    for (size_t i = 0; i < self->named_count; i++)
-        if (syrisc_staging_is_sealed(&self->stagings[i]) && !syrisc_staging_publish(&self->stagings[i], err))
-            return false;
+    if (!syrisc_store_finish_earlier(self, err))
+        return false;
     self->is_fresh = true;
     for (size_t i = 0; i < self->named_count; i++)
         if (!syrisc_staging_empty(&self->stagings[i], err))
@@ -166,10 +169,15 @@ static bool start_afresh(struct syrisc_store *self, struct syrisc_error *err)
 
 static bool acquire_all(struct syrisc_store *self, struct syrisc_error *err)
 {
-    for (size_t i = 0; i < self->named_count; i++)
-        if (!syrisc_staging_acquire(&self->stagings[i], &self->outputs[i].name, syrisc_store_leads(self),
-                                    err))
+    for (size_t i = 0; i < self->named_count; i++) {
+        /* Stored work of a part may lie in the folder of the whole. */
+        struct syrisc_name *name = &self->outputs[i].name, whole = *name;
+        whole.part[0] = '\0';
+        if (name->part[0] && syrisc_staging_holds(&whole, &self->identity))
+            *name = whole;
+        if (!syrisc_staging_acquire(&self->stagings[i], name, syrisc_store_leads(self), err))
             return false;
+    }
     return true;
 }
 
@@ -177,9 +185,9 @@ static bool lead(struct syrisc_store *self, struct syrisc_error *err)
 {
     if (!acquire_all(self, err))
         return false;
-    if (!self->request.resume)
+    if (!self->request.resume && !self->request.can_resume)
         return start_afresh(self, err);
-    for (size_t i = 0; i < self->named_count; i++)
+    for (size_t i = 0; i < self->named_count && self->request.resume; i++)
         if (!check_resumable(self, &self->stagings[i], err))
             return false;
     self->is_sealed = was_sealed(self);
@@ -203,7 +211,7 @@ static bool begin_journal(struct syrisc_store *self, struct syrisc_error *err)
         return true;
     struct syrisc_path folder = syrisc_staging_folder(&self->outputs[0].name);
     self->identity.run = self->stagings[0].identity.run;
-    if (self->request.resume && !syrisc_journal_load(folder.text, self->identity.run, &self->finished, err))
+    if (!self->is_fresh && !syrisc_journal_load(folder.text, self->identity.run, &self->finished, err))
         return false;
     self->checkpoint = syrisc_checkpoint_create(folder.text, &self->identity, self->request.team.rank,
                                                 syrisc_store_sync, self, err);
@@ -216,7 +224,7 @@ struct syrisc_store *syrisc_store_open(const struct syrisc_store_request *reques
     if (!self)
         return NULL;
     self->request = *request;
-    bool leads = syrisc_store_leads(self), ok = syrisc_store_plan(self, NULL, err);
+    bool leads = syrisc_store_leads(self), ok = syrisc_store_plan(self, true, NULL, err);
     bool has_files = ok && self->named_count;
     if (has_files)
         self->identity = (struct syrisc_identity){request->fingerprint, hash_layout(self), 0};

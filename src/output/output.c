@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "output/staging.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
@@ -62,10 +63,27 @@ static size_t files_of_kind(const struct syrisc_output *self, size_t kind)
     return syrisc_divide_up(self->counts[kind] * self->planes, self->pages_per_file);
 }
 
+bool syrisc_dataset_has_series(const struct syrisc_dataset *dataset)
+{
+    for (size_t i = 0; i < dataset->file_count; i++)
+        if (syrisc_name_parse(dataset->files[i]).counter)
+            return true;
+    return false;
+}
+
+static void share_among_parts(struct syrisc_output *self)
+{
+    const struct syrisc_dataset *dataset = self->dataset;
+    size_t first = dataset->frames[self->first[SYRISC_PROJECTION]].number;
+    self->is_shared =
+        dataset->is_part && (self->name.counter || self->format->draw) && syrisc_dataset_has_series(dataset);
+    if (self->is_shared)
+        snprintf(self->name.part, sizeof self->name.part, ".%zu-%zu", first,
+                 first + self->counts[SYRISC_PROJECTION]);
+}
+
 static bool plan(struct syrisc_output *self, struct syrisc_texts *warnings, struct syrisc_error *err)
 {
-    self->format =
-        self->role == SYRISC_OUTPUT_SCRATCH ? &syrisc_npy_format : find_format(self->name.extension);
     if (!self->format)
         return syrisc_refuse(err,
                              "the name must end in .tif, .png, .npy, .h5 or .nx, which picks the format");
@@ -76,20 +94,27 @@ static bool plan(struct syrisc_output *self, struct syrisc_texts *warnings, stru
         return false;
     if (self->format->separates_kinds)
         self->file_count = files_of_kind(self, 0) + files_of_kind(self, 1) + files_of_kind(self, 2);
+    share_among_parts(self);
     return true;
 }
 
 bool syrisc_output_plan(struct syrisc_output *self, const struct syrisc_dataset *dataset, const char *path,
-                        enum syrisc_output_role role, struct syrisc_texts *warnings, struct syrisc_error *err)
+                        const char *target, enum syrisc_output_role role, struct syrisc_texts *warnings,
+                        struct syrisc_error *err)
 {
     size_t planes = syrisc_dataset_planes(dataset);
     *self = (struct syrisc_output){.dataset = dataset,
                                    .role = role,
-                                   .name = syrisc_name_parse(path),
+                                   .format = role == SYRISC_OUTPUT_SCRATCH
+                                                 ? &syrisc_npy_format
+                                                 : find_format(syrisc_name_parse(path).extension),
+                                   .name = syrisc_name_parse(target),
                                    .sample = dataset->sample,
                                    .planes = planes,
                                    .pages_per_file = dataset->frame_count * planes,
                                    .file_count = 1};
+    if (strcmp(path, target) != 0 || role == SYRISC_OUTPUT_SCRATCH)
+        self->name.counter = NULL;
     return plan(self, warnings, err) || syrisc_error_prefix(err, "cannot write %s", path);
 }
 
@@ -126,7 +151,8 @@ struct syrisc_output_file syrisc_output_file(const struct syrisc_output *self, s
 struct syrisc_path syrisc_output_staged(const struct syrisc_output *self, size_t index)
 {
     return syrisc_staging_file(&self->name, syrisc_output_file(self, index).name.text,
-                               self->role == SYRISC_OUTPUT_SCRATCH);
+                               self->role == SYRISC_OUTPUT_SCRATCH ? SYRISC_SCRATCH_SUFFIX
+                                                                   : SYRISC_NEW_SUFFIX);
 }
 
 uint64_t syrisc_output_page_bytes(const struct syrisc_output *self)

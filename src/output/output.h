@@ -54,6 +54,7 @@ struct syrisc_output {
     const struct syrisc_output_format *format;
     enum syrisc_output_role role;
     struct syrisc_name name;
+    bool is_shared;            /* other parts of the scan write it too: a series, or a picture beside one */
     enum syrisc_sample sample; /* as stored */
     size_t planes;
     size_t first[3], counts[3]; /* frames, by enum syrisc_frame_kind */
@@ -62,9 +63,10 @@ struct syrisc_output {
     int *descriptors;  /* one for each file while open; NULL where there are too many to keep open */
 };
 
-/* Touches no file. `warnings` may be NULL. Clear the output after a failure too. */
+/* Touches no file. `path` picks the format, and the files go by `target`, where its links lead. `warnings`
+ * may be NULL. Clear the output after a failure too. */
 bool syrisc_output_plan(struct syrisc_output *self, const struct syrisc_dataset *dataset, const char *path,
-                        enum syrisc_output_role role, struct syrisc_texts *warnings,
+                        const char *target, enum syrisc_output_role role, struct syrisc_texts *warnings,
                         struct syrisc_error *err);
 void syrisc_output_clear(struct syrisc_output *self);
 
@@ -78,6 +80,8 @@ uint64_t syrisc_output_page_bytes(const struct syrisc_output *self);
 /* The record of one file of a format that separates kinds, or for NULL of the whole output. */
 char *syrisc_output_record(const struct syrisc_output *self, const struct syrisc_output_file *file,
                            struct syrisc_error *err);
+
+bool syrisc_dataset_has_series(const struct syrisc_dataset *dataset);
 
 static inline size_t syrisc_dataset_planes(const struct syrisc_dataset *dataset)
 {

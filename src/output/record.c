@@ -2,6 +2,7 @@
 
 #include "base/limits.h"
 #include "base/memory.h"
+#include "io/paths.h"
 #include "output/file.h"
 
 #include <fcntl.h>
@@ -57,7 +58,14 @@ static const struct field {
     {"material", TEXT, AT(dataset.material)},
     {"empty_beam", REAL, AT(dataset.empty_beam)},
     {"sweep", TEXT, AT(dataset.sweep)},
+    {"input_digest", WHOLE, AT(dataset.input_digest)},
 };
+
+bool syrisc_datasets_share_scene(const struct syrisc_dataset *a, const struct syrisc_dataset *b)
+{
+    return !strcmp(a->scene ? a->scene : "", b->scene ? b->scene : "") &&
+           (!a->input_digest || !b->input_digest || a->input_digest == b->input_digest);
+}
 
 /* Brief where that loses nothing. */
 static void append_real(struct syrisc_string *text, double value)
@@ -81,7 +89,8 @@ static void append_field(struct syrisc_string *text, const struct field *field,
         append_real(text, *(const double *)member);
     } else {
         const char *value = *(const char *const *)member ? *(const char *const *)member : "";
-        syrisc_string_printf(text, " %.*s", (int)strcspn(value, "\r\n"), value);
+        syrisc_string_printf(text, " ");
+        syrisc_string_name(text, value, strcspn(value, "\r\n"));
     }
     syrisc_string_append(text, "\n", 1);
 }

@@ -8,27 +8,36 @@
 #include <unistd.h>
 
 #define ATTEMPTS 16
-#define PART ".part"
-#define SCRATCH ".raw"
 
 struct syrisc_path syrisc_staging_folder(const struct syrisc_name *name)
 {
-    return syrisc_path("%s.partial", name->path);
+    return syrisc_path("%s%s.partial", name->path, name->part);
 }
 
 static struct syrisc_path inside(const struct syrisc_name *name, const char *entry)
 {
-    return syrisc_path("%s.partial/%s", name->path, entry);
+    return syrisc_path("%s%s.partial/%s", name->path, name->part, entry);
 }
 
 /* tomo/0001.tif lies there as tomo-0001.tif.part. */
-struct syrisc_path syrisc_staging_file(const struct syrisc_name *name, const char *relative, bool is_scratch)
+struct syrisc_path syrisc_staging_file(const struct syrisc_name *name, const char *relative,
+                                       const char *suffix)
 {
-    struct syrisc_path entry = syrisc_path("%s%s", relative, is_scratch ? SCRATCH : PART);
+    struct syrisc_path entry = syrisc_path("%s%s", relative, suffix);
     char *slash = strchr(entry.text, '/');
     if (slash)
         *slash = '-';
     return inside(name, entry.text);
+}
+
+bool syrisc_staging_holds(const struct syrisc_name *name, const struct syrisc_identity *identity)
+{
+    unsigned char header[SYRISC_IDENTITY_BYTES];
+    struct syrisc_identity held;
+    int state = open(inside(name, "state").text, O_RDONLY | O_CLOEXEC);
+    return state >= 0 && syrisc_file_close(state, syrisc_file_read_at(state, header, sizeof header, 0)) &&
+           syrisc_identity_decode(&held, header, sizeof header) == SYRISC_IDENTITY_VALID &&
+           held.fingerprint == identity->fingerprint && held.layout == identity->layout;
 }
 
 static bool ends_with(const char *text, const char *end)
@@ -50,14 +59,23 @@ static bool is_still_named(int descriptor, const char *path)
     return fstat(descriptor, &held) == 0 && stat(path, &named) == 0 && held.st_ino == named.st_ino;
 }
 
+/* What will replace a private file is private meanwhile too. */
+static mode_t folder_mode(const struct syrisc_name *name)
+{
+    struct stat status;
+    mode_t earlier = stat(name->path, &status) == 0 ? status.st_mode : 0777;
+    return S_IRWXU | (earlier & S_IRGRP ? S_IRWXG : 0) | (earlier & S_IROTH ? S_IRWXO : 0);
+}
+
 /* Leaves `state` at -1 where a run that was just ending removed the folder meanwhile. */
 static bool try_to_lead(struct syrisc_staging *self, struct syrisc_error *err)
 {
     const struct syrisc_name *name = self->name;
     if (name->counter && name->folder_length && mkdir(syrisc_name_beside(name, "").text, 0777) == 0)
         self->made_parent = true;
-    if (mkdir(syrisc_staging_folder(name).text, 0777) != 0 && errno != EEXIST)
-        return syrisc_file_fail(err, "create", syrisc_staging_folder(name).text);
+    if (mkdir(syrisc_staging_folder(name).text, folder_mode(name)) != 0 && errno != EEXIST)
+        return (errno == ENOENT && name->counter) ||
+               syrisc_file_fail(err, "create", syrisc_staging_folder(name).text);
     struct syrisc_path path = inside(name, "state");
     int state = open(path.text, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
     if (state < 0)
@@ -93,24 +111,44 @@ bool syrisc_staging_acquire(struct syrisc_staging *self, const struct syrisc_nam
     return true;
 }
 
-/* Removes only what a run makes, whatever else someone has put there. */
-static bool remove_entries(const struct syrisc_staging *self)
+static bool is_earlier(const char *entry)
+{
+    return ends_with(entry, SYRISC_EARLIER_SUFFIX);
+}
+
+static bool is_made_by_a_run(const char *entry)
+{
+    return is_earlier(entry) || ends_with(entry, SYRISC_NEW_SUFFIX) ||
+           ends_with(entry, SYRISC_SCRATCH_SUFFIX) ||
+           !strncmp(entry, SYRISC_PARTIAL_PREFIX, strlen(SYRISC_PARTIAL_PREFIX)) ||
+           !strncmp(entry, SYRISC_JOURNAL_PREFIX, strlen(SYRISC_JOURNAL_PREFIX));
+}
+
+static bool remove_those(const struct syrisc_staging *self, bool (*goes)(const char *entry))
 {
     DIR *folder = opendir(syrisc_staging_folder(self->name).text);
     if (!folder)
         return false;
     int reason = 0;
     for (const struct dirent *entry; (entry = readdir(folder));)
-        if ((ends_with(entry->d_name, PART) || ends_with(entry->d_name, SCRATCH) ||
-             !strncmp(entry->d_name, SYRISC_PARTIAL_PREFIX, strlen(SYRISC_PARTIAL_PREFIX)) ||
-             !strncmp(entry->d_name, SYRISC_JOURNAL_PREFIX, strlen(SYRISC_JOURNAL_PREFIX))) &&
-            unlinkat(dirfd(folder), entry->d_name, 0) != 0 && errno != ENOENT)
+        if (goes(entry->d_name) && unlinkat(dirfd(folder), entry->d_name, 0) != 0 && errno != ENOENT)
             reason = errno;
-    if (unlinkat(dirfd(folder), "sealed", 0) != 0 && errno != ENOENT)
-        reason = errno;
     closedir(folder);
     errno = reason;
     return !reason;
+}
+
+/* Leaves whatever someone else has put there. */
+static bool remove_entries(const struct syrisc_staging *self)
+{
+    return remove_those(self, is_made_by_a_run) &&
+           (unlink(inside(self->name, "sealed").text) == 0 || errno == ENOENT);
+}
+
+bool syrisc_staging_unmark(const struct syrisc_staging *self, struct syrisc_error *err)
+{
+    return remove_those(self, is_earlier) ||
+           syrisc_file_fail(err, "write", syrisc_staging_folder(self->name).text);
 }
 
 bool syrisc_staging_empty(struct syrisc_staging *self, struct syrisc_error *err)
@@ -167,38 +205,6 @@ bool syrisc_staging_seal(const struct syrisc_staging *self, struct syrisc_error 
 bool syrisc_staging_is_sealed(const struct syrisc_staging *self)
 {
     return access(inside(self->name, "sealed").text, F_OK) == 0;
-}
-
-static bool publish_entry(const struct syrisc_name *name, const char *entry, struct syrisc_error *err)
-{
-    struct syrisc_path relative = syrisc_path("%.*s", (int)(strlen(entry) - strlen(PART)), entry);
-    char *dash = name->counter ? strchr(relative.text, '-') : NULL;
-    if (dash) {
-        *dash = '\0';
-        struct syrisc_path folder = syrisc_name_beside(name, relative.text);
-        if (mkdir(folder.text, 0777) != 0 && errno != EEXIST)
-            return syrisc_file_fail(err, "create", folder.text);
-        *dash = '/';
-    }
-    struct syrisc_path target = syrisc_name_beside(name, relative.text);
-    return rename(inside(name, entry).text, target.text) == 0 || syrisc_file_fail(err, "write", target.text);
-}
-
-bool syrisc_staging_publish(const struct syrisc_staging *self, struct syrisc_error *err)
-{
-    DIR *folder = opendir(syrisc_staging_folder(self->name).text);
-    if (!folder)
-        return syrisc_file_fail(err, "read", syrisc_staging_folder(self->name).text);
-    struct syrisc_path last = syrisc_path("%s" PART, self->name->base);
-    bool ok = true, has_last = false;
-    for (const struct dirent *entry; ok && (entry = readdir(folder));) {
-        if (!strcmp(entry->d_name, last.text))
-            has_last = true;
-        else if (ends_with(entry->d_name, PART))
-            ok = publish_entry(self->name, entry->d_name, err);
-    }
-    closedir(folder);
-    return ok && (!has_last || publish_entry(self->name, last.text, err));
 }
 
 void syrisc_staging_release(struct syrisc_staging *self, bool remove)

@@ -1,15 +1,62 @@
 #include "base/memory.h"
+#include "io/paths.h"
+#include "io/save.h"
 #include "output/destination.h"
 #include "output/internal.h"
 #include "output/pixels.h"
 
+#include <unistd.h>
+
 #define LARGE_DATASET_BYTES ((uint64_t)2 << 30)
+#define DIGEST_MODULUS 999999999999999U /* a record's whole numbers have 15 digits */
+
+/* Takes the text over. */
+static const char *keep(struct syrisc_store *self, char *text, struct syrisc_error *err)
+{
+    bool ok = text && syrisc_texts_add(&self->texts, err, "%s", text);
+    free(text);
+    return ok ? self->texts.items[self->texts.count - 1] : NULL;
+}
+
+static bool adopt_datasets(struct syrisc_store *self, bool will_write, struct syrisc_error *err)
+{
+    if (!(self->datasets = syrisc_calloc(self->request.dataset_count, sizeof *self->datasets, err)))
+        return false;
+    uint64_t hash = 0;
+    for (size_t i = 0; i < self->request.dataset_count; i++) {
+        struct syrisc_dataset *dataset = &self->datasets[i];
+        *dataset = self->request.datasets[i];
+        const char *folder = dataset->inputs ? dataset->inputs->folder : NULL;
+        const char **texts[] = {&dataset->scene, &dataset->material};
+        for (size_t j = 0; j < SYRISC_COUNT_OF(texts); j++)
+            if (*texts[j] && !(*texts[j] = keep(self, syrisc_scene_for_record(*texts[j], folder, err), err)))
+                return false;
+        if (!will_write || !dataset->inputs || !syrisc_dataset_has_series(dataset))
+            continue;
+        if (!hash && !syrisc_inputs_hash(dataset->inputs, &hash, err))
+            return false;
+        dataset->input_digest = hash % DIGEST_MODULUS;
+    }
+    self->request.datasets = self->datasets;
+    return true;
+}
+
+/* An output that is a link stands for the one that it leads to, with that one's flats and darks. Unfinished
+ * work beside the link itself keeps it there. */
+static const char *find_target(struct syrisc_store *self, const char *path, struct syrisc_error *err)
+{
+    struct syrisc_name name = syrisc_name_parse(path);
+    return name.counter || access(syrisc_staging_folder(&name).text, F_OK) == 0
+               ? path
+               : keep(self, syrisc_link_target(path, err), err);
+}
 
 static bool add_output(struct syrisc_store *self, const struct syrisc_dataset *dataset, const char *path,
                        enum syrisc_output_role role, struct syrisc_texts *warnings, struct syrisc_error *err)
 {
     struct syrisc_output *output = &self->outputs[self->output_count++];
-    if (!syrisc_output_plan(output, dataset, path, role, warnings, err))
+    const char *target = role == SYRISC_OUTPUT_SCRATCH ? path : find_target(self, path, err);
+    if (!target || !syrisc_output_plan(output, dataset, path, target, role, warnings, err))
         return false;
     if (role == SYRISC_OUTPUT_SCRATCH)
         return true;
@@ -34,8 +81,11 @@ static bool add_scratch(struct syrisc_store *self, const struct syrisc_dataset *
     return !picture || add_output(self, dataset, picture, SYRISC_OUTPUT_SCRATCH, NULL, err);
 }
 
-bool syrisc_store_plan(struct syrisc_store *self, struct syrisc_texts *warnings, struct syrisc_error *err)
+bool syrisc_store_plan(struct syrisc_store *self, bool will_write, struct syrisc_texts *warnings,
+                       struct syrisc_error *err)
 {
+    if (!adopt_datasets(self, will_write, err))
+        return false;
     const struct syrisc_dataset *first = self->request.datasets;
     size_t count = self->request.dataset_count, most = 0;
     for (size_t i = 0; i < count; i++)
@@ -64,7 +114,7 @@ bool syrisc_dataset_check(const struct syrisc_dataset *dataset, struct syrisc_te
     if (!store)
         return false;
     store->request = (struct syrisc_store_request){.datasets = dataset, .dataset_count = 1};
-    bool ok = syrisc_store_plan(store, warnings, err);
+    bool ok = syrisc_store_plan(store, false, warnings, err);
     syrisc_store_destroy(store);
     return ok;
 }
@@ -176,6 +226,8 @@ void syrisc_store_destroy(struct syrisc_store *self)
         syrisc_staging_release(staging, syrisc_store_leads(self) && !is_useful && !is_earlier);
     }
     syrisc_coverage_clear(&self->finished);
+    syrisc_texts_clear(&self->texts);
+    free(self->datasets);
     free(self->stagings);
     free(self->outputs);
     free(self);

@@ -42,6 +42,7 @@ struct syrisc_dataset {
     const struct syrisc_optics *layer_optics; /* one for each layer where they differ in energy; else NULL */
     double empty_beam; /* what every pixel reads without the sample; NAN where only flats can tell */
     const char *scene;
+    size_t input_digest; /* of the scene's files, by which the parts of a series know each other; else 0 */
     /* A stamp of how the pixels are computed, set by whoever fills in the dataset: 0 where they are the first
      * release's, else any number that changes whenever they would. A resumed run computes again, without
      * complaint, the datasets that were begun under another stamp, and keeps the others. */
@@ -59,6 +60,9 @@ static inline bool syrisc_dataset_sweeps(const struct syrisc_dataset *self)
     return self->sweep && *self->sweep;
 }
 
+/* Whether they can be parts of one scan. */
+bool syrisc_datasets_share_scene(const struct syrisc_dataset *a, const struct syrisc_dataset *b);
+
 /* A rectangle of one image, through all its layers. */
 struct syrisc_patch {
     size_t dataset, frame, distance; /* indices */
@@ -74,7 +78,7 @@ struct syrisc_team {
 };
 
 struct syrisc_store_request {
-    const struct syrisc_dataset *datasets; /* they must outlive the store */
+    const struct syrisc_dataset *datasets; /* what they point to must outlive the store */
     size_t dataset_count;
     uint64_t fingerprint; /* of the scene and its inputs */
     bool can_resume; /* the fingerprint covers all that shapes the pixels, so unfinished work is taken up */

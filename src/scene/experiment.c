@@ -167,7 +167,8 @@ static struct syrisc_experiment *create(const struct syrisc_document *document,
     struct syrisc_experiment *self = syrisc_calloc(1, sizeof *self, err);
     bool ok = self && (self->document = syrisc_document_copy(document, err));
     if (ok)
-        self->inputs.is_trusted = lent->is_trusted;
+        self->inputs =
+            (struct syrisc_inputs){.folder = self->document->folder, .is_trusted = lent->is_trusted};
     for (size_t i = 0; ok && i < lent->attachment_count; i++)
         ok = syrisc_inputs_attach(&self->inputs, &lent->attachments[i], err);
     if (ok && read_sections(self, sweep, warnings, err) && check_order_along_beam(self, err) &&

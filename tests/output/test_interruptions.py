@@ -128,20 +128,32 @@ class ScanTest(CommandTest):
 class Resume(ScanTest):
     def test_kills_at_random_moments_lose_nothing(self):
         moments = random.Random(1)
+        result = self.folder / "scan.npy"
         earlier = b"an earlier result"
         for _ in range(KILLS):
-            result = self.folder / "scan.npy"
             result.write_bytes(earlier)
-            process = self.start_and_await_work(SYRISC, *RUN, "--resume")
+            process = self.start_and_await_work(SYRISC, *RUN, "--force")
             time.sleep(moments.expovariate(20))
             process.kill()
             process.communicate()
             self.assertIn(process.returncode, (0, -signal.SIGKILL))
-            if result.read_bytes() != earlier:
-                self.assert_close(np.load(result), self.reference, 0)
-                self.syrisc(*RUN, "--resume")
+            if not result.exists() or result.read_bytes() != earlier:
+                if result.exists():
+                    self.assert_close(np.load(result), self.reference, 0)
+                self.syrisc(*RUN)
                 self.assert_whole()
-        self.syrisc(*RUN, "--resume")
+        self.syrisc(*RUN, "--force")
+        self.assert_whole()
+
+    def test_a_repeated_run_takes_up_its_work_but_not_that_of_an_edited_input(self):
+        self.interrupt(signal.SIGKILL)
+        self.assertGreater(json.loads(self.syrisc(*RUN).stdout)["resumed_tiles"], 0)
+        self.assert_whole()
+        (self.folder / "scan.h5").unlink()
+        self.write("resin.txt", RESIN.replace("2e-6", "3e-6"))
+        self.interrupt(signal.SIGKILL)
+        self.write("resin.txt", RESIN)
+        self.assertEqual(json.loads(self.syrisc(*RUN).stdout)["resumed_tiles"], 0)
         self.assert_whole()
 
     def test_signals_end_the_run_cleanly_and_changes_are_refused(self):

@@ -33,6 +33,12 @@ static void another_tiling_finishes_the_rest(void **state)
     abandon(&scan, 32, 3);
     scan.request.resume = false;
     assert_int_equal(fixture_run(&scan, 32), 8);
+    scan.request.can_resume = true;
+    abandon(&scan, 32, 3);
+    assert_int_equal(fixture_run(&scan, 32), 5);
+    abandon(&scan, 32, 3);
+    scan.request.fingerprint++;
+    assert_int_equal(fixture_run(&scan, 32), 8);
     abandon(&scan, 32, 0);
     assert_false(exists("rest.h5.partial"));
 }
@@ -196,38 +202,6 @@ static void a_failed_write_keeps_the_work_and_the_earlier_result(void **state)
     scan.request.resume = true;
     assert_int_equal(fixture_run(&scan, 32), 6);
     fixture_verify(&scan, scan.files[0]);
-}
-
-/* A folder that appears in a file's place stops the commit half way, as a kill would. */
-static void interrupt_commit(const struct fixture *scan, const char *obstacle)
-{
-    struct syrisc_texts written = {0};
-    struct syrisc_store *store = fixture_open(scan);
-    fixture_write(scan, store, 32, SIZE_MAX);
-    unlink(test_path(obstacle));
-    assert_int_equal(mkdir(test_path(obstacle), 0777), 0);
-    assert_false(syrisc_store_commit(store, &written, &test_error));
-    syrisc_store_destroy(store);
-    assert_int_equal(rmdir(test_path(obstacle)), 0);
-}
-
-static void an_interrupted_commit_is_finished_by_any_run(void **state)
-{
-    (void)state;
-    FIXTURE(scan, "half.nx", "half.tif", "half.png");
-    interrupt_commit(&scan, "half_flats.tif");
-    assert_true(exists("half.nx") && !exists("half.tif"));
-    scan.request.resume = true;
-    assert_int_equal(fixture_run(&scan, 32), 0);
-    fixture_verify(&scan, scan.files[1]);
-    assert_true(exists("half.png") && !exists("half.nx.partial"));
-
-    scan.request.resume = false;
-    scan.dataset.scene = "newer";
-    interrupt_commit(&scan, "half_flats.tif");
-    FIXTURE(unrelated, "half.tif");
-    abandon(&unrelated, 32, 0);
-    fixture_verify(&scan, scan.files[1]);
 }
 
 static bool always(void *user)
@@ -431,7 +405,6 @@ int main(void)
         cmocka_unit_test(partial_sums_last_until_their_tile_is_durable),
         cmocka_unit_test(a_second_run_is_kept_out),
         cmocka_unit_test(a_failed_write_keeps_the_work_and_the_earlier_result),
-        cmocka_unit_test(an_interrupted_commit_is_finished_by_any_run),
         cmocka_unit_test(drawing_can_be_cancelled_and_resumed),
         cmocka_unit_test(killed_runs_add_up),
         cmocka_unit_test(ranks_share_a_store_and_fail_together),

@@ -84,6 +84,8 @@ static void what_an_earlier_output_left_goes_and_nothing_else(void **state)
     FIXTURE(bystander, "again_darks.tif");
     scan.dataset.tiff_limit = 14000;
     fixture_run(&scan, 32);
+    assert_refused(syrisc_store_open(&bystander.request, &test_error), "belongs to the output again.tif");
+    bystander.dataset.force = true;
     fixture_run(&bystander, 32);
     assert_refused(syrisc_store_open(&scan.request, &test_error), "would replace");
     test_write_text("again/tomo/77.tif", "the user's");

@@ -65,7 +65,7 @@ static bool check_member(const struct syrisc_reader *self, const char *path,
     const struct syrisc_dataset *ours = &self->dataset, *theirs = &record->dataset;
     if (!record->place.offset || theirs->width != ours->width || theirs->height != ours->height ||
         theirs->sample != ours->sample || syrisc_dataset_planes(theirs) != syrisc_dataset_planes(ours) ||
-        strcmp(theirs->scene, ours->scene) != 0)
+        !syrisc_datasets_share_scene(theirs, ours))
         return syrisc_refuse(err, "%s is not from the same run as the rest of %s", path, self->path);
     struct stat status;
     double bytes = (double)record->place.pages * (double)(ours->width * ours->height) *
@@ -104,10 +104,22 @@ static bool check_whole(const struct syrisc_reader *self, struct syrisc_error *e
     return true;
 }
 
+/* The other files of a result lie beside a link to it, or else beside the file that it leads to. */
+static struct syrisc_path find_part(const char *first, enum syrisc_frame_kind kind, size_t part)
+{
+    struct syrisc_name name = syrisc_name_parse(first);
+    struct syrisc_path path = syrisc_name_beside(&name, syrisc_name_part(&name, kind, part).text), real,
+                       other;
+    if (access(path.text, F_OK) == 0 || !realpath(first, real.text))
+        return path;
+    name = syrisc_name_parse(real.text);
+    other = syrisc_name_beside(&name, syrisc_name_part(&name, kind, part).text);
+    return access(other.text, F_OK) == 0 ? other : path;
+}
+
 bool syrisc_reader_start_recorded(struct syrisc_reader *self, struct syrisc_error *err)
 {
     const struct syrisc_record *record = &self->record;
-    struct syrisc_name name = syrisc_name_parse(self->path);
     if (!begin(self, err))
         return false;
     /* Any file but an output's first stands alone, and its frames count as projections. */
@@ -118,7 +130,7 @@ bool syrisc_reader_start_recorded(struct syrisc_reader *self, struct syrisc_erro
     for (size_t kind = 0; kind < 3; kind++) {
         size_t pages = record->place.counts[kind] * syrisc_dataset_planes(&self->dataset);
         for (size_t part = 0; chains[kind].pages < pages; part++) {
-            struct syrisc_path path = syrisc_name_beside(&name, syrisc_name_part(&name, kind, part).text);
+            struct syrisc_path path = find_part(self->path, kind, part);
             if (!part && access(path.text, F_OK) != 0)
                 break;
             if (!add_file(self, kind, path.text, err))
