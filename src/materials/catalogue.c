@@ -226,7 +226,7 @@ static struct record *find(const struct syrisc_scope *scope, const char *folder,
     if (record &&
         record->section != scope->section) /* within its own section, a name means the stock material */
         return make(self, record, record->key, NULL, &found, err) ? record : NULL;
-    if (!syrisc_stock_check_case(name, err))
+    if (!syrisc_stock_check_readings(name, err))
         return NULL;
     record = enter(self, BUILT_IN, name, err);
     if (make(self, record, name, NULL, &found, err))
@@ -265,7 +265,8 @@ const struct syrisc_material *syrisc_catalogue_vary(struct syrisc_catalogue *sel
     const struct syrisc_material *base = syrisc_catalogue_find(self, name, err);
     struct syrisc_composition composition;
     struct syrisc_error ignored;
-    bool is_formula = !base && syrisc_formula_parse(name, &composition, &ignored);
+    bool is_formula = !base && syrisc_formula_parse(name, &composition, &ignored) &&
+                      (!isnan(density) || syrisc_stock_check_readings(name, &ignored));
     bool ok = is_formula ? syrisc_material_from_formula(variant, name, density, err)
                          : base && syrisc_material_derive(variant, base, err) &&
                                (isnan(density) || syrisc_material_set_density(variant, density, err));

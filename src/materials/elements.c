@@ -60,7 +60,11 @@ int syrisc_element_find(const char *name)
 
 double syrisc_element_density(int element)
 {
-    return 1000 * ElementDensity(element, NULL);
+    /* xraylib has those of bromine's vapour, of rarer forms, or of early measurements. */
+    static const double usual[SYRISC_ELEMENTS + 1] = {
+        [6] = 2260,  [15] = 1820, [16] = 2070, [34] = 4790, [35] = 3103,  [38] = 2640,
+        [58] = 6770, [60] = 7010, [70] = 6900, [88] = 5500, [97] = 14780, [98] = 15100};
+    return usual[element] > 0 ? usual[element] : 1000 * ElementDensity(element, NULL);
 }
 
 size_t syrisc_element_edges(int element, double edges[SYRISC_ELEMENT_EDGES])

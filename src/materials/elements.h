@@ -23,11 +23,13 @@ double syrisc_element_scattering(int element, double energy);
 bool syrisc_element_index(int element, double energy, struct syrisc_index *index, double *photo_beta,
                           struct syrisc_error *err);
 
-/* Shares of the mass, by atomic number. */
+/* Shares of the mass, by atomic number. Deuterium counts as hydrogen, with its neutron at 0. */
 struct syrisc_composition {
     double shares[SYRISC_ELEMENTS + 1];
 };
 
-/* Reads formulas such as Ca5(PO4)3OH, Cd0.9Zn0.1Te and CuSO4*5H2O. */
+/* Reads formulas such as Ca5(PO4)3OH, Cd0.9Zn0.1Te, D2O and CuSO4.5H2O. */
 bool syrisc_formula_parse(const char *formula, struct syrisc_composition *composition,
                           struct syrisc_error *err);
+/* Refuses what may be an alloy's name, with per cent by mass, such as AlSi12. Parsing includes this. */
+bool syrisc_formula_check_alloy(const char *formula, struct syrisc_error *err);

@@ -67,8 +67,11 @@ bool syrisc_catalogue_load(struct syrisc_catalogue *self, struct syrisc_material
 
 /* The embedded file for a stock name or one of its synonyms, or NULL. */
 const struct syrisc_embedded_file *syrisc_stock_file(const char *name);
-/* Refuses a compound's formula that only letter case tells from a built-in name, as CO from Co. */
-bool syrisc_stock_check_case(const char *name, struct syrisc_error *err);
+/* Whether a formula is rather the abbreviation or the alloy's name of a stock material, as PP and Ti6Al4V
+ * are. */
+bool syrisc_stock_is_designation(const char *formula);
+/* Refuses a name that only letter case tells from a built-in one, as CO from Co or CSi from CsI. */
+bool syrisc_stock_check_readings(const char *name, struct syrisc_error *err);
 /* Fills in an element or a NIST compound; `*found` says whether the name is one. */
 bool syrisc_stock_compound(struct syrisc_material *material, const char *name, bool *found,
                            struct syrisc_error *err);

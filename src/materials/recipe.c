@@ -130,6 +130,10 @@ static bool fill(struct syrisc_material *material, const struct recipe *recipe,
     const struct syrisc_section *section = scope->section;
     if (recipe->file)
         return load(material, recipe, scope, err) || syrisc_section_locate(section, "file", err);
+    if (recipe->formula && syrisc_stock_is_designation(recipe->formula))
+        return derive(material, recipe->formula, &(struct syrisc_scope){scope->catalogue, section, false},
+                      err) ||
+               syrisc_section_locate(section, "formula", err);
     if (recipe->formula)
         return syrisc_material_from_formula(material, recipe->formula, recipe->density, err) ||
                syrisc_section_locate(section, "formula", err);

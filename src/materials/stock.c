@@ -31,6 +31,32 @@ static const char *const synonyms[][2] = {
     {"alumina", "sapphire"},
     {"fat", "adipose"},
     {"tissue", "soft_tissue"},
+    {"pp", "polypropylene"},
+    {"pe", "polyethylene"},
+    {"ps", "polystyrene"},
+    {"pc", "polycarbonate"},
+    {"pi", "kapton"},
+    {"pa6", "nylon"},
+    {"pa66", "nylon"},
+    {"polyamide", "nylon"},
+    {"silicone", "pdms"},
+    {"d2o", "heavy_water"},
+    {"ss", "steel"},
+    {"ss304", "steel"},
+    {"steel_304", "steel"},
+    {"ss316", "steel_316l"},
+    {"ss316l", "steel_316l"},
+    {"316l", "steel_316l"},
+    {"steel_316", "steel_316l"},
+    {"mild_steel", "carbon_steel"},
+    {"ti64", "ti6al4v"},
+    {"tial6v4", "ti6al4v"},
+    {"duralumin", "al2024"},
+    {"in718", "inconel_718"},
+    {"in625", "inconel_625"},
+    {"cuzn37", "brass"},
+    {"cusn8", "bronze"},
+    {"niti", "nitinol"},
 };
 
 /* Letter case, spaces and punctuation do not count. */
@@ -60,6 +86,8 @@ static const char *stock_name(const struct syrisc_embedded_file *file)
 
 const struct syrisc_embedded_file *syrisc_stock_file(const char *name)
 {
+    if (*name == '(') /* a formula, whatever it spells */
+        return NULL;
     int element = syrisc_element_find(name);
     if (element)
         name = syrisc_element_symbol(element);
@@ -72,18 +100,63 @@ const struct syrisc_embedded_file *syrisc_stock_file(const char *name)
     return NULL;
 }
 
-bool syrisc_stock_check_case(const char *name, struct syrisc_error *err)
+static bool has_lower_case(const char *name)
 {
+    return strpbrk(name, "abcdefghijklmnopqrstuvwxyz");
+}
+
+/* The formula of a stock file, or an empty text where it has none. */
+static struct syrisc_label stock_formula(const struct syrisc_embedded_file *file)
+{
+    struct syrisc_label formula = {0};
+    const char *key = "\nformula = ", *line = strstr(file->text, key);
+    if (line)
+        snprintf(formula.text, sizeof formula.text, "%.*s", (int)strcspn(line + strlen(key), "\n"),
+                 line + strlen(key));
+    return formula;
+}
+
+static bool have_same_elements(const struct syrisc_composition *first,
+                               const struct syrisc_composition *second)
+{
+    for (int element = 1; element <= SYRISC_ELEMENTS; element++)
+        if ((first->shares[element] > 0) != (second->shares[element] > 0))
+            return false;
+    return true;
+}
+
+bool syrisc_stock_is_designation(const char *formula)
+{
+    const struct syrisc_embedded_file *file = syrisc_stock_file(formula);
     struct syrisc_composition composition;
     struct syrisc_error ignored;
+    if (!file || syrisc_element_find(formula) || strcmp(stock_formula(file).text, formula) == 0)
+        return false;
+    return !has_lower_case(formula) ||
+           (!*stock_formula(file).text && !syrisc_formula_parse(formula, &composition, &ignored));
+}
+
+bool syrisc_stock_check_readings(const char *name, struct syrisc_error *err)
+{
+    if (strcmp(name, "PA") == 0)
+        return syrisc_refuse(err, "PA may be polyamide or protactinium; write nylon or Pa");
+    struct syrisc_composition spelled, stock = {0};
+    struct syrisc_error ignored;
     int element = syrisc_element_find(name);
-    if (!element || !syrisc_formula_parse(name, &composition, &ignored) || composition.shares[element] > 0)
+    const struct syrisc_embedded_file *file = syrisc_stock_file(name);
+    struct syrisc_label other = {0};
+    if (element)
+        snprintf(other.text, sizeof other.text, "%s", syrisc_element_symbol(element));
+    else if (file && has_lower_case(name)) /* in capitals, it is an abbreviation */
+        other = stock_formula(file);
+    if (!syrisc_formula_parse(name, &spelled, &ignored) ||
+        !syrisc_formula_parse(other.text, &stock, &ignored) || have_same_elements(&spelled, &stock))
         return true;
     return syrisc_refuse(
         err,
         "%s is the formula of a compound, and needs a density: give it a [material NAME] section with "
         "formula and density; for %s, write %s",
-        name, syrisc_element_name(element), syrisc_element_symbol(element));
+        name, element ? syrisc_element_name(element) : "the stock material of these letters", other.text);
 }
 
 static bool compose_nist(struct syrisc_material *material, const struct compoundDataNIST *compound,
@@ -159,6 +232,8 @@ bool syrisc_stock_refuse(struct syrisc_suggestion suggestion, struct syrisc_erro
                              "%s is a formula, and needs a density: give it a [material NAME] section with "
                              "formula and density",
                              name);
+    if (!suggestion.best && !syrisc_formula_check_alloy(name, err))
+        return false;
     struct nearest nearest = {.suggestion = suggestion};
     offer_all(&nearest);
     if (nearest.suggestion.best)

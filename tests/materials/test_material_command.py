@@ -64,6 +64,62 @@ class MaterialTest(CommandTest):
             self.assert_close(constants["delta"] / indices.real, 1, 1e-7)
             self.assert_close(constants["beta"] / indices.imag, 1, 1e-7)
 
+    def test_elements_have_their_usual_densities(self):
+        for name, density in ("Br", 3.10), ("selenium", 4.8), ("S", 2.07), ("Hg", 13.55), ("Ar", 1.66e-3):
+            self.assert_close(self.constants(name, "-e", "20keV")["density_kg_per_m3"] / density, 1000, 5)
+
+    def test_heavy_water_has_the_electrons_of_water(self):
+        (light,), (heavy,) = (
+            self.constants(name, "-e", "20keV", "--density=1 g/cm3")["delta"] for name in ("H2O", "(D2O)")
+        )
+        self.assert_close(heavy / light, 18.015 / 20.028, 2e-4)
+        self.assert_close(self.constants("D2O", "-e", "20keV")["delta"][0] / heavy, 1.105, 1e-9)
+
+    def test_alloys_are_read_by_mass(self):
+        alloy = "[material alloy]\nformula = Ti6Al4V\ndensity = 4.43 g/cm3\n"
+        settings = "slab.size=1, 1, 2 mm", "source.energy=40 keV"
+        for name in "alloy", "Ti-6Al-4V", "Ti64":
+            self.assert_close(self.image(SLAB + alloy, *settings, f"slab.material={name}"), 0.152, 1e-3)
+        self.assert_close(
+            self.image(SLAB + alloy, *settings, "slab.material=alloy", "alloy.formula=(Ti6Al4V)"), 0.195, 1e-3
+        )
+        self.assertIn("Si 10,", self.constants("AlSi10Mg", "-e", "20keV")["origin"])
+
+    def test_abbreviations_are_what_users_mean(self):
+        for short, name in (
+            ("PP", "polypropylene"),
+            ("SS", "steel"),
+            ("PS", "polystyrene"),
+            ("SU8", "su8"),
+            ("CSI", "CsI"),
+        ):
+            expected = self.constants(name, "-e", "20keV")["beta"]
+            self.assertEqual(self.constants(short, "-e", "20keV")["beta"], expected)
+            self.write("own.txt", f"[material own]\nformula = {short}\n")
+            self.assertEqual(self.constants("own.txt", "-e", "20keV")["beta"], expected)
+
+    def test_a_name_with_two_readings_is_refused_with_both(self):
+        self.assert_refused(SLAB, "CSi is the formula", "write CsI", settings=["slab.material=CSi"])
+        self.assertIn("write CsI", self.syrisc("material", "CSi", status=2).stderr)
+        self.assertIn("protactinium", self.syrisc("material", "PA", status=2).stderr)
+        for name in "AlSi12", "CuZn30", "Ti6Al7Nb", "Al-7Si", "Sn60Pb40", "AlSi7Mg0.3", "NiCr20":
+            self.assertIn(
+                "per cent by mass", self.syrisc("material", name, "--density=3 g/cm3", status=2).stderr
+            )
+        for name in (
+            "CSi",
+            "Ni3Al",
+            "MoSi2",
+            "SmCo5",
+            "Cu6Sn5",
+            "Ni80Fe20",
+            "Ti2AlNb",
+            "TiAl3",
+            "Al2O3",
+            "(AlSi12)",
+        ):
+            self.assertIn(name, self.constants(name, "--density=3 g/cm3", "-e", "20keV")["origin"])
+
     def test_names_are_listed_and_suggested(self):
         self.assertIn("soft_tissue", [material["name"] for material in self.constants()])
         self.assert_refused(SLAB.replace("water", "watter"), "scene.ini:5", 'did you mean "water"')

@@ -83,6 +83,16 @@ static void formulas_are_read_as_chemists_write_them(void **state)
 {
     (void)state;
     static const char *const alike[][2] = {{"CuSO4*5H2O", "CuSO9H10"},
+                                           {"CuSO4.5H2O", "CuSO9H10"},
+                                           {"CuSO\u2084\u22C55H\u2082O", "CuSO9H10"},
+                                           {"Na2CO3.10H2O", "Na2CO13H20"},
+                                           {"CaSO4.0.5H2O", "Ca2S2O9H2"},
+                                           {"CaSO4*0.5H2O", "Ca2S2O9H2"},
+                                           {"CaC2O4.H2O", "CaC2O5H2"},
+                                           {"Ca(NO3)2.4H2O", "CaN2O10H8"},
+                                           {"NaOH.3.5H2O", "NaO4.5H8"},
+                                           {"3CaO.SiO2", "Ca3SiO5"},
+                                           {"La0.7Sr0.3MnO3", "La7Sr3Mn10O30"},
                                            {"CuSO4 \xC2\xB7 5 H2O", "Cu[S(O3)3]H10"},
                                            {"Y2Er2O6", "Er0.5 Y0.5 O1.5"}};
     struct syrisc_composition first, second;
@@ -92,9 +102,12 @@ static void formulas_are_read_as_chemists_write_them(void **state)
         for (int element = 1; element <= SYRISC_ELEMENTS; element++)
             assert_near(first.shares[element], second.shares[element], 1e-14);
     }
-    static const char *const bad[][2] = {{"CuSO4.5H2O", "hydrate"},  {"h2o", "capital"},
-                                         {"Lu3Al5O12:Ce", "dopant"}, {"Ca(OH", "not closed"},
-                                         {"OH)2", "unexpected"},     {"PMMA", "M is no element"},
+    static const char *const bad[][2] = {{"Al2O3.2SiO2.2H2O", "star"},
+                                         {"h2o", "capital"},
+                                         {"Lu3Al5O12:Ce", "dopant"},
+                                         {"Ca(OH", "not closed"},
+                                         {"OH)2", "unexpected"},
+                                         {"PMMA", "M is no element"},
                                          {"H0", "no atoms"}};
     for (size_t i = 0; i < SYRISC_COUNT_OF(bad); i++)
         assert_refused(syrisc_formula_parse(bad[i][0], &first, &test_error), bad[i][1]);
