@@ -1,4 +1,5 @@
 #include "io/inputs.h"
+#include "base/clock.h"
 #include "base/hash.h"
 #include "base/memory.h"
 
@@ -31,9 +32,32 @@ bool syrisc_inputs_spare(const struct syrisc_inputs *self, const char *output, s
     return true;
 }
 
+/* A pipe's times change as it is read. */
+static struct syrisc_stamp stamp_of(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return (struct syrisc_stamp){0};
+    const int64_t parts[] = {(int64_t)status.st_ino, status.st_mtim.tv_sec, status.st_mtim.tv_nsec,
+                             status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
+    return (struct syrisc_stamp){status.st_size, syrisc_hash(0, parts, sizeof parts)};
+}
+
 bool syrisc_inputs_note(struct syrisc_inputs *self, const char *path, struct syrisc_error *err)
 {
+    if (!syrisc_reserve(&self->stamps, &self->stamp_capacity, self->files.count + 1, sizeof *self->stamps,
+                        err))
+        return false;
+    self->stamps[self->files.count] = stamp_of(path);
     return syrisc_texts_add(&self->files, err, "%s", path) && syrisc_inputs_protect(self, path, err);
+}
+
+const char *syrisc_inputs_find_changed(const struct syrisc_inputs *self)
+{
+    for (size_t i = 0; i < self->files.count; i++)
+        if (!syrisc_stamps_agree(self->stamps[i], stamp_of(self->files.items[i])))
+            return self->files.items[i];
+    return NULL;
 }
 
 static size_t attachment_index(const struct syrisc_inputs *self, const char *name)
@@ -89,9 +113,13 @@ static bool hash_file(const char *path, uint64_t *hash, struct syrisc_error *err
 
 bool syrisc_inputs_hash(const struct syrisc_inputs *self, uint64_t *hash, struct syrisc_error *err)
 {
-    for (size_t i = 0; i < self->files.count; i++)
-        if (!hash_file(self->files.items[i], hash, err))
-            return false;
+    bool ok = true;
+    for (size_t i = 0; ok && i < self->files.count; i++)
+        ok = hash_file(self->files.items[i], hash, err);
+    if (syrisc_inputs_find_changed(self))
+        *hash = syrisc_hash(*hash, &(double){syrisc_now()}, sizeof(double));
+    else if (!ok)
+        return false;
     for (size_t i = 0; i < self->attachment_count; i++) {
         const struct syrisc_attachment *array = &self->attachments[i];
         if (array->data)
@@ -109,6 +137,7 @@ void syrisc_inputs_clear(struct syrisc_inputs *self)
     for (size_t i = 0; i < self->attachment_count; i++)
         free(self->attachments[i].name);
     free(self->attachments);
+    free(self->stamps);
     free(self->guarded);
     *self = (struct syrisc_inputs){0};
 }

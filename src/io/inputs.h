@@ -20,10 +20,23 @@ struct syrisc_file_identity {
     ino_t inode;
 };
 
+/* Changes whenever a file is saved. */
+struct syrisc_stamp {
+    off_t bytes;
+    uint64_t hash; /* of its inode and times */
+};
+
+static inline bool syrisc_stamps_agree(struct syrisc_stamp a, struct syrisc_stamp b)
+{
+    return a.bytes == b.bytes && a.hash == b.hash;
+}
+
 /* A zeroed struct is empty. */
 struct syrisc_inputs {
     const char *folder; /* the scene's, borrowed */
     struct syrisc_texts files;
+    struct syrisc_stamp *stamps; /* of those, when they were read */
+    size_t stamp_capacity;
     struct syrisc_file_identity *guarded; /* files that no output may replace */
     size_t guarded_count, guarded_capacity;
     struct syrisc_attachment *attachments;
@@ -44,6 +57,9 @@ bool syrisc_inputs_attach(struct syrisc_inputs *self, const struct syrisc_attach
 /* NULL where there is none. */
 const struct syrisc_attachment *syrisc_inputs_find(const struct syrisc_inputs *self, const char *name);
 bool syrisc_inputs_have_callback(const struct syrisc_inputs *self);
-/* Folds the contents of every noted file and attached array into `hash`. */
+/* A noted file that has been saved again or removed since, or NULL. */
+const char *syrisc_inputs_find_changed(const struct syrisc_inputs *self);
+/* Folds the contents of every noted file and attached array into `hash`. Where a file is no longer the one
+ * that was read, the hash equals no other. */
 bool syrisc_inputs_hash(const struct syrisc_inputs *self, uint64_t *hash, struct syrisc_error *err);
 void syrisc_inputs_clear(struct syrisc_inputs *self);

@@ -1,5 +1,7 @@
 #include "scene/experiment.h"
 #include "base/memory.h"
+#include "io/copies.h"
+#include "io/paths.h"
 #include "scene/seed.h"
 #include "scene/topics.h"
 
@@ -182,7 +184,60 @@ struct syrisc_experiment *syrisc_experiment_create(const struct syrisc_document 
                                                    const struct syrisc_inputs *lent,
                                                    struct syrisc_texts *warnings, struct syrisc_error *err)
 {
-    return create(document, lent, NULL, warnings, err);
+    struct syrisc_experiment *self = create(document, lent, NULL, warnings, err);
+    if (!self || !self->scan.sweeps || !self->inputs.files.count ||
+        (self->copies = syrisc_copies_create(&self->inputs, err)))
+        return self;
+    syrisc_experiment_destroy(self);
+    return NULL;
+}
+
+static bool move_paths(struct syrisc_entry *entry, const char *root, struct syrisc_error *err)
+{
+    struct syrisc_string value = {0};
+    const char *rest = entry->value;
+    size_t length;
+    for (const char *path; (path = syrisc_path_find_absolute(rest, false, &length)); rest = path + length)
+        syrisc_string_printf(&value, "%.*s%s%.*s", (int)(path - rest), rest, root, (int)length, path);
+    syrisc_string_printf(&value, "%s", rest);
+    free(entry->value);
+    return (entry->value = syrisc_string_finish(&value, err)) != NULL;
+}
+
+static bool turn_to_copies(struct syrisc_document *document, struct syrisc_copies *copies,
+                           struct syrisc_error *err)
+{
+    struct syrisc_copied_folders folders;
+    char *folder = syrisc_copies_unpack(copies, &folders, err) ? syrisc_strdup(folders.scene, err) : NULL;
+    if (!folder)
+        return false;
+    free(document->folder);
+    document->folder = folder;
+    for (struct syrisc_section *section = document->sections; section < document->sections + document->count;
+         section++) {
+        section->folder = folder;
+        for (size_t i = 0; i < section->count; i++)
+            if (!move_paths(&section->entries[i], folders.root, err))
+                return false;
+    }
+    return true;
+}
+
+/* Leaves no warning of a reading that is thrown away. */
+static struct syrisc_experiment *read_again(const struct syrisc_experiment *self,
+                                            const struct syrisc_document *document,
+                                            struct syrisc_texts *warnings, struct syrisc_error *err)
+{
+    size_t warned = warnings->count;
+    struct syrisc_experiment *swept = create(document, &self->inputs, self, warnings, err);
+    if (swept && (!self->copies || syrisc_copies_match(self->copies, &swept->inputs)))
+        return swept;
+    if (swept)
+        syrisc_fail(err, "an input file has changed during the sweep; run it again");
+    syrisc_experiment_destroy(swept);
+    while (warnings->count > warned)
+        free(warnings->items[--warnings->count]);
+    return NULL;
 }
 
 struct syrisc_experiment *syrisc_experiment_swept(const struct syrisc_experiment *self,
@@ -190,9 +245,19 @@ struct syrisc_experiment *syrisc_experiment_swept(const struct syrisc_experiment
                                                   struct syrisc_texts *warnings, struct syrisc_error *err)
 {
     struct syrisc_document *document = syrisc_document_copy(self->document, err);
-    struct syrisc_experiment *swept = document && syrisc_scan_apply_sweep(&self->scan, frame, document, err)
-                                          ? create(document, &self->inputs, self, warnings, err)
-                                          : NULL;
+    struct syrisc_experiment *swept = NULL;
+    if (document && syrisc_scan_apply_sweep(&self->scan, frame, document, err)) {
+        if (!syrisc_inputs_find_changed(&self->inputs))
+            swept = read_again(self, document, warnings, err);
+        /* Also where no file has changed, since a folder may have gained one. */
+        struct syrisc_error second = {0};
+        if (!swept && self->copies && turn_to_copies(document, self->copies, &second))
+            swept = read_again(self, document, warnings, &second);
+        const char *changed = swept ? NULL : syrisc_inputs_find_changed(&self->inputs);
+        if (changed)
+            syrisc_error_set(err, second.status, "%s has changed during the sweep: %s", changed,
+                             second.message);
+    }
     syrisc_document_destroy(document);
     return swept;
 }
@@ -217,6 +282,7 @@ void syrisc_experiment_destroy(struct syrisc_experiment *self)
     syrisc_trajectories_destroy(self->trajectories);
     syrisc_catalogue_destroy(self->materials);
     syrisc_keys_release(syrisc_output_keys, &self->outputs);
+    syrisc_copies_destroy(self->copies);
     syrisc_inputs_clear(&self->inputs);
     syrisc_document_destroy(self->document);
     free(self);

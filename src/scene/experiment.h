@@ -9,6 +9,7 @@
 struct syrisc_experiment {
     struct syrisc_document *document;
     struct syrisc_inputs inputs;
+    struct syrisc_copies *copies; /* of the input files of a sweep */
     struct syrisc_catalogue *materials;
     struct syrisc_trajectories *trajectories;
     struct syrisc_source source;
@@ -23,7 +24,7 @@ struct syrisc_experiment {
 struct syrisc_experiment *syrisc_experiment_create(const struct syrisc_document *document,
                                                    const struct syrisc_inputs *lent,
                                                    struct syrisc_texts *warnings, struct syrisc_error *err);
-/* The experiment of one frame of a sweep. */
+/* The experiment of one frame of a sweep, from the input files as they were when `self` read them. */
 struct syrisc_experiment *syrisc_experiment_swept(const struct syrisc_experiment *self,
                                                   const struct syrisc_frame *frame,
                                                   struct syrisc_texts *warnings, struct syrisc_error *err);

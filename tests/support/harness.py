@@ -51,6 +51,7 @@ class CommandTest(unittest.TestCase):
         return ["scene.ini", *(f"--set={setting}" for setting in settings)]
 
     def image(self, text, *settings, flags=(), env=None):
+        (self.folder / "image.npy").unlink(missing_ok=True)  # a part may not replace a whole scan
         self.syrisc("run", *self.scene(text, settings), "--quiet", "-o", "image.npy", *flags, env=env)
         return np.load(self.folder / "image.npy")
 
