@@ -29,7 +29,9 @@ ID6,6,3,7.5,4.0,0.0,0.0,1.0,1,1.5,,1.1
 
 
 def rows(*columns, joint=","):
-    return "".join(joint.join(repr(float(value)) for value in row) + "\n" for row in zip(*columns))
+    return "".join(
+        joint.join(repr(float(value)) for value in row) + "\n" for row in zip(*columns, strict=True)
+    )
 
 
 class Materials(CommandTest):
@@ -171,7 +173,8 @@ class Spectra(CommandTest):
 class Places(CommandTest):
     balls = BEAM + "[spheres s]\nmaterial = al\nfile = t.csv\nunit = 1 um\n"
     path = BEAM + (
-        "[sphere s]\nmaterial = al\nradius = 3 um\ntrajectory = t\n[trajectory t]\nfile = t.csv\nunit = 1 um\n"
+        "[sphere s]\nmaterial = al\nradius = 3 um\ntrajectory = t\n"
+        "[trajectory t]\nfile = t.csv\nunit = 1 um\n"
         "[scan]\ntype = time_series\nframes = 3\ninterval = 1 s\n"
     )
 
