@@ -26,6 +26,12 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
                   OpenCL cairo clFFT clblast fftw3 gsl inih jansson libmagic libpng libtiff-4 libxrl)
+pkg_check_modules(FORMATS REQUIRED IMPORTED_TARGET expat zlib)
+# Debian's CMake package of NIfTI names programs that its libraries do not bring.
+find_path(NIFTI_HEADERS nifti2_io.h PATH_SUFFIXES nifti REQUIRED)
+find_library(NIFTI_LIBRARY nifti2 REQUIRED)
+target_include_directories(PkgConfig::FORMATS INTERFACE ${NIFTI_HEADERS})
+target_link_libraries(PkgConfig::FORMATS INTERFACE ${NIFTI_LIBRARY})
 pkg_search_module(HDF5 REQUIRED IMPORTED_TARGET hdf5-serial hdf5)
 find_library(FFTW_THREADS fftw3_threads HINTS ${LIBRARIES_fftw3_LIBDIR} REQUIRED)
 
@@ -46,7 +52,7 @@ list(FILTER library_sources EXCLUDE REGEX "/src/cli/")
 syrisc_registry(body_registry src/bodies/kinds syrisc_body_type body syrisc_body_types)
 add_library(syrisc_objects OBJECT ${library_sources} ${embedded_source} ${body_registry})
 target_include_directories(syrisc_objects PUBLIC src)
-target_link_libraries(syrisc_objects PUBLIC ${FFTW_THREADS} PkgConfig::LIBRARIES PkgConfig::HDF5 Threads::Threads m)
+target_link_libraries(syrisc_objects PUBLIC ${FFTW_THREADS} PkgConfig::LIBRARIES PkgConfig::FORMATS PkgConfig::HDF5 Threads::Threads m)
 set_source_files_properties(src/base/version.c PROPERTIES COMPILE_DEFINITIONS SYRISC_VERSION="${PROJECT_VERSION}")
 
 add_library(syrisc SHARED)

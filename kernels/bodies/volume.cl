@@ -14,24 +14,30 @@ struct grid {
     coord axes[3][3], offset[3], size[3];
     coord first_page, pages; /* of the block */
     coord scale;             /* of densities; 0 to count each as 1 */
+    coord soft, bone; /* the densities between which water gives way to bone; `bone` may be 0 for none */
 };
 
 /* Labels count from 1 and go to their maps run by run. Densities are summed. */
 struct tally {
-    coord since, sum;
+    coord since, sum, bone;
     float value;
 };
 
 INLINE void tally_change(struct tally *tally, const struct cast *cast, global real *maps,
-                         global const int *targets, coord scale, coord t, float value)
+                         global const int *targets, const struct grid *grid, coord t, float value)
 {
     if (value == tally->value)
         return;
-    if (tally->value > 0) {
-        if (targets)
-            cast_add(cast, maps, cast_sample(cast), targets[(int)tally->value - 1], t - tally->since);
+    coord length = t - tally->since, density = grid->scale > 0 ? grid->scale * tally->value : 1;
+    if (grid->bone > 0 && density > grid->soft) {
+        coord share = lesser((density - grid->soft) / (grid->bone - grid->soft), 1);
+        tally->sum += length * grid->soft * (1 - share);
+        tally->bone += length * share * greater(density / grid->bone, 1);
+    } else if (tally->value > 0) {
+        if (targets && grid->bone == 0)
+            cast_add(cast, maps, cast_sample(cast), targets[(int)tally->value - 1], length);
         else
-            tally->sum += (t - tally->since) * (scale > 0 ? scale * tally->value : 1);
+            tally->sum += length * density;
     }
     tally->since = t;
     tally->value = value;
@@ -72,7 +78,7 @@ kernel void project_volume(CAST_PARAMETERS, const struct grid grid, global const
 
     struct line line = line_make((coord3)(origin[0], origin[1], origin[2]),
                                  (coord3)(direction[0], direction[1], direction[2]));
-    struct tally tally = {0, 0, 0};
+    struct tally tally = {0, 0, 0, 0};
     struct walk outer = walk_begin(&line, span.x, BRICK, first, last);
     for (coord t = span.x;;) {
         coord exit = walk_exit(&outer), end = lesser(greater(exit, t), span.y);
@@ -80,7 +86,7 @@ kernel void project_volume(CAST_PARAMETERS, const struct grid grid, global const
             bricks[((size_t)(outer.cell[2] - first[2]) * (last[1] + 1) + outer.cell[1]) * (last[0] + 1) +
                    outer.cell[0]];
         if (brick.slot < 0) {
-            tally_change(&tally, &cast, maps, targets, grid.scale, t, brick.value);
+            tally_change(&tally, &cast, maps, targets, &grid, t, brick.value);
         } else {
             int low[3], high[3];
             UNROLL for (int i = 0; i < 3; i++)
@@ -89,7 +95,7 @@ kernel void project_volume(CAST_PARAMETERS, const struct grid grid, global const
                 high[i] = low[i] + BRICK - 1;
             }
             for (struct walk walk = walk_begin(&line, t, 1, low, high);;) {
-                tally_change(&tally, &cast, maps, targets, grid.scale, t,
+                tally_change(&tally, &cast, maps, targets, &grid, t,
                              voxel_value(voxels, voxel_bytes, brick.slot, walk.cell));
                 coord next = walk_exit(&walk);
                 if (!(next < end))
@@ -103,7 +109,11 @@ kernel void project_volume(CAST_PARAMETERS, const struct grid grid, global const
         t = end;
         walk_step(&outer, &line, exit, BRICK, first, last);
     }
-    tally_change(&tally, &cast, maps, targets, grid.scale, span.y, 0);
+    tally_change(&tally, &cast, maps, targets, &grid, span.y, 0);
     if (!targets)
         cast_add(&cast, maps, sample, cast.target, tally.sum);
+    if (grid.bone > 0) {
+        cast_add(&cast, maps, sample, targets[0], tally.sum);
+        cast_add(&cast, maps, sample, targets[1], tally.bone);
+    }
 }

@@ -41,47 +41,62 @@ static bool begins_with(const char *data, size_t bytes, const char *start)
 
 static const char *foreign_format(const char *data, size_t bytes)
 {
-    static const char *const formats[][2] = {
-        {"ply\n", "PLY"}, {"ply\r", "PLY"},      {"PK\3\4", "a zip archive, such as 3MF"},
-        {"glTF", "glTF"}, {"ISO-10303", "STEP"}, {"\x1F\x8B", "packed with gzip"}};
+    static const char *const formats[][2] = {{"PK\3\4", "a zip archive, such as 3MF"},
+                                             {"glTF", "glTF"},
+                                             {"ISO-10303", "STEP"},
+                                             {"\x1F\x8B", "packed with gzip"}};
     for (size_t i = 0; i < SYRISC_COUNT_OF(formats); i++)
         if (begins_with(data, bytes, formats[i][0]))
             return formats[i][1];
     return NULL;
 }
 
-static bool is_text_stl(const char *text)
+static bool opens_with(const char *text, const char *word)
 {
     while (text += strspn(text, " \t\n"), *text == '#')
         text += strcspn(text, "\n");
-    return strncasecmp(text, "solid", 5) == 0 || strncasecmp(text, "facet", 5) == 0;
+    return strncasecmp(text, word, strlen(word)) == 0;
 }
 
-/* `line` is set where a fault has one. */
+/* The first `length` bytes are text. `line` is set where a fault has one. */
+static bool parse_text(struct syrisc_mesh *self, const unsigned char *data, size_t length, size_t bytes,
+                       size_t *line, struct syrisc_error *err)
+{
+    char *text = syrisc_text_decode((const char *)data, length, err);
+    if (!text)
+        return err->status == SYRISC_BAD_INPUT && length == bytes &&
+               syrisc_mesh_parse_binary_stl(self, data, bytes, err);
+    struct syrisc_scanner scanner = {.rest = text};
+    bool ok = opens_with(text, "ply")
+                  ? syrisc_mesh_parse_ply(self, &scanner, data + length, bytes - length, err)
+              : opens_with(text, "solid") || opens_with(text, "facet")
+                  ? syrisc_mesh_parse_text_stl(self, &scanner, err)
+                  : syrisc_mesh_parse_obj(self, &scanner, err);
+    *line = ok ? 0 : scanner.line;
+    free(text);
+    return ok;
+}
+
 static bool parse(struct syrisc_mesh *self, const void *data, size_t bytes, size_t *line,
                   struct syrisc_error *err)
 {
     if (!bytes)
         return syrisc_refuse(err, "the file is empty");
     if (begins_with(data, bytes, "\x93NUMPY")) {
-        struct syrisc_stack *array = syrisc_stack_open_npy(data, bytes, err);
+        struct syrisc_stack *array = syrisc_stack_open_memory(data, bytes, err);
         bool ok = array && syrisc_mesh_parse_array(self, array, err);
         syrisc_stack_destroy(array);
         return ok;
     }
+    size_t header = syrisc_binary_ply_header(data, bytes);
+    if (header)
+        return parse_text(self, data, header, bytes, line, err);
     if (syrisc_is_binary_stl(data, bytes))
         return syrisc_mesh_parse_binary_stl(self, data, bytes, err);
     const char *format = foreign_format(data, bytes);
     if (format)
-        return syrisc_refuse(err, "this file is %s; export it as STL or OBJ", format);
-    char *text = syrisc_text_decode(data, bytes, err);
-    if (!text)
-        return err->status == SYRISC_BAD_INPUT && syrisc_mesh_parse_binary_stl(self, data, bytes, err);
-    struct syrisc_scanner scanner = {.rest = text};
-    bool ok = (is_text_stl(text) ? syrisc_mesh_parse_text_stl : syrisc_mesh_parse_obj)(self, &scanner, err);
-    *line = ok ? 0 : scanner.line;
-    free(text);
-    return ok;
+        return syrisc_refuse(err, "this file is %s; export it as STL, OBJ or PLY", format);
+    return parse_text(self, data, bytes, bytes, line, err);
 }
 
 bool syrisc_mesh_parse(struct syrisc_mesh *self, const char *name, const void *data, size_t bytes,
@@ -90,7 +105,8 @@ bool syrisc_mesh_parse(struct syrisc_mesh *self, const char *name, const void *d
     size_t line = 0;
     if (!parse(self, data, bytes, &line, err))
         return line ? syrisc_error_prefix(err, "%s:%zu", name, line) : syrisc_error_prefix(err, "%s", name);
-    return self->triangle_count || syrisc_refuse(err, "%s holds no faces; is it an STL or OBJ file?", name);
+    return self->triangle_count ||
+           syrisc_refuse(err, "%s holds no faces; is it an STL, OBJ or PLY file?", name);
 }
 
 /* What the header of a binary file announces, so that gigabytes are not read only to be refused; else 0. */

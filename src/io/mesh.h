@@ -1,4 +1,4 @@
-/* Reads triangle meshes: STL, OBJ, .npy and arrays attached as memory:NAME, told apart by content. */
+/* Reads triangle meshes: STL, OBJ, PLY, .npy and arrays attached as memory:NAME, told apart by content. */
 #pragma once
 #include "io/inputs.h"
 

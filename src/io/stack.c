@@ -13,6 +13,8 @@ bool syrisc_bytes_read(const struct syrisc_bytes *self, size_t offset, void *dat
 {
     if (offset > self->size || size > self->size - offset)
         return syrisc_refuse(err, "the file is cut off after %zu bytes", self->size);
+    if (self->inflater)
+        return syrisc_inflater_read(self->inflater, offset, data, size, err);
     if (self->memory) {
         memcpy(data, self->memory + offset, size);
         return true;
@@ -34,6 +36,11 @@ static struct syrisc_stack *create(const char *path, struct syrisc_error *err)
         return NULL;
     self->bytes.descriptor = -1;
     self->shape.pixel_size[0] = self->shape.pixel_size[1] = self->shape.page_spacing = NAN;
+    self->shape.channels = self->shape.times = (struct syrisc_page_axis){1, 1};
+    for (int axis = 0; axis < 3; axis++)
+        self->shape.axes[axis] = axis;
+    self->interleaved = 1;
+    self->calibration[1] = 1;
     if (!path || (self->path = syrisc_strdup(path, err)))
         return self;
     free(self);
@@ -56,38 +63,41 @@ static struct syrisc_stack *finish(struct syrisc_stack *self, bool started, stru
     return NULL;
 }
 
-static bool open_bytes(struct syrisc_stack *self, struct syrisc_error *err)
+bool syrisc_bytes_open(struct syrisc_bytes *self, const char *path, struct syrisc_error *err)
 {
     struct stat status;
     /* Without O_NONBLOCK, opening a pipe would wait for ever. */
-    self->bytes.descriptor = open(self->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (self->bytes.descriptor < 0 || fstat(self->bytes.descriptor, &status) != 0)
+    *self = (struct syrisc_bytes){.descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+    if (self->descriptor < 0 || fstat(self->descriptor, &status) != 0)
         return syrisc_refuse(err, "%s", strerror(errno));
     if (!S_ISREG(status.st_mode))
         return syrisc_refuse(err, "this is not an ordinary file");
-    self->bytes.size = (size_t)status.st_size;
-    return self->bytes.size || syrisc_refuse(err, "the file is empty");
+    self->size = (size_t)status.st_size;
+    return self->size || syrisc_refuse(err, "the file is empty");
 }
 
-static bool start_by_content(struct syrisc_stack *self, struct syrisc_error *err)
+void syrisc_bytes_close(struct syrisc_bytes *self)
 {
-    static const struct {
-        char magic[5];
-        bool (*start)(struct syrisc_stack *self, struct syrisc_error *err);
-    } formats[] = {
-        {"II*\0", syrisc_stack_start_tiff},  {"MM\0*", syrisc_stack_start_tiff},
-        {"II+\0", syrisc_stack_start_tiff},  {"MM\0+", syrisc_stack_start_tiff},
-        {"\x89PNG", syrisc_stack_start_png}, {"\x93NUM", syrisc_stack_start_npy},
-    };
-    char magic[4];
-    if (!syrisc_bytes_read(&self->bytes, 0, magic, sizeof magic, err))
+    syrisc_inflater_destroy(self->inflater);
+    if (self->descriptor >= 0)
+        close(self->descriptor);
+}
+
+static bool open_bytes(struct syrisc_stack *self, struct syrisc_error *err)
+{
+    return syrisc_bytes_open(&self->bytes, self->path, err);
+}
+
+bool syrisc_stack_open_beside(struct syrisc_stack *self, const char *name, struct syrisc_error *err)
+{
+    if (!self->path)
+        return syrisc_refuse(err, "the data lie in another file");
+    const char *slash = *name == '/' ? NULL : strrchr(self->path, '/');
+    if (!(self->data_path =
+              syrisc_format(err, "%.*s%s", slash ? (int)(slash - self->path) + 1 : 0, self->path, name)))
         return false;
-    for (size_t i = 0; i < SYRISC_COUNT_OF(formats); i++)
-        if (memcmp(magic, formats[i].magic, sizeof magic) == 0)
-            return formats[i].start(self, err);
-    if (memcmp(magic, "PK", 2) == 0)
-        return syrisc_refuse(err, "this is a zip archive, such as .npz; save one array with numpy.save");
-    return syrisc_refuse(err, SYRISC_UNKNOWN_STACK);
+    syrisc_bytes_close(&self->bytes);
+    return syrisc_bytes_open(&self->bytes, self->data_path, err);
 }
 
 static bool start_attachment(struct syrisc_stack *self, const char *name, const struct syrisc_inputs *inputs,
@@ -120,8 +130,9 @@ static bool start_path(struct syrisc_stack *self, const char *path, struct syris
     bool exists = stat(path, &status) == 0;
     if (exists ? S_ISDIR(status.st_mode) : strpbrk(path, "*?[") != NULL)
         return syrisc_stack_start_series(self, path, exists, inputs, err);
-    return open_bytes(self, err) && start_by_content(self, err) &&
-           (!inputs || syrisc_inputs_note(inputs, path, err));
+    return open_bytes(self, err) && syrisc_stack_start_by_content(self, err) &&
+           (!inputs || (syrisc_inputs_note(inputs, path, err) &&
+                        (!self->data_path || syrisc_inputs_note(inputs, self->data_path, err))));
 }
 
 struct syrisc_stack *syrisc_stack_open(const char *path, struct syrisc_inputs *inputs,
@@ -134,7 +145,7 @@ struct syrisc_stack *syrisc_stack_open(const char *path, struct syrisc_inputs *i
 struct syrisc_stack *syrisc_stack_open_file(const char *path, struct syrisc_error *err)
 {
     struct syrisc_stack *self = create(path, err);
-    return self ? finish(self, open_bytes(self, err) && start_by_content(self, err), err) : NULL;
+    return self ? finish(self, open_bytes(self, err) && syrisc_stack_start_by_content(self, err), err) : NULL;
 }
 
 static bool start_raw(struct syrisc_stack *self, const struct syrisc_raw_layout *layout,
@@ -163,19 +174,32 @@ struct syrisc_stack *syrisc_stack_open_raw(const char *path, const struct syrisc
                   err);
 }
 
-struct syrisc_stack *syrisc_stack_open_npy(const void *data, size_t bytes, struct syrisc_error *err)
+struct syrisc_stack *syrisc_stack_open_memory(const void *data, size_t bytes, struct syrisc_error *err)
 {
     struct syrisc_stack *self = create(NULL, err);
     if (!self)
         return NULL;
     self->bytes.memory = data;
     self->bytes.size = bytes;
-    return finish(self, syrisc_stack_start_npy(self, err), err);
+    return finish(self, syrisc_stack_start_by_content(self, err), err);
 }
 
 const struct syrisc_stack_shape *syrisc_stack_shape(const struct syrisc_stack *self)
 {
     return &self->shape;
+}
+
+static void calibrate(const struct syrisc_stack *self, struct syrisc_page page)
+{
+    const double *terms = self->calibration;
+    if (terms[0] == 0 && terms[1] == 1 && terms[2] == 0 && terms[3] == 0 && terms[4] == 0)
+        return;
+    for (size_t i = 0; i < self->shape.width * self->shape.height; i++) {
+        double stored = page.singles ? page.singles[i] : page.doubles[i], value = 0;
+        for (size_t power = SYRISC_COUNT_OF(self->calibration); power-- > 0;)
+            value = value * stored + terms[power];
+        syrisc_page_put(page, i, value);
+    }
 }
 
 bool syrisc_stack_read_page(struct syrisc_stack *self, size_t page, struct syrisc_page to,
@@ -184,6 +208,8 @@ bool syrisc_stack_read_page(struct syrisc_stack *self, size_t page, struct syris
     bool ok = page < self->shape.pages
                   ? self->read(self, page, to, err)
                   : syrisc_refuse(err, "there is no page %zu among its %zu", page + 1, self->shape.pages);
+    if (ok)
+        calibrate(self, to);
     return ok || locate(self, err);
 }
 
@@ -204,8 +230,9 @@ void syrisc_stack_destroy(struct syrisc_stack *self)
         return;
     if (self->state && self->release)
         self->release(self->state);
-    if (self->bytes.descriptor >= 0)
-        close(self->bytes.descriptor);
+    syrisc_bytes_close(&self->bytes);
+    free(self->owned);
+    free(self->data_path);
     free(self->state);
     free(self->path);
     free(self->description);

@@ -145,7 +145,7 @@ static void faults_are_named_with_their_line(void **state)
         {"v 1 nan 3\n", "part:1: a vertex is NaN"},
         {"v 1 2 1e999\n", "infinite"},
         {"v 1 2 3mm\n", "\"3mm\""},
-        {"ply\nformat ascii 1.0\n", "PLY"},
+        {"ply\nformat ascii 1.0\n", "end_header"},
     };
     for (size_t i = 0; i < SYRISC_COUNT_OF(cases); i++)
         assert_refused(parse(cases[i][0]), cases[i][1]);

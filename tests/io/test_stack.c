@@ -133,7 +133,7 @@ static void npy_headers_are_checked(void **state)
     for (size_t i = 0; i < SYRISC_COUNT_OF(cases); i++)
         assert_refused(read_all(write_npy(cases[i][0], cases[i][1], PIXELS)), cases[i][2]);
     assert_refused(read_all("memory:absent"), "memory:absent: no array");
-    assert_refused(read_all(test_write_text("notes.tif", "some text")), "no TIFF, PNG or .npy");
+    assert_refused(read_all(test_write_text("notes.tif", "some text")), "no TIFF, PNG, .npy");
     assert_int_equal(mkfifo(test_path("pipe"), 0600), 0);
     assert_refused(read_all(test_path("pipe")), "not an ordinary file");
 }

@@ -98,7 +98,7 @@ class Volumes(SampleTest):
         tifffile.imwrite(self.folder / "pages.tif", voxels, compression="zlib")
         tifffile.imwrite(self.folder / "imagej.tif", voxels, imagej=True, truncate=True, byteorder=">")
         np.save(self.folder / "fortran.npy", np.asfortranarray(voxels))
-        np.save(self.folder / "four.npy", np.asfortranarray(voxels.reshape(4, 5, 9, COLUMNS)))
+        np.save(self.folder / "four.npy", np.asfortranarray(voxels[:, None]))
         (self.folder / "series").mkdir()
         for index, page in enumerate(voxels):
             tifffile.imwrite(self.folder / "series" / f"s{index}.tif", page)

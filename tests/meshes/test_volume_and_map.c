@@ -231,10 +231,10 @@ static void doubtful_volumes_are_refused_or_warned_of(void **state)
     for (size_t i = 0; i < SYRISC_COUNT_OF(cases); i++)
         assert_refused(read_scene("volume", cases[i][0]), cases[i][1]);
     values[0] = -20;
-    assert_ok(read_scene("volume", plain));
-    assert_int_equal(scene.warnings.count, 2);
-    assert_non_null(strstr(scene.warnings.items[0], "255 times"));
-    assert_non_null(strstr(scene.warnings.items[1], "negative"));
+    assert_refused(read_scene("volume", plain), "255 times");
+    assert_ok(read_scene("volume", "voxel_size = 1 um\nmaterial = pmma\nfull_value = 255"));
+    assert_int_equal(scene.warnings.count, 1);
+    assert_non_null(strstr(scene.warnings.items[0], "negative"));
     values[0] = NAN;
     assert_refused(read_scene("volume", plain), "NaN");
 }

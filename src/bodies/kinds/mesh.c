@@ -12,7 +12,7 @@ struct mesh {
 
 static const struct syrisc_key keys[] = {
     {SYRISC_KEY(struct mesh, file, SYRISC_INPUT_PATH),
-     .help = "An STL or OBJ file, or triangles as .npy or memory:NAME."},
+     .help = "An STL, OBJ or PLY file, or triangles as .npy or memory:NAME."},
     {SYRISC_KEY(struct mesh, unit, SYRISC_SCALAR), .dimension = SYRISC_LENGTH, .sign = SYRISC_POSITIVE,
      .help = "The length of one unit of the file, such as 1 mm."},
     {SYRISC_KEY(struct mesh, objects, SYRISC_WORDS_LIST), .absent = "all",

@@ -1,22 +1,23 @@
 #include "base/memory.h"
+#include "bodies/volume/densities.h"
 #include "bodies/volume/labels.h"
 #include "bodies/volume/voxels.h"
 #include "io/stack.h"
 
-#include <float.h>
 #include <math.h>
 #include <string.h>
 
-/* More than this many times the material's density is more likely a mask of 0 and 255. */
-static const double LIKELY_DENSITY = 4;
+/* ImageJ's composites have no more. tifffile calls the slices channels where it is not told the axes. */
+enum { MOST_CHANNELS = 7 };
+enum { AUTOMATIC, DENSITIES, HOUNSFIELD };
 
 struct volume {
     char *file;
     struct syrisc_list voxel_size;
-    int axes, raw_type, raw_order;
+    int axes, raw_type, raw_order, values;
     struct syrisc_texts labels;
-    double full_value, empty_value;
-    long raw_size[3], raw_offset;
+    struct syrisc_densities densities;
+    long channel, frame, raw_size[3], raw_offset;
     struct syrisc_voxels voxels;
 };
 
@@ -28,9 +29,12 @@ static const struct syrisc_encoding raw_encodings[] = {
     {1, SYRISC_SIGNED, false},   {2, SYRISC_SIGNED, false},   {4, SYRISC_SIGNED, false},
     {4, SYRISC_FLOATING, false}, {8, SYRISC_FLOATING, false}};
 
+#define DENSITY_KEY(key) .name = #key, .form = SYRISC_SCALAR, .offset = offsetof(struct volume, densities.key)
+
 static const struct syrisc_key keys[] = {
     {SYRISC_KEY(struct volume, file, SYRISC_INPUT_PATH),
-     .help = "A TIFF stack, a folder or pattern of slices, a .npy or raw file, or memory:NAME."},
+     .help = "A TIFF, NRRD, MetaImage, NIfTI, MRC, HDF5, .npy or raw file, a folder or pattern of TIFF or "
+             "DICOM slices, or memory:NAME."},
     {SYRISC_KEY(struct volume, voxel_size, SYRISC_LIST), .dimension = SYRISC_LENGTH, .sign = SYRISC_POSITIVE,
      .absent = "as the file says", .help = "The edge of a voxel: one value, or x, y, z."},
     {SYRISC_KEY(struct volume, axes, SYRISC_CHOICE), .choices = orders, .fallback = "yzx",
@@ -39,10 +43,20 @@ static const struct syrisc_key keys[] = {
     {SYRISC_KEY(struct volume, labels, SYRISC_WORDS_LIST), .absent = "the values are densities of `material`",
      .help = "The material of each voxel value, as in `1: water, 10 to 20: bone`; 0 is empty unless it is "
              "named."},
-    {SYRISC_KEY(struct volume, full_value, SYRISC_SCALAR), .fallback = "1",
+    {SYRISC_KEY(struct volume, values, SYRISC_CHOICE),
+     .choices = (const char *const[]){"auto", "densities", "hounsfield", NULL}, .fallback = "auto",
+     .help = "What the values are, where the file does not say. Hounsfield units without `material` become "
+             "water and bone."},
+    {DENSITY_KEY(full_value), .absent = "1, a mask's value, or 0 HU",
      .help = "The voxel value at which `material` has its own density."},
-    {SYRISC_KEY(struct volume, empty_value, SYRISC_SCALAR), .fallback = "0",
+    {DENSITY_KEY(empty_value), .absent = "0, or -1000 HU",
      .help = "The voxel value at and below which there is no `material`."},
+    {DENSITY_KEY(scan_energy), .dimension = SYRISC_ENERGY, .sign = SYRISC_POSITIVE, .fallback = "70 keV",
+     .help = "The effective energy of the scan that measured the Hounsfield units."},
+    {SYRISC_KEY(struct volume, channel, SYRISC_WHOLE), .sign = SYRISC_POSITIVE, .absent = "the only one",
+     .help = "Which of the file's channels to use, from 1."},
+    {SYRISC_KEY(struct volume, frame, SYRISC_WHOLE), .sign = SYRISC_POSITIVE, .absent = "the only one",
+     .help = "Which of the file's times to use, from 1."},
     {SYRISC_KEY(struct volume, raw_size, SYRISC_WHOLE_TRIPLE), .sign = SYRISC_POSITIVE,
      .most = SYRISC_MAX_PIXELS_PER_AXIS, .absent = "the file has a header",
      .help = "The columns, rows and pages of a raw file."},
@@ -59,11 +73,10 @@ static const struct syrisc_key keys[] = {
 static bool check_keys(const struct volume *self, const struct syrisc_body *body, struct syrisc_error *err)
 {
     const struct syrisc_section *section = body->section;
-    if (!self->labels.count == !body->material_count)
-        return syrisc_section_refuse(section, "labels", err,
-                                     "give either labels, as in labels = 1: water, 2: bone, or one material "
-                                     "whose density the values are");
-    for (const char *const *key = (const char *const[]){"full_value", "empty_value", NULL}; *key; key++)
+    if (self->labels.count && body->material_count)
+        return syrisc_section_refuse(section, "labels", err, "give either labels or material, not both");
+    for (const char *const *key = (const char *const[]){"full_value", "empty_value", "scan_energy", NULL};
+         *key; key++)
         if (self->labels.count && syrisc_section_find(section, *key))
             return syrisc_section_refuse(section, *key, err, "this is for densities, not for labels");
     for (const char *const *key = (const char *const[]){"raw_type", "raw_order", "raw_offset", NULL}; *key;
@@ -71,8 +84,6 @@ static bool check_keys(const struct volume *self, const struct syrisc_body *body
         if (self->raw_size[0] < 0 && syrisc_section_find(section, *key))
             return syrisc_section_refuse(section, *key, err,
                                          "a raw file also needs raw_size = COLUMNS, ROWS, PAGES");
-    if (!(self->full_value - self->empty_value > 1e-30))
-        return syrisc_section_refuse(section, "full_value", err, "full_value must be above empty_value");
     if (self->voxel_size.count > 1 && self->voxel_size.count != 3)
         return syrisc_section_refuse(section, "voxel_size", err, "give one length, or three for x, y and z");
     return true;
@@ -94,48 +105,55 @@ static struct syrisc_stack *open_stack(const struct volume *self, struct syrisc_
     return syrisc_stack_open_raw(self->file, &layout, inputs, err);
 }
 
-static bool lay_out(struct volume *self, const struct syrisc_stack_shape *shape, struct syrisc_error *err)
+/* Leaves a count of 1 where the axis is not to be chosen from. */
+static bool choose(struct syrisc_page_axis *axis, long wanted, const char *key, bool may_be_slices,
+                   struct syrisc_error *err)
 {
+    if (wanted < 0 && may_be_slices)
+        axis->count = 1;
+    if (wanted < 0 ? axis->count == 1 : (size_t)wanted <= axis->count)
+        return true;
+    return syrisc_refuse(err, "it has %zu %s%s; choose one with a line such as %s = 1", axis->count, key,
+                         axis->count == 1 ? "" : "s", key);
+}
+
+static bool is_chosen(struct syrisc_page_axis axis, long wanted, size_t page)
+{
+    return page / axis.stride % axis.count == (size_t)SYRISC_MAX(wanted, 1) - 1;
+}
+
+static bool lay_out(struct volume *self, struct syrisc_stack_shape *shape, struct syrisc_error *err)
+{
+    if (shape->no_volume)
+        return syrisc_refuse(err, "%s", shape->no_volume);
+    if (!choose(&shape->channels, self->channel, "channel",
+                shape->channels.count == shape->pages && shape->pages > MOST_CHANNELS, err) ||
+        !choose(&shape->times, self->frame, "frame", shape->times.count == shape->pages, err))
+        return false;
     struct syrisc_voxels *voxels = &self->voxels;
     *voxels =
-        (struct syrisc_voxels){.size = {shape->width, shape->height, shape->pages},
+        (struct syrisc_voxels){.size = {shape->width, shape->height, 0},
                                .labelled = self->labels.count,
                                .pitch = {shape->pixel_size[0], shape->pixel_size[1], shape->page_spacing},
-                               .scale = 1 / (self->full_value - self->empty_value)};
+                               .scale = 1};
+    voxels->size[2] = shape->pages / shape->channels.count / shape->times.count;
     double count = 1;
     for (int i = 0; i < 3; i++) {
-        voxels->axes[i] = orders[self->axes][2 - i] - 'x';
+        voxels->axes[i] = orders[self->axes][2 - shape->axes[i]] - 'x';
+        voxels->is_reversed[i] = shape->is_reversed[i];
         if (self->voxel_size.count)
             voxels->pitch[i] = self->voxel_size.values[voxels->axes[i] % self->voxel_size.count];
         if (isnan(voxels->pitch[i]))
-            return syrisc_refuse(
-                err, "%s does not say how large its voxels are; add a line such as voxel_size = 1 um",
-                self->file);
+            return syrisc_refuse(err,
+                                 "it does not say how large its voxels are, or in which unit; add a line "
+                                 "such as voxel_size = 1 um");
         count *= (double)voxels->size[i];
         if (voxels->size[i] > SYRISC_MAX_PIXELS_PER_AXIS || count > SYRISC_MAX_VOXELS)
             return syrisc_refuse(
-                err, "%s has %zu x %zu x %zu voxels; the most is %ld along an axis and %ld in all",
-                self->file, shape->width, shape->height, shape->pages, SYRISC_MAX_PIXELS_PER_AXIS,
-                SYRISC_MAX_VOXELS);
+                err, "it has %zu x %zu x %zu voxels; the most is %ld along an axis and %ld in all",
+                shape->width, shape->height, voxels->size[2], SYRISC_MAX_PIXELS_PER_AXIS, SYRISC_MAX_VOXELS);
     }
     return true;
-}
-
-/* Returns how many it has done. Adds the matter, and what is clipped below the empty value, to `sums`. */
-static size_t take_densities(const struct volume *self, const double *values, size_t count, float *densities,
-                             double sums[2])
-{
-    double matter = 0, clipped = 0;
-    size_t i = 0;
-    for (; i < count && fabs(values[i] - self->empty_value) <= FLT_MAX; i++) {
-        double value = values[i] - self->empty_value, kept = SYRISC_MAX(value, 0);
-        matter += kept;
-        clipped += kept - value;
-        densities[i] = (float)kept;
-    }
-    sums[0] += matter;
-    sums[1] += clipped;
-    return i;
 }
 
 static bool refuse_voxel(const struct volume *self, const double *values, size_t index,
@@ -151,41 +169,46 @@ static bool refuse_voxel(const struct volume *self, const double *values, size_t
 }
 
 static bool read_pages(struct volume *self, struct syrisc_stack *stack, const struct syrisc_labels *labels,
-                       double sums[2], struct syrisc_error *err)
+                       const struct syrisc_stack_shape *shape, struct syrisc_error *err)
 {
     struct syrisc_voxels *voxels = &self->voxels;
     size_t count = voxels->size[0] * voxels->size[1];
     double *values = syrisc_calloc(count, sizeof *values, err);
     bool ok = values;
-    for (size_t page = 0; ok && page < voxels->size[2]; page++) {
+    for (size_t page = 0; ok && page < shape->pages; page++) {
+        if (!is_chosen(shape->channels, self->channel, page) || !is_chosen(shape->times, self->frame, page))
+            continue;
         float *room = syrisc_voxels_room(voxels, err);
         if (!(ok = room && syrisc_stack_read_doubles(stack, page, values, err)))
             break;
         size_t done = labels->count ? syrisc_labels_apply(labels, values, count, room)
-                                    : take_densities(self, values, count, room, sums);
+                                    : syrisc_densities_apply(&self->densities, values, count, room);
         ok = done == count ? syrisc_voxels_add_page(voxels, err) : refuse_voxel(self, values, done, err);
     }
     free(values);
     return ok;
 }
 
-static bool warn(const struct volume *self, const struct syrisc_section *section, const double sums[2],
-                 struct syrisc_texts *warnings, struct syrisc_error *err)
+static bool read_stack(struct volume *self, struct syrisc_stack *stack, struct syrisc_body *body,
+                       const struct syrisc_loader *loader, struct syrisc_error *err)
 {
-    const struct syrisc_voxels *voxels = &self->voxels;
-    if (!voxels->high[0])
-        return syrisc_section_warn(section, "file", warnings, err, "every voxel of %s is empty", self->file);
-    if (voxels->greatest * voxels->scale > LIKELY_DENSITY && !syrisc_section_find(section, "full_value") &&
-        !syrisc_section_warn(section, "file", warnings, err,
-                             "voxels have up to %.4g times the material's density; set full_value to the "
-                             "value that stands for its own",
-                             voxels->greatest * voxels->scale))
-        return false;
-    return sums[1] <= 1e-3 * sums[0] || syrisc_section_find(section, "empty_value") ||
-           syrisc_section_warn(section, "file", warnings, err,
-                               "negative voxels, which amount to %.2g %% of the matter, count as empty; "
-                               "empty_value sets where matter begins",
-                               100 * sums[1] / sums[0]);
+    const struct syrisc_section *section = body->section;
+    struct syrisc_stack_shape shape = *syrisc_stack_shape(stack);
+    if (!lay_out(self, &shape, err))
+        return syrisc_error_prefix(err, "%s", self->file) || syrisc_section_locate(section, "file", err);
+    self->densities.is_hounsfield =
+        self->values == AUTOMATIC ? shape.is_hounsfield : self->values == HOUNSFIELD;
+    struct syrisc_labels labels = {0};
+    bool ok = self->labels.count ? syrisc_labels_parse(&labels, &self->labels, body, loader, err) ||
+                                       syrisc_section_locate(section, "labels", err)
+                                 : syrisc_densities_begin(&self->densities, &self->voxels, body, loader, err);
+    ok = ok && (read_pages(self, stack, &labels, &shape, err) || syrisc_section_locate(section, "file", err));
+    free(labels.ranges);
+    if (ok && !self->voxels.high[0])
+        return syrisc_section_warn(section, "file", loader->warnings, err, "every voxel of %s is empty",
+                                   self->file);
+    return ok && (self->labels.count ||
+                  syrisc_densities_finish(&self->densities, &self->voxels, section, loader->warnings, err));
 }
 
 static bool load(struct syrisc_body *body, const struct syrisc_loader *loader, struct syrisc_error *err)
@@ -193,19 +216,11 @@ static bool load(struct syrisc_body *body, const struct syrisc_loader *loader, s
     struct volume *self = body->shape;
     if (!check_keys(self, body, err))
         return false;
-    struct syrisc_labels labels = {0};
-    if (self->labels.count && !syrisc_labels_parse(&labels, &self->labels, body, loader, err)) {
-        free(labels.ranges);
-        return syrisc_section_locate(body->section, "labels", err);
-    }
-    double sums[2] = {0};
     struct syrisc_stack *stack = open_stack(self, loader->inputs, err);
-    bool ok =
-        stack && lay_out(self, syrisc_stack_shape(stack), err) && read_pages(self, stack, &labels, sums, err);
+    bool ok = stack ? read_stack(self, stack, body, loader, err)
+                    : syrisc_section_locate(body->section, "file", err);
     syrisc_stack_destroy(stack);
-    free(labels.ranges);
-    return ok ? warn(self, body->section, sums, loader->warnings, err)
-              : syrisc_section_locate(body->section, "file", err);
+    return ok;
 }
 
 static void release(void *shape)
@@ -237,7 +252,7 @@ static bool project(const void *shape, const struct syrisc_cast *cast, struct sy
 
 const struct syrisc_body_type syrisc_volume_body = {
     .name = "volume",
-    .help = "A block of voxels: labels that stand for materials, or the density of one.",
+    .help = "A block of voxels: labels that stand for materials, the density of one, or Hounsfield units.",
     .keys = keys,
     .size = sizeof(struct volume),
     .own_materials = true,

@@ -84,11 +84,15 @@ static bool project_block(const struct syrisc_voxels *self, size_t index, struct
          !(*voxels = syrisc_buffer_upload(cast.queue, block->voxels, voxel_bytes(block), err))))
         return false;
 
-    enum { AXES = 0, OFFSET = 9, SIZE = 12, FIRST_PAGE = 15, PAGES, SCALE, NUMBERS }; /* `struct grid` */
-    double grid[NUMBERS] = {
-        [FIRST_PAGE] = (double)block->first_page, (double)block->pages, cast.as_shape ? 0 : self->scale};
+    /* As `struct grid`. */
+    enum { AXES = 0, OFFSET = 9, SIZE = 12, FIRST_PAGE = 15, PAGES, SCALE, SOFT, BONE, NUMBERS };
+    double grid[NUMBERS] = {[FIRST_PAGE] = (double)block->first_page,
+                            (double)block->pages,
+                            cast.as_shape ? 0 : self->scale,
+                            SYRISC_SOFT_TISSUE,
+                            self->bone};
     for (int i = 0; i < 3; i++) {
-        grid[AXES + 3 * i + self->axes[i]] = 1 / self->pitch[i];
+        grid[AXES + 3 * i + self->axes[i]] = (self->is_reversed[i] ? -1 : 1) / self->pitch[i];
         grid[OFFSET + i] = (double)self->size[i] / 2;
         grid[SIZE + i] = (double)self->size[i];
     }
@@ -110,7 +114,7 @@ bool syrisc_voxels_project(const struct syrisc_voxels *self, const struct syrisc
             return false;
         state->count = 2 * self->block_count;
     }
-    bool ok = !self->labelled || send_targets(state, cast, err);
+    bool ok = (!self->labelled && self->bone == 0) || send_targets(state, cast, err);
     for (size_t i = 0; ok && i < self->block_count; i++)
         ok = project_block(self, i, *cast, err);
     return ok;

@@ -182,8 +182,10 @@ struct syrisc_bounds syrisc_voxels_bounds(const struct syrisc_voxels *self, cons
 {
     struct syrisc_bounds bounds = {0};
     for (int i = 0; i < 3; i++) {
-        bounds.low[self->axes[i]] = ((double)low[i] - (double)self->size[i] / 2) * self->pitch[i];
-        bounds.high[self->axes[i]] = ((double)high[i] - (double)self->size[i] / 2) * self->pitch[i];
+        double from = ((double)low[i] - (double)self->size[i] / 2) * self->pitch[i];
+        double to = ((double)high[i] - (double)self->size[i] / 2) * self->pitch[i];
+        bounds.low[self->axes[i]] = self->is_reversed[i] ? -to : from;
+        bounds.high[self->axes[i]] = self->is_reversed[i] ? -from : to;
     }
     return bounds;
 }

@@ -4,6 +4,9 @@
 
 enum { SYRISC_BRICK = 8, SYRISC_BRICK_VOXELS = SYRISC_BRICK * SYRISC_BRICK * SYRISC_BRICK };
 
+/* Up to 100 HU, tissue is water of another density. */
+#define SYRISC_SOFT_TISSUE 1.1
+
 /* As in kernels/bodies/volume.cl. */
 struct syrisc_brick {
     int32_t slot;
@@ -24,7 +27,9 @@ struct syrisc_voxels {
     bool labelled; /* then a value is 1 + the index of a material, or 0 for none */
     int axes[3];   /* the body's axis for each of the file's */
     double pitch[3];
+    bool is_reversed[3];
     double scale; /* takes a value to a relative density */
+    double bone;  /* 0, or the relative density that is all bone; then the materials are water and bone */
 
     struct syrisc_voxel_block *blocks;
     size_t block_count, block_capacity;
@@ -36,7 +41,7 @@ struct syrisc_voxels {
     float *layer; /* the latest pages, while they are added */
 };
 
-/* With the members up to `scale` filled, give it every page in turn: fill this room, then add it. */
+/* With the members up to `bone` filled, give it every page in turn: fill this room, then add it. */
 float *syrisc_voxels_room(struct syrisc_voxels *self, struct syrisc_error *err);
 bool syrisc_voxels_add_page(struct syrisc_voxels *self, struct syrisc_error *err);
 void syrisc_voxels_clear(struct syrisc_voxels *self);

@@ -26,12 +26,20 @@ bool syrisc_scanner_next_line(struct syrisc_scanner *self);
 char *syrisc_scanner_word(struct syrisc_scanner *self);
 /* Takes all that is left of the line, without the space around it. */
 const char *syrisc_scanner_remainder(struct syrisc_scanner *self);
+/* Whether the word, which it may change, is a number. */
+bool syrisc_scanner_number(char *word, double *value);
 /* Adds the vertex whose three coordinates come next. */
 bool syrisc_scanner_vertex(struct syrisc_scanner *self, struct syrisc_mesh *mesh, struct syrisc_error *err);
 
 bool syrisc_mesh_parse_obj(struct syrisc_mesh *self, struct syrisc_scanner *text, struct syrisc_error *err);
 bool syrisc_mesh_parse_text_stl(struct syrisc_mesh *self, struct syrisc_scanner *text,
                                 struct syrisc_error *err);
+
+/* The length of the header of a binary PLY, or 0 for any other file. */
+size_t syrisc_binary_ply_header(const char *data, size_t bytes);
+/* `data` are what follows the text in a binary file. */
+bool syrisc_mesh_parse_ply(struct syrisc_mesh *mesh, struct syrisc_scanner *text, const unsigned char *data,
+                           size_t bytes, struct syrisc_error *err);
 
 enum { SYRISC_STL_HEADER_BYTES = 84 };
 

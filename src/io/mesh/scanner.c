@@ -41,20 +41,26 @@ const char *syrisc_scanner_remainder(struct syrisc_scanner *self)
     return start;
 }
 
+bool syrisc_scanner_number(char *word, double *value)
+{
+    char *end;
+    *value = syrisc_strtod(word, &end);
+    if (*end == ',' && end[1]) { /* some exporters follow their locale */
+        *end = '.';
+        *value = syrisc_strtod(word, &end);
+    }
+    return !*end;
+}
+
 bool syrisc_scanner_vertex(struct syrisc_scanner *self, struct syrisc_mesh *mesh, struct syrisc_error *err)
 {
     double point[3];
     for (int axis = 0; axis < 3; axis++) {
-        char *word = syrisc_scanner_word(self), *end;
+        char *word = syrisc_scanner_word(self);
         if (!word)
             return syrisc_refuse(
                 err, "a vertex needs three coordinates, but this has %d; is the file cut off?", axis);
-        point[axis] = syrisc_strtod(word, &end);
-        if (*end == ',' && end[1]) { /* some exporters follow their locale */
-            *end = '.';
-            point[axis] = syrisc_strtod(word, &end);
-        }
-        if (*end)
+        if (!syrisc_scanner_number(word, &point[axis]))
             return syrisc_refuse(err, "the coordinate \"%.40s\" is not a number", word);
     }
     return syrisc_mesh_add_vertex(mesh, point, err);

@@ -27,14 +27,17 @@ static bool read_c_order(struct syrisc_stack *stack, size_t page, struct syrisc_
     const struct array *self = stack->state;
     const struct syrisc_raw_layout *layout = &self->layout;
     size_t size = layout->encoding.size, pixels = layout->width * layout->height;
-    for (size_t at = 0; at < pixels; at += CHUNK_BYTES / size) {
-        size_t count = SYRISC_MIN(pixels - at, CHUNK_BYTES / size);
-        if (!syrisc_bytes_read(&stack->bytes, layout->offset + (page * pixels + at) * size, self->chunk,
-                               count * size, err))
+    size_t stride = size * stack->interleaved, step = syrisc_divide_up(CHUNK_BYTES, stride);
+    size_t start = layout->offset + page / stack->interleaved * pixels * stride;
+    for (size_t at = 0; at < pixels; at += step) {
+        size_t count = SYRISC_MIN(pixels - at, step);
+        if (!syrisc_bytes_read(&stack->bytes, start + at * stride, self->chunk, count * stride, err))
             return false;
-        syrisc_page_store(to, at, count, self->chunk, size, layout->encoding);
+        syrisc_page_store(to, at, count, self->chunk + page % stack->interleaved * size, stride,
+                          layout->encoding);
     }
-    return true;
+    return page + stack->interleaved < layout->pages || !stack->bytes.inflater ||
+           syrisc_inflater_verify(stack->bytes.inflater, err);
 }
 
 /* Where a page, counted in C order, lies among the stored values of one pixel. */
@@ -97,6 +100,8 @@ bool syrisc_stack_start_array(struct syrisc_stack *stack, const struct syrisc_ra
         return syrisc_refuse(err, "the array is empty");
     double needed = (double)layout->offset + (double)layout->width * (double)layout->height *
                                                  (double)layout->pages * (double)layout->encoding.size;
+    if (needed > (double)stack->bytes.size && stack->bytes.inflater)
+        return syrisc_refuse(err, "the file is cut off: it cannot unpack to %.15g bytes", needed);
     if (needed > (double)stack->bytes.size)
         return syrisc_refuse(err,
                              "the file is cut off: %zu x %zu x %zu values need %.15g bytes, but it has %zu",
@@ -114,7 +119,8 @@ bool syrisc_stack_start_array(struct syrisc_stack *stack, const struct syrisc_ra
     self->layout = *layout;
     size_t page_bytes = layout->width * layout->height * layout->encoding.size;
     if (!order)
-        return (self->chunk = syrisc_calloc(SYRISC_MIN(page_bytes, CHUNK_BYTES), 1, err));
+        return (self->chunk = syrisc_calloc(SYRISC_MIN(page_bytes, CHUNK_BYTES / stack->interleaved + 8),
+                                            stack->interleaved, err));
     self->order = *order;
     self->capacity = SYRISC_MIN(syrisc_divide_up(GATHERED_BYTES, page_bytes),
                                 SYRISC_MIN(layout->pages, MOST_GATHERED_PAGES));

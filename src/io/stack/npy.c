@@ -78,8 +78,11 @@ static bool start(struct syrisc_stack *self, const char *header, size_t offset, 
         return damaged(err);
     struct syrisc_raw_layout layout = {.offset = offset};
     struct syrisc_fortran_order leading = {0};
-    return parse_type(type, &layout.encoding, err) && parse_shape(shape, &layout, &leading, err) &&
-           syrisc_stack_start_array(self, &layout, *order == 'T' ? &leading : NULL, err);
+    if (!parse_type(type, &layout.encoding, err) || !parse_shape(shape, &layout, &leading, err) ||
+        !syrisc_stack_start_array(self, &layout, *order == 'T' ? &leading : NULL, err))
+        return false;
+    syrisc_stack_name_axes(self, NULL, leading.lengths, leading.count);
+    return true;
 }
 
 bool syrisc_stack_start_npy(struct syrisc_stack *self, struct syrisc_error *err)

@@ -43,20 +43,12 @@ double syrisc_decode(const unsigned char *from, struct syrisc_encoding encoding)
     return load(from, encoding.size, encoding);
 }
 
-static inline void put(struct syrisc_page to, size_t at, double value)
-{
-    if (to.singles)
-        to.singles[at] = (float)value;
-    else
-        to.doubles[at] = value;
-}
-
 static inline __attribute__((always_inline)) void store(struct syrisc_page to, size_t at, size_t count,
                                                         const unsigned char *from, size_t stride, size_t size,
                                                         struct syrisc_encoding encoding)
 {
     for (size_t i = 0; i < count; i++)
-        put(to, at + i, load(from + i * stride, size, encoding));
+        syrisc_page_put(to, at + i, load(from + i * stride, size, encoding));
 }
 
 void syrisc_page_store(struct syrisc_page to, size_t at, size_t count, const unsigned char *from,
@@ -81,6 +73,7 @@ void syrisc_page_store_colours(struct syrisc_page to, size_t at, size_t count, c
         for (size_t channel = 0; channel < 3; channel++)
             colour[channel] = syrisc_decode(from + i * stride + channel * gap, encoding);
         /* In this form a grey keeps its value exactly. */
-        put(to, at + i, colour[1] + 0.299 * (colour[0] - colour[1]) + 0.114 * (colour[2] - colour[1]));
+        syrisc_page_put(to, at + i,
+                        colour[1] + 0.299 * (colour[0] - colour[1]) + 0.114 * (colour[2] - colour[1]));
     }
 }

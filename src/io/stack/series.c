@@ -5,6 +5,8 @@
 #include <dirent.h>
 #include <errno.h>
 #include <glob.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -46,14 +48,19 @@ static int compare_naturally(const void *first, const void *second)
 }
 
 /* Only files of the best kind in a folder count, so that a preview beside the TIFFs does no harm. */
-static int rank_of(const char *name)
+static int rank_of(const char *folder, const char *name)
 {
     const char *end = strrchr(name, '.');
-    if (!end || *name == '.')
+    char path[PATH_MAX];
+    if (*name == '.')
         return 0;
-    if (strcasecmp(end, ".tif") == 0 || strcasecmp(end, ".tiff") == 0)
-        return 3;
-    return strcasecmp(end, ".npy") == 0 ? 2 : strcasecmp(end, ".png") == 0;
+    if (end && (strcasecmp(end, ".tif") == 0 || strcasecmp(end, ".tiff") == 0))
+        return 4;
+    if (end && (strcasecmp(end, ".npy") == 0 || strcasecmp(end, ".png") == 0))
+        return strcasecmp(end, ".npy") == 0 ? 2 : 1;
+    /* Scanners give DICOM files any name. */
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    return (end && strcasecmp(end, ".dcm") == 0) || syrisc_is_dicom(path) ? 3 : 0;
 }
 
 static bool list_folder(struct syrisc_texts *paths, const char *path, struct syrisc_error *err)
@@ -65,7 +72,7 @@ static bool list_folder(struct syrisc_texts *paths, const char *path, struct syr
     bool ok = true;
     int best = 1;
     for (const struct dirent *entry; ok && paths->count <= SYRISC_MAX_FRAMES && (entry = readdir(folder));) {
-        int rank = rank_of(entry->d_name);
+        int rank = rank_of(path, entry->d_name);
         if (rank > best) {
             syrisc_texts_clear(paths);
             best = rank;
@@ -74,7 +81,7 @@ static bool list_folder(struct syrisc_texts *paths, const char *path, struct syr
             ok = syrisc_texts_add(paths, err, "%s%s%s", path, slash, entry->d_name);
     }
     closedir(folder);
-    return ok && (paths->count || syrisc_refuse(err, "the folder holds no TIFF, PNG or .npy file"));
+    return ok && (paths->count || syrisc_refuse(err, "the folder holds no TIFF, DICOM, PNG or .npy file"));
 }
 
 static bool list_pattern(struct syrisc_texts *paths, const char *pattern, struct syrisc_error *err)
@@ -132,6 +139,8 @@ static bool count_pages(struct syrisc_stack *stack, struct syrisc_inputs *inputs
     for (size_t i = 0; i < self->paths.count; i++) {
         if (!visit(stack, i, err) || (inputs && !syrisc_inputs_note(inputs, self->paths.items[i], err)))
             return false;
+        if (inputs && self->current->data_path && !syrisc_inputs_note(inputs, self->current->data_path, err))
+            return false;
         const struct syrisc_stack_shape *shape = &self->current->shape;
         if (i == 0) {
             stack->shape = *shape;
@@ -140,6 +149,9 @@ static bool count_pages(struct syrisc_stack *stack, struct syrisc_inputs *inputs
         } else {
             stack->shape.pages += shape->pages;
             stack->shape.is_integer &= shape->is_integer;
+            if (shape->channels.count != stack->shape.channels.count ||
+                shape->times.count != stack->shape.times.count)
+                stack->shape.no_volume = "its files differ in their channels or times";
         }
         self->ends[i] = stack->shape.pages;
     }
@@ -160,6 +172,11 @@ bool syrisc_stack_start_series(struct syrisc_stack *stack, const char *path, boo
     if (self->paths.count > SYRISC_MAX_FRAMES)
         return syrisc_refuse(err, "a series may have at most %d files", SYRISC_MAX_FRAMES);
     qsort(self->paths.items, self->paths.count, sizeof *self->paths.items, compare_naturally);
+    if (syrisc_is_dicom(self->paths.items[0])) {
+        struct syrisc_texts paths = self->paths;
+        free(self);
+        return syrisc_stack_start_dicom_series(stack, &paths, inputs, err);
+    }
     return (self->ends = syrisc_calloc(self->paths.count, sizeof *self->ends, err)) &&
            count_pages(stack, inputs, err);
 }

@@ -194,52 +194,18 @@ static bool read_page(struct syrisc_stack *stack, size_t page, struct syrisc_pag
     return ok;
 }
 
-/* What follows `key`, such as "\nunit=", in a description of ImageJ's; else "". */
-static const char *imagej_value(const char *description, const char *key)
-{
-    const char *at = description && strncmp(description, "ImageJ", 6) == 0 ? strstr(description, key) : NULL;
-    return at ? at + strlen(key) : "";
-}
-
-static double imagej_unit(const char *description)
-{
-    static const struct {
-        const char *name;
-        double metres;
-    } units[] = {{"nm", 1e-9},       {"um", 1e-6},    {"micron", 1e-6},    {"microns", 1e-6},
-                 {"\\u00B5m", 1e-6}, {"\xB5m", 1e-6}, {"\xC2\xB5m", 1e-6}, {"mm", 1e-3},
-                 {"cm", 1e-2},       {"m", 1},        {"meter", 1}};
-    const char *name = imagej_value(description, "\nunit=");
-    size_t length = strcspn(name, "\r\n");
-    for (size_t i = 0; i < SYRISC_COUNT_OF(units); i++)
-        if (strlen(units[i].name) == length && strncmp(name, units[i].name, length) == 0)
-            return units[i].metres;
-    return NAN;
-}
-
-static double length_or_nan(double length)
-{
-    return length >= SYRISC_MIN_LENGTH && length <= SYRISC_MAX_LENGTH ? length : NAN;
-}
-
-static void read_calibration(struct syrisc_stack *stack, TIFF *file)
+/* Fills in the resolution, and takes it for the pixel size unless a description names a better unit. */
+static void read_resolution(struct syrisc_stack *stack, TIFF *file, double per_unit[2])
 {
     uint16_t tag = RESUNIT_NONE;
     TIFFGetFieldDefaulted(file, TIFFTAG_RESOLUTIONUNIT, &tag);
-    double unit = imagej_unit(stack->description), coarsest = INFINITY;
-    stack->shape.page_spacing =
-        length_or_nan(unit * syrisc_strtod(imagej_value(stack->description, "\nspacing="), NULL));
-    if (isnan(unit) && tag == RESUNIT_CENTIMETER)
-        unit = 0.01;
-    if (isnan(unit) && tag == RESUNIT_INCH) {
-        unit = 0.0254;
-        coarsest = SYRISC_COARSEST_MEANT_PIXEL;
-    }
+    double unit = tag == RESUNIT_CENTIMETER ? 0.01 : tag == RESUNIT_INCH ? 0.0254 : NAN;
     for (int axis = 0; axis < 2; axis++) {
         float resolution = 0;
-        if (TIFFGetField(file, axis ? TIFFTAG_YRESOLUTION : TIFFTAG_XRESOLUTION, &resolution) &&
-            resolution > 0 && unit / resolution < coarsest)
-            stack->shape.pixel_size[axis] = length_or_nan(unit / resolution);
+        TIFFGetField(file, axis ? TIFFTAG_YRESOLUTION : TIFFTAG_XRESOLUTION, &resolution);
+        per_unit[axis] = resolution > 0 ? resolution : NAN;
+        if (tag != RESUNIT_INCH || unit / per_unit[axis] < SYRISC_COARSEST_MEANT_PIXEL)
+            syrisc_stack_set_pitch(stack, axis, unit / per_unit[axis]);
     }
 }
 
@@ -284,7 +250,7 @@ static bool continue_as_imagej(struct syrisc_stack *stack, struct syrisc_error *
     if (!inspect(stack, &image, err))
         return false;
     struct syrisc_raw_layout layout = {image.encoding, image.width, image.height,
-                                       strtoull(imagej_value(stack->description, "\nimages="), NULL, 10),
+                                       strtoull(syrisc_imagej_value(stack->description, "images"), NULL, 10),
                                        TIFFGetStrileOffset(self->file, 0)};
     layout.encoding.big_endian = TIFFIsBigEndian(self->file);
     if (layout.pages < 2 || image.compression != COMPRESSION_NONE || image.samples != 1 ||
@@ -321,10 +287,15 @@ bool syrisc_stack_start_tiff(struct syrisc_stack *stack, struct syrisc_error *er
             return false;
         self->planes_are_pages = strncmp(description, "{\"shape\"", 8) == 0;
     }
-    read_calibration(stack, self->file);
+    double per_unit[2];
+    struct image first = {0};
+    read_resolution(stack, self->file, per_unit);
+    if (!inspect_samples(self, &first, err))
+        return false;
     while (add_directory(stack, err)) {
         if (TIFFLastDirectory(self->file))
-            return TIFFCurrentDirectory(self->file) > 0 || continue_as_imagej(stack, err);
+            return (TIFFCurrentDirectory(self->file) > 0 || continue_as_imagej(stack, err)) &&
+                   syrisc_stack_describe(stack, per_unit, first.encoding.kind, err);
         if (!TIFFReadDirectory(self->file))
             return damaged(self, err);
     }
