@@ -18,7 +18,7 @@ packages=(build-essential cmake ninja-build pkg-config ocl-icd-opencl-dev libclf
 packages+=(libexpat1-dev libnifti2-dev zlib1g-dev)
 if [ $testing = ON ]; then
     packages+=(pocl-opencl-icd libcmocka-dev libopenmpi-dev openmpi-bin python3-numpy python3-scipy
-        python3-tifffile python3-h5py python3-pil)
+        python3-tifffile python3-h5py python3-pil python3-xarray)
 fi
 
 install() {

@@ -206,6 +206,9 @@ bool syrisc_reader_read(struct syrisc_reader *reader, enum syrisc_frame_kind kin
 bool syrisc_reader_read_buffer(struct syrisc_reader *reader, enum syrisc_frame_kind kind, size_t frame,
                                struct _cl_command_queue *queue, struct _cl_mem *buffer,
                                struct syrisc_error *error);
+/* Quantity, unit, pixel size, distances and energies, as JSON. What the file does not give is null. */
+char *syrisc_reader_summarize(const struct syrisc_reader *reader, enum syrisc_format format,
+                              struct syrisc_error *error);
 /* The scene that made the file, or NULL for another program's. The reader owns it. */
 const char *syrisc_reader_scene(const struct syrisc_reader *reader);
 void syrisc_reader_destroy(struct syrisc_reader *reader);

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "io/plot.h"
 #include "io/save.h"
+#include "output/axes.h"
 
 /* Of one effective pixel: below 1 the fringes are wider than a pixel. */
 static double fresnel_number(const struct syrisc_plan *plan)
@@ -185,6 +186,7 @@ static json_t *dataset_as_json(const struct syrisc_run *run, const struct syrisc
                            {"flats", syrisc_json_number((double)frames_of_kind(dataset, SYRISC_FLAT))},
                            {"darks", syrisc_json_number((double)frames_of_kind(dataset, SYRISC_DARK))},
                            {"files", syrisc_json_texts(&files)});
+    syrisc_json_add(&json, syrisc_dataset_axes_json(dataset));
     const struct syrisc_layer *layers = thickness_layers(run, dataset);
     if (layers) {
         json_t *materials = json_array();

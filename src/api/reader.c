@@ -1,6 +1,23 @@
-/* The reader's way onto a device. The rest of it is in output/reader.c. */
+/* The reader's way onto a device, and its summary. The rest of it is in output/reader.c. */
+#include "output/reader.h"
 #include "base/memory.h"
 #include "compute/device.h"
+#include "output/axes.h"
+
+char *syrisc_reader_summarize(const struct syrisc_reader *reader, enum syrisc_format format,
+                              struct syrisc_error *error)
+{
+    if (format != SYRISC_AS_JSON) {
+        syrisc_refuse(error, "a result's summary comes only as JSON");
+        return NULL;
+    }
+    const struct syrisc_dataset *dataset = syrisc_reader_dataset(reader);
+    json_t *json = SYRISC_JSON_OBJECT({"quantity", syrisc_json_text(dataset->quantity)},
+                                      {"empty_beam", syrisc_json_number(dataset->empty_beam)},
+                                      {"scene", syrisc_json_text(dataset->scene)});
+    syrisc_json_add(&json, syrisc_dataset_axes_json(dataset));
+    return syrisc_json_finish(json, error);
+}
 
 bool syrisc_reader_read_buffer(struct syrisc_reader *reader, enum syrisc_frame_kind kind, size_t frame,
                                struct _cl_command_queue *queue, struct _cl_mem *buffer,

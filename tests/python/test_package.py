@@ -138,7 +138,7 @@ class Runs(PackageTest):
         with self.assertRaisesRegex(syrisc.BadInputError, "NUL"):
             syrisc.run(BEAD, {"bead.material": "au\0x"})
         with self.assertRaisesRegex(TypeError, r"\[bead\] radius"):
-            syrisc.run(BEAD, {"bead.radius": None})
+            syrisc.run(BEAD, {"bead.radius": object()})
         with self.assertWarnsRegex(syrisc.SceneWarning, "oversample") as caught:
             syrisc.check(BEAD, {"detector.distance": "5 cm"})
         self.assertEqual(caught.filename, __file__)
@@ -194,6 +194,92 @@ class Frames(PackageTest):
         child = self.python("frames = syrisc.frames(*scene); next(frames)")
         child.communicate()
         self.assertEqual(child.returncode, 0)
+
+
+class TrainingSets(PackageTest):
+    def test_several_quantities_come_with_their_axes(self):
+        settings = {**SCAN, "detector.distance": "1, 2 mm", "detector.pixel_size": "1, 2 um"}
+        names = ["intensity", "field", "thickness", "delta"]
+        files = {f"output.{name.replace('intensity', 'file')}": f"{name}.h5" for name in names}
+        results = syrisc.run(BEAD, {**settings, **files}, quantity=names, as_xarray=True, write=True)
+        for name, result in results.items():
+            self.assert_close(result.values, syrisc.run(BEAD, settings, quantity=name), 0)
+            stored = syrisc.read(f"{name}.h5", as_xarray=True)
+            self.assertEqual((stored.dims, stored.units), (result.dims, result.units))
+            self.assert_close(stored.values, result.values, 0)
+            self.assert_close(stored.x.values, result.x.values, 0)
+        field, thickness, delta = results["field"], results["thickness"], results["delta"]
+        self.assertEqual(
+            (field.dims, delta.dims), (("frame", "distance", "layer", "y", "x"), ("y", "z", "x"))
+        )
+        self.assert_close(field.angle.values, np.arange(3) * np.pi / 3, 1e-12)
+        self.assert_close(field.distance.values, [1e-3, 2e-3], 1e-12)
+        self.assert_close(field.energy.values, [15, 25], 1e-12)
+        self.assert_close(field.y.values, np.arange(-7, 8, 2) * 1e-6, 1e-15)
+        self.assertEqual((thickness.units, thickness.x.units, thickness.material.item()), ("m", "m", "au"))
+        for bead in thickness.sel(frame=0), delta:
+            self.assert_close(((bead * bead.x).sum() / bead.sum()).item(), 2e-6, 1e-8)
+        self.assertEqual(syrisc.run(BEAD, as_xarray=True).dims, ("y", "x"))
+        self.assertEqual(syrisc.run(BEAD, SCAN, frames="1:2", as_xarray=True).frame.values.tolist(), [1])
+
+    def test_read_corrects_each_frame_with_its_own_flats(self):
+        camera = {"detector.type": "integrating", "detector.exposure": "1 s", "detector.noise": False}
+        slab = {"bead.radius": "10 mm", "bead.material": "vacuum", "box slab.size": (1, 1, 0.01, "mm")}
+        slab |= {
+            "slab.material": "grey",
+            "material grey.delta": 0,
+            "grey.beta": 1e-7,
+            "source.energy": "20 keV",
+        }
+        slab |= {"detector.distance": "0 m", "output.file": "scan.nx", "scan.flats": 3, "scan.darks": 1}
+        sweep = {"scan.type": "sweep", "scan.key": "detector.exposure", "scan.values": "1, 2, 5 s"}
+        screen = {"sphere screen.radius": "3 um", "screen.material": "au", "screen.distance": "-1 mm"}
+        screen |= {"screen.trajectory": "way", "trajectory way.velocity": (3, 0, 0, "um/s")}
+        series = {"scan.type": "time_series", "scan.frames": 3, "scan.interval": "1 s"}
+        for settings in sweep, {**screen, **series}:
+            raw = syrisc.run(BEAD, {**camera, **slab, **settings}, write=True)
+            self.assertGreater(np.abs(raw[2] / raw[0] - 1).max(), 0.3)
+            self.assert_close(syrisc.read("scan.nx", correct=True), np.exp(-MU * 1e-5), 1e-4)
+        filtered = {"filter.material": "al", "filter.thickness": "1 mm", "output.file": "image.npy"}
+        self.assertLess(syrisc.run(EMPTY, filtered, write=True).max(), 0.5)
+        self.assert_close(syrisc.read("image.npy", correct=True), 1, 1e-6)
+        syrisc.run(BEAD, {**COUNTING, "output.file": "image.npy"}, write=True)
+        with self.assertRaisesRegex(syrisc.BadInputError, "no flats"):
+            syrisc.read("image.npy", correct=True)
+
+    def test_none_removes_a_key(self):
+        centred = syrisc.run(BEAD, {"bead.position": (0, 0, 0, "um")})
+        self.assert_close(syrisc.run(BEAD, {"bead.position": None}), centred, 0)
+        self.assertEqual(syrisc.run({**EMPTY, "scan": None, "output": {"file": None}}).shape, (8, 12))
+
+    def test_a_spectrum_and_a_psf_may_be_arrays(self):
+        energies = np.arange(10.0, 30.0)
+        table = np.column_stack([energies, np.sqrt(30 - energies)])
+        psf = np.array([[0, 1, 0], [1, 4, 2], [0, 1, 0]])
+        np.savetxt("spectrum.txt", table)
+        np.save("psf.npy", psf)
+
+        def image(spectrum, psf):
+            return syrisc.run(BEAD, {"source.energy": None, "source.spectrum": spectrum, "detector.psf": psf})
+
+        expected = image("spectrum.txt", "psf.npy")
+        for spectrum in table, (energies, table[:, 1]):
+            self.assert_close(image(spectrum, psf), expected, 0)
+        with self.assertRaisesRegex(syrisc.BadInputError, "two columns or two rows"):
+            image(np.ones((3, 3)), psf)
+
+    def test_code_needs_trust_and_other_files_need_force(self):
+        self.write("slab.cl", "coord thickness(struct ray ray, global const coord *p) { return 1e-5; }")
+        kernel = {"kernel.file": "slab.cl", "kernel.size": (40, 40, 40, "um"), "kernel.material": "grey"}
+        self.assertEqual(syrisc.check(EMPTY, kernel)["code"], ["slab.cl"])
+        with self.assertRaisesRegex(syrisc.BadInputError, "trust=True"):
+            next(syrisc.frames(EMPTY, kernel))
+        self.assert_close(syrisc.run(EMPTY, kernel, trust=True), np.exp(-MU * 1e-5), 1e-5)
+        np.save("mine.npy", np.zeros(2))
+        with self.assertRaisesRegex(syrisc.BadInputError, "force"):
+            syrisc.run(EMPTY, {"output.file": "mine.npy"}, write=True)
+        syrisc.run(EMPTY, {"output.file": "mine.npy"}, write=True, force=True)
+        self.assert_close(np.load("mine.npy"), 1, 1e-6)
 
 
 class Tools(PackageTest):

@@ -8,9 +8,10 @@ Plain numbers in arguments and results are metres, keV, radians and seconds. Val
 from ._errors import BadInputError, SceneWarning, SyriscError
 from ._images import Frame, Kind
 from ._library import library as _library
+from ._results import read
 from ._runs import check, frames, run
 from ._scenes import Rays, Scene, Settings
-from ._tools import Material, devices, material, propagate, read
+from ._tools import Material, devices, material, propagate
 
 __version__: str = _library.syrisc_version().decode()
 

@@ -1,6 +1,6 @@
 import ctypes
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +31,20 @@ class Frame:
     """Of the swept key or the stepped grating; NaN in other scans."""
 
 
+class Moment(NamedTuple):
+    """A frame's place in its scan."""
+
+    number: int
+    angle: float
+    time: float
+    position: tuple[float, ...]
+    value: float
+
+
+def moment_of(image: Image) -> Moment:
+    return Moment(image.frame, image.angle, image.time, tuple(image.position), image.value)
+
+
 def kind_index(kind: Kind) -> int:
     if kind not in KINDS:
         raise BadInputError(f"kind is one of {', '.join(KINDS)}, not {kind!r}")
@@ -53,10 +67,6 @@ def copy_frame(image: Image) -> Frame:
         pixels=pixels if image.layers > 1 else pixels[0],
         quantity=image.quantity.decode(),
         kind=KINDS[image.kind],
-        number=image.frame,
         distance_index=image.distance_index,
-        angle=image.angle,
-        time=image.time,
-        position=tuple(image.position),
-        value=image.value,
+        **moment_of(image)._asdict(),
     )

@@ -78,6 +78,7 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "reader_count": (c_size_t, _HANDLE, c_int),
     "reader_describe": (POINTER(Image), _HANDLE, c_int, c_size_t, _ERROR),
     "reader_read": (c_bool, _HANDLE, c_int, c_size_t, c_void_p, _ERROR),
+    "reader_summarize": (_OWNED_TEXT, _HANDLE, c_int, _ERROR),
     "reader_destroy": (None, _HANDLE),
 }
 

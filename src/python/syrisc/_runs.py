@@ -1,20 +1,25 @@
 """Running scenes."""
 
 import warnings
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ._axes import import_xarray, with_axes
 from ._contexts import Devices, borrow_context
 from ._errors import BadInputError, SceneWarning
 from ._execution import Execution, Progress
-from ._images import Frame, Kind, borrowed_pixels, copy_frame, kind_index
+from ._images import Frame, Kind, Moment, borrowed_pixels, copy_frame, kind_index, moment_of
 from ._library import Image, call, describe, library
 from ._scenes import LoadedScene, Scene, Settings
 from ._values import options
+
+if TYPE_CHECKING:
+    import xarray
+    from typing_extensions import Unpack
 
 
 def _span(frames: slice | str | None) -> str | None:
@@ -57,18 +62,17 @@ def _planned(
 class _Collector:
     """Gathers the images of one quantity and kind, which arrive distance by distance."""
 
-    array: NDArray[Any]
-
     def __init__(self, datasets: list[dict[str, Any]], quantity: str, kind: Kind) -> None:
         dataset = next((dataset for dataset in datasets if dataset["quantity"] == quantity), None)
         if dataset is None:
             raise BadInputError(f"the scene gives no {quantity}; name a file for it in [output]")
-        self._wanted = (quantity.encode(), kind_index(kind))
+        self._dataset, self._wanted = dataset, (quantity.encode(), kind_index(kind))
         self._shape = list(dataset["shape"])
         if kind != "projection":
             self._shape[0] = dataset[f"{kind}s"]
             if not self._shape[0]:
                 raise BadInputError(f"the scene has no {kind}s; set {kind}s in [scan]")
+        self._moments: list[Moment] = []
         self._received = 0
 
     def receive(self, image: Image) -> None:
@@ -76,17 +80,65 @@ class _Collector:
             return
         pixels = borrowed_pixels(image)
         if not self._received:
-            self.array = np.empty(self._shape, pixels.dtype)
-        outer_axes = self._shape[: -3 if image.layers > 1 else -2]
-        self.array[np.unravel_index(self._received, outer_axes, order="F")] = pixels
+            frames = self._shape[0] if self._dataset["is_series"] else 1
+            self._array = np.empty((frames, len(self._dataset["distances"]), *pixels.shape), pixels.dtype)
+        distance, frame = divmod(self._received, len(self._array))
+        self._array[frame, distance] = pixels
+        if not distance:
+            self._moments.append(moment_of(image))
         self._received += 1
 
+    def result(self, as_xarray: bool) -> Any:
+        if as_xarray:
+            return with_axes(self._array, self._dataset, self._moments)
+        return self._array.reshape(self._shape)
 
+
+class _Options(TypedDict, total=False):
+    kind: Kind
+    frames: slice | str | None
+    write: bool
+    force: bool
+    trust: bool
+    progress: Progress | None
+    devices: Devices
+    queues: int | None
+    memory: str | None
+
+
+@overload
+def run(
+    scene: Scene,
+    settings: Settings | None = ...,
+    *,
+    quantity: str = ...,
+    as_xarray: Literal[False] = ...,
+    **options: "Unpack[_Options]",
+) -> NDArray[Any]: ...
+@overload
+def run(
+    scene: Scene,
+    settings: Settings | None = ...,
+    *,
+    quantity: str = ...,
+    as_xarray: Literal[True],
+    **options: "Unpack[_Options]",
+) -> "xarray.DataArray": ...
+@overload
+def run(
+    scene: Scene,
+    settings: Settings | None = ...,
+    *,
+    quantity: list[str] | tuple[str, ...],
+    as_xarray: bool = ...,
+    **options: "Unpack[_Options]",
+) -> dict[str, Any]: ...
 def run(
     scene: Scene,
     settings: Settings | None = None,
     *,
-    quantity: str = "intensity",
+    quantity: str | Sequence[str] = "intensity",
+    as_xarray: bool = False,
     kind: Kind = "projection",
     frames: slice | str | None = None,
     write: bool = False,
@@ -96,12 +148,14 @@ def run(
     devices: Devices = None,
     queues: int | None = None,
     memory: str | None = None,
-) -> NDArray[Any]:
+) -> Any:
     """Computes a scene, as [frame][distance][energy bin][row][column].
 
     The first axis exists only with a [scan], and the next two only where there are several.
 
     quantity: "intensity", or another key of [output], such as "thickness" or "field".
+        A list of them gives a dictionary of arrays, all from one run.
+    as_xarray: whether each array is a DataArray, with coordinates and units.
     kind: which frames of a scan to return.
     frames: the projections to compute, as slice(A, B) or "A:B".
     write: whether the files that [output] names are written too.
@@ -110,14 +164,25 @@ def run(
     progress: is told now and then what share is done.
     devices, queues, memory: as for the command.
     """
-    if quantity != "intensity" and not write:
-        settings = {f"output.{quantity}": f"{quantity}.npy", **(settings or {})}
+    if as_xarray:
+        import_xarray()  # fails before the work is done
+    names = [quantity] if isinstance(quantity, str) else list(quantity)
+    if not write:
+        files = {f"output.{name}": f"{name}.npy" for name in names if name != "intensity"}
+        settings = {**files, **(settings or {})}
     choices = {"frames": _span(frames), "write": write, "force": force, "trust": trust}
     with _planned(scene, settings, (devices, queues, memory), **choices) as (handle, failures):
-        collector = _Collector(describe(library.syrisc_run_describe, handle)["datasets"], quantity, kind)
-        with Execution[None](handle, collector.receive, progress, failures) as execution:
+        datasets = describe(library.syrisc_run_describe, handle)["datasets"]
+        collectors = {name: _Collector(datasets, name, kind) for name in names}
+
+        def receive(image: Image) -> None:
+            for collector in collectors.values():
+                collector.receive(image)
+
+        with Execution[None](handle, receive, progress, failures) as execution:
             list(execution)
-        return collector.array
+    results = {name: collector.result(as_xarray) for name, collector in collectors.items()}
+    return results[quantity] if isinstance(quantity, str) else results
 
 
 def frames(

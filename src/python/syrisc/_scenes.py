@@ -12,11 +12,11 @@ from ._errors import BadInputError
 from ._library import SAMPLES, ThicknessCallback, call, encode, library
 from ._values import spell
 
-Scene = str | os.PathLike[str] | Mapping[str, Mapping[str, Any]]
+Scene = str | os.PathLike[str] | Mapping[str, Mapping[str, Any] | None]
 """A scene file's path, its text, or its sections: {"sphere bead": {"radius": "50 um", ...}, ...}."""
 
 Settings = Mapping[str, Any]
-"""Changes to a scene: {"bead.radius": "80 um"}."""
+"""Changes to a scene: {"bead.radius": "80 um"}. None removes a key."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -50,7 +50,7 @@ class LoadedScene:
         self.failures: list[BaseException] = []  # raised in callbacks, which cannot pass them on
         self._lent: list[object] = []
         if isinstance(scene, Mapping):
-            text = "".join(f"[{section}]\n" for section in scene)
+            text = "".join(f"[{section}]\n" for section, keys in scene.items() if keys is not None)
             self.handle = call(library.syrisc_scene_parse, encode(text))
         elif isinstance(scene, str) and "\n" in scene:
             self.handle = call(library.syrisc_scene_parse, encode(scene))
@@ -61,8 +61,10 @@ class LoadedScene:
         library.syrisc_scene_destroy(self.handle)
         self._lent.clear()
 
-    def add_sections(self, sections: Mapping[str, Mapping[str, Any]]) -> None:
+    def add_sections(self, sections: Mapping[str, Mapping[str, Any] | None]) -> None:
         for section, keys in sections.items():
+            if keys is None:
+                continue
             if not isinstance(keys, Mapping):
                 raise TypeError(f"[{section}] must be a dictionary of keys, not {type(keys).__name__}")
             for key, value in keys.items():
@@ -80,7 +82,7 @@ class LoadedScene:
             self._lend_function(section.split()[-1], value)
             return
         try:
-            value = _as_image(value)
+            value = "" if value is None else _as_image(value)
             text = (
                 self._lend_array(value) if isinstance(value, np.ndarray) and value.ndim > 1 else spell(value)
             )

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._contexts import Devices, borrow_context
 from ._errors import BadInputError
-from ._images import Kind, kind_index
 from ._library import SAMPLES, call, describe, encode, library
 from ._values import options, with_unit
 
@@ -87,23 +86,3 @@ def propagate(
         sample = SAMPLES.index(result.dtype)
         call(library.syrisc_propagate, context, result.ctypes.data, sample, width, height, chosen)
     return result
-
-
-def read(path: str | os.PathLike[str], kind: Kind = "projection") -> NDArray[np.float32]:
-    """A stored image or scan, as [frame][layer][row][column] without the first two axes where they are 1.
-
-    The layers are the distances, the energy bins within each, and the two parts of a complex field.
-    """
-    index = kind_index(kind)
-    reader = call(library.syrisc_reader_open, encode(path))
-    try:
-        count = library.syrisc_reader_count(reader, index)
-        if not count:
-            raise BadInputError(f"{os.fspath(path)} holds no {kind}s")
-        first = call(library.syrisc_reader_describe, reader, index, 0).contents
-        result = np.empty((count, first.layers, first.height, first.width), np.float32)
-        for number, frame in enumerate(result):
-            call(library.syrisc_reader_read, reader, index, number, frame.ctypes.data)
-        return result.squeeze(tuple(axis for axis in (0, 1) if result.shape[axis] == 1))
-    finally:
-        library.syrisc_reader_destroy(reader)

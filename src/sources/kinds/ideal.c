@@ -1,6 +1,6 @@
 /* Listed energies, a spectrum file, or a bare monochromator band. */
 #include "base/memory.h"
-#include "io/text.h"
+#include "io/pairs.h"
 #include "sources/listing.h"
 #include "sources/type.h"
 
@@ -74,10 +74,9 @@ static bool read_file(struct ideal *self, const struct syrisc_source_request *re
                       struct syrisc_error *err)
 {
     const struct syrisc_loader *loader = request->loader;
-    char *text = syrisc_text_read(self->spectrum, SYRISC_MAX_TABLE_BYTES, err);
-    bool ok = text && syrisc_inputs_note(loader->inputs, self->spectrum, err) &&
-              syrisc_listing_parse(&self->listing, text, self->spectrum, self->spectrum_values,
-                                   syrisc_energy_unit(energy_units[self->spectrum_unit]), err);
+    char *text = syrisc_pairs_read(self->spectrum, loader->inputs, err);
+    bool ok = text && syrisc_listing_parse(&self->listing, text, self->spectrum, self->spectrum_values,
+                                           syrisc_energy_unit(energy_units[self->spectrum_unit]), err);
     free(text);
     if (!ok)
         return syrisc_section_locate(request->source->section, "spectrum", err);
