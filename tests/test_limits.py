@@ -102,6 +102,9 @@ class Limits(CommandTest):
     def test_bodies(self):
         kernel = self.sparse("large.cl", past("KERNEL_BYTES"))
         self.refused("limit of 1 MiB", f"[kernel]\nmaterial = pmma\nsize = 1, 1, 1 um\nfile = {kernel}\n")
+        self.write("empty.h", "")
+        self.write("many.cl", '#include "empty.h"\n' * past("KERNEL_INCLUDES"))
+        self.refused("at most 256", "[kernel]\nmaterial = pmma\nsize = 1, 1, 1 um\nfile = many.cl\n")
         self.refused("limit of 8 GiB", MESH + self.sparse("large.stl", past("MESH_BYTES")))
         count = past("TRIANGLES")
         stl = self.sparse("many.stl", 84 + 50 * count, bytes(80) + struct.pack("<I", count))

@@ -7,8 +7,6 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MOST_INCLUDES = 256 };
-
 struct joiner {
     struct syrisc_string source;
     struct syrisc_inputs *inputs;
@@ -107,8 +105,9 @@ static bool holds(const struct syrisc_texts *texts, const char *text)
 
 static bool append_file(struct joiner *self, const char *path, struct syrisc_error *err)
 {
-    if (self->includes++ > MOST_INCLUDES)
-        return syrisc_refuse(err, "%s: a kernel may include at most %d files", path, MOST_INCLUDES);
+    if (self->includes++ > SYRISC_MAX_KERNEL_INCLUDES)
+        return syrisc_refuse(err, "%s: a kernel may include at most %d files", path,
+                             SYRISC_MAX_KERNEL_INCLUDES);
     char *real = realpath(path, NULL), *text = NULL;
     size_t slot = self->closed.count;
     bool is_once = false;

@@ -143,8 +143,8 @@ bool syrisc_mesh_read(struct syrisc_mesh *self, const char *path, struct syrisc_
         return syrisc_refuse(err, "%s: a mesh may have at most %d triangles", path, SYRISC_MAX_TRIANGLES);
     size_t bytes;
     char *data = syrisc_file_read(path, SYRISC_MAX_MESH_BYTES, &bytes, err);
-    bool ok = data && syrisc_mesh_parse(self, path, data, bytes, err) &&
-              (!inputs || syrisc_inputs_note(inputs, path, err));
+    bool ok = data && (!inputs || syrisc_inputs_note(inputs, path, err)) &&
+              syrisc_mesh_parse(self, path, data, bytes, err);
     free(data);
     return ok;
 }

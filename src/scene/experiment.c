@@ -185,8 +185,11 @@ struct syrisc_experiment *syrisc_experiment_create(const struct syrisc_document 
                                                    struct syrisc_texts *warnings, struct syrisc_error *err)
 {
     struct syrisc_experiment *self = create(document, lent, NULL, warnings, err);
-    if (!self || !self->scan.sweeps || !self->inputs.files.count ||
-        (self->copies = syrisc_copies_create(&self->inputs, err)))
+    const char *changed = self ? syrisc_inputs_find_changed(&self->inputs) : NULL;
+    if (changed)
+        syrisc_fail(err, "%s was saved while it was being read; run the command again", changed);
+    else if (!self || !self->scan.sweeps || !self->inputs.files.count ||
+             (self->copies = syrisc_copies_create(&self->inputs, err)))
         return self;
     syrisc_experiment_destroy(self);
     return NULL;
