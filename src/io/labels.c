@@ -33,6 +33,14 @@ static bool is_prose(const struct syrisc_row *words)
     return false;
 }
 
+/* A spreadsheet pads a caption, or a line such as "Source:,Spektr", to the width of the table. */
+static bool is_caption(const struct syrisc_row *cells, struct syrisc_span line, const struct syrisc_row *row)
+{
+    if (cells->count > 1)
+        return cells->count == 2 && cells->fields[0].end[-1] == ':' && cells->fields[1].end[-1] != ':';
+    return row->count > 1 && cells->places[0] <= row->places[0] && strchr(",;", line.end[-1]);
+}
+
 /* pandas and R number the rows in a first column without a title. */
 static bool lacks_index_title(const struct syrisc_row *cells, const struct syrisc_row *row)
 {
@@ -59,6 +67,8 @@ static bool split_titles(struct syrisc_span line, const struct syrisc_row *row, 
         syrisc_row_split(&cells, line, ways[i] | SYRISC_SPLIT_AT_TIGHT_COMMAS);
         if (!cells.count || syrisc_row_numbers(&cells) ||
             (ways[i] == SYRISC_SPLIT_AT_SPACES && is_prose(&cells)))
+            return false;
+        if (is_caption(&cells, line, row))
             return false;
         if (cells.count == row->count) {
             memcpy(titles, cells.fields, cells.count * sizeof *titles);

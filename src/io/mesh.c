@@ -66,6 +66,8 @@ static bool parse_text(struct syrisc_mesh *self, const unsigned char *data, size
     if (!text)
         return err->status == SYRISC_BAD_INPUT && length == bytes &&
                syrisc_mesh_parse_binary_stl(self, data, bytes, err);
+    for (char *at = text; (at = strstr(at, "\xC2\xA0"));) /* no-break spaces, from pasting */
+        memset(at, ' ', 2);
     struct syrisc_scanner scanner = {.rest = text};
     bool ok = opens_with(text, "ply")
                   ? syrisc_mesh_parse_ply(self, &scanner, data + length, bytes - length, err)

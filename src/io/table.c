@@ -43,7 +43,7 @@ static int shown_length(struct syrisc_span span)
 /* A semicolon begins a comment, unless it only closes an empty first column. */
 static bool is_comment(struct syrisc_span line, bool is_numeric, bool rows_are_indented)
 {
-    if (line.start == line.end || strchr("%!", *line.start) || strncmp(line.start, "//", 2) == 0)
+    if (line.start == line.end || strchr("%!`", *line.start) || strncmp(line.start, "//", 2) == 0)
         return true;
     return *line.start == ';' && !(is_numeric && rows_are_indented);
 }
@@ -97,8 +97,9 @@ static bool refuse_field(const struct parser *self, int line, const struct syris
         if (syrisc_field_number(row->fields[i], NULL) == SYRISC_NO_NUMBER)
             return syrisc_refuse(err, "%s:%d: \"%.*s\" is not a number; begin a comment with #", self->name,
                                  line, shown_length(row->fields[i]), row->fields[i].start);
-    return syrisc_refuse(err, "%s:%d: the row has %zu numbers, but line %d has %zu; is the file cut off?",
-                         self->name, line, row->count, self->first.line, self->table->columns);
+    return syrisc_refuse(
+        err, "%s:%d: the row has %zu numbers, but line %d has %zu; is a cell empty, or the file cut off?",
+        self->name, line, row->count, self->first.line, self->table->columns);
 }
 
 /* pandas titles the columns of a bare array 0, 1, 2 and so on. */

@@ -43,12 +43,6 @@ double syrisc_time_unit(const char *unit)
     return convert(unit, SYRISC_TIME);
 }
 
-/* No table of X-rays is in millielectronvolts, so letter case does not count. */
-double syrisc_energy_unit(const char *unit)
-{
-    return is_one_of("keV", unit) ? 1 : is_one_of("eV", unit) ? 1e-3 : is_one_of("MeV", unit) ? 1e3 : NAN;
-}
-
 /* Without spaces and the signs of products and powers. */
 static void compact(const char *unit, char plain[SYRISC_UNIT_BYTES])
 {
@@ -68,6 +62,14 @@ static void compact(const char *unit, char plain[SYRISC_UNIT_BYTES])
         unit += taken;
     }
     plain[length] = '\0';
+}
+
+/* No table of X-rays is in millielectronvolts, so letter case does not count. */
+double syrisc_energy_unit(const char *unit)
+{
+    char plain[SYRISC_UNIT_BYTES];
+    compact(unit, plain);
+    return is_one_of("keV", plain) ? 1 : is_one_of("eV", plain) ? 1e-3 : is_one_of("MeV", plain) ? 1e3 : NAN;
 }
 
 double syrisc_per_length_unit(const char *unit)

@@ -3,7 +3,7 @@
 #include "fuzz/fuzz.h"
 #include "io/stack.h"
 
-enum { FUZZ_BEST_RATIO = 1032, FUZZ_MOST_PAGES = 64 };
+enum { FUZZ_BEST_RATIO = 1 << 16, FUZZ_MOST_PIXELS = 1 << 20, FUZZ_MOST_PAGES = 64 };
 
 static inline void fuzz_shape(const struct syrisc_stack_shape *shape)
 {
@@ -26,9 +26,11 @@ static inline bool fuzz_stack(const uint8_t *data, size_t size)
     fuzz_shape(shape);
     fuzz_require((double)shape->width * (double)shape->height * (double)shape->pages <=
                  (double)size * FUZZ_BEST_RATIO);
-    float *pixels = syrisc_calloc(shape->width * shape->height, sizeof *pixels, &err);
+    size_t count = shape->width * shape->height;
+    float *pixels = syrisc_calloc(SYRISC_MIN(count, FUZZ_MOST_PIXELS), sizeof *pixels, &err);
     bool ok = pixels;
-    for (size_t page = 0; ok && page < SYRISC_MIN(shape->pages, FUZZ_MOST_PAGES); page++)
+    for (size_t page = 0; ok && count <= FUZZ_MOST_PIXELS && page < SYRISC_MIN(shape->pages, FUZZ_MOST_PAGES);
+         page++)
         ok = syrisc_stack_read(stack, page, pixels, &err);
     free(pixels);
     syrisc_stack_destroy(stack);

@@ -103,7 +103,7 @@ class Materials(CommandTest):
         self.assertIn("no delta", self.syrisc("material", nist, status=2).stderr)
 
 
-class Spectra(CommandTest):
+class SpectrumTest(CommandTest):
     def scene_of(self, path, keys="", aluminium=None):
         matter = f"[filter al]\nmaterial = al\nthickness = {aluminium}\n" if aluminium else ""
         return f"[source]\nspectrum = {path}\n{keys}\n{matter}{DETECTOR}"
@@ -111,6 +111,8 @@ class Spectra(CommandTest):
     def mean(self, path, keys=""):
         return self.check(self.scene_of(path, keys))["mean_energy"]
 
+
+class Spectra(SpectrumTest):
     def test_programs_pass_their_share_through_aluminium(self):
         for name, keys, thickness, share in [
             ("xpecgen_rows.csv", "", "10 mm", 0.313),
@@ -133,6 +135,8 @@ class Spectra(CommandTest):
             "wavelength [Å],relative weight": (HC / energy * 1e10, counts),
             "Energy (keV),Energy fluence": (energy, counts * energy),
             "0,1": (energy, counts),
+            "Tube of the laboratory,": (energy, counts),
+            "Source:,Spektr": (energy, counts),
             ",energy,N": (range(5), energy, counts),
         }.items():
             with self.subTest(header):

@@ -1,6 +1,7 @@
 """Every format of volume must give the sample that the same array gives as .npy."""
 
 import gzip
+import io
 import json
 import struct
 import unittest
@@ -9,7 +10,8 @@ from pathlib import Path
 import numpy as np
 import tifffile
 from harness import CommandTest
-from volumes import dicom, metaimage, mrc, nifti, nrrd
+from PIL import Image
+from volumes import compressed_dicom, dicom, lossless_jpeg, metaimage, mrc, nifti, nrrd
 
 DATA = Path(__file__).parent / "data"
 VALUES = np.random.default_rng(15).integers(0, 100, (4, 5, 6)).astype("<i2")
@@ -189,6 +191,25 @@ class Dicom(VolumeTest):
         enhanced = dicom(2 * VALUES[::-1], {0x00280008: (4,), 0x52009229: [shared], 0x52009230: frames})
         folders = [self.series(syntax, syntax) for syntax in ("implicit", "explicit", "big")]
         self.assert_same_sample({**dict.fromkeys([*folders, "big/[I1]*"]), "enhanced": enhanced}, self.keys)
+
+    def test_compressed_frames(self):
+        def jpeg2000(image):
+            data = io.BytesIO()
+            Image.fromarray(image.astype("u2")).save(data, "JPEG2000", no_jp2=True, num_resolutions=2)
+            return data.getvalue()
+
+        tags = {0x00180088: (0.003,), 0x00280008: (4,), 0x00280030: (0.002, 0.001), 0x00281053: (1 / 256,)}
+        tags[0x00281052] = (50,)
+        stored, files = (VALUES - 50) * 256, {}
+        for first in (1, 4):
+            frames = [lossless_jpeg(image, first + i, i) for i, image in enumerate(stored)]
+            files[f"lossless {first}"] = compressed_dicom(stored, tags, "1.2.840.10008.1.2.4.57", frames)
+        files["2000"] = compressed_dicom(stored, tags, "1.2.840.10008.1.2.4.90", map(jpeg2000, stored))
+        self.assert_same_sample(files, self.keys)
+        for bad, cause in [(frames[:3], "3 of its 4 frames"), ([frames[0][:-9], *frames[1:]], "damaged")]:
+            self.assert_file_refused(
+                "bad", compressed_dicom(stored, tags, "1.2.840.10008.1.2.4.57", bad), cause
+            )
 
     def test_a_broken_series_is_refused_by_name(self):
         self.assert_file_refused(

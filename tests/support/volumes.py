@@ -98,6 +98,42 @@ def elements(tags, syntax):
     return data
 
 
+def lossless_jpeg(image, predictor=1, rows_between_restarts=0):
+    """Every size of difference has a code of five bits."""
+
+    def segment(marker, body):
+        return struct.pack(">BBH", 255, marker, len(body) + 2) + body
+
+    def scan(rows):
+        bits = ""
+        for (y, x), value in np.ndenumerate(rows):
+            a, b, c = rows[y, x - 1], rows[y - 1, x], rows[y - 1, x - 1]
+            guesses = [a, b, c, a + b - c, a + (b - c) // 2, b + (a - c) // 2, (a + b) // 2]
+            guess = (guesses[predictor - 1] if x else b) if y else (a if x else 2**15)
+            difference = int(value - guess + 32767) % 2**16 - 32767
+            size = abs(difference).bit_length()
+            bits += f"{size:05b}" + f"{(difference - (difference < 0)) % 2**16:016b}"[16 - size % 16 :]
+        bits += "1" * (-len(bits) % 8)
+        return int(bits, 2).to_bytes(len(bits) // 8, "big").replace(b"\xff", b"\xff\0")
+
+    image, step = image.astype(int) % 2**16, rows_between_restarts or len(image)
+    data = b"\xff\xd8" + segment(0xC3, struct.pack(">BHHBBBB", 16, *image.shape, 1, 1, 0x11, 0))
+    data += segment(0xC4, bytes([0, 0, 0, 0, 0, 17, *[0] * 11, *range(17)]))
+    data += segment(0xDD, struct.pack(">H", rows_between_restarts * image.shape[1]))
+    data += segment(0xDA, bytes([1, 1, 0, predictor, 0, 0]))
+    for i, y in enumerate(range(0, len(image), step)):
+        data += scan(image[y : y + step]) + bytes([255, 0xD0 + i % 8 if y + step < len(image) else 0xD9])
+    return data
+
+
+def compressed_dicom(values, tags, syntax, frames):
+    """Each frame comes in two fragments."""
+    parts = [b"", *(part + bytes(len(part) % 2) for frame in frames for part in (frame[:20], frame[20:]))]
+    items = b"".join(struct.pack("<HHI", 0xFFFE, 0xE000, len(part)) + part for part in parts)
+    head = dicom(values, tags, syntax)[: -2 * values.size - 4]
+    return head + struct.pack("<i", -1) + items + struct.pack("<HHI", 0xFFFE, 0xE0DD, 0)
+
+
 def dicom(values, tags, syntax="explicit"):
     """A CT image of 16-bit values, with an icon whose tags must not count."""
     tags = {
@@ -113,5 +149,8 @@ def dicom(values, tags, syntax="explicit"):
         **tags,
     }
     return (
-        bytes(128) + b"DICM" + elements({0x00020010: SYNTAXES[syntax]}, "explicit") + elements(tags, syntax)
+        bytes(128)
+        + b"DICM"
+        + elements({0x00020010: SYNTAXES.get(syntax, syntax)}, "explicit")
+        + elements(tags, syntax)
     )

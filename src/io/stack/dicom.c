@@ -11,6 +11,9 @@ enum {
     ITEM_GROUP = 0xFFFE
 };
 
+/* No codec packs more bytes than this into one. */
+enum { BEST_RATIO = 1 << 16 };
+
 enum tag {
     TRANSFER_SYNTAX = 0x00020010,
     MODALITY = 0x00080060,
@@ -62,7 +65,7 @@ struct parser {
     unsigned char window[WINDOW_BYTES];
     char syntax[LONGEST_VALUE + 1];
     struct element pixels;
-    double samples, frame_count, bits, stored_bits, is_signed, size[2], thickness;
+    double samples, frame_count, bits, stored_bits, is_signed, size[2], thickness, padding;
     bool is_ct, is_rescaled, has_other_unit;
     struct syrisc_dicom_frame shared;
     size_t listed_frames, capacity;
@@ -153,7 +156,7 @@ static bool take_value(struct parser *self, struct element element, struct synta
         {BITS, &self->bits, 0},
         {STORED_BITS, &self->stored_bits, 0},
         {IS_SIGNED, &self->is_signed, 0},
-        {PADDING, &dicom->padding, 0},
+        {PADDING, &self->padding, 0},
     };
     size_t length = SYRISC_MIN(element.length, LONGEST_VALUE);
     const unsigned char *bytes = peek(self, length, err);
@@ -264,47 +267,95 @@ static bool read_syntax(struct parser *self, struct scope *scope, struct syrisc_
     return false;
 }
 
+static syrisc_grey_decoder *decoder_of(const char *syntax)
+{
+    static const char prefix[] = "1.2.840.10008.1.2.4.";
+    long number =
+        strncmp(syntax, prefix, strlen(prefix)) == 0 ? strtol(syntax + strlen(prefix), NULL, 10) : 0;
+    if (number == 57 || number == 70)
+        return syrisc_lossless_jpeg_decode;
+    return number == 90 || number == 91 || (number >= 201 && number <= 203) ? syrisc_jpeg2000_decode : NULL;
+}
+
+/* Compressed frames are runs of items, after one that may list them. Each begins with its codec's mark. */
+static bool find_fragments(struct parser *self, struct syrisc_error *err)
+{
+    struct syrisc_dicom *dicom = self->dicom;
+    struct element item;
+    size_t count = 0;
+    for (bool is_list = true;; is_list = false, self->at += item.length) {
+        const unsigned char *mark;
+        if (!next_element(self, (struct syntax){0}, &item, err))
+            return false;
+        if (item.tag != ITEM)
+            break;
+        if (is_list)
+            continue;
+        if (!(mark = peek(self, 4, err)))
+            return false;
+        bool begins = memcmp(mark, "\xFF\xD8\xFF", 3) == 0 || memcmp(mark, "\xFF\x4F\xFF\x51", 4) == 0 ||
+                      memcmp(mark, "\0\0\0\x0C", 4) == 0;
+        if (!count || (begins && count < dicom->layout.pages))
+            dicom->frames[count++].offset = self->at - SYRISC_DICOM_ITEM_BYTES;
+        dicom->frames[count - 1].bytes = self->at + item.length - dicom->frames[count - 1].offset;
+    }
+    return count == dicom->layout.pages ||
+           syrisc_refuse(err, "it holds %zu of its %zu frames", count, dicom->layout.pages);
+}
+
+static bool check_pixels(const struct parser *self, struct syrisc_error *err)
+{
+    bool is_real = self->pixels.tag != PIXELS, is_compressed = self->pixels.length == UNDEFINED_LENGTH;
+    bool has_known_size = is_real ? self->bits == 32 || self->bits == 64
+                                  : self->bits == 8 || self->bits == 16 || self->bits == 32;
+    if (self->samples != 1 || !has_known_size)
+        return syrisc_refuse(err, "its pixels are no greys of 8, 16 or 32 bits");
+    if (is_compressed && (!decoder_of(self->syntax) || self->bits > 16))
+        return syrisc_refuse(
+            err, "its compression is neither lossless JPEG nor JPEG 2000; unpack it, as with gdcmconv --raw");
+    double bytes = self->size[0] * self->size[1] * self->frame_count * self->bits / 8;
+    if (!(self->frame_count >= 1 && self->frame_count <= SYRISC_MAX_FRAMES) || bytes < 1 ||
+        (!is_compressed && bytes > self->pixels.length) ||
+        (self->listed_frames && (double)self->listed_frames != self->frame_count))
+        return syrisc_refuse(err, "its rows, columns and frames do not match its pixels");
+    return (is_compressed ? bytes / BEST_RATIO : (double)self->at + bytes) <= (double)self->bytes->size ||
+           syrisc_refuse(err, "the file is cut off within its pixels");
+}
+
 static bool lay_out(struct parser *self, struct syntax syntax, struct syrisc_error *err)
 {
     struct syrisc_dicom *dicom = self->dicom;
-    bool is_real = self->pixels.tag != PIXELS;
-    if (self->pixels.length == UNDEFINED_LENGTH)
-        return syrisc_refuse(err,
-                             "its pixels are compressed; unpack them, as with gdcmconv --raw or dcmdjpeg");
-    if (self->samples != 1 ||
-        !(self->bits == 32 || (is_real ? self->bits == 64 : self->bits == 8 || self->bits == 16)))
-        return syrisc_refuse(err, "its pixels are no greys of 8, 16 or 32 bits");
-    double bytes = self->size[0] * self->size[1] * self->frame_count * self->bits / 8;
-    if (!(self->frame_count >= 1 && self->frame_count <= SYRISC_MAX_FRAMES) || bytes < 1 ||
-        bytes > self->pixels.length ||
-        (self->listed_frames && (double)self->listed_frames != self->frame_count))
-        return syrisc_refuse(err, "its rows, columns and frames do not match its pixels");
-    if ((double)self->at + bytes > (double)self->bytes->size)
-        return syrisc_refuse(err, "the file is cut off within its pixels");
+    struct syrisc_raw_layout *layout = &dicom->layout;
+    bool is_signed = self->is_signed == 1, is_compressed = self->pixels.length == UNDEFINED_LENGTH;
     struct syrisc_encoding encoding = {(size_t)self->bits / 8,
-                                       is_real                ? SYRISC_FLOATING
-                                       : self->is_signed == 1 ? SYRISC_SIGNED
-                                                              : SYRISC_UNSIGNED,
+                                       self->pixels.tag != PIXELS ? SYRISC_FLOATING
+                                       : is_signed                ? SYRISC_SIGNED
+                                                                  : SYRISC_UNSIGNED,
                                        syntax.big_endian};
-    dicom->layout = (struct syrisc_raw_layout){encoding, (size_t)self->size[0], (size_t)self->size[1],
-                                               (size_t)self->frame_count, self->at};
+    *layout = (struct syrisc_raw_layout){encoding, (size_t)self->size[0], (size_t)self->size[1],
+                                         (size_t)self->frame_count, self->at};
     dicom->stored_bits =
         (unsigned)(self->stored_bits >= 1 ? fmin(self->stored_bits, self->bits) : self->bits);
-    dicom->padding -= self->is_signed == 1 && dicom->padding > INT16_MAX ? 0x10000 : 0;
     dicom->is_hounsfield = self->is_ct && self->is_rescaled && !self->has_other_unit;
     dicom->slice_spacing = fabs(dicom->slice_spacing) > 0 ? fabs(dicom->slice_spacing) : self->thickness;
-    if (!self->listed_frames && dicom->layout.pages > 1)
+    if (!self->listed_frames && layout->pages > 1)
         self->shared.position[0] = NAN; /* it is that of the first frame alone */
-    while (self->listed_frames < dicom->layout.pages)
+    while (self->listed_frames < layout->pages)
         if (!add_frame(self, err))
             return false;
-    return true;
+    for (size_t i = 0; i < layout->pages; i++) {
+        struct syrisc_dicom_frame *frame = &dicom->frames[i];
+        frame->padding = self->padding - (is_signed && self->padding > INT16_MAX ? 0x10000 : 0);
+        frame->bytes = layout->width * layout->height * encoding.size;
+        frame->offset = self->at + i * frame->bytes;
+        frame->decode = is_compressed ? decoder_of(self->syntax) : NULL;
+    }
+    return !is_compressed || find_fragments(self, err);
 }
 
 bool syrisc_dicom_parse(struct syrisc_dicom *self, const struct syrisc_bytes *bytes, struct syrisc_error *err)
 {
-    *self = (struct syrisc_dicom){.padding = NAN,
-                                  .orientation = {1, 0, 0, 0, 1, 0},
+    *self = (struct syrisc_dicom){.orientation = {1, 0, 0, 0, 1, 0},
                                   .pixel_spacing = {NAN, NAN},
                                   .slice_spacing = NAN,
                                   .instance = NAN};
@@ -314,11 +365,12 @@ bool syrisc_dicom_parse(struct syrisc_dicom *self, const struct syrisc_bytes *by
                             .samples = 1,
                             .frame_count = 1,
                             .thickness = NAN,
-                            .shared = {{NAN, NAN, NAN}, 1, 0}};
+                            .padding = NAN,
+                            .shared = {.position = {NAN, NAN, NAN}, .slope = 1}};
     struct scope whole = {.frame = &parser.shared, .end = bytes->size};
     if (!read_syntax(&parser, &whole, err) || !walk(&parser, whole, err))
         return false;
     if (!parser.pixels.tag)
         return parser.size[0] == 0 || syrisc_refuse(err, "the file is cut off before its pixels");
-    return lay_out(&parser, whole.syntax, err);
+    return check_pixels(&parser, err) && lay_out(&parser, whole.syntax, err);
 }

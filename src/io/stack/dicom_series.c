@@ -6,12 +6,11 @@
 
 /* Of a step between slices. Places are often rounded to hundredths of a millimetre. */
 static const double LARGEST_UNEVENNESS = 0.1;
-static const double AIR = -1000;
 
 struct slice {
     struct syrisc_dicom_frame frame;
-    size_t file, offset;
-    double place, instance, padding;
+    size_t file;
+    double place, instance;
 };
 
 struct series {
@@ -19,7 +18,6 @@ struct series {
     struct syrisc_dicom first; /* without its frames */
     struct slice *slices;
     size_t count, capacity;
-    unsigned char *row;
 };
 
 static void release(void *state)
@@ -27,7 +25,6 @@ static void release(void *state)
     struct series *self = state;
     syrisc_texts_clear(&self->paths);
     free(self->slices);
-    free(self->row);
 }
 
 static const char *name_of(const struct series *self, size_t slice)
@@ -36,45 +33,16 @@ static const char *name_of(const struct series *self, size_t slice)
     return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
 }
 
-/* The bits above the stored ones may hold anything. */
-static double stored_value(const struct syrisc_dicom *dicom, const unsigned char *from)
-{
-    struct syrisc_encoding encoding = dicom->layout.encoding;
-    double value = syrisc_decode(from, encoding);
-    if (encoding.kind == SYRISC_FLOATING)
-        return value;
-    int64_t range = (int64_t)1 << dicom->stored_bits, kept = (int64_t)value & (range - 1);
-    return (double)(encoding.kind == SYRISC_SIGNED && kept >= range / 2 ? kept - range : kept);
-}
-
-static bool read_rows(const struct series *self, const struct syrisc_bytes *bytes, const struct slice *slice,
-                      struct syrisc_page to, struct syrisc_error *err)
-{
-    const struct syrisc_raw_layout *layout = &self->first.layout;
-    size_t size = layout->encoding.size, row_bytes = layout->width * size;
-    for (size_t y = 0; y < layout->height; y++) {
-        if (!syrisc_bytes_read(bytes, slice->offset + y * row_bytes, self->row, row_bytes, err))
-            return false;
-        for (size_t x = 0; x < layout->width; x++) {
-            double value = stored_value(&self->first, self->row + x * size);
-            bool is_outside = self->first.is_hounsfield && value == slice->padding;
-            syrisc_page_put(to, y * layout->width + x,
-                            is_outside ? AIR : value * slice->frame.slope + slice->frame.intercept);
-        }
-    }
-    return true;
-}
-
 static bool read_page(struct syrisc_stack *stack, size_t page, struct syrisc_page to,
                       struct syrisc_error *err)
 {
     const struct series *self = stack->state;
     const struct slice *slice = &self->slices[page];
     if (!self->paths.count)
-        return read_rows(self, &stack->bytes, slice, to, err);
+        return syrisc_dicom_read(&self->first, &slice->frame, &stack->bytes, to, err);
     struct syrisc_bytes bytes;
     bool ok = syrisc_bytes_open(&bytes, self->paths.items[slice->file], err) &&
-              read_rows(self, &bytes, slice, to, err);
+              syrisc_dicom_read(&self->first, &slice->frame, &bytes, to, err);
     syrisc_bytes_close(&bytes);
     return ok || syrisc_error_prefix(err, "%s", name_of(self, page));
 }
@@ -119,13 +87,7 @@ static bool add_slices(struct series *self, const struct syrisc_dicom *dicom, si
                         err))
         return false;
     for (size_t i = 0; i < layout->pages; i++)
-        self->slices[self->count++] =
-            (struct slice){dicom->frames[i],
-                           file,
-                           layout->offset + i * layout->width * layout->height * layout->encoding.size,
-                           0,
-                           dicom->instance + (double)i,
-                           dicom->padding};
+        self->slices[self->count++] = (struct slice){dicom->frames[i], file, 0, dicom->instance + (double)i};
     return true;
 }
 
@@ -219,8 +181,7 @@ static bool finish(struct syrisc_stack *stack, struct syrisc_error *err)
     stack->shape.height = self->first.layout.height;
     stack->shape.pages = self->count;
     stack->shape.is_hounsfield = self->first.is_hounsfield;
-    return arrange(stack, err) &&
-           (self->row = syrisc_calloc(stack->shape.width, self->first.layout.encoding.size, err));
+    return arrange(stack, err);
 }
 
 bool syrisc_stack_start_dicom(struct syrisc_stack *stack, struct syrisc_error *err)
