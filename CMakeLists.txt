@@ -64,7 +64,7 @@ set_target_properties(syrisc PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c src/cli/commands/*.c)
 syrisc_registry(command_registry src/cli/commands syrisc_command command syrisc_commands)
-add_executable(syrisc_command ${command_sources} ${command_registry} src/base/suggestion.c)
+add_executable(syrisc_command ${command_sources} ${command_registry} src/base/hash.c src/base/suggestion.c)
 target_link_libraries(syrisc_command PRIVATE syrisc m)
 set_target_properties(syrisc_command PROPERTIES OUTPUT_NAME syrisc)
 

@@ -5,8 +5,7 @@
  * The library never prints or exits; an OpenCL driver may print while it compiles.
  * Later versions may add values at the end of any enum. A format that a function does not name is refused.
  * Returned text is the caller's to syrisc_free, unless it is const. Every destroy function accepts NULL.
- * One thread at a time may use a handle, and a context with its runs counts as one. Others work side by side;
- * on .h5 and .nx files only where HDF5 was built thread-safe, as Debian's is.
+ * One thread at a time may use a handle, and a context with its runs counts as one. Others work side by side.
  * `options` is a NULL-terminated list of "key=value" in the syntax of a scene file, or NULL for none.
  * Lengths are in metres, energies in keV, angles in radians and times in seconds. */
 #ifndef SYRISC_H
@@ -109,6 +108,8 @@ enum syrisc_count {
 };
 /* Summed over the context's devices. */
 uint64_t syrisc_context_count(const struct syrisc_context *context, enum syrisc_count count);
+/* Checks the devices' drivers on known problems, whatever verdicts are stored, and returns the report. */
+char *syrisc_context_test(struct syrisc_context *context, size_t *failures, struct syrisc_error *error);
 /* Also what the last run keeps for executing again. */
 void syrisc_context_release_idle(struct syrisc_context *context);
 /* Destroy its runs first. clFFT is one for the whole process, and is torn down with all its plans when syrisc

@@ -86,6 +86,11 @@ class Devices(CommandTest):
         for scene, family in (WAVE, {}), (WAVE, GPU_KERNELS), (BODIES, {}):
             self.assert_usual(self.image(scene, flags=["--devices", "cpu"], env={**small, **family}), scene)
 
+    def test_every_check_passes(self):
+        report = self.syrisc("devices", "--test").stdout
+        for words in ", driver ", "passed  mesh", "on fused", "passed  clFFT", "passed  zoom":
+            self.assertIn(words, report)
+
     @unittest.skipUnless(shutil.which("oclgrind"), "Oclgrind is not installed")
     @unittest.skipIf("SYRISC_SANITIZE" in os.environ, "Oclgrind and the sanitizer must both be loaded first")
     def test_oclgrind_finds_no_fault(self):

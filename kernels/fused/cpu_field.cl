@@ -67,7 +67,7 @@ INLINE void enter_from_field(const pass *p, const strip *s, global const wave *f
 
 INLINE void stream(lanes value, global lanes *to)
 {
-#if IS_CPU && __has_builtin(__builtin_nontemporal_store)
+#if HAS_CPU_BUILTINS && __has_builtin(__builtin_nontemporal_store)
     /* The empty statements keep the compiler from merging this with a plain store in another branch. */
     __asm__ volatile("");
     __builtin_nontemporal_store(value, to);

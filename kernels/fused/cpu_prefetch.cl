@@ -18,7 +18,7 @@ INLINE prefetch_range prefetch_for(global const wave *first, long block_step, in
 
 INLINE void fetch_some(prefetch_range *e)
 {
-#if IS_CPU && __has_builtin(__builtin_prefetch)
+#if HAS_CPU_BUILTINS && __has_builtin(__builtin_prefetch)
     if (e->left <= 0)
         return;
     UNROLL for (int i = 0; i < LINES_AT_ONCE; i++)

@@ -9,7 +9,9 @@
 #ifndef MATERIALS
 #define MATERIALS material_count
 #endif
-#if RECORDS
+#if CAUTIOUS
+#define HOLDS_TWIDDLES false
+#elif RECORDS
 #define HOLDS_TWIDDLES (HAS_SPARE_REGISTERS && CHANNELS == 1)
 #else
 #define HOLDS_TWIDDLES (HAS_SPARE_REGISTERS && HAS_ONE_MAP && IS_FIRST)

@@ -38,15 +38,15 @@ static json_t *describe_as_json(const struct syrisc_device_entry *entries, size_
     for (size_t i = 0; i < count; i++) {
         const struct syrisc_device_info *info = &entries[i].info;
         syrisc_json_add(
-            &devices, SYRISC_JSON_OBJECT({"index", syrisc_json_number((double)i)},
-                                         {"type", syrisc_json_text(kind_of(info))},
-                                         {"name", syrisc_json_text(info->name)},
-                                         {"platform", syrisc_json_text(info->platform)},
-                                         {"driver", syrisc_json_text(info->driver)},
-                                         {"memory", syrisc_json_number((double)info->memory)},
-                                         {"max_allocation", syrisc_json_number((double)info->max_allocation)},
-                                         {"compute_units", syrisc_json_number((double)info->compute_units)},
-                                         {"double", json_boolean(info->has_double)}));
+            &devices,
+            SYRISC_JSON_OBJECT(
+                {"index", syrisc_json_number((double)i)}, {"type", syrisc_json_text(kind_of(info))},
+                {"name", syrisc_json_text(info->name)}, {"id", syrisc_json_text(info->id)},
+                {"platform", syrisc_json_text(info->platform)}, {"driver", syrisc_json_text(info->driver)},
+                {"memory", syrisc_json_number((double)info->memory)},
+                {"max_allocation", syrisc_json_number((double)info->max_allocation)},
+                {"compute_units", syrisc_json_number((double)info->compute_units)},
+                {"double", json_boolean(info->has_double)}));
     }
     return SYRISC_JSON_OBJECT({"devices", devices}, {"advice", syrisc_json_text(advice)});
 }

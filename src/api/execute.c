@@ -1,4 +1,5 @@
 /* Carries out a run: gives each plan to the workers, and its tiles to the files and the caller. */
+#include "api/checks.h"
 #include "api/run.h"
 #include "base/clock.h"
 #include "base/memory.h"
@@ -264,6 +265,7 @@ bool syrisc_run_execute(struct syrisc_run *run, struct syrisc_error *error)
     syrisc_context_evict(run->context, run->workers);
     bool ok = syrisc_experiment_check_trust(run->experiment, error) &&
               (!run->options.profile || syrisc_save_check(run->options.profile, run->options.force, error)) &&
+              syrisc_checks_pass(run->context, run->experiment->document, error) &&
               syrisc_workers_begin(run->workers, run->tracing, error);
     run->started = syrisc_now();
     ok = ok && open_store(&self, error) && take_plans(&self, error);

@@ -1,6 +1,7 @@
 /* Free space for a caller's own field. On an open boundary the field's edges go on outwards. */
 #include "compute/context.h"
 #include "keys/key.h"
+#include "propagation/check.h"
 #include "propagation/general/fft.h"
 #include "propagation/general/steps.h"
 #include "propagation/transfer.h"
@@ -86,6 +87,8 @@ static bool job_check(const struct job *job, size_t other_bytes, const struct sy
 static bool job_run(const struct job *job, struct syrisc_queue *queue, struct syrisc_buffer *field,
                     struct syrisc_error *err)
 {
+    if (!syrisc_propagator_check(&syrisc_general_propagator, queue, &job->beamline, 1, false, err))
+        return false;
     struct syrisc_grid_shape shape = syrisc_steps_shape(&job->beamline, syrisc_queue_info(queue));
     struct syrisc_grid *grid = syrisc_grid_create(queue, &shape, 1, err);
     struct syrisc_steps *steps = grid ? syrisc_steps_create(grid, &job->beamline, 1, err) : NULL;

@@ -1,5 +1,6 @@
 #include "cli/cluster.h"
 
+#include "base/hash.h"
 #include "cli/command.h"
 #include "cli/mpi/module.h"
 
@@ -69,6 +70,19 @@ static void abort_if_running(void)
     module->abort(exit_status);
 }
 
+/* A launcher may show each rank its own card, as srun --gpus-per-task=1 does. */
+static int number_for_devices(void)
+{
+    struct syrisc_error ignored;
+    char *list = syrisc_devices_describe(SYRISC_AS_JSON, &ignored), *rest = list;
+    uint64_t hash = 0;
+    for (const char *line; (line = strsep(&rest, "\n"));)
+        if (strstr(line, "\"name\":") || strstr(line, "\"id\":"))
+            hash = syrisc_hash_text(hash, line);
+    syrisc_free(list);
+    return (int)(hash % INT_MAX);
+}
+
 bool syrisc_cluster_start(struct syrisc_cluster *self, struct syrisc_error *err)
 {
     *self = (struct syrisc_cluster){.size = 1, .local_size = 1};
@@ -78,7 +92,7 @@ bool syrisc_cluster_start(struct syrisc_cluster *self, struct syrisc_error *err)
     const struct syrisc_mpi_module *loaded = load_module(err);
     if (!loaded)
         return false;
-    if (!loaded->start(self) || atexit(abort_if_running) != 0)
+    if (!loaded->start(self, number_for_devices()) || atexit(abort_if_running) != 0)
         return syrisc_command_fail(err, SYRISC_FAILED, "MPI did not start");
     module = loaded;
     if (self->size == 1)

@@ -4,7 +4,7 @@
 
 struct syrisc_cluster {
     int rank, size;
-    int local_rank, local_size;       /* among the ranks of this node */
+    int local_rank, local_size;       /* among the ranks of this node that see the same devices */
     syrisc_minimum_callback *minimum; /* ignores its `user`; call it from the thread that started */
 };
 

@@ -25,6 +25,7 @@ static struct syrisc_device *device_without_context(cl_device_id id, size_t memo
         return NULL;
     pthread_mutex_init(&self->pool_lock, NULL);
     pthread_mutex_init(&self->program_lock, NULL);
+    pthread_mutex_init(&self->verdict_lock, NULL);
     atomic_init(&self->launches_left, -1);
     if (!syrisc_device_query(id, &self->info, err) ||
         !syrisc_cl_check(clRetainDevice(id), "clRetainDevice", err)) {
@@ -75,12 +76,14 @@ void syrisc_device_destroy(struct syrisc_device *self)
         return;
     syrisc_pool_trim(self, NULL);
     syrisc_programs_release(self);
+    syrisc_verdicts_release(self);
     if (self->context)
         clReleaseContext(self->context);
     if (self->id)
         clReleaseDevice(self->id);
     pthread_mutex_destroy(&self->pool_lock);
     pthread_mutex_destroy(&self->program_lock);
+    pthread_mutex_destroy(&self->verdict_lock);
     free(self);
 }
 

@@ -7,6 +7,7 @@ enum syrisc_precision { SYRISC_SINGLE, SYRISC_DOUBLE };
 
 struct syrisc_device_info {
     char name[128], platform[128], driver[128];
+    char id[33]; /* tells equal cards apart; empty where the driver does not say */
     unsigned vendor;
     bool is_cpu, is_gpu, is_nvidia, is_pocl;
     bool has_double; /* then kernels do geometry in double, whatever the precision of the wave */

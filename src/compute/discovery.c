@@ -13,6 +13,23 @@ static bool ask(cl_device_id id, cl_device_info what, void *value, size_t size, 
 
 #define ASK(what, value) ask(id, what, &(value), sizeof(value), err)
 
+/* The values of the extensions' queries are spelt out, since older headers lack them. */
+static void identify(cl_device_id id, struct syrisc_device_info *info)
+{
+    static const struct {
+        const char *extension;
+        cl_device_info query;
+    } ways[] = {{"cl_khr_device_uuid", 0x106A}, {"cl_khr_pci_bus_info", 0x410F}};
+    char extensions[16384];
+    unsigned char bytes[16] = {0};
+    struct syrisc_error ignored, *err = &ignored;
+    for (size_t i = 0; i < SYRISC_COUNT_OF(ways) && !*info->id; i++)
+        if (ASK(CL_DEVICE_EXTENSIONS, extensions) && strstr(extensions, ways[i].extension) &&
+            ASK(ways[i].query, bytes))
+            for (size_t k = 0; k < sizeof bytes; k++)
+                snprintf(info->id + 2 * k, 3, "%02x", bytes[k]);
+}
+
 bool syrisc_device_query(cl_device_id id, struct syrisc_device_info *info, struct syrisc_error *err)
 {
     char name[1024], driver[1024], platform_name[1024];
@@ -47,6 +64,11 @@ bool syrisc_device_query(cl_device_id id, struct syrisc_device_info *info, struc
         .compute_units = units,
         .vector_width = vector_width,
     };
+    if (info->is_cpu) {
+        size_t allowed = syrisc_cgroup_memory("");
+        info->memory = SYRISC_MIN(info->memory, allowed);
+    }
+    identify(id, info);
     snprintf(info->name, sizeof info->name, "%.127s", name);
     snprintf(info->driver, sizeof info->driver, "%.127s", driver);
     snprintf(info->platform, sizeof info->platform, "%.127s", platform_name);

@@ -2,12 +2,14 @@
 #pragma once
 #include "base/memory.h"
 #include "compute/kernel.h"
+#include "compute/verdict.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
 
 struct syrisc_pooled;
 struct syrisc_built_program;
+struct syrisc_verdict;
 
 struct syrisc_device {
     cl_device_id id;
@@ -21,6 +23,14 @@ struct syrisc_device {
 
     pthread_mutex_t program_lock;
     struct syrisc_built_program *programs;
+
+    pthread_mutex_t verdict_lock; /* held during a check */
+    _Atomic(struct syrisc_verdict *) verdicts;
+    uint64_t kernels_key;
+    struct syrisc_string *report;
+    /* Only on the handle that a check runs on: */
+    struct syrisc_device *checked; /* which owns the programs */
+    struct syrisc_verdict *open_verdict;
 };
 
 struct syrisc_traced {
@@ -50,7 +60,13 @@ struct syrisc_queue {
 
 /* The device owns the program. */
 cl_program syrisc_program_build(struct syrisc_device *device, const struct syrisc_program *program,
-                                uint64_t key, struct syrisc_error *err);
+                                enum syrisc_variant variant, uint64_t key, struct syrisc_error *err);
+/* As the verdicts have it. During a check, this also notes the program. */
+enum syrisc_variant syrisc_program_variant(struct syrisc_device *device, uint64_t program);
+void syrisc_verdicts_release(struct syrisc_device *device);
+uint64_t syrisc_driver_key(const struct syrisc_device_info *info);
+/* SIZE_MAX where there is no limit. `root` is "" but for tests. */
+size_t syrisc_cgroup_memory(const char *root);
 void syrisc_programs_release(struct syrisc_device *device);
 void syrisc_kernels_release(struct syrisc_queue *queue);
 void syrisc_gate_add(struct syrisc_queue *queue);

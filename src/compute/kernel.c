@@ -27,11 +27,13 @@ struct syrisc_kernel *syrisc_kernel_get(struct syrisc_queue *queue, const struct
     uint64_t key = syrisc_hash_text(program->precision, program->file);
     key = syrisc_hash_text(key, program->options ? program->options : "");
     key = syrisc_hash_text(key, program->text ? program->text : "");
+    enum syrisc_variant variant = syrisc_program_variant(queue->device, key);
+    key += variant;
     for (struct syrisc_kernel *known = queue->kernels; known; known = known->next)
         if (known->program_key == key && !strcmp(known->name, name))
             return known;
 
-    cl_program built = syrisc_program_build(queue->device, program, key, err);
+    cl_program built = syrisc_program_build(queue->device, program, variant, key, err);
     struct syrisc_kernel *self = built ? syrisc_calloc(1, sizeof *self, err) : NULL;
     if (!self)
         return NULL;

@@ -100,14 +100,16 @@ static void report_log(const struct syrisc_device *device, cl_program handle, st
     free(log);
 }
 
+uint64_t syrisc_driver_key(const struct syrisc_device_info *info)
+{
+    uint64_t key = syrisc_hash_text(info->max_work_group, info->name);
+    return syrisc_hash_text(syrisc_hash_text(key, info->platform), info->driver);
+}
+
 static cl_program compile(const struct syrisc_device *device, const char *source, const char *options,
                           struct syrisc_error *err)
 {
-    const struct syrisc_device_info *info = &device->info;
-    const char *identity[] = {source, options, info->name, info->platform, info->driver};
-    uint64_t key = info->max_work_group;
-    for (size_t i = 0; i < SYRISC_COUNT_OF(identity); i++)
-        key = syrisc_hash_text(key, identity[i]);
+    uint64_t key = syrisc_hash_text(syrisc_hash_text(syrisc_driver_key(&device->info), source), options);
     cl_program handle = load_cached(device, key, options);
     if (handle)
         return handle;
@@ -126,7 +128,7 @@ static cl_program compile(const struct syrisc_device *device, const char *source
 }
 
 static struct syrisc_built_program *build(struct syrisc_device *device, const struct syrisc_program *program,
-                                          uint64_t key, struct syrisc_error *err)
+                                          enum syrisc_variant variant, uint64_t key, struct syrisc_error *err)
 {
     const struct syrisc_device_info *info = &device->info;
     if (program->precision == SYRISC_DOUBLE && !info->has_double) {
@@ -135,9 +137,10 @@ static struct syrisc_built_program *build(struct syrisc_device *device, const st
     }
     struct syrisc_built_program *built = syrisc_calloc(1, sizeof *built, err);
     char *source = join_source(program, err);
-    char *options = syrisc_format(err, "-cl-std=CL1.2 -w -DHAS_DOUBLE=%d -DREAL_IS_DOUBLE=%d -DIS_CPU=%d %s",
-                                  info->has_double, program->precision == SYRISC_DOUBLE, info->is_cpu,
-                                  program->options ? program->options : "");
+    char *options = syrisc_format(
+        err, "-cl-std=CL1.2 -w -DHAS_DOUBLE=%d -DREAL_IS_DOUBLE=%d -DIS_CPU=%d -DCAUTIOUS=%d %s%s",
+        info->has_double, program->precision == SYRISC_DOUBLE, info->is_cpu, variant != SYRISC_TUNED,
+        variant == SYRISC_UNOPTIMISED ? "-cl-opt-disable " : "", program->options ? program->options : "");
     cl_program handle = built && source && options ? compile(device, source, options, err) : NULL;
     free(source);
     free(options);
@@ -152,14 +155,16 @@ static struct syrisc_built_program *build(struct syrisc_device *device, const st
 }
 
 cl_program syrisc_program_build(struct syrisc_device *device, const struct syrisc_program *program,
-                                uint64_t key, struct syrisc_error *err)
+                                enum syrisc_variant variant, uint64_t key, struct syrisc_error *err)
 {
+    while (device->checked)
+        device = device->checked;
     pthread_mutex_lock(&device->program_lock);
     struct syrisc_built_program *built = device->programs;
     while (built && built->key != key)
         built = built->next;
     if (!built)
-        built = build(device, program, key, err);
+        built = build(device, program, variant, key, err);
     pthread_mutex_unlock(&device->program_lock);
     return built ? built->handle : NULL;
 }

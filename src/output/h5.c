@@ -4,11 +4,16 @@
 #include "io/paths.h"
 
 #include <math.h>
+#include <pthread.h>
 #include <string.h>
+
+/* HDF5's parallel build, which clusters install, is not thread-safe. */
+static pthread_mutex_t library_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
 struct syrisc_h5_printer syrisc_h5_silence(void)
 {
     struct syrisc_h5_printer printer = {0};
+    pthread_mutex_lock(&library_lock);
     H5Eget_auto2(H5E_DEFAULT, &printer.function, &printer.data);
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
     return printer;
@@ -17,6 +22,7 @@ struct syrisc_h5_printer syrisc_h5_silence(void)
 void syrisc_h5_restore(struct syrisc_h5_printer printer)
 {
     H5Eset_auto2(H5E_DEFAULT, printer.function, printer.data);
+    pthread_mutex_unlock(&library_lock);
 }
 
 /* HDF5 refuses a bad handle, so a failure passes down a chain of calls and needs checking only at its end. */
@@ -29,12 +35,16 @@ struct syrisc_h5 syrisc_h5_open(const char *path, bool create)
 {
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     H5Pset_alignment(access, SYRISC_PIXELS_OFFSET, SYRISC_PIXELS_OFFSET);
+    /* The staging folder has the lock, and many cluster file systems refuse HDF5's. But where this process
+     * holds the file open already, as h5py may, HDF5 insists on the same two flags. */
+    hid_t file = H5I_INVALID_HID;
+    for (int flags = 0; file < 0 && flags < (create ? 1 : 4); flags++) {
 #if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && H5_VERS_MINOR == 10)
-    /* The staging folder has the lock, and many cluster file systems refuse HDF5's. */
-    H5Pset_file_locking(access, false, true);
+        H5Pset_file_locking(access, flags % 2, flags < 2);
 #endif
-    hid_t file =
-        create ? H5Fcreate(path, H5F_ACC_EXCL, H5P_DEFAULT, access) : H5Fopen(path, H5F_ACC_RDONLY, access);
+        file = create ? H5Fcreate(path, H5F_ACC_EXCL, H5P_DEFAULT, access)
+                      : H5Fopen(path, H5F_ACC_RDONLY, access);
+    }
     H5Pclose(access);
     return (struct syrisc_h5){file, file < 0};
 }

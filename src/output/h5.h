@@ -13,7 +13,8 @@ struct syrisc_h5 {
     bool failed;
 };
 
-/* HDF5's error printer is the program's own: it is switched off only between these two calls. */
+/* HDF5's error printer is the program's own: it is switched off only between these two calls. They also keep
+ * other threads out, so every call of HDF5 lies between them. */
 struct syrisc_h5_printer {
     H5E_auto2_t function;
     void *data;

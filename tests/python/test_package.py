@@ -10,6 +10,7 @@ import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import h5py
 import numpy as np
 from harness import HC, SOURCE, SYRISC, CommandTest
 
@@ -129,6 +130,12 @@ class Runs(PackageTest):
 
         with ThreadPoolExecutor(2) as pool:
             self.assert_close(list(pool.map(image, (2, 3, 4))), np.array([image(r) for r in (2, 3, 4)]), 0)
+
+    def test_a_file_that_h5py_holds_open_is_read(self):
+        expected = self.image(BEAD, flags=["-o", "held.h5"])
+        with h5py.File("held.h5"), ThreadPoolExecutor(2) as pool:
+            for image in pool.map(syrisc.read, ["held.h5"] * 8):
+                np.testing.assert_array_equal(image.squeeze(), expected)
 
     def test_errors_and_warnings_reach_python(self):
         with self.assertRaisesRegex(syrisc.BadInputError, "radius"):

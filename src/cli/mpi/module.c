@@ -16,18 +16,20 @@ static bool minimum(void *user, uint64_t *value)
     return MPI_Wait(&request, MPI_STATUS_IGNORE) == MPI_SUCCESS;
 }
 
-static bool start(struct syrisc_cluster *cluster)
+static bool start(struct syrisc_cluster *cluster, int devices)
 {
     int provided;
-    MPI_Comm node;
+    MPI_Comm node, sharers;
     cluster->minimum = minimum;
     return MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided) == MPI_SUCCESS &&
            MPI_Comm_rank(MPI_COMM_WORLD, &cluster->rank) == MPI_SUCCESS &&
            MPI_Comm_size(MPI_COMM_WORLD, &cluster->size) == MPI_SUCCESS &&
            MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node) ==
                MPI_SUCCESS &&
-           MPI_Comm_rank(node, &cluster->local_rank) == MPI_SUCCESS &&
-           MPI_Comm_size(node, &cluster->local_size) == MPI_SUCCESS && MPI_Comm_free(&node) == MPI_SUCCESS;
+           MPI_Comm_split(node, devices, 0, &sharers) == MPI_SUCCESS &&
+           MPI_Comm_rank(sharers, &cluster->local_rank) == MPI_SUCCESS &&
+           MPI_Comm_size(sharers, &cluster->local_size) == MPI_SUCCESS &&
+           MPI_Comm_free(&sharers) == MPI_SUCCESS && MPI_Comm_free(&node) == MPI_SUCCESS;
 }
 
 static void finish(void)

@@ -3,7 +3,8 @@
 #include "cli/cluster.h"
 
 struct syrisc_mpi_module {
-    bool (*start)(struct syrisc_cluster *cluster);
+    /* Ranks of a node share its devices if they give the same number for them. */
+    bool (*start)(struct syrisc_cluster *cluster, int devices);
     void (*finish)(void);
     void (*abort)(int status);
 };

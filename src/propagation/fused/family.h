@@ -62,7 +62,7 @@ struct syrisc_fused_pass {
 };
 
 struct syrisc_fused_family {
-    bool works_in_place;
+    bool works_in_place, compiles_for_size;
 
     /* These need no device. */
     /* False where the device cannot transform that length, whose prime factors are 2, 3 and 5. */
@@ -84,6 +84,10 @@ struct syrisc_fused_family {
 };
 
 extern const struct syrisc_fused_family syrisc_fused_gpu, syrisc_fused_cpu;
+
+/* Pass `number` crosses that plane; the one after the last plane records, and lacks only its recording. */
+struct syrisc_fused_pass syrisc_fused_pass_of(const struct syrisc_fused *self, size_t number,
+                                              struct syrisc_batch batch);
 
 /* ---- lengths.c ---- */
 

@@ -1,5 +1,6 @@
 /* The fused propagator: turns a beamline into passes, one for each plane and one to record. */
 #include "base/memory.h"
+#include "propagation/check.h"
 #include "propagation/fused/family.h"
 #include "propagation/transfer.h"
 
@@ -157,6 +158,9 @@ static bool set_up(struct syrisc_fused *self, size_t batch, struct syrisc_error 
     if (!choose_shapes(self->family, beamline, info, shapes))
         return syrisc_refuse(err, "%ld x %ld samples are too many for the fused propagator on %s",
                              beamline->axes[0].extent, beamline->axes[1].extent, info->name);
+    if (!syrisc_propagator_check(&syrisc_fused_propagator, self->queue, beamline, batch,
+                                 self->family->compiles_for_size, err))
+        return false;
     self->axes[0].shape = shapes[0];
     self->axes[1].shape = shapes[1];
     if (!(self->planes = syrisc_calloc(beamline->plane_count, sizeof *self->planes, err)))
@@ -203,9 +207,8 @@ static bool fused_load(void *object, size_t plane, const struct syrisc_buffer *m
     return !count || self->family->pack(self, maps, count, axis, maps_of(self, plane), size, err);
 }
 
-/* Pass `number` crosses that plane; the one after the last plane records. */
-static struct syrisc_fused_pass pass_of(const struct syrisc_fused *self, size_t number,
-                                        struct syrisc_batch batch)
+struct syrisc_fused_pass syrisc_fused_pass_of(const struct syrisc_fused *self, size_t number,
+                                              struct syrisc_batch batch)
 {
     const struct syrisc_beamline *beamline = self->beamline;
     int axis = axis_of(beamline, number);
@@ -225,6 +228,8 @@ static struct syrisc_fused_pass pass_of(const struct syrisc_fused *self, size_t 
         .blocks_along = (cl_int)block_pitch(beamline, axis, block),
         .blocks_across = (cl_int)block_pitch(beamline, !axis, block),
         .map_size = (cl_int)packed_lines(beamline, axis, block) * self->axes[axis].shape.length,
+        .material_count = records ? 0 : (cl_int)beamline->planes[number].material_count,
+        .first_material = records ? 0 : (cl_int)self->planes[number].first_material,
         .along_y = axis,
         .is_first = number == 0,
         .channels = beamline->wants_field ? 1 : (cl_int)beamline->channels,
@@ -234,18 +239,15 @@ static struct syrisc_fused_pass pass_of(const struct syrisc_fused *self, size_t 
     return (struct syrisc_fused_pass){.numbers = numbers,
                                       .field = number ? self->fields[(number - 1) % fields] : NULL,
                                       .next_field = self->fields[number % fields],
-                                      .arrival = number ? self->planes[number - 1].factors[axis] : NULL};
+                                      .arrival = number ? self->planes[number - 1].factors[axis] : NULL,
+                                      .departure = records ? NULL : self->planes[number].factors[axis],
+                                      .maps = records ? NULL : maps_of(self, number)};
 }
 
 static bool fused_cross(void *object, size_t plane, struct syrisc_batch batch, struct syrisc_error *err)
 {
     struct syrisc_fused *self = object;
-    struct syrisc_fused_pass pass = pass_of(self, plane, batch);
-    pass.numbers.material_count = (cl_int)self->beamline->planes[plane].material_count;
-    pass.numbers.first_material = (cl_int)self->planes[plane].first_material;
-    pass.departure = self->planes[plane].factors[pass.numbers.along_y];
-    pass.maps = maps_of(self, plane);
-    return self->family->run(self, pass, err);
+    return self->family->run(self, syrisc_fused_pass_of(self, plane, batch), err);
 }
 
 static bool fused_record(void *object, struct syrisc_batch batch, const struct syrisc_recording *recording,
@@ -256,7 +258,7 @@ static bool fused_record(void *object, struct syrisc_batch batch, const struct s
     for (int axis = 0; axis < 2; axis++)
         if (!self->beamline->has_profile[axis] || self->beamline->wants_field)
             used.profiles[axis] = NULL;
-    struct syrisc_fused_pass pass = pass_of(self, self->beamline->plane_count, batch);
+    struct syrisc_fused_pass pass = syrisc_fused_pass_of(self, self->beamline->plane_count, batch);
     pass.recording = &used;
     return self->family->run(self, pass, err);
 }

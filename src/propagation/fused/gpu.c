@@ -84,7 +84,6 @@ static bool prepare_axis(struct syrisc_queue *queue, struct syrisc_fused_axis *a
 {
     struct syrisc_fused_shape *shape = &axis->shape;
     int outer = shape->radices[0], items = syrisc_fused_items(shape);
-    syrisc_fused_pad_box(shape, syrisc_queue_info(queue));
     cl_float2 *table = syrisc_calloc(1, twiddles_bytes(shape), err);
     if (!table)
         return false;
@@ -95,16 +94,6 @@ static bool prepare_axis(struct syrisc_queue *queue, struct syrisc_fused_axis *a
     axis->twiddles = syrisc_buffer_upload(queue, table, twiddles_bytes(shape), err);
     free(table);
     return axis->twiddles;
-}
-
-static bool gpu_prepare(struct syrisc_fused *self, size_t batch, struct syrisc_error *err)
-{
-    const struct syrisc_device_info *info = syrisc_queue_info(self->queue);
-    const struct syrisc_fused_shape *shape = &self->axes[0].shape;
-    size_t shares = SYRISC_MIN(batch, shares_to_record(self->beamline, shape, info));
-    size_t bytes = shares * share_bytes(self->beamline, shape, info);
-    return prepare_axis(self->queue, &self->axes[0], err) && prepare_axis(self->queue, &self->axes[1], err) &&
-           (!bytes || (self->scratch = syrisc_buffer_acquire(self->queue, bytes, err)));
 }
 
 static struct syrisc_kernel *support_kernel(struct syrisc_fused *self, const char *name,
@@ -174,6 +163,51 @@ static struct syrisc_kernel *pass_kernel(struct syrisc_fused *self, const struct
     return kernel;
 }
 
+/* A compiled kernel may allow smaller work-groups than its device does, and the line then takes another
+ * shape. NVIDIA's driver names 256 for kernels that run with more. */
+static bool fit_axis(struct syrisc_fused *self, int axis, struct syrisc_error *err)
+{
+    const struct syrisc_beamline *beamline = self->beamline;
+    struct syrisc_fused_shape *shape = &self->axes[axis].shape;
+    struct syrisc_device_info info = *syrisc_queue_info(self->queue);
+    syrisc_fused_pad_box(shape, &info);
+    /* Programs depend only on whether there is a profile. */
+    struct syrisc_recording recording = {
+        .profiles = {beamline->has_profile[0] && !beamline->wants_field ? self->fields[0] : NULL}};
+    size_t first = (beamline->plane_count + axis) % 2;
+    for (size_t number = first; !info.is_nvidia && number <= beamline->plane_count;) {
+        struct syrisc_fused_pass pass = syrisc_fused_pass_of(self, number, (struct syrisc_batch){0, 1});
+        pass.recording = number == beamline->plane_count ? &recording : NULL;
+        const struct syrisc_kernel *kernel = pass_kernel(self, &pass, err);
+        if (!kernel)
+            return false;
+        number += 2;
+        info.max_work_group = syrisc_kernel_max_work_group(kernel);
+        if ((size_t)syrisc_fused_items(shape) * shape->lines <= info.max_work_group)
+            continue;
+        if (!syrisc_fused_gpu_shape(shape->length, &info, shape))
+            return syrisc_fail(err,
+                               "the driver allows the fused kernels only %zu work-items, too few for %d "
+                               "samples; set fft = clfft in [simulation]",
+                               info.max_work_group, shape->length);
+        syrisc_fused_pad_box(shape, &info);
+        number = first;
+    }
+    return true;
+}
+
+static bool gpu_prepare(struct syrisc_fused *self, size_t batch, struct syrisc_error *err)
+{
+    if (!fit_axis(self, 0, err) || !fit_axis(self, 1, err))
+        return false;
+    const struct syrisc_device_info *info = syrisc_queue_info(self->queue);
+    const struct syrisc_fused_shape *shape = &self->axes[0].shape;
+    size_t shares = SYRISC_MIN(batch, shares_to_record(self->beamline, shape, info));
+    size_t bytes = shares * share_bytes(self->beamline, shape, info);
+    return prepare_axis(self->queue, &self->axes[0], err) && prepare_axis(self->queue, &self->axes[1], err) &&
+           (!bytes || (self->scratch = syrisc_buffer_acquire(self->queue, bytes, err)));
+}
+
 static bool record(struct syrisc_fused *self, const struct syrisc_fused_pass *pass, struct syrisc_range range,
                    struct syrisc_error *err)
 {
@@ -226,6 +260,7 @@ static bool gpu_run(struct syrisc_fused *self, struct syrisc_fused_pass pass, st
 }
 
 const struct syrisc_fused_family syrisc_fused_gpu = {
+    .compiles_for_size = true,
     .shape = syrisc_fused_gpu_shape,
     .block = gpu_block,
     .frequency = gpu_frequency,

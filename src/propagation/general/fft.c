@@ -2,9 +2,12 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "compute/verdict.h"
+#include "propagation/host_fft.h"
 
 #include <clFFT.h>
 #include <pthread.h>
+#include <stdio.h>
 
 /* clFFT's state belongs to the process, and two threads that bake at once abort it. */
 static struct {
@@ -23,6 +26,7 @@ struct syrisc_fft {
     struct syrisc_queue *queue;
     size_t length;
     enum syrisc_precision precision;
+    bool has_callback;
     struct plan *plans;
     size_t plan_count, plan_capacity;
 };
@@ -70,6 +74,11 @@ void syrisc_fft_let_go(void)
     pthread_mutex_unlock(&library.lock);
 }
 
+/* clFFT's kernels mix pointer types, which Clang 22 refuses. A callback is the one way to add a pragma. */
+#define CALLBACK(type)                                                                                       \
+    "#pragma clang diagnostic ignored \"-Wincompatible-pointer-types\"\n" type                               \
+    " load(global void *data, uint i, global void *user) { return ((global " type " *)data)[i]; }\n"
+
 static bool bake(const struct syrisc_fft *self, struct plan *plan, struct syrisc_error *err)
 {
     cl_command_queue queue = syrisc_queue_handle(self->queue);
@@ -81,6 +90,11 @@ static bool bake(const struct syrisc_fft *self, struct plan *plan, struct syrisc
     if (check(clfftSetPlanPrecision(plan->handle, precision), "clfftSetPlanPrecision", err) &&
         check(clfftSetPlanBatchSize(plan->handle, plan->lines), "clfftSetPlanBatchSize", err) &&
         check(clfftSetPlanScale(plan->handle, CLFFT_BACKWARD, 1), "clfftSetPlanScale", err) &&
+        (!self->has_callback ||
+         check(clfftSetPlanCallback(plan->handle, "load",
+                                    precision == CLFFT_DOUBLE ? CALLBACK("double2") : CALLBACK("float2"), 0,
+                                    PRECALLBACK, NULL, 0),
+               "clfftSetPlanCallback", err)) &&
         check(clfftBakePlan(plan->handle, 1, &queue, NULL, NULL), "clfftBakePlan", err))
         return true;
     clfftDestroyPlan(&plan->handle);
@@ -114,19 +128,81 @@ static bool enqueue(const struct syrisc_fft *self, const struct plan *plan, stru
     return syrisc_cl_check(syrisc_gate_leave(self->queue, status), "clfftEnqueueTransform", err);
 }
 
-struct syrisc_fft *syrisc_fft_create(struct syrisc_queue *queue, long length, size_t lines,
-                                     enum syrisc_precision precision, struct syrisc_error *err)
+static struct syrisc_fft *create(struct syrisc_fft model, enum syrisc_variant variant, size_t lines,
+                                 struct syrisc_error *err)
 {
     struct syrisc_fft *self = syrisc_calloc(1, sizeof *self, err);
     if (!self || !syrisc_fft_hold(err)) {
         free(self);
         return NULL;
     }
-    *self = (struct syrisc_fft){.queue = queue, .length = length, .precision = precision};
+    *self = model;
+    /* clFFT prints the log of a failed build, so only drivers known to take its kernels try them bare. */
+    const struct syrisc_device_info *info = syrisc_queue_info(model.queue);
+    self->has_callback = (info->is_nvidia || info->is_pocl) == (variant != SYRISC_TUNED);
     if (plan_for(self, lines, err))
         return self;
     syrisc_fft_destroy(self);
     return NULL;
+}
+
+/* Random lines in both directions, against the host. */
+static bool measure(const void *problem, struct syrisc_queue *queue, enum syrisc_variant variant,
+                    double *error, struct syrisc_error *err)
+{
+    enum { LINES = 3 };
+    struct syrisc_fft model = *(const struct syrisc_fft *)problem;
+    model.queue = queue;
+    size_t length = model.length, count = LINES * length,
+           bytes = 2 * count * syrisc_real_size(model.precision);
+    double complex *values = syrisc_calloc(2 * count, sizeof *values, err), *result = values + count;
+    struct syrisc_buffer *data = values ? syrisc_buffer_acquire(queue, bytes, err) : NULL;
+    struct syrisc_fft *fft = data ? create(model, variant, LINES, err) : NULL;
+    bool ok = fft != NULL, runs = true;
+    uint64_t seed = length;
+    *error = 0;
+    for (int forward = 0; ok && runs && forward < 2; forward++) {
+        for (size_t i = 0; i < count; i++)
+            values[i] = syrisc_turn(syrisc_random_uniform(&seed)) / sqrt((double)length);
+        ok =
+            syrisc_queue_write_reals(queue, data, 0, (const double *)values, 2 * count, model.precision, err);
+        /* A kernel that failed to compile shows only here. */
+        runs = ok && syrisc_fft_run(fft, data, LINES, forward, err);
+        ok = ok && (runs || variant + 1 < SYRISC_VARIANTS) &&
+             syrisc_queue_read(queue, data, 0, result, bytes, err);
+        for (size_t line = 0; line < LINES; line++)
+            ok = ok && syrisc_host_fft(values + line * length, (long)length, err);
+        for (size_t i = 0; ok && i < count; i++) {
+            size_t mirrored = i / length * length + (length - i % length) % length;
+            double complex actual =
+                model.precision == SYRISC_DOUBLE ? result[i] : ((float complex *)result)[i];
+            *error += runs ? pow(cabs(actual - values[forward ? i : mirrored]), 2) : INFINITY;
+        }
+    }
+    *error = sqrt(*error / (2 * (double)count));
+    syrisc_fft_destroy(fft);
+    syrisc_buffer_release(data);
+    free(values);
+    return ok;
+}
+
+struct syrisc_fft *syrisc_fft_create(struct syrisc_queue *queue, long length, size_t lines,
+                                     enum syrisc_precision precision, struct syrisc_error *err)
+{
+    struct syrisc_fft model = {.queue = queue, .length = length, .precision = precision};
+    bool is_double = precision == SYRISC_DOUBLE;
+    struct syrisc_check check = {
+        .tolerance = is_double ? 1e-12 : 1e-5, .measure = measure, .problem = &model};
+    snprintf(check.name, sizeof check.name, "clFFT of %ld points, %s", length,
+             is_double ? "double" : "single");
+    enum syrisc_variant variant;
+    /* Held meanwhile, so that the plan finds the check's program. */
+    if (!syrisc_fft_hold(err))
+        return NULL;
+    struct syrisc_fft *self =
+        syrisc_check_pass(&check, queue, &variant, err) ? create(model, variant, lines, err) : NULL;
+    syrisc_fft_let_go();
+    return self;
 }
 
 void syrisc_fft_destroy(struct syrisc_fft *self)

@@ -1,5 +1,6 @@
 /* The propagator for every beamline: transmission, steps and recording as separate passes over a grid. */
 #include "base/memory.h"
+#include "propagation/check.h"
 #include "propagation/general/steps.h"
 #include "propagation/general/zoom.h"
 
@@ -135,6 +136,10 @@ static void general_destroy(void *state)
 static void *general_create(struct syrisc_queue *queue, const struct syrisc_beamline *beamline, size_t batch,
                             struct syrisc_error *err)
 {
+    /* CLBlast chooses its kernels by the matrices' size. */
+    if (!syrisc_propagator_check(&syrisc_general_propagator, queue, beamline, batch,
+                                 beamline->free_space == SYRISC_ZOOM, err))
+        return NULL;
     struct general *self = syrisc_calloc(1, sizeof *self, err);
     if (!self)
         return NULL;

@@ -145,14 +145,16 @@ static bool multiply(const struct syrisc_zoom *self, struct operand a, struct op
         return false;
 #define MULTIPLY(routine, scalar)                                                                            \
     routine(CLBlastLayoutRowMajor, CLBlastTransposeNo, b_turn, c.rows, c.columns, a.columns,                 \
-            (scalar){{1, 0}}, a.data->handle, 0, a.stride, a.rows *a.stride, b.data->handle, 0, b.stride,    \
-            b.rows *b.stride, (scalar){{0, 0}}, c.data->handle, 0, c.stride, c.rows *c.stride, layers,       \
-            &queue, NULL)
+            (scalar){{1, 0}}, a.data->handle, (i * a.rows) * a.stride, a.stride, b.data->handle,             \
+            (i * b.rows) * b.stride, b.stride, (scalar){{0, 0}}, c.data->handle, (i * c.rows) * c.stride,    \
+            c.stride, &queue, NULL)
     pthread_mutex_lock(&library.lock);
     syrisc_gate_enter(self->queue, 0, SYRISC_ANY_WIDTH);
-    cl_int status = self->beamline->precision == SYRISC_DOUBLE
-                        ? MULTIPLY(CLBlastZgemmStridedBatched, cl_double2)
-                        : MULTIPLY(CLBlastCgemmStridedBatched, cl_float2);
+    /* CLBlast's batched product fails, or corrupts memory, with its own tunings for several GPUs. */
+    cl_int status = CL_SUCCESS;
+    for (size_t i = 0; i < layers && status == CL_SUCCESS; i++)
+        status = self->beamline->precision == SYRISC_DOUBLE ? MULTIPLY(CLBlastZgemm, cl_double2)
+                                                            : MULTIPLY(CLBlastCgemm, cl_float2);
     status = syrisc_gate_leave(self->queue, status);
     pthread_mutex_unlock(&library.lock);
 #undef MULTIPLY

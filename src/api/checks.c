@@ -1,0 +1,210 @@
+#include "api/checks.h"
+
+#include "base/memory.h"
+#include "compute/verdict.h"
+#include "propagation/propagator.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define CUBE(x) ((double)(x) * (x) * (x))
+#define BALL(radius) (4 * M_PI / 3 * CUBE(radius))
+#define TURNED "material = matter\nrotation = 0, 0, 17 deg\n"
+#define TILTED "material = matter\nrotation = 31, 23, 17 deg\n"
+
+/* A pixel has a quarter of a square micrometre. The material's attenuation length is 10 um. */
+static const char common_text[] =
+    "[source]\nenergy = 12.39842 keV\n[material matter]\ndelta = 1e-6\nbeta = 7.957747e-7\n"
+    "[simulation]\noversample = 2\nseed = 1\n"
+    "[detector]\npixels = 96, 80\npixel_size = 0.5 um\ndistance = 0 m\n";
+static const double PIXEL_AREA = 0.25, IMAGE_AREA = 48 * 40;
+
+/* The triangles of a tetrahedron, which also serve as voxels and as a map. */
+static const float corners[4][3][3] = {{{0, 0, 0}, {0, 1, 0}, {1, 0, 0}},
+                                       {{0, 0, 0}, {1, 0, 0}, {0, 0, 1}},
+                                       {{0, 0, 0}, {0, 0, 1}, {0, 1, 0}},
+                                       {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
+
+static const struct known_scene {
+    const char *name;
+    const char *concerns; /* section types, and keys of the detector; NULL for every scene */
+    const char *text;     /* goes on from [detector] */
+    double volume;        /* of the bodies in cubic micrometres, where the thickness is summed */
+    double mean;          /* of the image, otherwise */
+} scenes[] = {
+    {"solids", NULL,
+     "[sphere ball]\nradius = 15 um\n" TURNED
+     "[box]\nsize = 9, 12, 15 um\ninside = ball\nmaterial = vacuum\nrotation = 31, 23, 17 deg\n",
+     .volume = BALL(15) - 9 * 12 * 15},
+    {"absorption", NULL, "[box]\nsize = 36, 27, 10 um\n" TURNED,
+     .mean = 1 - 36 * 27 * (1 - 1 / M_E) / (48 * 40)},
+    {"blur", " blur type ", "blur = 1 um\n[box]\nsize = 34, 26, 10 um\n" TURNED,
+     .mean = 1 - 34 * 26 * (1 - 1 / M_E) / (48 * 40)},
+    {"photon noise", " type exposure ", "type = counting\nexposure = 1 s\n", .mean = 100},
+    {"spheres", " spheres ", "[spheres]\ncount = 5\nradius = 4 um\nsize = 22, 22, 22 um\n" TILTED,
+     .volume = 5 * BALL(4)},
+    {"metaballs", " metaballs ", "[metaballs]\ncount = 1\nradius = 8 um\nsize = 20, 20, 20 um\n" TILTED,
+     .volume = BALL(8)},
+    {"mesh", " mesh ", "[mesh]\nfile = memory:solid\nunit = 18 um\n" TILTED, .volume = CUBE(18) / 6},
+    {"volume", " volume ", "[volume]\nfile = memory:solid\nvoxel_size = 6 um\n" TILTED,
+     .volume = 9 * CUBE(6)},
+    {"map", " map ",
+     "[map]\nfile = memory:flat\nunit = 4 um\npixel_size = 4 um\ninterpolation = nearest\n" TURNED,
+     .volume = 9 * CUBE(4)},
+    {"grating", " grating ", "[grating]\nperiod = 6 um\nthickness = 5 um\nsize = 30, 24 um\n" TURNED,
+     .volume = 30.0 * 24 * 5 / 2},
+    {"lens", " lens ", "[lens]\nradius = 10 um\naperture = 36 um\n" TURNED,
+     .volume = 18 * 18 / 10.0 * (48 * 40 - M_PI * 18 * 18 / 2)},
+    {"siemens_star", " siemens_star ",
+     "[siemens_star]\nradius = 18 um\ninner_radius = 6 um\nspokes = 7\nthickness = 5 um\n" TURNED,
+     .volume = M_PI * (18 * 18 - 6 * 6) * 5 / 2},
+    {"zone_plate", " zone_plate ",
+     "[zone_plate]\ndiameter = 36 um\nouter_zone = 1.5 um\nthickness = 5 um\n" TURNED,
+     .volume = M_PI * 18 * 18 * 5 / 2},
+};
+
+struct total {
+    const char *quantity;
+    double sum;
+};
+
+static bool add_up(void *user, const struct syrisc_image *image)
+{
+    struct total *total = user;
+    for (size_t y = 0; !strcmp(image->quantity, total->quantity) && y < image->height; y++)
+        for (size_t x = 0, i = y * image->row_stride; x < image->width; x++, i++)
+            total->sum += image->sample == SYRISC_UINT32 ? (double)((const uint32_t *)image->pixels)[i]
+                                                         : ((const float *)image->pixels)[i];
+    return true;
+}
+
+static bool measure(const void *problem, struct syrisc_queue *queue, enum syrisc_variant variant,
+                    double *error, struct syrisc_error *err)
+{
+    (void)variant;
+    const struct known_scene *known = problem;
+    struct syrisc_context_device device = {syrisc_queue_device(queue), {queue}, 1};
+    struct syrisc_context context = {.devices = &device, .device_count = 1};
+    struct total total = {known->volume ? "thickness" : "intensity", 0};
+    char *text = syrisc_format(err, "%s%s[output]\n%s = unwritten.npy\n", common_text, known->text,
+                               known->volume ? "thickness" : "file");
+    struct syrisc_scene *scene = text ? syrisc_scene_parse(text, err) : NULL;
+    struct syrisc_run *run = NULL;
+    bool ok = scene &&
+              (!strstr(text, "exposure") || syrisc_scene_apply(scene, "source.flux=400 ph/s/um2", err)) &&
+              syrisc_scene_attach_array(scene, "solid", corners, SYRISC_FLOAT32, 3, 3, 4, err) &&
+              syrisc_scene_attach_array(scene, "flat", corners, SYRISC_FLOAT32, 6, 6, 1, err) &&
+              (run = syrisc_run_create(&context, scene, (const char *const[]){"write=off", NULL}, err));
+    if (ok) {
+        syrisc_run_on_frame(run, add_up, &total);
+        ok = syrisc_run_execute(run, err);
+    }
+    *error =
+        fabs(total.sum * PIXEL_AREA / (known->volume ? known->volume * 1e-6 : known->mean * IMAGE_AREA) - 1);
+    syrisc_run_destroy(run);
+    syrisc_scene_destroy(scene);
+    free(text);
+    return ok;
+}
+
+static bool pass(const struct known_scene *known, struct syrisc_queue *queue, struct syrisc_error *err)
+{
+    struct syrisc_check check = {.tolerance = 0.01, .measure = measure, .problem = known};
+    snprintf(check.name, sizeof check.name, "%s", known->name);
+    return syrisc_check_pass(&check, queue, NULL, err);
+}
+
+static bool is_among(const char *word, const char *words)
+{
+    const char *found = strstr(words, word);
+    return found && found > words && found[-1] == ' ' && found[strlen(word)] == ' ';
+}
+
+static bool concerns(const struct known_scene *known, const struct syrisc_document *document)
+{
+    bool found = !known->concerns;
+    for (size_t s = 0; !found && s < document->count; s++) {
+        const struct syrisc_section *section = &document->sections[s];
+        found = is_among(section->type, known->concerns);
+        for (size_t i = 0; !strcmp(section->type, "detector") && i < section->count; i++)
+            found |= is_among(section->entries[i].key, known->concerns);
+    }
+    return found;
+}
+
+bool syrisc_checks_pass(const struct syrisc_context *context, const struct syrisc_document *document,
+                        struct syrisc_error *err)
+{
+    for (size_t i = 0;
+         i < SYRISC_COUNT_OF(scenes) && !syrisc_queue_is_checking(syrisc_context_queue(context)); i++) {
+        size_t devices = concerns(&scenes[i], document) ? context->device_count : 0;
+        for (size_t d = 0; d < devices; d++)
+            if (!pass(&scenes[i], context->devices[d].queues[0], err))
+                return syrisc_error_prefix(err, "%s", syrisc_device_info(context->devices[d].device)->name);
+    }
+    return true;
+}
+
+/* Setting a propagator up checks it. */
+static const struct known_beamline {
+    const struct syrisc_propagator_type *type;
+    enum syrisc_free_space free_space;
+    enum syrisc_precision precision;
+    long extent[2];
+} beamlines[] = {
+    {&syrisc_fused_propagator, SYRISC_FRESNEL, SYRISC_SINGLE, {1024, 320}},
+    {&syrisc_general_propagator, SYRISC_FRESNEL, SYRISC_SINGLE, {320, 96}},
+    {&syrisc_general_propagator, SYRISC_ANGULAR_SPECTRUM, SYRISC_SINGLE, {64, 64}},
+    {&syrisc_general_propagator, SYRISC_ANGULAR_SPECTRUM, SYRISC_DOUBLE, {64, 64}},
+    {&syrisc_general_propagator, SYRISC_ZOOM, SYRISC_SINGLE, {96, 80}},
+};
+
+static bool pass_beamline(const struct known_beamline *known, struct syrisc_queue *queue,
+                          struct syrisc_error *err)
+{
+    struct syrisc_beamline beamline = {
+        .periodic = known->free_space != SYRISC_ZOOM,
+        .free_space = known->free_space,
+        .precision = known->precision,
+        .energy_count = 2,
+        .energies = (const double[]){20, 22},
+        .plane_count = 1,
+        .channels = 1,
+        .weights = (const double[]){1, 1},
+        .planes = &(const struct syrisc_plane){1, (const struct syrisc_index[2]){{0}}, 1}};
+    for (int axis = 0; axis < 2; axis++)
+        beamline.axes[axis] =
+            (struct syrisc_axis){known->extent[axis], 0, known->extent[axis], 1e-6, 2e-5, 5e-7};
+    if (known->type->refusal(&beamline, syrisc_queue_info(queue)))
+        return true;
+    void *propagator = known->type->create(queue, &beamline, beamline.energy_count, err);
+    known->type->destroy(propagator);
+    return propagator != NULL;
+}
+
+char *syrisc_context_test(struct syrisc_context *context, size_t *failures, struct syrisc_error *error)
+{
+    struct syrisc_string report = {0};
+    syrisc_string_printf(&report, "syrisc %s\n", syrisc_version());
+    *failures = 0;
+    for (size_t d = 0; d < context->device_count; d++) {
+        struct syrisc_queue *queue = context->devices[d].queues[0];
+        const struct syrisc_device_info *info = syrisc_queue_info(queue);
+        syrisc_string_printf(
+            &report, "\n%s\n   %s, driver %s\n   work-groups of %zu, %s of local memory, vectors of %zu\n",
+            info->name, info->platform, info->driver, info->max_work_group,
+            syrisc_show_bytes((double)info->local_memory).text, info->vector_width);
+        syrisc_device_report_checks(context->devices[d].device, &report);
+        for (size_t i = 0; i < SYRISC_COUNT_OF(scenes) + SYRISC_COUNT_OF(beamlines); i++) {
+            struct syrisc_error fault;
+            if (i < SYRISC_COUNT_OF(scenes)
+                    ? pass(&scenes[i], queue, &fault)
+                    : pass_beamline(&beamlines[i - SYRISC_COUNT_OF(scenes)], queue, &fault))
+                continue;
+            syrisc_string_printf(&report, "   FAILED  %s\n", fault.message);
+            ++*failures;
+        }
+        syrisc_device_report_checks(context->devices[d].device, NULL);
+    }
+    return syrisc_string_finish(&report, error);
+}
