@@ -20,3 +20,9 @@ static inline double syrisc_attenuation(struct syrisc_index index, double energy
 {
     return 4 * M_PI * index.beta / syrisc_wavelength(energy);
 }
+
+/* The mean of exp(-x) from 0 to `end`. */
+static inline double syrisc_mean_decay(double end)
+{
+    return end > 0 ? -expm1(-end) / end : 1;
+}

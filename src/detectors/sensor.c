@@ -20,12 +20,6 @@ bool syrisc_sensor_load(struct syrisc_sensor *self, const struct syrisc_section 
     return self->material || syrisc_section_locate(section, key, err);
 }
 
-/* The mean of exp(-x) from 0 to `end`. */
-static double mean_decay(double end)
-{
-    return end > 0 ? -expm1(-end) / end : 1;
-}
-
 /* Of fluorescence that is emitted evenly in all directions. `incoming` and `outgoing` are the sensor's
  * thickness in attenuation lengths, for the photon on its path and for the fluorescence at right angles. */
 static double escaping_share(double incoming, double outgoing)
@@ -34,11 +28,11 @@ static double escaping_share(double incoming, double outgoing)
     for (int i = 0; i < ESCAPE_DIRECTIONS; i++) {
         double root = (i + 0.5) / ESCAPE_DIRECTIONS,
                slanted = outgoing / (root * root); /* root of the cosine */
-        double front = mean_decay(incoming + slanted),
-               back = exp(-fmin(incoming, slanted)) * mean_decay(fabs(incoming - slanted));
+        double front = syrisc_mean_decay(incoming + slanted),
+               back = exp(-fmin(incoming, slanted)) * syrisc_mean_decay(fabs(incoming - slanted));
         sum += root * (front + back);
     }
-    return sum / ESCAPE_DIRECTIONS / mean_decay(incoming);
+    return sum / ESCAPE_DIRECTIONS / syrisc_mean_decay(incoming);
 }
 
 static double stopping(const struct syrisc_interactions *interactions)
@@ -61,7 +55,7 @@ static void deposit_by_energy(const struct syrisc_sensor *self, double energy, d
                               struct syrisc_deposits *deposits)
 {
     struct syrisc_interactions interactions = syrisc_material_interactions(self->material, energy);
-    double depth = stopping(&interactions) * path, reach = path * mean_decay(depth);
+    double depth = stopping(&interactions) * path, reach = path * syrisc_mean_decay(depth);
     const double *recoils = interactions.recoils;
     deposits->items[0].chance = reach * interactions.photo;
     for (int band = 0; band < SYRISC_RECOIL_BANDS; band++)

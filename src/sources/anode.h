@@ -1,17 +1,14 @@
-/* The X-rays that leave a thick target, per electron and steradian. */
+/* The X-rays that leave a tube's target, per electron and steradian. */
 #pragma once
+#include "sources/electrons.h"
 #include "sources/type.h"
 
 #define SYRISC_ANODE_LOWEST 1.0 /* keV */
 
-struct syrisc_anode {
-    int element;
-    double electron_energy;
-    double takeoff_angle; /* between the surface and the beam, which is at right angles to the electrons */
-};
+struct syrisc_anode;
 
+/* Adds the K and L lines to the emission, and the knots that the continuum needs. Free the result. */
+struct syrisc_anode *syrisc_anode_create(const struct syrisc_target *target, struct syrisc_emission *emission,
+                                         struct syrisc_error *err);
 /* Bremsstrahlung, per keV. */
 double syrisc_anode_continuum(const struct syrisc_anode *self, double energy);
-/* Adds the K and L lines. */
-bool syrisc_anode_lines(const struct syrisc_anode *self, struct syrisc_packets *lines,
-                        struct syrisc_error *err);

@@ -139,9 +139,52 @@ static void a_tungsten_tube_agrees_with_spekpy(void **state)
     filter_spectrum("air", 1);
     print_message("%.2f keV, %.3f mm, %.4g / cm2\n", mean_energy(), 1000 * half_value_layer(),
                   total_photons() / 1e4);
-    assert_relative(mean_energy(), 58.0277, 0.03);
-    assert_relative(half_value_layer(), 5.4315e-3, 0.05);
-    assert_relative(total_photons(), 2.883e12, 0.2);
+    assert_relative(mean_energy(), 58.0277, 0.02);
+    assert_relative(half_value_layer(), 5.4315e-3, 0.03);
+    assert_relative(total_photons(), 2.883e12, 0.05);
+}
+
+/* SpekPy 2.5's photons per cm2 and mAs at 1 m, and their mean energy, behind 0.25 mm of Be and 1 mm of Al. */
+static void tubes_agree_with_spekpy_at_any_voltage(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *keys;
+        double photons, mean;
+    } cases[] = {{"voltage = 25 kV", 7.791e6, 18.70},
+                 {"voltage = 40 kV", 4.435e7, 25.20},
+                 {"voltage = 80 kV", 2.215e8, 38.93},
+                 {"voltage = 160 kV", 7.266e8, 59.69},
+                 {"voltage = 450 kV", 2.542e9, 112.92},
+                 {"voltage = 28 kV\nanode = Mo", 1.076e7, 19.14},
+                 {"voltage = 50 kV\nanode = Mo", 7.188e7, 24.38},
+                 {"voltage = 50 kV\nanode = Rh", 7.85e7, 25.29},
+                 {"voltage = 160 kV\ntarget_thickness = 1 um", 1.99e8, NAN}};
+    for (size_t i = 0; i < SYRISC_COUNT_OF(cases); i++) {
+        assert_ok(make_source("type = tube\ncurrent = 1 mA\ndistance = 1 m", cases[i].keys));
+        filter_spectrum("al", 1e-3);
+        assert_relative(total_photons() / 1e4, cases[i].photons, 0.05);
+        if (!isnan(cases[i].mean))
+            assert_relative(mean_energy(), cases[i].mean, 0.02);
+    }
+}
+
+static double hard_photons(const char *thickness)
+{
+    assert_ok(make_source(
+        "type = tube\nvoltage = 100 kV\ncurrent = 1 mA\ndistance = 1 m\nenergy_range = 50, 50.1 keV",
+        thickness));
+    return total_photons();
+}
+
+/* Until the electrons scatter, photons grow with the thickness. Beyond their range, the rest only absorbs. */
+static void a_transmission_target_has_both_limits(void **state)
+{
+    (void)state;
+    assert_relative(hard_photons("target_thickness = 2 nm"), 2 * hard_photons("target_thickness = 1 nm"),
+                    0.01);
+    double expected = hard_photons("target_thickness = 30 um") * exp(-5.949 * 19.3 * 0.01); /* NIST's cm2/g */
+    assert_relative(hard_photons("target_thickness = 130 um"), expected, 0.01);
 }
 
 /* Boone's measured spectrum for 30 kV behind 1 mm of Be and 50 um of Rh. */
@@ -192,6 +235,8 @@ int main(void)
         TEST(a_wigglers_fan_is_that_of_a_weaker_field),
         TEST(undulator_harmonics_match_closed_forms),
         TEST(a_tungsten_tube_agrees_with_spekpy),
+        TEST(tubes_agree_with_spekpy_at_any_voltage),
+        TEST(a_transmission_target_has_both_limits),
         TEST(a_tungsten_tube_agrees_with_mammography),
         TEST(lines_appear_above_their_edge),
     };

@@ -116,8 +116,8 @@ thickness = 1 m
     energies, density = np.loadtxt(path, delimiter=";", usecols=(0, 1), unpack=True)
     expected = np.histogram(energies, [*edges, 120], weights=density * 0.5)[0]
     means = [float(np.average(edges + 1, weights=counts)) for counts in (result, expected)]
-    study.rows.append(value("Photons / cm^2 / mAs", result.sum(), expected.sum(), 0.1))
-    study.rows.append(value("Mean energy (keV)", means[0], means[1], 0.03))
+    study.rows.append(value("Photons / cm^2 / mAs", result.sum(), expected.sum(), 0.05))
+    study.rows.append(value("Mean energy (keV)", means[0], means[1], 0.02))
     study.plot = Plot("energy (keV)", "photons / cm2 / mAs / bin", [Curve("", edges + 1, result, expected)])
     return study
 

@@ -1,14 +1,17 @@
+#include "base/memory.h"
 #include "materials/constants.h"
 #include "materials/elements.h"
 #include "sources/anode.h"
 
 enum { LIGHTEST_ANODE = 12, HEAVIEST_ANODE = 83 };
+#define USUAL_TAKEOFF (12 * M_PI / 180)
 #define LEAST_LINE_APART 0.03 /* of the strongest line */
 
 struct tube {
-    double voltage, current, takeoff_angle, window_thickness;
+    double voltage, current, takeoff_angle, target_thickness, window_thickness;
     char *anode, *window;
-    struct syrisc_anode target;
+    struct syrisc_target target;
+    struct syrisc_anode *radiation;
     const struct syrisc_material *window_material;
     double scale;
 };
@@ -21,8 +24,13 @@ static const struct syrisc_key keys[] = {
     {SYRISC_KEY(struct tube, anode, SYRISC_WORDS), .fallback = "W",
      .help = "The element of the anode, such as W, Mo, Cu, Ag or Rh."},
     {SYRISC_KEY(struct tube, takeoff_angle, SYRISC_SCALAR), .dimension = SYRISC_ANGLE,
-     .sign = SYRISC_POSITIVE, .least = M_PI / 180, .most = M_PI / 2, .fallback = "12 deg",
+     .sign = SYRISC_POSITIVE, .least = M_PI / 180, .most = M_PI / 2,
+     .absent = "12 deg, or 90 deg for a transmission target",
      .help = "The angle between the anode's surface and the beam."},
+    {SYRISC_KEY(struct tube, target_thickness, SYRISC_SCALAR), .dimension = SYRISC_LENGTH,
+     .sign = SYRISC_POSITIVE, .least = 1e-9, .most = 1e-2, .absent = "a thick reflection target",
+     .help =
+         "Makes the anode a transmission target of this thickness, which the beam leaves on its far side."},
     {SYRISC_KEY(struct tube, window, SYRISC_WORDS), .fallback = "be",
      .help = "The material of the exit window."},
     {SYRISC_KEY(struct tube, window_thickness, SYRISC_SCALAR), .dimension = SYRISC_LENGTH,
@@ -48,24 +56,26 @@ static bool find_window(struct tube *self, struct syrisc_catalogue *materials, s
            syrisc_material_index(self->window_material, self->target.electron_energy, &index, err);
 }
 
-static bool add_edges(const struct tube *self, const double *edges, size_t count, struct syrisc_knots *knots,
-                      struct syrisc_error *err)
+static bool add_window_edges(const struct tube *self, struct syrisc_knots *knots, struct syrisc_error *err)
 {
-    for (size_t i = 0; i < count; i++)
-        if (edges[i] > SYRISC_ANODE_LOWEST && edges[i] < self->target.electron_energy &&
-            !syrisc_knots_add(knots, edges[i], err))
+    const double *edges;
+    for (size_t left = syrisc_material_edges(self->window_material, &edges); left-- > 0;)
+        if (edges[left] > SYRISC_ANODE_LOWEST && edges[left] < self->target.electron_energy &&
+            !syrisc_knots_add(knots, edges[left], err))
             return false;
     return true;
 }
 
-static bool place_knots(const struct tube *self, struct syrisc_knots *knots, struct syrisc_error *err)
+static struct syrisc_target describe_target(const struct tube *self, int element)
 {
-    double own[SYRISC_ELEMENT_EDGES];
-    const double *window;
-    size_t own_count = syrisc_element_edges(self->target.element, own),
-           window_count = syrisc_material_edges(self->window_material, &window);
-    return syrisc_knots_fill(knots, SYRISC_ANODE_LOWEST, self->target.electron_energy, 0.02, err) &&
-           add_edges(self, own, own_count, knots, err) && add_edges(self, window, window_count, knots, err);
+    bool transmits = !isnan(self->target_thickness);
+    double angle = !isnan(self->takeoff_angle) ? self->takeoff_angle : transmits ? M_PI / 2 : USUAL_TAKEOFF;
+    return (struct syrisc_target){
+        .element = element,
+        .electron_energy = self->voltage / 1000,
+        .thickness = transmits ? self->target_thickness * syrisc_element_density(element) / 10 : INFINITY,
+        .exit_sine = sin(angle),
+    };
 }
 
 /* Faint lines join the continuum's bands, since every band costs a propagation. */
@@ -85,12 +95,12 @@ static bool emit(void *tube, const struct syrisc_source_request *request, struct
 {
     struct tube *self = tube;
     const struct syrisc_source *source = request->source;
-    self->target =
-        (struct syrisc_anode){syrisc_element_find(self->anode), self->voltage / 1000, self->takeoff_angle};
-    if (self->target.element < LIGHTEST_ANODE || self->target.element > HEAVIEST_ANODE)
+    int element = syrisc_element_find(self->anode);
+    if (element < LIGHTEST_ANODE || element > HEAVIEST_ANODE)
         return syrisc_section_refuse(source->section, "anode", err,
                                      "\"%.40s\" is no element from Mg to Bi; use W, Mo, Cu or the like",
                                      self->anode);
+    self->target = describe_target(self, element);
     if (!find_window(self, request->loader->materials, err))
         return syrisc_section_locate(source->section, "window", err);
     emission->is_absolute = !isnan(self->current);
@@ -101,23 +111,30 @@ static bool emit(void *tube, const struct syrisc_source_request *request, struct
     self->scale = emission->is_absolute
                       ? self->current / SYRISC_ELECTRON_CHARGE / (source->distance * source->distance)
                       : 1;
-    if (!syrisc_anode_lines(&self->target, &emission->lines, err))
+    if (!(self->radiation = syrisc_anode_create(&self->target, emission, err)))
         return false;
     pass_lines(self, &emission->lines);
-    return place_knots(self, &emission->knots, err);
+    return add_window_edges(self, &emission->knots, err);
 }
 
 static double density(const void *tube, double energy)
 {
     const struct tube *self = tube;
-    return syrisc_anode_continuum(&self->target, energy) * passing(self, energy);
+    return syrisc_anode_continuum(self->radiation, energy) * passing(self, energy);
+}
+
+static void release(void *tube)
+{
+    free(((struct tube *)tube)->radiation);
 }
 
 const struct syrisc_source_type syrisc_tube_source = {
     .name = "tube",
-    .help = "An X-ray tube with a thick anode: bremsstrahlung and the K and L lines, behind its window.",
+    .help = "An X-ray tube with a reflection or a transmission target: bremsstrahlung and the K and L lines, "
+            "behind its window.",
     .keys = keys,
     .size = sizeof(struct tube),
     .emit = emit,
     .density = density,
+    .release = release,
 };
