@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { LONGEST_TITLE = 128, MOST_HEADER_LINES = 100, MOST_LISTED_BYTES = 140 };
+enum { LONGEST_TITLE = 128, LONGEST_REMARK = 1000, MOST_HEADER_LINES = 100, MOST_LISTED_BYTES = 140 };
 
 static const struct syrisc_title *find_title(const struct syrisc_title *titles, const char *text,
                                              size_t length)
@@ -145,7 +145,7 @@ bool syrisc_columns_assume(const struct syrisc_table *table, const struct syrisc
     const char *end, *line = last_line(table->header ? table->header : "", &end);
     size_t named = 0, next = 0;
     bool agrees = true;
-    for (const char *word = line; word < end && word - line < SYRISC_MAX_LINE_BYTES; word++) {
+    for (const char *word = line; word < end && word - line < LONGEST_REMARK; word++) {
         size_t length = strcspn(word, " \t\n,;|()[]");
         const struct syrisc_title *title = length ? find_title(titles, word, length) : NULL;
         word += length;

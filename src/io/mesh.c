@@ -115,12 +115,15 @@ bool syrisc_mesh_parse(struct syrisc_mesh *self, const char *name, const void *d
 static size_t announced_triangles(const char *path)
 {
     struct stat status;
-    unsigned char start[SYRISC_STL_HEADER_BYTES] = {0};
+    unsigned char start[4096] = {0};
     FILE *file = !stat(path, &status) && S_ISREG(status.st_mode) ? fopen(path, "rbe") : NULL;
     if (!file)
         return 0;
-    size_t bytes = fread(start, 1, sizeof start, file);
+    size_t bytes = fread(start, 1, sizeof start - 1, file);
     fclose(file);
+    const char *faces = strstr((const char *)start, "\nelement face ");
+    if (faces && begins_with((const char *)start, bytes, "ply"))
+        return strtoull(faces + strlen("\nelement face "), NULL, 10);
     if (!begins_with((const char *)start, bytes, "\x93NUMPY"))
         return syrisc_is_binary_stl(start, (size_t)status.st_size) ? syrisc_binary_stl_count(start) : 0;
     struct syrisc_error ignored;

@@ -1,6 +1,7 @@
 #include "sources/listing.h"
 #include "base/limits.h"
 #include "base/memory.h"
+#include "base/physics.h"
 #include "materials/constants.h"
 
 #include <ctype.h>
@@ -126,6 +127,22 @@ static bool find_columns(const struct syrisc_table *table, struct syrisc_column 
                err);
 }
 
+/* Turns photons per nanometre or angstrom into photons per keV. */
+static void convert_per_wavelength(struct syrisc_listing *self, const char *unit)
+{
+    struct syrisc_table *table = &self->table;
+    char simple[LONGEST_UNIT + 3];
+    simplify_unit(unit, simple);
+    double length = HAS_ANY(simple, "/nm/", "/nm1/") ? 1e-9 : 1e-10;
+    if (self->measure != SYRISC_UNSTATED || !self->energy.is_wavelength ||
+        !HAS_ANY(simple, "/nm/", "/nm1/", "s/a/", "/\xC3\x85", "/angstrom"))
+        return;
+    self->measure = SYRISC_PER_KEV;
+    for (size_t row = 0; row < table->rows; row++)
+        table->values[row * table->columns + self->column] *=
+            SYRISC_HC / length / pow(syrisc_energy_column_at(&self->energy, table, row), 2);
+}
+
 bool syrisc_listing_read_titled(struct syrisc_listing *self, const char *text, const char *name,
                                 double energy_unit, struct syrisc_error *err)
 {
@@ -142,6 +159,7 @@ bool syrisc_listing_read_titled(struct syrisc_listing *self, const char *text, c
     if (!columns[PHOTONS].title)
         return true;
     syrisc_listing_read_unit(self, table->labels.items[self->column]);
+    convert_per_wavelength(self, table->labels.items[self->column]);
     if (self->measure == SYRISC_UNSTATED && columns[PHOTONS].title->variant == PER_ROW)
         self->measure = SYRISC_PER_ROW;
     return true;

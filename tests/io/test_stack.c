@@ -116,6 +116,12 @@ static void a_series_is_in_natural_order(void **state)
 static void npy_headers_are_checked(void **state)
 {
     (void)state;
+    unsigned char file[128 + 6 * PIXELS] = "\x93NUMPY\1\0\x76";
+    snprintf((char *)file + 10, 118, "{'descr': '|u1', 'fortran_order': True, 'shape': (2, 3, 5, 7), }");
+    for (int i = 0; i < 6 * PIXELS; i++)
+        file[128 + i] = (i % 2 * 3 + i / 2 % 3) * PIXELS + i / 6 % HEIGHT * WIDTH + i / 6 / HEIGHT + 1;
+    assert_ok(read_all(test_write("fortran.npy", file, sizeof file)));
+    assert_counts_up(6);
     assert_ok(read_all(write_npy("'|u1'", "(2L, 1L, 2L, 5L, 7L)", 4 * PIXELS + 9)));
     assert_counts_up(4);
     static const char *const cases[][3] = {

@@ -143,6 +143,11 @@ class Spectra(SpectrumTest):
                 path = self.write("s.csv", f"{header}\n{rows(*columns)}")
                 self.assert_close(self.mean(path), np.average(energy, weights=counts), 1e-9)
 
+    def test_a_density_over_wavelength(self):
+        wavelength = np.geomspace(0.03, 0.12, 400)
+        path = self.write("s.csv", "wavelength [nm],flux [ph/s/nm]\n" + rows(wavelength, np.ones(400)))
+        self.assert_close(self.mean(path), HC * 1e9 * np.log(4) / 0.09, 0.02)
+
     def test_xcist_counts_its_rows(self):
         self.assert_close(self.mean(DATA / "tube_angle.dat"), 50, 1e-9)
         self.assert_refused(self.scene_of(self.write("cut.dat", "3\n20,1\n30,2\n")), "announces 3 rows")

@@ -75,7 +75,8 @@ static bool check_keys(const struct volume *self, const struct syrisc_body *body
     const struct syrisc_section *section = body->section;
     if (self->labels.count && body->material_count)
         return syrisc_section_refuse(section, "labels", err, "give either labels or material, not both");
-    for (const char *const *key = (const char *const[]){"full_value", "empty_value", "scan_energy", NULL};
+    for (const char *const *key =
+             (const char *const[]){"full_value", "empty_value", "scan_energy", "values", NULL};
          *key; key++)
         if (self->labels.count && syrisc_section_find(section, *key))
             return syrisc_section_refuse(section, *key, err, "this is for densities, not for labels");

@@ -61,7 +61,8 @@ static void read_imagej_axes(struct syrisc_stack *self, const double per_unit[2]
             axis < 2
                 ? 1 / per_unit[axis]
                 : fabs(imagej_number(text, "spacing", lengths[1] > 1 && self->shape.pages > 1 ? 1 : NAN));
-        if (*name)
+        /* ImageJ keeps the inches of a picture that came with a printer's resolution. */
+        if (*name && !(strncmp(name, "inch", 4) == 0 && 0.0254 * size >= SYRISC_COARSEST_MEANT_PIXEL))
             syrisc_stack_set_pitch(self, axis, size * syrisc_stack_unit(name, strcspn(name, "\r\n")));
     }
     if (self->shape.pages > 1)

@@ -71,8 +71,10 @@ bool syrisc_header_numbers(const struct syrisc_header *self, const char *keys, d
                            struct syrisc_error *err)
 {
     const char *value = syrisc_header_value(self, keys), *at = value;
+    if (!value)
+        return true;
     size_t found = 0;
-    while (at && *(at += strspn(at, " \t,()"))) {
+    while (*(at += strspn(at, " \t,()"))) {
         char *end = (char *)at + (strncasecmp(at, "none", 4) == 0 ? 4 : 0);
         if (end == at && found < count)
             values[found++] = syrisc_strtod(at, &end);
@@ -80,7 +82,7 @@ bool syrisc_header_numbers(const struct syrisc_header *self, const char *keys, d
             break;
         at = end;
     }
-    return !value || (found == count && !*at) ||
+    return (found == count && !*at) ||
            syrisc_refuse(err, "%.*s must be %zu number%s, not \"%.60s\"", (int)strcspn(keys, "|"), keys,
                          count, count == 1 ? "" : "s", value);
 }

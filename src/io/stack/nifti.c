@@ -85,9 +85,8 @@ static bool open_data(struct syrisc_stack *stack, struct syrisc_error *err)
         return false;
     for (char *at = name; (at = strcasestr(at, ".hdr")); at++)
         extension = at;
-    if (extension)
-        memcpy(extension, extension[1] == 'h' ? ".img" : ".IMG",
-               4); /* NOLINT(bugprone-not-null-terminated-result) */
+    for (int i = 1; extension && i < 4; i++)
+        extension[i] = (extension[i] >= 'a' ? ".img" : ".IMG")[i];
     bool is_packed = stack->bytes.inflater;
     bool ok = extension
                   ? (syrisc_stack_open_beside(stack, name, err) || syrisc_error_prefix(err, "%s", name)) &&

@@ -77,7 +77,7 @@ static bool recognise(const char *text, const char *name)
 
 static bool read_rows(struct syrisc_listing *listing, char *text, const char *name, struct syrisc_error *err)
 {
-    struct rows rows;
+    struct rows rows = {.separators = " "};
     find_rows(&rows, text);
     struct syrisc_string columns = {0};
     bool ok = true;
