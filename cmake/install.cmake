@@ -52,6 +52,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 # Drivers are loaded at run time, so no library names them.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "pocl-opencl-icd | opencl-icd")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "bitshuffle, hdf5-filter-plugin, hdf5-filter-plugin-blosc-serial")
 if(TARGET syrisc_mpi)
     set(CPACK_DEBIAN_PACKAGE_SUGGESTS openmpi-bin)
 endif()

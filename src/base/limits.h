@@ -43,6 +43,9 @@
 #define SYRISC_MAX_STORED_FRAMES (1L << 22) /* in a file that is read */
 #define SYRISC_MAX_OUTPUTS 64
 #define SYRISC_MAX_NEXUS_ENTRIES 1024
+#define SYRISC_MAX_H5_OBJECTS 100000 /* that are searched for a file's only array */
+#define SYRISC_MAX_VIRTUAL_DEPTH 8   /* of virtual datasets within each other */
+#define SYRISC_MAX_EDF_HEADER_BYTES (1L << 20)
 #define SYRISC_MAX_JOURNAL_BYTES (1L << 30) /* what lies beyond is computed again */
 #define SYRISC_MAX_QUEUES 16                /* per device */
 

@@ -35,7 +35,8 @@ struct syrisc_raw_layout {
     size_t width, height, pages, offset;
 };
 
-#define SYRISC_UNKNOWN_STACK "this is no TIFF, PNG, .npy, NRRD, MetaImage, NIfTI, MRC, HDF5 or DICOM file"
+#define SYRISC_UNKNOWN_STACK                                                                                 \
+    "this is no TIFF, PNG, .npy, EDF, NRRD, MetaImage, NIfTI, MRC, HDF5 or DICOM file"
 
 struct syrisc_stack;
 
@@ -47,6 +48,8 @@ struct syrisc_stack *syrisc_stack_open_raw(const char *path, const struct syrisc
                                            struct syrisc_inputs *inputs, struct syrisc_error *err);
 /* The contents of a file other than TIFF or HDF5, which must outlive the stack. Messages name no file. */
 struct syrisc_stack *syrisc_stack_open_memory(const void *data, size_t bytes, struct syrisc_error *err);
+/* As syrisc_numbering_check, for a stack that is a series. Any other passes. */
+bool syrisc_stack_check_series(const struct syrisc_stack *self, bool must_be_whole, struct syrisc_error *err);
 const struct syrisc_stack_shape *syrisc_stack_shape(const struct syrisc_stack *self);
 /* Values come as the file calibrates them, or else as stored; colours become their luminance. */
 bool syrisc_stack_read(struct syrisc_stack *self, size_t page, float *pixels, struct syrisc_error *err);

@@ -3,6 +3,7 @@
 #include "output/readers/backend.h"
 
 #include <math.h>
+#include <string.h>
 #include <sys/stat.h>
 
 static const char *const kind_names[] = {
@@ -59,11 +60,11 @@ static bool start(struct syrisc_reader *self, struct syrisc_error *err)
         return start_folder(self, self->path, NULL, err);
     if (!exists && name.counter)
         return start_folder(self, syrisc_name_beside(&name, ".").text, &name, err);
+    if ((!exists || S_ISREG(status.st_mode)) && !syrisc_reader_start_h5(self, err))
+        return false;
+    if (self->read)
+        return true;
     if (exists && S_ISREG(status.st_mode)) {
-        if (!syrisc_reader_start_h5(self, err))
-            return false;
-        if (self->read)
-            return true;
         if (!syrisc_record_read(&self->record, self->path, err))
             return false;
         if (self->record.place.offset)
@@ -76,7 +77,7 @@ static bool start(struct syrisc_reader *self, struct syrisc_error *err)
     return syrisc_reader_start_stacks(self, paths, err);
 }
 
-struct syrisc_reader *syrisc_reader_open(const char *path, struct syrisc_error *error)
+static struct syrisc_reader *open_reader(const char *path, bool holds_references, struct syrisc_error *error)
 {
     struct syrisc_reader *self = syrisc_calloc(1, sizeof *self, error);
     if (!self)
@@ -92,10 +93,36 @@ struct syrisc_reader *syrisc_reader_open(const char *path, struct syrisc_error *
                                             .tilt = NAN,
                                             .periods = NAN,
                                             .empty_beam = NAN};
+    self->acquisition = (struct syrisc_acquisition){.sample_pixel = {NAN, NAN}, .dark_level = NAN};
+    self->holds_references = holds_references;
     if ((self->path = syrisc_strdup(path, error)) && start(self, error))
         return self;
     syrisc_reader_destroy(self);
     return NULL;
+}
+
+struct syrisc_reader *syrisc_reader_open(const char *path, struct syrisc_error *error)
+{
+    return open_reader(path, false, error);
+}
+
+struct syrisc_reader *syrisc_reader_open_references(const char *path, struct syrisc_error *err)
+{
+    return open_reader(path, true, err);
+}
+
+const struct syrisc_acquisition *syrisc_reader_acquisition(const struct syrisc_reader *self)
+{
+    return &self->acquisition;
+}
+
+struct syrisc_dose syrisc_reader_dose(const struct syrisc_reader *self, enum syrisc_frame_kind kind,
+                                      size_t frame)
+{
+    if (self->doses[kind])
+        return self->doses[kind][frame];
+    bool is_relative = !strcmp(self->dataset.unit, "relative intensity");
+    return (struct syrisc_dose){is_relative ? NAN : self->dataset.exposure, NAN};
 }
 
 size_t syrisc_reader_count(const struct syrisc_reader *reader, enum syrisc_frame_kind kind)
@@ -185,8 +212,10 @@ void syrisc_reader_destroy(struct syrisc_reader *reader)
         return;
     if (reader->state)
         reader->release(reader->state);
-    for (size_t kind = 0; kind < 3; kind++)
+    for (size_t kind = 0; kind < 3; kind++) {
         free(reader->frames[kind]);
+        free(reader->doses[kind]);
+    }
     syrisc_record_clear(&reader->record);
     free(reader->state);
     free(reader->path);

@@ -206,7 +206,8 @@ static bool save_for_later(struct syrisc_store *self)
         syrisc_checkpoint_take(self->checkpoint, &ignored);
     return self->is_sealed || (self->is_open && self->request.team.size > 1) ||
            atomic_load(&self->has_partial_sums) ||
-           (self->checkpoint && syrisc_checkpoint_has_saved(self->checkpoint));
+           (self->checkpoint && !self->request.is_disposable &&
+            syrisc_checkpoint_has_saved(self->checkpoint));
 }
 
 void syrisc_store_destroy(struct syrisc_store *self)

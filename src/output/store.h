@@ -83,6 +83,7 @@ struct syrisc_store_request {
     uint64_t fingerprint; /* of the scene and its inputs */
     bool can_resume; /* the fingerprint covers all that shapes the pixels, so unfinished work is taken up */
     bool resume;     /* take it up in any case, and refuse to discard another run's */
+    bool is_disposable; /* nothing will ever take it up, so unfinished work is not kept */
     struct syrisc_team team;
     bool (*is_cancelled)(void *user); /* optional; asked while the commit draws pictures */
     void *user;

@@ -1,13 +1,16 @@
 #include "base/memory.h"
 #include "compute/context.h"
+#include "output/file.h"
 #include "retrieve/retrieval.h"
 
 #include <math.h>
+#include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
 
-static const struct syrisc_retrieval_method *const methods[] = {&syrisc_paganin_method,
-                                                                &syrisc_stepping_method};
+static const struct syrisc_retrieval_method *const methods[] = {
+    &syrisc_paganin_method, &syrisc_stepping_method, &syrisc_edge_illumination_method,
+    &syrisc_speckle_method};
 
 size_t syrisc_retrieval_add(struct syrisc_retrieval *self, const char *quantity, const char *unit,
                             size_t layers, const struct syrisc_texts *files)
@@ -27,10 +30,13 @@ size_t syrisc_retrieval_add(struct syrisc_retrieval *self, const char *quantity,
 static bool spares_inputs(const struct syrisc_measured *measured, const char *path, struct syrisc_error *err)
 {
     struct stat output, input;
-    for (size_t kind = 0; kind < SYRISC_COUNT_OF(measured->supplies) && !stat(path, &output); kind++)
-        if (!stat(measured->supplies[kind].path, &input) && input.st_dev == output.st_dev &&
-            input.st_ino == output.st_ino)
+    for (size_t kind = 0; kind < SYRISC_COUNT_OF(measured->supplies) && !stat(path, &output); kind++) {
+        const char *name = measured->supplies[kind].path, *part = strstr(name, "::");
+        if ((!stat(name, &input) ||
+             (part && !stat(syrisc_path("%.*s", (int)(part - name), name).text, &input))) &&
+            input.st_dev == output.st_dev && input.st_ino == output.st_ino)
             return syrisc_refuse(err, "%s is an input; give the result another name", path);
+    }
     return true;
 }
 
@@ -55,8 +61,10 @@ bool syrisc_retrieval_open(struct syrisc_retrieval *self, size_t run, struct syr
             if (!spares_inputs(&self->measured, result->files[i], err))
                 return false;
     }
-    struct syrisc_store_request request = {
-        .datasets = self->results, .dataset_count = self->result_count, .team.size = 1};
+    struct syrisc_store_request request = {.datasets = self->results,
+                                           .dataset_count = self->result_count,
+                                           .is_disposable = true,
+                                           .team.size = 1};
     self->store = syrisc_store_open(&request, err);
     return self->store != NULL;
 }
@@ -69,29 +77,79 @@ bool syrisc_retrieval_write(struct syrisc_retrieval *self, size_t result, size_t
     return result >= self->result_count || syrisc_store_write(self->store, &patch, err);
 }
 
+bool syrisc_retrieval_check_room(const struct syrisc_retrieval *self, size_t images, size_t together,
+                                 struct syrisc_error *err)
+{
+    const struct syrisc_device_info *info = syrisc_queue_info(self->queue);
+    double bytes = (double)self->measured.bytes;
+    return ((double)images * bytes <= (double)info->memory &&
+            (double)together * bytes <= (double)info->max_allocation) ||
+           syrisc_refuse(err, "images of %zu x %zu pixels need %s, which is too much for the %s of %s",
+                         self->measured.dataset->width, self->measured.dataset->height,
+                         syrisc_show_bytes((double)images * bytes).text,
+                         syrisc_show_bytes((double)info->memory).text, info->name);
+}
+
+bool syrisc_retrieval_launch(const struct syrisc_retrieval *self, const char *file, const char *name,
+                             size_t width, size_t height, const struct syrisc_argument *arguments,
+                             struct syrisc_error *err)
+{
+    return syrisc_kernel_launch(
+        syrisc_kernel_get(self->queue, &(struct syrisc_program){.file = file}, name, err),
+        (struct syrisc_range){.global = {width, height}}, arguments, err);
+}
+
+static void report_frames(struct syrisc_retrieval *self)
+{
+    const struct syrisc_measured *measured = &self->measured;
+    const struct syrisc_supply *supplies = measured->supplies;
+    struct syrisc_string *text = &self->report;
+    const char *part = syrisc_reader_acquisition(supplies[SYRISC_PROJECTION].reader)->part;
+    if (*part)
+        syrisc_string_printf(text, "entry      %s\n", part);
+    syrisc_string_printf(text, "frames     %zu of %zu x %zu pixels; flats: %zu, darks: %zu\n",
+                         supplies[SYRISC_PROJECTION].count, measured->dataset->width,
+                         measured->dataset->height, supplies[SYRISC_FLAT].count, supplies[SYRISC_DARK].count);
+    if (measured->dark_level)
+        syrisc_string_printf(text, "dark       taken as %.6g\n", measured->dark_level);
+    if (measured->scales_by_time || measured->scales_by_monitor)
+        syrisc_string_printf(text, "scaled     by %s%s%s\n",
+                             measured->scales_by_time ? "the exposure times" : "",
+                             measured->scales_by_time && measured->scales_by_monitor ? " and " : "",
+                             measured->scales_by_monitor ? "the monitor" : "");
+    if (measured->most_bad)
+        syrisc_string_printf(text, "bad pixels %s%zu in %s%zu image%s, filled from their neighbours\n",
+                             measured->frames_with_bad > 1 ? "up to " : "", measured->most_bad,
+                             measured->frames_with_bad > 1 ? "each of " : "", measured->frames_with_bad,
+                             measured->frames_with_bad > 1 ? "s" : "");
+}
+
 static bool finish(struct syrisc_retrieval *self, struct syrisc_error *err)
 {
-    const struct syrisc_supply *supplies = self->measured.supplies;
     struct syrisc_texts written = {0};
     bool ok = syrisc_store_commit(self->store, &written, err);
-    syrisc_string_printf(
-        &self->report, "frames     %zu of %zu x %zu pixels; flats: %zu, darks: %zu\ndevice     %s\n",
-        supplies[SYRISC_PROJECTION].count, self->model.width, self->model.height, supplies[SYRISC_FLAT].count,
-        supplies[SYRISC_DARK].count, syrisc_queue_info(self->measured.queue)->name);
+    report_frames(self);
+    syrisc_string_printf(&self->report, "device     %s\n", syrisc_queue_info(self->queue)->name);
     for (size_t i = 0; i < written.count; i++)
         syrisc_string_printf(&self->report, "wrote      %s\n", written.items[i]);
     syrisc_texts_clear(&written);
     return ok;
 }
 
-static char *retrieve(struct syrisc_queue *queue, const struct syrisc_retrieval_method *method,
+static char *retrieve(struct syrisc_context *context, const struct syrisc_retrieval_method *method,
                       const struct syrisc_retrieval_options *options, struct syrisc_error *err)
 {
-    struct syrisc_retrieval self = {0};
-    const char *paths[] = {
-        [SYRISC_PROJECTION] = options->input, [SYRISC_FLAT] = options->flats, [SYRISC_DARK] = options->darks};
+    struct syrisc_retrieval self = {
+        .context = context, .queue = syrisc_context_queue(context), .options = options};
+    const struct syrisc_measured_request request = {{[SYRISC_PROJECTION] = options->input,
+                                                     [SYRISC_FLAT] = options->flats,
+                                                     [SYRISC_DARK] = options->darks},
+                                                    options->layer,
+                                                    options->monitor};
     char *report = NULL;
-    if (syrisc_measured_open(&self.measured, queue, paths, options->layer, err)) {
+    if (syrisc_measured_open(&self.measured, &request, err) &&
+        syrisc_retrieval_check_room(&self, 1, 1, err) &&
+        (self.pixels = syrisc_calloc(self.measured.bytes, 1, err))) {
         self.model = *self.measured.dataset;
         self.model.force = options->force;
         self.model.sample = SYRISC_FLOAT32;
@@ -103,6 +161,8 @@ static char *retrieve(struct syrisc_queue *queue, const struct syrisc_retrieval_
     }
     syrisc_store_destroy(self.store);
     syrisc_measured_clear(&self.measured);
+    free(self.pixels);
+    free(self.setups);
     free(self.frames);
     free(self.report.data);
     return report;
@@ -113,7 +173,9 @@ static const struct syrisc_retrieval_method *find_method(const char *name, struc
     for (size_t i = 0; name && i < SYRISC_COUNT_OF(methods); i++)
         if (!strcasecmp(name, methods[i]->name))
             return methods[i];
-    syrisc_refuse(err, "\"%s\" is no method of retrieval; use paganin or stepping", name ? name : "");
+    syrisc_refuse(err,
+                  "\"%s\" is no method of retrieval; use paganin, stepping, edge-illumination or speckle",
+                  name ? name : "");
     return NULL;
 }
 
@@ -126,7 +188,7 @@ char *syrisc_retrieve(struct syrisc_context *context, const char *method, const 
     if (!values)
         return NULL;
     char *report = syrisc_options_read(options, found->keys, values, error)
-                       ? retrieve(syrisc_context_queue(context), found, values, error)
+                       ? retrieve(context, found, values, error)
                        : NULL;
     syrisc_keys_release(found->keys, values);
     free(values);

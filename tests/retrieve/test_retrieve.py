@@ -5,7 +5,9 @@ import unittest
 import h5py
 import numpy as np
 import tifffile
-from harness import HC, CommandTest
+from harness import HC
+from retrieving import RetrieveTest
+from scipy.fft import dctn, idctn
 
 BEAD = """
     [source]
@@ -20,6 +22,19 @@ BEAD = """
     distance = 3 cm
     [simulation]
     oversample = 3
+"""
+
+ROD = """
+    [source]
+    energy = 20 keV
+    [cylinder rod]
+    radius = 30 um
+    position = -3, 0, 0 um
+    material = pmma
+    [detector]
+    pixels = 64, 8
+    pixel_size = 1 um
+    distance = 10 cm
 """
 
 INTERFEROMETER = """
@@ -59,23 +74,6 @@ INTERFEROMETER = """
 OPTICS = ("--energy=20keV", "--distance=10cm", "--pixel-size=1, 1.5 um")
 
 
-class RetrieveTest(CommandTest):
-    def simulate(self, text, name, *settings):
-        self.syrisc("run", *self.scene(text, settings), "--quiet", "-o", name)
-
-    def retrieve(self, *arguments):
-        self.syrisc("retrieve", *arguments, "-o", "result.npy")
-        return np.load(self.folder / "result.npy")
-
-    def tiff(self, name, pixels, dtype=np.float32):
-        tifffile.imwrite(self.folder / name, np.asarray(pixels).astype(dtype), photometric="minisblack")
-
-    def refused(self, words, *arguments):
-        before = set(self.folder.iterdir())
-        self.assertIn(words, self.syrisc("retrieve", *arguments, status=2).stderr)
-        self.assertEqual(set(self.folder.iterdir()), before)
-
-
 class Paganin(RetrieveTest):
     def test_sphere_from_our_own_file(self):
         self.simulate(BEAD, "bead.tif")
@@ -112,7 +110,7 @@ class Paganin(RetrieveTest):
                 self.assert_close(file[f"entry{layer:04}/instrument/beam/incident_energy"][()], energy, 1e-9)
         self.refused("(al) at 18 keV only", "paganin", "bins.nx", "--layer=0", "-e", "25keV", "-o", "a.tif")
 
-    def test_sweeps_use_the_swept_values_or_are_refused(self):
+    def test_each_frame_of_a_sweep_has_its_own_values(self):
         def sweep(key, values, *settings):
             scan = ("scan.type=sweep", f"scan.key={key}", f"scan.values={values}")
             self.simulate(BEAD, "sweep.nx", *scan, *settings)
@@ -122,9 +120,16 @@ class Paganin(RetrieveTest):
         counting = ("detector.type=counting", "detector.exposure=1 s", "detector.noise=off")
         sweep("detector.exposure", "1, 3 s", *counting, "scan.flats=2", "scan.darks=1")
         self.assert_bead("sweep.nx")
-        for key, values in ("detector.distance", "1, 3 cm"), ("source.energy", "20, 25 keV"):
-            sweep(key, values)
-            self.refused(f"sweep of {key}", "paganin", "sweep.nx", "-o", "a.tif")
+        for key, values, *settings in [
+            ("detector.distance", "0.5, 1, 3 cm"),
+            ("source.distance", "10, 100 cm", "source.distance=1 m"),
+            ("bead.distance", "0, 2 cm", "bead.stage=on"),
+            ("source.energy", "20, 25 keV"),
+        ]:
+            sweep(key, values, *settings)
+            self.assert_bead("sweep.nx")
+        self.assert_bead("sweep.nx", "--material=al")
+        self.refused("sweep of source.energy", "paganin", "sweep.nx", "--energy=20keV", "-o", "a.tif")
         with h5py.File(self.folder / "sweep.nx") as file:
             self.assertNotIn("incident_energy", file["entry0000/instrument/beam"])
 
@@ -165,11 +170,38 @@ class Paganin(RetrieveTest):
         self.simulate(tank, "tank.tif", *settings, "scan.type=time_series", "scan.frames=1", "scan.flats=1")
         self.assert_bead("tank.tif")
 
-    def test_quiet_leaves_only_warnings(self):
+    def test_quiet_prints_nothing(self):
         self.tiff("image.tif", np.ones((8, 8)))
         result = self.syrisc("retrieve", "paganin", "image.tif", *OPTICS, "--ratio=999", "-q", "-o", "a.tif")
-        self.assertEqual(result.stdout, "")
-        self.assertIn("warning: the filter spans", result.stderr)
+        self.assertEqual(result.stdout + result.stderr, "")
+
+    def test_fringes_that_the_edge_cuts_are_refused_where_they_spoil_the_result(self):
+        self.simulate(ROD, "cut.npy")
+        self.refused("cuts through fringes", "paganin", "cut.npy", "-o", "a.tif")
+        self.assertGreater(self.retrieve("paganin", "cut.npy", "--cut-fringes")[4, 29], 100e-6)
+        self.simulate(
+            ROD, "cut.npy", "rod.rotation=0, 0, 90 deg", "rod.position=0, 3, 0 um", "detector.pixels=8, 64"
+        )
+        self.refused("top or bottom", "paganin", "cut.npy", "-o", "a.tif")
+        self.simulate(ROD, "whole.npy", "detector.pixels=128, 8")
+        self.assert_close(self.retrieve("paganin", "whole.npy")[:, 61] / 60e-6, 1, 0.05)
+        self.simulate(ROD, "far.npy", "detector.pixels=512, 8", "rod.position=-227, 0, 0 um")
+        self.assert_close(self.retrieve("paganin", "far.npy")[:, 256:], 0, 0.5e-6)
+
+    def test_corners_are_only_twice_as_noisy_as_the_middle(self):
+        self.tiff("noise.tif", np.random.default_rng(3).normal(1, 0.01, (60, 96, 80)))
+        phase = self.retrieve("paganin", "noise.tif", *OPTICS, "--ratio=50")
+        corners = phase[:, [0, 0, -1, -1], [0, -1, 0, -1]]
+        self.assert_close(corners.std() / phase[:, 24:-24, 24:-24].std(), 2, 0.3)
+
+    def test_a_filter_wider_than_the_image_sees_it_mirrored_for_ever(self):
+        image = np.random.default_rng(4).normal(0.9, 0.01, (19, 23))
+        self.tiff("image.tif", image)
+        fx, fy = np.meshgrid(np.arange(23) / 46e-6, np.arange(19) / 57e-6)
+        smooth = idctn(dctn(image) / (1 + np.pi * HC / 20 * 0.1 * 2000 * (fx**2 + fy**2)))
+        self.assert_close(
+            self.retrieve("paganin", "image.tif", *OPTICS, "--ratio=2000"), 1000 * np.log(smooth), 1e-3
+        )
 
     def test_plain_tiffs_against_numpy(self):
         random = np.random.default_rng(1)
@@ -180,8 +212,8 @@ class Paganin(RetrieveTest):
         for name, pixels in (("image.tif", image), ("open.tif", flats), ("shut.tif", darks)):
             self.tiff(name, pixels, np.uint16)
         relative = (image - darks.mean(0)) / (flats.mean(0) - darks.mean(0))
-        relative[5, 7] = 1
-        padded = np.pad(relative, 100, "edge")
+        relative[5, 7] = (relative[4:7, 6:9].sum() - relative[5, 7]) / 8
+        padded = np.pad(relative, 100, "symmetric")
         fx, fy = np.meshgrid(np.fft.fftfreq(253, 1e-6), np.fft.fftfreq(237, 1.5e-6))
         spectrum = np.fft.fft2(padded) / (1 + np.pi * HC / 20 * 0.1 * 20 * (fx**2 + fy**2))
         phase = 10 * np.log(np.fft.ifft2(spectrum).real[100:-100, 100:-100])
@@ -211,7 +243,7 @@ class Paganin(RetrieveTest):
         self.refused("-o FILE", *whole)
         self.refused("--steps", *whole, "--steps=4", "-o", "a.tif")
         self.refused("absent.tif", "paganin", "absent.tif", "-o", "a.tif")
-        self.refused("paganin or stepping", "tie", "image.tif", "-o", "a.tif")
+        self.refused("paganin, stepping", "tie", "image.tif", "-o", "a.tif")
 
 
 class Stepping(RetrieveTest):
@@ -245,6 +277,52 @@ class Stepping(RetrieveTest):
         self.assert_close(absorption.mean(), np.exp(-4 * np.pi * 20 / HC * 1e-9 * 200e-6), 2e-3)
         self.assert_close(phase / (-2 * np.pi * 1e-6 * 0.12905 / 4e-6), 1, 0.03)
         self.assert_close(dark_field, 1, 0.02)
+
+    def hill(self, centre, direction=0):
+        """Writes the steps of a Gaussian hill, and gives its differential phase and its phase."""
+        y, x = (np.mgrid[:60, :90] + 0.5) * 5e-6
+        phase = -1700 * np.exp(-((x - centre) ** 2 + (y - 150e-6) ** 2) / (2 * 30e-6**2))
+        slope = -phase * ((x - centre) * np.cos(direction) + (y - 150e-6) * np.sin(direction)) / 30e-6**2
+        differential = slope * HC / 20 * 0.01 / 2e-6
+        angles = 2 * np.pi * np.arange(5)[:, None, None] / 5 + 0.3 * x / 5e-6
+        self.tiff("steps.tif", np.exp(phase / 5000) * (1 + 0.3 * np.cos(angles - differential)))
+        self.tiff("open.tif", 1 + 0.3 * np.cos(angles))
+        return differential, phase
+
+    def test_the_phase_is_unwrapped_and_integrated(self):
+        geometry = ("--energy=20keV", "--distance=1cm", "--pixel-size=5um", "--period=2um")
+        files = ("stepping", "steps.tif", "--flats=open.tif", "--unwrap", "--integrated=phase.npy", *geometry)
+        for centre, degrees, side in (
+            (220e-6, 0, "both ends"),
+            (40e-6, 0, "its end"),
+            (430e-6, 180, "its start"),
+            (220e-6, 90, "both ends"),
+        ):
+            differential, phase = self.hill(centre, np.radians(degrees))
+            self.assertGreater(np.abs(differential).max(), 3 * np.pi)
+            self.assert_close(self.retrieve(*files, f"--direction={degrees}deg")[1], differential, 1e-3)
+            self.assert_close(np.load(self.folder / "phase.npy"), phase, 0.005 * 1700)
+            self.assertIn(side, self.report)
+        self.refused("--period", *files[:-1])
+        self.refused("rows or columns", *files, "--direction=45deg")
+
+    def test_unwrapping_goes_around_noise(self):
+        differential, _ = self.hill(220e-6)
+        steps = tifffile.imread(self.folder / "steps.tif")
+        steps[:, 20:40, 30:36] = np.random.default_rng(5).uniform(0, 1, (5, 20, 6))
+        steps[2, 45, 50] = np.nan
+        self.tiff("steps.tif", steps)
+        error = self.retrieve("stepping", "steps.tif", "--flats=open.tif", "--unwrap")[1] - differential
+        error[20:40, 30:36] = 0
+        self.assert_close(error, 0, 0.1)
+        self.assertIn("bad pixels 1 in", self.report)
+
+    def test_a_simulated_prism_is_integrated_with_the_files_geometry(self):
+        slope = -2 * np.pi * 20 / HC * 1e-6 * 8e-6
+        for settings in (), ("scan.grating=splitter",), ("prism.distance=5 cm", "prism.stage=on"):
+            self.simulate(INTERFEROMETER, "steps.tif", "scan.steps=32", *settings)
+            self.retrieve("stepping", "steps.tif", "--integrated=phase.npy")
+            self.assert_close(np.diff(np.load(self.folder / "phase.npy")) / slope, 1, 0.04)
 
     def test_bad_requests(self):
         self.curves(6, 1, 1)

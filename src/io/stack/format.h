@@ -65,6 +65,7 @@ bool syrisc_stack_read_page(struct syrisc_stack *self, size_t page, struct syris
 bool syrisc_stack_start_by_content(struct syrisc_stack *self, struct syrisc_error *err);
 bool syrisc_stack_start_tiff(struct syrisc_stack *self, struct syrisc_error *err);
 bool syrisc_stack_start_png(struct syrisc_stack *self, struct syrisc_error *err);
+bool syrisc_stack_start_edf(struct syrisc_stack *self, struct syrisc_error *err);
 bool syrisc_stack_start_npy(struct syrisc_stack *self, struct syrisc_error *err);
 bool syrisc_stack_start_series(struct syrisc_stack *self, const char *path, bool is_folder,
                                struct syrisc_inputs *inputs, struct syrisc_error *err);

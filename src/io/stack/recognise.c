@@ -37,6 +37,8 @@ static bool start_as_text(struct syrisc_stack *self, char *probe, size_t size, s
     probe[length] = '\0';
     if (strncasecmp(probe, "NRRD000", 7) == 0)
         return syrisc_stack_start_nrrd(self, err);
+    if (probe[0] == '{' && probe[1] != '"')
+        return syrisc_stack_start_edf(self, err);
     if (strcasestr(probe, "NDims="))
         return syrisc_stack_start_metaimage(self, err);
     return syrisc_refuse(err, SYRISC_UNKNOWN_STACK);

@@ -1,4 +1,5 @@
 /* The files of a folder or a pattern, in natural order, as one stack. */
+#include "io/numbering.h"
 #include "io/stack/format.h"
 
 #include <ctype.h>
@@ -55,6 +56,8 @@ static int rank_of(const char *folder, const char *name)
     if (*name == '.')
         return 0;
     if (end && (strcasecmp(end, ".tif") == 0 || strcasecmp(end, ".tiff") == 0))
+        return 5;
+    if (end && strcasecmp(end, ".edf") == 0)
         return 4;
     if (end && (strcasecmp(end, ".npy") == 0 || strcasecmp(end, ".png") == 0))
         return strcasecmp(end, ".npy") == 0 ? 2 : 1;
@@ -81,7 +84,8 @@ static bool list_folder(struct syrisc_texts *paths, const char *path, struct syr
             ok = syrisc_texts_add(paths, err, "%s%s%s", path, slash, entry->d_name);
     }
     closedir(folder);
-    return ok && (paths->count || syrisc_refuse(err, "the folder holds no TIFF, DICOM, PNG or .npy file"));
+    return ok &&
+           (paths->count || syrisc_refuse(err, "the folder holds no TIFF, EDF, DICOM, PNG or .npy file"));
 }
 
 static bool list_pattern(struct syrisc_texts *paths, const char *pattern, struct syrisc_error *err)
@@ -156,6 +160,12 @@ static bool count_pages(struct syrisc_stack *stack, struct syrisc_inputs *inputs
         self->ends[i] = stack->shape.pages;
     }
     return true;
+}
+
+bool syrisc_stack_check_series(const struct syrisc_stack *self, bool must_be_whole, struct syrisc_error *err)
+{
+    return self->read != read_page ||
+           syrisc_numbering_check(&((const struct series *)self->state)->paths, must_be_whole, err);
 }
 
 bool syrisc_stack_start_series(struct syrisc_stack *stack, const char *path, bool is_folder,

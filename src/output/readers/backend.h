@@ -8,7 +8,10 @@ struct syrisc_reader {
     struct syrisc_dataset dataset;
     struct syrisc_record record; /* owns the dataset's texts and distances, in our own files */
     double distance;             /* in another program's */
+    struct syrisc_acquisition acquisition;
+    bool holds_references; /* the caller takes its frames for flats or darks */
     struct syrisc_frame *frames[3];
+    struct syrisc_dose *doses[3]; /* one for each frame of the kind, or NULL */
     size_t counts[3], capacities[3];
     struct syrisc_image image;
 
@@ -33,5 +36,6 @@ bool syrisc_reader_start_series(struct syrisc_reader *self, const struct syrisc_
 /* Anything that io/stack.h reads. Flats and darks may be absent. */
 bool syrisc_reader_start_stacks(struct syrisc_reader *self, const struct syrisc_path paths[3],
                                 struct syrisc_error *err);
-/* Data Exchange or NXtomo, by any program. Leaves `read` NULL where the file is no HDF5. */
+/* Data Exchange, NXtomo or a plain array, by any program; FILE::PATH picks an entry or an array. Leaves
+ * `read` NULL where the file is no HDF5. */
 bool syrisc_reader_start_h5(struct syrisc_reader *self, struct syrisc_error *err);

@@ -1,133 +1,79 @@
-/* Data Exchange and NXtomo files, through the library, so that chunked, packed and virtual arrays work too.
- */
-#include "output/h5.h"
+/* Tells an HDF5 file's layout, and reads its frames. */
 #include "base/limits.h"
 #include "base/memory.h"
-#include "output/readers/backend.h"
-#include "output/readers/h5_values.h"
+#include "output/readers/h5_layout.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
-#define WITHIN(entry, path) syrisc_path("/%s" path, entry).text
-
-static const char *const exchange_arrays[] = {"/exchange/data", "/exchange/data_white",
-                                              "/exchange/data_dark"};
-
-struct state {
-    struct syrisc_h5 file;
-    char entry[NAME_MAX + 1]; /* empty in Data Exchange */
-    size_t *rows[3];          /* NXtomo: where each frame of a kind lies in the one array */
-};
-
-struct shape {
-    int axes;
-    hsize_t lengths[SYRISC_H5_MOST_AXES];
-    size_t pages;
-};
-
-static bool find_shape(hid_t array, struct shape *shape)
+static bool read_frame(struct syrisc_reader *self, enum syrisc_frame_kind kind, size_t frame, size_t plane,
+                       float *pixels, struct syrisc_error *err)
 {
-    hid_t space = H5Dget_space(array);
-    shape->axes = H5Sget_simple_extent_ndims(space);
-    bool ok = shape->axes >= 2 && shape->axes <= SYRISC_H5_MOST_AXES &&
-              H5Sget_simple_extent_dims(space, shape->lengths, NULL) >= 0;
-    H5Sclose(space);
-    double pages = 1;
-    for (int i = 0; ok && i < shape->axes; i++)
-        if (i < shape->axes - 2)
-            pages *= (double)shape->lengths[i];
-        else
-            ok = shape->lengths[i] > 0 && shape->lengths[i] <= SYRISC_MAX_PIXELS_PER_AXIS;
-    shape->pages = pages < 0x1p48 ? (size_t)pages : 0;
-    return ok && pages < 0x1p48;
-}
-
-/* `member` names the part of a complex number, or is NULL. */
-static bool read_floats(hid_t array, size_t page, const char *member, float *pixels,
-                        const struct syrisc_dataset *dataset)
-{
-    struct shape shape;
-    hsize_t start[SYRISC_H5_MOST_AXES] = {0}, count[SYRISC_H5_MOST_AXES];
-    if (!find_shape(array, &shape) || page >= shape.pages ||
-        shape.lengths[shape.axes - 1] != dataset->width || shape.lengths[shape.axes - 2] != dataset->height)
-        return false;
-    for (int i = shape.axes - 1; i >= 0; i--) {
-        count[i] = i < shape.axes - 2 ? 1 : shape.lengths[i];
-        if (i < shape.axes - 2) {
-            start[i] = page % shape.lengths[i];
-            page /= shape.lengths[i];
-        }
+    struct syrisc_h5_reader *state = self->state;
+    const struct syrisc_dataset *dataset = &self->dataset;
+    bool is_nxtomo = state->rows[kind] != NULL;
+    struct syrisc_h5_array *array = &state->arrays[is_nxtomo ? SYRISC_PROJECTION : kind];
+    if (is_nxtomo && plane != state->plane) {
+        syrisc_h5_array_clear(array);
+        state->plane = SIZE_MAX;
+        struct syrisc_path path = syrisc_path("/entry%04zu/instrument/detector/data", plane);
+        if (!syrisc_h5_reader_open_array(self, SYRISC_PROJECTION, path.text, err))
+            return false;
+        state->plane = plane;
     }
-    hid_t space = H5Dget_space(array), memory = H5Screate_simple(shape.axes, count, NULL);
-    hid_t type = member ? H5Tcreate(H5T_COMPOUND, sizeof(float)) : H5Tcopy(H5T_NATIVE_FLOAT);
-    bool ok = (!member || H5Tinsert(type, member, 0, H5T_NATIVE_FLOAT) >= 0) &&
-              H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, count, NULL) >= 0 &&
-              H5Dread(array, type, memory, space, H5P_DEFAULT, pixels) >= 0;
-    H5Tclose(type);
-    H5Sclose(memory);
-    H5Sclose(space);
-    return ok;
+    if (!array->handle)
+        return syrisc_refuse(err, "it lacks an array that its syrisc record lists");
+    size_t page = is_nxtomo ? state->rows[kind][frame] : frame * syrisc_dataset_planes(dataset) + plane;
+    if (!syrisc_sample_is_complex(dataset->sample))
+        return syrisc_h5_array_read(array, page, NULL, pixels, err);
+    return syrisc_h5_array_read(array, page, "r", pixels, err) &&
+           syrisc_h5_array_read(array, page, "i", pixels + dataset->width * dataset->height, err);
 }
 
 static bool read_page(struct syrisc_reader *self, enum syrisc_frame_kind kind, size_t frame, size_t plane,
                       float *pixels, struct syrisc_error *err)
 {
-    const struct state *state = self->state;
-    const struct syrisc_dataset *dataset = &self->dataset;
-    struct syrisc_path path = !state->entry[0] ? syrisc_path("%s", exchange_arrays[kind])
-                              : plane          ? syrisc_path("/entry%04zu/instrument/detector/data", plane)
-                                               : syrisc_path("/%s/instrument/detector/data", state->entry);
-    size_t page = state->entry[0] ? state->rows[kind][frame] : frame * syrisc_dataset_planes(dataset) + plane;
     struct syrisc_h5_printer printer = syrisc_h5_silence();
-    hid_t array = H5Dopen2(state->file.file, path.text, H5P_DEFAULT);
-    bool ok = syrisc_sample_is_complex(dataset->sample)
-                  ? read_floats(array, page, "r", pixels, dataset) &&
-                        read_floats(array, page, "i", pixels + dataset->width * dataset->height, dataset)
-                  : read_floats(array, page, NULL, pixels, dataset);
-    H5Dclose(array);
+    bool ok = read_frame(self, kind, frame, plane, pixels, err);
     syrisc_h5_restore(printer);
-    return ok ||
-           syrisc_refuse(err, "%s: cannot read image %zu of %s; it is damaged, or needs an HDF5 plug-in",
-                         self->path, page, path.text);
+    return ok || syrisc_error_prefix(err, "%s", self->path);
 }
 
 static void release(void *pointer)
 {
-    struct state *state = pointer;
+    struct syrisc_h5_reader *state = pointer;
     struct syrisc_h5_printer printer = syrisc_h5_silence();
+    for (size_t kind = 0; kind < 3; kind++) {
+        syrisc_h5_array_clear(&state->arrays[kind]);
+        free(state->rows[kind]);
+    }
     syrisc_h5_close(&state->file);
     syrisc_h5_restore(printer);
-    for (size_t kind = 0; kind < 3; kind++)
-        free(state->rows[kind]);
 }
 
-/* Gives no pages where the array is absent. The first array decides the size, unless a record has. */
-static bool count_pages(struct syrisc_reader *self, const char *path, size_t *pages, struct syrisc_error *err)
+bool syrisc_h5_reader_open_array(struct syrisc_reader *self, enum syrisc_frame_kind kind, const char *path,
+                                 struct syrisc_error *err)
 {
-    const struct state *state = self->state;
+    struct syrisc_h5_reader *state = self->state;
+    struct syrisc_h5_array *array = &state->arrays[kind];
     struct syrisc_dataset *dataset = &self->dataset;
-    struct shape shape = {0};
-    hid_t array = H5Dopen2(state->file.file, path, H5P_DEFAULT);
-    *pages = 0;
-    if (array < 0)
-        return true;
-    bool ok = find_shape(array, &shape);
-    H5Dclose(array);
-    if (ok && !dataset->width) {
-        dataset->width = shape.lengths[shape.axes - 1];
-        dataset->height = shape.lengths[shape.axes - 2];
-        dataset->is_series = shape.axes > 2;
+    if (!syrisc_h5_array_open(array, &state->file, path, kind ? state->arrays : NULL, err))
+        return false;
+    if (!dataset->width) {
+        dataset->width = array->width;
+        dataset->height = array->height;
+        dataset->is_series = array->axes > 2;
     }
-    *pages = shape.pages;
-    return (ok && dataset->width == shape.lengths[shape.axes - 1] &&
-            dataset->height == shape.lengths[shape.axes - 2]) ||
-           syrisc_refuse(err, "%s is no stack of images of the scan's size", path);
+    return !array->handle || (dataset->width == array->width && dataset->height == array->height) ||
+           syrisc_refuse(err, "%s has images of %zu x %zu pixels, but the scan has %zu x %zu", path,
+                         array->width, array->height, dataset->width, dataset->height);
 }
 
-static bool load_record(struct syrisc_reader *self, const char *path, struct syrisc_error *err)
+bool syrisc_h5_reader_load_record(struct syrisc_reader *self, const char *path, struct syrisc_error *err)
 {
-    const struct state *state = self->state;
+    const struct syrisc_h5_reader *state = self->state;
     char *text = syrisc_h5_get_text(&state->file, path, NULL);
     if (!text)
         return true;
@@ -140,124 +86,131 @@ static bool load_record(struct syrisc_reader *self, const char *path, struct syr
     return true;
 }
 
-static void set_distance(struct syrisc_reader *self, double distance)
+void syrisc_h5_reader_set_distance(struct syrisc_reader *self, double distance)
 {
     self->distance = distance;
     self->dataset.distances = &self->distance;
     self->dataset.distance_count = isfinite(distance) ? 1 : 0;
 }
 
-static bool start_exchange(struct syrisc_reader *self, struct syrisc_error *err)
-{
-    const struct syrisc_h5 *file = &((struct state *)self->state)->file;
-    if (!load_record(self, "/process/syrisc/record", err))
-        return false;
-    for (size_t kind = 0, pages; kind < 3; kind++)
-        if (!count_pages(self, exchange_arrays[kind], &pages, err) ||
-            (!self->record.text && !syrisc_reader_add_frames(self, kind, NULL, pages, err)))
-            return false;
-    if (self->record.text)
-        return true;
-    size_t count = self->counts[SYRISC_PROJECTION];
-    double *angles = syrisc_h5_get_numbers(file, "/exchange/theta", count, M_PI / 180);
-    for (size_t i = 0; angles && i < count; i++)
-        self->frames[SYRISC_PROJECTION][i].angle = angles[i];
-    free(angles);
-    self->dataset.optics.energy =
-        syrisc_h5_get_number(file, "/measurement/instrument/monochromator/energy", 1);
-    return true;
-}
+/* What a file of no fixed layout offers. */
+struct survey {
+    const struct syrisc_h5 *file;
+    struct syrisc_texts found;
+    size_t links;
+    struct syrisc_error *err;
+    bool failed;
+};
 
-static void load_nexus_geometry(struct syrisc_reader *self, const struct syrisc_h5 *file, const char *entry)
+/* Entries lie at the top, and subentries within them. */
+static void find_entries(struct survey *self, const char *group, bool is_top)
 {
-    struct syrisc_dataset *dataset = &self->dataset;
-    dataset->optics.energy = syrisc_h5_get_number(file, WITHIN(entry, "/instrument/beam/incident_energy"), 1);
-    dataset->pixel_size[0] =
-        syrisc_h5_get_number(file, WITHIN(entry, "/instrument/detector/x_pixel_size"), 1);
-    dataset->pixel_size[1] =
-        syrisc_h5_get_number(file, WITHIN(entry, "/instrument/detector/y_pixel_size"), 1);
-    dataset->source_distance =
-        fabs(syrisc_h5_get_number(file, WITHIN(entry, "/instrument/source/distance"), 1));
-    set_distance(self, syrisc_h5_get_number(file, WITHIN(entry, "/instrument/detector/distance"), 1));
-}
-
-/* Frames whose key is none of the three kinds are invalid ones, or serve alignment. */
-static bool sort_rows(struct syrisc_reader *self, const double *keys, const double *angles, size_t pages,
-                      struct syrisc_error *err)
-{
-    struct state *state = self->state;
-    for (size_t kind = 0; kind < 3; kind++) {
-        size_t count = 0;
-        if (!(state->rows[kind] = syrisc_calloc(pages, sizeof(size_t), err)))
-            return false;
-        for (size_t row = 0; row < pages; row++)
-            if (keys[row] == (double)kind)
-                state->rows[kind][count++] = row;
-        if (!self->record.text && !syrisc_reader_add_frames(self, kind, NULL, count, err))
-            return false;
-        if (count != self->counts[kind])
-            return syrisc_refuse(err, "its image keys do not fit its syrisc record");
-        for (size_t i = 0; angles && !self->record.text && i < count; i++)
-            self->frames[kind][i].angle = angles[state->rows[kind][i]];
+    char name[NAME_MAX + 1];
+    for (hsize_t i = 0; !self->failed && i < SYRISC_MAX_NEXUS_ENTRIES; i++) {
+        if (H5Lget_name_by_idx(self->file->file, is_top ? "/" : group, H5_INDEX_NAME, H5_ITER_INC, i, name,
+                               sizeof name, H5P_DEFAULT) <= 0)
+            break;
+        struct syrisc_path path = syrisc_path("%s/%s", group, name);
+        if (syrisc_h5_is_nxtomo(self->file, path.text))
+            self->failed = !syrisc_texts_add(&self->found, self->err, "%s", path.text);
+        else if (is_top)
+            find_entries(self, path.text, false);
     }
-    return true;
 }
 
-static bool start_nexus(struct syrisc_reader *self, struct syrisc_error *err)
+static herr_t note_array(hid_t root, const char *name, const H5L_info_t *link, void *user)
 {
-    const struct state *state = self->state;
-    const struct syrisc_h5 *file = &state->file;
-    const char *entry = state->entry;
-    size_t pages;
-    if (!load_record(self, WITHIN(entry, "/syrisc/record"), err) ||
-        !count_pages(self, WITHIN(entry, "/instrument/detector/data"), &pages, err))
+    struct survey *self = user;
+    struct syrisc_path path = syrisc_path("/%s", name);
+    hid_t array = link->type == H5L_TYPE_SOFT ? H5I_INVALID_HID : H5Dopen2(root, name, H5P_DEFAULT);
+    hid_t space = H5Dget_space(array);
+    if (H5Sget_simple_extent_ndims(space) >= 2)
+        self->failed = !syrisc_texts_add(&self->found, self->err, "%s", path.text);
+    else if (link->type == H5L_TYPE_EXTERNAL)
+        self->failed = !syrisc_h5_check_links(self->file, path.text, self->err);
+    H5Sclose(space);
+    H5Dclose(array);
+    if (!self->failed && ++self->links > SYRISC_MAX_H5_OBJECTS)
+        self->failed = !syrisc_refuse(self->err, "it has more than %d objects; name the array as FILE::/PATH",
+                                      SYRISC_MAX_H5_OBJECTS);
+    return self->failed;
+}
+
+static bool start_array(struct syrisc_reader *self, const char *path, struct syrisc_error *err)
+{
+    const struct syrisc_h5_array *array = ((struct syrisc_h5_reader *)self->state)->arrays;
+    return syrisc_h5_reader_open_array(self, SYRISC_PROJECTION, path, err) &&
+           (array->handle || syrisc_refuse(err, "%s is neither an array nor an NXtomo entry", path)) &&
+           syrisc_reader_add_frames(self, SYRISC_PROJECTION, NULL, array->pages, err);
+}
+
+static bool start_only_array(struct syrisc_reader *self, struct survey *survey, struct syrisc_error *err)
+{
+    H5Lvisit(survey->file->file, H5_INDEX_NAME, H5_ITER_INC, note_array, survey);
+    char *const *paths = survey->found.items;
+    if (survey->failed)
         return false;
-    if (!self->record.text)
-        load_nexus_geometry(self, file, entry);
-    double *keys =
-        syrisc_h5_get_numbers(file, WITHIN(entry, "/instrument/detector/image_key_control"), pages, 1);
-    if (!keys)
-        keys = syrisc_h5_get_numbers(file, WITHIN(entry, "/instrument/detector/image_key"), pages, 1);
-    double *angles = syrisc_h5_get_numbers(file, WITHIN(entry, "/sample/rotation_angle"), pages, M_PI / 180);
-    bool ok = keys ? sort_rows(self, keys, angles, pages, err)
-                   : syrisc_refuse(err, "%s needs an image_key for each of its %zu frames", entry, pages);
-    free(angles);
-    free(keys);
+    if (!survey->found.count)
+        return syrisc_refuse(err,
+                             "this HDF5 file has neither /exchange/data, an NXtomo entry nor any images");
+    if (survey->found.count > 1)
+        return syrisc_refuse(err,
+                             "this HDF5 file has neither /exchange/data nor an NXtomo entry with image keys, "
+                             "but %zu arrays, such as %s and %s; choose one as %s::%s",
+                             survey->found.count, paths[0], paths[1], self->path, paths[0]);
+    struct syrisc_path entry = syrisc_path("%.*s", (int)strcspn(paths[0] + 1, "/") + 1, paths[0]);
+    char *definition = syrisc_h5_get_text(survey->file, syrisc_path("%s/definition", entry.text).text, NULL);
+    bool lacks_keys = definition && !strcmp(definition, "NXtomo");
+    free(definition);
+    return lacks_keys ? syrisc_refuse(err, "%s needs an image_key for each of its frames", entry.text)
+                      : start_array(self, paths[0], err);
+}
+
+static bool start_unnamed(struct syrisc_reader *self, struct syrisc_error *err)
+{
+    const struct syrisc_h5 *file = &((struct syrisc_h5_reader *)self->state)->file;
+    if (H5Lexists(file->file, "/exchange/data", H5P_DEFAULT) > 0)
+        return syrisc_reader_start_exchange(self, err);
+    struct survey survey = {.file = file, .err = err};
+    find_entries(&survey, "", true);
+    size_t entries = survey.found.count;
+    bool ok = !survey.failed && (entries ? syrisc_reader_start_nxtomo(self, survey.found.items[0], err)
+                                         : start_only_array(self, &survey, err));
+    if (ok && entries > 1 && !self->record.text)
+        snprintf(self->acquisition.part, sizeof self->acquisition.part,
+                 "%.60s, the first of %zu; FILE::%.60s reads the next", survey.found.items[0], entries,
+                 survey.found.items[1]);
+    syrisc_texts_clear(&survey.found);
     return ok;
 }
 
-static bool has_array(const struct state *state, const char *path)
+static bool start(struct syrisc_reader *self, const char *path, const char *part, struct syrisc_error *err)
 {
-    return H5Dclose(H5Dopen2(state->file.file, path, H5P_DEFAULT)) >= 0;
-}
-
-static bool start(struct syrisc_reader *self, struct syrisc_error *err)
-{
-    struct state *state = self->state;
-    state->file = syrisc_h5_open(self->path, false);
+    struct syrisc_h5_reader *state = self->state;
+    state->file = syrisc_h5_open(path, false);
     if (state->file.failed)
         return syrisc_refuse(err, "this HDF5 file is cut off or damaged");
-    if (has_array(state, exchange_arrays[SYRISC_PROJECTION]))
-        return start_exchange(self, err);
-    for (hsize_t i = 0; i < SYRISC_MAX_NEXUS_ENTRIES; i++) {
-        if (H5Lget_name_by_idx(state->file.file, "/", H5_INDEX_NAME, H5_ITER_INC, i, state->entry,
-                               sizeof state->entry, H5P_DEFAULT) <= 0)
-            break;
-        if (has_array(state, WITHIN(state->entry, "/instrument/detector/data")))
-            return start_nexus(self, err);
-    }
-    return syrisc_refuse(err, "this HDF5 file has neither /exchange/data nor an NXtomo entry");
+    if (!part)
+        return start_unnamed(self, err);
+    struct syrisc_path inner = syrisc_path("/%s", part + strspn(part, "/"));
+    return syrisc_h5_is_nxtomo(&state->file, inner.text) ? syrisc_reader_start_nxtomo(self, inner.text, err)
+                                                         : start_array(self, inner.text, err);
 }
 
 bool syrisc_reader_start_h5(struct syrisc_reader *self, struct syrisc_error *err)
 {
+    struct stat status;
+    const char *mark = stat(self->path, &status) == 0 ? NULL : strstr(self->path, "::");
+    struct syrisc_path path =
+        syrisc_path("%.*s", (int)(mark ? (size_t)(mark - self->path) : strlen(self->path)), self->path);
     struct syrisc_h5_printer printer = syrisc_h5_silence();
     bool ok = true;
-    if (H5Fis_hdf5(self->path) > 0) {
+    if (stat(path.text, &status) == 0 && S_ISREG(status.st_mode) && H5Fis_hdf5(path.text) > 0) {
         self->read = read_page;
         self->release = release;
-        ok = (self->state = syrisc_calloc(1, sizeof(struct state), err)) && start(self, err);
+        ok = (self->state = syrisc_calloc(1, sizeof(struct syrisc_h5_reader), err)) &&
+             start(self, path.text, mark ? mark + 2 : NULL, err);
     }
     syrisc_h5_restore(printer);
-    return ok || syrisc_error_prefix(err, "%s", self->path);
+    return ok || syrisc_error_prefix(err, "%s", path.text);
 }

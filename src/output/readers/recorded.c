@@ -168,6 +168,19 @@ static bool add_member(struct syrisc_reader *self, enum syrisc_frame_kind kind, 
     return add_file(self, kind, path, err);
 }
 
+static bool check_numbers(const struct syrisc_reader *self, struct syrisc_error *err)
+{
+    const struct chain *chain = self->state;
+    const struct syrisc_frame *frames = self->frames[SYRISC_PROJECTION];
+    /* Only a numbered series has a file for each frame. */
+    for (size_t i = 1; chain->count == self->counts[SYRISC_PROJECTION] && i < chain->count; i++)
+        if (frames[i].number != frames[i - 1].number + 1)
+            return syrisc_refuse(
+                err, "the series has a gap or a stray file: %s holds frame %zu, and %s frame %zu",
+                chain->segments[i - 1].path, frames[i - 1].number, chain->segments[i].path, frames[i].number);
+    return true;
+}
+
 bool syrisc_reader_start_series(struct syrisc_reader *self, const struct syrisc_path folders[3],
                                 const struct syrisc_name *pattern, struct syrisc_error *err)
 {
@@ -186,5 +199,5 @@ bool syrisc_reader_start_series(struct syrisc_reader *self, const struct syrisc_
     }
     if (ok && pattern && is_ours && !self->read)
         return syrisc_refuse(err, "no file in %s fits %s", folders[SYRISC_PROJECTION].text, pattern->base);
-    return ok && (!self->read || check_whole(self, err));
+    return ok && (!self->read || (check_whole(self, err) && check_numbers(self, err)));
 }

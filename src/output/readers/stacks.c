@@ -30,7 +30,9 @@ bool syrisc_reader_start_stacks(struct syrisc_reader *self, const struct syrisc_
     for (size_t kind = 0; stacks && kind < 3; kind++) {
         if (kind != SYRISC_PROJECTION && access(paths[kind].text, F_OK) != 0)
             continue;
-        if (!(stacks[kind] = syrisc_stack_open(paths[kind].text, NULL, err)))
+        if (!(stacks[kind] = syrisc_stack_open(paths[kind].text, NULL, err)) ||
+            !syrisc_stack_check_series(stacks[kind], kind == SYRISC_PROJECTION && !self->holds_references,
+                                       err))
             return false;
         const struct syrisc_stack_shape *shape = syrisc_stack_shape(stacks[kind]);
         if (kind == SYRISC_PROJECTION) {
