@@ -43,7 +43,7 @@ class ConeBeam(CommandTest):
     def paths(self, kind, **keys):
         keys = {"material": "grey", "position": ", ".join(map(str, CENTRE)) + " mm", **keys}
         body = f"[{kind}]\n" + "".join(f"{key} = {value}\n" for key, value in keys.items())
-        return -10 * np.log(self.image(SCENE + body))
+        return -10 * np.log(self.image(SCENE + body, flags=["--trust"]))
 
     def test_round_bodies(self):
         self.write("ball.csv", "x [mm], y [mm], z [mm], radius [mm]\n0, 0, 0, 2.5\n")
