@@ -128,6 +128,12 @@ static bool start_path(struct syrisc_stack *self, const char *path, struct syris
         return start_attachment(self, path + strlen(SYRISC_MEMORY_PREFIX), inputs, err);
     struct stat status;
     bool exists = stat(path, &status) == 0;
+    const char *array = exists ? NULL : strstr(path, "::");
+    if (array) {
+        self->path[array - path] = '\0';
+        return open_bytes(self, err) && syrisc_stack_start_hdf5_array(self, array + 2, err) &&
+               (!inputs || syrisc_inputs_note(inputs, self->path, err));
+    }
     if (exists ? S_ISDIR(status.st_mode) : strpbrk(path, "*?[") != NULL)
         return syrisc_stack_start_series(self, path, exists, inputs, err);
     return open_bytes(self, err) && syrisc_stack_start_by_content(self, err) &&

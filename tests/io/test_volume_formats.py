@@ -7,6 +7,7 @@ import struct
 import unittest
 from pathlib import Path
 
+import h5py
 import numpy as np
 import tifffile
 from harness import CommandTest
@@ -141,7 +142,35 @@ class Headers(VolumeTest):
                 self.assert_file_refused("v", data, cause)
 
 
+class Hdf5(VolumeTest):
+    def test_the_array_is_found_or_named(self):
+        with h5py.File(self.folder / "one.h5", "w", userblock_size=512) as file:
+            array = file.create_dataset("t0/channel0", data=VALUES, chunks=(3, 2, 2), compression="gzip")
+            array.attrs["element_size_um"] = PITCH[::-1]
+            file["link"], file["preview"], file["angles"] = array, VALUES[0], PITCH
+        with h5py.File(self.folder / "two.h5", "w") as file:
+            file["labels"], file["tmp/greys"] = VALUES[::-1], (2 * VALUES[None] + 6).astype(">u2")
+            file["tmp/greys"].attrs.update(element_size_um=PITCH[::-1], scale_factor=0.5, add_offset=-3)
+        self.assert_same_sample(dict.fromkeys(["one.h5", "two.h5::/tmp/greys"]))
+        self.assert_file_refused("two.h5", None, "2 arrays", "::/labels", "/tmp/greys")
+        self.assert_file_refused("two.h5::/labels", None, "voxel_size")
+        self.assert_file_refused("two.h5::/absent", None, "no array /absent")
+        self.assert_file_refused("cut.h5", (self.folder / "one.h5").read_bytes()[:-99], "cut off")
+
+    def test_a_missing_part_is_refused_by_name(self):
+        layout = h5py.VirtualLayout(VALUES.shape, "i2")
+        layout[:] = h5py.VirtualSource("part.h5", "data", VALUES.shape)
+        with h5py.File(self.folder / "v.h5", "w") as file:
+            file.create_virtual_dataset("volume", layout)
+        self.assert_file_refused("v.h5", None, "part.h5")
+
+
 class Tiff(VolumeTest):
+    def test_a_gap_in_a_series_is_refused(self):
+        for number in (0, 1, 3):
+            tifffile.imwrite(self.folder / f"s{number}.tif", VALUES[number])
+        self.assert_file_refused("s*.tif", None, "number 2 is missing")
+
     def test_axes_and_units(self):
         both = np.stack([VALUES[::-1], VALUES]).astype("u2")
         imagej = {"imagej": True, "resolution": (1, 0.5)}
@@ -305,6 +334,13 @@ class RealFiles(VolumeTest):
         stored = np.frombuffer(data, "<i2", 128 * 128, data.index(b"\xe0\x7f\x10\0OW") + 12).reshape(128, 128)
         found = self.thickness(path, "material = water", pixel="0.661468 mm")[16]
         self.assert_close(found / 661.468, np.maximum(stored - 24, 0).sum(axis=0)[48:80] / 1000, 1e-3)
+
+    def test_a_nexus_array(self):
+        path = self.shared("files/more/i12_flat.h5")
+        with h5py.File(path) as file:
+            expected = file["1-NoProcessPlugin-tomo/data"][:, :, 80:112].sum(axis=1) / 1e4
+        found = self.thickness(path, "material = water\nvoxel_size = 1 um\nfull_value = 1e4")
+        self.assert_close(found[6:26], expected, 1e-4)
 
     def test_a_closed_part(self):
         report = self.check(

@@ -27,7 +27,7 @@ struct map {
 
 static const struct syrisc_key keys[] = {
     {SYRISC_KEY(struct map, file, SYRISC_INPUT_PATH),
-     .help = "An image of the thickness: TIFF, PNG, .npy or memory:NAME."},
+     .help = "An image of the thickness: TIFF, PNG, .npy, any format of volumes, or memory:NAME."},
     {SYRISC_KEY(struct map, unit, SYRISC_SCALAR), .dimension = SYRISC_LENGTH, .sign = SYRISC_POSITIVE,
      .help = "The thickness that a pixel value of 1 stands for."},
     {SYRISC_KEY(struct map, pixel_size, SYRISC_PAIR), .dimension = SYRISC_LENGTH, .sign = SYRISC_POSITIVE,

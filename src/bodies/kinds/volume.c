@@ -195,7 +195,7 @@ static bool read_stack(struct volume *self, struct syrisc_stack *stack, struct s
 {
     const struct syrisc_section *section = body->section;
     struct syrisc_stack_shape shape = *syrisc_stack_shape(stack);
-    if (!lay_out(self, &shape, err))
+    if (!syrisc_stack_check_series(stack, true, err) || !lay_out(self, &shape, err))
         return syrisc_error_prefix(err, "%s", self->file) || syrisc_section_locate(section, "file", err);
     self->densities.is_hounsfield =
         self->values == AUTOMATIC ? shape.is_hounsfield : self->values == HOUNSFIELD;

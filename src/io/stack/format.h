@@ -74,6 +74,8 @@ bool syrisc_stack_start_nrrd(struct syrisc_stack *stack, struct syrisc_error *er
 bool syrisc_stack_start_metaimage(struct syrisc_stack *stack, struct syrisc_error *err);
 bool syrisc_stack_start_nifti(struct syrisc_stack *stack, struct syrisc_error *err);
 bool syrisc_stack_start_mrc(struct syrisc_stack *stack, struct syrisc_error *err);
+bool syrisc_stack_start_hdf5(struct syrisc_stack *stack, struct syrisc_error *err);
+bool syrisc_stack_start_hdf5_array(struct syrisc_stack *stack, const char *path, struct syrisc_error *err);
 bool syrisc_stack_start_dicom(struct syrisc_stack *stack, struct syrisc_error *err);
 /* Takes the paths over, after a failure too. */
 bool syrisc_stack_start_dicom_series(struct syrisc_stack *stack, struct syrisc_texts *paths,

@@ -19,12 +19,14 @@ static const struct {
     {"MM\0+", false, 0, syrisc_stack_start_tiff},
     {"\x89PNG", false, 0, syrisc_stack_start_png},
     {"\x93NUM", true, 0, syrisc_stack_start_npy},
+    {"\x89HDF", false, 0, syrisc_stack_start_hdf5},
     {"MAP ", true, MRC_MAGIC_AT, syrisc_stack_start_mrc},
     {"MAP\0", true, MRC_MAGIC_AT, syrisc_stack_start_mrc},
     {"\x5C\1\0\0", true, 0, syrisc_stack_start_nifti}, /* the size of either header, in either byte order */
     {"\0\0\1\x5C", true, 0, syrisc_stack_start_nifti},
     {"\x1C\2\0\0", true, 0, syrisc_stack_start_nifti},
     {"\0\0\2\x1C", true, 0, syrisc_stack_start_nifti},
+    {"\x89HDF", false, 512, syrisc_stack_start_hdf5}, /* after a block of the writer's own, as from MATLAB */
 };
 
 /* Keeps only ASCII, which leaves a text header legible in any encoding. */
