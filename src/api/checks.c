@@ -15,7 +15,7 @@
 /* A pixel has a quarter of a square micrometre. The material's attenuation length is 10 um. */
 static const char common_text[] =
     "[source]\nenergy = 12.39842 keV\n[material matter]\ndelta = 1e-6\nbeta = 7.957747e-7\n"
-    "[simulation]\noversample = 2\nseed = 1\n"
+    "[simulation]\noversample = 1\nseed = 1\n"
     "[detector]\npixels = 96, 80\npixel_size = 0.5 um\ndistance = 0 m\n";
 static const double PIXEL_AREA = 0.25, IMAGE_AREA = 48 * 40;
 
