@@ -25,11 +25,6 @@ typedef float2 real2;
 #define REAL_PI M_PI_F
 #endif
 
-/* Clang also offers its builtins on the way to SPIR-V, whose translator then ends the process. */
-#if IS_CPU && !CAUTIOUS && !defined(__SPIR__) && !defined(__SPIRV__)
-#define HAS_CPU_BUILTINS 1
-#endif
-
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("unroll")
 

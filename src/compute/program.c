@@ -137,10 +137,16 @@ static struct syrisc_built_program *build(struct syrisc_device *device, const st
     }
     struct syrisc_built_program *built = syrisc_calloc(1, sizeof *built, err);
     char *source = join_source(program, err);
-    char *options = syrisc_format(
-        err, "-cl-std=CL1.2 -w -DHAS_DOUBLE=%d -DREAL_IS_DOUBLE=%d -DIS_CPU=%d -DCAUTIOUS=%d %s%s",
-        info->has_double, program->precision == SYRISC_DOUBLE, info->is_cpu, variant != SYRISC_TUNED,
-        variant == SYRISC_UNOPTIMISED ? "-cl-opt-disable " : "", program->options ? program->options : "");
+    /* Clang offers its builtins to other drivers too, but rusticl's translator to SPIR-V ends the process on
+     * them. */
+    bool has_builtins = info->is_cpu && info->is_pocl && variant == SYRISC_TUNED;
+    char *options = syrisc_format(err,
+                                  "-cl-std=CL1.2 -w -DHAS_DOUBLE=%d -DREAL_IS_DOUBLE=%d -DIS_CPU=%d "
+                                  "-DCAUTIOUS=%d -DHAS_CPU_BUILTINS=%d %s%s",
+                                  info->has_double, program->precision == SYRISC_DOUBLE, info->is_cpu,
+                                  variant != SYRISC_TUNED, has_builtins,
+                                  variant == SYRISC_UNOPTIMISED ? "-cl-opt-disable " : "",
+                                  program->options ? program->options : "");
     cl_program handle = built && source && options ? compile(device, source, options, err) : NULL;
     free(source);
     free(options);
