@@ -8,6 +8,7 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(syrisc_testing STATIC ${support_sources})
 target_include_directories(syrisc_testing PUBLIC .)
 target_link_libraries(syrisc_testing PUBLIC syrisc_objects PkgConfig::CMOCKA)
+target_link_options(syrisc_testing INTERFACE LINKER:--wrap=syrisc_gate_leave,--wrap=syrisc_device_destroy)
 
 set(test_environment SYRISC=$<TARGET_FILE:syrisc_command> SYRISC_SOURCE=${PROJECT_SOURCE_DIR}
                      PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/support PYTHONDONTWRITEBYTECODE=1)

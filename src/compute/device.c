@@ -26,7 +26,6 @@ static struct syrisc_device *device_without_context(cl_device_id id, size_t memo
     pthread_mutex_init(&self->pool_lock, NULL);
     pthread_mutex_init(&self->program_lock, NULL);
     pthread_mutex_init(&self->verdict_lock, NULL);
-    atomic_init(&self->launches_left, -1);
     if (!syrisc_device_query(id, &self->info, err) ||
         !syrisc_cl_check(clRetainDevice(id), "clRetainDevice", err)) {
         syrisc_device_destroy(self);
@@ -90,9 +89,4 @@ void syrisc_device_destroy(struct syrisc_device *self)
 const struct syrisc_device_info *syrisc_device_info(const struct syrisc_device *self)
 {
     return &self->info;
-}
-
-void syrisc_device_fail_after(struct syrisc_device *self, long launches)
-{
-    atomic_store(&self->launches_left, launches);
 }

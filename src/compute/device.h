@@ -30,8 +30,6 @@ void syrisc_device_destroy(struct syrisc_device *self);
 const struct syrisc_device_info *syrisc_device_info(const struct syrisc_device *self);
 uint64_t syrisc_device_count(struct syrisc_device *self, enum syrisc_count count);
 void syrisc_device_release_idle(struct syrisc_device *self);
-/* For tests: every launch after so many more fails as on a lost device. Negative means never. */
-void syrisc_device_fail_after(struct syrisc_device *self, long launches);
 
 /* True for CL_SUCCESS; otherwise an error that names `what` and the status. */
 bool syrisc_cl_check(cl_int status, const char *what, struct syrisc_error *err);

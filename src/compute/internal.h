@@ -15,7 +15,6 @@ struct syrisc_device {
     cl_device_id id;
     cl_context context;
     struct syrisc_device_info info;
-    atomic_long launches_left;
 
     pthread_mutex_t pool_lock;
     struct syrisc_pooled *idle;

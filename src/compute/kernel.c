@@ -101,14 +101,6 @@ static void choose_work_group(const struct syrisc_kernel *self, cl_uint dimensio
         range->global[i] = syrisc_round_up(range->global[i], range->local[i]);
 }
 
-static bool device_is_lost(struct syrisc_device *device)
-{
-    long left = atomic_load(&device->launches_left);
-    while (left > 0 && !atomic_compare_exchange_weak(&device->launches_left, &left, left - 1))
-        continue;
-    return left == 0;
-}
-
 bool syrisc_kernel_launch(struct syrisc_kernel *kernel, struct syrisc_range range,
                           const struct syrisc_argument *arguments, struct syrisc_error *err)
 {
@@ -129,10 +121,7 @@ bool syrisc_kernel_launch(struct syrisc_kernel *kernel, struct syrisc_range rang
     uint64_t identity =
         syrisc_hash(syrisc_hash_text(kernel->program_key, kernel->name), range.local, sizeof range.local);
     syrisc_gate_enter(queue, identity, SYRISC_MAX(range.global[0], range.global[1]));
-    cl_int status =
-        device_is_lost(queue->device)
-            ? CL_DEVICE_NOT_AVAILABLE
-            : clEnqueueNDRangeKernel(queue->handle, kernel->handle, dimensions, NULL, range.global,
-                                     range.local, 0, NULL, queue->tracing ? &command.event : NULL);
+    cl_int status = clEnqueueNDRangeKernel(queue->handle, kernel->handle, dimensions, NULL, range.global,
+                                           range.local, 0, NULL, queue->tracing ? &command.event : NULL);
     return syrisc_trace_command(queue, syrisc_gate_leave(queue, status), command, err);
 }

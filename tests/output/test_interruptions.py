@@ -199,6 +199,16 @@ class Cluster(ScanTest):
         self.assertEqual(status, 0, message)
         self.assert_whole()
 
+    def test_only_ranks_that_see_the_same_devices_divide_them(self):
+        for other, count in ("pthread pthread", 1), ("pthread pthread pthread", 2):
+            rank = [SYRISC, "run", "scene.ini", "-o", f"{count}.npy", "--devices=cpu", "--json"]
+            first, second = (
+                ["-n", "1", "env", f"POCL_DEVICES={seen}", *rank] for seen in ("pthread pthread", other)
+            )
+            status, output, message = self.launch(*first, ":", *second)
+            self.assertEqual(status, 0, message)
+            self.assertEqual(len(json.loads(output)["devices"]), count)
+
     def test_ranks_share_the_tiles_of_one_image(self):
         still = SCAN[: SCAN.index("[scan]")] + SCAN[SCAN.index("[simulation]") :]
         alone = self.image(still)

@@ -51,6 +51,8 @@ extern struct syrisc_error test_error;
 /* A queue on the first GPU, or else the first device. It lasts until the program ends. */
 struct syrisc_queue *test_queue(void);
 struct syrisc_device *test_device(void);
+/* Every launch after so many more fails as on a lost device. Negative means never. */
+void syrisc_device_fail_after(struct syrisc_device *device, long launches);
 
 /* A path in a folder that is removed when the program ends. The text lasts as long. */
 const char *test_path(const char *name);
