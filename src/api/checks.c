@@ -1,5 +1,6 @@
 #include "api/checks.h"
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "compute/verdict.h"
 #include "propagation/propagator.h"
@@ -63,6 +64,12 @@ static const struct known_scene {
      .volume = M_PI * 18 * 18 * 5 / 2},
 };
 
+/* A scene that avoids one back end must not fail for that one's faults. */
+struct problem {
+    const struct known_scene *known;
+    const char *fft;
+};
+
 struct total {
     const char *quantity;
     double sum;
@@ -78,11 +85,12 @@ static bool add_up(void *user, const struct syrisc_image *image)
     return true;
 }
 
-static bool measure(const void *problem, struct syrisc_queue *queue, enum syrisc_variant variant,
-                    double *error, struct syrisc_error *err)
+static bool measure(const void *data, struct syrisc_queue *queue, enum syrisc_variant variant, double *error,
+                    struct syrisc_error *err)
 {
     (void)variant;
-    const struct known_scene *known = problem;
+    const struct problem *problem = data;
+    const struct known_scene *known = problem->known;
     struct syrisc_context_device device = {syrisc_queue_device(queue), {queue}, 1};
     struct syrisc_context context = {.devices = &device, .device_count = 1};
     struct total total = {known->volume ? "thickness" : "intensity", 0};
@@ -90,7 +98,7 @@ static bool measure(const void *problem, struct syrisc_queue *queue, enum syrisc
                                known->volume ? "thickness" : "file");
     struct syrisc_scene *scene = text ? syrisc_scene_parse(text, err) : NULL;
     struct syrisc_run *run = NULL;
-    bool ok = scene &&
+    bool ok = scene && syrisc_scene_set(scene, "simulation", "fft", problem->fft, err) &&
               (!strstr(text, "exposure") || syrisc_scene_apply(scene, "source.flux=400 ph/s/um2", err)) &&
               syrisc_scene_attach_array(scene, "solid", corners, SYRISC_FLOAT32, 3, 3, 4, err) &&
               syrisc_scene_attach_array(scene, "flat", corners, SYRISC_FLOAT32, 6, 6, 1, err) &&
@@ -107,9 +115,13 @@ static bool measure(const void *problem, struct syrisc_queue *queue, enum syrisc
     return ok;
 }
 
-static bool pass(const struct known_scene *known, struct syrisc_queue *queue, struct syrisc_error *err)
+static bool pass(const struct known_scene *known, const char *fft, struct syrisc_queue *queue,
+                 struct syrisc_error *err)
 {
-    struct syrisc_check check = {.tolerance = 0.01, .measure = measure, .problem = known};
+    struct syrisc_check check = {.tolerance = 0.01,
+                                 .measure = measure,
+                                 .problem = &(struct problem){known, fft},
+                                 .key = known->volume ? 0 : syrisc_hash_text(0, fft)};
     snprintf(check.name, sizeof check.name, "%s", known->name);
     return syrisc_check_pass(&check, queue, NULL, err);
 }
@@ -135,11 +147,17 @@ static bool concerns(const struct known_scene *known, const struct syrisc_docume
 bool syrisc_checks_pass(const struct syrisc_context *context, const struct syrisc_document *document,
                         struct syrisc_error *err)
 {
-    for (size_t i = 0;
-         i < SYRISC_COUNT_OF(scenes) && !syrisc_queue_is_checking(syrisc_context_queue(context)); i++) {
+    const struct syrisc_section *simulation;
+    if (syrisc_queue_is_checking(syrisc_context_queue(context)))
+        return true;
+    if (!syrisc_document_single(document, "simulation", &simulation, err))
+        return false;
+    const struct syrisc_entry *choice = simulation ? syrisc_section_find(simulation, "fft") : NULL;
+    const char *fft = choice ? choice->value : "auto";
+    for (size_t i = 0; i < SYRISC_COUNT_OF(scenes); i++) {
         size_t devices = concerns(&scenes[i], document) ? context->device_count : 0;
         for (size_t d = 0; d < devices; d++)
-            if (!pass(&scenes[i], context->devices[d].queues[0], err))
+            if (!pass(&scenes[i], fft, context->devices[d].queues[0], err))
                 return syrisc_error_prefix(err, "%s", syrisc_device_info(context->devices[d].device)->name);
     }
     return true;
@@ -198,7 +216,7 @@ char *syrisc_context_test(struct syrisc_context *context, size_t *failures, stru
         for (size_t i = 0; i < SYRISC_COUNT_OF(scenes) + SYRISC_COUNT_OF(beamlines); i++) {
             struct syrisc_error fault;
             if (i < SYRISC_COUNT_OF(scenes)
-                    ? pass(&scenes[i], queue, &fault)
+                    ? pass(&scenes[i], "auto", queue, &fault)
                     : pass_beamline(&beamlines[i - SYRISC_COUNT_OF(scenes)], queue, &fault))
                 continue;
             syrisc_string_printf(&report, "   FAILED  %s\n", fault.message);
