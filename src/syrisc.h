@@ -216,9 +216,10 @@ void syrisc_reader_destroy(struct syrisc_reader *reader);
 
 /* ---- Tools. They take the options of the commands of the same name and return the report. ---- */
 
-/* Each warning is a line of the report that begins with "warning ". */
 char *syrisc_retrieve(struct syrisc_context *context, const char *method, const char *const *options,
                       struct syrisc_error *error);
+char *syrisc_reconstruct(struct syrisc_context *context, const char *const *options,
+                         struct syrisc_error *error);
 char *syrisc_bench(const char *kind, const char *const *options, struct syrisc_error *error);
 
 #pragma GCC visibility pop

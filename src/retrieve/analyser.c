@@ -2,27 +2,10 @@
 
 #include "base/memory.h"
 #include "bodies/body.h"
+#include "retrieve/scene.h"
 
 #include <string.h>
 #include <strings.h>
-
-/* The scene is read as text alone, so that the files which it names need not be at hand. */
-static double scene_value(const struct syrisc_section *section, const char *name, enum syrisc_form form,
-                          enum syrisc_dimension dimension, int component)
-{
-    const struct syrisc_entry *entry = syrisc_section_find(section, name);
-    const struct syrisc_key key = {.name = name, .form = form, .dimension = dimension};
-    struct syrisc_error ignored;
-    union {
-        double values[3];
-        struct syrisc_list list;
-    } parsed = {0};
-    bool ok = entry && syrisc_key_parse(&key, entry->value, "", &parsed, &ignored);
-    double value = !ok ? NAN : form == SYRISC_LIST ? parsed.list.values[0] : parsed.values[component];
-    if (form == SYRISC_LIST)
-        free(parsed.list.values);
-    return value;
-}
 
 static double plane_of(const struct syrisc_document *document, const struct syrisc_section *body)
 {
@@ -31,7 +14,7 @@ static double plane_of(const struct syrisc_document *document, const struct syri
         const struct syrisc_entry *outer = syrisc_section_find(body, "group");
         outer = outer ? outer : syrisc_section_find(body, "inside");
         if (syrisc_section_find(body, "distance"))
-            return scene_value(body, "distance", SYRISC_SCALAR, SYRISC_LENGTH, 0);
+            return syrisc_scene_value(body, "distance", SYRISC_SCALAR, SYRISC_LENGTH, 0);
         if (!outer || !syrisc_document_find(document, outer->value, &body, &ignored))
             break;
     }
@@ -91,13 +74,13 @@ static bool read_scene(struct syrisc_analyser *self, const struct syrisc_dataset
     const struct syrisc_entry *name = ok ? syrisc_section_find(scan, "grating") : NULL;
     if (ok && (ok = !name || syrisc_document_find(document, name->value, &stepped, err))) {
         const char *swept = syrisc_dataset_sweeps(dataset) ? dataset->sweep : "";
-        double sample = scene_value(detector, "distance", SYRISC_LIST, SYRISC_LENGTH, 0) -
+        double sample = syrisc_scene_value(detector, "distance", SYRISC_LIST, SYRISC_LENGTH, 0) -
                         (dataset->distance_count ? dataset->distances[0] : NAN);
-        double turn = scene_value(stepped, "rotation", SYRISC_TRIPLE, SYRISC_ANGLE, 2);
+        double turn = syrisc_scene_value(stepped, "rotation", SYRISC_TRIPLE, SYRISC_ANGLE, 2);
         self->direction = isnan(turn) ? 0 : turn;
         if (!strcasestr(swept, ".period"))
-            self->period = scene_value(syrisc_section_find(scan, "period") ? scan : stepped, "period",
-                                       SYRISC_PAIR, SYRISC_LENGTH, 0);
+            self->period = syrisc_scene_value(syrisc_section_find(scan, "period") ? scan : stepped, "period",
+                                              SYRISC_PAIR, SYRISC_LENGTH, 0);
         *is_known =
             !isnan(sample) && !strcasestr(swept, ".distance") && read_planes(self, document, stepped, sample);
     }

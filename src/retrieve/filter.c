@@ -13,6 +13,7 @@ bool syrisc_filter_init(struct syrisc_filter *self, struct syrisc_retrieval *ret
     const struct syrisc_device_info *info = syrisc_queue_info(retrieval->queue);
     *self = (struct syrisc_filter){
         .retrieval = retrieval,
+        .zoom = {1, 1},
         .window.count = {(long)measured->dataset->width, (long)measured->dataset->height}};
     long extent[2];
     for (int axis = 0; axis < 2; axis++) {
@@ -39,11 +40,13 @@ void syrisc_filter_clear(struct syrisc_filter *self)
     *self = (struct syrisc_filter){0};
 }
 
-bool syrisc_filter_forward(struct syrisc_filter *self, const float *pixels, struct syrisc_error *err)
+bool syrisc_filter_forward(struct syrisc_filter *self, const float *pixels, enum syrisc_edges edges,
+                           struct syrisc_error *err)
 {
     const struct syrisc_retrieval *retrieval = self->retrieval;
     const struct syrisc_grid_shape *shape = &self->grid->shape;
     const long *first = self->window.first, *count = self->window.count;
+    cl_float2 zoom = {{(float)self->zoom[0], (float)self->zoom[1]}};
     long length = shape->lines[0].length;
     return syrisc_queue_write(retrieval->queue, self->image, 0, pixels, retrieval->measured.bytes, err) &&
            syrisc_retrieval_launch(
@@ -51,6 +54,7 @@ bool syrisc_filter_forward(struct syrisc_filter *self, const float *pixels, stru
                SYRISC_ARGUMENTS(SYRISC_BUFFER(self->grid->image), SYRISC_INT2(length, shape->extent[1]),
                                 SYRISC_INT(shape->extent[0]), SYRISC_INT2(first[0], first[1]),
                                 SYRISC_INT2(count[0], count[1]), SYRISC_BUFFER(self->image),
+                                SYRISC_VALUE(zoom), SYRISC_INT(edges == SYRISC_FADED),
                                 SYRISC_REAL(1 / ((double)shape->extent[0] * (double)shape->extent[1]))),
                err) &&
            syrisc_grid_forward(self->grid, 1, err);

@@ -9,6 +9,7 @@ struct syrisc_filter {
     struct syrisc_window window;
     struct syrisc_grid *grid;
     struct syrisc_buffer *image; /* floats of the frames' size, on their way in and out */
+    double zoom[2]; /* by which images are enlarged about their middle on the way in; at first 1 */
 };
 
 /* `reach` is how far the filter's kernel extends, in pixels. `spectra` further ones must fit on the device.
@@ -17,8 +18,12 @@ bool syrisc_filter_init(struct syrisc_filter *self, struct syrisc_retrieval *ret
                         size_t spectra, struct syrisc_error *err);
 void syrisc_filter_clear(struct syrisc_filter *self);
 
+/* An image that fades to nothing at its edges suits correlations, which mirror images would confuse. */
+enum syrisc_edges { SYRISC_MIRRORED, SYRISC_FADED };
+
 /* Leaves the spectrum of the image less 1 in the grid. */
-bool syrisc_filter_forward(struct syrisc_filter *self, const float *pixels, struct syrisc_error *err);
+bool syrisc_filter_forward(struct syrisc_filter *self, const float *pixels, enum syrisc_edges edges,
+                           struct syrisc_error *err);
 /* Runs a kernel of retrieve/filter.cl over the spectrum. */
 bool syrisc_filter_launch(const struct syrisc_filter *self, const char *name,
                           const struct syrisc_argument *arguments, struct syrisc_error *err);

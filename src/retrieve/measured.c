@@ -194,8 +194,10 @@ bool syrisc_measured_begin(struct syrisc_measured *self, size_t distance, size_t
     double key = key_of(self, SYRISC_PROJECTION, projection);
     self->has_dark &= distance == self->distance;
     self->distance = distance;
-    *is_new = !projection || ((syrisc_dataset_sweeps(self->dataset) || self->flats_replay) &&
-                              key != key_of(self, SYRISC_PROJECTION, projection - 1));
+    *is_new = !projection || !self->has_begun ||
+              ((syrisc_dataset_sweeps(self->dataset) || self->flats_replay) &&
+               key != key_of(self, SYRISC_PROJECTION, projection - 1));
+    self->has_begun = true;
     return !*is_new || (pick(self, SYRISC_FLAT, key, err) && pick(self, SYRISC_DARK, key, err));
 }
 

@@ -24,6 +24,7 @@ struct syrisc_measured {
     bool scales_by_time, scales_by_monitor;
     double dark_level; /* stands in for darks */
 
+    bool has_begun;
     size_t distance;
     float *dark;                      /* NULL without darks */
     bool has_dark;                    /* it holds the mean of those in use */

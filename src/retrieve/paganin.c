@@ -64,7 +64,7 @@ bool syrisc_paganin_prepare(struct syrisc_filter *filter, struct syrisc_retrieva
 bool syrisc_paganin_apply(struct syrisc_filter *filter, const struct syrisc_setup *setup, const float *image,
                           double scale, float *result, struct syrisc_error *err)
 {
-    return syrisc_filter_forward(filter, image, err) &&
+    return syrisc_filter_forward(filter, image, SYRISC_MIRRORED, err) &&
            syrisc_filter_launch(filter, "paganin",
                                 SYRISC_ARGUMENTS(SYRISC_SPECTRUM(filter->grid),
                                                  SYRISC_REAL(filter_width(setup, 0)),

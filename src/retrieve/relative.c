@@ -43,7 +43,7 @@ bool syrisc_relative_init(struct syrisc_relative *self, struct syrisc_retrieval 
                           struct syrisc_error *err)
 {
     struct syrisc_measured *measured = &retrieval->measured;
-    *self = (struct syrisc_relative){retrieval, flat_level, NULL};
+    *self = (struct syrisc_relative){.retrieval = retrieval, .level = flat_level, .flat_stride = 1};
     if (isnan(flat_level) && measured->supplies[SYRISC_FLAT].count)
         return (self->flat = syrisc_calloc(measured->bytes, 1, err)) != NULL;
     if (retrieval->options->flats)
@@ -51,10 +51,7 @@ bool syrisc_relative_init(struct syrisc_relative *self, struct syrisc_retrieval 
     measured->scales_by_time = measured->scales_by_monitor = false;
     if (isnan(flat_level) && !settle_level(self, err))
         return false;
-    syrisc_string_printf(&retrieval->report, "empty beam taken as %.6g%s\n",
-                         isnan(self->level) ? retrieval->setups->empty_beam : self->level,
-                         isnan(self->level) && isnan(measured->dataset->empty_beam) ? " in the first frame"
-                                                                                    : "");
+    retrieval->flat_level = isnan(self->level) ? retrieval->setups->empty_beam : self->level;
     return true;
 }
 
@@ -92,8 +89,9 @@ bool syrisc_relative_read(struct syrisc_relative *self, size_t distance, size_t 
     bool is_new;
     if (!syrisc_measured_begin(measured, distance, projection, &is_new, err))
         return false;
-    if (is_new && self->flat) {
-        if (!syrisc_measured_flat(measured, 0, 1, self->flat, err) ||
+    if (self->flat && (is_new || !self->has_flat)) {
+        self->has_flat = true;
+        if (!syrisc_measured_flat(measured, self->first_flat, self->flat_stride, self->flat, err) ||
             !syrisc_measured_check_beam(measured, self->flat, err))
             return false;
         syrisc_mark_dead_pixels(self->flat, width, height);

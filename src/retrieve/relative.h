@@ -6,6 +6,8 @@ struct syrisc_relative {
     struct syrisc_retrieval *retrieval;
     double level; /* of the empty beam, in place of flats; NAN where each setup gives it */
     float *flat;  /* NULL where a level stands in */
+    bool has_flat;
+    size_t first_flat, flat_stride; /* which flats it is the mean of; at first all */
 };
 
 /* `flat_level` is the option's value, or NAN. Settle the setups first. Clear it after a failure too. */

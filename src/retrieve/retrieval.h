@@ -14,8 +14,8 @@ struct syrisc_retrieval_options {
     struct syrisc_texts output;
     long layer;
     int force, monitor;
-    double energy, source_distance, pixel_size[2];
-    struct syrisc_list distance;
+    double energy, pixel_size[2];
+    struct syrisc_list distance, source_distance; /* one, or one for each frame of a run */
 };
 
 struct syrisc_material_options {
@@ -36,7 +36,7 @@ struct syrisc_material_options {
     {SYRISC_RETRIEVAL_KEY(layer, SYRISC_WHOLE), .sign = SYRISC_NOT_NEGATIVE}, \
     {SYRISC_RETRIEVAL_KEY(energy, SYRISC_SCALAR), .dimension = SYRISC_ENERGY, .sign = SYRISC_POSITIVE}, \
     {SYRISC_RETRIEVAL_KEY(distance, SYRISC_LIST), .dimension = SYRISC_LENGTH, .sign = SYRISC_NOT_NEGATIVE}, \
-    {SYRISC_RETRIEVAL_KEY(source_distance, SYRISC_SCALAR), .dimension = SYRISC_LENGTH, .sign = SYRISC_POSITIVE}, \
+    {SYRISC_RETRIEVAL_KEY(source_distance, SYRISC_LIST), .dimension = SYRISC_LENGTH, .sign = SYRISC_POSITIVE}, \
     {SYRISC_RETRIEVAL_KEY(pixel_size, SYRISC_PAIR), .dimension = SYRISC_LENGTH, .sign = SYRISC_POSITIVE}
 
 /* For a `struct options` with the member `material`. */
@@ -67,10 +67,12 @@ struct syrisc_retrieval {
     struct syrisc_queue *queue;
     const struct syrisc_retrieval_options *options;
     struct syrisc_measured measured;
-    float *pixels; /* one image, for any use */
+    float *pixels;     /* one image, for any use */
+    double flat_level; /* that stood in for the first frame's flats, or 0 */
 
     struct syrisc_setup *setups; /* [projection][distance] where they differ by frame; else [distance] */
     size_t setup_count;
+    size_t listed_distances; /* the frames of a run that the flags give distances for, or 1 */
 
     struct syrisc_dataset model; /* of the results; it starts as the input's, and a method may change it */
     struct syrisc_dataset results[SYRISC_MOST_RESULTS];
@@ -89,7 +91,7 @@ struct syrisc_retrieval_method {
 };
 
 extern const struct syrisc_retrieval_method syrisc_paganin_method, syrisc_stepping_method,
-    syrisc_edge_illumination_method, syrisc_speckle_method;
+    syrisc_edge_illumination_method, syrisc_speckle_method, syrisc_ctf_method, syrisc_reconstruction;
 
 /* ---- setup.c ---- */
 
@@ -139,6 +141,9 @@ size_t syrisc_retrieval_add(struct syrisc_retrieval *self, const char *quantity,
                             size_t layers, const struct syrisc_texts *files);
 /* Opens the results' files, with a frame for each `run` consecutive projections. */
 bool syrisc_retrieval_open(struct syrisc_retrieval *self, size_t run, struct syrisc_error *err);
+/* The same for a volume, whose frames are slices. */
+bool syrisc_retrieval_open_slices(struct syrisc_retrieval *self, size_t first, size_t count,
+                                  struct syrisc_error *err);
 /* `pixels` are ordered [layer][y][x]. */
 bool syrisc_retrieval_write(struct syrisc_retrieval *self, size_t result, size_t frame, size_t distance,
                             const float *pixels, struct syrisc_error *err);

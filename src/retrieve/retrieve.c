@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 
 static const struct syrisc_retrieval_method *const methods[] = {
-    &syrisc_paganin_method, &syrisc_stepping_method, &syrisc_edge_illumination_method,
+    &syrisc_paganin_method, &syrisc_ctf_method, &syrisc_stepping_method, &syrisc_edge_illumination_method,
     &syrisc_speckle_method};
 
 size_t syrisc_retrieval_add(struct syrisc_retrieval *self, const char *quantity, const char *unit,
@@ -40,23 +40,16 @@ static bool spares_inputs(const struct syrisc_measured *measured, const char *pa
     return true;
 }
 
-bool syrisc_retrieval_open(struct syrisc_retrieval *self, size_t run, struct syrisc_error *err)
+static bool open_results(struct syrisc_retrieval *self, size_t count, bool is_series,
+                         struct syrisc_error *err)
 {
     if (!self->result_count)
         return syrisc_refuse(err, "no file is named for the result; add -o FILE");
-    const struct syrisc_supply *projections = &self->measured.supplies[SYRISC_PROJECTION];
-    size_t count = projections->count / run;
-    if (!(self->frames = syrisc_calloc(count, sizeof *self->frames, err)))
-        return false;
-    for (size_t i = 0; i < count; i++) {
-        self->frames[i] = *syrisc_reader_frame(projections->reader, SYRISC_PROJECTION, i * run);
-        self->frames[i].number /= run;
-    }
     for (struct syrisc_dataset *result = self->results; result < self->results + self->result_count;
          result++) {
         result->frames = self->frames;
         result->frame_count = count;
-        result->is_series = count > 1 || (run == 1 && result->is_series);
+        result->is_series = is_series;
         for (size_t i = 0; i < result->file_count; i++)
             if (!spares_inputs(&self->measured, result->files[i], err))
                 return false;
@@ -67,6 +60,28 @@ bool syrisc_retrieval_open(struct syrisc_retrieval *self, size_t run, struct syr
                                            .team.size = 1};
     self->store = syrisc_store_open(&request, err);
     return self->store != NULL;
+}
+
+bool syrisc_retrieval_open(struct syrisc_retrieval *self, size_t run, struct syrisc_error *err)
+{
+    size_t count = self->measured.supplies[SYRISC_PROJECTION].count / run;
+    if (!(self->frames = syrisc_calloc(count, sizeof *self->frames, err)))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        self->frames[i] = *syrisc_measured_frame(&self->measured, SYRISC_PROJECTION, i * run);
+        self->frames[i].number /= run;
+    }
+    return open_results(self, count, count > 1 || (run == 1 && self->model.is_series), err);
+}
+
+bool syrisc_retrieval_open_slices(struct syrisc_retrieval *self, size_t first, size_t count,
+                                  struct syrisc_error *err)
+{
+    if (!(self->frames = syrisc_calloc(count, sizeof *self->frames, err)))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        self->frames[i] = (struct syrisc_frame){.kind = SYRISC_PROJECTION, .number = first + i, .value = NAN};
+    return open_results(self, count, true, err);
 }
 
 bool syrisc_retrieval_write(struct syrisc_retrieval *self, size_t result, size_t frame, size_t distance,
@@ -110,6 +125,8 @@ static void report_frames(struct syrisc_retrieval *self)
     syrisc_string_printf(text, "frames     %zu of %zu x %zu pixels; flats: %zu, darks: %zu\n",
                          supplies[SYRISC_PROJECTION].count, measured->dataset->width,
                          measured->dataset->height, supplies[SYRISC_FLAT].count, supplies[SYRISC_DARK].count);
+    if (self->flat_level)
+        syrisc_string_printf(text, "empty beam taken as %.6g\n", self->flat_level);
     if (measured->dark_level)
         syrisc_string_printf(text, "dark       taken as %.6g\n", measured->dark_level);
     if (measured->scales_by_time || measured->scales_by_monitor)
@@ -141,6 +158,8 @@ static char *retrieve(struct syrisc_context *context, const struct syrisc_retrie
 {
     struct syrisc_retrieval self = {
         .context = context, .queue = syrisc_context_queue(context), .options = options};
+    self.listed_distances =
+        SYRISC_MAX(SYRISC_MAX(options->distance.count, options->source_distance.count), 1);
     const struct syrisc_measured_request request = {{[SYRISC_PROJECTION] = options->input,
                                                      [SYRISC_FLAT] = options->flats,
                                                      [SYRISC_DARK] = options->darks},
@@ -173,24 +192,35 @@ static const struct syrisc_retrieval_method *find_method(const char *name, struc
     for (size_t i = 0; name && i < SYRISC_COUNT_OF(methods); i++)
         if (!strcasecmp(name, methods[i]->name))
             return methods[i];
-    syrisc_refuse(err,
-                  "\"%s\" is no method of retrieval; use paganin, stepping, edge-illumination or speckle",
-                  name ? name : "");
+    syrisc_refuse(
+        err, "\"%s\" is no method of retrieval; use paganin, ctf, stepping, edge-illumination or speckle",
+        name ? name : "");
     return NULL;
+}
+
+static char *run_method(struct syrisc_context *context, const struct syrisc_retrieval_method *method,
+                        const char *const *options, struct syrisc_error *err)
+{
+    syrisc_context_evict(context, NULL);
+    void *values = method ? syrisc_calloc(1, method->options_size, err) : NULL;
+    if (!values)
+        return NULL;
+    char *report = syrisc_options_read(options, method->keys, values, err)
+                       ? retrieve(context, method, values, err)
+                       : NULL;
+    syrisc_keys_release(method->keys, values);
+    free(values);
+    return report;
 }
 
 char *syrisc_retrieve(struct syrisc_context *context, const char *method, const char *const *options,
                       struct syrisc_error *error)
 {
-    syrisc_context_evict(context, NULL);
-    const struct syrisc_retrieval_method *found = find_method(method, error);
-    void *values = found ? syrisc_calloc(1, found->options_size, error) : NULL;
-    if (!values)
-        return NULL;
-    char *report = syrisc_options_read(options, found->keys, values, error)
-                       ? retrieve(context, found, values, error)
-                       : NULL;
-    syrisc_keys_release(found->keys, values);
-    free(values);
-    return report;
+    return run_method(context, find_method(method, error), options, error);
+}
+
+char *syrisc_reconstruct(struct syrisc_context *context, const char *const *options,
+                         struct syrisc_error *error)
+{
+    return run_method(context, &syrisc_reconstruction, options, error);
 }

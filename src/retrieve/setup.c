@@ -39,7 +39,7 @@ static bool lacks_swept_values(const struct syrisc_retrieval *self, struct syris
         double pixel = either(options->pixel_size[0], own.pixel_size[0] + own.pixel_size[1]);
         if ((needs.energy && isnan(either(options->energy, own.energy))) ||
             (needs.pixel_size && isnan(pixel)) ||
-            (needs.distance && isnan(either(options->source_distance, own.source_distance))) ||
+            (needs.distance && isnan(own.source_distance) && !options->source_distance.count) ||
             (needs.distance && isnan(own.distance) && !options->distance.count) ||
             (needs.material && !gives_constants(needs.material) && isnan(own.delta + own.beta)) ||
             (needs.empty_beam && !measured->supplies[SYRISC_FLAT].count && isnan(own.empty_beam)))
@@ -53,12 +53,12 @@ static bool check_sweep(const struct syrisc_retrieval *self, struct syrisc_error
 {
     const struct syrisc_retrieval_options *options = self->options;
     struct syrisc_setup own = syrisc_setup_of(self->measured.dataset, self->measured.layer, 0);
-    const char *flag = isnan(own.energy) && !isnan(options->energy)                     ? "--energy"
-                       : isnan(own.distance) && options->distance.count == 1            ? "--distance"
-                       : isnan(own.source_distance) && !isnan(options->source_distance) ? "--source-distance"
-                       : isnan(own.pixel_size[0] + own.pixel_size[1]) && !isnan(options->pixel_size[0])
-                           ? "--pixel-size"
-                           : NULL;
+    const char *flag =
+        isnan(own.energy) && !isnan(options->energy)                                     ? "--energy"
+        : isnan(own.distance) && options->distance.count == 1                            ? "--distance"
+        : isnan(own.source_distance) && options->source_distance.count == 1              ? "--source-distance"
+        : isnan(own.pixel_size[0] + own.pixel_size[1]) && !isnan(options->pixel_size[0]) ? "--pixel-size"
+                                                                                         : NULL;
     return !flag || !syrisc_dataset_sweeps(self->measured.dataset) ||
            self->measured.supplies[SYRISC_PROJECTION].count == 1 ||
            syrisc_refuse(err, "%s is a sweep of %s, and its frames differ in what %s would make alike",
@@ -68,13 +68,17 @@ static bool check_sweep(const struct syrisc_retrieval *self, struct syrisc_error
 static bool list_setups(struct syrisc_retrieval *self, struct syrisc_needs needs, struct syrisc_error *err)
 {
     const struct syrisc_measured *measured = &self->measured;
-    size_t frames = measured->supplies[SYRISC_PROJECTION].count, given = self->options->distance.count;
-    if (given && measured->distance_count > 1)
+    size_t frames = measured->supplies[SYRISC_PROJECTION].count, given = self->listed_distances;
+    size_t distances = self->options->distance.count, sources = self->options->source_distance.count;
+    if ((distances || sources > 1) && measured->distance_count > 1)
         return syrisc_refuse(err, "--distance: %s has %zu distances of its own", self->options->input,
                              measured->distance_count);
-    if (given && frames % given)
-        return syrisc_refuse(err, "--distance: the %zu frames of %s are no whole runs of %zu distances",
-                             frames, self->options->input, given);
+    if (distances > 1 && sources > 1 && distances != sources)
+        return syrisc_refuse(err, "--distance lists %zu values, but --source-distance %zu", distances,
+                             sources);
+    if (frames % given)
+        return syrisc_refuse(err, "the %zu frames of %s are no whole runs of %zu distances", frames,
+                             self->options->input, given);
     bool replans = lacks_swept_values(self, needs);
     self->setup_count =
         replans ? frames * measured->distance_count : SYRISC_MAX(given, measured->distance_count);
@@ -92,8 +96,10 @@ static bool settle_geometry(const struct syrisc_retrieval *self, size_t index, s
     const struct syrisc_acquisition *file = syrisc_reader_acquisition(self->measured.supplies->reader);
     struct syrisc_setup *setup = &self->setups[index];
     setup->energy = either(options->energy, setup->energy);
-    setup->source_distance =
-        either(options->source_distance, setup->source_distance > 0 ? setup->source_distance : INFINITY);
+    if (options->source_distance.count)
+        setup->source_distance = options->source_distance.values[index % options->source_distance.count];
+    else if (!(setup->source_distance > 0))
+        setup->source_distance = INFINITY;
     if (options->distance.count)
         setup->distance = options->distance.values[index % options->distance.count];
     else if (file->distance.text[0])
@@ -112,7 +118,7 @@ static bool settle_geometry(const struct syrisc_retrieval *self, size_t index, s
     if ((needs.distance || (needs.pixel_size && isnan(magnification))) && !(setup->distance >= 0))
         return syrisc_retrieval_refuse_missing(self, "the detector's distance", &file->distance,
                                                "--distance, such as 50cm", err);
-    return !needs.distance || !file->source_distance.text[0] || !isnan(options->source_distance) ||
+    return !needs.distance || !file->source_distance.text[0] || options->source_distance.count ||
            syrisc_retrieval_refuse_missing(self, "the source's distance", &file->source_distance,
                                            "--source-distance, such as 40m", err);
 }

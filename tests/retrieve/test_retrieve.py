@@ -243,7 +243,7 @@ class Paganin(RetrieveTest):
         self.refused("-o FILE", *whole)
         self.refused("--steps", *whole, "--steps=4", "-o", "a.tif")
         self.refused("absent.tif", "paganin", "absent.tif", "-o", "a.tif")
-        self.refused("paganin, stepping", "tie", "image.tif", "-o", "a.tif")
+        self.refused("paganin, ctf", "tie", "image.tif", "-o", "a.tif")
 
 
 class Stepping(RetrieveTest):

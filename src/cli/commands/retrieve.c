@@ -1,26 +1,12 @@
-#include "cli/command.h"
-
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+#include "cli/retrieval.h"
 
 static const struct syrisc_flag flags[] = {
-    {"output", 'o', "FILE", "Write the result here; the extension picks the format. May be repeated."},
-    {"flats", 0, "FILE", "Frames without the sample (the input's own)."},
-    {"darks", 0, "FILE", "Frames without the beam (the input's own)."},
-    {"layer", 0, "N", "The energy bin to use where there are several, counted from 0."},
-    {"monitor", 0, "on|off", "Divide each frame by the input's beam monitor, where it has one (on)."},
-    {"energy", 'e', "ENERGY", "Such as 20keV (the input's)."},
-    {"distance", 0, "LENGTH", "From the sample to the detector, or to the mask before it (the input's)."},
-    {"source-distance", 0, "LENGTH", "From the source to the sample (the input's, or a plane wave)."},
-    {"pixel-size", 0, "LENGTH", "Of the detector, one value or x, y (the input's)."},
-    {"material", 0, "NAME", "paganin: a name, formula or file (that of the input's sample)."},
-    {"density", 0, "DENSITY", "paganin: of that material; a formula needs it."},
-    {"delta", 0, "NUMBER", "paganin: in place of the material's."},
-    {"beta", 0, "NUMBER", "paganin: in place of the material's."},
-    {"ratio", 0, "NUMBER", "paganin: delta / beta. Alone it gives the phase."},
-    {"quantity", 0, "thickness|phase", "paganin: the result, in metres or radians (thickness)."},
-    {"flat-level", 0, "COUNTS", "paganin: an even empty beam, less the dark, in place of flats."},
+    SYRISC_MEASUREMENT_FLAGS,
+    SYRISC_MATERIAL_FLAGS("paganin, ctf"),
+    {"quantity", 0, "thickness|phase", "paganin, ctf: the result, in metres or radians (thickness; phase)."},
+    {"flat-level", 0, "COUNTS", "paganin, ctf: an even empty beam, less the dark, in place of flats."},
+    {"damping", 0, "LOW, HIGH", "ctf: of low and high frequencies (0, 0.01)."},
+    {"align", 0, "on|off", "ctf: shift the holograms onto each other (on)."},
     {"cut-fringes", 0, NULL,
      "paganin: go on where the image's edge cuts fringes that shift the whole result."},
     {"steps", 0, "N", "Positions of the grating, mask or diffuser in a run (the input's, or all frames)."},
@@ -46,68 +32,20 @@ static const struct syrisc_flag flags[] = {
     {"transmission", 0, "FILE", "edge-illumination, speckle: write the transmission here."},
     {"refraction", 0, "FILE", "edge-illumination, speckle: write the refraction here."},
     {"dark-field", 0, "FILE", "stepping, edge-illumination, speckle: write the dark field here."},
-    {"quiet", 'q', NULL, "Print only warnings and errors."},
+    {"quiet", 'q', NULL, "Print only errors."},
     SYRISC_FORCE_FLAG,
     SYRISC_DEVICE_FLAGS,
     {0},
 };
 
-static char *retrieve(struct syrisc_context *context, const struct syrisc_arguments *arguments,
-                      struct syrisc_error *err)
-{
-    size_t count = 0;
-    while (arguments->options[count])
-        count++;
-    const char **options = calloc(count + 2, sizeof *options);
-    char *input = NULL, *report = NULL;
-    if (options && asprintf(&input, "input=%s", arguments->operands[1]) >= 0) {
-        for (size_t i = 0; i < count; i++)
-            options[i] = arguments->options[i];
-        options[count] = input;
-        report = syrisc_retrieve(context, arguments->operands[0], options, err);
-        free(input);
-    } else {
-        syrisc_command_fail(err, SYRISC_FAILED, "out of memory");
-    }
-    free(options);
-    return report;
-}
-
-/* Moves the report's warnings to standard error. */
-static void warn(char *report)
-{
-    static const char heading[] = "warning ";
-    for (char *line = report; *line;) {
-        char *end = line + strcspn(line, "\n"), *next = end + (*end != '\0');
-        if (strncmp(line, heading, strlen(heading)) != 0) {
-            line = next;
-            continue;
-        }
-        const char *text = line + strlen(heading) + strspn(line + strlen(heading), " ");
-        fprintf(stderr, "syrisc: warning: %.*s\n", (int)(end - text), text);
-        memmove(line, next, strlen(next) + 1);
-    }
-}
-
 static bool run(struct syrisc_arguments *arguments, struct syrisc_error *err)
 {
-    bool quiet = false;
-    while (syrisc_arguments_take(arguments, "quiet"))
-        quiet = true;
-    struct syrisc_context *context = syrisc_arguments_context(arguments, 0, 1, err);
-    char *report = context ? retrieve(context, arguments, err) : NULL;
-    if (report)
-        warn(report);
-    if (report && quiet)
-        *report = '\0';
-    bool ok = syrisc_print(report, err);
-    syrisc_context_destroy(context);
-    return ok;
+    return syrisc_command_retrieve(arguments, arguments->operands[0], err);
 }
 
 const struct syrisc_command syrisc_retrieve_command = {
     .name = "retrieve",
-    .operands = "paganin|stepping|edge-illumination|speckle INPUT",
+    .operands = "paganin|ctf|stepping|edge-illumination|speckle INPUT",
     .help = "Retrieve thickness from phase contrast, or three contrasts from steps or speckles.",
     .least_operands = 2,
     .most_operands = 2,
