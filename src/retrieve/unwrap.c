@@ -59,10 +59,8 @@ static void join(struct node *nodes, const float *phase, size_t a, size_t b)
 /* Link 2 i joins pixel i to its right, and 2 i + 1 to the pixel below. Gives SIZE_MAX past the image. */
 static size_t far_end(const size_t size[2], size_t link)
 {
-    size_t at = link / 2;
-    if (link % 2)
-        return at / size[0] + 1 < size[1] ? at + size[0] : SIZE_MAX;
-    return at % size[0] + 1 < size[0] ? at + 1 : SIZE_MAX;
+    size_t end = link / 2 + (link % 2 ? size[0] : 1);
+    return end < size[0] * size[1] && (link % 2 || end % size[0]) ? end : SIZE_MAX;
 }
 
 static int level_of(const struct node *nodes, const float *phase, size_t a, size_t b)

@@ -1,6 +1,7 @@
 """Other programs' frames, read rightly or refused. The measure is mu T, by a filter too narrow to matter."""
 
 import ctypes
+import struct
 import unittest
 
 import h5py
@@ -29,6 +30,12 @@ def edf(pixels, kind, **keys):
     }
     header = "{\n" + "".join(f"{key} = {value} ;\n" for key, value in keys.items())
     return (header.ljust(len(header) // 512 * 512 + 1022) + "}\n").encode() + pixels.tobytes()
+
+
+def zstandard(data):
+    room = ctypes.create_string_buffer(2 * len(data))
+    compress = ctypes.CDLL("libzstd.so.1").ZSTD_compress
+    return room[: compress(room, ctypes.c_size_t(len(room)), data, ctypes.c_size_t(len(data)), 3)]
 
 
 class FramesTest(RetrieveTest):
@@ -191,19 +198,27 @@ class Storage(FramesTest):
                     self.assertEqual(array.id.read_direct_chunk((0, 0, 0))[0], 0, "a filter was skipped")
                 self.assert_truth("packed.h5", frames=5)
 
-    def packed(self, compression, chunk):
+    def packed(self, compression, chunk, settings=()):
         with h5py.File(self.folder / "packed.h5", "w") as file:
             options = {"chunks": SHARE.shape, "compression": compression, "allow_unknown_filter": True}
+            options["compression_opts"] = settings
             file.create_dataset("d", SHARE.shape, "f8", **options).id.write_direct_chunk((0, 0), chunk)
         return "packed.h5"
 
     def test_zstandard_and_unknown_filters(self):
-        room = ctypes.create_string_buffer(2 * SHARE.nbytes)
-        sizes = map(ctypes.c_size_t, (len(room), SHARE.nbytes))
-        length = ctypes.CDLL("libzstd.so.1").ZSTD_compress(room, next(sizes), SHARE.tobytes(), next(sizes), 3)
-        self.assert_truth(self.packed(32015, room[:length]))
-        self.assert_unread("damaged", self.packed(32015, room[: length - 9]))
+        chunk = zstandard(SHARE.tobytes())
+        self.assert_truth(self.packed(32015, chunk))
+        self.assert_unread("damaged", self.packed(32015, chunk[:-9]))
         self.assert_unread("filter 32123", self.packed(32123, SHARE.tobytes()))
+
+    def test_bitshuffle_with_zstandard_is_read_rightly_or_refused(self):
+        planes = np.unpackbits(SHARE.reshape(-1, 1).view("u1"), axis=1, bitorder="little").T
+        block = zstandard(np.packbits(planes, axis=1, bitorder="little").tobytes())
+        self.packed(32008, struct.pack(">QII", SHARE.nbytes, SHARE.nbytes, len(block)) + block, (0, 3))
+        try:
+            self.assert_unread("bitshuffle and Zstandard", "packed.h5")
+        except AssertionError:
+            self.assert_truth("packed.h5")
 
     def test_a_plain_array(self):
         self.hdf5("flats.h5", {"1-plugin/data": [900 * BEAM, 1100 * BEAM], "1-plugin/angles": [0, 1]})

@@ -5,6 +5,7 @@
 #include <zstd.h>
 
 enum { BZIP2 = 307, LZF = 32000, BLOSC = 32001, LZ4 = 32004, BITSHUFFLE = 32008, ZFP = 32013, ZSTD = 32015 };
+enum { BITSHUFFLE_PACKER = 4 /* among its settings */, BITSHUFFLE_LZ4 = 2 };
 
 static size_t unpack_zstd(unsigned flags, size_t count, const unsigned settings[], size_t bytes, size_t *room,
                           void **data)
@@ -20,6 +21,30 @@ static size_t unpack_zstd(unsigned flags, size_t count, const unsigned settings[
     H5free_memory(*data);
     *data = unpacked;
     return *room = size;
+}
+
+/* A bitshuffle plug-in that lacks a packer passes it over, and reads noise. It then cannot shrink zeros
+ * either. */
+static bool bitshuffle_packs(unsigned packer)
+{
+    static const char zeros[4096];
+    const hsize_t length = sizeof zeros;
+    hid_t access = H5Pcreate(H5P_FILE_ACCESS), properties = H5Pcreate(H5P_DATASET_CREATE);
+    H5Pset_fapl_core(access, 4 * sizeof zeros, false);
+    H5Pset_chunk(properties, 1, &length);
+    H5Pset_filter(properties, BITSHUFFLE, H5Z_FLAG_MANDATORY, 3, (unsigned[]){0, packer, 1});
+    hid_t file = H5Fcreate(syrisc_path("syrisc's trial at %p", (void *)&access).text, H5F_ACC_EXCL,
+                           H5P_DEFAULT, access);
+    hid_t space = H5Screate_simple(1, &length, NULL);
+    hid_t array = H5Dcreate2(file, "zeros", H5T_NATIVE_CHAR, space, H5P_DEFAULT, properties, H5P_DEFAULT);
+    bool packs = H5Dwrite(array, H5T_NATIVE_CHAR, H5S_ALL, H5S_ALL, H5P_DEFAULT, zeros) >= 0 &&
+                 H5Dflush(array) >= 0 && H5Dget_storage_size(array) < length / 2;
+    H5Dclose(array);
+    H5Sclose(space);
+    H5Fclose(file);
+    H5Pclose(properties);
+    H5Pclose(access);
+    return packs;
 }
 
 static const char *package_of(H5Z_filter_t filter)
@@ -49,7 +74,15 @@ bool syrisc_h5_check_filters(hid_t properties, struct syrisc_error *err)
                                       .filter = unpack_zstd};
     for (int i = 0; i < H5Pget_nfilters(properties); i++) {
         char name[40] = "";
-        H5Z_filter_t filter = H5Pget_filter2(properties, i, NULL, NULL, NULL, sizeof name - 1, name, NULL);
+        unsigned settings[BITSHUFFLE_PACKER + 1] = {0};
+        size_t count = SYRISC_COUNT_OF(settings);
+        H5Z_filter_t filter =
+            H5Pget_filter2(properties, i, NULL, &count, settings, sizeof name - 1, name, NULL);
+        if (filter == BITSHUFFLE && settings[BITSHUFFLE_PACKER] > BITSHUFFLE_LZ4 &&
+            H5Zfilter_avail(filter) > 0 && !bitshuffle_packs(settings[BITSHUFFLE_PACKER]))
+            return syrisc_refuse(
+                err, "it is packed with bitshuffle and Zstandard, which the installed plug-in cannot "
+                     "undo; set HDF5_PLUGIN_PATH to a folder with a newer one");
         if (H5Zfilter_avail(filter) > 0 || (filter == ZSTD && H5Zregister(&zstd) >= 0))
             continue;
         const char *package = package_of(filter);
