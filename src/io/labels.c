@@ -20,6 +20,28 @@ static void align_by_place(const struct syrisc_row *cells, const struct syrisc_r
     }
 }
 
+static struct syrisc_span without_brackets(struct syrisc_span span)
+{
+    bool has_brackets = length_of(span) >= 2 && strchr("[(", *span.start) && strchr("])", span.end[-1]);
+    return (struct syrisc_span){span.start + has_brackets, span.end - has_brackets};
+}
+
+static bool holds_a_unit(const struct syrisc_span *titles, size_t count)
+{
+    static const char *const units[] = {"eV", "keV", "MeV", "nm", "um",  "\xC2\xB5m", "\xCE\xBCm", "mm",
+                                        "cm", "m",   "s",   "ms", "deg", "micron",    "sec"};
+    for (size_t column = 0; column < count; column++) {
+        struct syrisc_span title = without_brackets(titles[column]);
+        if (length_of(title) && title.start != titles[column].start)
+            return true;
+        for (size_t i = 0; i < SYRISC_COUNT_OF(units); i++)
+            if ((size_t)length_of(title) == strlen(units[i]) &&
+                memcmp(title.start, units[i], strlen(units[i])) == 0)
+                return true;
+    }
+    return false;
+}
+
 /* A remark may happen to have as many words as the table has columns. */
 static bool is_prose(const struct syrisc_row *words)
 {
@@ -38,7 +60,8 @@ static bool is_caption(const struct syrisc_row *cells, struct syrisc_span line, 
 {
     if (cells->count > 1)
         return cells->count == 2 && cells->fields[0].end[-1] == ':' && cells->fields[1].end[-1] != ':';
-    return row->count > 1 && cells->places[0] <= row->places[0] && strchr(",;", line.end[-1]);
+    return row->count > 1 && cells->places[0] <= row->places[0] && strchr(",;", line.end[-1]) &&
+           !holds_a_unit(cells->fields, 1);
 }
 
 /* pandas and R number the rows in a first column without a title. */
@@ -85,28 +108,6 @@ static bool split_titles(struct syrisc_span line, const struct syrisc_row *row, 
     titles[0] = (struct syrisc_span){line.start, line.start};
     memcpy(titles + 1, cells.fields, cells.count * sizeof *titles);
     return true;
-}
-
-static struct syrisc_span without_brackets(struct syrisc_span span)
-{
-    bool has_brackets = length_of(span) >= 2 && strchr("[(", *span.start) && strchr("])", span.end[-1]);
-    return (struct syrisc_span){span.start + has_brackets, span.end - has_brackets};
-}
-
-static bool holds_a_unit(const struct syrisc_span *titles, size_t count)
-{
-    static const char *const units[] = {"eV", "keV", "MeV", "nm", "um",  "\xC2\xB5m", "\xCE\xBCm", "mm",
-                                        "cm", "m",   "s",   "ms", "deg", "micron",    "sec"};
-    for (size_t column = 0; column < count; column++) {
-        struct syrisc_span title = without_brackets(titles[column]);
-        if (length_of(title) && title.start != titles[column].start)
-            return true;
-        for (size_t i = 0; i < SYRISC_COUNT_OF(units); i++)
-            if ((size_t)length_of(title) == strlen(units[i]) &&
-                memcmp(title.start, units[i], strlen(units[i])) == 0)
-                return true;
-    }
-    return false;
 }
 
 static bool add_label(struct syrisc_texts *labels, struct syrisc_span title, struct syrisc_span unit,

@@ -272,6 +272,10 @@ static bool count_photons(struct syrisc_listing *self, const char *name, struct 
     }
     bool is_density =
         (self->measure == SYRISC_PER_KEV || self->measure == SYRISC_PER_BANDWIDTH) && self->count > 1;
+    if (is_density && !is_even && !self->lists_limits) { /* samples of a curve, not the centres of bins */
+        self->limits[0] = self->energies[0];
+        self->limits[self->count] = self->energies[self->count - 1];
+    }
     self->is_continuous = is_density || self->lists_limits || (is_long && is_even);
     if (self->count == 1 && self->measure != SYRISC_PER_ROW && self->measure != SYRISC_UNSTATED)
         self->basis = SYRISC_RELATIVE; /* a density without a width */

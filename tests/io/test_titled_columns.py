@@ -155,7 +155,7 @@ class Spectra(SpectrumTest):
     def test_doubt_is_refused_with_the_key_that_settles_it(self):
         self.assert_refused(self.scene_of(DATA / "mev.txt"), "spectrum_unit = MeV")
         self.assert_refused(self.scene_of(DATA / "uneven.txt"), "spectrum_values")
-        self.assert_close(self.mean(DATA / "uneven.txt", "spectrum_values = per_kev"), 35, 1.5)
+        self.assert_close(self.mean(DATA / "uneven.txt", "spectrum_values = per_kev"), 35, 0.05)
         for text, cause in {
             "channel,counts\n1,5\n2,9\n": "channel numbers are no energies",
             "energy,mu\n10,5\n20,9\n": '"energy", "mu"; understood are',
