@@ -6,15 +6,36 @@
 #define LANES (IS_CPU ? 8 : 1)
 #endif
 
-#if LANES == 1
-typedef coord wide;
-#define LANE_NUMBERS 0
-#elif HAS_DOUBLE
-typedef double8 wide;
-#define LANE_NUMBERS (wide)(0, 1, 2, 3, 4, 5, 6, 7)
+#if HAS_DOUBLE
+#define COORD_NAME double
+#define BITS_NAME long
 #else
-typedef float8 wide;
+#define COORD_NAME float
+#define BITS_NAME int
+#endif
+#define GLUED(a, b) a##b
+#define GLUE(a, b) GLUED(a, b)
+
+#if LANES == 1
+#define IN_LANES(name) name
+#define LANE_NUMBERS 0
+#define WIDE_ANY(condition) (condition)
+#else
+#define IN_LANES(name) GLUE(name, 8)
 #define LANE_NUMBERS (wide)(0, 1, 2, 3, 4, 5, 6, 7)
+#define WIDE_ANY(condition) any(condition)
+#endif
+typedef IN_LANES(COORD_NAME) wide;
+typedef IN_LANES(BITS_NAME) wide_bits;
+#define AS_WIDE GLUE(as_, IN_LANES(COORD_NAME))
+#define AS_BITS GLUE(as_, IN_LANES(BITS_NAME))
+
+#if REAL_IS_DOUBLE
+typedef double8 real8;
+#define TO_REAL8 convert_double8
+#else
+typedef float8 real8;
+#define TO_REAL8 convert_float8
 #endif
 
 union lanes {
@@ -144,11 +165,7 @@ INLINE void bundle_add(const struct cast *cast, global real *maps, int2 sample, 
 #if LANES == 1
     cast_add(cast, maps, sample, cast->target, thickness);
 #else
-#if REAL_IS_DOUBLE
-    double8 sums = cast->sign * thickness;
-#else
-    float8 sums = convert_float8(cast->sign * thickness);
-#endif
+    real8 sums = TO_REAL8(cast->sign * thickness);
     global real *row =
         maps + (size_t)cast->target * cast->count[0] * cast->count[1] + cast_index(cast, sample);
     real least = cast->clamps ? 0 : -INFINITY;

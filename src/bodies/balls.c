@@ -1,67 +1,38 @@
 #include "bodies/balls.h"
 
-#include "base/hash.h"
 #include "base/memory.h"
 
 const char *const syrisc_container_choices[] = {"box", "capillary", NULL};
 
-/* Moves the `middle` balls that lie lowest along the axis to the front. */
-static void partition(struct syrisc_ball *balls, long count, long middle, int axis)
+struct reaching {
+    const struct syrisc_ball *balls;
+    double reach;
+};
+
+static struct syrisc_bounds ball_bounds(const void *data, size_t index)
 {
-    uint64_t random = (uint64_t)count;
-    for (long low = 0, high = count - 1; low < high;) {
-        double pivot =
-            balls[low + (long)(syrisc_random_next(&random) % (uint64_t)(high - low + 1))].centre[axis];
-        long left = low, right = high;
-        while (left <= right) {
-            while (balls[left].centre[axis] < pivot)
-                left++;
-            while (balls[right].centre[axis] > pivot)
-                right--;
-            if (left <= right) {
-                struct syrisc_ball swapped = balls[left];
-                balls[left++] = balls[right];
-                balls[right--] = swapped;
-            }
-        }
-        low = right < middle ? left : low;
-        high = middle < left ? right : high;
-    }
+    const struct reaching *self = data;
+    const double *centre = self->balls[index].centre, reach = self->reach * self->balls[index].radius;
+    return (struct syrisc_bounds){{centre[0] - reach, centre[1] - reach, centre[2] - reach},
+                                  {centre[0] + reach, centre[1] + reach, centre[2] + reach}};
 }
 
-static struct syrisc_bounds enclose(const struct syrisc_ball *balls, size_t count, double reach)
-{
-    struct syrisc_bounds box = {{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}};
-    for (size_t i = 0; i < count; i++)
-        for (int axis = 0; axis < 3; axis++) {
-            box.low[axis] = SYRISC_MIN(box.low[axis], balls[i].centre[axis] - reach * balls[i].radius);
-            box.high[axis] = SYRISC_MAX(box.high[axis], balls[i].centre[axis] + reach * balls[i].radius);
-        }
-    return box;
-}
-
-static bool build_tree(struct syrisc_balls *self, const struct syrisc_balls_rules *rules,
-                       struct syrisc_error *err)
+static bool build_tree(struct syrisc_balls *self, double reach, struct syrisc_error *err)
 {
     size_t count = self->item_count;
-    while (rules->leaf_size << self->depth < count)
-        self->depth++;
-    if (!(self->nodes = syrisc_calloc((size_t)2 << self->depth, sizeof *self->nodes, err)))
-        return false;
-    for (int level = 0; level <= self->depth; level++)
-        for (size_t i = 0; i < (size_t)1 << level; i++) {
-            size_t start = i * count >> level, end = (i + 1) * count >> level;
-            struct syrisc_bounds *box = &self->nodes[((size_t)1 << level) + i];
-            *box = enclose(self->items + start, end - start, rules->reach);
-            int longest = 0;
-            for (int axis = 1; axis < 3; axis++)
-                if (box->high[axis] - box->low[axis] > box->high[longest] - box->low[longest])
-                    longest = axis;
-            size_t middle = (2 * i + 1) * count >> (level + 1);
-            if (level < self->depth)
-                partition(self->items + start, (long)(end - start), (long)(middle - start), longest);
+    uint32_t *order = syrisc_tree_order(count, ball_bounds, &(struct reaching){self->items, reach}, err);
+    struct syrisc_ball *ordered = order ? syrisc_calloc(count, sizeof *ordered, err) : NULL;
+    if (ordered) {
+        for (size_t i = 0; i < count; i++) {
+            ordered[i] = self->items[order[i]];
+            ordered[i].number = order[i];
         }
-    return true;
+        free(self->items);
+        self->items = ordered;
+    }
+    free(order);
+    return ordered &&
+           syrisc_tree_build(&self->tree, count, ball_bounds, &(struct reaching){ordered, reach}, err);
 }
 
 static bool check_keys(const struct syrisc_balls *self, const struct syrisc_section *section,
@@ -102,23 +73,29 @@ bool syrisc_balls_load(struct syrisc_body *body, const struct syrisc_balls_rules
         const struct syrisc_ball *ball = &self->items[i];
         self->least_radius = fmin(self->least_radius, ball->radius);
         self->greatest_radius = fmax(self->greatest_radius, ball->radius);
-        self->mean_radius += ball->radius / (double)self->item_count;
         self->greatest_density = fmax(self->greatest_density, ball->density);
     }
-    return build_tree(self, rules, err);
+    return build_tree(self, rules->reach, err);
 }
 
 void syrisc_balls_release(void *shape)
 {
     struct syrisc_balls *self = shape;
     free(self->items);
-    free(self->nodes);
+    free(self->tree.nodes);
 }
 
-struct syrisc_bounds syrisc_balls_bounds(const void *shape)
+struct syrisc_parts syrisc_balls_parts(const void *shape)
 {
     const struct syrisc_balls *self = shape;
-    return self->nodes[1];
+    return (struct syrisc_parts){.kind = SYRISC_SPHERES,
+                                 .tree = &self->tree,
+                                 .numbers = (const double *)self->items,
+                                 .number_count = self->item_count * sizeof *self->items / sizeof(double),
+                                 .solid_count = self->item_count,
+                                 .least_size = self->least_radius,
+                                 .most_size = self->greatest_radius,
+                                 .is_disjoint = !self->file};
 }
 
 struct syrisc_detail syrisc_balls_detail(const void *shape, const struct syrisc_pose *pose)

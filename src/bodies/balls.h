@@ -6,6 +6,7 @@
 struct syrisc_ball {
     double centre[3], radius;
     double density; /* relative to its material's */
+    double number;  /* its place in the list */
 };
 
 enum syrisc_container { SYRISC_IN_BOX, SYRISC_IN_CAPILLARY };
@@ -19,18 +20,15 @@ struct syrisc_balls {
     long count, seed;
     int container, raw_type;
 
-    struct syrisc_ball *items; /* leaf after leaf */
+    struct syrisc_ball *items; /* in the order of the tree */
     size_t item_count;
-    double least_radius, greatest_radius, mean_radius, greatest_density;
-
-    /* The root is node 1, and node n has the children 2n and 2n + 1. The last 1 << depth nodes are leaves,
-     * which share the balls evenly. */
-    struct syrisc_bounds *nodes;
-    int depth;
+    double least_radius, greatest_radius, greatest_density;
+    double blend_size; /* of metaballs: the radius of a ball of their volume */
+    struct syrisc_tree tree;
 };
 
 struct syrisc_balls_rules {
-    size_t limit, leaf_size;
+    size_t limit;
     double reach; /* of a ball, in radii */
     bool blend;   /* then random balls may overlap, and none has a density of its own */
 };
@@ -68,7 +66,7 @@ extern const char *const syrisc_container_choices[], *const syrisc_balls_raw_cho
 bool syrisc_balls_load(struct syrisc_body *body, const struct syrisc_balls_rules *rules,
                        const struct syrisc_loader *loader, struct syrisc_error *err);
 void syrisc_balls_release(void *shape);
-struct syrisc_bounds syrisc_balls_bounds(const void *shape);
+struct syrisc_parts syrisc_balls_parts(const void *shape);
 struct syrisc_detail syrisc_balls_detail(const void *shape, const struct syrisc_pose *pose);
 
 /* The two ways to fill `items`. */

@@ -86,7 +86,8 @@ static bool take_row(const double *row, const struct column columns[ROLES], stru
                              syrisc_show_length(SYRISC_MIN_LENGTH).text);
     if (values[DENSITY] < 0)
         return syrisc_refuse(err, "the density must not be negative");
-    *ball = (struct syrisc_ball){{values[X], values[Y], values[Z]}, values[RADIUS], values[DENSITY]};
+    *ball = (struct syrisc_ball){
+        .centre = {values[X], values[Y], values[Z]}, .radius = values[RADIUS], .density = values[DENSITY]};
     return true;
 }
 

@@ -1,6 +1,6 @@
 /* Where bodies stand, and what planning needs to know of them. */
 #include "base/memory.h"
-#include "bodies/type.h"
+#include "bodies/tracer.h"
 
 static struct syrisc_pose own_pose(const struct syrisc_body *body, double time)
 {
@@ -40,7 +40,19 @@ struct syrisc_bounds syrisc_body_bounds(const struct syrisc_body *self)
         struct syrisc_solid solid = self->type->solid(self->shape);
         return syrisc_convex_bounds(&solid.hull);
     }
+    if (self->type->parts)
+        return self->type->parts(self->shape).tree->bounds;
     return self->type->bounds ? self->type->bounds(self->shape) : (struct syrisc_bounds){0};
+}
+
+struct syrisc_parts syrisc_body_parts(const struct syrisc_body *body)
+{
+    if (body->type->parts)
+        return body->type->parts(body->shape);
+    struct syrisc_solid solid = body->type->solid(body->shape);
+    double size = syrisc_solid_size(&solid);
+    return (struct syrisc_parts){
+        .solid_count = 1, .least_size = size, .most_size = size, .is_disjoint = true};
 }
 
 struct syrisc_fit syrisc_body_fit(const struct syrisc_body *guest, const struct syrisc_body *host,
@@ -90,6 +102,8 @@ struct syrisc_footprint syrisc_body_footprint(const struct syrisc_body *self, si
     struct syrisc_footprint footprint = {0};
     if (self->type->footprint)
         footprint = self->type->footprint(self->shape, samples);
+    if (syrisc_body_is_traced(self))
+        footprint = syrisc_tracer_footprint(self);
     /* All guests share one buffer of spans. */
     if (self->is_first_guest) {
         size_t spans = samples * 2 * sizeof(double);

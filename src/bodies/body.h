@@ -3,7 +3,21 @@
 #include "materials/material.h"
 #include "motion/trajectory.h"
 
+#include <stdint.h>
+
 struct syrisc_body_type;
+
+/* Of two solids that share space, the smaller fills it, and then the one of lower order. A size is the bits
+ * of a float, which sort like it: the radius of a ball of the same volume. Each sphere of a list has its own,
+ * within these limits, and the order less its number. */
+struct syrisc_rank {
+    uint32_t least_size, most_size, order;
+};
+
+/* Places in the three arrays that hold the parts of all bodies on a device. */
+struct syrisc_offsets {
+    size_t nodes, numbers, indices;
+};
 
 struct syrisc_body {
     const struct syrisc_body_type *type;
@@ -22,6 +36,15 @@ struct syrisc_body {
     const struct syrisc_trajectory *trajectory; /* these three may be NULL */
     const struct syrisc_body *group, *host;     /* the host is the body that it is `inside` */
     bool is_first_guest;                        /* its footprint holds what all guests share */
+    const struct syrisc_body *first_guest, *next_guest; /* its own guests, and the other guests of its host */
+
+    bool adds;      /* it shares space with all but its hosts and guests */
+    bool is_ranked; /* it is a solid, or a traced body within one, and displaces those of higher rank */
+    struct syrisc_rank rank;
+    /* For a ranked body on the stage, those of its plane that are off it. They act apart from a sample that
+     * is cut into slices, and are no part of its ground truth, yet it displaces them. */
+    const struct syrisc_body *first_off_stage, *next_off_stage;
+    struct syrisc_offsets offsets;
 };
 
 struct syrisc_bodies {

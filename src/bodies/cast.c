@@ -111,19 +111,20 @@ static bool launch(const struct syrisc_cast *cast, struct syrisc_kernel *kernel,
     return syrisc_kernel_launch(kernel, range, all, err);
 }
 
-/* One work-item for so many samples of a row. PoCL can abort when a kernel meets both narrow and very wide
- * ranges, so those are cut up. */
-static bool launch_over_samples(const struct syrisc_cast *cast, struct syrisc_kernel *kernel, size_t lanes,
-                                const struct syrisc_argument *arguments, struct syrisc_error *err)
+/* PoCL can abort when a kernel meets both narrow and very wide ranges, so those are cut up. A group of 0
+ * leaves the choice to the device. */
+bool syrisc_cast_launch_tiles(const struct syrisc_cast *cast, struct syrisc_kernel *kernel,
+                              const size_t tile[2], size_t group, const struct syrisc_argument *arguments,
+                              struct syrisc_error *err)
 {
     struct syrisc_cast part = *cast;
     for (part.low[1] = cast->low[1]; part.low[1] < cast->high[1]; part.low[1] += MAX_LAUNCH_WIDTH)
         for (part.low[0] = cast->low[0]; part.low[0] < cast->high[0]; part.low[0] += MAX_LAUNCH_WIDTH) {
-            struct syrisc_range range = {0};
+            struct syrisc_range range = {.local = {group, group}};
             for (int axis = 0; axis < 2; axis++) {
                 part.high[axis] = SYRISC_MIN(cast->high[axis], part.low[axis] + MAX_LAUNCH_WIDTH);
-                range.global[axis] =
-                    syrisc_divide_up((size_t)(part.high[axis] - part.low[axis]), axis ? 1 : lanes);
+                size_t items = syrisc_divide_up((size_t)(part.high[axis] - part.low[axis]), tile[axis]);
+                range.global[axis] = syrisc_round_up(items, SYRISC_MAX(group, 1));
             }
             if (!launch(&part, kernel, range, arguments, err))
                 return false;
@@ -136,8 +137,9 @@ bool syrisc_cast_launch(const struct syrisc_cast *cast, const struct syrisc_prog
                         const struct syrisc_argument *arguments, struct syrisc_error *err)
 {
     struct syrisc_kernel *built = syrisc_kernel_get(cast->queue, program, kernel, err);
-    return built && (range.global[0] ? launch(cast, built, range, arguments, err)
-                                     : launch_over_samples(cast, built, 1, arguments, err));
+    return built &&
+           (range.global[0] ? launch(cast, built, range, arguments, err)
+                            : syrisc_cast_launch_tiles(cast, built, (size_t[]){1, 1}, 0, arguments, err));
 }
 
 bool syrisc_cast_launch_wide(const struct syrisc_cast *cast, const struct syrisc_program *program,
@@ -145,8 +147,8 @@ bool syrisc_cast_launch_wide(const struct syrisc_cast *cast, const struct syrisc
                              struct syrisc_error *err)
 {
     struct syrisc_kernel *built = syrisc_kernel_get(cast->queue, program, kernel, err);
-    return built && launch_over_samples(cast, built, syrisc_queue_info(cast->queue)->is_cpu ? CPU_LANES : 1,
-                                        arguments, err);
+    size_t lanes = syrisc_queue_info(cast->queue)->is_cpu ? CPU_LANES : 1;
+    return built && syrisc_cast_launch_tiles(cast, built, (size_t[]){lanes, 1}, 0, arguments, err);
 }
 
 bool syrisc_cast_run(const struct syrisc_cast *cast, const char *file, const char *kernel,

@@ -1,26 +1,27 @@
-/* Adds each body to its material's map, and then takes from each host what its guests displace. */
+/* All solids of a layer are traced together, in one launch. Each body that adds is cast by itself, and where
+ * `inside` joins it to others, the host then loses what they share. */
 #include "base/memory.h"
-#include "bodies/type.h"
+#include "bodies/tracer.h"
 
 #include <string.h>
 
-#define TEXT_OF(number) #number
-#define DEFINE(name, number) "-D" name "=" TEXT_OF(number)
-
-enum { PLACED_NUMBERS = SYRISC_POSE_NUMBERS + SYRISC_SOLID_NUMBERS };
+/* A ray has at most so many spans to be cast without asking the device whether any are left. */
+enum { UNASKED_SPANS = 3 };
 
 struct slot {
     void *state;
-    size_t projection; /* the last one whose layer held the body */
+    size_t projection;  /* the last one in which the body took part */
+    bool is_background; /* it was not in the layer, but those in it may displace it */
 };
 
 struct syrisc_projector {
     struct syrisc_queue *queue;
     enum syrisc_precision precision;
     const struct syrisc_bodies *bodies;
+    struct syrisc_tracer *tracer;
     struct slot *slots;
     int *targets;
-    struct syrisc_buffer *spans, *solids;
+    struct syrisc_buffer *spans;
 
     /* The projection under way. */
     size_t projection;
@@ -28,6 +29,9 @@ struct syrisc_projector {
     const struct syrisc_pose *poses;
     const struct syrisc_view *view;
     struct syrisc_buffer *maps;
+    const struct syrisc_body **present; /* the layer's bodies, and then the background */
+    struct syrisc_member *members;      /* of the next launch */
+    size_t present_count, member_count;
 };
 
 struct syrisc_projector *syrisc_projector_create(struct syrisc_queue *queue, enum syrisc_precision precision,
@@ -41,7 +45,10 @@ struct syrisc_projector *syrisc_projector_create(struct syrisc_queue *queue, enu
     for (size_t i = 0; i < bodies->count; i++)
         most_materials = SYRISC_MAX(most_materials, bodies->items[i].material_count);
     if ((self->slots = syrisc_calloc(bodies->count, sizeof *self->slots, err)) &&
-        (self->targets = syrisc_calloc(most_materials, sizeof *self->targets, err)))
+        (self->present = syrisc_calloc(bodies->count, sizeof *self->present, err)) &&
+        (self->members = syrisc_calloc(bodies->count, sizeof *self->members, err)) &&
+        (self->targets = syrisc_calloc(most_materials, sizeof *self->targets, err)) &&
+        (self->tracer = syrisc_tracer_create(bodies, err)))
         return self;
     syrisc_projector_destroy(self);
     return NULL;
@@ -54,9 +61,11 @@ void syrisc_projector_destroy(struct syrisc_projector *self)
     for (size_t i = 0; self->slots && i < self->bodies->count; i++)
         if (self->slots[i].state && self->bodies->items[i].type->release_state)
             self->bodies->items[i].type->release_state(self->slots[i].state);
+    syrisc_tracer_destroy(self->tracer);
     syrisc_buffer_release(self->spans);
-    syrisc_buffer_release(self->solids);
     free(self->slots);
+    free(self->present);
+    free(self->members);
     free(self->targets);
     free(self);
 }
@@ -67,6 +76,42 @@ bool syrisc_view_meets(const struct syrisc_view *view, const struct syrisc_body 
     struct syrisc_bounds bounds = syrisc_body_bounds(body);
     return body->material_count &&
            syrisc_cast_cover(&(struct syrisc_cast){.view = view, .pose = pose}, &bounds);
+}
+
+static bool is_present(const struct syrisc_projector *self, const struct syrisc_body *body)
+{
+    return self->slots[body->index].projection == self->projection;
+}
+
+static bool is_background(const struct syrisc_projector *self, const struct syrisc_body *body)
+{
+    return self->slots[body->index].is_background;
+}
+
+static void make_present(struct syrisc_projector *self, const struct syrisc_body *body, bool background)
+{
+    if (is_present(self, body))
+        return;
+    self->slots[body->index].projection = self->projection;
+    self->slots[body->index].is_background = background;
+    self->present[self->present_count++] = body;
+}
+
+static void find_present(struct syrisc_projector *self)
+{
+    const struct syrisc_layer *layer = self->layer;
+    const struct syrisc_body *off_stage = NULL;
+    self->projection++;
+    self->present_count = 0;
+    for (size_t i = 0; i < layer->body_count; i++) {
+        make_present(self, layer->bodies[i], false);
+        off_stage = off_stage ? off_stage : layer->bodies[i]->first_off_stage;
+    }
+    for (; off_stage; off_stage = off_stage->next_off_stage)
+        make_present(self, off_stage, true);
+    for (size_t i = 0; i < self->present_count; i++)
+        if (self->present[i]->host)
+            make_present(self, self->present[i]->host, true);
 }
 
 /* False where the body misses the view. */
@@ -86,163 +131,237 @@ static bool begin_cast(struct syrisc_projector *self, const struct syrisc_body *
     return body->material_count && syrisc_cast_cover(cast, &bounds);
 }
 
+/* False where no sample is left. */
+static bool narrow_cast(struct syrisc_cast *cast, const long low[2], const long high[2])
+{
+    for (int axis = 0; axis < 2; axis++) {
+        cast->low[axis] = SYRISC_MAX(cast->low[axis], low[axis]);
+        cast->high[axis] = SYRISC_MIN(cast->high[axis], high[axis]);
+    }
+    return cast->low[0] < cast->high[0] && cast->low[1] < cast->high[1];
+}
+
+static int target_of(const struct syrisc_projector *self, const struct syrisc_material *material)
+{
+    int target = (int)self->layer->material_count - 1;
+    while (target >= 0 && self->layer->materials[target] != material)
+        target--;
+    return target;
+}
+
 /* Sends the body's thickness to the maps of `owner`: itself, or a host of one material. False for none. */
 static bool aim(struct syrisc_projector *self, const struct syrisc_body *body,
                 const struct syrisc_body *owner)
 {
     bool any = false;
     for (size_t i = 0; i < body->material_count; i++) {
-        const struct syrisc_material *material = owner->materials[owner == body ? i : 0];
-        int target = (int)self->layer->material_count - 1;
-        while (target >= 0 && self->layer->materials[target] != material)
-            target--;
-        self->targets[i] = target;
-        any = any || target >= 0;
+        self->targets[i] = target_of(self, owner->materials[owner == body ? i : 0]);
+        any = any || self->targets[i] >= 0;
     }
     return any;
 }
 
-static bool run_cast(const struct syrisc_cast *cast, struct syrisc_error *err)
+/* A traced body's part in a launch. False where it misses the view. */
+static bool make_member(struct syrisc_projector *self, const struct syrisc_body *body, int target,
+                        struct syrisc_member *member)
+{
+    struct syrisc_cast cast;
+    if (!begin_cast(self, body, &cast))
+        return false;
+    *member = (struct syrisc_member){
+        body,       cast.pose, {cast.low[0], cast.low[1]}, {cast.high[0], cast.high[1]},
+        body->rank, target,    is_background(self, body),  false};
+    return true;
+}
+
+static void add_member(struct syrisc_projector *self, const struct syrisc_body *body, int target)
+{
+    self->member_count += make_member(self, body, target, &self->members[self->member_count]);
+}
+
+/* Its guests and theirs, as far as they are traced. */
+static void add_guests(struct syrisc_projector *self, const struct syrisc_body *host)
+{
+    for (const struct syrisc_body *guest = host->first_guest; guest; guest = guest->next_guest) {
+        if (!is_present(self, guest))
+            continue;
+        if (syrisc_body_is_traced(guest))
+            add_member(self, guest, -1);
+        add_guests(self, guest);
+    }
+}
+
+/* Narrows the cast to the samples of the members that are not in the background. */
+static bool narrow_to_members(const struct syrisc_projector *self, struct syrisc_cast *cast)
+{
+    long low[2] = {self->view->count[0], self->view->count[1]}, high[2] = {0, 0};
+    for (size_t i = 0; i < self->member_count; i++)
+        for (int axis = 0; !self->members[i].is_background && axis < 2; axis++) {
+            low[axis] = SYRISC_MIN(low[axis], self->members[i].low[axis]);
+            high[axis] = SYRISC_MAX(high[axis], self->members[i].high[axis]);
+        }
+    return narrow_cast(cast, low, high);
+}
+
+static bool trace_members(struct syrisc_projector *self, struct syrisc_error *err)
+{
+    bool has_target = false;
+    for (size_t i = 0; i < self->member_count; i++)
+        has_target |= self->members[i].target >= 0;
+    if (!has_target)
+        return true;
+    struct syrisc_cast cast;
+    begin_cast(self, self->members[0].body, &cast);
+    for (int axis = 0; axis < 2; axis++) {
+        cast.low[axis] = 0;
+        cast.high[axis] = self->view->count[axis];
+    }
+    return !narrow_to_members(self, &cast) ||
+           syrisc_tracer_add(self->tracer, &cast, self->members, self->member_count, err);
+}
+
+static bool add_solids(struct syrisc_projector *self, struct syrisc_error *err)
+{
+    self->member_count = 0;
+    for (size_t i = 0; i < self->present_count; i++) {
+        const struct syrisc_body *body = self->present[i];
+        if (body->is_ranked)
+            add_member(self, body, body->adds ? -1 : target_of(self, body->materials[0]));
+    }
+    return trace_members(self, err);
+}
+
+/* Casts a body that adds, as if it were alone. */
+static bool run_cast(struct syrisc_projector *self, const struct syrisc_cast *cast, struct syrisc_error *err)
 {
     const struct syrisc_body *body = cast->body;
-    if (!body->type->solid)
+    if (!syrisc_body_is_traced(body))
         return body->type->project(body->shape, cast, err);
-    struct syrisc_solid solid = body->type->solid(body->shape);
-    double numbers[SYRISC_SOLID_NUMBERS];
-    syrisc_solid_flatten(&solid, numbers);
-    struct syrisc_program program = {.file = "bodies/project_solid.cl", .precision = cast->precision};
-    return syrisc_cast_launch_wide(cast, &program, "project_solid",
-                                   SYRISC_ARGUMENTS(SYRISC_COORDS(cast->queue, numbers)), err);
+    struct syrisc_member alone;
+    if (!make_member(self, body, cast->targets[0], &alone))
+        return true;
+    alone.is_background = false;
+    alone.sums = true;
+    return syrisc_tracer_add(self->tracer, cast, &alone, 1, err);
 }
 
-/* True only where the guest surely lies within the solid host. */
-static bool holds(const struct syrisc_projector *self, const struct syrisc_body *host,
-                  const struct syrisc_body *guest)
+/* True where a body that adds, such as a tank of water, can be traced together with its guests. */
+static bool is_traced_with_guests(const struct syrisc_body *body)
 {
-    struct syrisc_solid solid = host->type->solid(host->shape);
-    struct syrisc_pose into_host = syrisc_pose_invert(&self->poses[host->index]);
-    struct syrisc_pose pose = syrisc_pose_compose(&into_host, &self->poses[guest->index]);
-    if (guest->type->solid) {
-        struct syrisc_convex hull = guest->type->solid(guest->shape).hull;
-        double radius = fmax(fmax(hull.radii[0], hull.radii[1]), hull.radii[2]);
-        if (isfinite(radius) && syrisc_solid_holds(&solid, pose.position, radius))
-            return true;
+    return syrisc_body_is_traced(body) && syrisc_body_parts(body).is_disjoint;
+}
+
+static bool add_body(struct syrisc_projector *self, const struct syrisc_body *body, struct syrisc_error *err)
+{
+    struct syrisc_cast cast;
+    if (!begin_cast(self, body, &cast) || !aim(self, body, body))
+        return true;
+    if (!is_traced_with_guests(body))
+        return is_background(self, body) || run_cast(self, &cast, err);
+    self->member_count = 0;
+    add_member(self, body, cast.targets[0]);
+    add_guests(self, body);
+    return trace_members(self, err);
+}
+
+/* The most spans in which the members with a target can show on a ray, where that is few; else 0. */
+static int count_spans(const struct syrisc_projector *self)
+{
+    size_t pieces = 0, shown = 0;
+    for (size_t i = 0; i < self->member_count; i++) {
+        const struct syrisc_body *body = self->members[i].body;
+        if (!body->type->solid)
+            return 0;
+        pieces += 1 + body->type->solid(body->shape).is_hollow;
+        shown += self->members[i].target >= 0;
     }
-    struct syrisc_bounds bounds = syrisc_body_bounds(guest);
-    for (int corner = 0; corner < 8; corner++) {
-        double point[3];
-        for (int axis = 0; axis < 3; axis++)
-            point[axis] = corner >> axis & 1 ? bounds.high[axis] : bounds.low[axis];
-        syrisc_pose_apply(&pose, point, point);
-        if (!isfinite(point[0] + point[1] + point[2]) || !syrisc_solid_holds(&solid, point, 0))
-            return false;
-    }
-    return true;
+    return shown == 1 && pieces <= UNASKED_SPANS ? (int)pieces : 0;
 }
 
-/* Solids for find_spans: a ray counts where it lies in the first and in none of the others. */
-struct region {
-    double numbers[SYRISC_MAX_NESTING * PLACED_NUMBERS];
-    int count, parts; /* the most stretches that a ray can have in it */
-};
-
-static void region_add(struct region *region, const struct syrisc_solid *solid,
-                       const struct syrisc_pose *pose)
+/* Takes the cast from its maps wherever a member with a target shows, one span of each ray at a time. */
+static bool take_within_members(struct syrisc_projector *self, struct syrisc_cast *cast,
+                                const struct syrisc_body *host, struct syrisc_error *err)
 {
-    double *numbers = region->numbers + region->count++ * PLACED_NUMBERS;
-    syrisc_pose_flatten(pose, numbers);
-    syrisc_solid_flatten(solid, numbers + SYRISC_POSE_NUMBERS);
-    region->parts += 1 + solid->is_hollow;
-}
-
-static bool find_spans(const struct syrisc_projector *self, const struct syrisc_cast *cast,
-                       const struct region *region, int part, struct syrisc_error *err)
-{
-    struct syrisc_program program = {.file = "bodies/solid_span.cl", .precision = self->precision};
-    if (region->parts == 1)
-        return syrisc_cast_launch_wide(
-            cast, &program, "find_span",
-            SYRISC_ARGUMENTS(SYRISC_BUFFER(self->solids), SYRISC_BUFFER(self->spans)), err);
-    program.file = "bodies/spans.cl";
-    program.options = DEFINE("MAX_SOLIDS", SYRISC_MAX_NESTING);
-    return syrisc_cast_launch(cast, &program, "find_spans", (struct syrisc_range){0},
-                              SYRISC_ARGUMENTS(SYRISC_BUFFER(self->solids), SYRISC_INT(region->count),
-                                               SYRISC_INT(part), SYRISC_BUFFER(self->spans)),
-                              err);
-}
-
-/* Runs the cast where its rays lie in `within`, or anywhere for NULL, but in none of the hosts that stand
- * between the guest and `host`. */
-static bool cast_in_region(struct syrisc_projector *self, struct syrisc_cast *cast,
-                           const struct syrisc_body *within, const struct syrisc_body *guest,
-                           const struct syrisc_body *host, struct syrisc_error *err)
-{
-    if (!within && guest->host == host)
-        return run_cast(cast, err);
-    struct region region;
-    region.count = region.parts = 0;
-    struct syrisc_solid solid = {.hull = syrisc_convex_box(INFINITY, INFINITY, INFINITY)};
-    if (within)
-        solid = within->type->solid(within->shape);
-    region_add(&region, &solid, within ? &self->poses[within->index] : cast->pose);
-    for (const struct syrisc_body *nearer = guest->host; nearer != host; nearer = nearer->host) {
-        solid = nearer->type->solid(nearer->shape);
-        region_add(&region, &solid, &self->poses[nearer->index]);
-    }
-
-    size_t bytes =
-        syrisc_coords_pack(self->queue, region.numbers, region.count * PLACED_NUMBERS, region.numbers);
     size_t span_bytes = 2 * syrisc_real_size(syrisc_coord_precision(self->queue));
-    if (!syrisc_buffer_reserve(self->queue, &self->solids, sizeof region.numbers, err) ||
-        !syrisc_buffer_reserve(self->queue, &self->spans,
-                               self->view->count[0] * self->view->count[1] * span_bytes, err) ||
-        !syrisc_queue_write(self->queue, self->solids, 0, region.numbers, bytes, err))
+    if (!syrisc_buffer_reserve(self->queue, &self->spans,
+                               self->view->count[0] * self->view->count[1] * span_bytes, err))
         return false;
-    struct syrisc_cast limited = *cast;
-    limited.spans = self->spans;
-    for (int part = 0; part < region.parts; part++)
-        if (!find_spans(self, cast, &region, part, err) || !run_cast(&limited, err))
+    cast->sign = -1;
+    cast->clamps = !is_background(self, host);
+    int known = count_spans(self);
+    for (int span = 0; !known || span < known; span++) {
+        bool found = true;
+        if (!syrisc_tracer_find(self->tracer, cast, self->members, self->member_count, self->spans,
+                                known ? NULL : &found, err))
             return false;
+        if (!found)
+            break;
+        cast->spans = self->spans;
+        if (!run_cast(self, cast, err))
+            return false;
+    }
     return true;
 }
 
-/* Where either of the two is a solid, the other is cast through it, which gives their overlap. Otherwise the
- * guest is taken to lie within the host, unless their bounds are apart. */
-static bool take_from(struct syrisc_projector *self, const struct syrisc_body *host,
-                      const struct syrisc_body *guest, bool is_held, struct syrisc_error *err)
+/* A host that adds, such as a volume, loses what it has within its traced guests. */
+static bool take_from_host(struct syrisc_projector *self, const struct syrisc_body *host,
+                           struct syrisc_error *err)
 {
-    struct syrisc_cast of_guest, of_host;
-    if (!begin_cast(self, guest, &of_guest) || !begin_cast(self, host, &of_host))
+    struct syrisc_cast cast;
+    if (!host->first_guest || is_traced_with_guests(host) || !begin_cast(self, host, &cast) ||
+        !aim(self, host, host))
         return true;
-    if (!host->type->solid && !guest->type->solid && syrisc_body_fit(guest, host, self->poses).gap > 0)
-        return true;
-    bool casts_host = !host->type->solid && guest->type->solid;
-    struct syrisc_cast cast = casts_host ? of_host : of_guest;
-    for (int axis = 0; axis < 2; axis++) {
-        cast.low[axis] = SYRISC_MAX(of_guest.low[axis], of_host.low[axis]);
-        cast.high[axis] = SYRISC_MIN(of_guest.high[axis], of_host.high[axis]);
-    }
-    if (cast.low[0] >= cast.high[0] || cast.low[1] >= cast.high[1] || !aim(self, cast.body, host))
-        return true;
-    cast.sign = -1;
-    cast.as_shape = !casts_host;
-    /* A host that stays whole while its guest is cut into slices has its thickness in another layer. */
-    cast.clamps = self->slots[host->index].projection == self->projection;
-    const struct syrisc_body *within = casts_host ? guest : host->type->solid && !is_held ? host : NULL;
-    return cast_in_region(self, &cast, within, guest, host, err);
+    self->member_count = 0;
+    add_guests(self, host);
+    for (struct syrisc_member *guest = self->members; guest < self->members + self->member_count; guest++)
+        if (guest->is_background)
+            guest->rank.least_size = guest->rank.most_size = 0;
+        else
+            guest->target = 0;
+    return !narrow_to_members(self, &cast) || take_within_members(self, &cast, host, err);
 }
 
-/* What juts out of a solid host displaces that host's own host. */
-static bool displace(struct syrisc_projector *self, const struct syrisc_body *guest, struct syrisc_error *err)
+/* The host as a member with a target, and those that may hide it within the cast. */
+static void list_host(struct syrisc_projector *self, const struct syrisc_body *host,
+                      const struct syrisc_cast *cast)
+{
+    self->member_count = 0;
+    add_member(self, host, 0);
+    if (host->adds)
+        add_guests(self, host);
+    for (size_t i = 0; !host->adds && i < self->present_count; i++) {
+        const struct syrisc_body *other = self->present[i];
+        struct syrisc_member *member = &self->members[self->member_count];
+        struct syrisc_cast shared = *cast;
+        if (other != host && other->is_ranked && other->rank.least_size <= host->rank.most_size &&
+            make_member(self, other, -1, member) && narrow_cast(&shared, member->low, member->high))
+            self->member_count++;
+    }
+}
+
+/* A guest that is not traced takes its shape from its host, and what juts out from the host's own. Where the
+ * host is not traced either, the guest is taken to lie within it, unless their bounds are apart. */
+static bool displace_hosts(struct syrisc_projector *self, const struct syrisc_body *guest,
+                           struct syrisc_error *err)
 {
     for (const struct syrisc_body *host = guest->host; host; host = host->host) {
-        if (host->material_count > 1 && !guest->type->solid)
-            break;
-        bool is_held = host->type->solid && holds(self, host, guest);
-        if (!take_from(self, host, guest, is_held, err))
+        bool is_traced = syrisc_body_is_traced(host);
+        if (!is_traced && (host != guest->host || syrisc_body_fit(guest, host, self->poses).gap > 0))
+            continue;
+        struct syrisc_cast cast, of_host;
+        if (!begin_cast(self, guest, &cast) || !begin_cast(self, host, &of_host) ||
+            !narrow_cast(&cast, of_host.low, of_host.high))
+            continue;
+        bool has_matter = aim(self, guest, host);
+        cast.as_shape = true;
+        if (!is_traced) {
+            cast.sign = -1;
+            cast.clamps = !is_background(self, host);
+            return !has_matter || run_cast(self, &cast, err);
+        }
+        list_host(self, host, &cast);
+        if (has_matter && !take_within_members(self, &cast, host, err))
             return false;
-        if (is_held || !host->type->solid)
-            break;
     }
     return true;
 }
@@ -254,22 +373,19 @@ bool syrisc_projector_project(struct syrisc_projector *self, const struct syrisc
     size_t reals = layer->material_count * (size_t)view->count[0] * (size_t)view->count[1];
     if (!reals)
         return true;
-    self->projection++;
     self->layer = layer;
     self->poses = poses;
     self->view = view;
     self->maps = maps;
-    if (!syrisc_queue_zero(self->queue, maps, 0, reals * syrisc_real_size(self->precision), err))
-        return false;
-    for (size_t i = 0; i < layer->body_count; i++) {
-        const struct syrisc_body *body = layer->bodies[i];
-        self->slots[body->index].projection = self->projection;
-        struct syrisc_cast cast;
-        if (begin_cast(self, body, &cast) && aim(self, body, body) && !run_cast(&cast, err))
-            return false;
+    find_present(self);
+    bool ok = syrisc_queue_zero(self->queue, maps, 0, reals * syrisc_real_size(self->precision), err) &&
+              add_solids(self, err);
+    for (size_t i = 0; ok && i < self->present_count; i++)
+        ok = !self->present[i]->adds || add_body(self, self->present[i], err);
+    for (size_t i = 0; ok && i < self->present_count; i++) {
+        const struct syrisc_body *body = self->present[i];
+        ok = (!body->adds || take_from_host(self, body, err)) &&
+             (syrisc_body_is_traced(body) || is_background(self, body) || displace_hosts(self, body, err));
     }
-    for (size_t i = 0; i < layer->body_count; i++)
-        if (!displace(self, layer->bodies[i], err))
-            return false;
-    return true;
+    return ok;
 }

@@ -1,6 +1,6 @@
 /* Reads body sections, and ties each body to its group and its host. */
 #include "base/memory.h"
-#include "bodies/type.h"
+#include "bodies/tracer.h"
 
 #include <string.h>
 #include <strings.h>
@@ -8,14 +8,19 @@
 struct common {
     char *material, *inside, *group, *trajectory;
     double distance, position[3], rotation[3];
-    int stage;
+    int stage, adds;
 };
 
 static const struct syrisc_key matter_keys[] = {
     {SYRISC_KEY(struct common, material, SYRISC_WORDS), .absent = "needed, unless the type says otherwise",
      .help = "What it is made of: a material's name, or the path of a material file."},
-    {SYRISC_KEY(struct common, inside, SYRISC_WORDS), .absent = "overlapping bodies add",
-     .help = "The body whose material it displaces where the two overlap."},
+    {SYRISC_KEY(struct common, inside, SYRISC_WORDS),
+     .absent = "the smaller of two solids fills what they share",
+     .help = "The body whose material it displaces where the two overlap, whichever is larger."},
+    {SYRISC_KEY(struct common, adds, SYRISC_SWITCH),
+     .absent = "off for solids; on for maps, volumes, filters, optics and your own code",
+     .help = "Whether it adds to the bodies that it overlaps, unless `inside` joins them. The spheres of a "
+             "list then add to each other too."},
     {0},
 };
 
@@ -63,7 +68,7 @@ static const struct syrisc_body_type *find_type(const char *name)
 
 static bool is_group(const struct syrisc_body *body)
 {
-    return !body->type->solid && !body->type->project;
+    return !syrisc_body_is_traced(body) && !body->type->project;
 }
 
 bool syrisc_is_body_type(const char *name)
@@ -129,6 +134,12 @@ static bool read_body(struct syrisc_body *body, struct common *common,
         return false;
     if (!common->material && !type->own_materials && !is_group(body))
         return syrisc_section_refuse(body->section, NULL, err, "needs a material, such as material = pmma");
+    bool is_solid = syrisc_body_is_traced(body) && !type->is_optic;
+    body->adds = !is_solid || common->adds > 0;
+    if (!is_solid && !is_group(body) && common->adds == 0)
+        return syrisc_section_refuse(body->section, "adds", err,
+                                     "a %s always adds; name the body that it displaces with inside",
+                                     type->name);
     return !type->load || type->load(body, loader, err);
 }
 
@@ -185,12 +196,10 @@ static bool link_body(const struct reader *reader, struct syrisc_body *body, str
                                      "%s is a group, which has no material to displace; name one of its "
                                      "members, or write group = %s to join it",
                                      body->host->name, body->host->name);
-    if (body->host && body->host->material_count > 1 && !body->type->solid)
-        return syrisc_section_refuse(
-            body->section, "inside", err,
-            "%s has several materials, so only a sphere, ellipsoid, cylinder, box or "
-            "wedge can lie inside it",
-            body->host->name);
+    if (body->host && body->host->material_count > 1 && !syrisc_body_is_traced(body))
+        return syrisc_section_refuse(body->section, "inside", err,
+                                     "%s has several materials, so only a solid can lie inside it, not a %s",
+                                     body->host->name, body->type->name);
     return true;
 }
 
@@ -301,7 +310,8 @@ static bool tie_bodies(const struct reader *reader, const struct syrisc_loader *
         body->is_first_guest = body->host && !has_guest;
         has_guest = has_guest || body->host;
     }
-    return true;
+    syrisc_tracer_lay_out(bodies);
+    return syrisc_bodies_rank(bodies, err);
 }
 
 bool syrisc_bodies_read(struct syrisc_bodies *self, const struct syrisc_document *document,

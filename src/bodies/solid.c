@@ -28,6 +28,36 @@ struct syrisc_bounds syrisc_convex_bounds(const struct syrisc_convex *self)
     return bounds;
 }
 
+/* Counts the axes along which it is endless, and leaves them out. A cut is taken to halve it, as in a wedge.
+ */
+static double measure(const struct syrisc_convex *self, const struct syrisc_bounds *room, int *endless)
+{
+    static const double round_shares[] = {1, 1, M_PI / 4, M_PI / 6};
+    struct syrisc_bounds own = syrisc_convex_bounds(self);
+    double product = isfinite(self->limit) ? 0.5 : 1;
+    int round = 0;
+    *endless = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        double length = fmin(own.high[axis], room->high[axis]) - fmax(own.low[axis], room->low[axis]);
+        round += isfinite(self->radii[axis]) != 0;
+        *endless += isinf(length) != 0;
+        product *= isinf(length) ? 1 : length;
+    }
+    return product * round_shares[round];
+}
+
+double syrisc_solid_size(const struct syrisc_solid *self)
+{
+    int endless, endless_in_hole;
+    double amount = measure(&self->hull, &self->hull.box, &endless);
+    double hole = self->is_hollow ? measure(&self->hole, &self->hull.box, &endless_in_hole) : 0;
+    if (self->is_hollow && endless_in_hole == endless)
+        amount -= hole;
+    if (!endless)
+        return cbrt(3 * amount / (4 * M_PI));
+    return endless == 1 ? sqrt(amount) * 100 * SYRISC_MAX_LENGTH / SYRISC_MIN_LENGTH : INFINITY;
+}
+
 bool syrisc_solid_holds(const struct syrisc_solid *self, const double centre[3], double radius)
 {
     const struct syrisc_convex *hull = &self->hull;

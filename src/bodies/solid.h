@@ -21,6 +21,9 @@ struct syrisc_convex syrisc_convex_round(double radius_x, double radius_y, doubl
 
 struct syrisc_bounds syrisc_convex_bounds(const struct syrisc_convex *self);
 struct syrisc_detail syrisc_solid_detail(const struct syrisc_solid *self, const struct syrisc_pose *pose);
+/* The radius of a ball of the same volume. An endless solid is larger than any other, and goes by its
+ * cross-section. */
+double syrisc_solid_size(const struct syrisc_solid *self);
 /* True only where the ball lies wholly in the solid's material. */
 bool syrisc_solid_holds(const struct syrisc_solid *self, const double centre[3], double radius);
 

@@ -2,6 +2,7 @@
 #pragma once
 #include "bodies/projector.h"
 #include "bodies/solid.h"
+#include "bodies/tree.h"
 #include "compute/kernel.h"
 
 /* One body to add to the maps. Pass it to a kernel with syrisc_cast_launch; kernels/bodies/rays.cl reads it.
@@ -24,6 +25,27 @@ struct syrisc_cast {
     void **state; /* the body's own on this queue, such as uploaded triangles; NULL at first */
 };
 
+enum syrisc_parts_kind {
+    SYRISC_CONVEX,
+    SYRISC_SPHERES,
+    SYRISC_ELLIPSOIDS,
+    SYRISC_FIBRES,
+    SYRISC_METABALLS,
+    SYRISC_MESH
+};
+
+/* A solid of many parts, as kernels/bodies/solids reads it. */
+struct syrisc_parts {
+    enum syrisc_parts_kind kind;
+    const struct syrisc_tree *tree;
+    const double *numbers; /* balls, grains or vertices */
+    const uint32_t *indices;
+    size_t number_count, index_count;
+    size_t solid_count;           /* 1, or the length of a list */
+    double least_size, most_size; /* of those solids, as radii of balls of the same volume */
+    bool is_disjoint;             /* they cannot overlap */
+};
+
 struct syrisc_body_type {
     const char *name, *help;
     const struct syrisc_key *keys; /* besides those of every body */
@@ -34,8 +56,10 @@ struct syrisc_body_type {
     /* Optional: checks the keys and reads files. A `material`, if given, is already the body's only one. */
     bool (*load)(struct syrisc_body *body, const struct syrisc_loader *loader, struct syrisc_error *err);
     void (*release)(void *shape); /* optional; also runs after a failed load */
-    /* Optional: a body that is a solid needs none of the functions below. */
+    /* A body has one of `solid`, `parts` and `project`. With the first it needs nothing else, and with the
+     * second only `detail`. */
     struct syrisc_solid (*solid)(const void *shape);
+    struct syrisc_parts (*parts)(const void *shape);
     struct syrisc_bounds (*bounds)(const void *shape);
     struct syrisc_detail (*detail)(const void *shape, const struct syrisc_pose *pose);
     struct syrisc_footprint (*footprint)(const void *shape, size_t samples); /* optional */
@@ -43,6 +67,18 @@ struct syrisc_body_type {
     bool (*project)(const void *shape, const struct syrisc_cast *cast, struct syrisc_error *err);
     void (*release_state)(void *state); /* optional */
 };
+
+/* Whether the tracer knows where rays enter and leave it. Of other bodies only the thickness is known. */
+static inline bool syrisc_body_is_traced(const struct syrisc_body *body)
+{
+    return body->type->solid || body->type->parts;
+}
+
+/* Of a traced body; a convex one has no tree. */
+struct syrisc_parts syrisc_body_parts(const struct syrisc_body *body);
+
+/* Once hosts, planes and the stage are settled: links guests and bodies off the stage, and sets the ranks. */
+bool syrisc_bodies_rank(struct syrisc_bodies *bodies, struct syrisc_error *err);
 
 extern const struct syrisc_body_type *const syrisc_body_types[]; /* ends with NULL */
 
@@ -69,6 +105,11 @@ bool syrisc_cast_run(const struct syrisc_cast *cast, const char *file, const cha
 bool syrisc_cast_launch_wide(const struct syrisc_cast *cast, const struct syrisc_program *program,
                              const char *kernel, const struct syrisc_argument *arguments,
                              struct syrisc_error *err);
+
+/* For a kernel whose work-items each take so many samples along x and y, in square groups of this side. */
+bool syrisc_cast_launch_tiles(const struct syrisc_cast *cast, struct syrisc_kernel *kernel,
+                              const size_t tile[2], size_t group, const struct syrisc_argument *arguments,
+                              struct syrisc_error *err);
 
 /* Copies numbers to `packed` as the queue's `coord`s, and returns their size. It may be `values` itself. */
 size_t syrisc_coords_pack(const struct syrisc_queue *queue, const double *values, size_t count, void *packed);

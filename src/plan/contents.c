@@ -28,6 +28,14 @@ bool syrisc_layer_collect(struct syrisc_layer *layer, struct syrisc_error *err)
         for (const struct syrisc_body *body = layer->bodies[i]; body; body = body->host)
             if (!add_materials(layer, body, err))
                 return false;
+    const struct syrisc_body *seen = NULL;
+    for (size_t i = 0; i < layer->body_count; i++) {
+        const struct syrisc_body *first = layer->bodies[i]->first_off_stage;
+        for (const struct syrisc_body *body = first != seen ? first : NULL; body; body = body->next_off_stage)
+            if (!add_materials(layer, body, err))
+                return false;
+        seen = first ? first : seen;
+    }
     return true;
 }
 

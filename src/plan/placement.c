@@ -21,7 +21,7 @@ static bool check_guest(const struct syrisc_planner *planner, const struct syris
             body->section, "inside", planner->warnings, err,
             "it lies wholly outside %s, and displaces none of it; `inside` does not move a body",
             body->host->name);
-    return overhang <= 0 || body->type->solid || body->host->type->solid ||
+    return overhang <= 0 || syrisc_body_is_traced(body) || syrisc_body_is_traced(body->host) ||
            syrisc_section_warn(body->section, "inside", planner->warnings, err,
                                "its bounds reach %s beyond those of %s; with these two shapes, what juts out "
                                "is taken from the "

@@ -31,7 +31,7 @@ bool syrisc_plan_placement(struct syrisc_planner *planner, struct syrisc_error *
 bool syrisc_plan_coherence(struct syrisc_planner *planner, struct syrisc_error *err);
 bool syrisc_plan_sampling(struct syrisc_planner *planner, struct syrisc_error *err);
 
-/* Gives the layer the materials of its bodies and their hosts. */
+/* Gives the layer the materials of its bodies, and of those that they may displace. */
 bool syrisc_layer_collect(struct syrisc_layer *layer, struct syrisc_error *err);
 /* Sets the pixels and the slices of a true volume. Needs the specimen and the magnification. */
 void syrisc_plan_size_volume(struct syrisc_plan *plan);

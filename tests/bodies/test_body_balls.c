@@ -64,17 +64,14 @@ static double sum_of_chords(const struct syrisc_balls *balls, const double origi
     return sum;
 }
 
-/* Both kernels run on any device, so the test lets the device pass for either kind. */
 static void both_kernels_sum_every_sphere(void **state)
 {
     (void)state;
-    struct syrisc_device_info *info = (struct syrisc_device_info *)syrisc_queue_info(test_queue());
-    bool is_gpu = info->is_gpu;
     struct test_bodies scene = {0};
     assert_ok(
         test_bodies_read(&scene, PACKING "count = 1500\nsize = 90, 70, 150 um\nrotation = 20, 35, 10 deg\n"));
     for (int round = 0; round < 4; round++) {
-        info->is_gpu = round / 2;
+        test_act_as_gpu(round / 2);
         struct syrisc_view view = test_view(45, 37, 0.7 * UM);
         view.diverges = round % 2;
         view.source[2] = -300 * UM;
@@ -88,7 +85,7 @@ static void both_kernels_sum_every_sphere(void **state)
         }
         free(maps);
     }
-    info->is_gpu = is_gpu;
+    test_act_as_gpu(false);
     test_bodies_clear(&scene);
 }
 

@@ -187,15 +187,15 @@ static void rays_along_a_face_count_once(void **state)
     free(boxes);
 }
 
-static void overlapping_guests_leave_no_negative_thickness(void **state)
+static void overlapping_guests_displace_their_host_once(void **state)
 {
     (void)state;
     struct syrisc_view view = test_view(1, 1, UM);
     double *maps = test_project(BALL("drop") "[sphere a]\nradius = 4 um\nmaterial = al\ninside = drop\n"
                                              "[sphere b]\nradius = 3 um\nmaterial = al\ninside = drop\n",
                                 &view);
-    assert_near(maps[0], 0, 0);
-    assert_relative(maps[1], 14 * UM, 1e-6);
+    assert_relative(maps[0], 2 * UM, 1e-6);
+    assert_relative(maps[1], 8 * UM, 1e-6);
     free(maps);
 }
 
@@ -252,7 +252,7 @@ int main(void)
         cmocka_unit_test(detail_describes_what_rays_see),
         cmocka_unit_test(only_filters_are_uniform),
         cmocka_unit_test(rays_along_a_face_count_once),
-        cmocka_unit_test(overlapping_guests_leave_no_negative_thickness),
+        cmocka_unit_test(overlapping_guests_displace_their_host_once),
         cmocka_unit_test(a_host_in_another_layer_is_still_displaced),
         cmocka_unit_test(views_meet_only_what_they_show),
         cmocka_unit_test(a_very_wide_view_is_covered_once),

@@ -20,6 +20,7 @@ static int reset(void **state)
 {
     (void)state;
     test_bodies_clear(&scene);
+    test_act_as_gpu(false);
     free(map);
     map = NULL;
     soup.count = 0;
@@ -264,39 +265,172 @@ static void any_number_of_surfaces_along_a_ray(void **state)
     for (int i = 0; i < 400; i++)
         add_box(0, 5 + i % 7, i - 200, i - 200 + (i % 10 ? 0.25 : 1.5), 1);
     read_soup();
-    for (int turns = 0; turns < 2; turns++) {
+    for (int turns = 0; turns < 4; turns++) {
+        test_act_as_gpu(turns / 2);
         scene.poses[0] = syrisc_pose_make((double[3]){0}, (double[]){0, turns * M_PI, 0});
         project();
         assert_near(map[MIDDLE], 40 * 1.5 + 320 * 0.25, EXACT);
+        view.near = -100 * UNIT;
+        project();
+        assert_near(map[MIDDLE], 30 * 1.5 + 240 * 0.25, EXACT);
+        view.near = -INFINITY;
+    }
+    /* More of them in one place than a ray has room for. */
+    for (int gpu = 0; gpu < 2; gpu++) {
+        test_act_as_gpu(gpu);
+        soup.count = 0;
+        for (int i = 0; i < 600; i++)
+            add_box(0, 2 + 0.001 * i, -3, 1 + 0.01 * i, 1);
+        assert_near(middle_of_soup(), 9.99, EXACT);
     }
 }
 
-static void open_meshes_warn_and_stay_sane(void **state)
+static void drop(size_t first, size_t count)
+{
+    memmove(soup.corners[first], soup.corners[first + count],
+            (soup.count - first - count) * sizeof *soup.corners);
+    soup.count -= count;
+}
+
+/* As rays find it when the soup is turned anyhow. */
+static double volume_of_soup(size_t warnings)
+{
+    read_soup();
+    assert_int_equal(scene.warnings.count, warnings);
+    scene.poses[0] = syrisc_pose_make((double[3]){0}, (double[]){0.3, 0.5, 0.2});
+    soup.count = 0;
+    return project();
+}
+
+static void assert_volume(double volume, size_t warnings)
+{
+    assert_relative(volume_of_soup(warnings), volume, 2e-3);
+}
+
+static void holes_are_closed(void **state)
 {
     (void)state;
+    for (size_t first = 0; first < 12; first++)
+        for (size_t count = 1; count <= 2 - first % 2; count++) {
+            add_box(0, 21, -10, 10, first % 3 ? 1 : -1);
+            drop(first, count);
+            assert_near(middle_of_soup(), 20, EXACT);
+            assert_non_null(strstr(scene.warnings.items[0], "1 hole"));
+        }
+    /* A tube without its two end faces. */
     add_box(0, 21, -10, 10, 1);
-    soup.count -= 2;
-    read_soup();
-    assert_int_equal(scene.warnings.count, 1);
-    assert_non_null(strstr(scene.warnings.items[0], "4 open edges"));
-    assert_near(project(), 0, 0);
-    scene.poses[0] = syrisc_pose_make((double[3]){0}, (double[]){0, M_PI / 2, 0});
-    project();
-    assert_near(map[MIDDLE], 21, EXACT);
+    drop(8, 4);
+    add_box(0, 11, -10, 10, -1);
+    drop(16, 4);
+    assert_volume((21 * 21 - 11 * 11) * 20, 1);
+    /* Two open boxes, of which one is inside out. */
+    add_box(-12, 15, -10, 10, 1);
+    drop(10, 2);
+    add_box(12, 15, -10, 10, -1);
+    drop(12, 2);
+    assert_volume(2 * 15 * 15 * 20, 1);
+    add_sphere(25, 60);
+    double whole = volume_of_soup(0);
+    add_sphere(25, 60);
+    drop(5000, 7);
+    drop(9000, 3);
+    assert_relative(volume_of_soup(1), whole, 1e-5);
+    /* A corner in the middle of its neighbour's edge leaves only a crack. */
+    add_box(0, 21, -10, 10, 1);
+    double(*split)[3] = soup.corners[11], middle[3];
+    for (int axis = 0; axis < 3; axis++)
+        middle[axis] = (split[1][axis] + split[2][axis]) / 2;
+    add_triangle(split[0], middle, split[2]);
+    memcpy(split[2], middle, sizeof middle);
+    assert_volume(21 * 21 * 20, 0);
     /* A stray face hides nothing behind it. */
-    soup.count = 0;
     add_box(0, 21, -10, 10, 1);
     add_triangle((double[]){-9, -9, -20}, (double[]){9, -9, -20}, (double[]){0, 9, -20});
     assert_near(middle_of_soup(), 20, EXACT);
+}
+
+static void unclear_holes_and_sheets_are_refused(void **state)
+{
+    (void)state;
+    add_box(0, 21, -10, 10, 1);
+    drop(6, 4);
+    assert_refused(read_scene("memory:soup", ""), "holes = close");
+    drop(2, 6);
+    assert_refused(read_scene("memory:soup", "holes = close"), "encloses no volume");
 
     uint64_t random = 3;
     soup.count = 300;
     for (size_t i = 0; i < 9 * soup.count; i++)
         soup.corners[i / 9][i / 3 % 3][i % 3] = round(draw(&random, 3)) * 10;
-    read_soup();
-    project();
+    assert_ok(read_scene("memory:soup", "holes = close"));
+    assert_true(project() > 0);
     for (long i = 0; i < PIXELS; i++)
         assert_true(map[i] <= 60 + EXACT);
+}
+
+/* Adds the two triangles from `first` on again. A quad may be cut along its other diagonal. */
+static void repeat_quad(size_t first, bool recut, bool flipped)
+{
+    double(*a)[3] = soup.corners[first], (*b)[3] = soup.corners[first + 1];
+    bool as_added = !memcmp(a[2], b[1], sizeof *a);
+    const double *quad[] = {a[0], as_added ? a[1] : b[1], as_added ? a[2] : a[1], as_added ? b[2] : a[2]};
+    add_triangle(quad[recut], quad[recut + 1], quad[recut + 2]);
+    add_triangle(quad[recut], quad[recut + 2], quad[(recut + 3) % 4]);
+    if (flipped)
+        flip(soup.count - 2, 2);
+}
+
+static void doubled_faces_count_once(void **state)
+{
+    (void)state;
+    for (int way = 0; way < 4; way++) {
+        for (size_t doubled = 2; doubled <= 12; doubled += 2) {
+            add_box(0, 21, -10, 10, 1);
+            for (size_t i = 0; i < doubled; i += 2)
+                repeat_quad(i, way & 1, way & 2);
+            assert_volume(21 * 21 * 20, 0);
+        }
+        add_box(0, 21, -10, 10, 1); /* open as well */
+        drop(10, 2);
+        for (size_t i = 0; i < 10; i += 2)
+            repeat_quad(i, way & 1, way & 2);
+        assert_volume(21 * 21 * 20, 1);
+        add_box(0, 21, -10, 10, 1); /* hollow */
+        add_box(0, 11, -5, 5, -1);
+        for (size_t i = 0; i < 24; i += 2)
+            repeat_quad(i, way & 1, way & 2);
+        assert_volume(21 * 21 * 20 - 11 * 11 * 10, 0);
+    }
+    add_sphere(25, 48);
+    double single = volume_of_soup(0);
+    add_sphere(25, 48);
+    add_sphere(25, 48);
+    flip(soup.count / 2, soup.count / 2);
+    assert_relative(volume_of_soup(0), single, EXACT);
+    /* Two solids that stand on one face both need it. */
+    add_box(0, 21, -10, 0, 1);
+    add_box(0, 21, -10, 10, 1);
+    assert_near(middle_of_soup(), 20, EXACT);
+}
+
+/* The faces run through the samples' centres, where rounding would put some on either side. */
+static void a_cube_covers_the_same_samples_as_a_box(void **state)
+{
+    (void)state;
+    add_box(0, 20, -10, 10, 1);
+    read_soup();
+    for (int turns = 0; turns < 4; turns++) {
+        char text[128];
+        snprintf(text, sizeof text,
+                 "[box]\nsize = 20, 20, 20 um\nrotation = 0, %d, %d deg\nmaterial = pmma\n", 90 * turns,
+                 90 * turns);
+        double *box = test_project(text, &view);
+        scene.poses[0] = syrisc_pose_make((double[3]){0}, (double[]){0, turns * M_PI / 2, turns * M_PI / 2});
+        assert_near(project(), 8000, 1e-6);
+        for (long i = 0; i < PIXELS; i++)
+            assert_near(map[i], box[i] / UNIT, 1e-5);
+        free(box);
+    }
 }
 
 static void tiles_and_slabs_add_up_to_the_whole(void **state)
@@ -393,7 +527,8 @@ static void impossible_meshes_are_refused(void **state)
     read_soup();
     view.diverges = true;
     view.source[2] = -5 * UNIT;
-    assert_refused(test_bodies_project(&scene, &view), "reaches the source");
+    project();
+    assert_near(map[MIDDLE], 15, EXACT);
     soup.corners[2][1][0] = 1e20;
     assert_refused(read_scene("memory:soup", ""), "from its origin");
     soup.corners[2][1][0] = NAN;
@@ -430,7 +565,7 @@ static void files_from_other_programs(void **state)
         double volume = project() * pitch * pitch;
         assert_int_equal(scene.warnings.count, isnan(files[i].volume) != 0);
         if (scene.warnings.count)
-            assert_non_null(strstr(scene.warnings.items[0], " 64 open edges"));
+            assert_non_null(strstr(scene.warnings.items[0], "holes, now closed"));
         else
             assert_relative(volume, files[i].volume, 5e-4);
     }
@@ -446,7 +581,10 @@ int main(void)
         TEST(shells_are_repaired_and_united),
         TEST(cavities_may_overlap_and_hold_islands),
         TEST(any_number_of_surfaces_along_a_ray),
-        TEST(open_meshes_warn_and_stay_sane),
+        TEST(holes_are_closed),
+        TEST(unclear_holes_and_sheets_are_refused),
+        TEST(doubled_faces_count_once),
+        TEST(a_cube_covers_the_same_samples_as_a_box),
         TEST(tiles_and_slabs_add_up_to_the_whole),
         TEST(guests_displace_a_mesh_and_a_mesh_its_host),
         TEST(the_origin_is_a_choice),

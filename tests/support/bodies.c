@@ -53,6 +53,12 @@ void test_bodies_clear(struct test_bodies *self)
     *self = (struct test_bodies){0};
 }
 
+void test_act_as_gpu(bool on)
+{
+    struct syrisc_device_info *info = (struct syrisc_device_info *)syrisc_queue_info(test_queue());
+    info->is_gpu = on || !info->is_cpu;
+}
+
 struct syrisc_view test_view(long width, long height, double pitch)
 {
     return (struct syrisc_view){.count = {width, height},

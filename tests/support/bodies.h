@@ -22,6 +22,9 @@ struct test_bodies {
 bool test_bodies_read(struct test_bodies *self, const char *text);
 void test_bodies_clear(struct test_bodies *self);
 
+/* Lets the device pass for a GPU, or for what it is again, so that a CPU runs the kernels of both. */
+void test_act_as_gpu(bool on);
+
 /* Parallel rays through the centres of square pixels about the axis, with no slab. */
 struct syrisc_view test_view(long width, long height, double pitch);
 /* Thickness as [material][y][x], or NULL with the cause in test_error. Free it. */

@@ -2,10 +2,15 @@
 
 enum { BOX_CENTRE, CORNER_MEAN, FILE_ORIGIN };
 
+enum { CLOSE_IF_CLEAR, CLOSE_ALL };
+
+/* The share of its volume that the caps of a mesh's holes may leave in doubt. */
+static const double MOST_DOUBT = 0.01;
+
 struct mesh {
     char *file;
     double unit, origin_point[3];
-    int origin;
+    int origin, holes;
     struct syrisc_texts objects;
     struct syrisc_surface surface;
 };
@@ -24,6 +29,10 @@ static const struct syrisc_key keys[] = {
              "or the file's own origin, which keeps several parts in register."},
     {SYRISC_KEY(struct mesh, origin_point, SYRISC_TRIPLE), .absent = "as `origin` says",
      .help = "Any other point to stand at `position`, in the file's own coordinates."},
+    {SYRISC_KEY(struct mesh, holes, SYRISC_CHOICE), .choices = (const char *const[]){"auto", "close", NULL},
+     .fallback = "auto",
+     .help = "Holes that are flat or small are always closed. With `close`, so are large, bent ones, which "
+             "are otherwise refused."},
     {0},
 };
 
@@ -60,6 +69,36 @@ static bool place(struct mesh *self, struct syrisc_error *err)
     return true;
 }
 
+static bool check_closed(const struct mesh *self, const struct syrisc_section *section,
+                         struct syrisc_texts *warnings, struct syrisc_error *err)
+{
+    const struct syrisc_surface *surface = &self->surface;
+    const struct syrisc_holes *holes = &surface->holes;
+    double area = 0;
+    for (size_t i = 0; i < SYRISC_FACINGS; i++)
+        area += surface->facings[i].area;
+    /* The corners of a tilted sheet leave its plane by the rounding of single precision. */
+    bool is_flat =
+        surface->volume <= (holes->count ? 2e-7 : 1e-12) * syrisc_bounds_longest(&surface->bounds) * area;
+    if (is_flat)
+        return syrisc_section_refuse(
+            section, "file", err,
+            "%s encloses no volume, so no ray would see it; give the surface a thickness", self->file);
+    if (self->holes == CLOSE_ALL)
+        return true;
+    if (holes->doubt > MOST_DOUBT * surface->volume)
+        return syrisc_section_refuse(
+            section, "file", err,
+            "%s has holes, one of them %s across, that are too bent to tell where its inside ends; fill them "
+            "in a mesh editor, or set holes = close to cap each about the middle of its rim",
+            self->file, syrisc_show_length(holes->worst_width).text);
+    return !holes->count ||
+           syrisc_section_warn(
+               section, "file", warnings, err,
+               "%s has %zu hole%s, now closed as flatly as can be; holes = close confirms that", self->file,
+               holes->count, holes->count > 1 ? "s" : "");
+}
+
 static bool load(struct syrisc_body *body, const struct syrisc_loader *loader, struct syrisc_error *err)
 {
     struct mesh *self = body->shape;
@@ -75,38 +114,35 @@ static bool load(struct syrisc_body *body, const struct syrisc_loader *loader, s
         return syrisc_section_locate(section, "unit", err);
     if (!syrisc_surface_prepare(surface, err))
         return syrisc_section_locate(section, "file", err);
-    return !surface->open_edges ||
-           syrisc_section_warn(
-               section, "file", loader->warnings, err,
-               "%s is not closed: it has %zu open edges, and rays that pass through a hole get only an "
-               "estimate of the thickness; fill the holes in a mesh editor",
-               self->file, surface->open_edges);
+    return check_closed(self, section, loader->warnings, err);
 }
 
 static void release(void *shape)
 {
-    syrisc_mesh_clear(&((struct mesh *)shape)->surface.mesh);
+    struct syrisc_surface *surface = &((struct mesh *)shape)->surface;
+    syrisc_mesh_clear(&surface->mesh);
+    free(surface->tree.nodes);
 }
 
-static struct syrisc_bounds bounds(const void *shape)
+static struct syrisc_parts parts(const void *shape)
 {
-    return ((const struct mesh *)shape)->surface.bounds;
+    const struct syrisc_surface *surface = &((const struct mesh *)shape)->surface;
+    double size = cbrt(3 * fabs(surface->volume) / (4 * M_PI));
+    return (struct syrisc_parts){.kind = SYRISC_MESH,
+                                 .tree = &surface->tree,
+                                 .numbers = (const double *)surface->mesh.vertices,
+                                 .indices = (const uint32_t *)surface->mesh.triangles,
+                                 .number_count = 3 * surface->mesh.vertex_count,
+                                 .index_count = 3 * surface->mesh.triangle_count,
+                                 .solid_count = 1,
+                                 .least_size = size,
+                                 .most_size = size,
+                                 .is_disjoint = true};
 }
 
 static struct syrisc_detail detail(const void *shape, const struct syrisc_pose *pose)
 {
     return syrisc_surface_detail(&((const struct mesh *)shape)->surface, pose);
-}
-
-static struct syrisc_footprint footprint(const void *shape, size_t samples)
-{
-    (void)samples;
-    return syrisc_surface_footprint(&((const struct mesh *)shape)->surface);
-}
-
-static bool project(const void *shape, const struct syrisc_cast *cast, struct syrisc_error *err)
-{
-    return syrisc_surface_project(&((const struct mesh *)shape)->surface, cast, err);
 }
 
 const struct syrisc_body_type syrisc_mesh_body = {
@@ -116,9 +152,6 @@ const struct syrisc_body_type syrisc_mesh_body = {
     .size = sizeof(struct mesh),
     .load = load,
     .release = release,
-    .bounds = bounds,
+    .parts = parts,
     .detail = detail,
-    .footprint = footprint,
-    .project = project,
-    .release_state = syrisc_surface_release_state,
 };

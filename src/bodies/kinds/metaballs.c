@@ -1,66 +1,86 @@
-#include "base/memory.h"
+#include "base/hash.h"
 #include "bodies/balls.h"
 
-enum { REACH = 2 };
+enum { REACH = 2, VOLUME_SAMPLES = 4096 };
 
 static const struct syrisc_key keys[] = {SYRISC_BALLS_KEYS, {0}};
 
-struct state {
-    struct syrisc_buffer *balls, *nodes;
+/* The balls at a point. */
+struct probe {
+    const struct syrisc_ball *balls;
+    double point[3], field;
+    int cores, influences;
 };
+
+static void probe_ball(void *data, size_t index)
+{
+    struct probe *probe = data;
+    const struct syrisc_ball *ball = &probe->balls[index];
+    double square = 0;
+    for (int axis = 0; axis < 3; axis++)
+        square += pow((probe->point[axis] - ball->centre[axis]) / ball->radius, 2);
+    probe->cores += square < 1;
+    probe->influences += square < REACH * REACH;
+    probe->field += pow(fmax(REACH * REACH - square, 0) / 3, 2);
+}
+
+/* At a random point between two distances from a ball's centre, in its radii. */
+static struct probe probe_about(const struct syrisc_balls *self, const struct syrisc_ball *ball, double inner,
+                                double outer, uint64_t *random)
+{
+    struct probe probe = {.balls = self->items};
+    struct syrisc_bounds at;
+    for (double square = -1; square < inner * inner || square >= outer * outer;) {
+        square = 0;
+        for (int axis = 0; axis < 3; axis++) {
+            double offset = outer * (2 * syrisc_random_uniform(random) - 1);
+            square += offset * offset;
+            at.low[axis] = at.high[axis] = probe.point[axis] = ball->centre[axis] + offset * ball->radius;
+        }
+    }
+    syrisc_tree_visit(&self->tree, &at, NULL, probe_ball, &probe);
+    return probe;
+}
+
+/* The balls' union and what blending adds to it are sampled apart, so balls that do not meet come out exact.
+ * Each ball gets samples in proportion to its volume. */
+static double estimate_size(const struct syrisc_balls *self)
+{
+    double cubes = 0, passed = 0, share = 0;
+    for (size_t i = 0; i < self->item_count; i++)
+        cubes += pow(self->items[i].radius, 3);
+    uint64_t random = 1;
+    for (size_t sample = 0, next = 0; sample < VOLUME_SAMPLES; sample++) {
+        while (next < self->item_count && passed < cubes * ((double)sample + 0.5) / VOLUME_SAMPLES)
+            passed += pow(self->items[next++].radius, 3);
+        struct probe core = probe_about(self, &self->items[next - 1], 0, 1, &random);
+        struct probe halo = probe_about(self, &self->items[next - 1], 1, REACH, &random);
+        share += 1 / fmax(core.cores, 1);
+        if (!halo.cores && halo.field >= 1)
+            share += (pow(REACH, 3) - 1) / halo.influences;
+    }
+    return cbrt(cubes * share / VOLUME_SAMPLES);
+}
 
 static bool load(struct syrisc_body *body, const struct syrisc_loader *loader, struct syrisc_error *err)
 {
     static const struct syrisc_balls_rules rules = {
-        .limit = SYRISC_MAX_METABALLS, .leaf_size = 8, .reach = REACH, .blend = true};
-    return syrisc_balls_load(body, &rules, loader, err);
+        .limit = SYRISC_MAX_METABALLS, .reach = REACH, .blend = true};
+    struct syrisc_balls *self = body->shape;
+    if (!syrisc_balls_load(body, &rules, loader, err))
+        return false;
+    self->blend_size = estimate_size(self);
+    return true;
 }
 
-static size_t node_bytes(const struct syrisc_balls *self)
+static struct syrisc_parts parts(const void *shape)
 {
-    return 2 * sizeof *self->nodes << self->depth;
-}
-
-static struct syrisc_footprint footprint(const void *shape, size_t samples)
-{
-    (void)samples;
-    const struct syrisc_balls *self = shape;
-    size_t balls = self->item_count * sizeof *self->items;
-    return (struct syrisc_footprint){balls + node_bytes(self), SYRISC_MAX(balls, node_bytes(self))};
-}
-
-static void release_state(void *data)
-{
-    struct state *state = data;
-    syrisc_buffer_release(state->balls);
-    syrisc_buffer_release(state->nodes);
-    free(state);
-}
-
-static struct state *get_state(const struct syrisc_balls *self, const struct syrisc_cast *cast,
-                               struct syrisc_error *err)
-{
-    struct state *state = *cast->state;
-    if (state || !(state = syrisc_calloc(1, sizeof *state, err)))
-        return state;
-    if ((state->balls =
-             syrisc_coords_upload(cast->queue, self->items, self->item_count * sizeof *self->items, err)) &&
-        (state->nodes = syrisc_coords_upload(cast->queue, self->nodes, node_bytes(self), err)))
-        return *cast->state = state;
-    release_state(state);
-    return NULL;
-}
-
-static bool project(const void *shape, const struct syrisc_cast *cast, struct syrisc_error *err)
-{
-    const struct syrisc_balls *self = shape;
-    const struct state *state = get_state(self, cast, err);
-    return state &&
-           syrisc_cast_run(cast, "bodies/metaballs.cl", "project_metaballs",
-                           SYRISC_ARGUMENTS(SYRISC_BUFFER(state->balls), SYRISC_INT(self->item_count),
-                                            SYRISC_INT(self->depth), SYRISC_BUFFER(state->nodes),
-                                            SYRISC_COORD(2 * REACH * self->greatest_radius)),
-                           err);
+    struct syrisc_parts one = syrisc_balls_parts(shape);
+    one.kind = SYRISC_METABALLS;
+    one.solid_count = 1;
+    one.least_size = one.most_size = ((const struct syrisc_balls *)shape)->blend_size;
+    one.is_disjoint = true;
+    return one;
 }
 
 const struct syrisc_body_type syrisc_metaballs_body = {
@@ -71,9 +91,6 @@ const struct syrisc_body_type syrisc_metaballs_body = {
     .size = sizeof(struct syrisc_balls),
     .load = load,
     .release = syrisc_balls_release,
-    .bounds = syrisc_balls_bounds,
+    .parts = parts,
     .detail = syrisc_balls_detail,
-    .footprint = footprint,
-    .project = project,
-    .release_state = release_state,
 };

@@ -6,11 +6,8 @@
 struct shell {
     const double *extremes[6]; /* the vertices with the least and greatest x, y and z */
     double centre[3], volume;
+    uint32_t first;      /* of its triangles, plus one */
     int given, repaired; /* 1 for outwards, -1 for inwards; `repaired` is 0 until it is decided */
-};
-
-struct rectangle {
-    double low[2], high[2];
 };
 
 struct nest {
@@ -18,8 +15,9 @@ struct nest {
     const uint32_t *numbers; /* of each triangle's shell */
     struct shell *shells, **by_size;
     size_t count;
-    struct syrisc_tree_level leaves;
-    struct rectangle *nodes;
+    const struct syrisc_tree *tree;
+    bool *holds_solid; /* for each node; probes pass over the others, and so over any number of cavities */
+    uint32_t *next;    /* for each triangle, another of its shell plus one, or 0 */
 };
 
 static void measure_shells(struct nest *self)
@@ -41,44 +39,32 @@ static void measure_shells(struct nest *self)
         syrisc_triangle_normal(mesh, i, normal);
         shell->volume += syrisc_triangle_volume(mesh, i, normal, shell->centre);
         shell->given = shell->volume < 0 ? -1 : 1;
+        self->next[i] = shell->first;
+        shell->first = (uint32_t)i + 1;
     }
 }
 
-static void enclose(struct rectangle *self, const double low[2], const double high[2])
+static void mark_solid(struct nest *self, const struct shell *shell)
 {
-    for (int axis = 0; axis < 2; axis++) {
-        self->low[axis] = SYRISC_MIN(self->low[axis], low[axis]);
-        self->high[axis] = SYRISC_MAX(self->high[axis], high[axis]);
-    }
-}
-
-static bool build_tree(struct nest *self, struct syrisc_error *err)
-{
-    const struct syrisc_mesh *mesh = self->mesh;
-    self->leaves = syrisc_tree_leaves(mesh->triangle_count);
-    size_t count = self->leaves.first + self->leaves.count;
-    if (!(self->nodes = syrisc_calloc(count, sizeof *self->nodes, err)))
-        return false;
-    for (size_t i = 0; i < count; i++)
-        self->nodes[i] = (struct rectangle){{INFINITY, INFINITY}, {-INFINITY, -INFINITY}};
-    for (size_t i = 0; i < 3 * mesh->triangle_count; i++) {
-        const double *point = mesh->vertices[mesh->triangles[i / 3][i % 3]];
-        enclose(&self->nodes[self->leaves.first + i / 12], point, point);
-    }
-    for (size_t i = count - 1; i > 0; i--)
-        enclose(&self->nodes[(i - 1) / 4], self->nodes[i].low, self->nodes[i].high);
-    return true;
+    for (uint32_t link = shell->first; link; link = self->next[link - 1])
+        for (size_t node = self->tree->first_item + link - 1; node && !self->holds_solid[(node - 1) / 4];) {
+            node = (node - 1) / 4;
+            self->holds_solid[node] = true;
+        }
 }
 
 /* How often the shells known to be solid wind around a point, by the crossings below it and above it. The two
  * differ only where the line leaves through a hole. */
 struct probe {
+    const struct nest *nest;
     double point[3];
     int given[2], repaired[2];
 };
 
-static void cross_triangle(const struct nest *self, size_t triangle, struct probe *probe)
+static void cross_triangle(void *data, size_t triangle)
 {
+    struct probe *probe = data;
+    const struct nest *self = probe->nest;
     const struct shell *shell = &self->shells[self->numbers[triangle]];
     if (shell->repaired <= 0)
         return;
@@ -99,33 +85,20 @@ static void cross_triangle(const struct nest *self, size_t triangle, struct prob
     probe->repaired[above] += winding * shell->given;
 }
 
-static void cross_node(const struct nest *self, size_t node, struct probe *probe)
-{
-    if (node >= self->leaves.first + self->leaves.count)
-        return;
-    for (int axis = 0; axis < 2; axis++)
-        if (probe->point[axis] < self->nodes[node].low[axis] ||
-            probe->point[axis] > self->nodes[node].high[axis])
-            return;
-    for (size_t i = 0; i < 4; i++)
-        if (node < self->leaves.first)
-            cross_node(self, 4 * node + 1 + i, probe);
-        else if (4 * (node - self->leaves.first) + i < self->mesh->triangle_count)
-            cross_triangle(self, 4 * (node - self->leaves.first) + i, probe);
-}
-
 static bool is_cavity(const struct nest *self, const struct shell *shell)
 {
     /* Probes lie a little inwards, off walls that the shell touches, and askew, off the lines of a grid. */
     static const double inwards = 1e-5, askew[3] = {M_SQRT2 * 1e-8, M_PI * 1e-8, M_E * 1e-8};
     for (int end = 0; end < 6; end++) {
-        struct probe probe = {0};
+        struct probe probe = {.nest = self};
         for (int axis = 0; axis < 3; axis++) {
             double at = shell->extremes[end][axis];
             probe.point[axis] = at + inwards * (shell->centre[axis] - at) +
                                 askew[axis] * (shell->centre[axis] - shell->extremes[axis][axis]);
         }
-        cross_node(self, 0, &probe);
+        struct syrisc_bounds line = {{probe.point[0], probe.point[1], -INFINITY},
+                                     {probe.point[0], probe.point[1], INFINITY}};
+        syrisc_tree_visit(self->tree, &line, self->holds_solid, cross_triangle, &probe);
         int side = probe.repaired[1] > 0;
         if (probe.repaired[side] <= 0 || probe.given[side] * shell->given > 0)
             return false;
@@ -141,40 +114,40 @@ static int compare_sizes(const void *first, const void *second)
     return (a > b) - (a < b);
 }
 
-static bool decide(struct nest *self, struct syrisc_error *err)
+static void decide(struct nest *self)
 {
-    bool mixed = false;
-    for (size_t i = 0; i < self->count; i++) {
+    for (size_t i = 0; i < self->count; i++)
         self->by_size[i] = &self->shells[i];
-        mixed |= self->shells[i].given != self->shells[0].given;
-    }
-    if (mixed && !build_tree(self, err))
-        return false;
     qsort(self->by_size, self->count, sizeof *self->by_size, compare_sizes);
     /* Until a shell faces the other way than the largest, none can be a cavity. */
-    mixed = false;
+    bool mixed = false;
     for (size_t i = 0; i < self->count; i++) {
         struct shell *shell = self->by_size[i];
         mixed |= shell->given != self->by_size[0]->given;
         shell->repaired = mixed && is_cavity(self, shell) ? -1 : 1;
+        if (shell->repaired > 0)
+            mark_solid(self, shell);
     }
-    return true;
 }
 
 bool syrisc_surface_nest(struct syrisc_surface *self, const uint32_t *shells, struct syrisc_error *err)
 {
-    struct nest nest = {.mesh = &self->mesh, .numbers = shells};
+    struct nest nest = {.mesh = &self->mesh, .numbers = shells, .tree = &self->tree};
     for (size_t i = 0; i < self->mesh.triangle_count; i++)
         nest.count = SYRISC_MAX(nest.count, shells[i] + 1);
     bool ok = (nest.shells = syrisc_calloc(nest.count, sizeof *nest.shells, err)) &&
-              (nest.by_size = syrisc_calloc(nest.count, sizeof *nest.by_size, err));
-    if (ok)
+              (nest.by_size = syrisc_calloc(nest.count, sizeof *nest.by_size, err)) &&
+              (nest.holds_solid = syrisc_calloc(self->tree.node_count, sizeof *nest.holds_solid, err)) &&
+              (nest.next = syrisc_calloc(self->mesh.triangle_count, sizeof *nest.next, err));
+    if (ok) {
         measure_shells(&nest);
-    ok = ok && decide(&nest, err);
+        decide(&nest);
+    }
     for (size_t i = 0; ok && i < self->mesh.triangle_count; i++)
         if (nest.shells[shells[i]].given != nest.shells[shells[i]].repaired)
             syrisc_triangle_flip(self->mesh.triangles[i]);
-    free(nest.nodes);
+    free(nest.next);
+    free(nest.holds_solid);
     free(nest.by_size);
     free(nest.shells);
     return ok;

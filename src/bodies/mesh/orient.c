@@ -6,8 +6,7 @@ struct member {
     uint32_t parent;
     bool opposed; /* faces the other way than its parent */
     bool flipped;
-    bool is_open; /* of a root */
-    float votes;  /* of a root: the area that faces as it does, less the rest */
+    float votes; /* of a root: the area that faces as it does, less the rest */
 };
 
 static uint32_t find_root(struct member *members, uint32_t at, bool *opposed)
@@ -77,50 +76,37 @@ static void join_touching(struct member *members, const struct syrisc_side *side
         join(members, &sides[i - 1], &sides[i]);
 }
 
-static bool is_open(const struct syrisc_side *sides, size_t count)
+static struct member *create_members(size_t count, struct syrisc_error *err)
 {
-    size_t rising = 0;
-    for (size_t i = 0; i < count; i++)
-        rising += sides[i].rises;
-    return 2 * rising != count;
-}
-
-/* An open patch, such as the wall of a bore that meets its neighbours in T-junctions, cannot tell its inside
- * by itself. So all of them keep their sense relative to each other. */
-static void number_shells(struct member *members, size_t count, uint32_t *shells)
-{
-    uint32_t next = 0, open = UINT32_MAX;
-    for (uint32_t i = 0; i < count; i++) {
-        uint32_t root = root_of(members, i); /* never after its members */
-        if (root != i)
-            shells[i] = shells[root];
-        else if (!members[i].is_open)
-            shells[i] = next++;
-        else
-            shells[i] = open = open == UINT32_MAX ? next++ : open;
-    }
-}
-
-bool syrisc_surface_orient(struct syrisc_surface *self, struct syrisc_side *sides, uint32_t *shells,
-                           struct syrisc_error *err)
-{
-    size_t count = self->mesh.triangle_count;
     struct member *members = syrisc_calloc(count, sizeof *members, err);
+    for (uint32_t i = 0; members && i < count; i++)
+        members[i].parent = i;
+    return members;
+}
+
+bool syrisc_surface_orient(struct syrisc_surface *self, struct syrisc_side *sides, struct syrisc_error *err)
+{
+    struct member *members = create_members(self->mesh.triangle_count, err);
     if (!members)
         return false;
-    for (uint32_t i = 0; i < count; i++)
-        members[i].parent = i;
     flip_minorities(self, sides, members);
-    const struct syrisc_side *end = sides + 3 * count;
-    for (const struct syrisc_side *side = sides; side < end; side += syrisc_sides_sharing(side))
-        if (syrisc_sides_sharing(side) > 2)
-            join_touching(members, side, syrisc_sides_sharing(side));
-    for (const struct syrisc_side *side = sides; side < end; side += syrisc_sides_sharing(side))
-        if (is_open(side, syrisc_sides_sharing(side))) {
-            members[root_of(members, side->triangle)].is_open = true;
-            self->open_edges++;
-        }
-    number_shells(members, count, shells);
     free(members);
     return true;
+}
+
+uint32_t *syrisc_mesh_shells(const struct syrisc_mesh *self, const struct syrisc_side *sides,
+                             struct syrisc_error *err)
+{
+    size_t count = self->triangle_count;
+    struct member *members = create_members(count, err);
+    uint32_t *shells = members ? syrisc_calloc(count, sizeof *shells, err) : NULL;
+    for (const struct syrisc_side *side = sides; shells && side < sides + 3 * count;
+         side += syrisc_sides_sharing(side))
+        join_touching(members, side, syrisc_sides_sharing(side));
+    for (uint32_t i = 0, next = 0; shells && i < count; i++) {
+        uint32_t root = root_of(members, i); /* never after its members */
+        shells[i] = root == i ? next++ : shells[root];
+    }
+    free(members);
+    return shells;
 }

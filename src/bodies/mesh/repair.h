@@ -30,27 +30,19 @@ static inline size_t syrisc_sides_sharing(const struct syrisc_side *side)
     return count;
 }
 
-/* Flips triangles to agree with most of their shell, and numbers the shells from 0 in `shells`. All that are
- * open count as one. */
-bool syrisc_surface_orient(struct syrisc_surface *self, struct syrisc_side *sides, uint32_t *shells,
-                           struct syrisc_error *err);
-/* Turns each shell outwards, or inwards where it is a cavity. The triangles must be ordered. */
+/* Drops the copies of faces that only repeat others. The sides are then out of date. */
+bool syrisc_mesh_drop_doubles(struct syrisc_mesh *self, const struct syrisc_side *sides,
+                              struct syrisc_error *err);
+/* Flips triangles to agree with most of their neighbours. */
+bool syrisc_surface_orient(struct syrisc_surface *self, struct syrisc_side *sides, struct syrisc_error *err);
+/* Adds triangles until each edge is run as often one way as the other. The sides are then out of date. */
+bool syrisc_surface_close(struct syrisc_surface *self, const struct syrisc_side *sides,
+                          struct syrisc_error *err);
+/* For each triangle of a closed mesh, the number of its shell from 0. Free them. */
+uint32_t *syrisc_mesh_shells(const struct syrisc_mesh *self, const struct syrisc_side *sides,
+                             struct syrisc_error *err);
+/* Turns each shell outwards, or inwards where it is a cavity. Needs the tree. */
 bool syrisc_surface_nest(struct syrisc_surface *self, const uint32_t *shells, struct syrisc_error *err);
-
-/* Orders the triangles, and a tag for each, so that every aligned run of 2^n is compact. */
-bool syrisc_mesh_order(struct syrisc_mesh *self, uint32_t *tags, struct syrisc_error *err);
-
-/* The tree over ordered triangles. Node n has the children 4n + 1 to 4n + 4, and a leaf has four triangles.
- */
-struct syrisc_tree_level {
-    size_t first, count; /* of its nodes */
-};
-struct syrisc_tree_level syrisc_tree_leaves(size_t triangles);
-
-static inline struct syrisc_tree_level syrisc_tree_above(struct syrisc_tree_level level)
-{
-    return (struct syrisc_tree_level){level.first / 4, syrisc_divide_up(level.count, 4)};
-}
 
 void syrisc_surface_measure_bends(struct syrisc_surface *self, const struct syrisc_side *sides);
 void syrisc_surface_measure_faces(struct syrisc_surface *self);

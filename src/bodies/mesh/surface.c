@@ -1,5 +1,7 @@
 #include "bodies/mesh/repair.h"
 
+#include <string.h>
+
 /* Of the mesh's size: a few roundings of single precision, or of six printed digits. */
 static const double SEAM_TOLERANCE = 1e-6;
 
@@ -39,6 +41,70 @@ static bool close_seams(struct syrisc_surface *self, struct syrisc_side **sides,
     return *sides;
 }
 
+static struct syrisc_bounds triangle_bounds(const void *data, size_t triangle)
+{
+    const struct syrisc_mesh *mesh = data;
+    const uint32_t *corners = mesh->triangles[triangle];
+    const double *a = mesh->vertices[corners[0]], *b = mesh->vertices[corners[1]],
+                 *c = mesh->vertices[corners[2]];
+    struct syrisc_bounds box;
+    for (int axis = 0; axis < 3; axis++) {
+        box.low[axis] = SYRISC_MIN(a[axis], SYRISC_MIN(b[axis], c[axis]));
+        box.high[axis] = SYRISC_MAX(a[axis], SYRISC_MAX(b[axis], c[axis]));
+    }
+    return box;
+}
+
+/* Puts the triangles, and the number of each one's shell, in the tree's order. */
+static bool build_tree(struct syrisc_surface *self, uint32_t *shells, struct syrisc_error *err)
+{
+    struct syrisc_mesh *mesh = &self->mesh;
+    size_t count = mesh->triangle_count;
+    uint32_t *order = syrisc_tree_order(count, triangle_bounds, mesh, err);
+    uint32_t(*copies)[4] = order ? syrisc_calloc(count, sizeof *copies, err) : NULL;
+    bool ok = copies;
+    for (size_t i = 0; ok && i < count; i++) {
+        memcpy(copies[i], mesh->triangles[order[i]], sizeof *mesh->triangles);
+        copies[i][3] = shells[order[i]];
+    }
+    for (size_t i = 0; ok && i < count; i++) {
+        memcpy(mesh->triangles[i], copies[i], sizeof *mesh->triangles);
+        shells[i] = copies[i][3];
+    }
+    free(copies);
+    free(order);
+    return ok && syrisc_mesh_compact(mesh, err) &&
+           syrisc_tree_build(&self->tree, count, triangle_bounds, mesh, err);
+}
+
+/* Makes them anew if the number of triangles is no longer `before`. */
+static bool update_sides(const struct syrisc_mesh *mesh, size_t before, struct syrisc_side **sides,
+                         struct syrisc_error *err)
+{
+    if (mesh->triangle_count != before) {
+        free(*sides);
+        *sides = syrisc_mesh_sides(mesh, err);
+    }
+    return *sides;
+}
+
+static bool mend(struct syrisc_surface *self, struct syrisc_side **sides, struct syrisc_error *err)
+{
+    struct syrisc_mesh *mesh = &self->mesh;
+    /* Doubled faces hide open seams, and seams hide doubled faces. */
+    for (int round = 0; round < 2; round++) {
+        size_t before = mesh->triangle_count;
+        if (!syrisc_mesh_drop_doubles(mesh, *sides, err) || !update_sides(mesh, before, sides, err) ||
+            (!round && !close_seams(self, sides, err)))
+            return false;
+    }
+    size_t before = mesh->triangle_count;
+    if (!before)
+        return syrisc_refuse(err, "every triangle has collapsed into a line or a point");
+    return syrisc_surface_orient(self, *sides, err) && syrisc_surface_close(self, *sides, err) &&
+           update_sides(mesh, before, sides, err);
+}
+
 bool syrisc_surface_prepare(struct syrisc_surface *self, struct syrisc_error *err)
 {
     struct syrisc_mesh *mesh = &self->mesh;
@@ -46,16 +112,11 @@ bool syrisc_surface_prepare(struct syrisc_surface *self, struct syrisc_error *er
         return false;
     self->bounds = syrisc_mesh_bounds(mesh);
     struct syrisc_side *sides = syrisc_mesh_sides(mesh, err);
-    uint32_t *shells = NULL;
-    bool ok =
-        sides && close_seams(self, &sides, err) &&
-        (mesh->triangle_count || syrisc_refuse(err, "every triangle has collapsed into a line or a point")) &&
-        (shells = syrisc_calloc(mesh->triangle_count, sizeof *shells, err)) &&
-        syrisc_surface_orient(self, sides, shells, err);
-    if (ok)
+    uint32_t *shells = sides && mend(self, &sides, err) ? syrisc_mesh_shells(mesh, sides, err) : NULL;
+    if (shells)
         syrisc_surface_measure_bends(self, sides);
     free(sides);
-    ok = ok && syrisc_mesh_order(mesh, shells, err) && syrisc_surface_nest(self, shells, err);
+    bool ok = shells && build_tree(self, shells, err) && syrisc_surface_nest(self, shells, err);
     free(shells);
     if (ok)
         syrisc_surface_measure_faces(self);

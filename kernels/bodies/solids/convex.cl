@@ -11,29 +11,25 @@ struct solid {
     coord is_hollow; /* 0 or 1 */
 };
 
-struct placed_solid {
-    struct pose pose;
-    struct solid solid;
-};
-
-INLINE struct vectors vectors_scale(struct vectors v, const struct convex *convex)
+INLINE struct vectors vectors_scale(struct vectors v, global const struct convex *convex)
 {
     return (struct vectors){v.x * convex->scale[0], v.y * convex->scale[1], v.z * convex->scale[2]};
 }
 
-INLINE struct spans spans_in_convex(struct spans spans, struct bundle rays, const struct convex *convex)
+INLINE struct spans spans_in_convex(struct spans spans, struct bundle rays,
+                                    global const struct convex *convex)
 {
+    if (convex->scale[0] + convex->scale[1] + convex->scale[2] > 0)
+        spans = spans_within_unit(spans, vectors_scale(rays.origin, convex),
+                                  vectors_scale(rays.direction, convex));
     spans = spans_between(spans, rays.origin.x, rays.direction.x, convex->low[0], convex->high[0]);
     spans = spans_between(spans, rays.origin.y, rays.direction.y, convex->low[1], convex->high[1]);
     spans = spans_between(spans, rays.origin.z, rays.direction.z, convex->low[2], convex->high[2]);
     if (convex->limit != INFINITY) {
-        const coord *normal = convex->normal;
+        global const coord *normal = convex->normal;
         spans = spans_between(spans, vectors_along(rays.origin, normal[0], normal[1], normal[2]),
                               vectors_along(rays.direction, normal[0], normal[1], normal[2]), -INFINITY,
                               convex->limit);
     }
-    if (convex->scale[0] + convex->scale[1] + convex->scale[2] > 0)
-        spans = spans_within_unit(spans, vectors_scale(rays.origin, convex),
-                                  vectors_scale(rays.direction, convex));
     return spans;
 }
