@@ -107,7 +107,8 @@ static bool check_setup(const struct syrisc_planner *planner, struct syrisc_reso
             "thicknesses hold there, but fringes and filters are off by about %.0f %%",
             angle * 180 / M_PI, 100 * (1 / cos(angle) - 1)))
         return false;
-    return !detector->is_relative || (!experiment->source.map_count && !experiment->source.trajectory) ||
+    return !detector->is_relative ||
+           (!syrisc_section_find(experiment->source.section, "flux_map") && !experiment->source.trajectory) ||
            syrisc_section_warn(
                detector->section, "type", planner->warnings, err,
                "an ideal detector divides by the empty beam, so the source's flux map and motion do "

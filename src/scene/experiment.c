@@ -132,6 +132,22 @@ static bool settle_seed(struct syrisc_experiment *self, const struct syrisc_expe
     return sweep || !is_random || syrisc_scene_seed(self->document, &self->inputs, seed, err);
 }
 
+/* The part of the plane z = 0 whose light the detector sees. */
+static bool set_source_window(struct syrisc_experiment *self)
+{
+    const struct syrisc_detector *detector = &self->detector;
+    for (int axis = 0; axis < 2; axis++) {
+        double half =
+                   fabs(detector->centre[axis]) + (double)detector->pixels[axis] * detector->pitch[axis] / 2,
+               widest = 0;
+        for (size_t i = 0; i < detector->distances.count; i++)
+            widest = fmax(widest, half / syrisc_magnification(self, detector->distances.values[i]));
+        double field = self->simulation.field_size[axis];
+        self->source.window[axis] = isnan(field) ? widest : field / 2;
+    }
+    return true;
+}
+
 static bool read_sections(struct syrisc_experiment *self, const struct syrisc_experiment *sweep,
                           struct syrisc_texts *warnings, struct syrisc_error *err)
 {
@@ -157,6 +173,7 @@ static bool read_sections(struct syrisc_experiment *self, const struct syrisc_ex
            settle_seed(self, sweep, scan, err) &&
            syrisc_scan_read(&self->scan, scan, &self->bodies, self->detector.exposure,
                             (uint64_t)self->simulation.seed, &loader, err) &&
+           set_source_window(self) &&
            syrisc_source_resolve(&self->source, &loader, self->detector.thresholds.values,
                                  self->detector.thresholds.count, false, err);
 }

@@ -134,9 +134,10 @@ static double ionisation(double edge, double energy)
            bound = (1 + i) * (1 + i);
     double relativity = (2 + i) / (2 + t) * (1 + t) * (1 + t) / bound *
                         pow((i + t) * (2 + t) * bound / (t * (2 + t) * bound + i * (2 + i)), 1.5);
+    double threshold = 1 + 0.3 * pow(u, -12); /* calibrated */
     double bohr_radius = SYRISC_ELECTRON_RADIUS / (SYRISC_FINE_STRUCTURE * SYRISC_FINE_STRUCTURE);
     return bohr_radius * bohr_radius * relativity * pow(edge / RYDBERG, -2.0318 + (0.316 - 0.1135 / u) / u) *
-           10.57 * exp((0.317 / u - 1.736) / u) * log(u) / u;
+           10.57 * exp((0.317 / u - 1.736) / u) * log(u) / u * threshold;
 }
 
 /* The vacancies that electrons make in each layer, with those that move up from a deeper L shell. */

@@ -26,19 +26,35 @@ struct binning {
     struct syrisc_error *err;
 };
 
-static double monochromator_sigma(const struct syrisc_source_settings *settings)
+double syrisc_monochromator_sigma(const struct syrisc_source_settings *settings)
 {
     return settings->monochromator * settings->bandwidth / SYRISC_FWHM_PER_SIGMA;
 }
 
+double syrisc_monochromator_passing(const struct syrisc_source_settings *settings, double energy)
+{
+    double offset = (energy - settings->monochromator) / syrisc_monochromator_sigma(settings);
+    if (isnan(offset))
+        return 1;
+    return fabs(offset) < SYRISC_MONOCHROMATOR_REACH
+               ? settings->monochromator_transmission * exp(-offset * offset / 2)
+               : 0;
+}
+
+void syrisc_source_wanted(const struct syrisc_source_settings *settings, double wanted[2])
+{
+    double reach = SYRISC_MONOCHROMATOR_REACH * syrisc_monochromator_sigma(settings);
+    bool is_narrow = settings->energy.count == 1 && isnan(reach);
+    double centre = is_narrow ? settings->energy.values[0] : settings->monochromator;
+    reach = is_narrow ? centre * USUAL_BANDWIDTH / 2 : reach;
+    /* fmin and fmax pass over what the scene leaves out. */
+    wanted[0] = fmax(fmax(settings->energy_range[0], centre - reach), 0);
+    wanted[1] = fmin(fmin(settings->energy_range[1], centre + reach), INFINITY);
+}
+
 static bool add_packet(struct binning *self, struct syrisc_packet packet)
 {
-    const struct syrisc_source_settings *settings = self->settings;
-    if (!isnan(settings->bandwidth)) {
-        double offset = (packet.energy - settings->monochromator) / monochromator_sigma(settings);
-        packet.photons *=
-            fabs(offset) < 6 ? settings->monochromator_transmission * exp(-offset * offset / 2) : 0;
-    }
+    packet.photons *= syrisc_monochromator_passing(self->settings, packet.energy);
     self->total += packet.photons;
     return !(packet.photons > 0) || syrisc_packets_add(&self->packets, packet, self->err);
 }
@@ -117,7 +133,7 @@ static bool sample(struct binning *self, double lowest, double highest)
                           add_cuts(self, self->limits.energies, self->limits.count) &&
                           (isnan(self->settings->bandwidth) ||
                            syrisc_knots_peak(&self->cuts, self->settings->monochromator,
-                                             monochromator_sigma(self->settings), self->err)) &&
+                                             syrisc_monochromator_sigma(self->settings), self->err)) &&
                           sample_continuum(self, fmax(lowest, knots->energies[0]),
                                            fmin(highest, knots->energies[knots->count - 1]))))
         return false;
@@ -326,6 +342,8 @@ static struct syrisc_band *collect(const struct binning *self, size_t *count)
         band.energy = listed->count ? listed->values[i] : band.mean;
         band.spread = sqrt(band.spread);
         band.index = i;
+        for (size_t side = 0; i < regular && side < 2; side++)
+            band.limits[side] = fmin(self->limits.energies[i + side], SYRISC_MAX_ENERGY);
         if (band.photons > 0)
             bands[(*count)++] = band;
     }

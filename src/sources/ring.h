@@ -24,7 +24,7 @@ double syrisc_ring_flux_scale(const struct syrisc_ring *self, double distance);
 /* The deflection parameter K of a periodic field. */
 double syrisc_deflection(double field, double period);
 
-enum { SYRISC_BESSEL_NODES = 1024 };
+enum { SYRISC_BESSEL_NODES = 1024, SYRISC_FEWEST_UNDULATOR_PERIODS = 3 };
 
 /* A bending magnet, or the poles of a wiggler. The functions below suit any struct that begins with one. */
 struct syrisc_magnet {

@@ -90,7 +90,9 @@ static bool read_choice(const struct syrisc_section *section, const struct syris
            syrisc_section_locate(section, key->name, err);
 }
 
-static bool read_keys(struct syrisc_source *self, struct syrisc_error *err)
+/* `type` overrides the section's, unless it is NULL. */
+static bool read_keys(struct syrisc_source *self, const struct syrisc_source_type *type,
+                      struct syrisc_error *err)
 {
     struct syrisc_source_details *details = self->details;
     struct syrisc_source_settings choices = {.preset = -1};
@@ -98,7 +100,7 @@ static bool read_keys(struct syrisc_source *self, struct syrisc_error *err)
     bool ok = read_choice(self->section, &common_keys[PRESET_KEY], &choices, err) &&
               syrisc_source_apply_preset(self->section, choices.preset, &merged, err) &&
               read_choice(&merged, &common_keys[TYPE_KEY], &choices, err);
-    self->type = types[choices.type];
+    self->type = type ? type : types[choices.type];
     ok = ok && (details->kind = syrisc_calloc(1, self->type->size, err));
     const struct syrisc_binding bindings[] = {
         {common_keys, &details->settings}, {self->type->keys, details->kind}, {0}};
@@ -106,6 +108,27 @@ static bool read_keys(struct syrisc_source *self, struct syrisc_error *err)
          syrisc_keys_read(&merged, bindings, err);
     free(merged.entries);
     return ok;
+}
+
+static void release_keys(struct syrisc_source_details *details, const struct syrisc_source_type *type)
+{
+    if (details->kind && type->release)
+        type->release(details->kind);
+    if (details->kind)
+        syrisc_keys_release(type->keys, details->kind);
+    syrisc_keys_release(common_keys, &details->settings);
+    free(details->kind);
+    details->kind = NULL;
+    details->settings = (struct syrisc_source_settings){0};
+}
+
+static bool delegate(struct syrisc_source *self, struct syrisc_error *err)
+{
+    const struct syrisc_source_type *type =
+        self->type->delegate ? self->type->delegate(self->details->kind) : NULL;
+    if (type)
+        release_keys(self->details, self->type);
+    return !type || read_keys(self, type, err);
 }
 
 static bool check_energies(const struct syrisc_section *section,
@@ -194,11 +217,7 @@ static bool emit(struct syrisc_source *self, const struct syrisc_loader *loader,
     struct syrisc_source_details *details = self->details;
     struct syrisc_source_request request = {self, loader, details->settings.energy,
                                             !isnan(details->settings.bandwidth)};
-    struct syrisc_knots *knots = &details->emission.knots;
-    if (!self->type->emit(details->kind, &request, &details->emission, err))
-        return false;
-    knots->count = syrisc_energies_sort(knots->energies, knots->count);
-    return true;
+    return self->type->emit(details->kind, &request, &details->emission, err);
 }
 
 bool syrisc_source_read(struct syrisc_source *self, const struct syrisc_section *section,
@@ -208,7 +227,8 @@ bool syrisc_source_read(struct syrisc_source *self, const struct syrisc_section 
     *self = (struct syrisc_source){.section = section};
     if (!section)
         return syrisc_refuse(err, "the scene has no [source]; add one with a line such as energy = 20 keV");
-    if (!(self->details = syrisc_calloc(1, sizeof *self->details, err)) || !read_keys(self, err))
+    if (!(self->details = syrisc_calloc(1, sizeof *self->details, err)) || !read_keys(self, NULL, err) ||
+        !delegate(self, err))
         return false;
     struct syrisc_source_settings *settings = &self->details->settings;
     self->distance = isnan(settings->distance) ? INFINITY : settings->distance;
@@ -245,30 +265,41 @@ static bool fill_spectrum(struct syrisc_source *self, const struct syrisc_band *
     return true;
 }
 
+static bool aim(struct syrisc_source *self, struct syrisc_error *err)
+{
+    struct syrisc_source_details *details = self->details;
+    struct syrisc_knots *knots = &details->emission.knots;
+    double wanted[2];
+    syrisc_source_wanted(&details->settings, wanted);
+    if (self->type->aim && !self->type->aim(details->kind, self->window, wanted, &details->emission, err))
+        return syrisc_section_locate(self->section, NULL, err);
+    knots->count = syrisc_energies_sort(knots->energies, knots->count);
+    return true;
+}
+
 bool syrisc_source_resolve(struct syrisc_source *self, const struct syrisc_loader *loader,
                            const double *breaks, size_t break_count, bool fine, struct syrisc_error *err)
 {
     size_t count;
-    struct syrisc_band *bands = syrisc_source_bands(self, loader, breaks, break_count, fine, &count, err);
-    bool ok =
-        bands && fill_spectrum(self, bands, count, err) && syrisc_source_tabulate_profiles(self, bands, err);
+    struct syrisc_band *bands =
+        aim(self, err) ? syrisc_source_bands(self, loader, breaks, break_count, fine, &count, err) : NULL;
+    bool ok = bands && syrisc_source_paint_patterns(self, bands, count, err) &&
+              fill_spectrum(self, bands, count, err) && syrisc_source_tabulate_profiles(self, bands, err);
     if (ok)
         syrisc_source_select_maps(self, bands);
     free(bands);
-    return ok;
+    return ok && syrisc_source_apply_patterns(self, err);
 }
 
 static void destroy_details(struct syrisc_source_details *self, const struct syrisc_source_type *type)
 {
-    if (self->kind && type->release)
-        type->release(self->kind);
-    if (self->kind)
-        syrisc_keys_release(type->keys, self->kind);
-    syrisc_keys_release(common_keys, &self->settings);
+    release_keys(self, type);
     for (size_t i = 0; i < self->page_count; i++)
         free(self->pages[i].pixels);
     free(self->pages);
-    free(self->kind);
+    for (size_t i = 0; i < self->pattern_count; i++)
+        free(self->patterns[i].pixels);
+    free(self->patterns);
     free(self->emission.lines.items);
     free(self->emission.knots.energies);
     free(self->profiles[0].items);

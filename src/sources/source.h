@@ -24,6 +24,9 @@ struct syrisc_source {
     double size[2];                             /* FWHM */
     const struct syrisc_trajectory *trajectory; /* of the beam's centre at z = 0, or NULL */
 
+    double
+        window[2]; /* set before resolving: how far from the axis at z = 0 an undulator's maps must reach */
+
     /* Filled by syrisc_source_resolve. */
     struct syrisc_spectrum spectrum;
     bool has_profile[2]; /* the flux at an energy varies along x, or y */

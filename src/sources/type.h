@@ -52,6 +52,12 @@ struct syrisc_source_request {
     bool has_monochromator;
 };
 
+/* A range of energies, and the picture that its photons add to with a weight. */
+struct syrisc_stripe {
+    double lowest, highest, weight;
+    size_t picture;
+};
+
 struct syrisc_source_type {
     const char *name, *help;
     const struct syrisc_key *keys;
@@ -59,6 +65,12 @@ struct syrisc_source_type {
     bool needs_distance;
     bool (*emit)(void *self, const struct syrisc_source_request *request, struct syrisc_emission *emission,
                  struct syrisc_error *err);
+    /* Optional: another type that suits these keys better, or NULL. */
+    const struct syrisc_source_type *(*delegate)(const void *self);
+    /* Optional: completes the emission, once it is known how far from the axis and at which energies it is
+     * wanted. */
+    bool (*aim)(void *self, const double window[2], const double wanted[2], struct syrisc_emission *emission,
+                struct syrisc_error *err);
     /* Of the continuum, per keV. */
     double (*density)(const void *self, double energy);
     /* Optional: the distance from the centre at z = 0 beyond which no flux is left; INFINITY for a uniform
@@ -66,6 +78,10 @@ struct syrisc_source_type {
     double (*reach)(const void *self, int axis, double energy);
     /* The flux within that reach, relative to the centre. It is symmetric. */
     double (*profile)(const void *self, int axis, double energy, double position);
+    /* Optional, in place of the profile: makes pictures of the flux at z = 0, with a pixel on the axis. The
+     * stripes come in the order of their pictures. */
+    bool (*paint)(const void *self, const struct syrisc_stripe *stripes, size_t count, double mean_energy,
+                  struct syrisc_picture *pictures, struct syrisc_error *err);
     void (*release)(void *self); /* optional; also runs after a failure */
 };
 

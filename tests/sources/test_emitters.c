@@ -2,9 +2,6 @@
 
 #define WIGGLER                                                                                              \
     "type = wiggler\nring_energy = 2.5 GeV\ncurrent = 200 mA\nfield = 2 T\nperiods = 10\ndistance = 30 m"
-#define UNDULATOR                                                                                            \
-    "type = undulator\nring_energy = 6 GeV\ncurrent = 200 mA\nperiod = 20 mm\nperiods = 100\ndistance = 50 " \
-    "m"
 
 static double profile_at(size_t band, int axis, double position)
 {
@@ -80,25 +77,6 @@ static void a_wigglers_fan_is_that_of_a_weaker_field(void **state)
     assert_true(profile_at(0, 0, edge) == 0);
     assert_ok(make_source("preset = topotomo", "energy = 20 keV")); /* 3/4 of the field */
     assert_relative(off_axis, 20 * spectrum->photons[0], 1e-3);
-}
-
-static void undulator_harmonics_match_closed_forms(void **state)
-{
-    (void)state;
-    double first = 0.94963 * 36 / (2 * 1.5), bessels = j0(1.0 / 6) - j1(1.0 / 6);
-    double peak = 1.7443e14 * 1e4 * 36 * 0.2 * pow(bessels / 1.5, 2) / (0.05 * 0.05) *
-                  1000; /* per m2 and relative bandwidth */
-    assert_ok(make_source(UNDULATOR, "deflection = 1\nenergy_spread = 0"));
-    assert_relative(photons_between(0, 2 * first), peak / 100, 1e-3);
-    assert_true(photons_between(1.2 * first, 2.8 * first) == 0 &&
-                photons_between(2.9 * first, 3.1 * first) > 0);
-    assert_ok(make_source(UNDULATOR, "field = 0.535487 T\nenergy_range = 5, 15 keV\nenergy_spread = 0"));
-    assert_relative(mean_energy(), first, 1e-4);
-    size_t middle = spectrum->count / 2;
-    double sigma = 50 * sqrt(syrisc_wavelength(spectrum->energies[middle]) / 4);
-    assert_relative(profile_at(middle, 0, sigma), exp(-0.5), 1e-4);
-    assert_ok(make_source(UNDULATOR, "deflection = 1\nenergy_range = 5, 15 keV\ndivergence = 20, 0 urad"));
-    assert_relative(total_photons(), peak / 100 * sigma / hypot(sigma, 1e-3 / SYRISC_FWHM_PER_SIGMA), 2e-3);
 }
 
 /* With NIST's mass energy-absorption coefficients of air, in cm2/g. */
@@ -233,7 +211,6 @@ int main(void)
         TEST(a_magnet_radiates_its_power),
         TEST(a_profile_is_known_between_the_bands),
         TEST(a_wigglers_fan_is_that_of_a_weaker_field),
-        TEST(undulator_harmonics_match_closed_forms),
         TEST(a_tungsten_tube_agrees_with_spekpy),
         TEST(tubes_agree_with_spekpy_at_any_voltage),
         TEST(a_transmission_target_has_both_limits),

@@ -20,6 +20,14 @@ static const struct syrisc_key keys[] = {
     {0},
 };
 
+/* A weak one has distinct harmonics. */
+static const struct syrisc_source_type *delegate(const void *wiggler)
+{
+    const struct wiggler *self = wiggler;
+    bool is_weak = syrisc_deflection(self->magnet.field, self->period) < LEAST_WIGGLER_DEFLECTION;
+    return is_weak && self->periods >= SYRISC_FEWEST_UNDULATOR_PERIODS ? &syrisc_undulator_source : NULL;
+}
+
 static bool emit(void *wiggler, const struct syrisc_source_request *request, struct syrisc_emission *emission,
                  struct syrisc_error *err)
 {
@@ -27,11 +35,6 @@ static bool emit(void *wiggler, const struct syrisc_source_request *request, str
     self->magnet.poles = 2 * (double)self->periods;
     self->magnet.deflection =
         isnan(self->period) ? INFINITY : syrisc_deflection(self->magnet.field, self->period);
-    if (self->magnet.deflection < LEAST_WIGGLER_DEFLECTION &&
-        !syrisc_section_warn(request->source->section, "period", request->loader->warnings, err,
-                             "with K = %.2g the spectrum has distinct harmonics; use type = undulator",
-                             self->magnet.deflection))
-        return false;
     return syrisc_magnet_emit(&self->magnet, request->source->distance, emission, err);
 }
 
@@ -42,6 +45,7 @@ const struct syrisc_source_type syrisc_wiggler_source = {
     .size = sizeof(struct wiggler),
     .needs_distance = true,
     .emit = emit,
+    .delegate = delegate,
     .density = syrisc_magnet_density,
     .reach = syrisc_magnet_reach,
     .profile = syrisc_magnet_profile,
