@@ -4,6 +4,7 @@
 #include "propagation/general/lines.h"
 
 #include "base/memory.h"
+#include "propagation/check.h"
 #include "propagation/general/fft.h"
 #include "propagation/host_fft.h"
 
@@ -128,6 +129,10 @@ struct syrisc_lines *syrisc_lines_create(struct syrisc_queue *queue, struct syri
                                          size_t most, enum syrisc_precision precision,
                                          struct syrisc_error *err)
 {
+    /* Tools transform lines without a propagator, but with its program. */
+    struct syrisc_beamline plain = {.precision = precision, .plane_count = 1};
+    if (!syrisc_propagator_check(&syrisc_general_propagator, queue, &plain, 1, false, err))
+        return NULL;
     struct syrisc_lines *self = syrisc_calloc(1, sizeof *self, err);
     if (!self)
         return NULL;
