@@ -9,7 +9,7 @@ struct syrisc_device_info {
     char name[128], platform[128], driver[128];
     char id[33]; /* tells equal cards apart; empty where the driver does not say */
     unsigned vendor;
-    bool is_cpu, is_gpu, is_nvidia, is_pocl;
+    bool is_cpu, is_gpu, is_nvidia, is_pocl, is_llvmpipe;
     bool has_double; /* then kernels do geometry in double, whatever the precision of the wave */
     size_t memory, max_allocation, local_memory;
     size_t max_work_group, compute_units, vector_width;

@@ -55,6 +55,7 @@ bool syrisc_device_query(cl_device_id id, struct syrisc_device_info *info, struc
         .is_cpu = !is_gpu && (type & CL_DEVICE_TYPE_CPU),
         .is_nvidia = vendor == 0x10DE && strstr(platform_name, "NVIDIA"),
         .is_pocl = !strcmp(platform_name, "Portable Computing Language"),
+        .is_llvmpipe = strstr(name, "llvmpipe") != NULL,
         .vendor = vendor,
         .has_double = double_width > 0,
         .memory = memory,
