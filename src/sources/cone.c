@@ -3,16 +3,19 @@
 
 #include <math.h>
 
-enum { MOST_SUBSAMPLES = 16 };
 #define BLUR_REACH 4.0      /* sigmas */
 #define CELLS_PER_SIGMA 1.5 /* of one electron's cone */
 #define DARK_BEYOND 3.0     /* past the electrons' greatest deflection */
-#define GOLDEN_SHARE 0.6180339887
+
+/* That of harmonic 1, times its slowing. */
+static double unit_energy(const struct syrisc_cone_source *source)
+{
+    return source->first_energy * syrisc_harmonic_slowing(source->deflection, 0, 0);
+}
 
 double syrisc_cone_width(const struct syrisc_cone_source *source, double energy)
 {
-    return sqrt(syrisc_harmonic_slowing(source->deflection, 0, 0) * source->first_energy /
-                (4 * source->periods * energy));
+    return sqrt(unit_energy(source) / (4 * source->periods * energy));
 }
 
 static void lay_out(struct syrisc_cone *self, struct syrisc_cone_grid grid)
@@ -69,9 +72,14 @@ bool syrisc_cone_init(struct syrisc_cone *self, const struct syrisc_cone_source 
     if (!strengths)
         return false;
     for (int row = 0; row < self->counts[1]; row++)
-        for (int column = 0; column < self->counts[0]; column++, strengths += source->harmonics)
-            syrisc_harmonic_strengths(source->deflection, column * self->steps[0], row * self->steps[1],
-                                      source->harmonics, strengths);
+        for (int column = 0; column < self->counts[0]; column++, strengths += source->harmonics) {
+            double x = column * self->steps[0], y = row * self->steps[1];
+            double order =
+                source->highest_energy / unit_energy(source) *
+                syrisc_harmonic_slowing(source->deflection, x + self->steps[0], y + self->steps[1]);
+            syrisc_harmonic_strengths(source->deflection, x, y, (int)fmin(order + 2, source->harmonics),
+                                      strengths);
+        }
     return make_kernel(self, 0, err) && make_kernel(self, 1, err);
 }
 
@@ -98,31 +106,24 @@ static double photons_between(const struct syrisc_cone_source *source, const flo
     return sum * source->periods;
 }
 
-/* A ring may be thinner than a cell, which is then sampled at several points of a lattice. */
+/* A ring may be thinner than a cell. The cell then takes the mean over as wide a range of energies as it
+ * spans, in whole bands, so that neighbouring bands still add up. */
 static double cell_photons(const struct syrisc_cone *self, const float *strengths, double x, double y,
                            double from, double to)
 {
     const struct syrisc_cone_source *source = &self->source;
-    const double *steps = self->steps;
-    double slowing = syrisc_harmonic_slowing(source->deflection, x, y), order = (from + to) / 2 * slowing;
-    double change = to * (steps[0] * (2 * x + steps[0] / 4) + steps[1] * (2 * y + steps[1] / 4));
-    int nearest = order < 1                   ? 1
-                  : order > source->harmonics ? source->harmonics
-                                              : (int)(order + 0.5),
-        count = 1;
-    double width = (to - from) * slowing + source->lines[nearest - 1].width / source->periods;
-    if (change > width / 2 && fabs(order - nearest) < change + 3 * width)
-        count = change > width * MOST_SUBSAMPLES / 2 ? MOST_SUBSAMPLES : (int)(2 * change / width) + 1;
-    if (count == 1)
+    double across = self->steps[0] * self->steps[0], down = self->steps[1] * self->steps[1];
+    double slowing = syrisc_harmonic_slowing(source->deflection, x, y), middle = (from + to) / 2,
+           order = middle * slowing;
+    int nearest = order < 1 ? 1 : order > source->harmonics ? source->harmonics : (int)(order + 0.5);
+    /* Twelve times the variance of the order within the cell. */
+    double spanned = middle * middle * (across * (4 * x * x + across / 15) + down * (4 * y * y + down / 15));
+    double line = source->lines[nearest - 1].width / source->periods, band = (to - from) * slowing;
+    if (4 * spanned < line * line || 4 * spanned < band * band || !(band > 0))
         return photons_between(source, strengths, from * slowing, to * slowing);
-    double sum = 0;
-    for (int i = 0; i < count; i++) {
-        double turns = (i - (count - 1) / 2.0) * GOLDEN_SHARE;
-        slowing = syrisc_harmonic_slowing(source->deflection, x + steps[0] * ((i + 0.5) / count - 0.5),
-                                          y + steps[1] * (turns - round(turns)));
-        sum += photons_between(source, strengths, from * slowing, to * slowing);
-    }
-    return sum / count;
+    double bands = floor(sqrt(1 + spanned / (band * band)) + 0.5);
+    order += middle * (across + down) / 12;
+    return photons_between(source, strengths, order - bands * band / 2, order + bands * band / 2) / bands;
 }
 
 void syrisc_cone_add(const struct syrisc_cone *self, double lowest, double highest, double weight,
@@ -130,7 +131,7 @@ void syrisc_cone_add(const struct syrisc_cone *self, double lowest, double highe
 {
     const struct syrisc_cone_source *source = &self->source;
     const float *strengths = self->strengths;
-    double unit = source->first_energy * syrisc_harmonic_slowing(source->deflection, 0, 0);
+    double unit = unit_energy(source);
     for (int row = 0; row < self->counts[1]; row++)
         for (int column = 0; column < self->counts[0]; column++, strengths += source->harmonics)
             *cells++ += weight * cell_photons(self, strengths, column * self->steps[0], row * self->steps[1],

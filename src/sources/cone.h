@@ -8,6 +8,7 @@ enum { SYRISC_CONE_SIDE = 1024 }; /* the most cells along an axis */
 struct syrisc_cone_source {
     double deflection, periods, first_energy; /* the last is that of harmonic 1 on the axis */
     double spreads[2];                        /* RMS of the directions from which the electrons are seen */
+    double highest_energy;                    /* that will be asked for */
     int harmonics;
     const struct syrisc_line_shape *lines;
 };

@@ -2,34 +2,34 @@
 
 #include <complex.h>
 #include <math.h>
-#include <string.h>
+
+enum { MOST_POINTS = 2 * SYRISC_MOST_HARMONICS };
 
 /* Harmonic n is the n-th Fourier coefficient of the electron's sideways speed, over the time at which its
  * light arrives. That time is odd in the phase along the period, so half a period is enough. The midpoint
  * rule converges like a Fourier series. */
 void syrisc_harmonic_strengths(double deflection, double x, double y, int count, float *strengths)
 {
-    double slowing = syrisc_harmonic_slowing(deflection, x, y), plain[SYRISC_MOST_HARMONICS],
-           swaying[SYRISC_MOST_HARMONICS];
-    memset(plain, 0, (size_t)count * sizeof *plain);
-    memset(swaying, 0, (size_t)count * sizeof *swaying);
-    int points = 3 * count / 2 + 8;
+    double slowing = syrisc_harmonic_slowing(deflection, x, y);
+    double sways[MOST_POINTS], firsts[MOST_POINTS], befores[MOST_POINTS], waves[MOST_POINTS];
+    int points = count + count / 8 + 8;
     for (int i = 0; i < points; i++) {
-        double phase = M_PI * (i + 0.5) / points, sway = deflection * cos(phase);
-        double first = cos(phase + deflection * sin(phase) * (sway / 2 - 2 * x) / slowing), before = 1,
-               now = first;
-        for (int n = 0; n < count; n++) {
-            plain[n] += now;
-            swaying[n] += now * sway;
-            double next = 2 * first * now - before;
-            before = now;
-            now = next;
-        }
+        double phase = M_PI * (i + 0.5) / points;
+        sways[i] = deflection * cos(phase);
+        waves[i] = firsts[i] = cos(phase + deflection * sin(phase) * (sways[i] / 2 - 2 * x) / slowing);
+        befores[i] = 1;
     }
-    for (int n = 0; n < count; n++) {
-        double scale = 2 * (n + 1) / (slowing * points), across = x * plain[n] - swaying[n],
-               up = y * plain[n];
-        strengths[n] = (float)(scale * scale * (across * across + up * up));
+    for (int n = 1; n <= count; n++) {
+        double plain = 0, swaying = 0;
+        for (int i = 0; i < points; i++) {
+            double wave = waves[i];
+            plain += wave;
+            swaying += wave * sways[i];
+            waves[i] = 2 * firsts[i] * wave - befores[i];
+            befores[i] = wave;
+        }
+        double scale = 2 * n / (slowing * points), across = x * plain - swaying, up = y * plain;
+        strengths[n - 1] = (float)(scale * scale * (across * across + up * up));
     }
 }
 

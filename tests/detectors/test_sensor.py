@@ -63,7 +63,7 @@ class SensorTest(CommandTest):
         self.assert_close(self.signal("absorption=total") / 1.98, 1, 0.01)
 
     def test_recoils_count_in_the_bins_of_their_own_energy(self):
-        """The Compton edge of 60 keV lies at 11.41 keV. 0.129 cm2/g of silicon is photo-absorption, and 0.150 Compton."""
+        """The Compton edge lies at 11.41 keV. Silicon photo-absorbs 0.129 cm2/g, and scatters 0.150."""
         bins = self.signal("type=counting", "thickness=1 um", "thresholds=0, 11.3, 11.5, 50 keV") / 2.33e-4
         self.assert_close(np.array([bins[:2].sum() / 0.150, bins[3] / 0.129]), 1, 0.02)
         self.assertTrue(0 < bins[1] < 0.003 and bins[2] == 0)

@@ -33,7 +33,7 @@ FILTERS = ("Be", 0.5), ("Al", 1), ("Al", 4)
 REFLECTING = [("W", voltage, 12) for voltage in (25, 33, 40, 55, 70, 90, 130, 180, 250, 350, 450)]
 REFLECTING += [(anode, voltage, 12) for anode in ("Mo", "Rh") for voltage in (25, 28, 32, 40, 50)]
 REFLECTING += [("W", 60, 7), ("W", 100, 20), ("W", 320, 30), ("Mo", 30, 22), ("Rh", 35, 16)]
-# Anode, kV, and the thickness in um. SpekPy cuts a thick target's depth profile short, so the two part for thin ones.
+# Anode, kV, and the thickness in um. In SpekPy, electrons return from beyond a thin target.
 TRANSMITTING = [("W", 40, 1), ("W", 80, 3), ("W", 100, 6), ("W", 160, 1), ("W", 160, 5), ("Mo", 50, 2)]
 
 

@@ -116,9 +116,10 @@ def main():
             f"harmonics 1 to 5 through {width} mm": slit_errors(machine, width / 1000)
             for width in (0.1, 0.5, 1.5)
         }
-        rows["images at 1, 0.98, 2, 3 and 4.97 times the first"] = [
-            image_error(machine, order) for order in (1, 0.98, 2, 3, 4.97)
-        ]
+        if machine.divergence[0] < 20:  # SRW takes minutes for a wider beam
+            rows["images at 1, 0.98, 2, 3 and 4.97 times the first"] = [
+                image_error(machine, order) for order in (1, 0.98, 2, 3, 4.97)
+            ]
         for title, errors in rows.items():
             print(f"{name}, {title}:", *(f"{error:+.1%}" for error in errors), flush=True)
             worst = max(worst, np.abs(errors).max())

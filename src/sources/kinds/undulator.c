@@ -115,6 +115,7 @@ static bool aim(void *undulator, const double window[2], const double wanted[2],
     double shift = greatest_shift(self), lowest = fmax(first / fmax(2, 1.1 * shift), SYRISC_MIN_ENERGY);
     double highest = fmin(fmin(SPECTRUM_END * critical + 3.5 * first, reachable), SYRISC_MAX_ENERGY);
     double from = fmax(lowest, wanted[0]), to = fmin(highest, wanted[1]);
+    self->source.highest_energy = to;
     if (!(lowest < highest))
         return syrisc_refuse(
             err, "its first harmonic lies at %.3g keV; check the units of ring_energy and period", first);
