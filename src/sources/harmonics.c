@@ -12,7 +12,7 @@ void syrisc_harmonic_strengths(double deflection, double x, double y, int count,
 {
     double slowing = syrisc_harmonic_slowing(deflection, x, y);
     double sways[MOST_POINTS], firsts[MOST_POINTS], befores[MOST_POINTS], waves[MOST_POINTS];
-    int points = count + count / 8 + 8;
+    int points = 3 * count / 2 + 16; /* that time runs at most three times as fast as the phase */
     for (int i = 0; i < points; i++) {
         double phase = M_PI * (i + 0.5) / points;
         sways[i] = deflection * cos(phase);

@@ -1,4 +1,5 @@
 #include "fixture.h"
+#include "sources/harmonics.h"
 
 #define WIGGLER                                                                                              \
     "type = wiggler\nring_energy = 2.5 GeV\ncurrent = 200 mA\nfield = 2 T\nperiods = 10\ndistance = 30 m"
@@ -77,6 +78,23 @@ static void a_wigglers_fan_is_that_of_a_weaker_field(void **state)
     assert_true(profile_at(0, 0, edge) == 0);
     assert_ok(make_source("preset = topotomo", "energy = 20 keV")); /* 3/4 of the field */
     assert_relative(off_axis, 20 * spectrum->photons[0], 1e-3);
+}
+
+/* Far off the axis, where the light's arrival time is most uneven. */
+static void high_harmonics_match_sums_of_bessel_functions(void **state)
+{
+    (void)state;
+    const double k = 3, x = 2.1, y = 0.2, slowing = syrisc_harmonic_slowing(k, x, y);
+    for (int n = 1; n < 300; n = 2 * n + n % 3) {
+        float strengths[SYRISC_MOST_HARMONICS];
+        syrisc_harmonic_strengths(k, x, y, n, strengths);
+        double sums[3] = {0};
+        for (int p = -n - 8; p <= n + 8; p++)
+            for (int q = -1; q <= 1; q++)
+                sums[q + 1] += jn(p, n * k * k / (4 * slowing)) * jn(n + 2 * p + q, 2 * n * k * x / slowing);
+        double field = hypot(2 * x * sums[1] - k * (sums[0] + sums[2]), 2 * y * sums[1]);
+        assert_relative(strengths[n - 1], pow(n * field / slowing, 2), 1e-4);
+    }
 }
 
 /* With NIST's mass energy-absorption coefficients of air, in cm2/g. */
@@ -211,6 +229,7 @@ int main(void)
         TEST(a_magnet_radiates_its_power),
         TEST(a_profile_is_known_between_the_bands),
         TEST(a_wigglers_fan_is_that_of_a_weaker_field),
+        TEST(high_harmonics_match_sums_of_bessel_functions),
         TEST(a_tungsten_tube_agrees_with_spekpy),
         TEST(tubes_agree_with_spekpy_at_any_voltage),
         TEST(a_transmission_target_has_both_limits),
