@@ -23,7 +23,7 @@
 #else
 #define IN_LANES(name) GLUE(name, 8)
 #define LANE_NUMBERS (wide)(0, 1, 2, 3, 4, 5, 6, 7)
-#define WIDE_ANY(condition) any(condition)
+#define WIDE_ANY(condition) any_lane(condition)
 #endif
 typedef IN_LANES(COORD_NAME) wide;
 typedef IN_LANES(BITS_NAME) wide_bits;
@@ -36,6 +36,15 @@ typedef double8 real8;
 #else
 typedef float8 real8;
 #define TO_REAL8 convert_float8
+#endif
+
+#if LANES > 1
+/* PoCL's own `any` asks the lanes one by one. */
+INLINE bool any_lane(wide_bits lanes)
+{
+    lanes.lo |= lanes.hi;
+    return (lanes.s0 | lanes.s1 | lanes.s2 | lanes.s3) != 0;
+}
 #endif
 
 union lanes {
