@@ -2,8 +2,10 @@
  * most. The functions are those of rays.cl, without branches. Launch with syrisc_cast_launch_wide. */
 #include "bodies/rays.cl"
 
-#ifndef LANES
-#define LANES (IS_CPU ? 8 : 1)
+#if !defined(LANES) && IS_CPU
+#define LANES 8
+#elif !defined(LANES)
+#define LANES 1
 #endif
 
 #if HAS_DOUBLE
@@ -21,7 +23,7 @@
 #define LANE_NUMBERS 0
 #define WIDE_ANY(condition) (condition)
 #else
-#define IN_LANES(name) GLUE(name, 8)
+#define IN_LANES(name) GLUE(name, LANES)
 #define LANE_NUMBERS (wide)(0, 1, 2, 3, 4, 5, 6, 7)
 #define WIDE_ANY(condition) any_lane(condition)
 #endif
@@ -31,19 +33,26 @@ typedef IN_LANES(BITS_NAME) wide_bits;
 #define AS_BITS GLUE(as_, IN_LANES(BITS_NAME))
 
 #if REAL_IS_DOUBLE
-typedef double8 real8;
-#define TO_REAL8 convert_double8
+#define REAL_NAME double
 #else
-typedef float8 real8;
-#define TO_REAL8 convert_float8
+#define REAL_NAME float
 #endif
+typedef IN_LANES(REAL_NAME) wide_real;
+#define TO_WIDE_REAL GLUE(convert_, IN_LANES(REAL_NAME))
 
 #if LANES > 1
 /* PoCL's own `any` asks the lanes one by one. */
 INLINE bool any_lane(wide_bits lanes)
 {
+#if LANES == 16
     lanes.lo |= lanes.hi;
-    return (lanes.s0 | lanes.s1 | lanes.s2 | lanes.s3) != 0;
+#endif
+    lanes.s0123 |= lanes.s4567;
+#if HAS_CPU_BUILTINS && HAS_DOUBLE && defined(__AVX__)
+    return __builtin_ia32_movmskpd256(as_double4(lanes.s0123));
+#else
+    return lanes.s0 | lanes.s1 | lanes.s2 | lanes.s3;
+#endif
 }
 #endif
 
@@ -106,6 +115,7 @@ INLINE wide spans_length(struct spans spans)
     return wide_greater(spans.greatest - spans.least, (wide)0);
 }
 
+#if LANES <= 8
 /* In the plane's frame. Lanes past the last covered sample hold rays too. */
 INLINE struct bundle cast_plane_bundle(const struct cast *cast, global const coord2 *spans, int2 sample)
 {
@@ -131,6 +141,7 @@ INLINE struct bundle cast_plane_bundle(const struct cast *cast, global const coo
     }
     return rays;
 }
+#endif
 
 INLINE struct vectors vectors_unturn(struct vectors v, const struct pose *pose)
 {
@@ -168,13 +179,14 @@ INLINE struct spans spans_within_unit(struct spans spans, struct vectors origin,
     return spans_meet(spans, middle - reach, middle + reach);
 }
 
+#if LANES <= 8
 /* Adds the lanes that the cast covers to its target. */
 INLINE void bundle_add(const struct cast *cast, global real *maps, int2 sample, wide thickness)
 {
 #if LANES == 1
     cast_add(cast, maps, sample, cast->target, thickness);
 #else
-    real8 sums = TO_REAL8(cast->sign * thickness);
+    wide_real sums = TO_WIDE_REAL(cast->sign * thickness);
     global real *row =
         maps + (size_t)cast->target * cast->count[0] * cast->count[1] + cast_index(cast, sample);
     real least = cast->clamps ? 0 : -INFINITY;
@@ -189,3 +201,4 @@ INLINE void bundle_add(const struct cast *cast, global real *maps, int2 sample, 
         row[lane] = row[lane] + each[lane] < least ? least : row[lane] + each[lane];
 #endif
 }
+#endif

@@ -20,26 +20,21 @@ static struct syrisc_bounds ball_bounds(const void *data, size_t index)
 static bool build_tree(struct syrisc_balls *self, double reach, struct syrisc_error *err)
 {
     size_t count = self->item_count;
-    uint32_t *order = syrisc_tree_order(count, ball_bounds, &(struct reaching){self->items, reach}, err);
-    struct syrisc_ball *ordered = order ? syrisc_calloc(count, sizeof *ordered, err) : NULL;
-    if (ordered) {
-        for (size_t i = 0; i < count; i++) {
-            ordered[i] = self->items[order[i]];
-            ordered[i].number = order[i];
-        }
-        free(self->items);
-        self->items = ordered;
-    }
+    struct reaching balls = {self->items, reach};
+    for (size_t i = 0; i < count; i++)
+        self->items[i].number = (double)i;
+    uint32_t *order = syrisc_tree_order(count, ball_bounds, &balls, err);
+    bool ok = order && syrisc_reorder(self->items, sizeof *self->items, order, count, err) &&
+              syrisc_tree_build(&self->tree, count, ball_bounds, &balls, err);
     free(order);
-    return ordered &&
-           syrisc_tree_build(&self->tree, count, ball_bounds, &(struct reaching){ordered, reach}, err);
+    return ok;
 }
 
 static bool check_keys(const struct syrisc_balls *self, const struct syrisc_section *section,
                        struct syrisc_error *err)
 {
-    static const char *const of_random[] = {"count",          "radius", "size",      "radius_spread",
-                                            "density_spread", "gap",    "container", "seed"};
+    static const char *const of_random[] = {"count", "radius",    "size", "radius_spread", "density_spread",
+                                            "gap",   "container", "seed", "overlap"};
     enum { NEEDED = 3 };
     for (size_t i = 0; i < SYRISC_COUNT_OF(of_random); i++) {
         bool given = syrisc_section_find(section, of_random[i]);
@@ -95,7 +90,7 @@ struct syrisc_parts syrisc_balls_parts(const void *shape)
                                  .solid_count = self->item_count,
                                  .least_size = self->least_radius,
                                  .most_size = self->greatest_radius,
-                                 .is_disjoint = !self->file};
+                                 .is_disjoint = !self->file && !self->overlap};
 }
 
 struct syrisc_detail syrisc_balls_detail(const void *shape, const struct syrisc_pose *pose)

@@ -18,7 +18,7 @@ struct syrisc_balls {
     char *file;
     double unit, radius, radius_spread, density_spread, gap, size[3];
     long count, seed;
-    int container, raw_type;
+    int container, raw_type, overlap;
 
     struct syrisc_ball *items; /* in the order of the tree */
     size_t item_count;
@@ -60,6 +60,18 @@ extern const char *const syrisc_container_choices[], *const syrisc_balls_raw_cho
      .help = "The container's size along x, y and z; for a capillary, diameter, height and diameter."},      \
     {SYRISC_KEY(struct syrisc_balls, seed, SYRISC_WHOLE), .sign = SYRISC_NOT_NEGATIVE, .fallback = "0",      \
      .help = "Chooses the random arrangement; the same seed gives the same balls."}
+
+/* The rows of those that need not blend. */
+#define SYRISC_PACKING_KEYS                                                                                  \
+    {SYRISC_KEY(struct syrisc_balls, density_spread, SYRISC_SCALAR), .sign = SYRISC_NOT_NEGATIVE, .most = 1, \
+     .fallback = "0",                                                                                        \
+     .help = "Random densities are spread evenly over the material's plus and minus this share of it, such " \
+             "as 20 %."},                                                                                    \
+    {SYRISC_KEY(struct syrisc_balls, gap, SYRISC_SCALAR), .dimension = SYRISC_LENGTH,                        \
+     .sign = SYRISC_NOT_NEGATIVE, .fallback = "0 um",                                                        \
+     .help = "The least distance between the surfaces of random ones."},                                     \
+    {SYRISC_KEY(struct syrisc_balls, overlap, SYRISC_SWITCH), .fallback = "off",                             \
+     .help = "Lets random ones overlap, as the pores of an open foam do."}
 /* clang-format on */
 
 /* The body's shape is a struct syrisc_balls. */
@@ -75,3 +87,11 @@ bool syrisc_balls_read(struct syrisc_balls *self, const struct syrisc_section *s
                        struct syrisc_error *err);
 bool syrisc_balls_scatter(struct syrisc_balls *self, const struct syrisc_section *section,
                           const struct syrisc_balls_rules *rules, struct syrisc_error *err);
+
+/* Of the container that the keys describe. */
+bool syrisc_container_check(const struct syrisc_balls *self, const struct syrisc_section *section,
+                            struct syrisc_error *err);
+double syrisc_container_volume(const struct syrisc_balls *self);
+/* A random point of a container of its shape that reaches only so far along each axis. */
+void syrisc_container_draw(const struct syrisc_balls *self, const double rooms[3], double point[3],
+                           uint64_t *random);

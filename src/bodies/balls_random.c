@@ -1,11 +1,13 @@
-/* Seeded balls in a container. Those that must not overlap are tried at random places, the largest first. */
-#include "bodies/balls.h"
+/* Seeded balls in a container. Those that must not overlap are tried at random places, the largest first.
+ * That jams at about a third of the space; the rest are then dropped in anywhere, and all are pushed apart.
+ */
+#include "bodies/packing.h"
 
 #include "base/hash.h"
 #include "base/memory.h"
 
-/* Placing at random jams at 38 % for equal balls, and at somewhat more for mixed ones. */
-#define HOPELESS_SHARE 0.6
+/* Equal spheres jam at 64 %, and mixed ones a little later. */
+#define HOPELESS_SHARE 0.68
 enum { TRIES_PER_BALL = 100, SPARE_TRIES = 1000000 };
 
 /* Each cell chains the balls whose centres lie in it, and is wide enough that only its neighbours matter. */
@@ -71,15 +73,41 @@ static double draw_signed(uint64_t *random)
     return 2 * syrisc_random_uniform(random) - 1;
 }
 
-static void draw_centre(const struct syrisc_balls *self, struct syrisc_ball *ball, uint64_t *random)
+bool syrisc_container_check(const struct syrisc_balls *self, const struct syrisc_section *section,
+                            struct syrisc_error *err)
 {
-    double *centre = ball->centre;
+    if (self->overlap && self->gap > 0)
+        return syrisc_section_refuse(section, "gap", err,
+                                     "those that may overlap keep no gap; remove it, or overlap");
+    if (self->container == SYRISC_IN_CAPILLARY && fabs(self->size[0] / self->size[2] - 1) > 1e-9)
+        return syrisc_section_refuse(
+            section, "size", err,
+            "a capillary's size is diameter, height, diameter, so x and z must be equal");
+    return true;
+}
+
+double syrisc_container_volume(const struct syrisc_balls *self)
+{
+    return self->size[0] * self->size[1] * self->size[2] *
+           (self->container == SYRISC_IN_CAPILLARY ? M_PI / 4 : 1);
+}
+
+void syrisc_container_draw(const struct syrisc_balls *self, const double rooms[3], double point[3],
+                           uint64_t *random)
+{
     do {
         for (int axis = 0; axis < 3; axis++)
-            centre[axis] = draw_signed(random);
-    } while (self->container == SYRISC_IN_CAPILLARY && centre[0] * centre[0] + centre[2] * centre[2] > 1);
+            point[axis] = draw_signed(random);
+    } while (self->container == SYRISC_IN_CAPILLARY && point[0] * point[0] + point[2] * point[2] > 1);
     for (int axis = 0; axis < 3; axis++)
-        centre[axis] *= self->size[axis] / 2 - ball->radius;
+        point[axis] *= rooms[axis];
+}
+
+static void draw_centre(const struct syrisc_balls *self, struct syrisc_ball *ball, uint64_t *random)
+{
+    const double *size = self->size, radius = ball->radius;
+    syrisc_container_draw(self, (double[]){size[0] / 2 - radius, size[1] / 2 - radius, size[2] / 2 - radius},
+                          ball->centre, random);
 }
 
 static int larger_first(const void *a, const void *b)
@@ -91,18 +119,11 @@ static int larger_first(const void *a, const void *b)
 static bool pack(struct syrisc_balls *self, const struct syrisc_section *section, uint64_t *random,
                  struct syrisc_error *err)
 {
-    double space = self->size[0] * self->size[1] * self->size[2] *
-                   (self->container == SYRISC_IN_CAPILLARY ? M_PI / 4 : 1);
-    double share = 0, padded_share = 0;
-    for (size_t i = 0; i < self->item_count; i++) {
-        share += 4 * M_PI / 3 * pow(self->items[i].radius, 3) / space;
-        padded_share += 4 * M_PI / 3 * pow(self->items[i].radius + self->gap / 2, 3) / space;
-    }
+    double share = 0;
+    for (size_t i = 0; i < self->item_count; i++)
+        share += 4 * M_PI / 3 * pow(self->items[i].radius, 3) / syrisc_container_volume(self);
     if (share > HOPELESS_SHARE)
-        return syrisc_section_refuse(section, "count", err,
-                                     "the spheres would fill %.0f %% of the container, but a random packing "
-                                     "reaches about 30 %%; lower count or radius, or enlarge size",
-                                     100 * share);
+        return syrisc_packing_refuse(section, share, err);
     struct grid grid = {0};
     bool ok = grid_create(&grid, self, err);
     size_t placed = 0;
@@ -115,13 +136,15 @@ static bool pack(struct syrisc_balls *self, const struct syrisc_section *section
     }
     free(grid.first);
     free(grid.next);
-    if (ok && placed < self->item_count)
-        return syrisc_section_refuse(
-            section, "count", err,
-            "only %zu of the spheres found room: with their gaps they would fill %.0f %% of the container, "
-            "and a random packing reaches about 30 %%; lower count or radius, or enlarge size",
-            placed, 100 * padded_share);
-    return ok;
+    if (!ok || placed == self->item_count)
+        return ok;
+    for (; placed < self->item_count; placed++)
+        draw_centre(self, &self->items[placed], random);
+    struct syrisc_packing packing = {
+        .kind = SYRISC_SPHERES, .keys = self, .balls = self->items, .count = self->item_count};
+    bool jams = false;
+    return syrisc_packing_relax(&packing, random, &jams, err) &&
+           (!jams || syrisc_packing_refuse(section, share, err));
 }
 
 bool syrisc_balls_scatter(struct syrisc_balls *self, const struct syrisc_section *section,
@@ -133,11 +156,8 @@ bool syrisc_balls_scatter(struct syrisc_balls *self, const struct syrisc_section
     if (widest > fmin(fmin(size[0], size[1]), size[2]) * (1 + 1e-12))
         return syrisc_section_refuse(section, "size", err, "the container is too small for a ball %s across",
                                      syrisc_show_length(widest).text);
-    if (self->container == SYRISC_IN_CAPILLARY && fabs(size[0] / size[2] - 1) > 1e-9)
-        return syrisc_section_refuse(
-            section, "size", err,
-            "a capillary's size is diameter, height, diameter, so x and z must be equal");
-    if (!(self->items = syrisc_calloc((size_t)self->count, sizeof *self->items, err)))
+    if (!syrisc_container_check(self, section, err) ||
+        !(self->items = syrisc_calloc((size_t)self->count, sizeof *self->items, err)))
         return false;
     self->item_count = (size_t)self->count;
     uint64_t random = syrisc_hash(0, &(int64_t){self->seed}, sizeof(int64_t));
@@ -146,7 +166,7 @@ bool syrisc_balls_scatter(struct syrisc_balls *self, const struct syrisc_section
     qsort(self->items, self->item_count, sizeof *self->items, larger_first);
     for (size_t i = 0; i < self->item_count; i++)
         self->items[i].density = 1 + self->density_spread * draw_signed(&random);
-    if (!rules->blend)
+    if (!rules->blend && !self->overlap)
         return pack(self, section, &random, err);
     for (size_t i = 0; i < self->item_count; i++)
         draw_centre(self, &self->items[i], &random);

@@ -7,7 +7,7 @@
 
 enum {
     CPU_TILE_WIDTH = 32, /* as in members.cl */
-    CPU_TILE_HEIGHT = 16,
+    CPU_TILE_HEIGHT = 32,
     LEAST_CELL_BITS = 5, /* so that a cell holds whole tiles */
     FEW_MEMBERS = 8,
     MOST_CELLS_PER_MEMBER = 32,
@@ -231,7 +231,7 @@ static struct syrisc_kernel *get_kernel(const struct syrisc_tracer *self, const 
     snprintf(
         options, sizeof options,
         "-DLANES=%d -DFINDS_SPANS=%d -DHAS_SPHERES=%d -DHAS_GRAINS=%d -DHAS_METABALLS=%d -DHAS_MESHES=%d",
-        takes_tiles(cast->queue) ? 8 : 1, finds_spans, has[SYRISC_SPHERES],
+        takes_tiles(cast->queue) ? 16 : 1, finds_spans, has[SYRISC_SPHERES],
         has[SYRISC_ELLIPSOIDS] || has[SYRISC_FIBRES], has[SYRISC_METABALLS], has[SYRISC_MESH]);
     struct syrisc_program program = {
         .file = "bodies/solids/trace.cl", .precision = cast->precision, .options = options};

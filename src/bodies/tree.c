@@ -5,6 +5,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <string.h>
 
 struct item {
     float centre[3];
@@ -86,6 +87,18 @@ uint32_t *syrisc_tree_order(size_t count, syrisc_part_bounds *bounds_of, const v
     }
     free(items);
     return order;
+}
+
+bool syrisc_reorder(void *items, size_t size, const uint32_t *order, size_t count, struct syrisc_error *err)
+{
+    char *copy = syrisc_calloc(count, size, err);
+    if (!copy)
+        return false;
+    memcpy(copy, items, count * size);
+    for (size_t i = 0; i < count; i++)
+        memcpy((char *)items + i * size, copy + order[i] * size, size);
+    free(copy);
+    return true;
 }
 
 struct builder {

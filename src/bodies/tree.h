@@ -23,6 +23,8 @@ typedef struct syrisc_bounds syrisc_part_bounds(const void *data, size_t part);
 /* The numbers of the parts in an order that keeps every aligned run of 2^n together in space. Free them. */
 uint32_t *syrisc_tree_order(size_t count, syrisc_part_bounds *bounds_of, const void *data,
                             struct syrisc_error *err);
+/* Puts items of so many bytes in such an order. */
+bool syrisc_reorder(void *items, size_t size, const uint32_t *order, size_t count, struct syrisc_error *err);
 /* Over parts that stand in that order. */
 bool syrisc_tree_build(struct syrisc_tree *self, size_t count, syrisc_part_bounds *bounds_of,
                        const void *data, struct syrisc_error *err);

@@ -149,7 +149,7 @@ static void bad_lists_are_refused(void **state)
         {"", PACKING "count = 10\n", "size is missing"},
         {"", PACKING "count = 10\nsize = 50, 5, 50 um\n", "too small"},
         {"", PACKING "count = 1000\nsize = 50, 50, 50 um\n", "would fill"},
-        {"", PACKING "count = 30\nsize = 20, 20, 20 um\n", "found room"},
+        {"", PACKING "count = 20\nsize = 16, 16, 16 um\n", "no room"},
         {"", PACKING "count = 99000000\nsize = 1, 1, 1 m\n", "limit"},
         {"", PACKING "count = 10\nsize = 50, 50, 60 um\ncontainer = capillary\n", "must be equal"},
     };

@@ -1,6 +1,6 @@
 /* What src/bodies/tracer.c hands to trace.cl, and the rays of a work-item.
  *
- * On a CPU a work-item takes a tile of 8 x 8 bundles, each of 4 x 2 rays in its vectors, and searches the
+ * On a CPU a work-item takes a tile of 8 x 8 bundles, each of 4 x 4 rays in its vectors, and searches the
  * bodies once for all of them. On a GPU it takes one ray. A place on a ray is given by its z. */
 #include "bodies/solids/convex.cl"
 
@@ -15,13 +15,16 @@
 #else
 #define BUNDLE_WIDTH 4
 #define TILE_BUNDLES 8
-#define LANE_COLUMNS (wide)(0, 1, 2, 3, 0, 1, 2, 3)
-#define LANE_ROWS (wide)(0, 0, 0, 0, 1, 1, 1, 1)
+#define LANE_COLUMNS (wide)(0, 1, 2, 3, 0, 1, 2, 3, 0, 1, 2, 3, 0, 1, 2, 3)
+#define LANE_ROWS (wide)(0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3)
 #define MOST_PIECES 256
 #define MOST_HITS 512
 #define SUMS 16
 #endif
 #define BUNDLE_SIZE (int2)(BUNDLE_WIDTH, LANES / BUNDLE_WIDTH)
+
+/* For loops that gain nothing from unrolling, and take long to compile with it. */
+#define ROLLED _Pragma("nounroll")
 
 /* As enum syrisc_parts_kind, and the parts of a mesh. */
 enum kind { CONVEX, SPHERES, ELLIPSOIDS, FIBRES, METABALLS, MESH, TRIANGLE };

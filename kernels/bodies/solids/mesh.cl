@@ -16,6 +16,7 @@ INLINE wide hit_sense(wide hit)
 static coord middle_of_hits(const struct store *store, coord far)
 {
     coord sum = 0;
+    ROLLED
     for (int i = 0; i < MOST_HITS; i++)
         sum += lesser(lane_range(store->sorted[i], store->sorted[i]).x, far);
     return sum / MOST_HITS;

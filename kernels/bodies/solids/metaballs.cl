@@ -27,6 +27,7 @@ static coord find_root(struct quartic p, coord a, coord b)
         return b;
     struct quartic slope = derive(p);
     coord s = (a + b) / 2, tolerance = (b - a) * (HAS_DOUBLE ? 1e-13f : 1e-6f);
+    ROLLED
     for (int i = 0; i < 60; i++) {
         coord value = evaluate(p, s), step = value / evaluate(slope, s);
         if (fabs(step) <= tolerance || b - a <= tolerance)
@@ -118,12 +119,15 @@ INLINE coord step_finish(const struct step *step, struct trail *trail)
     coord cuts[5] = {0, 1, 1, 1, 1};
     if (changes > 1) {
         cuts[1] = lesser(greater(-p.c3 / (4 * p.c4), 0), 1);
+        ROLLED
         for (int pieces = 2; pieces < 4; pieces++) {
             struct quartic derivative = pieces == 2 ? derive(derive(p)) : derive(p);
+            ROLLED
             for (int i = pieces; i > 0; i--)
                 cuts[i] = find_root(derivative, cuts[i - 1], cuts[i]);
         }
     }
+    ROLLED
     for (int i = 0; i < 4; i++)
         if ((evaluate(p, cuts[i + 1]) >= 0) != trail->is_within)
             trail_mark(trail, step->start + length * find_root(p, cuts[i], cuts[i + 1]), !trail->is_within);
@@ -140,6 +144,7 @@ struct hand {
 INLINE void hand_add(struct hand *hand, struct influence ball)
 {
     int at = hand->count;
+    ROLLED
     for (; at > 0 && hand->balls[at - 1].enter > ball.enter; at--)
         hand->balls[at] = hand->balls[at - 1];
     hand->balls[at] = ball;
@@ -163,8 +168,16 @@ INLINE struct influence find_influence(global const struct ball *ball, struct ra
                               depth > 0 ? sqrt(depth * shrink) : 0};
 }
 
+/* The balls near a bundle, which spare its rays the tree if they are few. */
+#define FEW_BALLS 64
+struct nearby {
+    uint items[LANES > 1 ? FEW_BALLS + 1 : 1];
+    int count;
+};
+
 static void walk_metaballs(const struct scene *scene, global const struct member *member,
-                           const struct frustum *line, coord start, coord far, struct trail *trail)
+                           const struct nearby *nearby, const struct frustum *line, coord start, coord far,
+                           struct trail *trail)
 {
     struct pose pose = member->pose;
     struct ray ray = ray_enter((struct ray){(coord3)(line->centre[0], line->centre[1], 0),
@@ -180,19 +193,23 @@ static void walk_metaballs(const struct scene *scene, global const struct member
         hand.horizon = far;
         struct descent descent;
         uint stack[STACK_SIZE], item;
-        descent_begin(&descent, stack, scene, member, line, start, far);
-        while (descent_next(&descent, stack, &item)) {
-            struct influence ball = find_influence(balls + item, ray, shrink);
+        bool are_few = LANES > 1 && nearby->count <= FEW_BALLS;
+        if (!are_few)
+            descent_begin(&descent, stack, scene, member, line, start, far);
+        for (int i = 0; are_few ? i < nearby->count : descent_next(&descent, stack, &item); i++) {
+            struct influence ball = find_influence(balls + (are_few ? nearby->items[i] : item), ray, shrink);
             if (ball.leave <= start)
                 continue;
             step_meet(&step, ball);
             hand_add(&hand, ball);
             descent_limit(&descent, member, start, greater(hand.horizon, step.end));
         }
+        ROLLED
         for (int first = 0; (start = step_finish(&step, trail)) < hand.horizon;) {
             step = step_begin(start, hand.horizon, scale);
             while (first < hand.count && hand.balls[first].leave <= start)
                 first++;
+            ROLLED
             for (int i = first; i < hand.count && hand.balls[i].enter < step.end; i++)
                 step_meet(&step, hand.balls[i]);
         }
@@ -205,17 +222,31 @@ INLINE void cross_metaballs(struct stretch *stretch, struct store *store, const 
 {
     union lanes *rows = (union lanes *)store->sorted;
     int counts[LANES], most = 0;
+    struct nearby nearby;
+    if (LANES > 1) {
+        struct frustum all = frustum_of(cast, sample, sample + BUNDLE_SIZE);
+        struct descent descent;
+        uint stack[STACK_SIZE];
+        descent_begin(&descent, stack, scene, member, &all, stretch->near, stretch->far);
+        for (nearby.count = 0;
+             nearby.count <= FEW_BALLS && descent_next(&descent, stack, nearby.items + nearby.count);)
+            nearby.count++;
+        if (!nearby.count)
+            return;
+    }
+    ROLLED
     for (int lane = 0; lane < LANES; lane++) {
         int2 at = lane_sample(sample, lane);
         struct frustum line = frustum_of(cast, at, at + 1);
         struct trail trail = {rows, lane, 0, false};
         if (cast_covers(cast, at) && !stretch->is_thin)
-            walk_metaballs(scene, member, &line, greater(stretch->near, member->near),
+            walk_metaballs(scene, member, &nearby, &line, greater(stretch->near, member->near),
                            lesser(stretch->far, member->far), &trail);
         counts[lane] = trail.count;
         most = trail.count > most ? trail.count : most;
     }
     stretch->hit_count = most < MOST_HITS ? most : MOST_HITS;
+    ROLLED
     for (int lane = 0; lane < LANES; lane++)
         for (int i = counts[lane]; i < stretch->hit_count; i++)
             rows[i].each[lane] = INFINITY;

@@ -49,7 +49,10 @@ INLINE coord2 lane_range(wide lows, wide highs)
 #if LANES == 1
     return (coord2)(lows, highs);
 #else
-    coord4 low = lows.lo < lows.hi ? lows.lo : lows.hi, high = highs.lo > highs.hi ? highs.lo : highs.hi;
+    lows.lo = lows.lo < lows.hi ? lows.lo : lows.hi;
+    highs.lo = highs.lo > highs.hi ? highs.lo : highs.hi;
+    coord4 low = lows.s0123 < lows.s4567 ? lows.s0123 : lows.s4567;
+    coord4 high = highs.s0123 > highs.s4567 ? highs.s0123 : highs.s4567;
     coord2 least = low.lo < low.hi ? low.lo : low.hi, most = high.lo > high.hi ? high.lo : high.hi;
     return (coord2)(lesser(least.x, least.y), greater(most.x, most.y));
 #endif
@@ -61,8 +64,10 @@ static wide drop_hidden(struct store *store, struct spans piece, struct spans wh
 {
     union lanes starts = {piece.least}, ends = {piece.greatest}, least = {whole.least},
                 most = {whole.greatest};
+    ROLLED
     for (int lane = 0; lane < LANES; lane++) {
         bool fills = starts.each[lane] <= least.each[lane] && ends.each[lane] >= most.each[lane];
+        ROLLED
         for (int i = 0; fills && i <= is_background; i++)
             store->fillers[i][lane] = min(store->fillers[i][lane], rank);
         if (rank > store->fillers[is_background][lane])
@@ -74,6 +79,7 @@ static wide drop_hidden(struct store *store, struct spans piece, struct spans wh
 static coord middle_of_pieces(const struct store *store, coord near, coord far)
 {
     coord sum = 0;
+    ROLLED
     for (int i = 0; i < MOST_PIECES; i++)
         sum += greater(store->pieces[i].near, near) + lesser(store->pieces[i].far, far);
     return sum / (2 * MOST_PIECES);
@@ -115,6 +121,7 @@ INLINE void add_piece(struct stretch *stretch, struct store *store, const struct
 /* Sorts a value into each lane of `count` rows, which makes one more. */
 INLINE void insert_sorted(wide *rows, int count, wide value)
 {
+    ROLLED
     for (; count > 0 && WIDE_ANY(rows[count - 1] > value); count--) {
         wide earlier = rows[count - 1];
         rows[count] = wide_greater(earlier, value);
@@ -131,11 +138,13 @@ INLINE int find_cover(const struct stretch *stretch, struct store *store, int in
     global const struct member *kin = own.member->is_disjoint ? own.member : 0;
     wide least = store->starts[index], most = store->ends[index];
     int count = 0;
+    ROLLED
     for (int first = 0; first < stretch->count; first += BLOCK) {
         int end = first + BLOCK < stretch->count ? first + BLOCK : stretch->count;
         if (store->block_nears[first / BLOCK] >= own.far || store->block_fars[first / BLOCK] <= own.near ||
             (store->pieces[first].member == kin && store->pieces[end - 1].member == kin))
             continue;
+        ROLLED
         for (int i = first; i < end; i++) {
             const struct piece *other = &store->pieces[i];
             if (!(other->rank < own.rank & other->near<own.far & other->far> own.near &
@@ -164,9 +173,11 @@ INLINE struct spans gap_in_cover(const struct store *store, int index, int count
 INLINE wide piece_share(const struct stretch *stretch, struct store *store, int index)
 {
     wide share = 0;
+    ROLLED
     for (int pass = store->pieces[index].member->is_background; pass >= 0; pass--) {
         int count = find_cover(stretch, store, index, pass);
         wide length = 0;
+        ROLLED
         for (int gap = 0; gap <= count; gap++)
             length += spans_length(gap_in_cover(store, index, count, gap));
         share = pass ? length : length - share;

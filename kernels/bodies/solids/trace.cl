@@ -5,9 +5,10 @@
 #include "bodies/solids/metaballs.cl"
 #include "bodies/solids/shapes.cl"
 
-#define MOST_CANDIDATES (LANES == 1 ? 1 : 1024)
+#define MOST_CANDIDATES (LANES == 1 ? 1 : 2048)
 
-/* What the bundles of a tile may meet. Where there is too much, and on a GPU, each bundle searches itself. */
+/* What the bundles of a square may meet. Where that is too much even for a small square, and on a GPU, each
+ * bundle searches for itself. */
 struct tile {
     bool is_listed;
     int count;
@@ -19,12 +20,15 @@ struct tile {
 /* Shell's sort by depth, which spares every bundle most of its own sorting. */
 static void sort_candidates(struct tile *tile, int first, int end)
 {
+    ROLLED
     for (int gap = end - first; gap > 1;) {
         gap = gap < 16 ? 1 : gap / 3 | 1;
+        ROLLED
         for (int i = first + gap; i < end; i++) {
             ulong shadow = tile->shadows[i];
             int place = tile->places[i], at = i;
             coord z = tile->candidates[place].centre[2];
+            ROLLED
             for (; at - gap >= first && tile->candidates[tile->places[at - gap]].centre[2] > z; at -= gap) {
                 tile->shadows[at] = tile->shadows[at - gap];
                 tile->places[at] = tile->places[at - gap];
@@ -42,6 +46,7 @@ INLINE ulong list_candidates(struct tile *tile, const struct cast *cast, const s
     struct search search;
     uint stack[STACK_SIZE];
     search_begin(&search, cast, scene, low, high, cast->near, cast->far, -INFINITY);
+    tile->is_listed = false;
     ulong met = 0;
     int count = 0;
     for (ulong shadow; (shadow = search_next(&search, stack, cast, scene, &tile->candidates[count]));) {
@@ -51,6 +56,7 @@ INLINE ulong list_candidates(struct tile *tile, const struct cast *cast, const s
         if (++count == MOST_CANDIDATES)
             return ~0UL;
     }
+    ROLLED
     for (int first = 0, end; sorts && first < count; first = end) {
         global const struct member *member = tile->candidates[first].member;
         for (end = first + 1; end < count && tile->candidates[end].member == member;)
@@ -121,6 +127,7 @@ INLINE void gather(struct stretch *stretch, struct store *store, const struct ca
 INLINE struct spans read_spans(const struct cast *cast, global const coord2 *spans, int2 sample)
 {
     union lanes least, greatest;
+    ROLLED
     for (int lane = 0; lane < LANES; lane++) {
         int2 at = lane_sample(sample, lane);
         coord2 span = spans[cast_index(cast, cast_covers(cast, at) ? at : sample)];
@@ -166,6 +173,7 @@ INLINE void result_finish(const struct result *result, const struct cast *cast, 
                           volatile global uint *any_found)
 {
     union lanes least = {result->first.least}, greatest = {result->first.greatest}, after = {result->after};
+    ROLLED
     for (int lane = 0; lane < LANES; lane++) {
         int2 at = lane_sample(sample, lane);
         if (!cast_covers(cast, at))
@@ -189,15 +197,20 @@ struct result {
 INLINE void add_to_map(const struct cast *cast, global real *maps, int2 sample, int target, wide thickness)
 {
 #if LANES > 1
-    if (sample.x + BUNDLE_WIDTH <= cast->high[0] && sample.y + 1 < cast->high[1] && !cast->clamps) {
+    if (sample.x + BUNDLE_WIDTH <= cast->high[0] && sample.y + BUNDLE_WIDTH <= cast->high[1] &&
+        !cast->clamps) {
         global real *row = maps + (size_t)target * cast->count[0] * cast->count[1] + cast_index(cast, sample);
-        real8 sums = TO_REAL8(cast->sign * thickness);
-        vstore4(vload4(0, row) + sums.lo, 0, row);
-        vstore4(vload4(0, row + cast->count[0]) + sums.hi, 0, row + cast->count[0]);
+        wide_real sums = TO_WIDE_REAL(cast->sign * thickness);
+        size_t width = cast->count[0];
+        vstore4(vload4(0, row) + sums.s0123, 0, row);
+        vstore4(vload4(0, row + width) + sums.s4567, 0, row + width);
+        vstore4(vload4(0, row + 2 * width) + sums.s89ab, 0, row + 2 * width);
+        vstore4(vload4(0, row + 3 * width) + sums.scdef, 0, row + 3 * width);
         return;
     }
 #endif
     union lanes lanes = {thickness};
+    ROLLED
     for (int lane = 0; lane < LANES; lane++)
         if (cast_covers(cast, lane_sample(sample, lane)))
             cast_add(cast, maps, lane_sample(sample, lane), target, lanes.each[lane]);
@@ -231,6 +244,7 @@ INLINE void result_finish(const struct result *result, const struct cast *cast, 
                           int2 sample, const struct rays *rays, global coord2 *found,
                           volatile global uint *any_found)
 {
+    ROLLED
     for (int target = 0; result->used >> target; target++)
         if (result->used >> target & 1)
             add_to_map(cast, maps, sample, target, result->sums[target] * rays->stretch);
@@ -247,6 +261,7 @@ INLINE void shorten(struct stretch *stretch, struct store *store)
     coord end = converges ? stretch->crowd : (stretch->near + stretch->far) / 2;
     stretch->is_thin = !(end - stretch->near > thinnest);
     stretch->far = stretch->is_thin ? lesser(stretch->near + thinnest, stretch->far) : end;
+    ROLLED
     for (int lane = 0; !stretch->tries && lane < LANES; lane++)
         store->fillers[0][lane] = store->fillers[1][lane] = ULONG_MAX;
     stretch->tries++;
@@ -260,6 +275,41 @@ INLINE void move_on(struct stretch *stretch, struct store *store, coord far)
     stretch->is_thin = false;
     for (int i = 0; HAS_MESHES && i < CARRIED_MESHES; i++)
         store->windings[0][i] = store->windings[1][i];
+}
+
+INLINE void trace_bundle(const struct cast *cast, global real *maps, global const coord2 *spans,
+                         const struct scene *scene, const struct tile *tile, int bundle, int2 sample,
+                         bool is_alone, int target, global coord2 *found, volatile global uint *any_found)
+{
+    struct rays rays = rays_from(cast, sample);
+    struct spans within = {(wide)-INFINITY, (wide)INFINITY};
+    if (cast->has_spans && !FINDS_SPANS) {
+        within = read_spans(cast, spans, sample);
+        within = (struct spans){within.least / rays.stretch, within.greatest / rays.stretch};
+    }
+    struct result result;
+    result_begin(&result, cast, spans, sample);
+    struct store store;
+    struct stretch stretch = {
+        .near = cast->near, .far = cast->far, .counted = -INFINITY, .is_alone = is_alone};
+    for (;;) {
+        stretch.spans = spans_meet(within, (wide)stretch.near, (wide)stretch.far);
+        gather(&stretch, &store, cast, scene, tile, bundle, &rays, sample);
+        if (stretch.is_full) {
+            shorten(&stretch, &store);
+            continue;
+        }
+        result_add(&result, cast, maps, sample, &rays, &stretch, &store, target);
+        if (stretch.far >= cast->far)
+            break;
+        move_on(&stretch, &store, cast->far);
+    }
+    result_finish(&result, cast, maps, sample, &rays, found, any_found);
+}
+
+INLINE int even_bits(int number)
+{
+    return (number & 1) | (number >> 1 & 2) | (number >> 2 & 4);
 }
 
 /* `lists` has, for each cell of 1 << cell_bits samples a side from `corner` on and for one more, the place in
@@ -290,36 +340,25 @@ kernel void trace_solids(CAST_PARAMETERS, global const struct member *members, i
     if (target < 0 && !FINDS_SPANS)
         return;
 
-    struct tile tile;
-    tile.is_listed = false;
-    ulong bundles = LANES == 1 ? 1 : list_candidates(&tile, &cast, &scene, low, high, !is_alone);
-    for (int bundle = 0; bundle < TILE_BUNDLES * TILE_BUNDLES; bundle++) {
-        int2 sample = low + BUNDLE_SIZE * (int2)(bundle % TILE_BUNDLES, bundle / TILE_BUNDLES);
-        if ((!(bundles >> bundle & 1) && !FINDS_SPANS) || sample.x >= high.x || sample.y >= high.y)
-            continue;
-        struct rays rays = rays_from(&cast, sample);
-        struct spans within = {(wide)-INFINITY, (wide)INFINITY};
-        if (cast.has_spans && !FINDS_SPANS) {
-            within = read_spans(&cast, spans, sample);
-            within = (struct spans){within.least / rays.stretch, within.greatest / rays.stretch};
-        }
-        struct result result;
-        result_begin(&result, &cast, spans, sample);
-        struct store store;
-        struct stretch stretch = {
-            .near = cast.near, .far = cast.far, .counted = -INFINITY, .is_alone = is_alone};
-        for (;;) {
-            stretch.spans = spans_meet(within, (wide)stretch.near, (wide)stretch.far);
-            gather(&stretch, &store, &cast, &scene, &tile, bundle, &rays, sample);
-            if (stretch.is_full) {
-                shorten(&stretch, &store);
+    /* The tile is one square of bundles, or else smaller ones in Morton's order. */
+    for (int side = TILE_BUNDLES, done = 0; done < TILE_BUNDLES * TILE_BUNDLES;) {
+        int2 first = low + BUNDLE_SIZE * (int2)(even_bits(done), even_bits(done >> 1));
+        int2 end = min(first + side * BUNDLE_SIZE, high);
+        struct tile tile;
+        ulong bundles = 1;
+        if (LANES > 1 && first.x < end.x && first.y < end.y) {
+            bundles = list_candidates(&tile, &cast, &scene, first, end, !is_alone);
+            if (!tile.is_listed && side > 2) {
+                side /= 2;
                 continue;
             }
-            result_add(&result, &cast, maps, sample, &rays, &stretch, &store, target);
-            if (stretch.far >= cast.far)
-                break;
-            move_on(&stretch, &store, cast.far);
         }
-        result_finish(&result, &cast, maps, sample, &rays, found, any_found);
+        for (int bundle = 0; bundle < side * TILE_BUNDLES; bundle++) {
+            int2 sample = first + BUNDLE_SIZE * (int2)(bundle % TILE_BUNDLES, bundle / TILE_BUNDLES);
+            if ((bundles >> bundle & 1 || FINDS_SPANS) && sample.x < end.x && sample.y < end.y)
+                trace_bundle(&cast, maps, spans, &scene, &tile, bundle, sample, is_alone, target, found,
+                             any_found);
+        }
+        done += side * side;
     }
 }

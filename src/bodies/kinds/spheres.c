@@ -2,13 +2,7 @@
 
 static const struct syrisc_key keys[] = {
     SYRISC_BALLS_KEYS,
-    {SYRISC_KEY(struct syrisc_balls, density_spread, SYRISC_SCALAR), .sign = SYRISC_NOT_NEGATIVE, .most = 1,
-     .fallback = "0",
-     .help = "Random densities are spread evenly over the material's plus and minus this share of it, such "
-             "as 20 %."},
-    {SYRISC_KEY(struct syrisc_balls, gap, SYRISC_SCALAR), .dimension = SYRISC_LENGTH,
-     .sign = SYRISC_NOT_NEGATIVE, .fallback = "0 um",
-     .help = "The least distance between the surfaces of random spheres."},
+    SYRISC_PACKING_KEYS,
     {0},
 };
 
@@ -20,7 +14,7 @@ static bool load(struct syrisc_body *body, const struct syrisc_loader *loader, s
 
 const struct syrisc_body_type syrisc_spheres_body = {
     .name = "spheres",
-    .help = "Many spheres, from a list or packed at random without overlaps. A list may add a column of "
+    .help = "Many spheres, from a list or packed at random. A list may add a column of "
             "relative densities.",
     .keys = keys,
     .size = sizeof(struct syrisc_balls),

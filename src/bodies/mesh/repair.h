@@ -1,6 +1,7 @@
 /* The steps of syrisc_surface_prepare. */
 #pragma once
 #include "base/memory.h"
+#include "base/vector.h"
 #include "bodies/mesh/surface.h"
 
 #include <math.h>
@@ -46,11 +47,6 @@ bool syrisc_surface_nest(struct syrisc_surface *self, const uint32_t *shells, st
 
 void syrisc_surface_measure_bends(struct syrisc_surface *self, const struct syrisc_side *sides);
 void syrisc_surface_measure_faces(struct syrisc_surface *self);
-
-static inline double syrisc_dot(const double a[3], const double b[3])
-{
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
-}
 
 /* Returns the area, which is also the length of `normal`. */
 static inline double syrisc_triangle_normal(const struct syrisc_mesh *mesh, size_t triangle, double normal[3])

@@ -1,7 +1,5 @@
 #include "bodies/mesh/repair.h"
 
-#include <string.h>
-
 /* Of the mesh's size: a few roundings of single precision, or of six printed digits. */
 static const double SEAM_TOLERANCE = 1e-6;
 
@@ -61,17 +59,8 @@ static bool build_tree(struct syrisc_surface *self, uint32_t *shells, struct syr
     struct syrisc_mesh *mesh = &self->mesh;
     size_t count = mesh->triangle_count;
     uint32_t *order = syrisc_tree_order(count, triangle_bounds, mesh, err);
-    uint32_t(*copies)[4] = order ? syrisc_calloc(count, sizeof *copies, err) : NULL;
-    bool ok = copies;
-    for (size_t i = 0; ok && i < count; i++) {
-        memcpy(copies[i], mesh->triangles[order[i]], sizeof *mesh->triangles);
-        copies[i][3] = shells[order[i]];
-    }
-    for (size_t i = 0; ok && i < count; i++) {
-        memcpy(mesh->triangles[i], copies[i], sizeof *mesh->triangles);
-        shells[i] = copies[i][3];
-    }
-    free(copies);
+    bool ok = order && syrisc_reorder(mesh->triangles, sizeof *mesh->triangles, order, count, err) &&
+              syrisc_reorder(shells, sizeof *shells, order, count, err);
     free(order);
     return ok && syrisc_mesh_compact(mesh, err) &&
            syrisc_tree_build(&self->tree, count, triangle_bounds, mesh, err);
