@@ -25,3 +25,15 @@ typedef lanes real_lanes;
 #endif
 
 #define LANE(type, vector, index) ((type *)&(vector))[index]
+
+/* From and to any address. */
+#if WIDTH == 1
+#define LOAD_LANES(address) (*(address))
+#define STORE_LANES(value, address) (*(address) = (value))
+#define LANE_NUMBERS 0.0f
+#else
+#define LOAD_LANES(address) WIDE(vload)(0, address)
+#define STORE_LANES(value, address) WIDE(vstore)(value, 0, address)
+#define LANE_NUMBERS WIDE(vload)(0, lane_numbers)
+constant float lane_numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+#endif

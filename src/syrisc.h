@@ -168,9 +168,11 @@ bool syrisc_run_join(struct syrisc_run *run, int rank, int size, syrisc_minimum_
 
 /* The warning with this index, or NULL past the last. The run owns it. */
 const char *syrisc_run_warning(const struct syrisc_run *run, size_t index);
-/* Sampling, margins, tiles, memory and photon counts, as text or JSON. Computes no image. */
+/* Passes, errors, tiles, memory, time and photon counts, as text or JSON. */
 char *syrisc_run_describe(const struct syrisc_run *run, enum syrisc_format format,
                           struct syrisc_error *error);
+/* For a run that should take over a minute: how long, why, and what would be quicker. Else an empty text. */
+char *syrisc_run_forecast(const struct syrisc_run *run, struct syrisc_error *error);
 /* Plots the spectrum at the source, behind the filters and as detected, as .png or .svg. */
 bool syrisc_run_plot_spectrum(const struct syrisc_run *run, const char *path, struct syrisc_error *error);
 /* May be called again; later calls reuse the kernels and tables of the first. */

@@ -24,7 +24,9 @@ kernel void draw_xrays(global const real *in, global real *out, int2 size, real 
     size_t bin = get_global_id(2), plane = (size_t)size.x * size.y, i = (size_t)at.y * size.x + at.x;
     uint_lanes bits = draw(seed, stream, (uint)bin, STAGE_XRAYS, origin + at).x;
     in += 2 * bin * plane + i;
-    real_lanes value = compound_poisson(load(in, count), load(in + plane, count) * samples, bits);
+    /* Beside a sharp edge the grid has negative lobes, which the blur will even out. */
+    real_lanes mean = load(in, count), variance = load(in + plane, count) * samples;
+    real_lanes value = mean > 0 && variance > 0 ? compound_poisson(mean, variance, bits) : mean;
     for (int k = 0; k < count; k++)
         out[bin * plane + i + k] = LANE(real, value, k);
 }
@@ -59,6 +61,7 @@ kernel void read_out(global const real *in, global uchar *out, int2 size, int ch
     words bits = draw(seed, stream, (uint)bin, STAGE_READOUT, origin + at);
     in += channels * bin * plane + i;
     real_lanes value = load(in, count);
+    value = value < 0 ? (real_lanes)0 : value;
     if (channels == 2)
         value = compound_poisson(value, load(in + plane, count), bits.x);
     for (int k = 0; flat && k < count; k++)

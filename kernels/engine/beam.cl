@@ -12,15 +12,15 @@ INLINE real beam_at(int2 at, int2 size, global const real *weights, int stride, 
 
 /* What the terms add where no body is in the way. */
 kernel void add_empty_beam(global real *sums, long offset, int2 size, int channels,
-                           global const real *weights, int first, int count, global const real *columns,
-                           global const real *rows)
+                           global const real *weights, real share, int first, int count,
+                           global const real *columns, global const real *rows)
 {
     int2 at = (int2)(get_global_id(0), get_global_id(1));
     if (at.x >= size.x || at.y >= size.y)
         return;
     for (int channel = 0; channel < channels; channel++)
         sums[offset + ((long)channel * size.y + at.y) * size.x + at.x] +=
-            beam_at(at, size, weights + channel, channels, first, count, columns, rows);
+            share * beam_at(at, size, weights + channel, channels, first, count, columns, rows);
 }
 
 kernel void divide_by_beam(global real *sums, int2 size, int channels, global const real *weights, int count,
@@ -48,24 +48,30 @@ INLINE real map_at(global const float *map, int2 size, coord x, coord y)
            down * ((1 - across) * lower[left] + across * lower[right]);
 }
 
-/* Moves `part` into the sums, times the weight, the flux map and the fall-off of an oblique ray's flux.
- * Sample (i, j) has the slope ray + (i, j) * ray_step, and lies at spot + (i, j) * spot_step in the map. */
-kernel void add_weighed(global real *sums, long offset, global real *part, int2 size, int channels,
-                        real weight, coord ray_x, coord ray_y, coord ray_step_x, coord ray_step_y,
-                        global const float *map, int2 map_size, coord spot_x, coord spot_y, coord spot_step_x,
-                        coord spot_step_y)
+/* Adds `part` to the sums, times the flux map, in which sample (i, j) lies at spot + (i, j) * spot_step. */
+kernel void add_mapped(global real *sums, long offset, global const real *part, int2 size, int channels,
+                       global const float *map, int2 map_size, coord spot_x, coord spot_y, coord spot_step_x,
+                       coord spot_step_y)
+{
+    int2 at = (int2)(get_global_id(0), get_global_id(1));
+    if (at.x >= size.x || at.y >= size.y)
+        return;
+    real weight = map_at(map, map_size, spot_x + at.x * spot_step_x, spot_y + at.y * spot_step_y);
+    for (int channel = 0; channel < channels; channel++) {
+        long index = ((long)channel * size.y + at.y) * size.x + at.x;
+        sums[offset + index] += weight * part[index];
+    }
+}
+
+/* Dims the sums as an oblique ray's flux falls off. Sample (i, j) has the slope ray + (i, j) * ray_step. */
+kernel void fall_off(global real *sums, int2 size, int planes, coord ray_x, coord ray_y, coord ray_step_x,
+                     coord ray_step_y)
 {
     int2 at = (int2)(get_global_id(0), get_global_id(1));
     if (at.x >= size.x || at.y >= size.y)
         return;
     real x = (real)(ray_x + at.x * ray_step_x), y = (real)(ray_y + at.y * ray_step_y),
          stretch = 1 + x * x + y * y;
-    weight /= stretch * sqrt(stretch);
-    if (map)
-        weight *= map_at(map, map_size, spot_x + at.x * spot_step_x, spot_y + at.y * spot_step_y);
-    for (int channel = 0; channel < channels; channel++) {
-        long index = ((long)channel * size.y + at.y) * size.x + at.x;
-        sums[offset + index] += weight * part[index];
-        part[index] = 0;
-    }
+    for (int plane = 0; plane < planes; plane++)
+        sums[((long)plane * size.y + at.y) * size.x + at.x] /= stretch * sqrt(stretch);
 }

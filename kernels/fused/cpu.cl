@@ -140,7 +140,7 @@ kernel void fused_pass(pass p, global wave *field, global const float2 *twiddles
                             .begins = e == 0};
             if (!p.wants_field) {
                 lanes row_weight =
-                    row_profile ? row_weights(row_profile + energy * p.line_count, r) : (lanes)1;
+                    p.weight * (row_profile ? row_weights(row_profile + energy * p.line_count, r) : (lanes)1);
                 how.first_weight = row_weight * weights[energy * p.channels];
                 how.last_weight = row_weight * weights[(energy + 1) * p.channels - 1];
             }

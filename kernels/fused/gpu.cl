@@ -9,6 +9,10 @@
 #ifndef MATERIALS
 #define MATERIALS material_count
 #endif
+#ifndef BLOCKS_ALONG
+#define BLOCKS_ALONG (LENGTH / 4 | 1)
+#define BLOCKS_ACROSS blocks_across
+#endif
 #if CAUTIOUS
 #define HOLDS_TWIDDLES false
 #elif RECORDS
@@ -47,6 +51,7 @@ INLINE bool is_kept(const pass *p, line l, int k)
 
 INLINE void read_line(wave *v, const pass *p, line l, global const float2 *samples)
 {
+    uint blocks_across = p->blocks_across;
     UNROLL for (int k = 0; k < OUTER; k++)
     {
         float2 value = is_inside(p, l, k) ? samples[k * READ(0, ITEMS)] : (float2)0;
@@ -104,7 +109,7 @@ kernel GROUP_SIZE void fused_cross(pass p, global const float2 *restrict field,
     local cell boxes[CELLS];
     own_twiddles own;
     line l = own_line(boxes, twiddles, &own);
-    uint number = get_group_id(1) * LINES + get_local_id(0) % LINES;
+    uint number = get_group_id(1) * LINES + get_local_id(0) % LINES, blocks_across = p.blocks_across;
     int first = get_group_id(2) * p.share, end = min(first + p.share, p.energy_count);
     for (int e = first; e < end; e++) {
         global float2 *samples = next_field + (size_t)e * p.field_size + WRITTEN(number, l.item);
@@ -133,7 +138,7 @@ kernel GROUP_SIZE void fused_record(pass p, global const float2 *restrict field,
     own_twiddles own;
     line l = own_line(boxes, twiddles, &own);
     uint number = (p.first_line / LINES + get_group_id(1)) * LINES + get_local_id(0) % LINES;
-    uint row = number - p.first_line;
+    uint row = number - p.first_line, blocks_across = p.blocks_across;
     bool is_wanted = row < (uint)p.line_count;
     int column = l.item - p.keep_first;
     long pixels = (long)p.line_count * p.keep_count, pixel = (long)row * p.keep_count + column;
@@ -146,7 +151,8 @@ kernel GROUP_SIZE void fused_record(pass p, global const float2 *restrict field,
         read_line(v, &p, l, samples);
         if (ARRIVES)
             convolve(v, l, arrival + energy * LENGTH);
-        float row_weight = row_profile && is_wanted ? row_profile[energy * p.line_count + row] : 1;
+        float row_weight =
+            p.weight * (row_profile && is_wanted ? row_profile[energy * p.line_count + row] : 1);
         UNROLL for (int k = 0; k < OUTER; k++)
         {
             if (WANTS_FIELD) {

@@ -7,4 +7,5 @@ typedef struct {
     int map_size, material_count, first_material;
     int along_y, is_first, channels, wants_field;
     int streams;
+    float weight;
 } pass;

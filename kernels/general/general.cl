@@ -63,7 +63,7 @@ kernel void apply_factors(global real2 *spectrum, int2 size, global const real2 
 /* `batch` is the first energy and their number. Either profile may be null. */
 kernel void record(global const real2 *wave, int2 size, int2 first, int2 kept, int2 batch,
                    global const real *weights, int channels, global const real *column_profile,
-                   global const real *row_profile, global real *target, long offset)
+                   global const real *row_profile, global real *target, long offset, real share)
 {
     int2 at = work_item();
     if (!is_within(at, kept))
@@ -79,9 +79,9 @@ kernel void record(global const real2 *wave, int2 size, int2 first, int2 kept, i
             intensity *= row_profile[energy * kept.y + at.y];
         sum += intensity * (real2)(weights[energy * channels], weights[energy * channels + channels - 1]);
     }
-    target[offset + element(at, kept, 0)] += sum.x;
+    target[offset + element(at, kept, 0)] += share * sum.x;
     if (channels > 1)
-        target[offset + element(at, kept, 1)] += sum.y;
+        target[offset + element(at, kept, 1)] += share * sum.y;
 }
 
 kernel void crop(global const real2 *wave, int2 size, int2 first, int2 kept, global real *target, long offset)

@@ -194,8 +194,8 @@ static bool pass_beamline(const struct known_beamline *known, struct syrisc_queu
         .weights = (const double[]){1, 1},
         .planes = &(const struct syrisc_plane){1, (const struct syrisc_index[2]){{0}}, 1}};
     for (int axis = 0; axis < 2; axis++)
-        beamline.axes[axis] =
-            (struct syrisc_axis){known->extent[axis], 0, known->extent[axis], 1e-6, 2e-5, 5e-7};
+        beamline.axes[axis] = (struct syrisc_axis){
+            known->extent[axis], 0, known->extent[axis], 1e-6, .zoom_first = 2e-5, .zoom_pitch = 5e-7};
     if (known->type->refusal(&beamline, syrisc_queue_info(queue)))
         return true;
     void *propagator = known->type->create(queue, &beamline, beamline.energy_count, err);

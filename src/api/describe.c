@@ -17,8 +17,9 @@ static size_t device_bytes(const struct syrisc_run *run, const struct syrisc_res
 {
     size_t most = 0;
     for (size_t i = 0; i < run->datasets.plan_count; i++) {
-        const struct syrisc_plan *plan = run->datasets.plans[i].plan;
-        size_t bytes = syrisc_plan_allot(plan, device).bytes * (plan->single_queue ? 1 : device->queues);
+        const struct syrisc_dataset_plan *planned = &run->datasets.plans[i];
+        size_t bytes = syrisc_tiling_bytes(&planned->tiling, planned->plan, &device->info) *
+                       syrisc_tiling_queues(&planned->tiling, planned->plan, device);
         most = SYRISC_MAX(most, bytes);
     }
     return most;
@@ -42,7 +43,7 @@ static const struct syrisc_layer *thickness_layers(const struct syrisc_run *run,
                                                    const struct syrisc_dataset *dataset)
 {
     for (size_t i = 0; i < run->datasets.plan_count; i++)
-        if (run->datasets.plans[i].plan->quantity == SYRISC_THICKNESS &&
+        if (run->datasets.plans[i].plan->product->lists_materials &&
             &run->datasets.items[run->datasets.plans[i].dataset] == dataset)
             return &run->datasets.plans[i].plan->contents;
     return NULL;
@@ -68,10 +69,35 @@ static void photons_as_text(struct syrisc_string *text, const struct syrisc_plan
     syrisc_string_printf(text, "\n");
 }
 
-static void plan_as_text(struct syrisc_string *text, const struct syrisc_plan *plan)
+static void stage_as_text(struct syrisc_string *text, const struct syrisc_bodies *bodies)
 {
+    enum { NAMES_SHOWN = 12 };
+    size_t count = 0;
+    syrisc_report_heading(text, "stage");
+    for (const struct syrisc_body *body = bodies->items; body < bodies->items + bodies->count; body++)
+        if (body->on_stage && body->material_count && count++ < NAMES_SHOWN)
+            syrisc_string_printf(text, "%s%s", count > 1 ? ", " : "holds ", body->name);
+    if (count > NAMES_SHOWN)
+        syrisc_string_printf(text, " and %zu more", count - NAMES_SHOWN);
+    syrisc_string_printf(text, "%s\n", count ? "" : "is empty");
+}
+
+static json_t *stage_as_json(const struct syrisc_bodies *bodies)
+{
+    json_t *names = json_array();
+    for (const struct syrisc_body *body = bodies->items; body < bodies->items + bodies->count; body++)
+        if (body->on_stage && body->material_count)
+            syrisc_json_add(&names, syrisc_json_text(body->name));
+    return names;
+}
+
+static void plan_as_text(struct syrisc_string *text, const struct syrisc_run *run,
+                         const struct syrisc_dataset_plan *planned)
+{
+    const struct syrisc_plan *plan = planned->plan;
+    const struct syrisc_spectrum *spectrum = &plan->experiment->source.spectrum;
     const struct syrisc_terms *terms = &plan->terms;
-    const double *blur = plan->finish.source_blur;
+    const double *blur = plan->source_blur;
     syrisc_report_heading(text, "detector");
     syrisc_string_printf(text,
                          "at %s: magnification %.4g, effective pixel %s, Fresnel number of a pixel %.3g\n",
@@ -79,9 +105,11 @@ static void plan_as_text(struct syrisc_string *text, const struct syrisc_plan *p
                          syrisc_show_length(plan->experiment->detector.pitch[0] / plan->magnification).text,
                          fresnel_number(plan));
     syrisc_report_heading(text, "energies");
-    if (terms->count > 1)
-        syrisc_string_printf(text, "%zu from %.4g to %.4g keV, mean detected ", terms->count,
-                             terms->energies[0], terms->energies[terms->count - 1]);
+    if (plan->tolerance && terms->count < spectrum->count)
+        syrisc_string_printf(text, "%zu that stand%s for ", terms->count, terms->count > 1 ? "" : "s");
+    if (spectrum->count > 1)
+        syrisc_string_printf(text, "%zu from %.4g to %.4g keV, mean detected ", spectrum->count,
+                             spectrum->energies[0], spectrum->energies[spectrum->count - 1]);
     syrisc_string_printf(text, "%.4g keV\n", terms->mean_energy);
     photons_as_text(text, plan);
     if (plan->point_count > 1 || blur[0] > 0 || blur[1] > 0) {
@@ -91,9 +119,15 @@ static void plan_as_text(struct syrisc_string *text, const struct syrisc_plan *p
                              syrisc_show_length(blur[0]).text, syrisc_show_length(blur[1]).text);
     }
     syrisc_report_heading(text, "planes");
-    syrisc_string_printf(text, "%zu, with %zu bod%s\n", plan->plane_count, plan->contents.body_count,
+    syrisc_string_printf(text, "%zu, with %zu bod%s\n", plan->slab_count, plan->contents.body_count,
                          plan->contents.body_count == 1 ? "y" : "ies");
-    syrisc_report_grid(text, plan);
+    size_t instants = syrisc_report_instants(plan);
+    if (instants > 1) {
+        syrisc_report_heading(text, "exposure");
+        syrisc_string_printf(text, "%zu sub-steps, for the motion during it\n", instants);
+    }
+    syrisc_report_grid(text, run, planned);
+    syrisc_report_passes(text, plan);
 }
 
 static void dataset_as_text(struct syrisc_string *text, const struct syrisc_run *run,
@@ -131,8 +165,9 @@ static void run_as_text(struct syrisc_string *text, const struct syrisc_run *run
                              code->items[i]);
     }
     syrisc_report_materials(text, run);
+    stage_as_text(text, &run->experiment->bodies);
     for (size_t i = 0; i < run->datasets.items[0].distance_count; i++)
-        plan_as_text(text, run->datasets.plans[i].plan);
+        plan_as_text(text, run, &run->datasets.plans[i]);
     struct syrisc_resources resources = syrisc_workers_resources(run->workers);
     for (const struct syrisc_resource *device = resources.devices;
          device < resources.devices + resources.count; device++) {
@@ -144,10 +179,13 @@ static void run_as_text(struct syrisc_string *text, const struct syrisc_run *run
     }
     for (size_t i = 0; i < run->datasets.dataset_count; i++)
         dataset_as_text(text, run, &run->datasets.items[i]);
+    syrisc_report_heading(text, "time");
+    syrisc_string_printf(text, "roughly %s\n", syrisc_show_time(syrisc_report_seconds(run)).text);
 }
 
-static json_t *plan_as_json(const struct syrisc_run *run, const struct syrisc_plan *plan)
+static json_t *plan_as_json(const struct syrisc_run *run, const struct syrisc_dataset_plan *planned)
 {
+    const struct syrisc_plan *plan = planned->plan;
     const struct syrisc_detector *detector = &plan->experiment->detector;
     const struct syrisc_terms *terms = &plan->terms;
     double known = plan->experiment->source.spectrum.is_absolute && !isnan(detector->exposure) ? 1 : NAN;
@@ -166,9 +204,11 @@ static json_t *plan_as_json(const struct syrisc_run *run, const struct syrisc_pl
         {"reading_unit", syrisc_json_text(reading.unit)},
         {"saturation", syrisc_json_number(detector->is_relative ? NAN : reading.saturation)},
         {"source_points", syrisc_json_number((double)plan->point_count)},
-        {"source_blur", syrisc_json_pair(plan->finish.source_blur[0], plan->finish.source_blur[1])},
-        {"planes", syrisc_json_number((double)plan->plane_count)});
-    syrisc_json_add(&json, syrisc_report_grid_json(run, plan));
+        {"source_blur", syrisc_json_pair(plan->source_blur[0], plan->source_blur[1])},
+        {"planes", syrisc_json_number((double)plan->slab_count)},
+        {"substeps", syrisc_json_number((double)syrisc_report_instants(plan))},
+        {"passes", syrisc_report_passes_json(plan)});
+    syrisc_json_add(&json, syrisc_report_grid_json(run, planned, plan->refinement.allowed));
     return json;
 }
 
@@ -201,7 +241,7 @@ static json_t *run_as_json(const struct syrisc_run *run)
 {
     json_t *further = json_array(), *devices = json_array(), *datasets = json_array();
     for (size_t i = 1; i < run->datasets.items[0].distance_count; i++)
-        syrisc_json_add(&further, plan_as_json(run, run->datasets.plans[i].plan));
+        syrisc_json_add(&further, plan_as_json(run, &run->datasets.plans[i]));
     struct syrisc_resources resources = syrisc_workers_resources(run->workers);
     for (const struct syrisc_resource *device = resources.devices;
          device < resources.devices + resources.count; device++)
@@ -213,12 +253,14 @@ static json_t *run_as_json(const struct syrisc_run *run)
                                {"memory_available", syrisc_json_number((double)device->info.memory)}));
     for (size_t i = 0; i < run->datasets.dataset_count; i++)
         syrisc_json_add(&datasets, dataset_as_json(run, &run->datasets.items[i]));
-    json_t *json = plan_as_json(run, run->datasets.plans[0].plan);
-    syrisc_json_add(&json, SYRISC_JSON_OBJECT({"further_distances", further},
-                                              {"materials", syrisc_report_materials_json(run)},
-                                              {"devices", devices}, {"datasets", datasets},
-                                              {"code", syrisc_json_texts(&run->experiment->inputs.code)},
-                                              {"warnings", syrisc_json_texts(&run->warnings)}));
+    json_t *json = plan_as_json(run, &run->datasets.plans[0]);
+    syrisc_json_add(
+        &json,
+        SYRISC_JSON_OBJECT({"further_distances", further}, {"stage", stage_as_json(&run->experiment->bodies)},
+                           {"seconds_estimate", syrisc_json_number(syrisc_report_seconds(run))},
+                           {"materials", syrisc_report_materials_json(run)}, {"devices", devices},
+                           {"datasets", datasets}, {"code", syrisc_json_texts(&run->experiment->inputs.code)},
+                           {"warnings", syrisc_json_texts(&run->warnings)}));
     return json;
 }
 

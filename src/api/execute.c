@@ -2,6 +2,7 @@
 #include "api/checks.h"
 #include "api/run.h"
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/memory.h"
 #include "engine/assembler.h"
 #include "io/save.h"
@@ -82,12 +83,43 @@ static bool has(void *user, const struct syrisc_patch *patch)
     return found;
 }
 
+static uint64_t state_key(const struct execution *self, const struct syrisc_patch *patch)
+{
+    const uint64_t place[] = {patch->dataset - self->first_stored,
+                              patch->frame,
+                              patch->distance,
+                              patch->x,
+                              patch->y,
+                              patch->row_stride,
+                              patch->layer_stride};
+    return syrisc_hash(0, place, sizeof place);
+}
+
+static bool save(void *user, const struct syrisc_patch *patch, const void *state, size_t bytes,
+                 struct syrisc_error *err)
+{
+    const struct execution *self = user;
+    return syrisc_store_save_partial(self->store, state_key(self, patch), state, bytes, err);
+}
+
+static bool load(void *user, const struct syrisc_patch *patch, void *state, size_t bytes, bool *found,
+                 struct syrisc_error *err)
+{
+    struct execution *self = user;
+    bool ok = syrisc_store_load_partial(self->store, state_key(self, patch), state, bytes, found, err);
+    self->run->resumed_parts += ok && *found;
+    return ok;
+}
+
 static bool take(void *user, const struct syrisc_patch *patch, struct syrisc_error *err)
 {
     struct execution *self = user;
     struct syrisc_patch stored = as_stored(self, patch);
-    if (self->store && patch->dataset >= self->first_stored && !syrisc_store_write(self->store, &stored, err))
-        return false;
+    if (self->store && patch->dataset >= self->first_stored) {
+        if (!syrisc_store_write(self->store, &stored, err))
+            return false;
+        syrisc_store_drop_partial(self->store, state_key(self, patch));
+    }
     if (!self->run->on_frame.callback)
         return true;
     pthread_mutex_lock(&self->calling);
@@ -128,15 +160,6 @@ static bool is_cancelled(void *user)
     return atomic_load(&((struct syrisc_run *)user)->cancelled);
 }
 
-/* In proportion to the time of one frame. */
-static double frame_work(const struct syrisc_plan *plan)
-{
-    double samples = (double)plan->tiles[0] * (double)plan->tiles[1] * (double)plan->beamline.axes[0].extent *
-                     (double)plan->beamline.axes[1].extent * (double)plan->plane_count;
-    return syrisc_plan_has_wave(plan) ? samples * (double)(plan->terms.count * plan->point_count)
-                                      : samples / 2;
-}
-
 static bool work(struct execution *self, const struct syrisc_job *job, double step, struct syrisc_error *err)
 {
     self->step = step;
@@ -154,12 +177,15 @@ static bool sweep(struct execution *self, struct syrisc_job job, struct syrisc_e
     job.frame_count = job.ranks = 1;
     job.rank = 0;
     bool ok = true;
+    syrisc_workers_forget(workers);
     for (job.first_frame = first; ok && job.first_frame < frames; job.first_frame += ranks) {
         struct syrisc_swept swept = {0};
         ok = syrisc_swept_init(&swept, planned, &job.frames[job.first_frame],
-                               syrisc_workers_resources(workers), &self->warnings, err);
+                               syrisc_workers_resources(workers), syrisc_run_previewer(self->run),
+                               &self->warnings, err);
         job.plan = swept.plan;
-        ok = ok && work(self, &job, frame_work(planned) * (double)ranks, err) &&
+        job.tiling = &swept.tiling;
+        ok = ok && work(self, &job, syrisc_plan_work(planned) * (double)ranks, err) &&
              syrisc_run_adopt_warnings(self->run, &self->warnings, err);
         syrisc_workers_forget(workers);
         syrisc_swept_clear(&swept);
@@ -176,6 +202,7 @@ static bool take_plan(struct execution *self, const struct syrisc_dataset_plan *
     bool listened = run->on_frame.callback || run->on_device_tile.callback;
     const struct syrisc_job job = {
         .plan = planned->plan,
+        .tiling = &planned->tiling,
         .dataset = planned->dataset,
         .frames = dataset->frames,
         .frame_count = dataset->frame_count,
@@ -185,6 +212,8 @@ static bool take_plan(struct execution *self, const struct syrisc_dataset_plan *
         .sink = {.has = stored && !listened ? has : NULL,
                  .take = stored || run->on_frame.callback ? take : NULL,
                  .take_on_device = run->on_device_tile.callback ? take_on_device : NULL,
+                 .save = stored ? save : NULL,
+                 .load = stored ? load : NULL,
                  .progress = progress,
                  .user = self},
         .cancelled = &run->cancelled,
@@ -192,7 +221,7 @@ static bool take_plan(struct execution *self, const struct syrisc_dataset_plan *
     self->assembler = (struct syrisc_assembler){.dataset = dataset, .deliver = deliver_frame, .user = self};
     bool ok = syrisc_plan_sweeps(job.plan)
                   ? sweep(self, job, err)
-                  : work(self, &job, frame_work(job.plan) * (double)job.frame_count, err);
+                  : work(self, &job, syrisc_plan_work(job.plan) * (double)job.frame_count, err);
     syrisc_assembler_clear(&self->assembler);
     return ok;
 }
@@ -205,7 +234,8 @@ static bool take_plans(struct execution *self, struct syrisc_error *err)
            !run->on_device_tile.callback)
         first++;
     for (const struct syrisc_dataset_plan *planned = first; planned < end; planned++)
-        self->total += frame_work(planned->plan) * (double)run->datasets.items[planned->dataset].frame_count;
+        self->total +=
+            syrisc_plan_work(planned->plan) * (double)run->datasets.items[planned->dataset].frame_count;
     for (const struct syrisc_dataset_plan *planned = first; planned < end; planned++)
         if (!take_plan(self, planned, err))
             return false;
@@ -261,7 +291,7 @@ bool syrisc_run_execute(struct syrisc_run *run, struct syrisc_error *error)
 {
     struct execution self = {.run = run, .calling = PTHREAD_MUTEX_INITIALIZER};
     syrisc_texts_clear(&run->written);
-    run->resumed_tiles = 0;
+    run->resumed_tiles = run->resumed_parts = 0;
     syrisc_context_evict(run->context, run->workers);
     bool ok = syrisc_experiment_check_trust(run->experiment, error) &&
               (!run->options.profile || syrisc_save_check(run->options.profile, run->options.force, error)) &&

@@ -32,23 +32,35 @@ static const char *setting_name(const char *key, int value)
     return row->choices[value];
 }
 
-static const char *fft_name(const struct syrisc_plan *plan)
+/* Rays take no transform, but their patches of waves may. */
+const char *syrisc_report_fft(const struct syrisc_run *run, const struct syrisc_dataset_plan *planned)
 {
-    return setting_name("fft",
-                        plan->propagator == &syrisc_fused_propagator ? SYRISC_FFT_FUSED : SYRISC_FFT_CLFFT);
+    const struct syrisc_propagator_type *usable[2];
+    struct syrisc_error ignored;
+    if (planned->plan->first.method != &syrisc_ray_method)
+        return planned->tiling.piece.back_end->name;
+    const struct syrisc_device_info *info = &syrisc_workers_resources(run->workers).devices[0].info;
+    return syrisc_back_ends(planned->plan, &syrisc_wave_method, info, usable, &ignored) ? usable[0]->name
+                                                                                        : "none";
 }
 
-void syrisc_report_grid(struct syrisc_string *text, const struct syrisc_plan *plan)
+void syrisc_report_grid(struct syrisc_string *text, const struct syrisc_run *run,
+                        const struct syrisc_dataset_plan *planned)
 {
+    const struct syrisc_plan *plan = planned->plan;
+    const struct syrisc_tiling *tiling = &planned->tiling;
     syrisc_report_heading(text, "sampling");
-    syrisc_string_printf(text, "%ld x %ld samples a pixel (%s)\n", plan->sampling.oversample[0],
-                         plan->sampling.oversample[1], plan->sampling.reason);
+    if (syrisc_plan_refines(plan))
+        syrisc_string_printf(text, "as fine as a tolerance of %g %% needs\n", 100 * plan->tolerance);
+    else
+        syrisc_string_printf(text, "%ld x %ld samples a pixel (%s)\n", plan->first.samples[0],
+                             plan->first.samples[1], plan->reason);
     syrisc_report_heading(text, "tiles");
     syrisc_string_printf(
         text, "%ld x %ld of %ld x %ld pixels, margins of %ld x %ld samples; %s, %s, %s precision\n",
-        plan->tiles[0], plan->tiles[1], plan->finish.tile[0], plan->finish.tile[1], plan->margin[0],
-        plan->margin[1], setting_name("propagator", (int)plan->beamline.free_space), fft_name(plan),
-        setting_name("precision", (int)plan->beamline.precision));
+        tiling->tiles[0], tiling->tiles[1], tiling->tile[0], tiling->tile[1], tiling->margin[0],
+        tiling->margin[1], setting_name("propagator", plan->experiment->simulation.propagator),
+        syrisc_report_fft(run, planned), setting_name("precision", (int)plan->beamline.precision));
 }
 
 static json_t *whole_pair(const long pair[2])
@@ -56,20 +68,21 @@ static json_t *whole_pair(const long pair[2])
     return syrisc_json_pair((double)pair[0], (double)pair[1]);
 }
 
-json_t *syrisc_report_grid_json(const struct syrisc_run *run, const struct syrisc_plan *plan)
+json_t *syrisc_report_grid_json(const struct syrisc_run *run, const struct syrisc_dataset_plan *planned,
+                                double sampling_error)
 {
-    const struct syrisc_device_info *info = &syrisc_workers_resources(run->workers).devices[0].info;
-    const struct syrisc_beamline *beamline = &plan->beamline;
-    const long lengths[] = {plan->propagator->length(beamline, 0, info),
-                            plan->propagator->length(beamline, 1, info)};
+    const struct syrisc_plan *plan = planned->plan;
+    const struct syrisc_tiling *tiling = &planned->tiling;
     return SYRISC_JSON_OBJECT(
-        {"oversample", whole_pair(plan->sampling.oversample)},
-        {"oversample_reason", syrisc_json_text(plan->sampling.reason)}, {"margin", whole_pair(plan->margin)},
-        {"tile", whole_pair(plan->finish.tile)}, {"tiles", whole_pair(plan->tiles)},
-        {"fft_length", whole_pair(lengths)},
-        {"propagator", json_string(setting_name("propagator", (int)beamline->free_space))},
-        {"fft", json_string(fft_name(plan))},
-        {"precision", json_string(setting_name("precision", (int)beamline->precision))});
+        {"tolerance", syrisc_json_number(plan->tolerance ? plan->tolerance : NAN)},
+        {"error_estimate", syrisc_json_number(syrisc_plan_error(plan, sampling_error))},
+        {"oversample", whole_pair(plan->first.samples)},
+        {"oversample_reason", syrisc_json_text(plan->reason)}, {"margin", whole_pair(tiling->margin)},
+        {"tile", whole_pair(tiling->tile)}, {"tiles", whole_pair(tiling->tiles)},
+        {"fft_length", whole_pair(tiling->lengths)},
+        {"propagator", json_string(setting_name("propagator", plan->experiment->simulation.propagator))},
+        {"fft", json_string(syrisc_report_fft(run, planned))},
+        {"precision", json_string(setting_name("precision", (int)plan->beamline.precision))});
 }
 
 bool syrisc_report_check_format(enum syrisc_format format, enum syrisc_format other, struct syrisc_error *err)

@@ -95,6 +95,13 @@ static bool take_fingerprint(struct syrisc_run *self, struct syrisc_error *err)
            syrisc_datasets_fingerprint(datasets, &self->fingerprint, err);
 }
 
+struct syrisc_previewer syrisc_run_previewer(const struct syrisc_run *self)
+{
+    const struct syrisc_inputs *inputs = &self->experiment->inputs;
+    return inputs->code.count && !inputs->is_trusted ? (struct syrisc_previewer){0}
+                                                     : syrisc_workers_previewer(self->workers);
+}
+
 static bool prepare(struct syrisc_run *self, const struct syrisc_scene *scene, const char *const *options,
                     struct syrisc_texts *warnings, struct syrisc_error *err)
 {
@@ -107,10 +114,13 @@ static bool prepare(struct syrisc_run *self, const struct syrisc_scene *scene, c
     struct syrisc_inputs lent = scene->lent;
     lent.is_trusted |= self->options.trust;
     self->tracing = self->options.profile != NULL;
-    return (self->experiment = syrisc_experiment_create(scene->document, &lent, warnings, err)) &&
-           syrisc_outputs_replace(&self->experiment->outputs, &self->options.output, err) &&
-           syrisc_inputs_protect(&self->experiment->inputs, scene->document->file, err) &&
-           check_profile(self, err) && (self->workers = syrisc_workers_create(self->context, err)) &&
+    bool ok = (self->experiment = syrisc_experiment_create(scene->document, &lent, warnings, err)) &&
+              syrisc_outputs_replace(&self->experiment->outputs, &self->options.output, err) &&
+              syrisc_inputs_protect(&self->experiment->inputs, scene->document->file, err) &&
+              check_profile(self, err) && (self->workers = syrisc_workers_create(self->context, err));
+    if (ok)
+        request.previewer = syrisc_run_previewer(self);
+    return ok &&
            syrisc_datasets_init(&self->datasets, self->experiment, &request,
                                 syrisc_workers_resources(self->workers), warnings, err) &&
            take_fingerprint(self, err) && warn_of_saturation(&self->datasets, warnings, err) &&
@@ -164,17 +174,20 @@ void syrisc_run_on_progress(struct syrisc_run *run, syrisc_progress_callback *ca
 }
 
 /* Ranks with unlike devices plan unlike tiles. All take the smallest, so that they number the same tiles. */
-static bool agree_on_tile(struct syrisc_run *self, struct syrisc_plan *plan, struct syrisc_error *err)
+static bool agree_on_tile(struct syrisc_run *self, struct syrisc_dataset_plan *planned,
+                          struct syrisc_error *err)
 {
+    const long *own = planned->tiling.tile;
     long tile[2];
     for (int axis = 0; axis < 2; axis++) {
-        uint64_t size = (uint64_t)plan->finish.tile[axis];
+        uint64_t size = (uint64_t)own[axis];
         if (!self->team.minimum(self->team.user, &size))
             return syrisc_fail(err, "the ranks lost touch with each other");
         tile[axis] = (long)size;
     }
-    return (tile[0] == plan->finish.tile[0] && tile[1] == plan->finish.tile[1]) ||
-           syrisc_plan_tile(plan, tile, syrisc_workers_resources(self->workers), err);
+    return (tile[0] == own[0] && tile[1] == own[1]) ||
+           syrisc_tiling_choose(&planned->tiling, planned->plan, tile,
+                                syrisc_workers_resources(self->workers), err);
 }
 
 bool syrisc_run_join(struct syrisc_run *run, int rank, int size, syrisc_minimum_callback *minimum, void *user,
@@ -185,7 +198,7 @@ bool syrisc_run_join(struct syrisc_run *run, int rank, int size, syrisc_minimum_
     run->team = (struct syrisc_team){rank, size, minimum, user};
     syrisc_workers_forget(run->workers);
     for (size_t i = 0; size > 1 && i < run->datasets.plan_count; i++)
-        if (!agree_on_tile(run, run->datasets.plans[i].plan, error))
+        if (!agree_on_tile(run, &run->datasets.plans[i], error))
             return false;
     return true;
 }

@@ -33,8 +33,12 @@ struct syrisc_run {
     /* Of the last execution. */
     double started, computing, seconds; /* `computing` ends with the last tile, `seconds` with the commit */
     size_t resumed_tiles;
+    atomic_size_t resumed_parts; /* tiles that were taken up half done */
     struct syrisc_texts written;
 };
+
+/* Renders nothing where the scene holds code that may not run. */
+struct syrisc_previewer syrisc_run_previewer(const struct syrisc_run *self);
 
 /* Takes over the warnings that the run has not given yet, and clears the list. */
 bool syrisc_run_adopt_warnings(struct syrisc_run *self, struct syrisc_texts *fresh, struct syrisc_error *err);

@@ -31,32 +31,39 @@ static bool busy_time_of(const struct syrisc_run *run, size_t device, struct bus
 }
 
 /* Each detector distance has its own sampling and margins. */
-static void farthest_grid(struct syrisc_string *text, const struct syrisc_datasets *datasets)
+static void farthest_grid(struct syrisc_string *text, const struct syrisc_run *run)
 {
-    const struct syrisc_plan *plan = datasets->plans[0].plan;
-    size_t count = datasets->items[0].distance_count;
-    for (size_t i = 1; i < datasets->plan_count && datasets->plans[i].dataset == 0; i++)
-        if (datasets->plans[i].plan->distance > plan->distance)
-            plan = datasets->plans[i].plan;
+    const struct syrisc_dataset_plan *planned = run->datasets.plans;
+    size_t count = run->datasets.items[0].distance_count;
+    for (size_t i = 1; i < count; i++)
+        if (run->datasets.plans[i].plan->distance > planned->plan->distance)
+            planned = &run->datasets.plans[i];
     if (count > 1) {
         syrisc_report_heading(text, "detector");
         syrisc_string_printf(text, "at %zu distances; at the farthest, %s:\n", count,
-                             syrisc_show_length(plan->distance).text);
+                             syrisc_show_length(planned->plan->distance).text);
     }
-    syrisc_report_grid(text, plan);
+    syrisc_report_grid(text, run, planned);
+    struct syrisc_outcome outcome = syrisc_workers_outcome(run->workers);
+    if (!syrisc_plan_refines(planned->plan) || !outcome.most_samples)
+        return;
+    syrisc_report_heading(text, "error");
+    syrisc_string_printf(
+        text, "about %.2g %% in the worst window, with up to %ld samples across a pixel in %zu patches\n",
+        100 * syrisc_plan_error(planned->plan, outcome.error), outcome.most_samples, outcome.patches);
 }
 
 static bool as_text(struct syrisc_string *text, const struct syrisc_run *run,
                     const struct syrisc_stage *stages, size_t stage_count, struct syrisc_error *err)
 {
     syrisc_report_materials(text, run);
-    farthest_grid(text, &run->datasets);
+    farthest_grid(text, run);
     for (size_t i = 0; i < run->context->device_count; i++) {
         struct syrisc_device *device = run->context->devices[i].device;
         struct busy_time busy;
         if (!busy_time_of(run, i, &busy, err))
             return false;
-        size_t items = syrisc_workers_items(run->workers, i);
+        size_t items = syrisc_workers_tasks(run->workers, i);
         syrisc_report_heading(text, "device");
         syrisc_string_printf(text, "%s: %zu work item%s, %s at most in %zu buffers",
                              syrisc_device_info(device)->name, items, items == 1 ? "" : "s",
@@ -79,6 +86,8 @@ static bool as_text(struct syrisc_string *text, const struct syrisc_run *run,
                              syrisc_show_time(run->seconds - run->computing).text);
     if (run->resumed_tiles)
         syrisc_string_printf(text, "; resumed with %zu tiles done", run->resumed_tiles);
+    if (run->resumed_parts)
+        syrisc_string_printf(text, "; took up %zu begun tiles", (size_t)run->resumed_parts);
     if (run->team.size > 1)
         syrisc_string_printf(text, "; as rank %d of %d", run->team.rank, run->team.size);
     syrisc_string_printf(text, "\n");
@@ -105,7 +114,7 @@ static char *as_json(const struct syrisc_run *run, const struct syrisc_stage *st
         }
         json_t *entry =
             SYRISC_JSON_OBJECT({"name", syrisc_json_text(syrisc_device_info(device)->name)},
-                               {"items", syrisc_json_number((double)syrisc_workers_items(run->workers, i))},
+                               {"items", syrisc_json_number((double)syrisc_workers_tasks(run->workers, i))},
                                {"kernels_busy", syrisc_json_number(busy.kernels)},
                                {"writing_busy", syrisc_json_number(busy.writing)});
         for (size_t j = 0; j < SYRISC_COUNT_OF(counts); j++)
@@ -114,16 +123,21 @@ static char *as_json(const struct syrisc_run *run, const struct syrisc_stage *st
                                                                 device, counts[j].count))}));
         syrisc_json_add(&devices, entry);
     }
+    struct syrisc_outcome outcome = syrisc_workers_outcome(run->workers);
     json_t *times = json_object();
     for (size_t i = 0; i < stage_count; i++)
         syrisc_json_add(&times, SYRISC_JSON_OBJECT({stages[i].name, syrisc_json_number(stages[i].seconds)}));
     json_t *json = SYRISC_JSON_OBJECT({"seconds", syrisc_json_number(run->seconds)},
                                       {"computing_seconds", syrisc_json_number(run->computing)},
                                       {"resumed_tiles", syrisc_json_number((double)run->resumed_tiles)},
+                                      {"resumed_parts", syrisc_json_number((double)run->resumed_parts)},
+                                      {"samples", syrisc_json_number(outcome.samples)},
+                                      {"patches", syrisc_json_number((double)outcome.patches)},
+                                      {"most_samples", syrisc_json_number((double)outcome.most_samples)},
                                       {"materials", syrisc_report_materials_json(run)}, {"devices", devices},
                                       {"stages", times}, {"files", syrisc_json_texts(&run->written)},
                                       {"warnings", syrisc_json_texts(&run->warnings)});
-    syrisc_json_add(&json, syrisc_report_grid_json(run, run->datasets.plans[0].plan));
+    syrisc_json_add(&json, syrisc_report_grid_json(run, &run->datasets.plans[0], outcome.error));
     return syrisc_json_finish(json, err);
 }
 

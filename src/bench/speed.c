@@ -1,4 +1,5 @@
 /* Times the engine for each combination of size, device count, precision and FFT path. */
+#include "api/report.h"
 #include "bench/bench.h"
 #include "propagation/general/zoom.h"
 
@@ -31,11 +32,6 @@ static const char *precision_of(const struct syrisc_plan *plan)
     return plan->beamline.precision == SYRISC_DOUBLE ? "double" : "single";
 }
 
-static const char *fft_of(const struct syrisc_plan *plan)
-{
-    return plan->propagator == &syrisc_fused_propagator ? "fused" : "clfft";
-}
-
 /* Compares with clFFT in double precision. That path itself is compared with the best in single precision. */
 static bool check_image(struct trial *self, const char *precision, const char *fft, double *distance,
                         struct syrisc_error *err)
@@ -63,8 +59,7 @@ static bool check_image(struct trial *self, const char *precision, const char *f
 /* Over the time of the matrix products alone; NAN for other propagators. */
 static bool zoom_rate(struct syrisc_run *run, double terms, double *gigaflops, struct syrisc_error *err)
 {
-    const struct syrisc_plan *plan = run->datasets.plans[0].plan;
-    if (!syrisc_plan_is_zoom(plan))
+    if (run->datasets.plans[0].plan->first.method != &syrisc_zoom_method)
         return true;
     size_t count;
     run->tracing = true;
@@ -74,7 +69,9 @@ static bool zoom_rate(struct syrisc_run *run, double terms, double *gigaflops, s
             : NULL;
     for (size_t i = 0; stages && i < count; i++)
         if (!strcmp(stages[i].name, "zoom"))
-            *gigaflops = 1e-9 * terms * syrisc_zoom_operations(&plan->beamline) / stages[i].seconds;
+            *gigaflops = 1e-9 * terms *
+                         syrisc_zoom_operations(&run->datasets.plans[0].tiling.piece.beamline) /
+                         stages[i].seconds;
     free(stages);
     return stages != NULL;
 }
@@ -87,7 +84,7 @@ static bool measure(struct trial *self, struct syrisc_error *err)
         return false;
     const struct syrisc_plan *plan = run->datasets.plans[0].plan;
     const struct syrisc_dataset *dataset = &run->datasets.items[0];
-    const char *precision = precision_of(plan), *fft = fft_of(plan);
+    const char *precision = precision_of(plan), *fft = syrisc_report_fft(run, run->datasets.plans);
     double pixels = (double)dataset->width * (double)dataset->height, energies = (double)plan->terms.count;
     double terms = energies * (double)(dataset->frame_count * dataset->distance_count), gigaflops = NAN,
            distance = NAN;

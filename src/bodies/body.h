@@ -89,6 +89,7 @@ struct syrisc_detail {
     double slope;  /* the steepest change of thickness with x or y that holds over an area, as in a wedge */
     double slope_width; /* across which that slope holds; 0 where it is unknown or endless */
     double step;        /* the highest jump in thickness */
+    long elements;      /* thin ones, evenly spaced along z, of which it is a stack */
     bool same_along[2]; /* its thickness does not change along x, or y */
     bool is_pattern;    /* its finest feature repeats and is meant to jump, as in a grating; else it is an
                            outline */

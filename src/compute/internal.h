@@ -39,6 +39,7 @@ struct syrisc_traced {
 };
 
 struct syrisc_queue {
+    bool rounds_sizes;
     struct syrisc_device *device;
     cl_command_queue handle;
     cl_event paced;

@@ -125,3 +125,27 @@ bool syrisc_kernel_launch(struct syrisc_kernel *kernel, struct syrisc_range rang
                                            range.local, 0, NULL, queue->tracing ? &command.event : NULL);
     return syrisc_trace_command(queue, syrisc_gate_leave(queue, status), command, err);
 }
+
+size_t syrisc_queue_lanes(const struct syrisc_queue *queue)
+{
+    const struct syrisc_device_info *info = syrisc_queue_info(queue);
+    return !info->is_cpu ? 1 : info->vector_width >= 16 ? 16 : 8;
+}
+
+struct syrisc_kernel *syrisc_kernel_in_lanes(struct syrisc_queue *queue, const char *file,
+                                             enum syrisc_precision precision, const char *name,
+                                             struct syrisc_error *err)
+{
+    size_t lanes = syrisc_queue_lanes(queue);
+    const char *options = lanes == 1   ? "-DWIDTH=1"
+                          : lanes == 8 ? "-DWIDTH=8 -cl-denorms-are-zero"
+                                       : "-DWIDTH=16 -cl-denorms-are-zero";
+    return syrisc_kernel_get(queue, &(struct syrisc_program){file, precision, options, NULL}, name, err);
+}
+
+struct syrisc_range syrisc_range_in_lanes(const struct syrisc_queue *queue, size_t width, size_t height,
+                                          size_t depth)
+{
+    return (struct syrisc_range){
+        .global = {syrisc_divide_up(width, syrisc_queue_lanes(queue)), height, depth}};
+}

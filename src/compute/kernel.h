@@ -60,3 +60,12 @@ static inline enum syrisc_precision syrisc_coord_precision(const struct syrisc_q
 {
     return syrisc_queue_info(queue)->has_double ? SYRISC_DOUBLE : SYRISC_SINGLE;
 }
+
+/* For kernels written with kernels/lanes.cl: a work-item takes as many neighbours in a row as the device's
+ * vectors hold, or one on a GPU. */
+size_t syrisc_queue_lanes(const struct syrisc_queue *queue);
+struct syrisc_kernel *syrisc_kernel_in_lanes(struct syrisc_queue *queue, const char *file,
+                                             enum syrisc_precision precision, const char *name,
+                                             struct syrisc_error *err);
+struct syrisc_range syrisc_range_in_lanes(const struct syrisc_queue *queue, size_t width, size_t height,
+                                          size_t depth);

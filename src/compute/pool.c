@@ -98,7 +98,10 @@ struct syrisc_buffer *syrisc_buffer_acquire(struct syrisc_queue *queue, size_t b
                                             struct syrisc_error *err)
 {
     struct syrisc_device *device = queue->device;
-    bytes = SYRISC_MAX(bytes, 1);
+    size_t rounded = 1;
+    while (queue->rounds_sizes && rounded < bytes && rounded <= device->info.max_allocation / 2)
+        rounded *= 2;
+    bytes = SYRISC_MAX(bytes, rounded);
     if (bytes < device->info.max_allocation)
         bytes = SYRISC_MIN(syrisc_round_up(bytes, 256), device->info.max_allocation);
     pthread_mutex_lock(&device->pool_lock);
@@ -121,6 +124,31 @@ struct syrisc_buffer *syrisc_buffer_upload(struct syrisc_queue *queue, const voi
         return buffer;
     syrisc_buffer_release(buffer);
     return NULL;
+}
+
+struct syrisc_buffer *syrisc_buffer_upload_reals(struct syrisc_queue *queue, const double *values,
+                                                 size_t count, enum syrisc_precision precision,
+                                                 struct syrisc_error *err)
+{
+    struct syrisc_buffer *buffer = syrisc_buffer_acquire(queue, count * syrisc_real_size(precision), err);
+    if (buffer && (!count || syrisc_queue_write_reals(queue, buffer, 0, values, count, precision, err)))
+        return buffer;
+    syrisc_buffer_release(buffer);
+    return NULL;
+}
+
+void syrisc_queue_round_sizes(struct syrisc_queue *queue, bool on)
+{
+    queue->rounds_sizes = on;
+}
+
+struct syrisc_buffer *syrisc_buffer_acquire_roughly(struct syrisc_queue *queue, size_t bytes, bool rounds,
+                                                    struct syrisc_error *err)
+{
+    queue->rounds_sizes = rounds;
+    struct syrisc_buffer *buffer = syrisc_buffer_acquire(queue, bytes, err);
+    queue->rounds_sizes = false;
+    return buffer;
 }
 
 bool syrisc_buffer_reserve(struct syrisc_queue *queue, struct syrisc_buffer **buffer, size_t bytes,

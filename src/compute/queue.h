@@ -37,6 +37,14 @@ struct syrisc_buffer *syrisc_buffer_acquire(struct syrisc_queue *queue, size_t b
                                             struct syrisc_error *err);
 struct syrisc_buffer *syrisc_buffer_upload(struct syrisc_queue *queue, const void *data, size_t bytes,
                                            struct syrisc_error *err);
+/* The same for doubles, rounded to the precision's reals. */
+struct syrisc_buffer *syrisc_buffer_upload_reals(struct syrisc_queue *queue, const double *values,
+                                                 size_t count, enum syrisc_precision precision,
+                                                 struct syrisc_error *err);
+/* While this is on, sizes are rounded up to powers of two, so that work of many sizes reuses few buffers. */
+void syrisc_queue_round_sizes(struct syrisc_queue *queue, bool on);
+struct syrisc_buffer *syrisc_buffer_acquire_roughly(struct syrisc_queue *queue, size_t bytes, bool rounds,
+                                                    struct syrisc_error *err);
 /* Replaces *buffer, which may be NULL, by a larger one if it is too small. Contents are not kept. */
 bool syrisc_buffer_reserve(struct syrisc_queue *queue, struct syrisc_buffer **buffer, size_t bytes,
                            struct syrisc_error *err);

@@ -105,7 +105,10 @@ static void add_blurs(struct planner *self, const struct syrisc_blur *blur)
         add_step(self, blur->kind == SYRISC_MEASURED_BLUR ? SYRISC_STEP_MEASURED : SYRISC_STEP_VARYING,
                  finish->tile[0], finish->tile[1]);
     } else {
-        smooth(self, (double[]){hypot(sigma[0], blur->width[0]), hypot(sigma[1], blur->width[1])}, BIN_TILE);
+        for (int axis = 0; axis < 2; axis++)
+            sigma[axis] =
+                hypot(sigma[axis], sqrt(fmax(pow(blur->width[axis], 2) - finish->applied[axis], 0)));
+        smooth(self, sigma, BIN_TILE);
     }
 }
 

@@ -11,6 +11,7 @@ struct syrisc_readout_setup {
     long oversample[2];
     bool periodic;         /* the tile is the whole image and has no halo: blurs wrap around */
     double source_blur[2]; /* FWHM of a Gaussian at the detector, applied before binning */
+    double applied[2];     /* the variance in pixels of the detector's own Gaussian that the sums have had */
     uint64_t seed;
 };
 

@@ -2,37 +2,19 @@
 #include "base/memory.h"
 #include "compute/kernel.h"
 
-static struct syrisc_buffer *upload_reals(const struct syrisc_beam *self, const double *values, size_t count,
-                                          struct syrisc_error *err)
-{
-    enum syrisc_precision precision = self->plan->beamline.precision;
-    struct syrisc_buffer *buffer =
-        syrisc_buffer_acquire(self->queue, count * syrisc_real_size(precision), err);
-    if (buffer && syrisc_queue_write_reals(self->queue, buffer, 0, values, count, precision, err))
-        return buffer;
-    syrisc_buffer_release(buffer);
-    return NULL;
-}
-
 bool syrisc_beam_init(struct syrisc_beam *self, struct syrisc_queue *queue, const struct syrisc_plan *plan,
                       struct syrisc_error *err)
 {
-    const struct syrisc_beamline *beamline = &plan->beamline;
-    *self = (struct syrisc_beam){.queue = queue, .plan = plan, .tabled = {NAN, NAN}};
-    size_t longest = 0, terms = plan->terms.count, map_count = syrisc_plan_map_count(plan);
-    for (int axis = 0; axis < 2; axis++) {
-        size_t count = beamline->has_profile[axis] ? terms * (size_t)beamline->axes[axis].keep_count : 0;
-        longest = SYRISC_MAX(longest, count);
-        if (count && !(self->profiles[axis] =
-                           syrisc_buffer_acquire(queue, count * syrisc_real_size(beamline->precision), err)))
-            return false;
-    }
-    if (!(self->table = syrisc_calloc(longest, sizeof *self->table, err)) ||
-        !(self->maps = syrisc_calloc(map_count, sizeof *self->maps, err)) ||
-        !(self->weights = upload_reals(self, plan->terms.weights, terms * beamline->channels, err)) ||
-        !(self->bare_weights = upload_reals(self, plan->terms.bare_weights, terms, err)))
+    const struct syrisc_terms *terms = &plan->terms;
+    enum syrisc_precision precision = plan->beamline.precision;
+    *self = (struct syrisc_beam){.queue = queue, .plan = plan};
+    if (!(self->maps = syrisc_calloc(plan->map_count, sizeof *self->maps, err)) ||
+        !(self->weights = syrisc_buffer_upload_reals(
+              queue, terms->weights, terms->count * plan->beamline.channels, precision, err)) ||
+        !(self->bare_weights =
+              syrisc_buffer_upload_reals(queue, terms->bare_weights, terms->tabled, precision, err)))
         return false;
-    for (size_t i = 0; i < map_count; i++) {
+    for (size_t i = 0; i < plan->map_count; i++) {
         const struct syrisc_picture *map = &plan->experiment->source.maps[i];
         if (!(self->maps[i] =
                   syrisc_buffer_upload(queue, map->pixels, map->width * map->height * sizeof(float), err)))
@@ -41,16 +23,22 @@ bool syrisc_beam_init(struct syrisc_beam *self, struct syrisc_queue *queue, cons
     return true;
 }
 
+void syrisc_beam_rest(struct syrisc_beam *self)
+{
+    syrisc_buffer_release(self->profiles[0]);
+    syrisc_buffer_release(self->profiles[1]);
+    syrisc_buffer_release(self->mapped);
+    self->profiles[0] = self->profiles[1] = self->mapped = NULL;
+}
+
 void syrisc_beam_clear(struct syrisc_beam *self)
 {
-    for (size_t i = 0; self->maps && i < syrisc_plan_map_count(self->plan); i++)
+    syrisc_beam_rest(self);
+    for (size_t i = 0; self->maps && i < self->plan->map_count; i++)
         syrisc_buffer_release(self->maps[i]);
-    struct syrisc_buffer *buffers[] = {self->profiles[0], self->profiles[1], self->weights,
-                                       self->bare_weights, self->scratch};
-    for (size_t i = 0; i < SYRISC_COUNT_OF(buffers); i++)
-        syrisc_buffer_release(buffers[i]);
+    syrisc_buffer_release(self->weights);
+    syrisc_buffer_release(self->bare_weights);
     free(self->maps);
-    free(self->table);
 }
 
 static bool is_relative(const struct syrisc_beam *self)
@@ -59,129 +47,118 @@ static bool is_relative(const struct syrisc_beam *self)
 }
 
 /* In double, because far from the beam's centre a float would be 0. */
-static void divide_table_by_beam(struct syrisc_beam *self, size_t count)
+static void divide_by_beam(const struct syrisc_terms *terms, double *table, size_t count)
 {
-    const struct syrisc_terms *terms = &self->plan->terms;
     for (size_t i = 0; i < count; i++) {
         double beam = 0;
-        for (size_t term = 0; term < terms->count; term++)
-            beam += terms->bare_weights[term] * self->table[term * count + i];
-        for (size_t term = 0; term < terms->count; term++)
-            self->table[term * count + i] = beam > 0 ? self->table[term * count + i] / beam : 1;
+        for (size_t term = 0; term < terms->tabled; term++)
+            beam += terms->bare_weights[term] * table[term * count + i];
+        for (size_t term = 0; term < terms->tabled; term++)
+            table[term * count + i] = beam > 0 ? table[term * count + i] / beam : 1;
     }
 }
 
 static bool tabulate(struct syrisc_beam *self, int axis, struct syrisc_error *err)
 {
     const struct syrisc_plan *plan = self->plan;
-    double first = self->first[axis] - self->centre[axis];
-    if (!self->profiles[axis] || first == self->tabled[axis])
+    const struct syrisc_line *line = &self->lines[axis], *tabled = &self->tabled[axis];
+    if (!plan->beamline.has_profile[axis] ||
+        (self->profiles[axis] && line->origin == tabled->origin && line->pitch == tabled->pitch))
         return true;
-    size_t count = (size_t)plan->beamline.axes[axis].keep_count;
-    for (size_t term = 0; term < plan->terms.count; term++)
-        syrisc_source_profile(&plan->experiment->source, plan->terms.energies[term], axis, first,
-                              plan->pitch[axis], count, self->table + term * count);
+    size_t count = (size_t)self->piece->beamline.axes[axis].keep_count;
+    double *table = syrisc_calloc(plan->terms.tabled * count, sizeof *table, err);
+    if (!table)
+        return false;
+    for (size_t term = 0; term < plan->terms.tabled; term++)
+        syrisc_source_profile(&plan->experiment->source, plan->terms.energies[term], axis, line->origin,
+                              line->pitch, count, table + term * count);
     if (is_relative(self))
-        divide_table_by_beam(self, count);
-    self->tabled[axis] = first;
-    return syrisc_queue_write_reals(self->queue, self->profiles[axis], 0, self->table,
-                                    plan->terms.count * count, plan->beamline.precision, err);
+        divide_by_beam(&plan->terms, table, count);
+    self->tabled[axis] = *line;
+    syrisc_buffer_release(self->profiles[axis]);
+    self->profiles[axis] = syrisc_buffer_upload_reals(self->queue, table, plan->terms.tabled * count,
+                                                      plan->beamline.precision, err);
+    free(table);
+    return self->profiles[axis];
 }
 
-bool syrisc_beam_aim(struct syrisc_beam *self, const struct syrisc_task *item, double time, double share,
-                     struct syrisc_error *err)
+bool syrisc_beam_aim(struct syrisc_beam *self, const struct syrisc_piece *piece,
+                     const struct syrisc_pass *pass, double time, struct syrisc_error *err)
 {
     const struct syrisc_plan *plan = self->plan;
     const struct syrisc_trajectory *trajectory = plan->experiment->source.trajectory;
     struct syrisc_pose drift =
         trajectory && !is_relative(self) ? syrisc_trajectory_at(trajectory, time) : syrisc_pose_identity();
-    self->share = share;
+    self->piece = piece;
     for (int axis = 0; axis < 2; axis++) {
-        long first = (item->first[axis] - plan->finish.halo[axis]) * plan->sampling.oversample[axis];
-        self->first[axis] = plan->origin[axis] + (double)first * plan->pitch[axis];
-        self->centre[axis] = drift.position[axis];
+        double pitch = plan->pixel[axis] / (double)pass->samples[axis];
+        double first = plan->corner[axis] + (pass->phase[axis] + (double)piece->first[axis]) * pitch;
+        self->lines[axis] = (struct syrisc_line){first - drift.position[axis], pitch, 0};
     }
     return tabulate(self, 0, err) && tabulate(self, 1, err);
 }
 
-/* 1 / R where the fall-off towards the image's corners would show in the result, or else 0. */
-static double divergence(const struct syrisc_beam *self)
+static size_t bin_offset(const struct syrisc_beam *self, size_t term)
 {
-    const struct syrisc_plan *plan = self->plan;
-    double corner = hypot(fabs(plan->origin[0]) + plan->beamline.smoothing.width[0],
-                          fabs(plan->origin[1]) + plan->beamline.smoothing.width[1]);
-    double inverse = 1 / plan->experiment->source.distance;
-    double least_slope = plan->beamline.precision == SYRISC_DOUBLE ? 0 : 2e-4;
-    return !is_relative(self) && corner * inverse > least_slope ? inverse : 0;
-}
-
-static bool weighs(const struct syrisc_beam *self)
-{
-    return self->share != 1 || syrisc_plan_map_count(self->plan) || divergence(self) > 0;
-}
-
-static size_t bin_offset(const struct syrisc_plan *plan, size_t term)
-{
-    const struct syrisc_beamline *beamline = &plan->beamline;
-    return plan->terms.bins[term] * beamline->channels *
+    const struct syrisc_beamline *beamline = &self->piece->beamline;
+    return self->plan->terms.bins[term] * beamline->channels *
            (size_t)(beamline->axes[0].keep_count * beamline->axes[1].keep_count);
 }
 
-bool syrisc_beam_recording(struct syrisc_beam *self, struct syrisc_buffer *sums, size_t term,
+bool syrisc_beam_recording(struct syrisc_beam *self, struct syrisc_buffer *sums, size_t term, double share,
                            struct syrisc_recording *recording, struct syrisc_error *err)
 {
-    *recording =
-        (struct syrisc_recording){sums, bin_offset(self->plan, term), {self->profiles[0], self->profiles[1]}};
-    if (!weighs(self))
+    *recording = (struct syrisc_recording){
+        sums, bin_offset(self, term), {self->profiles[0], self->profiles[1]}, share};
+    size_t bytes = syrisc_piece_sizes(self->piece, self->plan).mapped;
+    if (!bytes)
         return true;
-    size_t bytes = syrisc_plan_sizes(self->plan).scratch;
-    if (!syrisc_buffer_reserve(self->queue, &self->scratch, bytes, err) ||
-        (!self->scratch_is_clear && !syrisc_queue_zero(self->queue, self->scratch, 0, bytes, err)))
+    if (!syrisc_buffer_reserve(self->queue, &self->mapped, bytes, err))
         return false;
-    self->scratch_is_clear = false;
-    recording->target = self->scratch;
+    recording->target = self->mapped;
     recording->offset = 0;
-    return true;
+    return syrisc_queue_zero(self->queue, self->mapped, 0, bytes, err);
+}
+
+static struct syrisc_kernel *kernel_of(const struct syrisc_beam *self, const char *name,
+                                       struct syrisc_error *err)
+{
+    const struct syrisc_program program = {.file = "engine/beam.cl",
+                                           .precision = self->plan->beamline.precision};
+    return syrisc_kernel_get(self->queue, &program, name, err);
 }
 
 static bool launch(const struct syrisc_beam *self, const char *name, const struct syrisc_argument *arguments,
                    struct syrisc_error *err)
 {
-    const struct syrisc_beamline *beamline = &self->plan->beamline;
-    const struct syrisc_program program = {.file = "engine/beam.cl", .precision = beamline->precision};
-    struct syrisc_range range = {
-        .global = {(size_t)beamline->axes[0].keep_count, (size_t)beamline->axes[1].keep_count}};
-    return syrisc_kernel_launch(syrisc_kernel_get(self->queue, &program, name, err), range, arguments, err);
+    const struct syrisc_axis *axes = self->piece->beamline.axes;
+    struct syrisc_range range = {.global = {(size_t)axes[0].keep_count, (size_t)axes[1].keep_count}};
+    return syrisc_kernel_launch(kernel_of(self, name, err), range, arguments, err);
 }
 
-#define KEPT(plan) SYRISC_INT2((plan)->beamline.axes[0].keep_count, (plan)->beamline.axes[1].keep_count)
+#define KEPT(self)                                                                                           \
+    SYRISC_INT2((self)->piece->beamline.axes[0].keep_count, (self)->piece->beamline.axes[1].keep_count),     \
+        SYRISC_INT((self)->plan->beamline.channels)
 
 bool syrisc_beam_settle(struct syrisc_beam *self, struct syrisc_buffer *sums, size_t term,
                         struct syrisc_error *err)
 {
-    if (!weighs(self))
-        return true;
     const struct syrisc_plan *plan = self->plan;
-    size_t map_count = syrisc_plan_map_count(plan), which = map_count > 1 ? plan->terms.bands[term] : 0;
-    const struct syrisc_picture none = {.pixel_size = {1, 1}};
-    const struct syrisc_picture *map = map_count ? &plan->experiment->source.maps[which] : &none;
-    const size_t map_size[2] = {map->width, map->height};
-    double inverse = divergence(self), spot[2];
-    for (int axis = 0; axis < 2; axis++)
-        spot[axis] = (self->first[axis] - self->centre[axis]) / map->pixel_size[axis] +
-                     ((double)map_size[axis] - 1) / 2;
-    self->scratch_is_clear = launch(
-        self, "add_weighed",
-        SYRISC_ARGUMENTS(
-            SYRISC_BUFFER(sums), SYRISC_LONG(bin_offset(plan, term)), SYRISC_BUFFER(self->scratch),
-            KEPT(plan), SYRISC_INT(plan->beamline.channels), SYRISC_REAL(self->share),
-            SYRISC_COORD(self->first[0] * inverse), SYRISC_COORD(self->first[1] * inverse),
-            SYRISC_COORD(plan->pitch[0] * inverse), SYRISC_COORD(plan->pitch[1] * inverse),
-            SYRISC_BUFFER(map_count ? self->maps[which] : NULL), SYRISC_INT2(map->width, map->height),
-            SYRISC_COORD(spot[0]), SYRISC_COORD(spot[1]), SYRISC_COORD(plan->pitch[0] / map->pixel_size[0]),
-            SYRISC_COORD(plan->pitch[1] / map->pixel_size[1])),
-        err);
-    return self->scratch_is_clear;
+    if (!plan->map_count)
+        return true;
+    const struct syrisc_picture *map =
+        syrisc_source_map(&plan->experiment->source, plan->terms.energies[term]);
+    const struct syrisc_line *lines = self->lines;
+    return launch(self, "add_mapped",
+                  SYRISC_ARGUMENTS(
+                      SYRISC_BUFFER(sums), SYRISC_LONG(bin_offset(self, term)), SYRISC_BUFFER(self->mapped),
+                      KEPT(self), SYRISC_BUFFER(self->maps[map - plan->experiment->source.maps]),
+                      SYRISC_INT2(map->width, map->height),
+                      SYRISC_COORD(lines[0].origin / map->pixel_size[0] + ((double)map->width - 1) / 2),
+                      SYRISC_COORD(lines[1].origin / map->pixel_size[1] + ((double)map->height - 1) / 2),
+                      SYRISC_COORD(lines[0].pitch / map->pixel_size[0]),
+                      SYRISC_COORD(lines[1].pitch / map->pixel_size[1])),
+                  err);
 }
 
 bool syrisc_beam_record_empty(struct syrisc_beam *self, struct syrisc_batch terms,
@@ -189,24 +166,38 @@ bool syrisc_beam_record_empty(struct syrisc_beam *self, struct syrisc_batch term
 {
     return launch(self, "add_empty_beam",
                   SYRISC_ARGUMENTS(SYRISC_BUFFER(recording->target), SYRISC_LONG(recording->offset),
-                                   KEPT(self->plan), SYRISC_INT(self->plan->beamline.channels),
-                                   SYRISC_BUFFER(self->weights), SYRISC_INT(terms.first),
-                                   SYRISC_INT(terms.count), SYRISC_BUFFER(self->profiles[0]),
+                                   KEPT(self), SYRISC_BUFFER(self->weights), SYRISC_REAL(recording->share),
+                                   SYRISC_INT(terms.first), SYRISC_INT(terms.count),
+                                   SYRISC_BUFFER(self->profiles[0]), SYRISC_BUFFER(self->profiles[1])),
+                  err);
+}
+
+bool syrisc_beam_normalize(struct syrisc_beam *self, struct syrisc_buffer *sums, struct syrisc_error *err)
+{
+    /* A single profile has been divided by the beam already. Two do not divide apart. */
+    return !is_relative(self) || !self->profiles[0] || !self->profiles[1] ||
+           launch(self, "divide_by_beam",
+                  SYRISC_ARGUMENTS(SYRISC_BUFFER(sums), KEPT(self), SYRISC_BUFFER(self->bare_weights),
+                                   SYRISC_INT(self->plan->terms.tabled), SYRISC_BUFFER(self->profiles[0]),
                                    SYRISC_BUFFER(self->profiles[1])),
                   err);
 }
 
-bool syrisc_beam_normalize(struct syrisc_beam *self, const struct syrisc_task *item,
-                           struct syrisc_buffer *sums, struct syrisc_error *err)
+bool syrisc_beam_fall_off(struct syrisc_beam *self, struct syrisc_buffer *sums, const long size[2],
+                          const double first[2], const double pitch[2], struct syrisc_error *err)
 {
-    /* A single profile has been divided by the beam already. Two do not divide apart. */
-    if (!is_relative(self) || !self->profiles[0] || !self->profiles[1])
+    const struct syrisc_plan *plan = self->plan;
+    const double *width = plan->beamline.smoothing.width;
+    double inverse = 1 / plan->experiment->source.distance;
+    double least_slope = plan->beamline.precision == SYRISC_DOUBLE ? 0 : 2e-4;
+    if (is_relative(self) ||
+        hypot(fabs(plan->corner[0]) + width[0], fabs(plan->corner[1]) + width[1]) * inverse <= least_slope)
         return true;
-    return syrisc_beam_aim(self, item, item->frame->time, 1, err) &&
-           launch(self, "divide_by_beam",
-                  SYRISC_ARGUMENTS(SYRISC_BUFFER(sums), KEPT(self->plan),
-                                   SYRISC_INT(self->plan->beamline.channels),
-                                   SYRISC_BUFFER(self->bare_weights), SYRISC_INT(self->plan->terms.count),
-                                   SYRISC_BUFFER(self->profiles[0]), SYRISC_BUFFER(self->profiles[1])),
-                  err);
+    return syrisc_kernel_launch(
+        kernel_of(self, "fall_off", err), (struct syrisc_range){.global = {(size_t)size[0], (size_t)size[1]}},
+        SYRISC_ARGUMENTS(SYRISC_BUFFER(sums), SYRISC_INT2(size[0], size[1]),
+                         SYRISC_INT(plan->layers * plan->beamline.channels), SYRISC_COORD(first[0] * inverse),
+                         SYRISC_COORD(first[1] * inverse), SYRISC_COORD(pitch[0] * inverse),
+                         SYRISC_COORD(pitch[1] * inverse)),
+        err);
 }

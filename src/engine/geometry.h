@@ -1,31 +1,32 @@
-/* A plan's bodies as one tile sees them at one instant from one point of the source, on one queue. */
+/* A plan's bodies as a piece sees them at one instant from one point of the source, on one queue. */
 #pragma once
-#include "engine/task.h"
-#include "plan/plan.h"
+#include "plan/piece.h"
 
 struct syrisc_geometry {
     const struct syrisc_plan *plan;
-    struct syrisc_buffer *maps; /* of the plane that was projected last */
+    struct syrisc_buffer *maps; /* of the slab that was projected last; the renderer's */
 
     struct syrisc_projector *projector;
     struct syrisc_pose *poses;
     const struct syrisc_body **visible;
-    long first[2];
     double source[2];
-    double near, far; /* a slab that narrows every plane's */
-    bool parallel, without_sample;
+    double near, far;    /* a slab that narrows every other */
+    bool is_section;     /* parallel rays through the sample's plane, for a slice of a volume */
+    bool without_sample; /* for a flat */
 };
 
 /* Clear it after a failure too. */
-bool syrisc_geometry_init(struct syrisc_geometry *self, struct syrisc_queue *queue,
+bool syrisc_geometry_init(struct syrisc_geometry *self, struct syrisc_projector *projector,
                           const struct syrisc_plan *plan, struct syrisc_error *err);
 void syrisc_geometry_clear(struct syrisc_geometry *self);
 
-void syrisc_geometry_arrange(struct syrisc_geometry *self, const struct syrisc_task *item, double time,
-                             const double source[2]);
-/* Looks down the rotation axis at the slice of the sample that the item's frame stands for: the view's x and
- * y are the stage's x and z. Returns the slice's thickness. */
-double syrisc_geometry_arrange_slice(struct syrisc_geometry *self, const struct syrisc_task *item);
+/* Places everything along axes that are turned by `angle`. */
+void syrisc_geometry_arrange(struct syrisc_geometry *self, const struct syrisc_frame *frame, double time,
+                             const double source[2], double angle);
+/* The pixels whose rays may meet a box in a body's own frame, from any of the plan's source points. */
+struct syrisc_box syrisc_geometry_shadow(const struct syrisc_geometry *self, const struct syrisc_body *body,
+                                         const struct syrisc_bounds *own);
 
-bool syrisc_geometry_is_empty(const struct syrisc_geometry *self);
-bool syrisc_geometry_project(struct syrisc_geometry *self, size_t plane, struct syrisc_error *err);
+bool syrisc_geometry_is_empty(const struct syrisc_geometry *self, const struct syrisc_piece *piece);
+bool syrisc_geometry_project(struct syrisc_geometry *self, const struct syrisc_piece *piece, size_t slab,
+                             struct syrisc_error *err);

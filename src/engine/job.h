@@ -1,7 +1,7 @@
 /* A plan, the frames to take with it, and where their tiles go. */
 #pragma once
 #include "output/store.h"
-#include "plan/plan.h"
+#include "plan/tiling.h"
 
 #include <stdatomic.h>
 
@@ -11,12 +11,18 @@ struct syrisc_sink {
     bool (*take)(void *user, const struct syrisc_patch *patch, struct syrisc_error *err);
     bool (*take_on_device)(void *user, const struct syrisc_patch *patch, struct syrisc_queue *queue,
                            const struct syrisc_buffer *pixels, struct syrisc_error *err);
+    /* Keep the state of a tile that takes long, until it is taken. */
+    bool (*save)(void *user, const struct syrisc_patch *patch, const void *state, size_t bytes,
+                 struct syrisc_error *err);
+    bool (*load)(void *user, const struct syrisc_patch *patch, void *state, size_t bytes, bool *found,
+                 struct syrisc_error *err);
     void (*progress)(void *user, double fraction);
     void *user;
 };
 
 struct syrisc_job {
     const struct syrisc_plan *plan;
+    const struct syrisc_tiling *tiling;
     size_t dataset;
     const struct syrisc_frame *frames; /* the dataset's */
     size_t first_frame, frame_count;

@@ -1,197 +1,224 @@
 #include "engine/renderer.h"
 #include "base/memory.h"
-#include "compute/kernel.h"
-#include "engine/truth.h"
+#include "engine/cells.h"
 
 enum { PLANES_BETWEEN_REPORTS = 4 };
 
-struct syrisc_renderer *syrisc_renderer_create(struct syrisc_queue *queue, const struct syrisc_plan *plan,
-                                               size_t batch, struct syrisc_error *err)
+struct syrisc_renderer *syrisc_renderer_create(struct syrisc_queue *queue, struct syrisc_projector *projector,
+                                               const struct syrisc_plan *plan,
+                                               const struct syrisc_tiling *tiling, struct syrisc_error *err)
 {
     struct syrisc_renderer *self = syrisc_calloc(1, sizeof *self, err);
     if (!self)
         return NULL;
-    *self = (struct syrisc_renderer){.plan = plan, .queue = queue, .batch = batch};
-    struct syrisc_tile_sizes sizes = syrisc_plan_sizes(plan);
-    bool ok = syrisc_geometry_init(&self->geometry, queue, plan, err) &&
-              (self->pixels = syrisc_buffer_acquire(queue, sizes.pixels, err)) &&
-              (!plan->propagator ||
-               (self->propagator = plan->propagator->create(queue, &plan->beamline, batch, err))) &&
-              (!sizes.field || (self->waves = syrisc_buffer_acquire(queue, batch * sizes.field, err)));
-    if (ok && plan->quantity == SYRISC_INTENSITY)
-        ok = (self->sums = syrisc_buffer_acquire(queue, sizes.sums, err)) &&
-             syrisc_beam_init(&self->beam, queue, plan, err) &&
-             (self->readout = syrisc_readout_create(queue, &plan->finish, err));
-    if (ok)
+    *self = (struct syrisc_renderer){.plan = plan,
+                                     .tiling = tiling,
+                                     .queue = queue,
+                                     .room = syrisc_tiling_room(tiling, plan, syrisc_queue_info(queue)),
+                                     .resampler = {queue, plan, &self->cache}};
+    for (int axis = 0; axis < 2; axis++) {
+        self->sums.samples[axis] = plan->grid.samples[axis];
+        self->sums.size[axis] = (tiling->tile[axis] + 2 * plan->grid.halo[axis]) * plan->grid.samples[axis];
+        self->sums.phase[axis] = 0.5;
+    }
+    self->change = self->sums;
+    if (syrisc_geometry_init(&self->geometry, projector, plan, err) &&
+        (!plan->product->is_detected || syrisc_beam_init(&self->beam, queue, plan, err)))
         return self;
     syrisc_renderer_destroy(self);
     return NULL;
+}
+
+static void drop_piece(struct syrisc_renderer *self)
+{
+    if (self->propagator)
+        self->piece.back_end->destroy(self->propagator);
+    syrisc_beam_rest(&self->beam);
+    syrisc_buffer_release(self->geometry.maps);
+    syrisc_buffer_release(self->recorded);
+    syrisc_buffer_release(self->exponents);
+    self->propagator = NULL;
+    self->geometry.maps = self->recorded = self->exponents = NULL;
 }
 
 void syrisc_renderer_destroy(struct syrisc_renderer *self)
 {
     if (!self)
         return;
-    if (self->propagator)
-        self->plan->propagator->destroy(self->propagator);
+    drop_piece(self);
+    syrisc_cells_destroy(self->cells);
     syrisc_readout_destroy(self->readout);
     syrisc_beam_clear(&self->beam);
     syrisc_geometry_clear(&self->geometry);
-    syrisc_buffer_release(self->waves);
-    syrisc_buffer_release(self->sums);
+    syrisc_table_cache_clear(&self->cache);
+    syrisc_buffer_release(self->sums.buffer);
+    syrisc_buffer_release(self->change.buffer);
     syrisc_buffer_release(self->pixels);
+    free(self->instants);
     free(self);
 }
 
-/* The way through one item's terms. */
-struct walk {
-    struct syrisc_watcher watcher;
-    size_t done, total;
-    bool loaded; /* the propagator has the maps of the present arrangement */
-};
+/* Whether one propagator serves both. */
+static bool is_alike(const struct syrisc_piece *a, const struct syrisc_piece *b)
+{
+    bool alike = a->back_end == b->back_end && a->batch == b->batch &&
+                 a->beamline.planes == b->beamline.planes && a->beamline.keeps_maps == b->beamline.keeps_maps;
+    for (const struct syrisc_axis *x = a->beamline.axes, *y = b->beamline.axes; x < a->beamline.axes + 2;
+         x++, y++)
+        alike &= x->extent == y->extent && x->keep_first == y->keep_first && x->keep_count == y->keep_count &&
+                 x->pitch == y->pitch && x->farthest == y->farthest;
+    return alike;
+}
+
+bool syrisc_renderer_take(struct syrisc_renderer *self, const struct syrisc_piece *piece,
+                          struct syrisc_error *err)
+{
+    bool is_ready = self->geometry.maps && is_alike(&self->piece, piece), is_patch = piece->beamline.is_patch;
+    if (!is_ready)
+        drop_piece(self);
+    self->piece = *piece;
+    self->piece.beamline.cache = &self->cache;
+    self->is_loaded = false;
+    if (is_ready)
+        return true;
+    if (self->cache.bytes > syrisc_table_room(self->room))
+        syrisc_table_cache_clear(&self->cache);
+    struct syrisc_piece_sizes sizes = syrisc_piece_sizes(piece, self->plan);
+    size_t recorded = sizes.recorded * (piece->beamline.wants_field ? piece->batch : 1);
+    syrisc_queue_round_sizes(self->queue, is_patch);
+    bool ok =
+        (self->geometry.maps = syrisc_buffer_acquire(self->queue, sizes.maps, err)) &&
+        (!recorded || (self->recorded = syrisc_buffer_acquire(self->queue, recorded, err))) &&
+        (!sizes.exponents || (self->exponents = syrisc_buffer_acquire(self->queue, sizes.exponents, err))) &&
+        (!piece->back_end ||
+         (self->propagator = piece->back_end->create(self->queue, &self->piece.beamline, piece->batch, err)));
+    syrisc_queue_round_sizes(self->queue, false);
+    if (!ok)
+        drop_piece(self);
+    return ok;
+}
+
+bool syrisc_renderer_take_tile(struct syrisc_renderer *self, const struct syrisc_task *task,
+                               struct syrisc_error *err)
+{
+    const struct syrisc_plan *plan = self->plan;
+    const struct syrisc_device_info *info = syrisc_queue_info(self->queue);
+    struct syrisc_stretch stretches[2];
+    struct syrisc_piece piece;
+    syrisc_tile_stretches(plan, task->first, self->tiling->tile, stretches);
+    if (!syrisc_piece_lay(&piece, plan, &plan->first, stretches, false, self->tiling->piece.back_end, info) ||
+        !syrisc_piece_fit(&piece, plan, &plan->first, info, self->room))
+        return syrisc_fail(err, "%s has no room for a tile", info->name);
+    return syrisc_renderer_take(self, &piece, err);
+}
 
 /* Staying little ahead of the device keeps progress true and cancelling quick. */
-static bool report(struct syrisc_renderer *self, const struct walk *walk, double terms_under_way,
-                   struct syrisc_error *err)
+static bool report(struct syrisc_renderer *self, double under_way, struct syrisc_error *err)
 {
-    if (walk->done < walk->total && !syrisc_queue_pace(self->queue, err))
+    const struct syrisc_work *work = &self->work;
+    double done = (work->done + under_way) / work->total;
+    if ((done < 1 || work->is_estimate) && !syrisc_queue_pace(self->queue, err))
         return false;
-    if (walk->watcher.proceed(walk->watcher.user,
-                              ((double)walk->done + terms_under_way) / (double)walk->total))
+    if (!self->watcher.proceed ||
+        self->watcher.proceed(self->watcher.user, work->is_estimate ? done / hypot(done, 1) : fmin(done, 1)))
         return true;
     syrisc_error_set(err, SYRISC_CANCELLED, "cancelled");
     return false;
 }
 
-static bool advance(struct syrisc_renderer *self, struct walk *walk, size_t terms, struct syrisc_error *err)
+bool syrisc_renderer_advance(struct syrisc_renderer *self, double work, struct syrisc_error *err)
 {
-    walk->done += terms;
-    return report(self, walk, 0, err);
+    self->work.done += work;
+    return report(self, 0, err);
 }
 
-static bool propagate(struct syrisc_renderer *self, struct walk *walk, struct syrisc_batch batch,
-                      const struct syrisc_recording *recording, struct syrisc_error *err)
+static bool load(struct syrisc_renderer *self, size_t slab, const struct syrisc_addition *addition,
+                 struct syrisc_error *err)
 {
-    const struct syrisc_propagator_type *type = self->plan->propagator;
-    for (size_t plane = 0, count = self->plan->plane_count; plane < count; plane++) {
-        if (plane && plane % PLANES_BETWEEN_REPORTS == 0 &&
-            !report(self, walk, (double)(batch.count * plane) / (double)count, err))
-            return false;
-        if (!walk->loaded && !(syrisc_geometry_project(&self->geometry, plane, err) &&
-                               type->load(self->propagator, plane, self->geometry.maps, err)))
-            return false;
-        if (!type->cross(self->propagator, plane, batch, err))
-            return false;
-    }
-    walk->loaded = self->plan->beamline.keeps_maps;
-    return type->record(self->propagator, batch, recording, err);
+    return syrisc_geometry_project(&self->geometry, &self->piece, slab, err) &&
+           (!addition || !addition->surveys || syrisc_cells_add_exponents(self, slab, err)) &&
+           (!addition || !addition->share || slab || syrisc_cells_draw_share(self, addition, err)) &&
+           self->piece.back_end->load(self->propagator, slab, self->geometry.maps, err);
 }
 
-/* Terms from `first` on that go to one bin under one flux map. */
-static size_t alike_until(const struct syrisc_plan *plan, size_t first, size_t end)
+bool syrisc_renderer_propagate(struct syrisc_renderer *self, struct syrisc_batch batch,
+                               const struct syrisc_recording *recording,
+                               const struct syrisc_addition *addition, double work, struct syrisc_error *err)
 {
-    size_t last = first + 1;
-    while (last < end && plan->terms.bins[last] == plan->terms.bins[first] && syrisc_plan_map_count(plan) < 2)
-        last++;
-    return last;
+    const struct syrisc_propagator_type *back_end = self->piece.back_end;
+    work *= (double)batch.count;
+    for (size_t slab = 0, count = self->plan->slab_count; slab < count; slab++)
+        if ((slab && slab % PLANES_BETWEEN_REPORTS == 0 &&
+             !report(self, work * (double)slab / (double)count, err)) ||
+            (!self->is_loaded && !load(self, slab, addition, err)) ||
+            !back_end->cross(self->propagator, slab, batch, err))
+            return false;
+    self->is_loaded = self->piece.beamline.keeps_maps;
+    return back_end->record(self->propagator, batch, recording, err) &&
+           syrisc_renderer_advance(self, work, err);
 }
 
-static bool add_energies(struct syrisc_renderer *self, struct walk *walk, size_t first, size_t end,
-                         struct syrisc_error *err)
+bool syrisc_renderer_expose(struct syrisc_renderer *self, struct syrisc_error *err)
 {
-    bool empty = !syrisc_plan_is_zoom(self->plan) && syrisc_geometry_is_empty(&self->geometry);
-    walk->loaded = false;
-    while (first < end) {
-        size_t last = alike_until(self->plan, first, end);
-        struct syrisc_recording recording;
-        if (!syrisc_beam_recording(&self->beam, self->sums, first, &recording, err))
-            return false;
-        while (first < last) {
-            struct syrisc_batch batch = {first, empty ? last - first : SYRISC_MIN(last - first, self->batch)};
-            bool ok = empty ? syrisc_beam_record_empty(&self->beam, batch, &recording, err)
-                            : propagate(self, walk, batch, &recording, err);
-            if (!ok || !advance(self, walk, batch.count, err))
-                return false;
-            first += batch.count;
-        }
-        if (!syrisc_beam_settle(&self->beam, self->sums, last - 1, err))
-            return false;
-    }
-    return true;
-}
-
-static bool render_intensity(struct syrisc_renderer *self, const struct syrisc_task *item, struct walk *walk,
-                             struct syrisc_error *err)
-{
-    const struct syrisc_plan *plan = self->plan;
-    const struct syrisc_scan *scan = &plan->experiment->scan;
-    if (!syrisc_queue_zero(self->queue, self->sums, 0, syrisc_plan_sizes(plan).sums, err))
+    const struct syrisc_frame *frame = self->task->frame;
+    free(self->instants);
+    if (!(self->instants = syrisc_plan_instants(self->plan, frame, &self->instant_count, err)))
         return false;
-    if (item->frame->kind == SYRISC_DARK)
-        return true;
-    size_t instants, energies = plan->terms.count;
-    if (!syrisc_plan_instants(plan, item->frame, &instants, err))
-        return false;
-    size_t terms = instants * plan->point_count * energies;
-    size_t first = terms * item->part / item->parts, end = terms * (item->part + 1) / item->parts;
-    walk->total = end - first;
-    while (first < end) {
-        size_t arrangement = first / energies, start = arrangement * energies,
-               last = SYRISC_MIN(end, start + energies);
-        const struct syrisc_source_point *point = &plan->points[arrangement % plan->point_count];
-        double time = syrisc_scan_instant(scan, item->frame, arrangement / plan->point_count, instants);
-        syrisc_geometry_arrange(&self->geometry, item, time, point->position);
-        if (!syrisc_beam_aim(&self->beam, item, time, point->weight / (double)instants, err) ||
-            !add_energies(self, walk, first - start, last - start, err))
-            return false;
-        first = last;
-    }
+    syrisc_geometry_arrange(&self->geometry, frame, frame->time, (double[]){0, 0}, 0);
+    self->deflection =
+        self->plan->beamline.is_patch ? syrisc_plan_deflection(self->plan, self->geometry.poses) : 0;
     return true;
 }
 
-static bool render_wave(struct syrisc_renderer *self, const struct syrisc_task *item, struct walk *walk,
-                        struct syrisc_error *err)
+bool syrisc_renderer_zero(struct syrisc_renderer *self, struct syrisc_raster *raster,
+                          struct syrisc_error *err)
 {
-    const struct syrisc_plan *plan = self->plan;
-    const struct syrisc_readout_setup *finish = &plan->finish;
-    const struct syrisc_program program = {.file = "engine/pixels.cl", .precision = finish->precision};
-    syrisc_geometry_arrange(&self->geometry, item, item->frame->time, plan->points[0].position);
-    walk->total = plan->terms.count;
-    while (walk->done < walk->total) {
-        struct syrisc_batch batch = {walk->done, SYRISC_MIN(walk->total - walk->done, self->batch)};
-        if (!propagate(self, walk, batch, &(struct syrisc_recording){.target = self->waves}, err) ||
-            !syrisc_kernel_launch(syrisc_kernel_get(self->queue, &program, "pick_centres", err),
-                                  (struct syrisc_range){.global = {(size_t)finish->tile[0],
-                                                                   (size_t)finish->tile[1], batch.count}},
-                                  SYRISC_ARGUMENTS(SYRISC_BUFFER(self->pixels), SYRISC_INT(batch.first),
-                                                   SYRISC_BUFFER(self->waves),
-                                                   SYRISC_INT2(finish->tile[0], finish->tile[1]),
-                                                   SYRISC_INT2(finish->oversample[0], finish->oversample[1]),
-                                                   SYRISC_INT(plan->quantity == SYRISC_PHASE)),
-                                  err) ||
-            !advance(self, walk, batch.count, err))
-            return false;
-    }
-    return true;
+    size_t bytes = syrisc_sum_bytes(self->plan, self->tiling->tile);
+    return syrisc_buffer_reserve(self->queue, &raster->buffer, bytes, err) &&
+           syrisc_queue_zero(self->queue, raster->buffer, 0, bytes, err);
 }
 
-bool syrisc_renderer_render(struct syrisc_renderer *self, const struct syrisc_task *item,
+static bool begin(struct syrisc_renderer *self, const struct syrisc_task *task, struct syrisc_error *err)
+{
+    const struct syrisc_common_grid *grid = &self->plan->grid;
+    self->task = task;
+    for (int axis = 0; axis < 2; axis++)
+        self->sums.first[axis] = self->change.first[axis] =
+            (task->first[axis] - grid->halo[axis]) * grid->samples[axis];
+    return syrisc_buffer_reserve(self->queue, &self->pixels,
+                                 syrisc_pixel_bytes(self->plan, self->tiling->tile), err);
+}
+
+bool syrisc_renderer_render(struct syrisc_renderer *self, const struct syrisc_task *task,
                             struct syrisc_watcher watcher, struct syrisc_error *err)
 {
-    struct walk walk = {.watcher = watcher};
-    if (self->plan->quantity == SYRISC_INTENSITY)
-        return render_intensity(self, item, &walk, err);
-    if (syrisc_plan_has_wave(self->plan))
-        return render_wave(self, item, &walk, err);
-    return syrisc_truth_render(self->queue, &self->geometry, item, self->pixels, err);
+    self->watcher = watcher;
+    return begin(self, task, err) && self->plan->product->render(self, task, err);
 }
 
-bool syrisc_renderer_finish(struct syrisc_renderer *self, const struct syrisc_task *item,
-                            struct syrisc_error *err)
+bool syrisc_renderer_read_out(struct syrisc_renderer *self, const struct syrisc_task *task,
+                              struct syrisc_error *err)
 {
-    const struct syrisc_plan *plan = self->plan;
-    return plan->quantity != SYRISC_INTENSITY ||
-           (syrisc_beam_normalize(&self->beam, item, self->sums, err) &&
-            syrisc_readout_run(self->readout, self->sums, plan->terms.empty, item->frame,
-                               plan->distance_index, item->first, self->pixels, err));
+    const struct syrisc_product *product = self->plan->product;
+    return !product->read_out || (begin(self, task, err) && product->read_out(self, task, err));
+}
+
+bool syrisc_renderer_preview(struct syrisc_renderer *self, const struct syrisc_task *task, float *pixels,
+                             struct syrisc_error *err)
+{
+    const struct syrisc_addition addition = {
+        &self->plan->first, 0, 1, 1, &self->sums, .lit = {{-INFINITY, -INFINITY}, {INFINITY, INFINITY}}};
+    size_t count = (size_t)(self->sums.size[0] * self->sums.size[1]);
+    bool is_double = self->plan->beamline.precision == SYRISC_DOUBLE;
+    double *doubles = is_double ? syrisc_calloc(count, sizeof *doubles, err) : NULL;
+    self->work.total = 1;
+    bool ok = (doubles || !is_double) && begin(self, task, err) &&
+              syrisc_renderer_zero(self, &self->sums, err) && syrisc_renderer_expose(self, err) &&
+              syrisc_renderer_add(self, &addition, err) &&
+              syrisc_queue_read(self->queue, self->sums.buffer, 0, is_double ? (void *)doubles : pixels,
+                                syrisc_sum_bytes(self->plan, self->tiling->tile), err);
+    for (size_t i = 0; ok && doubles && i < count; i++)
+        pixels[i] = (float)doubles[i];
+    free(doubles);
+    return ok;
 }

@@ -1,29 +1,118 @@
-/* Computes the items of one plan on one queue: project, propagate, detect. Its calls only enqueue. */
+/* Computes the tasks of one plan on one queue. Its calls only enqueue. */
 #pragma once
+#include "detectors/readout.h"
 #include "engine/beam.h"
 #include "engine/geometry.h"
+#include "engine/resampler.h"
+#include "engine/task.h"
+#include "plan/tiling.h"
+#include "products/product.h"
+
+/* How far a task is, in any unit. */
+struct syrisc_work {
+    double done, total;
+    bool is_estimate; /* then `done` may pass the total */
+};
+
+/* What the refinement of some tiles came to. */
+struct syrisc_outcome {
+    double error;   /* the largest RMS that sampling is estimated to leave in a window */
+    double samples; /* of all pieces, margins included */
+    size_t patches;
+    long most_samples; /* to a pixel, along any axis */
+};
 
 struct syrisc_renderer {
     const struct syrisc_plan *plan;
-    struct syrisc_buffer *sums;   /* of the last item; intensity only */
-    struct syrisc_buffer *pixels; /* [layer][y][x] of a whole tile */
-
+    const struct syrisc_tiling *tiling;
     struct syrisc_queue *queue;
+    size_t room; /* for a piece */
     struct syrisc_geometry geometry;
     struct syrisc_beam beam;
-    void *propagator;
-    size_t batch;
-    struct syrisc_buffer *waves;
+    struct syrisc_table_cache cache;
+    struct syrisc_resampler resampler;
     struct syrisc_readout *readout;
+    struct syrisc_cells *cells;
+
+    struct syrisc_raster sums, change; /* of the task's tile, and what is to be added to that */
+    struct syrisc_buffer *pixels;      /* [layer][y][x] of a whole tile */
+
+    /* Of the task at hand. */
+    const struct syrisc_task *task;
+    struct syrisc_watcher watcher;
+    struct syrisc_work work;
+    struct syrisc_instant *instants;
+    size_t instant_count;
+    double deflection;
+    bool lacks_room;               /* for a pass, however it is cut */
+    struct syrisc_outcome outcome; /* of all tasks so far */
+
+    /* Of the piece at hand. */
+    struct syrisc_piece piece;
+    void *propagator;
+    struct syrisc_buffer *recorded, *exponents;
+    bool is_loaded; /* the propagator has the maps of the present arrangement */
 };
 
-struct syrisc_renderer *syrisc_renderer_create(struct syrisc_queue *queue, const struct syrisc_plan *plan,
-                                               size_t batch, struct syrisc_error *err);
+struct syrisc_renderer *syrisc_renderer_create(struct syrisc_queue *queue, struct syrisc_projector *projector,
+                                               const struct syrisc_plan *plan,
+                                               const struct syrisc_tiling *tiling, struct syrisc_error *err);
 void syrisc_renderer_destroy(struct syrisc_renderer *self);
 
 /* Fails with SYRISC_CANCELLED when the watcher says so. */
-bool syrisc_renderer_render(struct syrisc_renderer *self, const struct syrisc_task *item,
+bool syrisc_renderer_render(struct syrisc_renderer *self, const struct syrisc_task *task,
                             struct syrisc_watcher watcher, struct syrisc_error *err);
-/* Makes the pixels, once the sums hold every part of the tile. */
-bool syrisc_renderer_finish(struct syrisc_renderer *self, const struct syrisc_task *item,
-                            struct syrisc_error *err);
+/* Makes the pixels, once the sums hold every chunk of the tile. */
+bool syrisc_renderer_read_out(struct syrisc_renderer *self, const struct syrisc_task *task,
+                              struct syrisc_error *err);
+
+/* Waits for the pixels of a draft's first pass. */
+bool syrisc_renderer_preview(struct syrisc_renderer *self, const struct syrisc_task *task, float *pixels,
+                             struct syrisc_error *err);
+
+/* ---- For products and passes ---- */
+
+/* A patch's part of the light. */
+struct syrisc_share {
+    int label;   /* of its cells */
+    double ramp; /* in pixels */
+};
+
+/* One pass over the task's tile. */
+struct syrisc_addition {
+    const struct syrisc_pass *pass;
+    size_t first_term, end_term;
+    double factor;
+    const struct syrisc_raster *target;
+    struct syrisc_box lit; /* along the pass's axes: beyond it the beam is even, or for a patch dark */
+    const struct syrisc_share *share; /* NULL for all the light */
+    bool surveys;                     /* whether the cells hear of the light that it cannot follow */
+};
+
+/* Makes a fitted piece the one at hand. */
+bool syrisc_renderer_take(struct syrisc_renderer *self, const struct syrisc_piece *piece,
+                          struct syrisc_error *err);
+/* The same for the only piece of a tile whose plan is not refined. */
+bool syrisc_renderer_take_tile(struct syrisc_renderer *self, const struct syrisc_task *task,
+                               struct syrisc_error *err);
+/* Carries a batch through the piece as the geometry is arranged, and counts `work` for each energy.
+ * `addition` may be NULL. */
+bool syrisc_renderer_propagate(struct syrisc_renderer *self, struct syrisc_batch batch,
+                               const struct syrisc_recording *recording,
+                               const struct syrisc_addition *addition, double work, struct syrisc_error *err);
+bool syrisc_renderer_advance(struct syrisc_renderer *self, double work, struct syrisc_error *err);
+/* Finds the instants of the task's frame, and how far its bodies throw light. */
+bool syrisc_renderer_expose(struct syrisc_renderer *self, struct syrisc_error *err);
+bool syrisc_renderer_zero(struct syrisc_renderer *self, struct syrisc_raster *raster,
+                          struct syrisc_error *err);
+
+/* pass.c */
+bool syrisc_renderer_add(struct syrisc_renderer *self, const struct syrisc_addition *addition,
+                         struct syrisc_error *err);
+/* refinement.c: fills the sums with the first pass and all its corrections. */
+bool syrisc_renderer_refine(struct syrisc_renderer *self, struct syrisc_error *err);
+
+static inline size_t syrisc_renderer_terms(const struct syrisc_renderer *self)
+{
+    return self->instant_count * self->plan->point_count * self->plan->terms.count;
+}

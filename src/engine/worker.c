@@ -6,8 +6,8 @@
 struct syrisc_patch syrisc_job_patch(const struct syrisc_job *job, size_t tile)
 {
     const struct syrisc_plan *plan = job->plan;
-    size_t columns = (size_t)plan->tiles[0], rows = (size_t)plan->tiles[1];
-    size_t width = (size_t)plan->finish.tile[0], height = (size_t)plan->finish.tile[1];
+    size_t columns = (size_t)job->tiling->tiles[0], rows = (size_t)job->tiling->tiles[1];
+    size_t width = (size_t)job->tiling->tile[0], height = (size_t)job->tiling->tile[1];
     size_t x = tile % columns * width, y = tile / columns % rows * height;
     return (struct syrisc_patch){.dataset = job->dataset,
                                  .frame = job->first_frame + tile / columns / rows,
@@ -20,7 +20,7 @@ struct syrisc_patch syrisc_job_patch(const struct syrisc_job *job, size_t tile)
                                  .layer_stride = width * height};
 }
 
-void syrisc_shift_abort(struct syrisc_shift *self, const struct syrisc_error *error)
+void syrisc_job_abort(struct syrisc_shared_job *self, const struct syrisc_error *error)
 {
     pthread_mutex_lock(&self->lock);
     if (self->error.status == SYRISC_OK)
@@ -32,119 +32,150 @@ void syrisc_shift_abort(struct syrisc_shift *self, const struct syrisc_error *er
 static bool proceed(void *user, double fraction)
 {
     struct syrisc_worker *self = user;
-    struct syrisc_shift *shift = self->shift;
-    bool wanted = syrisc_scheduler_advance(shift->scheduler, self->seat, fraction);
-    shift->job->sink.progress(shift->job->sink.user, syrisc_scheduler_progress(shift->scheduler));
-    if (!atomic_load(shift->job->cancelled))
+    struct syrisc_shared_job *shared = self->shared;
+    bool wanted = syrisc_scheduler_advance(shared->scheduler, self->number, fraction);
+    shared->job->sink.progress(shared->job->sink.user, syrisc_scheduler_progress(shared->scheduler));
+    if (!atomic_load(shared->job->cancelled))
         return wanted;
-    syrisc_shift_abort(shift, &(struct syrisc_error){SYRISC_CANCELLED, "the run was cancelled"});
+    syrisc_job_abort(shared, &(struct syrisc_error){SYRISC_CANCELLED, "the run was cancelled"});
     return false;
+}
+
+static bool save(void *user, const void *state, size_t bytes, struct syrisc_error *err)
+{
+    const struct syrisc_worker *self = user;
+    const struct syrisc_sink *sink = &self->shared->job->sink;
+    return sink->save(sink->user, &self->patch, state, bytes, err);
+}
+
+static bool load(void *user, void *state, size_t bytes, bool *found, struct syrisc_error *err)
+{
+    const struct syrisc_worker *self = user;
+    const struct syrisc_sink *sink = &self->shared->job->sink;
+    return sink->load(sink->user, &self->patch, state, bytes, found, err);
+}
+
+struct syrisc_watcher syrisc_worker_watcher(struct syrisc_worker *self)
+{
+    const struct syrisc_sink *sink = &self->shared->job->sink;
+    return (struct syrisc_watcher){proceed, sink->save ? save : NULL, sink->load ? load : NULL, self};
+}
+
+struct syrisc_renderer *syrisc_worker_renderer(struct syrisc_worker *self, const struct syrisc_plan *plan,
+                                               const struct syrisc_tiling *tiling, struct syrisc_error *err)
+{
+    if (!self->projector)
+        self->projector =
+            syrisc_projector_create(self->queue, plan->beamline.precision, &plan->experiment->bodies, err);
+    return self->projector ? syrisc_renderer_create(self->queue, self->projector, plan, tiling, err) : NULL;
 }
 
 static bool prepare(struct syrisc_worker *self, struct syrisc_error *err)
 {
-    const struct syrisc_plan *plan = self->shift->job->plan;
+    const struct syrisc_job *job = self->shared->job;
     if (self->renderer)
         return true;
-    self->renderer =
-        syrisc_renderer_create(self->queue, plan, syrisc_plan_allot(plan, self->device).batch, err);
-    syrisc_scheduler_restart(self->shift->scheduler, self->seat);
+    self->renderer = syrisc_worker_renderer(self, job->plan, job->tiling, err);
+    syrisc_scheduler_restart(self->shared->scheduler, self->number);
     return self->renderer != NULL;
 }
 
-/* The two ways to do a ticket return false only for what went wrong on the device. */
-static bool add_part(struct syrisc_worker *self, const struct syrisc_task *item, size_t tile,
-                     struct syrisc_error *err)
+/* The two ways to do a task return false only for what went wrong on the device. */
+static bool add_chunk(struct syrisc_worker *self, const struct syrisc_task *task, size_t tile,
+                      struct syrisc_error *err)
 {
-    struct syrisc_shift *shift = self->shift;
-    struct syrisc_partial_sums *partial = &shift->partial_sums[tile];
-    void *sums = syrisc_calloc(partial->bytes, 1, err);
-    bool ok = sums &&
-              syrisc_renderer_render(self->renderer, item, (struct syrisc_watcher){proceed, self}, err) &&
-              syrisc_queue_read(self->queue, self->renderer->sums, 0, sums, partial->bytes, err);
-    if (!ok || !syrisc_scheduler_claim(shift->scheduler, self->seat)) {
+    struct syrisc_shared_job *shared = self->shared;
+    struct syrisc_partial_sums *partial = &shared->partial_sums[tile];
+    const struct syrisc_watcher watcher = syrisc_worker_watcher(self);
+    bool is_due = task->chunk >= partial->resumed && task->chunk < partial->count, is_whole = false;
+    void *sums = is_due ? syrisc_calloc(partial->bytes, 1, err) : NULL;
+    bool ok = !is_due ||
+              (sums && syrisc_renderer_render(self->renderer, task, watcher, err) &&
+               syrisc_queue_read(self->queue, self->renderer->sums.buffer, 0, sums, partial->bytes, err));
+    if (!ok || !syrisc_scheduler_claim(shared->scheduler, self->number)) {
         free(sums);
         return ok;
     }
-    size_t sequel = shift->tile_count * shift->parts + tile;
-    self->items++;
-    syrisc_scheduler_settle(shift->scheduler, self->seat,
-                            syrisc_partial_sums_add(partial, item->part, sums) ? &sequel : NULL);
+    size_t sequel = shared->tile_count * shared->chunks + tile;
+    self->tasks += is_due;
+    if (is_due && !syrisc_partial_sums_add(partial, task->chunk, sums, &watcher, &is_whole, err))
+        syrisc_job_abort(shared, err);
+    syrisc_scheduler_settle(shared->scheduler, self->number, is_whole ? &sequel : NULL);
     return true;
 }
 
-static bool make_tile(struct syrisc_worker *self, const struct syrisc_task *item,
-                      const struct syrisc_partial_sums *partial, const struct syrisc_patch *patch,
-                      struct syrisc_error *err)
+static bool make_tile(struct syrisc_worker *self, const struct syrisc_task *task,
+                      const struct syrisc_partial_sums *partial, struct syrisc_error *err)
 {
     struct syrisc_renderer *renderer = self->renderer;
-    const struct syrisc_sink *sink = &self->shift->job->sink;
+    const struct syrisc_sink *sink = &self->shared->job->sink;
     bool ok =
-        (partial ? syrisc_queue_write(self->queue, renderer->sums, 0, syrisc_partial_sums_total(partial),
-                                      partial->bytes, err)
-                 : syrisc_renderer_render(renderer, item, (struct syrisc_watcher){proceed, self}, err)) &&
-        syrisc_renderer_finish(renderer, item, err) &&
+        (partial ? syrisc_buffer_reserve(self->queue, &renderer->sums.buffer, partial->bytes, err) &&
+                       syrisc_queue_write(self->queue, renderer->sums.buffer, 0, partial->total->sums,
+                                          partial->bytes, err)
+                 : syrisc_renderer_render(renderer, task, syrisc_worker_watcher(self), err)) &&
+        syrisc_renderer_read_out(renderer, task, err) &&
         (sink->take ? syrisc_writer_fetch(&self->writer, self->queue, renderer->pixels,
-                                          syrisc_plan_sizes(renderer->plan).pixels, err)
+                                          syrisc_pixel_bytes(renderer->plan, renderer->tiling->tile), err)
                     : syrisc_queue_finish(self->queue, err));
-    if (!ok || !syrisc_scheduler_claim(self->shift->scheduler, self->seat))
+    if (!ok || !syrisc_scheduler_claim(self->shared->scheduler, self->number))
         return ok;
-    self->items += !partial;
+    self->tasks += !partial;
     if ((sink->take_on_device &&
-         !sink->take_on_device(sink->user, patch, self->queue, renderer->pixels, err)) ||
-        (sink->take && !syrisc_writer_post(&self->writer, *patch, err)))
-        syrisc_shift_abort(self->shift, err);
-    syrisc_scheduler_settle(self->shift->scheduler, self->seat, NULL);
+         !sink->take_on_device(sink->user, &self->patch, self->queue, renderer->pixels, err)) ||
+        (sink->take && !syrisc_writer_post(&self->writer, self->patch, err)))
+        syrisc_job_abort(self->shared, err);
+    syrisc_scheduler_settle(self->shared->scheduler, self->number, NULL);
     return true;
 }
 
-static bool do_ticket(struct syrisc_worker *self, size_t ticket, struct syrisc_error *err)
+static bool do_task(struct syrisc_worker *self, size_t number, struct syrisc_error *err)
 {
-    const struct syrisc_shift *shift = self->shift;
-    size_t part_tasks = shift->tile_count * shift->parts;
-    bool from_partial = ticket >= part_tasks;
-    size_t tile = from_partial ? ticket - part_tasks : ticket / shift->parts;
-    struct syrisc_patch patch = syrisc_job_patch(shift->job, shift->tiles[tile]);
-    struct syrisc_task item = {&shift->job->frames[patch.frame],
-                               {(long)patch.x, (long)patch.y},
-                               ticket % shift->parts,
-                               shift->parts};
+    const struct syrisc_shared_job *shared = self->shared;
+    size_t first_sequel = shared->tile_count * shared->chunks;
+    bool is_sequel = number >= first_sequel;
+    size_t tile = is_sequel ? number - first_sequel : number / shared->chunks;
+    self->patch = syrisc_job_patch(shared->job, shared->tiles[tile]);
+    const struct syrisc_task task = {&shared->job->frames[self->patch.frame],
+                                     {(long)self->patch.x, (long)self->patch.y},
+                                     shared->partial_sums ? number % shared->chunks : SYRISC_ALL_CHUNKS};
     if (!proceed(self, 0))
         return true;
     if (!prepare(self, err))
         return false;
-    if (shift->parts > 1 && !from_partial)
-        return add_part(self, &item, tile, err);
-    return make_tile(self, &item, from_partial ? &shift->partial_sums[tile] : NULL, &patch, err);
+    if (shared->partial_sums && !is_sequel)
+        return add_chunk(self, &task, tile, err);
+    return make_tile(self, &task, is_sequel ? &shared->partial_sums[tile] : NULL, err);
 }
 
 static void give_up(struct syrisc_worker *self, struct syrisc_error *error)
 {
-    /* Another worker has finished the ticket, or the job has ended already. */
-    if (error->status == SYRISC_CANCELLED && !syrisc_scheduler_advance(self->shift->scheduler, self->seat, 0))
+    /* Another worker has finished the task, or the job has ended already. */
+    if (error->status == SYRISC_CANCELLED &&
+        !syrisc_scheduler_advance(self->shared->scheduler, self->number, 0))
         return;
     if (error->status == SYRISC_FAILED) {
         if (!strstr(error->message, self->device->info.name))
             syrisc_error_prefix(error, "%s", self->device->info.name);
         self->failure = *error;
-        if (syrisc_scheduler_retire(self->shift->scheduler, self->seat))
+        if (syrisc_scheduler_retire(self->shared->scheduler, self->number))
             return;
     }
-    syrisc_shift_abort(self->shift, error);
+    syrisc_job_abort(self->shared, error);
 }
 
 void *syrisc_worker_work(void *worker)
 {
     struct syrisc_worker *self = worker;
-    struct syrisc_shift *shift = self->shift;
+    struct syrisc_shared_job *shared = self->shared;
     struct syrisc_error error;
-    if (shift->job->sink.take &&
-        !syrisc_writer_start(&self->writer, &shift->job->sink, self->writing, &error))
-        syrisc_shift_abort(shift, &error);
-    for (size_t ticket; syrisc_scheduler_take(shift->scheduler, self->seat, &ticket);)
-        if (!do_ticket(self, ticket, &error))
+    if (shared->job->sink.take &&
+        !syrisc_writer_start(&self->writer, &shared->job->sink, self->writing, &error))
+        syrisc_job_abort(shared, &error);
+    for (size_t task; syrisc_scheduler_take(shared->scheduler, self->number, &task);)
+        if (!do_task(self, task, &error))
             give_up(self, &error);
     if (!syrisc_writer_stop(&self->writer, &error))
-        syrisc_shift_abort(shift, &error);
+        syrisc_job_abort(shared, &error);
     return NULL;
 }

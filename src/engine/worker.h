@@ -1,17 +1,17 @@
-/* One queue's thread at work on a job. Private to the workers. */
+/* One queue's thread at work on a job. Private to workers.c. */
 #pragma once
 #include "engine/partial_sums.h"
 #include "engine/renderer.h"
 #include "engine/scheduler.h"
 #include "engine/writer.h"
 
-/* A job as its workers share it. Ticket t is part t % parts of tile t / parts. With several parts, ticket
- * tile_count * parts + i then finishes tile i from its partial. */
-struct syrisc_shift {
+/* A job as its workers share it. Task t is tile t or, where tiles are split, chunk t % chunks of tile
+ * t / chunks. Task tile_count x chunks + i then reads tile i out of its partial sums. */
+struct syrisc_shared_job {
     const struct syrisc_job *job;
     size_t *tiles; /* those left to do, each numbered through the job's frames, rows and columns */
-    size_t tile_count, parts;
-    struct syrisc_partial_sums *partial_sums;
+    size_t tile_count, chunks;
+    struct syrisc_partial_sums *partial_sums; /* NULL unless tiles are split */
     struct syrisc_scheduler *scheduler;
 
     pthread_mutex_t lock;
@@ -22,19 +22,25 @@ struct syrisc_worker {
     struct syrisc_queue *queue;
     const struct syrisc_resource *device;
     size_t device_index, queue_index;
-    struct syrisc_renderer *renderer; /* kept while the plan stays the same */
+    struct syrisc_projector *projector; /* kept while the bodies stay the same */
+    struct syrisc_renderer *renderer;   /* and this while the plan does */
     struct syrisc_writer writer;
     struct syrisc_track *writing;
     struct syrisc_error failure; /* of its device */
-    size_t items;
+    size_t tasks;
 
-    struct syrisc_shift *shift;
-    size_t seat; /* with the scheduler */
+    struct syrisc_shared_job *shared;
+    size_t number;             /* with the scheduler */
+    struct syrisc_patch patch; /* of the task at hand */
     pthread_t thread;
 };
 
 /* The place of a numbered tile in its dataset. */
 struct syrisc_patch syrisc_job_patch(const struct syrisc_job *job, size_t tile);
-void syrisc_shift_abort(struct syrisc_shift *self, const struct syrisc_error *error);
+void syrisc_job_abort(struct syrisc_shared_job *self, const struct syrisc_error *error);
+/* Follows the worker's task at hand. */
+struct syrisc_watcher syrisc_worker_watcher(struct syrisc_worker *self);
+struct syrisc_renderer *syrisc_worker_renderer(struct syrisc_worker *self, const struct syrisc_plan *plan,
+                                               const struct syrisc_tiling *tiling, struct syrisc_error *err);
 /* A thread's function. Works until the scheduler has no more. */
 void *syrisc_worker_work(void *worker);

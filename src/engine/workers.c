@@ -4,9 +4,9 @@
 
 #include <string.h>
 
-/* With fewer tiles than this for each worker, tiles are also split by their terms. */
+/* With fewer tiles than this for each worker, workers share the chunks of each tile. */
 enum { TILES_TO_BALANCE = 4 };
-/* Of an ordered job, for each worker: tasks that may be dealt while an earlier frame is unfinished. */
+/* Of an ordered job, for each worker: tasks that may be handed out while an earlier frame is unfinished. */
 enum { TASKS_AHEAD = 4 };
 
 struct syrisc_workers {
@@ -19,6 +19,7 @@ struct syrisc_workers {
     size_t worker_count;
     const struct syrisc_plan *plan; /* that the renderers were made for */
     struct syrisc_timeline timeline;
+    struct syrisc_outcome outcome;
 };
 
 struct syrisc_workers *syrisc_workers_create(struct syrisc_context *context, struct syrisc_error *err)
@@ -48,13 +49,50 @@ struct syrisc_workers *syrisc_workers_create(struct syrisc_context *context, str
     return self;
 }
 
-void syrisc_workers_forget(struct syrisc_workers *self)
+static void drop_renderers(struct syrisc_workers *self)
 {
     for (size_t i = 0; i < self->worker_count; i++) {
         syrisc_renderer_destroy(self->workers[i].renderer);
         self->workers[i].renderer = NULL;
     }
     self->plan = NULL;
+}
+
+void syrisc_workers_forget(struct syrisc_workers *self)
+{
+    drop_renderers(self);
+    for (size_t i = 0; i < self->worker_count; i++) {
+        syrisc_projector_destroy(self->workers[i].projector);
+        self->workers[i].projector = NULL;
+    }
+}
+
+static bool preview(void *workers, const struct syrisc_plan *draft, const struct syrisc_frame *frame,
+                    const long first[2], const long size[2], float *pixels, struct syrisc_error *err)
+{
+    struct syrisc_workers *self = workers;
+    struct syrisc_worker *worker = self->workers;
+    while (self->lost[worker->device_index] && worker + 1 < self->workers + self->worker_count)
+        worker++;
+    syrisc_context_evict(self->context, self);
+    syrisc_workers_rest(self);
+    drop_renderers(self);
+    const struct syrisc_tiling tiling = {.tile = {size[0], size[1]}, .takes_all_memory = true};
+    struct syrisc_renderer *renderer = syrisc_worker_renderer(worker, draft, &tiling, err);
+    bool ok = renderer && syrisc_renderer_preview(
+                              renderer, &(struct syrisc_task){frame, {first[0], first[1]}, 0}, pixels, err);
+    syrisc_renderer_destroy(renderer);
+    return ok;
+}
+
+struct syrisc_previewer syrisc_workers_previewer(struct syrisc_workers *self)
+{
+    return (struct syrisc_previewer){preview, self};
+}
+
+struct syrisc_outcome syrisc_workers_outcome(const struct syrisc_workers *self)
+{
+    return self->outcome;
 }
 
 static void evict(void *workers)
@@ -93,6 +131,7 @@ bool syrisc_workers_begin(struct syrisc_workers *self, bool tracing, struct syri
 {
     struct syrisc_timeline *timeline = &self->timeline;
     syrisc_timeline_clear(timeline);
+    self->outcome = (struct syrisc_outcome){0};
     if (tracing && !(timeline->tracks = syrisc_calloc(2 * self->worker_count, sizeof *timeline->tracks, err)))
         return false;
     for (struct syrisc_worker *worker = self->workers; worker < self->workers + self->worker_count;
@@ -104,7 +143,7 @@ bool syrisc_workers_begin(struct syrisc_workers *self, bool tracing, struct syri
                                       .device_name = worker->device->info.name,
                                       .is_writer = writer};
         worker->writing = tracing ? &timeline->tracks[timeline->count - 1] : NULL;
-        worker->items = 0;
+        worker->tasks = 0;
         if (!self->lost[worker->device_index] && !syrisc_queue_trace(worker->queue, tracing, err))
             return false;
     }
@@ -131,111 +170,138 @@ const struct syrisc_timeline *syrisc_workers_timeline(const struct syrisc_worker
     return &self->timeline;
 }
 
-size_t syrisc_workers_items(const struct syrisc_workers *self, size_t device)
+size_t syrisc_workers_tasks(const struct syrisc_workers *self, size_t device)
 {
-    size_t items = 0;
+    size_t tasks = 0;
     for (size_t i = 0; i < self->worker_count; i++)
-        items += self->workers[i].device_index == device ? self->workers[i].items : 0;
-    return items;
+        tasks += self->workers[i].device_index == device ? self->workers[i].tasks : 0;
+    return tasks;
 }
 
-static bool list_tiles(struct syrisc_shift *shift, struct syrisc_error *err)
+static bool list_tiles(struct syrisc_shared_job *shared, struct syrisc_error *err)
 {
-    const struct syrisc_job *job = shift->job;
-    size_t total = job->frame_count * (size_t)job->plan->tiles[0] * (size_t)job->plan->tiles[1];
-    if (!(shift->tiles = syrisc_calloc(syrisc_divide_up(total, job->ranks), sizeof *shift->tiles, err)))
+    const struct syrisc_job *job = shared->job;
+    size_t total = job->frame_count * (size_t)job->tiling->tiles[0] * (size_t)job->tiling->tiles[1];
+    if (!(shared->tiles = syrisc_calloc(syrisc_divide_up(total, job->ranks), sizeof *shared->tiles, err)))
         return false;
     for (size_t tile = job->rank; tile < total; tile += job->ranks) {
         struct syrisc_patch patch = syrisc_job_patch(job, tile);
         if (!job->sink.has || !job->sink.has(job->sink.user, &patch))
-            shift->tiles[shift->tile_count++] = tile;
+            shared->tiles[shared->tile_count++] = tile;
     }
     return true;
 }
 
-static bool can_work(const struct syrisc_workers *self, const struct syrisc_worker *worker)
+static bool can_work(const struct syrisc_workers *self, const struct syrisc_job *job,
+                     const struct syrisc_worker *worker)
 {
-    return !self->lost[worker->device_index] && !(self->plan->single_queue && worker->queue_index);
+    return !self->lost[worker->device_index] &&
+           worker->queue_index < syrisc_tiling_queues(job->tiling, job->plan, worker->device);
 }
 
-/* Parts change the order of summing, and so the last digit. They follow from the whole job, not from what is
- * left of it, so that a resumed run and every rank sum as an unbroken single run does. */
-static bool split_tiles(const struct syrisc_workers *self, struct syrisc_shift *shift,
+static bool count_chunks(const struct syrisc_job *job, const struct syrisc_frame *frame, size_t *chunks,
+                         struct syrisc_error *err)
+{
+    size_t count;
+    struct syrisc_instant *instants = syrisc_plan_instants(job->plan, frame, &count, err);
+    *chunks = instants && frame->kind != SYRISC_DARK
+                  ? syrisc_plan_chunks(job->plan, count * job->plan->point_count * job->plan->terms.count)
+                  : 1;
+    free(instants);
+    return instants != NULL;
+}
+
+/* A worker that takes a whole tile adds its chunks in the same order, so splitting changes no bit. */
+static bool split_tiles(const struct syrisc_workers *self, struct syrisc_shared_job *shared,
                         struct syrisc_error *err)
 {
-    const struct syrisc_plan *plan = self->plan;
-    size_t tiles = shift->job->frame_count * (size_t)plan->tiles[0] * (size_t)plan->tiles[1], helpers = 0;
+    const struct syrisc_job *job = shared->job;
+    size_t helpers = 0;
     for (size_t i = 0; i < self->worker_count; i++)
-        helpers +=
-            can_work(self, &self->workers[i]) && (self->uses_all_queues || !self->workers[i].queue_index);
-    shift->parts = 1;
-    if (plan->quantity != SYRISC_INTENSITY || helpers < 2 || tiles >= TILES_TO_BALANCE * helpers ||
-        tiles % helpers == 0)
+        helpers += can_work(self, job, &self->workers[i]) &&
+                   (self->uses_all_queues || !self->workers[i].queue_index);
+    shared->chunks = 1;
+    if (syrisc_plan_chunks(job->plan, SIZE_MAX / 2) == 1 || helpers < 2 ||
+        shared->tile_count >= TILES_TO_BALANCE * helpers || shared->tile_count % helpers == 0)
         return true;
-    shift->parts = SYRISC_MIN(helpers, plan->terms.count * plan->point_count);
-    if (!(shift->partial_sums = syrisc_calloc(shift->tile_count, sizeof *shift->partial_sums, err)))
+    size_t *counts = syrisc_calloc(shared->tile_count, sizeof *counts, err);
+    if (!counts)
         return false;
-    for (size_t i = 0; i < shift->tile_count; i++)
-        if (!syrisc_partial_sums_init(&shift->partial_sums[i], shift->parts, syrisc_plan_sizes(plan).sums,
-                                      plan->beamline.precision, err))
-            return false;
-    return true;
-}
-
-/* Every device gets a seat, to stand in for one that fails; further queues only while there is work for them.
- */
-static bool seat_workers(struct syrisc_workers *self, struct syrisc_shift *shift, struct syrisc_error *err)
-{
-    size_t *teams = syrisc_calloc(self->worker_count, sizeof *teams, err);
-    size_t seats = 0, tasks = shift->tile_count * shift->parts;
-    for (size_t i = 0; teams && i < self->worker_count; i++) {
-        struct syrisc_worker *worker = &self->workers[i];
-        bool seated = can_work(self, worker) && (!worker->queue_index || seats < tasks);
-        worker->shift = seated ? shift : NULL;
-        worker->seat = seats;
-        if (seated)
-            teams[seats++] = worker->device_index;
+    bool ok = true;
+    for (size_t i = 0; ok && i < shared->tile_count; i++) {
+        ok = count_chunks(job, &job->frames[syrisc_job_patch(job, shared->tiles[i]).frame], &counts[i], err);
+        shared->chunks = SYRISC_MAX(shared->chunks, counts[i]);
     }
-    size_t frame = (size_t)self->plan->tiles[0] * (size_t)self->plan->tiles[1] * shift->parts;
-    size_t lead = shift->job->is_ordered ? frame + TASKS_AHEAD * seats : SIZE_MAX;
-    if (teams && !seats)
-        syrisc_fail(err, "every device has failed");
-    else if (teams)
-        shift->scheduler = syrisc_scheduler_create(tasks, lead, teams, seats, err);
-    free(teams);
-    return shift->scheduler != NULL;
+    if (ok && shared->chunks > 1)
+        ok = (shared->partial_sums = syrisc_calloc(shared->tile_count, sizeof *shared->partial_sums, err)) !=
+             NULL;
+    for (size_t i = 0; ok && shared->partial_sums && i < shared->tile_count; i++) {
+        struct syrisc_worker loader = {.shared = shared, .patch = syrisc_job_patch(job, shared->tiles[i])};
+        const struct syrisc_watcher watcher = syrisc_worker_watcher(&loader);
+        ok = syrisc_partial_sums_init(&shared->partial_sums[i], counts[i],
+                                      syrisc_sum_bytes(job->plan, job->tiling->tile),
+                                      job->plan->beamline.precision, &watcher, err);
+    }
+    free(counts);
+    return ok;
 }
 
-static void run_workers(struct syrisc_workers *self, struct syrisc_shift *shift)
+/* Every device takes part, to stand in for one that fails; further queues only while there is work for them.
+ */
+static bool enlist_workers(struct syrisc_workers *self, struct syrisc_shared_job *shared,
+                           struct syrisc_error *err)
+{
+    size_t *devices = syrisc_calloc(self->worker_count, sizeof *devices, err);
+    size_t count = 0, tasks = shared->tile_count * shared->chunks;
+    for (size_t i = 0; devices && i < self->worker_count; i++) {
+        struct syrisc_worker *worker = &self->workers[i];
+        bool joins = can_work(self, shared->job, worker) && (!worker->queue_index || count < tasks);
+        worker->shared = joins ? shared : NULL;
+        worker->number = count;
+        if (joins)
+            devices[count++] = worker->device_index;
+    }
+    size_t frame =
+        (size_t)shared->job->tiling->tiles[0] * (size_t)shared->job->tiling->tiles[1] * shared->chunks;
+    size_t lead = shared->job->is_ordered ? frame + TASKS_AHEAD * count : SIZE_MAX;
+    if (devices && !count)
+        syrisc_fail(err, "every device has failed");
+    else if (devices)
+        shared->scheduler = syrisc_scheduler_create(tasks, lead, devices, count, err);
+    free(devices);
+    return shared->scheduler != NULL;
+}
+
+static void run_workers(struct syrisc_workers *self, struct syrisc_shared_job *shared)
 {
     struct syrisc_worker *own = NULL, *end = self->workers + self->worker_count;
     for (struct syrisc_worker *worker = self->workers; worker < end; worker++) {
-        if (worker->shift && !own)
+        if (worker->shared && !own)
             own = worker;
-        int status = worker->shift && worker != own
+        int status = worker->shared && worker != own
                          ? pthread_create(&worker->thread, NULL, syrisc_worker_work, worker)
                          : 0;
         if (status) {
             struct syrisc_error error;
             syrisc_fail(&error, "cannot start a thread: %s", strerror(status));
-            syrisc_shift_abort(shift, &error);
-            worker->shift = NULL;
+            syrisc_job_abort(shared, &error);
+            worker->shared = NULL;
         }
     }
     syrisc_worker_work(own);
     for (struct syrisc_worker *worker = self->workers; worker < end; worker++) {
-        if (worker->shift && worker != own)
+        if (worker->shared && worker != own)
             pthread_join(worker->thread, NULL);
-        worker->shift = NULL;
+        worker->shared = NULL;
     }
 }
 
-static bool report(struct syrisc_workers *self, const struct syrisc_shift *shift,
+static bool report(struct syrisc_workers *self, const struct syrisc_shared_job *shared,
                    struct syrisc_texts *warnings, struct syrisc_error *err)
 {
-    bool ok = shift->error.status == SYRISC_OK;
+    bool ok = shared->error.status == SYRISC_OK;
     if (!ok)
-        *err = shift->error;
+        *err = shared->error;
     for (struct syrisc_worker *worker = self->workers; worker < self->workers + self->worker_count;
          worker++) {
         if (ok && worker->failure.status != SYRISC_OK && !self->lost[worker->device_index]) {
@@ -244,6 +310,13 @@ static bool report(struct syrisc_workers *self, const struct syrisc_shift *shift
                                   worker->failure.message);
         }
         worker->failure.status = SYRISC_OK;
+        if (!worker->renderer)
+            continue;
+        struct syrisc_outcome *own = &worker->renderer->outcome, *all = &self->outcome;
+        *all = (struct syrisc_outcome){fmax(all->error, own->error), all->samples + own->samples,
+                                       all->patches + own->patches,
+                                       SYRISC_MAX(all->most_samples, own->most_samples)};
+        *own = (struct syrisc_outcome){0};
     }
     return ok;
 }
@@ -252,18 +325,19 @@ bool syrisc_workers_work(struct syrisc_workers *self, const struct syrisc_job *j
                          struct syrisc_texts *warnings, struct syrisc_error *err)
 {
     if (self->plan != job->plan)
-        syrisc_workers_forget(self);
+        drop_renderers(self);
     self->plan = job->plan;
-    struct syrisc_shift shift = {.job = job, .lock = PTHREAD_MUTEX_INITIALIZER};
-    bool ok = list_tiles(&shift, err) && split_tiles(self, &shift, err) && seat_workers(self, &shift, err);
+    struct syrisc_shared_job shared = {.job = job, .lock = PTHREAD_MUTEX_INITIALIZER};
+    bool ok =
+        list_tiles(&shared, err) && split_tiles(self, &shared, err) && enlist_workers(self, &shared, err);
     if (ok) {
-        run_workers(self, &shift);
-        ok = report(self, &shift, warnings, err);
+        run_workers(self, &shared);
+        ok = report(self, &shared, warnings, err);
     }
-    for (size_t i = 0; shift.partial_sums && i < shift.tile_count; i++)
-        syrisc_partial_sums_clear(&shift.partial_sums[i]);
-    syrisc_scheduler_destroy(shift.scheduler);
-    free(shift.partial_sums);
-    free(shift.tiles);
+    for (size_t i = 0; shared.partial_sums && i < shared.tile_count; i++)
+        syrisc_partial_sums_clear(&shared.partial_sums[i]);
+    syrisc_scheduler_destroy(shared.scheduler);
+    free(shared.partial_sums);
+    free(shared.tiles);
     return ok;
 }

@@ -2,6 +2,7 @@
 #pragma once
 #include "compute/context.h"
 #include "engine/job.h"
+#include "engine/renderer.h"
 #include "engine/timeline.h"
 
 struct syrisc_workers;
@@ -9,19 +10,24 @@ struct syrisc_workers;
 struct syrisc_workers *syrisc_workers_create(struct syrisc_context *context, struct syrisc_error *err);
 void syrisc_workers_destroy(struct syrisc_workers *self);
 
-/* What the planner needs to know of the devices. The workers owns it. */
+/* What a tiling needs to know of the devices. It lasts as long as the workers. */
 struct syrisc_resources syrisc_workers_resources(const struct syrisc_workers *self);
+
+/* Renders drafts on the first queue, which keeps the bodies for the job that follows. */
+struct syrisc_previewer syrisc_workers_previewer(struct syrisc_workers *self);
 
 /* Resets the counts, and begins a new timeline if one is wanted. */
 bool syrisc_workers_begin(struct syrisc_workers *self, bool tracing, struct syrisc_error *err);
 /* A device that fails is left out from then on, with a warning, while others remain. */
 bool syrisc_workers_work(struct syrisc_workers *self, const struct syrisc_job *job,
                          struct syrisc_texts *warnings, struct syrisc_error *err);
-/* Drops what the queues keep for the last job's plan. Call it before destroying that plan. */
+/* Drops what the queues keep for the last plan and its bodies. Call it before destroying either. */
 void syrisc_workers_forget(struct syrisc_workers *self);
 bool syrisc_workers_end(struct syrisc_workers *self, struct syrisc_error *err);
-/* After an execution: the workers keeps its buffers until the context needs the memory for something else. */
+/* After an execution: the workers keep their buffers until the context needs the memory for something else.
+ */
 void syrisc_workers_rest(struct syrisc_workers *self);
 
 const struct syrisc_timeline *syrisc_workers_timeline(const struct syrisc_workers *self);
-size_t syrisc_workers_items(const struct syrisc_workers *self, size_t device);
+struct syrisc_outcome syrisc_workers_outcome(const struct syrisc_workers *self);
+size_t syrisc_workers_tasks(const struct syrisc_workers *self, size_t device);

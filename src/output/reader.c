@@ -92,7 +92,8 @@ static struct syrisc_reader *open_reader(const char *path, bool holds_references
                                             .axis = NAN,
                                             .tilt = NAN,
                                             .periods = NAN,
-                                            .empty_beam = NAN};
+                                            .empty_beam = NAN,
+                                            .tolerance = NAN};
     self->acquisition = (struct syrisc_acquisition){.sample_pixel = {NAN, NAN}, .dark_level = NAN};
     self->holds_references = holds_references;
     if ((self->path = syrisc_strdup(path, error)) && start(self, error))

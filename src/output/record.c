@@ -57,6 +57,7 @@ static const struct field {
     {"beta", REAL, AT(dataset.optics.beta)},
     {"material", TEXT, AT(dataset.material)},
     {"empty_beam", REAL, AT(dataset.empty_beam)},
+    {"tolerance", REAL, AT(dataset.tolerance)},
     {"sweep", TEXT, AT(dataset.sweep)},
     {"input_digest", WHOLE, AT(dataset.input_digest)},
 };

@@ -47,6 +47,7 @@ struct syrisc_dataset {
      * release's, else any number that changes whenever they would. A resumed run computes again, without
      * complaint, the datasets that were begun under another stamp, and keeps the others. */
     uint64_t numerics;
+    double tolerance;    /* that the image was held to; NAN for none */
     uint64_t tiff_limit; /* bytes at which TIFF stacks are split; 0 for 4 GiB */
 };
 

@@ -1,4 +1,5 @@
 /* Decides which bodies a plan projects, and which it folds into the weights. */
+#include "bodies/type.h"
 #include "plan/steps.h"
 
 static bool add_materials(struct syrisc_layer *layer, const struct syrisc_body *body,
@@ -52,7 +53,7 @@ static bool stays_put(const struct syrisc_body *body)
 static void fold_filters(struct syrisc_planner *planner)
 {
     const struct syrisc_bodies *bodies = &planner->plan->experiment->bodies;
-    bool folds = planner->plan->quantity == SYRISC_INTENSITY || !syrisc_plan_has_wave(planner->plan);
+    bool folds = !planner->plan->beamline.wants_field;
     for (size_t i = 0; i < bodies->count; i++) {
         const struct syrisc_body *body = &bodies->items[i];
         planner->folded[i] =
@@ -82,6 +83,7 @@ static struct syrisc_detail detail_over_scan(const struct syrisc_snapshots *snap
         struct syrisc_detail detail = syrisc_body_detail(body, syrisc_snapshot_pose(snapshots, i, body));
         seen[i] = detail;
         worst.is_pattern = detail.is_pattern;
+        worst.elements = detail.elements;
         worst.radius = fmax(worst.radius, detail.radius);
         worst.step = fmax(worst.step, detail.step);
         for (int axis = 0; axis < 2; axis++) {
@@ -95,6 +97,31 @@ static struct syrisc_detail detail_over_scan(const struct syrisc_snapshots *snap
     worst.slope = seen[snapshots->count / 2].slope;
     worst.slope_width = seen[snapshots->count / 2].slope_width;
     return worst;
+}
+
+static bool may_overlap(const struct syrisc_planner *planner)
+{
+    enum { MOST_COMPARED = 100 };
+    const struct syrisc_layer *contents = &planner->plan->contents;
+    bool may = contents->body_count > MOST_COMPARED;
+    for (size_t i = 0; !may && i < contents->body_count; i++) {
+        const struct syrisc_body *a = contents->bodies[i];
+        may = !a->type->solid && !a->type->is_optic && !isinf(syrisc_body_bounds(a).high[0]);
+        for (size_t j = 0; !may && j < i; j++) {
+            const struct syrisc_body *b = contents->bodies[j];
+            struct syrisc_bounds own[2] = {syrisc_body_bounds(a), syrisc_body_bounds(b)};
+            struct syrisc_bounds x = syrisc_pose_bounds(syrisc_snapshot_pose(&planner->snapshots, 0, a),
+                                                        &own[0]),
+                                 y = syrisc_pose_bounds(syrisc_snapshot_pose(&planner->snapshots, 0, b),
+                                                        &own[1]);
+            bool meet = true;
+            for (int axis = 0; axis < 3; axis++)
+                meet &= x.low[axis] < y.high[axis] && y.low[axis] < x.high[axis];
+            may = a->distance == b->distance &&
+                  (meet || a->trajectory || b->trajectory || a->group != b->group);
+        }
+    }
+    return may;
 }
 
 bool syrisc_plan_contents(struct syrisc_planner *planner, struct syrisc_error *err)
@@ -117,13 +144,14 @@ bool syrisc_plan_contents(struct syrisc_planner *planner, struct syrisc_error *e
         if (!body->material_count || !isnan(planner->folded[i]))
             continue;
         /* Without a sample, the optics stand in for it. */
-        bool beyond_sample = plan->quantity == SYRISC_EXIT_WAVE
-                                 ? body->distance > sample_end
-                                 : !syrisc_plan_has_wave(plan) && !body->on_stage;
+        bool beyond_sample = plan->product->propagates
+                                 ? !plan->product->reaches_detector && body->distance > sample_end
+                                 : !body->on_stage;
         if (beyond_sample && isfinite(sample_end))
             continue;
         contents->bodies[contents->body_count++] = body;
         planner->details[i] = detail_over_scan(&planner->snapshots, body);
     }
+    plan->may_overlap = may_overlap(planner);
     return syrisc_layer_collect(contents, err);
 }

@@ -3,9 +3,12 @@
 #include "base/memory.h"
 
 #include <string.h>
+#include <strings.h>
 
 /* Up to so many frames of a sweep are checked before any is computed. */
 enum { SWEPT_FRAMES_CHECKED = 8 };
+/* Raise this with any change that gives other pixels, so that no resumed run mixes them. */
+enum { NUMERICS = 1 };
 
 static bool list_frames(struct syrisc_datasets *self, const struct syrisc_datasets_request *request,
                         struct syrisc_error *err)
@@ -33,11 +36,6 @@ static bool list_slices(struct syrisc_datasets *self, const struct syrisc_plan *
 {
     if (self->slices)
         return true;
-    if (!(plan->slice_count <= SYRISC_MAX_STORED_FRAMES))
-        return syrisc_section_refuse(
-            self->experiment->scan.section, "feed", err,
-            "the true volume would need %.3g slices to cover the scan, and can have at most %ld",
-            plan->slice_count, (long)SYRISC_MAX_STORED_FRAMES);
     if (!(self->slices = syrisc_calloc((size_t)plan->slice_count, sizeof *self->slices, err)))
         return false;
     for (size_t i = 0; i < (size_t)plan->slice_count; i++)
@@ -45,11 +43,18 @@ static bool list_slices(struct syrisc_datasets *self, const struct syrisc_plan *
     return true;
 }
 
-static const char *unit_of(const struct syrisc_plan *plan)
+/* The first release gave the same numbers for a literal grid behind a plain source, as long as no noise is
+ * drawn and no bodies can overlap. Its finished tiles are kept then. */
+static uint64_t numerics_of(const struct syrisc_plan *plan)
 {
-    if (plan->quantity == SYRISC_INTENSITY)
-        return syrisc_detector_reading(&plan->experiment->detector, 1).unit;
-    return plan->quantity == SYRISC_PHASE ? "rad" : plan->quantity == SYRISC_THICKNESS ? "m" : "";
+    const struct syrisc_experiment *experiment = plan->experiment;
+    const struct syrisc_entry *type = syrisc_section_find(experiment->source.section, "type");
+    bool is_same = experiment->simulation.tolerance == 0 && !experiment->detector.is_random &&
+                   experiment->detector.is_relative && (!type || !strcasecmp(type->value, "ideal")) &&
+                   !plan->beamline.has_profile[0] && !plan->beamline.has_profile[1] &&
+                   plan->point_count == 1 && !syrisc_scan_blurs(&experiment->scan, NULL) &&
+                   !plan->product->is_volume && !plan->may_overlap;
+    return is_same ? 0 : NUMERICS;
 }
 
 static struct syrisc_dataset dataset_of(const struct syrisc_datasets *self, const struct syrisc_plan *plan,
@@ -58,10 +63,13 @@ static struct syrisc_dataset dataset_of(const struct syrisc_datasets *self, cons
     const struct syrisc_experiment *experiment = self->experiment;
     const struct syrisc_scan *scan = &experiment->scan;
     size_t references = scan->counts[SYRISC_DARK] + scan->counts[SYRISC_FLAT];
-    size_t skipped = plan->quantity == SYRISC_INTENSITY ? 0 : references;
+    size_t skipped = plan->product->is_detected ? 0 : references;
     struct syrisc_dataset dataset = {
-        .quantity = syrisc_quantity_name(plan->quantity),
-        .unit = unit_of(plan),
+        .quantity = plan->product->name,
+        .unit = plan->product->unit ? plan->product->unit
+                                    : syrisc_detector_reading(&experiment->detector, 1).unit,
+        .numerics = numerics_of(plan),
+        .tolerance = syrisc_plan_refines(plan) ? plan->tolerance : NAN,
         .sample = plan->sample,
         .width = (size_t)plan->pixels[0],
         .height = (size_t)plan->pixels[1],
@@ -78,7 +86,7 @@ static struct syrisc_dataset dataset_of(const struct syrisc_datasets *self, cons
         .scene = self->scene_text,
         .inputs = &experiment->inputs,
     };
-    if (syrisc_plan_is_volume(plan)) {
+    if (plan->product->is_volume) {
         dataset.is_series = true;
         dataset.frames = self->slices;
         dataset.frame_count = (size_t)plan->slice_count;
@@ -114,7 +122,8 @@ static bool record_sweep(struct syrisc_metadata *metadata, const struct syrisc_p
     bool ok = true;
     for (int i = 0; ok && i < 2; i++) {
         struct syrisc_swept swept = {0};
-        ok = syrisc_swept_init(&swept, plan, &extremes[i], resources, &warnings, err) &&
+        ok = syrisc_swept_init(&swept, plan, &extremes[i], resources, (struct syrisc_previewer){0}, &warnings,
+                               err) &&
              syrisc_metadata_record(i ? &others : metadata, swept.plan, i ? &other : dataset, err);
         syrisc_swept_clear(&swept);
     }
@@ -133,7 +142,8 @@ static bool check_sweep(const struct syrisc_plan *plan, const struct syrisc_data
     for (size_t i = 0; i < checked; i++) {
         struct syrisc_swept swept = {0};
         size_t frame = i ? i * (dataset->frame_count - 1) / (checked - 1) : 0;
-        bool ok = syrisc_swept_init(&swept, plan, &dataset->frames[frame], resources, warnings, err);
+        bool ok = syrisc_swept_init(&swept, plan, &dataset->frames[frame], resources,
+                                    (struct syrisc_previewer){0}, warnings, err);
         syrisc_swept_clear(&swept);
         if (!ok)
             return false;
@@ -147,7 +157,7 @@ static bool add_dataset(struct syrisc_datasets *self, const struct syrisc_plan *
 {
     struct syrisc_dataset *dataset = &self->items[self->dataset_count];
     struct syrisc_metadata *metadata = &self->metadata[self->dataset_count];
-    if (syrisc_plan_is_volume(plan) && !list_slices(self, plan, err))
+    if (plan->product->is_volume && !list_slices(self, plan, err))
         return false;
     *dataset = dataset_of(self, plan, distances);
     if (!syrisc_plan_sweeps(plan))
@@ -156,27 +166,39 @@ static bool add_dataset(struct syrisc_datasets *self, const struct syrisc_plan *
            record_sweep(metadata, plan, dataset, resources, err);
 }
 
-static bool add_quantity(struct syrisc_datasets *self, enum syrisc_quantity quantity,
-                         struct syrisc_resources resources, struct syrisc_texts *warnings,
-                         struct syrisc_error *err)
+static bool add_product(struct syrisc_datasets *self, const struct syrisc_product *product,
+                        struct syrisc_resources resources, struct syrisc_previewer previewer,
+                        struct syrisc_texts *warnings, struct syrisc_error *err)
 {
-    size_t distances = quantity <= SYRISC_PHASE ? self->experiment->detector.distances.count : 1;
-    struct syrisc_dataset *dataset = &self->items[self->dataset_count];
+    const struct syrisc_experiment *experiment = self->experiment;
+    size_t distances = product->reaches_detector ? experiment->detector.distances.count : 1;
+    const struct syrisc_dataset *dataset = &self->items[self->dataset_count];
     for (size_t i = 0; i < distances; i++) {
-        struct syrisc_plan *plan =
-            syrisc_plan_create(self->experiment, quantity, i, resources, warnings, err);
-        if (!plan)
+        struct syrisc_dataset_plan *added = &self->plans[self->plan_count++];
+        added->dataset = self->dataset_count;
+        if (!(added->plan = syrisc_plan_create(experiment, product, i, previewer, warnings, err)) ||
+            !syrisc_tiling_choose(&added->tiling, added->plan, experiment->simulation.tile, resources, err) ||
+            (!i && !add_dataset(self, added->plan, distances, resources, warnings, err)))
             return false;
-        self->plans[self->plan_count++] = (struct syrisc_dataset_plan){self->dataset_count, plan};
-        if (!i && !add_dataset(self, plan, distances, resources, warnings, err))
-            return false;
-        if ((double)plan->tiles[0] * (double)plan->tiles[1] * (double)dataset->frame_count > SYRISC_MAX_TILES)
+        if ((double)added->tiling.tiles[0] * (double)added->tiling.tiles[1] * (double)dataset->frame_count >
+            SYRISC_MAX_TILES)
             return syrisc_refuse(
                 err, "%s: the run has more than %d tiles; allow larger ones, or pick fewer --frames",
-                self->experiment->document->file, SYRISC_MAX_TILES);
+                experiment->document->file, SYRISC_MAX_TILES);
     }
     self->dataset_count++;
     return true;
+}
+
+/* Only an image that will be computed is worth a preview, and each frame of a sweep gets its own. */
+static bool needs_preview(const struct syrisc_experiment *experiment, bool writes)
+{
+    const struct syrisc_outputs *outputs = &experiment->outputs;
+    bool has_others = false;
+    for (int quantity = 1; quantity < SYRISC_QUANTITIES; quantity++)
+        has_others |= outputs->files[quantity].count > 0;
+    return !experiment->scan.sweeps &&
+           (!writes || !has_others || outputs->files[0].count || outputs->overview);
 }
 
 static bool check_files(const struct syrisc_datasets *self, const struct syrisc_dataset *dataset,
@@ -206,9 +228,13 @@ bool syrisc_datasets_init(struct syrisc_datasets *self, const struct syrisc_expe
         return false;
     for (int quantity = 0; quantity < SYRISC_QUANTITIES; quantity++) {
         const struct syrisc_texts *files = &outputs->files[quantity];
-        if (quantity != SYRISC_INTENSITY && !files->count)
+        const struct syrisc_product *product = syrisc_product_for(quantity);
+        if (!product->is_detected && !files->count)
             continue;
-        if (!add_quantity(self, quantity, resources, warnings, err))
+        if (!add_product(self, product, resources,
+                         needs_preview(experiment, request->writes) ? request->previewer
+                                                                    : (struct syrisc_previewer){0},
+                         warnings, err))
             return false;
         struct syrisc_dataset *dataset = &self->items[self->dataset_count - 1];
         if (!request->writes)
@@ -216,7 +242,7 @@ bool syrisc_datasets_init(struct syrisc_datasets *self, const struct syrisc_expe
         dataset->files = (const char *const *)files->items;
         dataset->file_count = files->count;
         dataset->force = request->force;
-        dataset->overview = quantity == SYRISC_INTENSITY ? outputs->overview : NULL;
+        dataset->overview = product->is_detected ? outputs->overview : NULL;
         if (!check_files(self, dataset, warnings, err))
             return outputs->section &&
                    syrisc_section_locate(outputs->section, syrisc_output_keys[quantity].name, err);
@@ -257,14 +283,15 @@ bool syrisc_datasets_fingerprint(const struct syrisc_datasets *self, uint64_t *f
 
 bool syrisc_swept_init(struct syrisc_swept *self, const struct syrisc_plan *planned,
                        const struct syrisc_frame *frame, struct syrisc_resources resources,
-                       struct syrisc_texts *warnings, struct syrisc_error *err)
+                       struct syrisc_previewer previewer, struct syrisc_texts *warnings,
+                       struct syrisc_error *err)
 {
     const struct syrisc_experiment *base = planned->experiment;
     if (!(self->experiment = syrisc_experiment_swept(base, frame, warnings, err)))
         return syrisc_error_prefix(err, "in frame %zu of the sweep", frame->number);
     bool same = self->experiment->detector.distances.count == base->detector.distances.count;
-    if (same && !(self->plan = syrisc_plan_create(self->experiment, planned->quantity,
-                                                  planned->distance_index, resources, warnings, err)))
+    if (same && !(self->plan = syrisc_plan_create(self->experiment, planned->product, planned->distance_index,
+                                                  previewer, warnings, err)))
         return syrisc_error_prefix(err, "in frame %zu of the sweep", frame->number);
     const struct syrisc_plan *plan = self->plan;
     if (!same || plan->pixels[0] != planned->pixels[0] || plan->pixels[1] != planned->pixels[1] ||
@@ -272,7 +299,8 @@ bool syrisc_swept_init(struct syrisc_swept *self, const struct syrisc_plan *plan
         return syrisc_section_refuse(
             base->scan.section, NULL, err,
             "the sweep changes the shape or type of the images, which share one array");
-    return true;
+    return syrisc_tiling_choose(&self->tiling, plan, self->experiment->simulation.tile, resources, err) ||
+           syrisc_error_prefix(err, "in frame %zu of the sweep", frame->number);
 }
 
 void syrisc_swept_clear(struct syrisc_swept *self)

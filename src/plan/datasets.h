@@ -1,15 +1,19 @@
-/* The plan of a whole run: a dataset for each quantity, and a plan for each of its distances. */
+/* What a whole run yields: a dataset for each product, and a plan and a tiling for each of its distances. */
 #pragma once
 #include "plan/metadata.h"
+#include "plan/tiling.h"
+#include "products/product.h"
 
 struct syrisc_datasets_request {
     bool writes, force;
+    struct syrisc_previewer previewer;
     size_t first_frame, end_frame; /* of the projections; the end is cut to their number */
 };
 
 struct syrisc_dataset_plan {
     size_t dataset;
     struct syrisc_plan *plan;
+    struct syrisc_tiling tiling;
 };
 
 struct syrisc_datasets {
@@ -33,18 +37,20 @@ void syrisc_datasets_clear(struct syrisc_datasets *self);
 bool syrisc_datasets_fingerprint(const struct syrisc_datasets *self, uint64_t *fingerprint,
                                  struct syrisc_error *err);
 
-/* A planned plan as it is in one frame of a sweep. */
+/* A plan as it is in one frame of a sweep. */
 struct syrisc_swept {
     struct syrisc_experiment *experiment;
     struct syrisc_plan *plan;
+    struct syrisc_tiling tiling;
 };
 /* Clear it after a failure too. */
 bool syrisc_swept_init(struct syrisc_swept *self, const struct syrisc_plan *planned,
                        const struct syrisc_frame *frame, struct syrisc_resources resources,
-                       struct syrisc_texts *warnings, struct syrisc_error *err);
+                       struct syrisc_previewer previewer, struct syrisc_texts *warnings,
+                       struct syrisc_error *err);
 void syrisc_swept_clear(struct syrisc_swept *self);
 
 static inline bool syrisc_plan_sweeps(const struct syrisc_plan *plan)
 {
-    return plan->experiment->scan.sweeps && !syrisc_plan_is_volume(plan);
+    return plan->experiment->scan.sweeps && !plan->product->is_volume;
 }

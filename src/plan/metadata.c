@@ -1,5 +1,6 @@
 #include "plan/metadata.h"
 #include "base/memory.h"
+#include "products/product.h"
 
 #include <string.h>
 
@@ -14,23 +15,6 @@ static struct syrisc_optics optics_at(const struct syrisc_specimen *specimen, do
     return (struct syrisc_optics){energy, own.delta - around.delta, own.beta - around.beta};
 }
 
-/* NAN for a bin that no photon reaches. */
-static double bin_energy(const struct syrisc_plan *plan, size_t bin)
-{
-    const struct syrisc_terms *terms = &plan->terms;
-    double photons = 0, sum = 0;
-    for (size_t i = 0; i < terms->count; i++) {
-        size_t band = terms->bands[i];
-        if (terms->bins[i] != bin)
-            continue;
-        double detected =
-            plan->experiment->source.spectrum.photons[band] * terms->filtering[band] * terms->detecting[band];
-        photons += detected;
-        sum += detected * terms->energies[i];
-    }
-    return photons > 0 ? sum / photons : NAN;
-}
-
 static bool record_optics(struct syrisc_metadata *self, const struct syrisc_plan *plan,
                           struct syrisc_dataset *dataset, struct syrisc_error *err)
 {
@@ -43,14 +27,14 @@ static bool record_optics(struct syrisc_metadata *self, const struct syrisc_plan
     dataset->layer_optics = NULL;
     if (!self->material)
         return false;
-    if (plan->layers == 1 || !syrisc_plan_has_wave(plan))
+    if (plan->layers == 1 || !plan->product->propagates)
         return true;
     if (!(dataset->layer_optics = self->layer_optics =
               syrisc_calloc(plan->layers, sizeof *self->layer_optics, err)))
         return false;
     for (size_t i = 0; i < plan->layers; i++)
-        self->layer_optics[i] =
-            optics_at(specimen, plan->beamline.wants_field ? plan->terms.energies[i] : bin_energy(plan, i));
+        self->layer_optics[i] = optics_at(specimen, plan->beamline.wants_field ? plan->terms.energies[i]
+                                                                               : plan->terms.bin_energies[i]);
     return true;
 }
 
@@ -61,7 +45,7 @@ static double empty_beam(const struct syrisc_plan *plan)
     const struct syrisc_body *sample = plan->specimen.body;
     bool spreads =
         detector->needs_flux && detector->distances.count > 1 && isfinite(plan->experiment->source.distance);
-    if (plan->quantity != SYRISC_INTENSITY || !detector->is_relative || spreads)
+    if (!plan->product->is_detected || !detector->is_relative || spreads)
         return NAN;
     for (size_t i = 0; sample && sample->on_stage && i < plan->contents.body_count; i++)
         if (!plan->contents.bodies[i]->on_stage)
@@ -84,7 +68,7 @@ bool syrisc_metadata_record(struct syrisc_metadata *self, const struct syrisc_pl
     for (size_t i = 0; i < dataset->distance_count; i++)
         self->distances[i] = detector->distances.values[i] - plan->specimen.distance;
     dataset->source_distance = experiment->source.distance + plan->specimen.distance;
-    bool volume = syrisc_plan_is_volume(plan);
+    bool volume = plan->product->is_volume;
     double enlargement = syrisc_plan_enlargement(plan);
     for (int axis = 0; axis < 2; axis++)
         dataset->pixel_size[axis] = volume ? detector->pitch[0] / enlargement : detector->pitch[axis];

@@ -91,7 +91,7 @@ static bool check_image(const struct syrisc_planner *planner, struct syrisc_erro
     const struct syrisc_plan *plan = planner->plan;
     const struct syrisc_layer *contents = &plan->contents;
     /* A zoom's window need not lie behind the bodies, and a sweep may well take them out of view. */
-    bool shows = !contents->body_count || syrisc_plan_is_zoom(plan) || plan->experiment->scan.sweeps;
+    bool shows = !contents->body_count || plan->first.method->has_own_grid || plan->experiment->scan.sweeps;
     for (size_t i = 0; i < contents->body_count; i++) {
         const struct syrisc_body *body = contents->bodies[i];
         if ((body->host && !check_guest(planner, body, err)) || !check_source(planner, body, err))
@@ -108,7 +108,7 @@ static bool check_image(const struct syrisc_planner *planner, struct syrisc_erro
 static bool check_truth(const struct syrisc_planner *planner, struct syrisc_error *err)
 {
     const struct syrisc_plan *plan = planner->plan;
-    bool volume = syrisc_plan_is_volume(plan), ok = true;
+    bool volume = plan->product->is_volume, ok = true;
     for (size_t i = 0; ok && i < plan->contents.body_count; i++) {
         const struct syrisc_body *body = plan->contents.bodies[i];
         if (body->on_stage && body->host && !body->host->on_stage)
@@ -127,7 +127,7 @@ static bool check_truth(const struct syrisc_planner *planner, struct syrisc_erro
 
 bool syrisc_plan_placement(struct syrisc_planner *planner, struct syrisc_error *err)
 {
-    if (!syrisc_plan_has_wave(planner->plan))
+    if (!planner->plan->product->propagates)
         return check_truth(planner, err);
-    return planner->plan->quantity != SYRISC_INTENSITY || check_image(planner, err);
+    return !planner->plan->product->is_detected || check_image(planner, err);
 }

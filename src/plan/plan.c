@@ -2,56 +2,50 @@
 
 /* The half angle at which the paraxial model's distances are off by 1 %. */
 static const double WIDEST_CONE = 0.14;
+/* A chunk takes a CPU about a second, and fills a GPU's batch. */
+static const double CHUNK_SAMPLES = 1 << 28, LARGEST_TILE = 1 << 26, LEAST_CHUNK = 25;
 
 static void outline(struct syrisc_plan *self)
 {
     const struct syrisc_experiment *experiment = self->experiment;
     const struct syrisc_simulation *simulation = &experiment->simulation;
     const struct syrisc_detector *detector = &experiment->detector;
-    bool intensity = self->quantity == SYRISC_INTENSITY, wave = syrisc_plan_has_wave(self);
+    const struct syrisc_product *product = self->product;
     self->distance = detector->distances.values[self->distance_index];
     self->magnification = syrisc_magnification(experiment, self->distance);
-    self->pixels[0] = detector->pixels[0];
-    self->pixels[1] = detector->pixels[1];
     self->specimen = syrisc_experiment_specimen(experiment);
-    if (syrisc_plan_is_volume(self))
-        syrisc_plan_size_volume(self);
-    bool reaches_detector = self->quantity < SYRISC_EXIT_WAVE;
+    self->tolerance = product->is_detected ? simulation->tolerance : 0;
+    /* A relative detector divides flux maps out. */
+    self->map_count = product->is_detected && !detector->is_relative ? experiment->source.map_count : 0;
+    for (int axis = 0; axis < 2; axis++) {
+        self->pixels[axis] = detector->pixels[axis];
+        self->pixel[axis] = detector->pitch[axis] / self->magnification;
+        self->corner[axis] =
+            detector->centre[axis] / self->magnification - self->pixel[axis] * (double)self->pixels[axis] / 2;
+    }
+    if (product->outline)
+        product->outline(self);
+    /* Rays have no phase, and a zoom is a way to the detector. */
+    enum syrisc_free_space free_space = simulation->propagator;
+    if (free_space == SYRISC_NO_PROPAGATION ? !product->is_detected || simulation->boundary
+                                            : free_space == SYRISC_ZOOM && !product->reaches_detector)
+        free_space = SYRISC_FRESNEL;
+    self->first.method = syrisc_method_for(free_space);
     self->beamline = (struct syrisc_beamline){
-        .periodic = wave && simulation->boundary,
-        .free_space = reaches_detector || simulation->propagator != SYRISC_ZOOM ? simulation->propagator
-                                                                                : SYRISC_FRESNEL,
+        .periodic = product->propagates && simulation->boundary,
+        .free_space = free_space,
         .smoothing = {.mollifier = simulation->mollifier,
                       .region = isnan(simulation->coherence_region) ? 0 : simulation->coherence_region,
+                      .width = {self->pixel[0] * (double)self->pixels[0],
+                                self->pixel[1] * (double)self->pixels[1]},
                       .real_space = simulation->kernel},
         .precision = simulation->precision,
-        .channels = intensity ? detector->channels : 1,
-        .has_profile = {intensity && experiment->source.has_profile[0],
-                        intensity && experiment->source.has_profile[1]},
-        .wants_field = wave && !intensity,
+        .channels = product->is_detected ? detector->channels : 1,
+        .has_profile = {product->is_detected && experiment->source.has_profile[0],
+                        product->is_detected && experiment->source.has_profile[1]},
+        .wants_field = product->propagates && !product->is_detected,
     };
-    self->finish = (struct syrisc_readout_setup){.detector = detector,
-                                                 .precision = simulation->precision,
-                                                 .periodic = self->beamline.periodic,
-                                                 .seed = (uint64_t)simulation->seed};
-}
-
-static void set_yield(struct syrisc_plan *self)
-{
-    const struct syrisc_detector *detector = &self->experiment->detector;
-    bool is_double = self->beamline.precision == SYRISC_DOUBLE;
-    self->sample = is_double ? SYRISC_FLOAT64 : SYRISC_FLOAT32;
-    self->layers = 1;
-    if (self->quantity == SYRISC_INTENSITY) {
-        self->layers = detector->bins;
-        self->sample = detector->is_digital ? detector->sample : self->sample;
-    } else if (self->beamline.wants_field) {
-        self->layers = self->terms.count;
-        if (self->quantity != SYRISC_PHASE)
-            self->sample = is_double ? SYRISC_COMPLEX128 : SYRISC_COMPLEX64;
-    } else if (self->quantity == SYRISC_THICKNESS) {
-        self->layers = SYRISC_MAX(self->contents.material_count, 1);
-    }
+    self->grid = (struct syrisc_common_grid){.samples = {1, 1}};
 }
 
 static bool take_snapshots(struct syrisc_planner *planner, struct syrisc_error *err)
@@ -70,28 +64,21 @@ static bool take_snapshots(struct syrisc_planner *planner, struct syrisc_error *
         if (i && i + 1 < snapshots->count)
             number -=
                 (size_t)(fmod((double)i * 0.618, 1) * (double)(frames - snapshots->count) / SYRISC_SNAPSHOTS);
-        struct syrisc_frame frame = syrisc_scan_frame(&experiment->scan, SYRISC_PROJECTION, number);
-        syrisc_scan_place(&experiment->scan, &frame, frame.time,
+        const struct syrisc_frame *frame = &snapshots->frames[i];
+        snapshots->frames[i] = syrisc_scan_frame(&experiment->scan, SYRISC_PROJECTION, number);
+        syrisc_scan_place(&experiment->scan, frame, frame->time,
                           snapshots->poses + i * snapshots->body_count);
     }
     return true;
 }
 
-static bool check_setup(const struct syrisc_planner *planner, struct syrisc_resources resources,
-                        struct syrisc_error *err)
+static bool check_setup(const struct syrisc_planner *planner, struct syrisc_error *err)
 {
     const struct syrisc_plan *plan = planner->plan;
     const struct syrisc_experiment *experiment = plan->experiment;
     const struct syrisc_detector *detector = &experiment->detector;
     const struct syrisc_simulation *simulation = &experiment->simulation;
-    for (size_t i = 0; i < resources.count; i++)
-        if (simulation->precision == SYRISC_DOUBLE && !resources.devices[i].info.has_double)
-            return syrisc_section_refuse(simulation->section, "precision", err, "%s has no double precision",
-                                         resources.devices[i].info.name);
-    if (syrisc_plan_is_zoom(plan) && plan->crossings[plan->plane_count - 1].distance <= 0)
-        return syrisc_section_refuse(simulation->section, "propagator", err,
-                                     "zoom needs a distance between the last plane and the detector");
-    if (plan->quantity != SYRISC_INTENSITY)
+    if (!plan->product->is_detected)
         return true;
     if (plan->beamline.periodic && simulation->tile[0] > 0 &&
         (simulation->tile[0] < plan->pixels[0] || simulation->tile[1] < plan->pixels[1]))
@@ -100,12 +87,12 @@ static bool check_setup(const struct syrisc_planner *planner, struct syrisc_reso
     double corner = hypot(fabs(detector->centre[0]) + detector->pitch[0] * (double)detector->pixels[0] / 2,
                           fabs(detector->centre[1]) + detector->pitch[1] * (double)detector->pixels[1] / 2);
     double angle = atan(corner / (experiment->source.distance + plan->distance));
-    if (angle > WIDEST_CONE &&
+    if (angle > WIDEST_CONE && !syrisc_plan_refines(plan) &&
         !syrisc_section_warn(
             experiment->source.section, "distance", planner->warnings, err,
-            "the cone opens to %.1f deg at the detector's corners, too wide for the paraxial model: "
-            "thicknesses hold there, but fringes and filters are off by about %.0f %%",
-            angle * 180 / M_PI, 100 * (1 / cos(angle) - 1)))
+            "the cone opens to %.1f deg at the detector's corners, too wide for a paraxial wave on one grid: "
+            "thicknesses hold there, but fringes are off by about %.0f %%; leave oversample out",
+            angle * 180 / M_PI, 100 * (pow(cos(angle), -3) - 1)))
         return false;
     return !detector->is_relative ||
            (!syrisc_section_find(experiment->source.section, "flux_map") && !experiment->source.trajectory) ||
@@ -115,57 +102,37 @@ static bool check_setup(const struct syrisc_planner *planner, struct syrisc_reso
                "not show; use type = counting or integrating");
 }
 
-static bool set_borders(struct syrisc_planner *planner, struct syrisc_error *err)
+static bool choose_passes(struct syrisc_planner *planner, struct syrisc_error *err)
 {
-    struct syrisc_plan *plan = planner->plan;
-    const struct syrisc_simulation *simulation = &plan->experiment->simulation;
-    if (plan->beamline.periodic)
-        return true;
-    if (plan->quantity == SYRISC_INTENSITY)
-        syrisc_detector_halo(&plan->experiment->detector, plan->finish.source_blur, plan->finish.halo);
-    if (SYRISC_MAX(plan->finish.halo[0], plan->finish.halo[1]) > SYRISC_MAX_BLUR_PIXELS)
-        return syrisc_section_refuse(plan->experiment->source.section, "size", err,
-                                     "the blur on the detector reaches over more than %d pixels",
-                                     SYRISC_MAX_BLUR_PIXELS);
-    if (simulation->overlap[0] < 0 || !syrisc_plan_has_wave(plan) || syrisc_plan_is_zoom(plan))
-        return true;
-    long needed[2];
-    for (int axis = 0; axis < 2; axis++) {
-        long oversample = plan->sampling.oversample[axis];
-        needed[axis] = (plan->margin[axis] + oversample - 1) / oversample;
-        plan->margin[axis] = simulation->overlap[axis] * oversample;
-    }
-    return (simulation->overlap[0] >= needed[0] && simulation->overlap[1] >= needed[1]) ||
-           syrisc_section_warn(
-               simulation->section, "overlap", planner->warnings, err,
-               "this is too small, so seams and the image's borders will be wrong; the wave needs "
-               "%ld, %ld pixels, which overlap = auto gives",
-               needed[0], needed[1]);
+    const struct syrisc_plan *plan = planner->plan;
+    if (plan->tolerance && plan->experiment->simulation.oversample[0] < 0 &&
+        !plan->first.method->has_own_grid)
+        return syrisc_plan_refinement(planner, err);
+    return plan->first.method->propose(planner, err);
 }
 
 struct syrisc_plan *syrisc_plan_create(const struct syrisc_experiment *experiment,
-                                       enum syrisc_quantity quantity, size_t distance_index,
-                                       struct syrisc_resources resources, struct syrisc_texts *warnings,
+                                       const struct syrisc_product *product, size_t distance_index,
+                                       struct syrisc_previewer previewer, struct syrisc_texts *warnings,
                                        struct syrisc_error *err)
 {
     struct syrisc_plan *self = syrisc_calloc(1, sizeof *self, err);
     if (!self)
         return NULL;
-    *self = (struct syrisc_plan){
-        .experiment = experiment, .quantity = quantity, .distance_index = distance_index};
+    *self =
+        (struct syrisc_plan){.experiment = experiment, .product = product, .distance_index = distance_index};
     outline(self);
-    struct syrisc_planner planner = {.plan = self, .warnings = warnings};
+    struct syrisc_planner planner = {.plan = self, .previewer = previewer, .warnings = warnings};
     bool ok = take_snapshots(&planner, err) && syrisc_plan_contents(&planner, err) &&
-              syrisc_plan_terms(&planner, err) && syrisc_plan_planes(&planner, err) &&
-              check_setup(&planner, resources, err) && syrisc_plan_placement(&planner, err) &&
-              syrisc_plan_coherence(&planner, err) && syrisc_plan_sampling(&planner, err) &&
-              set_borders(&planner, err);
+              syrisc_plan_terms(&planner, err) && syrisc_plan_placement(&planner, err) &&
+              syrisc_plan_survey(&planner, err) && syrisc_plan_slabs(&planner, err) &&
+              syrisc_plan_coherence(&planner, err) && syrisc_plan_energies(&planner, err) &&
+              syrisc_plan_lay_planes(self, err) && choose_passes(&planner, err) &&
+              check_setup(&planner, err) && product->complete(self, err);
     free(planner.snapshots.poses);
     free(planner.folded);
     free(planner.details);
     if (ok)
-        set_yield(self);
-    if (ok && syrisc_plan_tile(self, experiment->simulation.tile, resources, err))
         return self;
     syrisc_plan_destroy(self);
     return NULL;
@@ -175,26 +142,42 @@ void syrisc_plan_destroy(struct syrisc_plan *self)
 {
     if (!self)
         return;
-    for (size_t i = 0; i < self->plane_count; i++) {
-        free(self->planes[i].layer.materials);
-        free(self->planes[i].indices);
-    }
-    free(self->planes);
-    free(self->crossings);
+    syrisc_plan_clear_slabs(self);
     free(self->points);
+    free(self->strengths);
     free(self->contents.bodies);
     free(self->contents.materials);
     syrisc_terms_clear(&self->terms);
     free(self);
 }
 
-bool syrisc_plan_instants(const struct syrisc_plan *self, const struct syrisc_frame *frame, size_t *count,
-                          struct syrisc_error *err)
+double syrisc_plan_error(const struct syrisc_plan *self, double sampling)
 {
-    const struct syrisc_experiment *experiment = self->experiment;
-    const double *centre = experiment->detector.centre, *width = self->beamline.smoothing.width;
-    double reach = hypot(width[0], width[1]) / 2 + hypot(centre[0], centre[1]) / self->magnification;
-    const struct syrisc_trajectory *beam =
-        experiment->detector.is_relative ? NULL : experiment->source.trajectory;
-    return syrisc_scan_instants(&experiment->scan, frame, beam, self->sampling.resolution, reach, count, err);
+    const struct syrisc_errors *errors = &self->errors;
+    double rest = hypot(hypot(errors->energies, errors->slices), hypot(errors->points, errors->instants));
+    return syrisc_plan_refines(self) ? hypot(sampling, rest) : NAN;
+}
+
+double syrisc_plan_work(const struct syrisc_plan *self)
+{
+    /* Projecting costs about as much as two energies. */
+    double work = (double)(self->slab_count * self->point_count) *
+                  (2 + (double)(self->product->propagates * self->terms.count)),
+           farthest;
+    for (int axis = 0; axis < 2; axis++)
+        work *= (double)(self->pixels[axis] * self->first.samples[axis] + self->field_pixels[axis] +
+                         2 * self->first.method->margin(self, &self->first, axis, 0, &farthest));
+    return syrisc_plan_refines(self) ? work * self->refinement.samples : work;
+}
+
+size_t syrisc_plan_chunks(const struct syrisc_plan *self, size_t terms)
+{
+    if (!self->product->is_detected || syrisc_plan_refines(self))
+        return 1;
+    double samples = 1, farthest;
+    for (int axis = 0; axis < 2; axis++)
+        samples *= (double)(self->pixels[axis] * self->first.samples[axis] + self->field_pixels[axis] +
+                            2 * self->first.method->margin(self, &self->first, axis, 0, &farthest));
+    double chunk = fmax(CHUNK_SAMPLES / fmin(samples, LARGEST_TILE) / (double)self->slab_count, LEAST_CHUNK);
+    return (size_t)fmax(round((double)terms / chunk), 1);
 }

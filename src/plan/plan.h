@@ -1,35 +1,26 @@
-/* The plan for one quantity at one detector distance: its terms, planes, grid and tiles. Planning needs no
- * device.
+/* How one product is computed at one detector distance. A plan follows from the scene alone, and does not
+ * change once it is made.
  *
- * The grid lies at z = 0. With a cone beam it grows towards the detector, and the planes lie at reduced
+ * Grids lie at z = 0. With a cone beam they grow towards the detector, and the planes lie at reduced
  * distances. */
 #pragma once
 #include "bodies/projector.h"
-#include "detectors/readout.h"
+#include "detectors/common_grid.h"
+#include "plan/pass.h"
 #include "propagation/propagator.h"
 #include "scene/specimen.h"
-
-/* What the planner may count on from a device. */
-struct syrisc_resource {
-    struct syrisc_device_info info;
-    size_t queues;
-};
-
-struct syrisc_resources {
-    const struct syrisc_resource *devices;
-    size_t count;
-};
 
 /* The energies that are propagated, with spectrum, filters and detector folded into their weights. */
 struct syrisc_terms {
     size_t count;
+    size_t tabled; /* beyond `count` come energies that stand for the empty beam only */
     double *energies;
-    size_t *bands;        /* of the source's spectrum */
     size_t *bins;         /* of the detector, ascending */
     double *weights;      /* [term][channel] */
     double *bare_weights; /* the signal's weights without the filters: the empty beam */
     double empty;         /* the sum of those, dropped terms included */
     double mean_energy;   /* of the detected photons */
+    double *bin_energies; /* likewise for each bin; NAN where no photon arrives */
 
     /* Per pixel and exposure at the beam's centre, behind the filters. Relative where the source has no flux.
      */
@@ -38,77 +29,120 @@ struct syrisc_terms {
         *detecting; /* per band: the share that passes the filters, and that is then detected */
 };
 
+/* The matter that acts in one plane of the beamline. */
 struct syrisc_slab {
     struct syrisc_layer layer;
-    double distance;              /* of the frame in which its bodies are placed */
-    double near, far;             /* its slab within that frame */
-    double z;                     /* where it acts */
-    struct syrisc_index *indices; /* [term][material] */
+    double distance;  /* of the frame in which its bodies are placed */
+    double near, far; /* within that frame */
+    double z;         /* where it acts */
+    /* [term][material]. The first slab's are followed by the same with one more material, a patch's share. */
+    struct syrisc_index *indices;
+    struct syrisc_index *typical; /* [material] at the mean energy; only with a tolerance */
 };
 
-struct syrisc_sampling {
-    long oversample[2];
-    double resolution; /* at z = 0: the least motion that would show */
-    char reason[160];
+/* How further passes correct the first, cell by cell, until they no longer change the image. Lengths are in
+ * pixels. */
+struct syrisc_refinement {
+    double allowed;       /* the RMS error that sampling may leave; 0 where the first pass is all */
+    long block[2];        /* the parts of the image that are refined each by itself */
+    long cell;            /* the side of the squares of a block that get passes of their own */
+    bool is_joint;        /* light strays or interferes too far for that, so all cells take the same passes */
+    bool may_turn;        /* a pass may follow a slanted edge */
+    bool same_along[2];   /* no thickness changes along x, or y */
+    bool is_flat[2];      /* nor does the light, so that nothing beyond the pixels matters */
+    double farthest;      /* that light scattered by steps is followed */
+    double resolution[2]; /* the width of a pixel with all its blur */
+    double spread[2];     /* lambda z, from the first plane and at the mean energy */
+    long most_rays;       /* beyond so many samples a pixel, rays give way to waves */
+    double brightest;     /* the brightest window has at least this share of the beam */
+    double samples;       /* that a pixel is expected to take, in all passes together */
+};
+
+/* The RMS errors, as shares of a window's mean, that the planner expects from each of its choices. */
+struct syrisc_errors {
+    double energies, slices, points, instants;
+};
+
+/* The errors of a quadrature in space come to the root of the sum of power x |error|^2 over these. */
+enum { SYRISC_FREQUENCIES = 64 };
+struct syrisc_power {
+    double frequencies[SYRISC_FREQUENCIES]; /* cycles a pixel */
+    double values[SYRISC_FREQUENCIES];
 };
 
 struct syrisc_plan {
     const struct syrisc_experiment *experiment;
-    enum syrisc_quantity quantity;
+    const struct syrisc_product *product;
     size_t distance_index;
     double distance, magnification; /* of the detector */
     struct syrisc_specimen specimen;
+    double tolerance; /* 0 for a literal plan */
 
     /* What it yields. */
     long pixels[2];
-    double slice_count; /* of a volume: the detector's rows, and as many more as the scan shows */
+    double corner[2], pixel[2]; /* of the image, at z = 0 */
+    double slice_count;         /* of a volume: the detector's rows, and as many more as the scan shows */
     size_t layers;
     enum syrisc_sample sample;
     struct syrisc_layer contents; /* the bodies that take part, and their materials */
+    bool may_overlap;             /* the bounds of two of them meet, or one is made of many */
+    struct syrisc_index
+        *strengths; /* per body: the largest delta and beta of its materials at the mean energy */
 
+    /* The beamline, and the quadratures that all passes share. */
+    struct syrisc_slab *slabs;
+    size_t slab_count;
+    struct syrisc_plane *planes;     /* one for each slab, and then the same for a patch */
+    struct syrisc_beamline beamline; /* without axes, which are each pass's own */
     struct syrisc_terms terms;
-    struct syrisc_slab *planes;
-    size_t plane_count;
     struct syrisc_source_point *points;
     size_t point_count;
-    struct syrisc_sampling sampling;
+    double source_blur[2]; /* FWHM at the detector, of what the points leave out */
+    size_t map_count;      /* the source's flux maps that show in the image */
+    double least_motion;   /* at z = 0, that a literal plan follows */
+    struct syrisc_power power;
+    struct syrisc_errors errors;
 
-    /* Sample i of the whole image lies at origin + i * pitch. A zoom's wave has a grid of its own, in the
-     * beamline. */
-    double origin[2], pitch[2];
-    long margin[2]; /* samples beyond a tile's halo */
-    long tiles[2];
-    struct syrisc_readout_setup finish; /* holds the tile's size and halo */
-    struct syrisc_plane *crossings;
-    struct syrisc_beamline beamline;
-    const struct syrisc_propagator_type *propagator; /* NULL for quantities that need no wave */
-    bool single_queue;                               /* a device has room for one queue's tile only */
+    struct syrisc_pass first; /* covers the whole image */
+    char reason[160];         /* for its samples */
+    long field_pixels[2];     /* of a method with a grid of its own */
+    struct syrisc_refinement refinement;
+    struct syrisc_common_grid grid;
 };
 
+/* Computes part of a draft's image, [y][x], with its first pass alone. */
+struct syrisc_previewer {
+    bool (*render)(void *user, const struct syrisc_plan *draft, const struct syrisc_frame *frame,
+                   const long first[2], const long size[2], float *pixels, struct syrisc_error *err);
+    void *user;
+};
+
+/* Without a previewer's `render`, the planner takes the image to be as hard as any. */
 struct syrisc_plan *syrisc_plan_create(const struct syrisc_experiment *experiment,
-                                       enum syrisc_quantity quantity, size_t distance_index,
-                                       struct syrisc_resources resources, struct syrisc_texts *warnings,
+                                       const struct syrisc_product *product, size_t distance_index,
+                                       struct syrisc_previewer previewer, struct syrisc_texts *warnings,
                                        struct syrisc_error *err);
 void syrisc_plan_destroy(struct syrisc_plan *self);
 
-/* Chooses the tiles and the propagator. An axis of `wanted` that is not positive is left to the planner. */
-bool syrisc_plan_tile(struct syrisc_plan *self, const long wanted[2], struct syrisc_resources resources,
-                      struct syrisc_error *err);
+/* The RMS error to expect where sampling leaves `sampling`; NAN where the plan does not control its samples.
+ */
+double syrisc_plan_error(const struct syrisc_plan *self, double sampling);
 
-/* The sub-steps into which motion cuts the exposure of a frame. */
-bool syrisc_plan_instants(const struct syrisc_plan *self, const struct syrisc_frame *frame, size_t *count,
-                          struct syrisc_error *err);
-
-struct syrisc_allotment {
-    size_t batch, bytes; /* energies at a time, and the device memory of one queue with so many */
+struct syrisc_instant {
+    double time, weight;
 };
-struct syrisc_allotment syrisc_plan_allot(const struct syrisc_plan *self,
-                                          const struct syrisc_resource *device);
+/* The instants that stand for a frame's exposure. Free the result. */
+struct syrisc_instant *syrisc_plan_instants(const struct syrisc_plan *self, const struct syrisc_frame *frame,
+                                            size_t *count, struct syrisc_error *err);
 
-static inline bool syrisc_plan_is_volume(const struct syrisc_plan *self)
-{
-    return self->quantity == SYRISC_DELTA || self->quantity == SYRISC_BETA;
-}
+/* How many pixels sideways bodies in these poses throw light that would show. */
+double syrisc_plan_deflection(const struct syrisc_plan *self, const struct syrisc_pose *poses);
+
+/* Into how many chunks so many terms are cut. Each is summed by itself, and then added in order. */
+size_t syrisc_plan_chunks(const struct syrisc_plan *self, size_t terms);
+
+/* The samples that a frame is expected to take, through all its terms and planes. */
+double syrisc_plan_work(const struct syrisc_plan *self);
 
 /* From the sample's plane to the detector. */
 static inline double syrisc_plan_enlargement(const struct syrisc_plan *self)
@@ -116,27 +150,20 @@ static inline double syrisc_plan_enlargement(const struct syrisc_plan *self)
     return self->magnification / syrisc_magnification(self->experiment, self->specimen.distance);
 }
 
-static inline bool syrisc_plan_has_wave(const struct syrisc_plan *self)
+static inline double syrisc_reduced_distance(const struct syrisc_plan *self, double z)
 {
-    return self->quantity < SYRISC_THICKNESS;
+    return z / syrisc_magnification(self->experiment, z);
 }
 
-static inline bool syrisc_plan_is_zoom(const struct syrisc_plan *self)
+/* From a plane at z to the detector, as a plane wave would travel it. */
+static inline double syrisc_path_from(const struct syrisc_plan *self, double z)
 {
-    return self->beamline.free_space == SYRISC_ZOOM;
+    if (self->experiment->simulation.propagator == SYRISC_NO_PROPAGATION)
+        return 0;
+    return fmax(syrisc_reduced_distance(self, self->distance) - syrisc_reduced_distance(self, z), 0);
 }
 
-/* Bytes of the engine's buffers for one tile. */
-struct syrisc_tile_sizes {
-    size_t maps, sums, pixels;
-    size_t scratch; /* one bin's sums before the beam weighs them */
-    size_t field;   /* per energy of a batch */
-};
-struct syrisc_tile_sizes syrisc_plan_sizes(const struct syrisc_plan *self);
-
-/* The flux maps that show in the image; a relative detector divides them out. */
-static inline size_t syrisc_plan_map_count(const struct syrisc_plan *self)
+static inline bool syrisc_plan_refines(const struct syrisc_plan *self)
 {
-    bool shows = self->quantity == SYRISC_INTENSITY && !self->experiment->detector.is_relative;
-    return shows ? self->experiment->source.map_count : 0;
+    return self->refinement.allowed > 0;
 }

@@ -1,6 +1,4 @@
-/* Chooses how finely the wave is sampled, and warns where that falls short. docs/physics.md gives the rules.
- */
-#include "plan/steps.h"
+#include "plan/sampling.h"
 
 #include <stdio.h>
 
@@ -13,22 +11,7 @@ static const double SAMPLES_PER_FEATURE = 4, SAMPLES_ACROSS_EDGE = 3;
 static const double HIGHEST_STEP = 20;
 /* Automatic sampling stops here, so that a default run ends in reasonable time. */
 static const double MOST_SAMPLES = 1 << 28;
-enum { MOST_OVERSAMPLE = 256, ALWAYS_AFFORDABLE = 4, MOST_MARGIN = 3072, MOST_FIELD_PIXELS = 8192 };
-
-/* A pitch at z = 0 that one property of one body asks for. */
-struct need {
-    double pitch;
-    double tolerable; /* a coarser pitch than this deserves a warning */
-    const struct syrisc_body *body;
-    const char *what;
-    double feature; /* the width that the pitch should divide, or 0 */
-};
-
-struct needs {
-    struct need wanted[2], pressing[2]; /* with the least pitch, and the least tolerable one */
-    const struct syrisc_body *stepped;  /* the body with the highest jump in phase */
-    double jump;
-};
+enum { MOST_OVERSAMPLE = 256, ALWAYS_AFFORDABLE = 4, MOST_MARGIN = 3072 };
 
 /* Phase and attenuation per metre of a body's strongest material. */
 struct strength {
@@ -73,7 +56,7 @@ static struct strength body_strength(const struct syrisc_plan *plan, const struc
     return strongest;
 }
 
-static void note(struct needs *needs, int axis, struct need need)
+void syrisc_needs_note(struct syrisc_needs *needs, int axis, struct syrisc_need need)
 {
     if (need.pitch < needs->wanted[axis].pitch)
         needs->wanted[axis] = need;
@@ -95,17 +78,17 @@ static double pitch_for_edge(const struct syrisc_plan *plan, double radius, doub
 }
 
 static void note_body(const struct syrisc_planner *planner, const struct syrisc_body *body,
-                      struct strength strength, struct needs *needs)
+                      struct strength strength, struct syrisc_needs *needs)
 {
     const struct syrisc_plan *plan = planner->plan;
     const struct syrisc_experiment *experiment = plan->experiment;
     const struct syrisc_detail *detail = &planner->details[body->index];
     double scale = syrisc_magnification(experiment, body->distance);
     /* As a plane wave would see it from the body's own plane. */
-    double path = (plan->distance - body->distance) * scale / plan->magnification;
-    bool refracts = path > 0 && strength.mean_phase > 0 && plan->quantity < SYRISC_EXIT_WAVE;
+    double path = syrisc_path_from(plan, body->distance) * scale * scale;
+    bool refracts = path > 0 && strength.mean_phase > 0 && plan->product->reaches_detector;
     /* A ramp far narrower than a pixel acts as a step. */
-    bool is_abrupt = detail->slope_width > 0 && !syrisc_plan_is_zoom(plan) &&
+    bool is_abrupt = detail->slope_width > 0 && !plan->first.method->has_own_grid &&
                      detail->slope_width < experiment->detector.pitch[0] / plan->magnification * scale / 4;
     double step = fmax(detail->step, is_abrupt ? detail->slope * detail->slope_width : 0);
     /* Gratings and zone plates are meant to jump, and an opaque body has no phase. */
@@ -115,27 +98,32 @@ static void note_body(const struct syrisc_planner *planner, const struct syrisc_
         if (detail->same_along[axis])
             continue;
         double pixel = experiment->detector.pitch[axis] / plan->magnification;
-        double blur = hypot(plan->finish.source_blur[axis], syrisc_detector_blur(&experiment->detector));
+        double blur = hypot(plan->source_blur[axis], syrisc_detector_blur(&experiment->detector));
         double seen = hypot(pixel, blur / plan->magnification) * scale, finest = detail->finest[axis] / scale;
-        if (syrisc_plan_is_zoom(plan))
+        if (plan->first.method->has_own_grid)
             seen = fmax(seen, detail->radius / 64); /* its pixels do not lie on the sample */
         else if (detail->radius > 0 || step > 0)
-            note(needs, axis, (struct need){pixel / SAMPLES_ACROSS_EDGE, INFINITY, body, "the outline", 0});
-        if (jump > M_PI && !syrisc_plan_is_zoom(plan))
-            note(needs, axis,
-                 (struct need){seen / scale / SAMPLES_PER_FEATURE, seen / scale / 2, body,
-                               "the step at the edge", 0});
+            syrisc_needs_note(
+                needs, axis,
+                (struct syrisc_need){pixel / SAMPLES_ACROSS_EDGE, INFINITY, body, "the outline", 0});
+        if (jump > M_PI && !plan->first.method->has_own_grid)
+            syrisc_needs_note(needs, axis,
+                              (struct syrisc_need){seen / scale / SAMPLES_PER_FEATURE, seen / scale / 2, body,
+                                                   "the step at the edge", 0});
         if (finest > 0)
-            note(needs, axis,
-                 (struct need){finest / SAMPLES_PER_FEATURE, finest / 2, body, "the finest structure",
-                               detail->is_pattern ? finest : 0});
+            syrisc_needs_note(needs, axis,
+                              (struct syrisc_need){finest / SAMPLES_PER_FEATURE, finest / 2, body,
+                                                   "the finest structure", detail->is_pattern ? finest : 0});
         if (refracts && detail->radius > 0) {
             double pitch = pitch_for_edge(plan, detail->radius, strength.mean_phase, path, seen) / scale;
-            note(needs, axis, (struct need){pitch, 1.6 * pitch, body, "the fringes at the edge", 0});
+            syrisc_needs_note(needs, axis,
+                              (struct syrisc_need){pitch, 1.6 * pitch, body, "the fringes at the edge", 0});
         }
         if (refracts && detail->slope > 0 && !is_abrupt) {
             double aliasing = M_PI / (strength.most_phase * detail->slope) / scale;
-            note(needs, axis, (struct need){0.7 * aliasing, aliasing, body, "the steep refracting faces", 0});
+            syrisc_needs_note(
+                needs, axis,
+                (struct syrisc_need){0.7 * aliasing, aliasing, body, "the steep refracting faces", 0});
         }
     }
     if (jump > needs->jump) {
@@ -144,7 +132,8 @@ static void note_body(const struct syrisc_planner *planner, const struct syrisc_
     }
 }
 
-static bool gather_needs(const struct syrisc_planner *planner, struct needs *needs, struct syrisc_error *err)
+bool syrisc_needs_gather(struct syrisc_needs *needs, const struct syrisc_planner *planner,
+                         struct syrisc_error *err)
 {
     const struct syrisc_layer *contents = &planner->plan->contents;
     struct strength *strengths = syrisc_calloc(contents->material_count, sizeof *strengths, err);
@@ -152,39 +141,55 @@ static bool gather_needs(const struct syrisc_planner *planner, struct needs *nee
         return false;
     for (size_t m = 0; m < contents->material_count; m++)
         strengths[m] = material_strength(planner->plan, contents->materials[m]);
-    const struct need none = {.pitch = INFINITY, .tolerable = INFINITY};
-    *needs = (struct needs){.wanted = {none, none}, .pressing = {none, none}};
+    const struct syrisc_need none = {.pitch = INFINITY, .tolerable = INFINITY};
+    *needs = (struct syrisc_needs){.wanted = {none, none}, .pressing = {none, none}};
     for (size_t i = 0; i < contents->body_count; i++)
         note_body(planner, contents->bodies[i], body_strength(planner->plan, strengths, contents->bodies[i]),
                   needs);
     free(strengths);
+    struct syrisc_plan *plan = planner->plan;
+    plan->least_motion = fmin(plan->pixel[0], plan->pixel[1]) / 2;
+    for (int axis = 0; axis < 2; axis++)
+        if (needs->wanted[axis].feature > 0)
+            plan->least_motion = fmin(plan->least_motion, needs->wanted[axis].pitch);
     return true;
 }
 
-static long samples_for(double width, double pitch, long most)
+long syrisc_samples_for(double width, double pitch, long most)
 {
     return (long)fmax(1, fmin(ceil(width / pitch - 1e-9), (double)most));
 }
 
 /* Bars that hold a whole number of samples leave no moire. */
-static long oversample_for(double pixel, const struct need *need)
+static long oversample_for(double pixel, const struct syrisc_need *need)
 {
-    long least = samples_for(pixel, need->pitch, MOST_OVERSAMPLE);
+    long least = syrisc_samples_for(pixel, need->pitch, MOST_OVERSAMPLE);
     for (long count = least; need->feature > 0 && count <= 2 * least; count++)
         if (fabs(remainder(need->feature * (double)count / pixel, 1)) < 1e-6)
             return count;
     return least;
 }
 
-/* The axis that must be sampled more coarsely, or -1. */
-static int unaffordable_axis(const struct syrisc_plan *plan)
+void syrisc_plan_sample(struct syrisc_plan *plan, const long oversample[2])
 {
-    const long *oversample = plan->sampling.oversample;
+    for (int axis = 0; axis < 2; axis++) {
+        /* A wave is read at each pixel's centre, where only an odd count puts a sample. */
+        plan->first.samples[axis] = oversample[axis] | plan->beamline.wants_field;
+        plan->first.phase[axis] = 0.5;
+    }
+}
+
+/* The axis that must be sampled more coarsely, or -1. */
+static int unaffordable_axis(const struct syrisc_plan *plan, const long oversample[2])
+{
+    const struct syrisc_pass pass = {.method = plan->first.method, .samples = {oversample[0], oversample[1]}};
     double samples = 1;
     for (int axis = 0; axis < 2; axis++) {
-        if (plan->margin[axis] > MOST_MARGIN && oversample[axis] > 1)
+        double farthest;
+        long margin = pass.method->margin(plan, &pass, axis, -1, &farthest);
+        if (margin > MOST_MARGIN && oversample[axis] > 1)
             return axis;
-        samples *= (double)(plan->pixels[axis] * oversample[axis] + 2 * plan->margin[axis]);
+        samples *= (double)(plan->pixels[axis] * oversample[axis] + 2 * margin);
     }
     int finer = oversample[1] > oversample[0];
     /* A periodic grid cannot be tiled, and the fused kernels end at 8192 squared. */
@@ -193,115 +198,69 @@ static int unaffordable_axis(const struct syrisc_plan *plan)
     return samples > MOST_SAMPLES && oversample[finer] > ALWAYS_AFFORDABLE ? finer : -1;
 }
 
-static void choose_oversample(struct syrisc_plan *plan, const struct needs *needs)
+static void choose_oversample(struct syrisc_plan *plan, const struct syrisc_needs *needs)
 {
     const struct syrisc_detector *detector = &plan->experiment->detector;
     long oversample[2];
     for (int axis = 0; axis < 2; axis++)
         oversample[axis] = oversample_for(detector->pitch[axis] / plan->magnification, &needs->wanted[axis]);
-    const struct need *need = &needs->wanted[oversample[1] > oversample[0]];
-    syrisc_plan_sample(plan, oversample);
+    const struct syrisc_need *need = &needs->wanted[oversample[1] > oversample[0]];
     bool stopped = false;
-    for (int axis; (axis = unaffordable_axis(plan)) >= 0; stopped = true) {
+    for (int axis; (axis = unaffordable_axis(plan, oversample)) >= 0; stopped = true)
         oversample[axis]--;
-        syrisc_plan_sample(plan, oversample);
-    }
+    syrisc_plan_sample(plan, oversample);
     if (need->body)
-        snprintf(plan->sampling.reason, sizeof plan->sampling.reason, "%s %s of %.60s",
+        snprintf(plan->reason, sizeof plan->reason, "%s %s of %.60s",
                  stopped ? "as far as is affordable, for" : "for", need->what, need->body->name);
     else
-        snprintf(plan->sampling.reason, sizeof plan->sampling.reason, "nothing is finer than a pixel");
+        snprintf(plan->reason, sizeof plan->reason, "nothing is finer than a pixel");
 }
 
-/* A zoom sums over the wave's samples. Its phase must change by less than pi between two of them on the way
- * to any pixel, or that pixel misses the light from there. */
-static void sample_zoom(struct syrisc_plan *plan, struct needs *needs)
+bool syrisc_needs_warn(const struct syrisc_needs *self, const struct syrisc_planner *planner,
+                       const double pitch[2], const long counts[2], struct syrisc_remedy remedy,
+                       struct syrisc_error *err)
 {
-    const struct syrisc_experiment *experiment = plan->experiment;
-    const struct syrisc_simulation *simulation = &experiment->simulation;
-    double spread = syrisc_wavelength(plan->terms.energies[plan->terms.count - 1]) *
-                    plan->crossings[plan->plane_count - 1].distance;
-    long oversample[2];
-    for (int axis = 0; axis < 2; axis++) {
-        double size = simulation->field_size[axis],
-               pixel = experiment->detector.pitch[axis] / plan->magnification;
-        double farthest = size / 2 + fabs(experiment->detector.centre[axis]) / plan->magnification +
-                          pixel * (double)plan->pixels[axis] / 2;
-        note(needs, axis,
-             (struct need){spread / farthest / 4, spread / farthest / 2, NULL, "the detector's window", 0});
-        struct syrisc_axis *wave = &plan->beamline.axes[axis];
-        wave->extent = simulation->field_pixels[axis] > 0
-                           ? simulation->field_pixels[axis]
-                           : SYRISC_MAX(samples_for(size, needs->wanted[axis].pitch, MOST_FIELD_PIXELS), 512);
-        wave->pitch = size / (double)wave->extent;
-        /* The finest fringes on the detector come from the window's two ends. */
-        oversample[axis] = simulation->oversample[axis] > 0
-                               ? simulation->oversample[axis]
-                               : samples_for(pixel, spread / size / 4, ALWAYS_AFFORDABLE);
-    }
-    syrisc_plan_sample(plan, oversample);
-    snprintf(plan->sampling.reason, sizeof plan->sampling.reason, "zoom from %ld x %ld samples",
-             plan->beamline.axes[0].extent, plan->beamline.axes[1].extent);
-}
-
-static bool warn_of_shortfall(struct syrisc_planner *planner, const struct needs *needs,
-                              struct syrisc_error *err)
-{
-    const struct syrisc_plan *plan = planner->plan;
-    const struct syrisc_axis *axes = plan->beamline.axes;
-    int axis = axes[1].pitch / needs->pressing[1].tolerable > axes[0].pitch / needs->pressing[0].tolerable;
-    const struct need *need = &needs->pressing[axis];
-    bool zoom = syrisc_plan_is_zoom(plan);
-    long now = zoom ? axes[axis].extent : plan->sampling.oversample[axis];
-    double wanted = ceil((double)now * axes[axis].pitch / need->pitch - 1e-9);
-    double most = zoom ? SYRISC_MAX_PIXELS_PER_AXIS : SYRISC_MAX_OVERSAMPLE;
-    const char *key = zoom ? "field_pixels" : "oversample";
+    int axis = pitch[1] / self->pressing[1].tolerable > pitch[0] / self->pressing[0].tolerable;
+    const struct syrisc_need *need = &self->pressing[axis];
+    double wanted = ceil((double)counts[axis] * pitch[axis] / need->pitch - 1e-9);
     char advice[128];
-    if (wanted <= most)
-        snprintf(advice, sizeof advice, "set %s = %.0f in [simulation]%s", key, wanted,
-                 zoom ? "" : ", or use smaller pixels");
+    if (wanted <= (double)remedy.most)
+        snprintf(advice, sizeof advice, "set %s = %.0f in [simulation], or use %s", remedy.key, wanted,
+                 remedy.otherwise);
     else
         snprintf(advice, sizeof advice, "they must be %s apart, which no %s reaches; use %s",
-                 syrisc_show_length(need->pitch).text, key, zoom ? "a smaller field_size" : "smaller pixels");
-    if (axes[axis].pitch > need->tolerable * (1 + 1e-9) &&
-        !syrisc_section_warn(need->body ? need->body->section : plan->experiment->simulation.section, NULL,
-                             planner->warnings, err,
+                 syrisc_show_length(need->pitch).text, remedy.key, remedy.otherwise);
+    if (pitch[axis] > need->tolerable * (1 + 1e-9) &&
+        !syrisc_section_warn(need->body ? need->body->section : planner->plan->experiment->simulation.section,
+                             NULL, planner->warnings, err,
                              "samples %s apart are too coarse for %s, so the image may be aliased; %s",
-                             syrisc_show_length(axes[axis].pitch).text, need->what, advice))
+                             syrisc_show_length(pitch[axis]).text, need->what, advice))
         return false;
-    return !needs->stepped || needs->jump <= HIGHEST_STEP ||
+    return !self->stepped || self->jump <= HIGHEST_STEP ||
            syrisc_section_warn(
-               needs->stepped->section, NULL, planner->warnings, err,
+               self->stepped->section, NULL, planner->warnings, err,
                "the phase jumps by %.3g rad between neighbouring samples at its edge, which no "
                "sampling resolves; check the fringes there against a higher oversample, or give the "
                "edge the slope that it really has",
-               needs->jump);
+               self->jump);
 }
 
 bool syrisc_plan_sampling(struct syrisc_planner *planner, struct syrisc_error *err)
 {
     struct syrisc_plan *plan = planner->plan;
-    const long *given = plan->experiment->simulation.oversample;
-    struct needs needs;
-    if (!gather_needs(planner, &needs, err))
+    const long *given = plan->experiment->simulation.oversample, *samples = plan->first.samples,
+               usual = plan->product->samples;
+    struct syrisc_needs needs;
+    if (!syrisc_needs_gather(&needs, planner, err))
         return false;
-    const double *pixel = plan->experiment->detector.pitch;
-    plan->sampling.resolution = fmin(pixel[0], pixel[1]) / plan->magnification / 2;
-    for (int axis = 0; axis < 2; axis++)
-        if (needs.wanted[axis].feature > 0)
-            plan->sampling.resolution = fmin(plan->sampling.resolution, needs.wanted[axis].pitch);
-    snprintf(plan->sampling.reason, sizeof plan->sampling.reason, "as the scene asks");
-    if (syrisc_plan_is_zoom(plan))
-        sample_zoom(plan, &needs);
-    else if (given[0] > 0)
-        syrisc_plan_sample(plan, given);
-    else if (syrisc_plan_is_volume(plan))
-        syrisc_plan_sample(plan, (long[]){SAMPLES_ACROSS_EDGE, SAMPLES_ACROSS_EDGE});
+    snprintf(plan->reason, sizeof plan->reason, "as the scene asks");
+    if (given[0] > 0 || usual)
+        syrisc_plan_sample(plan, given[0] > 0 ? given : (long[]){usual, usual});
     else
         choose_oversample(plan, &needs);
-    /* A wave is read at each pixel's centre, where only an odd count puts a sample. */
-    if (plan->beamline.wants_field)
-        syrisc_plan_sample(plan,
-                           (long[]){plan->sampling.oversample[0] | 1, plan->sampling.oversample[1] | 1});
-    return !syrisc_plan_has_wave(plan) || warn_of_shortfall(planner, &needs, err);
+    const double pitch[2] = {plan->pixel[0] / (double)samples[0], plan->pixel[1] / (double)samples[1]};
+    return !plan->product->propagates ||
+           syrisc_needs_warn(&needs, planner, pitch, samples,
+                             (struct syrisc_remedy){"oversample", "smaller pixels", SYRISC_MAX_OVERSAMPLE},
+                             err);
 }

@@ -1,12 +1,16 @@
-/* The steps of planning a plan, in their order. Each fills its part of the plan. */
+/* The steps of planning, in their order. Each fills its part of the plan. */
 #pragma once
 #include "base/memory.h"
-#include "plan/plan.h"
+#include "methods/method.h"
+#include "products/product.h"
+
+#include <complex.h>
 
 /* Where the bodies are in a few frames spread over the scan. */
 enum { SYRISC_SNAPSHOTS = 9 };
 struct syrisc_snapshots {
     size_t count, body_count;
+    struct syrisc_frame frames[SYRISC_SNAPSHOTS];
     struct syrisc_pose *poses; /* [snapshot][body] */
 };
 
@@ -16,26 +20,73 @@ static inline const struct syrisc_pose *syrisc_snapshot_pose(const struct syrisc
     return &self->poses[snapshot * self->body_count + body->index];
 }
 
+/* What a preview shows of the image's hardest window. Each is a share of that window's mean. */
+struct syrisc_survey {
+    double contrast;  /* the RMS of its finest structure */
+    double per_depth; /* the RMS change for each metre that the matter moves along the beam */
+    double brightest; /* the mean of the brightest window, as a share of the beam */
+    double samples;   /* that the average pixel will take */
+    bool is_measured; /* otherwise these are the worst that is likely */
+};
+
+/* The parts of the tolerance that each choice may use. Their errors add as squares. */
+#define SYRISC_ENERGY_SHARE 0.3
+#define SYRISC_SLICE_SHARE 0.45
+#define SYRISC_POINT_SHARE 0.3
+#define SYRISC_INSTANT_SHARE 0.3
+
 struct syrisc_planner {
     struct syrisc_plan *plan;
+    struct syrisc_previewer previewer;
     struct syrisc_snapshots snapshots;
     double *folded; /* per body: the thickness of a filter that became a weight; NAN for the others */
     struct syrisc_detail *details; /* per body, over the scan */
+    struct syrisc_survey survey;
     struct syrisc_texts *warnings;
 };
 
 bool syrisc_plan_contents(struct syrisc_planner *planner, struct syrisc_error *err);
+/* One term for each band and bin. */
 bool syrisc_plan_terms(struct syrisc_planner *planner, struct syrisc_error *err);
-bool syrisc_plan_planes(struct syrisc_planner *planner, struct syrisc_error *err);
+bool syrisc_plan_survey(struct syrisc_planner *planner, struct syrisc_error *err);
+/* Replaces the terms by as few as the tolerance allows. */
+bool syrisc_plan_energies(struct syrisc_planner *planner, struct syrisc_error *err);
+bool syrisc_plan_slabs(struct syrisc_planner *planner, struct syrisc_error *err);
 bool syrisc_plan_placement(struct syrisc_planner *planner, struct syrisc_error *err);
 bool syrisc_plan_coherence(struct syrisc_planner *planner, struct syrisc_error *err);
-bool syrisc_plan_sampling(struct syrisc_planner *planner, struct syrisc_error *err);
+/* Chooses the first pass and its refinement, where the planner is free to. */
+bool syrisc_plan_refinement(struct syrisc_planner *planner, struct syrisc_error *err);
 
 /* Gives the layer the materials of its bodies, and of those that they may displace. */
 bool syrisc_layer_collect(struct syrisc_layer *layer, struct syrisc_error *err);
-/* Sets the pixels and the slices of a true volume. Needs the specimen and the magnification. */
-void syrisc_plan_size_volume(struct syrisc_plan *plan);
-/* Sets the oversampling, and with it the grid and the margins that the physics asks for. */
-void syrisc_plan_sample(struct syrisc_plan *plan, const long oversample[2]);
-
+/* Allocates the arrays of so many terms. */
+bool syrisc_terms_allocate(struct syrisc_terms *terms, size_t count, struct syrisc_error *err);
 void syrisc_terms_clear(struct syrisc_terms *terms);
+/* Makes the beamline's planes from the slabs and the terms. */
+bool syrisc_plan_lay_planes(struct syrisc_plan *plan, struct syrisc_error *err);
+void syrisc_plan_clear_slabs(struct syrisc_plan *plan);
+/* How far along z an edge may lie from the middle of the bodies that share its frame. */
+double syrisc_plan_depth(const struct syrisc_planner *planner);
+/* The FWHM at the detector by which the source blurs a plane at z. */
+double syrisc_source_blur_at(const struct syrisc_plan *plan, int axis, double z);
+/* The width in pixels of a pixel with all its blur. */
+double syrisc_plan_resolution(const struct syrisc_plan *plan, int axis);
+/* Chooses between rays and waves by the Fresnel number, and sets one sample a pixel. */
+void syrisc_plan_begin_coarsely(struct syrisc_plan *plan, double least_fresnel_number);
+
+/* ---- edges.c: the image of a typical edge, scaled to the survey's contrast ---- */
+
+/* The distance in pixels over which the survey takes differences. */
+long syrisc_contrast_step(const struct syrisc_plan *plan, int axis);
+/* How far, at z = 0, the rim of a round body bends as much light as fits into that distance. */
+double syrisc_rim_deflection(double delta, double radius, double path);
+/* A frequency's part in the image of an edge, up to a constant. Lengths are in pixels; `rim` is the rim's
+ * deflection, and negative for a step in absorption. */
+double complex syrisc_edge_spectrum(double frequency, double spread, double rim);
+/* The squared response of pixel and blurs at each frequency, times its band, scaled so that an edge with this
+ * spectrum has the survey's contrast. `source_blur` is false for the response without that. */
+void syrisc_edge_power(const struct syrisc_planner *planner, int axis, double spread, double rim,
+                       bool source_blur, struct syrisc_power *power);
+/* The largest power of the likely edges at each frequency, their spectra included. */
+void syrisc_image_power(const struct syrisc_planner *planner, int axis, bool source_blur,
+                        struct syrisc_power *power);

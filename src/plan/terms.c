@@ -7,7 +7,7 @@ static const double NEGLIGIBLE = 1e-7;
 void syrisc_terms_clear(struct syrisc_terms *terms)
 {
     free(terms->energies);
-    free(terms->bands);
+    free(terms->bin_energies);
     free(terms->bins);
     free(terms->weights);
     free(terms->bare_weights);
@@ -15,10 +15,10 @@ void syrisc_terms_clear(struct syrisc_terms *terms)
     free(terms->detecting);
 }
 
-static bool allocate(struct syrisc_terms *terms, size_t count, struct syrisc_error *err)
+bool syrisc_terms_allocate(struct syrisc_terms *terms, size_t count, struct syrisc_error *err)
 {
     return (terms->energies = syrisc_calloc(count, sizeof(double), err)) &&
-           (terms->bands = syrisc_calloc(count, sizeof(size_t), err)) &&
+
            (terms->bins = syrisc_calloc(count, sizeof(size_t), err)) &&
            (terms->weights = syrisc_calloc(2 * count, sizeof(double), err)) &&
            (terms->bare_weights = syrisc_calloc(count, sizeof(double), err));
@@ -98,7 +98,7 @@ static bool weigh(struct syrisc_plan *plan, const struct shares *shares, struct 
     const struct syrisc_detector *detector = &plan->experiment->detector;
     const struct syrisc_spectrum *spectrum = &plan->experiment->source.spectrum;
     struct syrisc_terms *terms = &plan->terms;
-    double energy_sum = 0, bare_energy_sum = 0;
+    double energy_sum = 0, bare_energy_sum = 0, bin_photons[SYRISC_MAX_ENERGY_BINS] = {0};
     for (size_t band = 0; band < spectrum->count; band++)
         terms->incident += spectrum->photons[band] * pixel_exposure(plan) * terms->filtering[band];
     for (size_t i = 0; i < shares->count; i++) {
@@ -115,12 +115,15 @@ static bool weigh(struct syrisc_plan *plan, const struct shares *shares, struct 
 
         size_t term = terms->count++, channels = plan->beamline.channels;
         terms->energies[term] = energy;
-        terms->bands[term] = band;
+        terms->bin_energies[response.bin] += photons * response.detected * energy;
+        bin_photons[response.bin] += photons * response.detected;
         terms->bins[term] = (size_t)response.bin;
         terms->bare_weights[term] = bare * response.moments[0];
         for (size_t channel = 0; channel < channels; channel++)
             terms->weights[term * channels + channel] = photons * response.moments[channel];
     }
+    for (size_t bin = 0; bin < detector->bins; bin++)
+        terms->bin_energies[bin] = bin_photons[bin] > 0 ? terms->bin_energies[bin] / bin_photons[bin] : NAN;
     if (!(terms->empty > 0))
         return syrisc_section_refuse(detector->section, NULL, err,
                                      "it detects none of the source's energies");
@@ -140,12 +143,37 @@ static void drop_negligible(struct syrisc_terms *terms, size_t channels)
     terms->count -= dropped;
     for (size_t i = 0; i < terms->count; i++) {
         terms->energies[i] = terms->energies[i + dropped];
-        terms->bands[i] = terms->bands[i + dropped];
         terms->bins[i] = terms->bins[i + dropped];
         terms->bare_weights[i] = terms->bare_weights[i + dropped];
         for (size_t channel = 0; channel < channels; channel++)
             terms->weights[i * channels + channel] = terms->weights[(i + dropped) * channels + channel];
     }
+}
+
+static bool find_strengths(struct syrisc_plan *plan, struct syrisc_error *err)
+{
+    if (!(plan->strengths = syrisc_calloc(plan->experiment->bodies.count, sizeof *plan->strengths, err)))
+        return false;
+    struct syrisc_index strongest = {0, 0};
+    for (size_t i = 0; plan->tolerance && i < plan->contents.body_count; i++) {
+        const struct syrisc_body *body = plan->contents.bodies[i];
+        for (const struct syrisc_body *owner = body; owner; owner = owner == body ? body->host : NULL)
+            for (size_t m = 0; m < owner->material_count; m++) {
+                struct syrisc_index index;
+                if (!syrisc_material_index(owner->materials[m], plan->terms.mean_energy, &index, err))
+                    return syrisc_section_locate(owner->section, "material", err);
+                struct syrisc_index *own = &plan->strengths[body->index];
+                *own =
+                    (struct syrisc_index){fmax(own->delta, fabs(index.delta)), fmax(own->beta, index.beta)};
+                strongest =
+                    (struct syrisc_index){fmax(own->delta, strongest.delta), fmax(own->beta, strongest.beta)};
+            }
+    }
+    /* A hollow that names no host lies in any of the others. */
+    for (size_t i = 0; i < plan->experiment->bodies.count; i++)
+        if (plan->strengths[i].delta == 0 && plan->strengths[i].beta == 0)
+            plan->strengths[i] = strongest;
+    return true;
 }
 
 bool syrisc_plan_terms(struct syrisc_planner *planner, struct syrisc_error *err)
@@ -157,15 +185,16 @@ bool syrisc_plan_terms(struct syrisc_planner *planner, struct syrisc_error *err)
     size_t bands = experiment->source.spectrum.count;
     struct shares shares = {0};
     bool ok = (terms->filtering = syrisc_calloc(bands, sizeof(double), err)) &&
-              (terms->detecting = syrisc_calloc(bands, sizeof(double), err)) && pass_filters(planner, err) &&
-              list_shares(plan, &shares, err) && allocate(terms, shares.count, err) &&
-              weigh(plan, &shares, err);
+              (terms->detecting = syrisc_calloc(bands, sizeof(double), err)) &&
+              (terms->bin_energies = syrisc_calloc(experiment->detector.bins, sizeof(double), err)) &&
+              pass_filters(planner, err) && list_shares(plan, &shares, err) &&
+              syrisc_terms_allocate(terms, shares.count, err) && weigh(plan, &shares, err);
     free(shares.items);
     if (!ok)
         return false;
     /* Where a relative detector divides by a beam that varies, each energy's share of it is needed. */
     bool divides = experiment->detector.is_relative && (beamline->has_profile[0] || beamline->has_profile[1]);
-    if (!beamline->wants_field && !divides)
+    if (!beamline->wants_field && !divides && !plan->tolerance)
         drop_negligible(terms, beamline->channels);
     double unit = terms->empty;
     for (size_t i = 0; i < terms->count; i++)
@@ -175,8 +204,6 @@ bool syrisc_plan_terms(struct syrisc_planner *planner, struct syrisc_error *err)
             terms->weights[i] /= unit;
         terms->empty = 1;
     }
-    beamline->energy_count = terms->count;
-    beamline->energies = terms->energies;
-    beamline->weights = terms->weights;
-    return true;
+    terms->tabled = terms->count;
+    return find_strengths(plan, err);
 }

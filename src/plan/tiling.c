@@ -1,13 +1,115 @@
-/* Chooses the tile and the propagator that fit every device and promise the least time. */
-#include "plan/budget.h"
+/* Chooses the tile and the back end that fit every device and promise the least time. */
+#include "plan/tiling.h"
+#include "base/memory.h"
+#include "detectors/readout.h"
+#include "products/product.h"
 
 #include <stdio.h>
 
-/* The time per point of the general propagator, and the fixed cost of a tile in points, relative to the fused
- * one. */
-static const double GENERAL_COST = 8, TILE_COST_ON_GPU = 1 << 19, TILE_COST_ON_CPU = 1 << 13;
+/* The fixed cost of a tile, in samples. */
+static const double TILE_COST_ON_GPU = 1 << 19, TILE_COST_ON_CPU = 1 << 13;
 /* Larger tiles than this gain little, and take much memory on the host too. */
-enum { ROOMY_EXTENT = 8192, MOST_CHOICES = 256, LONGEST_EXTENT = 1 << 24 };
+enum { ROOMY_EXTENT = 8192, MOST_CHOICES = 256 };
+/* A queue takes no more than its part of the memory, unless that is small or nothing fits into it. */
+enum { USUAL_QUEUES = 4 };
+static const size_t SMALL_MEMORY = (size_t)256 << 20;
+
+void syrisc_tile_stretches(const struct syrisc_plan *plan, const long first[2], const long tile[2],
+                           struct syrisc_stretch stretches[2])
+{
+    const struct syrisc_pass *pass = &plan->first;
+    for (int axis = 0; axis < 2; axis++) {
+        long border = syrisc_pass_border(plan, pass, axis), samples = pass->samples[axis];
+        struct syrisc_stretch *stretch = &stretches[axis];
+        *stretch = (struct syrisc_stretch){(first[axis] - border) * samples,
+                                           (tile[axis] + 2 * border) * samples, .lit = {-INFINITY, INFINITY}};
+        stretch->margin = pass->method->margin(plan, pass, axis, 0, &stretch->farthest);
+    }
+}
+
+size_t syrisc_sum_bytes(const struct syrisc_plan *plan, const long tile[2])
+{
+    size_t bytes = plan->product->is_detected * plan->layers * plan->beamline.channels *
+                   syrisc_real_size(plan->beamline.precision);
+    for (int axis = 0; axis < 2; axis++)
+        bytes *= (size_t)((tile[axis] + 2 * plan->grid.halo[axis]) * plan->grid.samples[axis]);
+    return bytes;
+}
+
+size_t syrisc_pixel_bytes(const struct syrisc_plan *plan, const long tile[2])
+{
+    return plan->layers * (size_t)tile[0] * (size_t)tile[1] * syrisc_sample_size(plan->sample);
+}
+
+struct syrisc_readout_setup syrisc_readout_for(const struct syrisc_plan *plan, const long tile[2])
+{
+    const struct syrisc_common_grid *grid = &plan->grid;
+    return (struct syrisc_readout_setup){.detector = &plan->experiment->detector,
+                                         .precision = plan->beamline.precision,
+                                         .tile = {tile[0], tile[1]},
+                                         .halo = {grid->halo[0], grid->halo[1]},
+                                         .oversample = {grid->samples[0], grid->samples[1]},
+                                         .periodic = plan->beamline.periodic,
+                                         .source_blur = {grid->source_blur[0], grid->source_blur[1]},
+                                         .applied = {grid->applied[0], grid->applied[1]},
+                                         .seed = (uint64_t)plan->experiment->simulation.seed};
+}
+
+/* The sums, a chunk's or a correction's beside them, and what measures that. */
+static size_t tile_bytes(const struct syrisc_plan *plan, const long tile[2])
+{
+    const struct syrisc_source *source = &plan->experiment->source;
+    size_t bytes =
+        syrisc_pixel_bytes(plan, tile) + (syrisc_plan_refines(plan) ? 4 : 2) * syrisc_sum_bytes(plan, tile);
+    if (plan->product->is_detected) {
+        struct syrisc_readout_setup setup = syrisc_readout_for(plan, tile);
+        bytes += syrisc_readout_memory(&setup);
+    }
+    for (size_t i = 0; i < plan->map_count; i++)
+        bytes += source->maps[i].width * source->maps[i].height * sizeof(float);
+    return bytes;
+}
+
+static size_t usable_memory(const struct syrisc_device_info *info)
+{
+    /* The pool may hand out a buffer an eighth larger than was asked for. */
+    return info->memory / 9 * 8;
+}
+
+size_t syrisc_tiling_room(const struct syrisc_tiling *self, const struct syrisc_plan *plan,
+                          const struct syrisc_device_info *info)
+{
+    size_t memory = usable_memory(info), taken = tile_bytes(plan, self->tile);
+    if (!self->takes_all_memory)
+        memory = SYRISC_MAX(memory / USUAL_QUEUES, SYRISC_MIN(memory, SMALL_MEMORY));
+    return memory > taken ? memory - taken : 0;
+}
+
+static bool lay_tile(const struct syrisc_plan *plan, const long tile[2],
+                     const struct syrisc_propagator_type *back_end, const struct syrisc_device_info *info,
+                     struct syrisc_piece *piece)
+{
+    struct syrisc_stretch stretches[2];
+    syrisc_tile_stretches(plan, (long[]){0, 0}, tile, stretches);
+    return syrisc_piece_lay(piece, plan, &plan->first, stretches, false, back_end, info);
+}
+
+size_t syrisc_tiling_bytes(const struct syrisc_tiling *self, const struct syrisc_plan *plan,
+                           const struct syrisc_device_info *info)
+{
+    struct syrisc_piece piece = {.bytes = syrisc_tiling_room(self, plan, info)};
+    size_t room = piece.bytes;
+    if (!syrisc_plan_refines(plan) && lay_tile(plan, self->tile, self->piece.back_end, info, &piece))
+        syrisc_piece_fit(&piece, plan, &plan->first, info, room);
+    return tile_bytes(plan, self->tile) + piece.bytes;
+}
+
+size_t syrisc_tiling_queues(const struct syrisc_tiling *self, const struct syrisc_plan *plan,
+                            const struct syrisc_resource *device)
+{
+    size_t fitting = usable_memory(&device->info) / syrisc_tiling_bytes(self, plan, &device->info);
+    return SYRISC_MAX(SYRISC_MIN(fitting, device->queues), 1);
+}
 
 struct choice {
     long tile, count, extent, kept;
@@ -15,62 +117,34 @@ struct choice {
 };
 
 struct search {
-    struct syrisc_plan *plan;
+    const struct syrisc_plan *plan;
     struct syrisc_resources resources;
-    struct {
-        const struct syrisc_propagator_type *propagator;
-        long tile[2];
-        double cost;
-    } best;
+    struct syrisc_tiling tried, best;
+    const struct syrisc_propagator_type *back_end;
+    double cost;                       /* of the best */
     double least_bytes, least_largest; /* among tiles that did not fit */
 };
 
-static void set_tile(struct syrisc_plan *plan, int axis, long tile)
-{
-    struct syrisc_axis *wave = &plan->beamline.axes[axis];
-    plan->finish.tile[axis] = tile;
-    plan->tiles[axis] = (plan->pixels[axis] + tile - 1) / tile;
-    wave->keep_count = (tile + 2 * plan->finish.halo[axis]) * plan->sampling.oversample[axis];
-    wave->keep_first = plan->margin[axis];
-    if (!syrisc_plan_is_zoom(plan)) {
-        wave->extent = wave->keep_count + 2 * plan->margin[axis];
-        return;
-    }
-    double first_kept =
-        plan->origin[axis] -
-        (double)(plan->finish.halo[axis] * plan->sampling.oversample[axis]) * plan->pitch[axis];
-    wave->zoom_pitch = plan->pitch[axis];
-    wave->zoom_first = first_kept + (double)(wave->extent - 1) / 2 * wave->pitch;
-}
-
-static void set_tiles(struct syrisc_plan *plan, const long tile[2], struct syrisc_resources resources)
-{
-    set_tile(plan, 0, tile[0]);
-    set_tile(plan, 1, tile[1]);
-    plan->beamline.keeps_maps = true;
-    for (size_t i = 0; i < resources.count; i++)
-        plan->beamline.keeps_maps &= syrisc_plan_can_keep_maps(
-            plan, syrisc_resource_memory(&resources.devices[i], plan->single_queue));
-}
-
 static bool price(const struct search *search, int axis, long tile, struct choice *choice)
 {
-    struct syrisc_plan *plan = search->plan;
-    set_tile(plan, axis, tile);
-    const struct syrisc_axis *wave = &plan->beamline.axes[axis];
-    *choice = (struct choice){tile, plan->tiles[axis], wave->extent, wave->keep_count, (double)wave->extent};
-    if (wave->extent > LONGEST_EXTENT || wave->keep_count > LONGEST_EXTENT)
-        return false;
+    const struct syrisc_plan *plan = search->plan;
+    const struct syrisc_propagator_type *back_end = search->back_end;
+    long tiles[2] = {plan->beamline.periodic ? plan->pixels[0] : 1,
+                     plan->beamline.periodic ? plan->pixels[1] : 1};
+    tiles[axis] = tile;
     /* Backwards, so that the first device, which is the fastest kind, sets the price. */
-    for (size_t i = search->resources.count; plan->propagator && i--;) {
+    for (size_t i = search->resources.count; i--;) {
         const struct syrisc_device_info *info = &search->resources.devices[i].info;
-        long length = plan->propagator->length(&plan->beamline, axis, info);
-        if (!length)
+        struct syrisc_piece piece;
+        if (!lay_tile(plan, tiles, back_end, info, &piece))
             return false;
-        choice->line = (double)length * plan->propagator->cost(length, info);
+        const struct syrisc_axis *laid = &piece.beamline.axes[axis];
+        long length = back_end ? back_end->length(&piece.beamline, axis, info) : laid->extent;
+        *choice = (struct choice){tile, (long)syrisc_divide_up(plan->pixels[axis], tile), laid->extent,
+                                  laid->keep_count,
+                                  (double)length * (back_end ? back_end->cost(length, info) : 1) *
+                                      (laid->extent > ROOMY_EXTENT ? 1.5 : 1)};
     }
-    if (wave->extent > ROOMY_EXTENT)
-        choice->line *= 1.5;
     return true;
 }
 
@@ -78,7 +152,7 @@ static size_t list_choices(const struct search *search, int axis, long wanted, s
 {
     const struct syrisc_plan *plan = search->plan;
     long pixels = plan->pixels[axis], tile = 0;
-    if (plan->beamline.periodic || syrisc_plan_is_zoom(plan))
+    if (plan->beamline.periodic || plan->first.method->has_own_grid)
         wanted = pixels;
     if (wanted > 0)
         return price(search, axis, SYRISC_MIN(wanted, pixels), choices);
@@ -92,20 +166,26 @@ static size_t list_choices(const struct search *search, int axis, long wanted, s
     return found;
 }
 
+/* A refined plan's tiles are its blocks, and what must fit is a piece of one. */
 static bool fits(struct search *search, const long tile[2])
 {
-    struct syrisc_plan *plan = search->plan;
-    set_tiles(plan, tile, search->resources);
-    for (size_t i = 0; i < search->resources.count; i++) {
-        const struct syrisc_resource *device = &search->resources.devices[i];
-        struct syrisc_demand demand = syrisc_plan_demand(plan, &device->info);
-        size_t bytes = demand.fixed + demand.per_energy;
-        if (bytes <= syrisc_resource_memory(device, plan->single_queue) &&
-            demand.largest <= device->info.max_allocation)
+    const struct syrisc_plan *plan = search->plan;
+    struct syrisc_tiling *tried = &search->tried;
+    for (int axis = 0; axis < 2; axis++)
+        tried->tile[axis] = syrisc_plan_refines(plan) ? plan->refinement.block[axis] : tile[axis];
+    for (size_t i = search->resources.count; i--;) {
+        const struct syrisc_device_info *info = &search->resources.devices[i].info;
+        if (!lay_tile(plan, tile, search->back_end, info, &tried->piece))
+            return false;
+        size_t sums = syrisc_sum_bytes(plan, tried->tile), pixels = syrisc_pixel_bytes(plan, tried->tile);
+        if (syrisc_piece_fit(&tried->piece, plan, &plan->first, info,
+                             syrisc_tiling_room(tried, plan, info)) &&
+            SYRISC_MAX(sums, pixels) <= info->max_allocation)
             continue;
-        if ((double)bytes < search->least_bytes) {
-            search->least_bytes = (double)bytes;
-            search->least_largest = (double)demand.largest;
+        double bytes = (double)(tried->piece.bytes + tile_bytes(plan, tried->tile));
+        if (bytes < search->least_bytes) {
+            search->least_bytes = bytes;
+            search->least_largest = (double)SYRISC_MAX(tried->piece.largest, SYRISC_MAX(sums, pixels));
         }
         return false;
     }
@@ -124,67 +204,38 @@ static int by_cost(const void *a, const void *b)
     return x->cost != y->cost ? (x->cost < y->cost ? -1 : 1) : x->tile[0] > y->tile[0] ? -1 : 1;
 }
 
-static bool try_propagator(struct search *search, const struct syrisc_propagator_type *propagator,
-                           const long wanted[2], struct syrisc_error *err)
+static bool try_back_end(struct search *search, const long wanted[2], struct syrisc_error *err)
 {
+    const struct syrisc_plan *plan = search->plan;
     struct choice across[MOST_CHOICES], down[MOST_CHOICES];
-    search->plan->propagator = propagator;
     size_t columns = list_choices(search, 0, wanted[0], across),
            rows = list_choices(search, 1, wanted[1], down);
     struct candidate *candidates = syrisc_calloc(columns * rows, sizeof *candidates, err);
     if (!candidates)
         return false;
-    double factor = propagator == &syrisc_general_propagator ? GENERAL_COST : 1;
+    double factor = search->back_end ? search->back_end->slowness : 1;
     double overhead = search->resources.devices[0].info.is_cpu ? TILE_COST_ON_CPU : TILE_COST_ON_GPU;
     for (size_t i = 0; i < columns * rows; i++) {
         const struct choice *x = &across[i % columns], *y = &down[i / columns];
         double passes = (double)x->extent * y->line + (double)y->kept * x->line;
-        candidates[i] = (struct candidate){{x->tile, y->tile},
-                                           (double)(x->count * y->count) * (factor * passes + overhead)};
+        bool is_beyond = syrisc_plan_refines(plan) &&
+                         (x->tile > plan->refinement.block[0] || y->tile > plan->refinement.block[1]);
+        candidates[i] = (struct candidate){
+            {x->tile, y->tile},
+            is_beyond ? INFINITY : (double)(x->count * y->count) * (factor * passes + overhead)};
     }
     qsort(candidates, columns * rows, sizeof *candidates, by_cost);
-    for (size_t i = 0; i < columns * rows && candidates[i].cost < search->best.cost; i++)
+    for (size_t i = 0; i < columns * rows && candidates[i].cost < search->cost; i++)
         if (fits(search, candidates[i].tile)) {
-            search->best.propagator = propagator;
-            search->best.tile[0] = candidates[i].tile[0];
-            search->best.tile[1] = candidates[i].tile[1];
-            search->best.cost = candidates[i].cost;
+            search->best = search->tried;
+            search->cost = candidates[i].cost;
         }
     free(candidates);
     return true;
 }
 
-static const char *refusal(const struct search *search, const struct syrisc_propagator_type *propagator)
-{
-    const char *reason = NULL;
-    for (size_t i = 0; i < search->resources.count && !reason; i++)
-        reason = propagator->refusal(&search->plan->beamline, &search->resources.devices[i].info);
-    return reason;
-}
-
-static bool try_propagators(struct search *search, const long wanted[2], struct syrisc_error *err)
-{
-    const struct syrisc_plan *plan = search->plan;
-    const struct syrisc_simulation *simulation = &plan->experiment->simulation;
-    if (!syrisc_plan_has_wave(plan))
-        return try_propagator(search, NULL, wanted, err);
-    int fft = plan->beamline.wants_field ? SYRISC_FFT_CLFFT : simulation->fft;
-    const char *against_fused = refusal(search, &syrisc_fused_propagator);
-    const char *against_general = refusal(search, &syrisc_general_propagator);
-    if (fft == SYRISC_FFT_FUSED && against_fused)
-        return syrisc_section_refuse(simulation->section, "fft", err,
-                                     "the fused kernels cannot run this scene (%s); set fft = auto",
-                                     against_fused);
-    if (against_general && (against_fused || fft == SYRISC_FFT_CLFFT))
-        return syrisc_refuse(err, "%s: clFFT cannot run this scene here (%s)",
-                             plan->experiment->document->file, against_general);
-    return (fft == SYRISC_FFT_CLFFT || against_fused ||
-            try_propagator(search, &syrisc_fused_propagator, wanted, err)) &&
-           (fft == SYRISC_FFT_FUSED || against_general ||
-            try_propagator(search, &syrisc_general_propagator, wanted, err));
-}
-
-static bool refuse_size(const struct search *search, const long wanted[2], struct syrisc_error *err)
+static bool refuse_size(const struct search *search, const long margin[2], const long wanted[2],
+                        struct syrisc_error *err)
 {
     const struct syrisc_plan *plan = search->plan;
     const struct syrisc_simulation *simulation = &plan->experiment->simulation;
@@ -192,30 +243,31 @@ static bool refuse_size(const struct search *search, const long wanted[2], struc
         simulation->section ? simulation->section : plan->experiment->detector.section;
     size_t memory = SIZE_MAX, largest = SIZE_MAX;
     for (size_t i = 0; i < search->resources.count; i++) {
-        memory = SYRISC_MIN(memory, syrisc_resource_memory(&search->resources.devices[i], true));
+        memory = SYRISC_MIN(memory, usable_memory(&search->resources.devices[i].info));
         largest = SYRISC_MIN(largest, search->resources.devices[i].info.max_allocation);
     }
     char cause[200];
     if (plan->beamline.periodic)
         snprintf(cause, sizeof cause,
                  "a periodic image cannot be tiled; set boundary = open or a lower oversample");
-    else if (syrisc_plan_is_zoom(plan))
+    else if (plan->first.method->has_own_grid)
         snprintf(cause, sizeof cause, "a zoom cannot be tiled; lower field_pixels or the detector's pixels");
     else if (wanted[0] > 0)
-        snprintf(cause, sizeof cause, "with margins of %ld x %ld samples; set tile = auto", plan->margin[0],
-                 plan->margin[1]);
+        snprintf(cause, sizeof cause, "with margins of %ld x %ld samples; set tile = auto", margin[0],
+                 margin[1]);
     else
-        snprintf(cause, sizeof cause,
-                 "even with the smallest tile, whose margins are %ld x %ld samples; a lower oversample, "
-                 "larger pixels "
-                 "or a shorter distance narrow them",
-                 plan->margin[0], plan->margin[1]);
+        snprintf(
+            cause, sizeof cause,
+            "even with the smallest tile, whose margins are %ld x %ld samples; %slarger pixels or a shorter "
+            "distance narrow them",
+            margin[0], margin[1], syrisc_plan_refines(plan) ? "" : "a lower oversample, ");
     if (isinf(search->least_bytes) && simulation->fft == SYRISC_FFT_FUSED)
         return syrisc_section_refuse(
             section, "fft", err, "the grid is too long for the fused kernels on this device; set fft = auto");
     double needed = search->least_bytes, buffer = search->least_largest;
     if (isinf(needed))
-        needed = buffer = 8.0 * (double)plan->beamline.axes[0].extent * (double)plan->beamline.axes[1].extent;
+        needed = buffer = 8.0 * (2.0 * (double)margin[0] + (double)plan->first.samples[0]) *
+                          (2.0 * (double)margin[1] + (double)plan->first.samples[1]);
     return syrisc_section_refuse(
         section, NULL, err,
         "the scene needs %s of device memory (%s in one piece), and %s (%s) is available: %s",
@@ -223,19 +275,54 @@ static bool refuse_size(const struct search *search, const long wanted[2], struc
         syrisc_show_bytes((double)memory).text, syrisc_show_bytes((double)largest).text, cause);
 }
 
-bool syrisc_plan_tile(struct syrisc_plan *self, const long wanted[2], struct syrisc_resources resources,
-                      struct syrisc_error *err)
+/* Those that every device can run. */
+static bool shared_back_ends(const struct search *search, const struct syrisc_propagator_type *shared[2],
+                             struct syrisc_error *err)
 {
-    struct search search = {
-        .plan = self, .resources = resources, .best.cost = INFINITY, .least_bytes = INFINITY};
-    for (int attempt = 0; attempt < 2 && !search.best.tile[0]; attempt++) {
-        self->single_queue = attempt;
-        if (!try_propagators(&search, wanted, err))
+    for (size_t i = 0; i < search->resources.count; i++) {
+        const struct syrisc_propagator_type *own[2];
+        if (!syrisc_back_ends(search->plan, search->plan->first.method, &search->resources.devices[i].info,
+                              own, err))
             return false;
+        if (!i || !own[1]) {
+            shared[0] = own[0];
+            shared[1] = own[1];
+        }
     }
-    if (!search.best.tile[0])
-        return refuse_size(&search, wanted, err);
-    self->propagator = search.best.propagator;
-    set_tiles(self, search.best.tile, resources);
+    return true;
+}
+
+bool syrisc_tiling_choose(struct syrisc_tiling *self, const struct syrisc_plan *plan, const long wanted[2],
+                          struct syrisc_resources resources, struct syrisc_error *err)
+{
+    struct search search = {.plan = plan, .resources = resources, .cost = INFINITY, .least_bytes = INFINITY};
+    const struct syrisc_propagator_type *back_ends[2] = {NULL, NULL};
+    struct syrisc_stretch stretches[2];
+    long tile[2] = {wanted[0], wanted[1]};
+    for (int axis = 0; axis < 2 && syrisc_plan_refines(plan); axis++)
+        tile[axis] = SYRISC_MIN(tile[axis], plan->refinement.block[axis]);
+    syrisc_tile_stretches(plan, (long[]){0, 0}, (long[]){1, 1}, stretches);
+    const long margin[2] = {stretches[0].margin, stretches[1].margin};
+    if (!shared_back_ends(&search, back_ends, err))
+        return false;
+    /* Joint passes cannot be cut below their margins, which grow as they are refined. */
+    for (int attempt = syrisc_plan_refines(plan) && plan->refinement.is_joint;
+         attempt < 2 && isinf(search.cost); attempt++)
+        for (size_t i = 0; i < 2 && (!i || back_ends[i]); i++) {
+            search.tried.takes_all_memory = attempt;
+            search.back_end = back_ends[i];
+            if (!try_back_end(&search, tile, err))
+                return false;
+        }
+    if (isinf(search.cost))
+        return refuse_size(&search, margin, wanted, err);
+    *self = search.best;
+    for (int axis = 0; axis < 2; axis++) {
+        const struct syrisc_piece *piece = &self->piece;
+        self->tiles[axis] = (long)syrisc_divide_up(plan->pixels[axis], self->tile[axis]);
+        self->margin[axis] = margin[axis];
+        self->lengths[axis] =
+            piece->back_end ? piece->back_end->length(&piece->beamline, axis, &resources.devices[0].info) : 0;
+    }
     return true;
 }

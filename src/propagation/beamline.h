@@ -4,7 +4,7 @@
 #include "base/physics.h"
 #include "compute/device_info.h"
 
-enum syrisc_free_space { SYRISC_FRESNEL, SYRISC_ANGULAR_SPECTRUM, SYRISC_ZOOM };
+enum syrisc_free_space { SYRISC_FRESNEL, SYRISC_ANGULAR_SPECTRUM, SYRISC_ZOOM, SYRISC_NO_PROPAGATION };
 
 /* Optional changes to the free-space factor. A zeroed struct makes none. */
 struct syrisc_smoothing {
@@ -21,6 +21,9 @@ struct syrisc_axis {
     /* Zoom only: the last step lands on keep_count samples at zoom_first + i * zoom_pitch, measured from the
      * maps' sample 0. The wave is 0 beyond the maps. */
     double zoom_first, zoom_pitch;
+    double farthest; /* samples: light that would travel further sideways is left out; 0 for no limit */
+    /* Rays only: the slope of the unbent ray through sample 0, and its change to the next sample. */
+    double tilt, tilt_step;
 };
 
 struct syrisc_plane {
@@ -35,6 +38,11 @@ struct syrisc_beamline {
     enum syrisc_free_space free_space;
     struct syrisc_smoothing smoothing;
     enum syrisc_precision precision;
+    /* One of many small and unlike grids of a job, whose content dies away before its highest frequency. It
+     * takes a shorter guard, and programs that serve any extent. */
+    bool is_patch;
+    bool has_share;                   /* the first plane's last material dims the light by exp(-thickness) */
+    struct syrisc_table_cache *cache; /* where its tables may stay; may be NULL */
 
     size_t energy_count;
     const double *energies;

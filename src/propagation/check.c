@@ -220,7 +220,7 @@ static bool measure(const void *data, struct syrisc_queue *queue, enum syrisc_va
     for (size_t p = 0; ok && p < self.beamline->plane_count; p++)
         ok = write_maps(&self, p, err) && type->load(propagator, p, self.maps, err) &&
              type->cross(propagator, p, batch, err);
-    struct syrisc_recording recording = {self.target, 0, {self.profiles[0], self.profiles[1]}};
+    struct syrisc_recording recording = {self.target, 0, {self.profiles[0], self.profiles[1]}, 1};
     ok = ok && type->record(propagator, batch, &recording, err) && compare(&self, error, err);
     type->destroy(propagator);
     for (int axis = 0; axis < 2; axis++) {
@@ -261,7 +261,7 @@ static uint64_t key_of(const struct syrisc_beamline *beamline)
 {
     const size_t features[] = {beamline->periodic,
                                beamline->channels,
-                               beamline->wants_field,
+                               beamline->wants_field + 2 * (size_t)beamline->is_patch,
                                beamline->has_profile[0],
                                beamline->axes[0].keep_count == beamline->axes[0].extent,
                                beamline->axes[1].keep_count == beamline->axes[1].extent};
@@ -309,6 +309,7 @@ bool syrisc_propagator_check(const struct syrisc_propagator_type *type, struct s
     }
     own->planes = planes;
     own->keeps_maps = false;
+    own->cache = NULL;
     own->smoothing = (struct syrisc_smoothing){0};
     own->energies = energies;
     own->energy_count = at_size ? SYRISC_MIN(batch, ENERGIES) : ENERGIES;

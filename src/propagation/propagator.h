@@ -17,6 +17,7 @@ struct syrisc_recording {
     size_t offset; /* in reals */
     /* Where the beamline has them: reals ordered [energy of the beamline][kept column], or row. */
     const struct syrisc_buffer *profiles[2];
+    double share; /* a factor on all weights */
 };
 
 /* Device memory, tables and a library's own scratch included. */
@@ -28,6 +29,8 @@ struct syrisc_demand {
 
 struct syrisc_propagator_type {
     const char *name;
+    double slowness;   /* the time per sample, relative to the fused kernels */
+    bool borrows_maps; /* it reads them where they lie, and so keeps only one plane's */
 
     /* These need no device. */
     /* NULL if it can run such a beamline at some size; otherwise why not, in a few words. */
@@ -43,7 +46,8 @@ struct syrisc_propagator_type {
     void *(*create)(struct syrisc_queue *queue, const struct syrisc_beamline *beamline, size_t batch,
                     struct syrisc_error *err);
     void (*destroy)(void *self);
-    /* Takes a copy of reals ordered [material][y][x] over the extents: thickness in metres. */
+    /* Takes reals ordered [material][y][x] over the extents: thickness in metres. Those of the plane loaded
+     * last must stay as they are. */
     bool (*load)(void *self, size_t plane, const struct syrisc_buffer *maps, struct syrisc_error *err);
     bool (*cross)(void *self, size_t plane, struct syrisc_batch batch, struct syrisc_error *err);
     bool (*record)(void *self, struct syrisc_batch batch, const struct syrisc_recording *recording,
@@ -54,3 +58,5 @@ struct syrisc_propagator_type {
 extern const struct syrisc_propagator_type syrisc_fused_propagator;
 /* Every beamline, on clFFT and, for the zoom, CLBlast. */
 extern const struct syrisc_propagator_type syrisc_general_propagator;
+/* Bends one ray for each sample by the slope of the phase. Nothing interferes, and nothing aliases. */
+extern const struct syrisc_propagator_type syrisc_ray_propagator;

@@ -21,6 +21,7 @@ struct step {
     int mollifier;
     double cutoff; /* the mollifier's full width: a frequency, or samples of a real-space kernel */
     bool real_space;
+    double guard, farthest;
 };
 
 struct window {
@@ -31,8 +32,12 @@ static struct step step_make(const struct syrisc_beamline *beamline, int axis, d
 {
     const struct syrisc_smoothing *smoothing = &beamline->smoothing;
     double pitch = beamline->axes[axis].pitch, wavelength = syrisc_wavelength(energy);
-    struct step step = {wavelength * distance / (pitch * pitch), smoothing->mollifier, INFINITY,
-                        smoothing->real_space};
+    struct step step = {wavelength * distance / (pitch * pitch),
+                        smoothing->mollifier,
+                        INFINITY,
+                        smoothing->real_space,
+                        syrisc_guard(beamline),
+                        beamline->axes[axis].farthest > 0 ? beamline->axes[axis].farthest : INFINITY};
     if (!step.mollifier && smoothing->region > 0)
         step.mollifier = SYRISC_GAUSSIAN;
     if (!step.mollifier || distance == 0)
@@ -84,12 +89,19 @@ static double mollify(const struct step *step, double at)
     return step->mollifier == SYRISC_BUTTERWORTH && step->real_space ? 1 / (1 + pow(2 * ratio, 10)) : 1;
 }
 
+/* Neighbouring frequencies differ by a turn that itself turns evenly, which saves most sines. */
 static void sample_factor(const struct step *step, long length, double complex *factor)
 {
-    for (long i = 0; i <= length / 2; i++) {
+    enum { BETWEEN_EXACT = 64 };
+    double rate = -step->spread / 2 / (double)length / (double)length;
+    double complex value = 1, change = 1, growth = syrisc_turn(2 * rate);
+    for (long i = 0; i <= length / 2; i++, value *= change, change *= growth) {
         double frequency = (double)i / (double)length;
-        factor[i] = factor[(length - i) % length] =
-            mollify(step, frequency) * syrisc_turn(-step->spread * frequency * frequency / 2);
+        if (i % BETWEEN_EXACT == 0) {
+            value = syrisc_turn(-step->spread * frequency * frequency / 2);
+            change = syrisc_turn(rate * (double)(2 * i + 1));
+        }
+        factor[i] = factor[i ? length - i : 0] = step->mollifier ? mollify(step, frequency) * value : value;
     }
 }
 
@@ -111,7 +123,8 @@ static double complex *periodic_kernel(const struct step *step, long length, str
 static struct window window_make(const struct step *step, long extent)
 {
     double reach = step_reach(step), room = ceil((double)extent / 2);
-    struct window window = {reach + SYRISC_GUARD_WHOLE, reach + SYRISC_GUARD};
+    struct window window = {fmin(reach, step->farthest) + step->guard * SYRISC_GUARD_WHOLE / SYRISC_GUARD,
+                            fmin(reach, SYRISC_FARTHEST_TAPER * step->farthest) + step->guard};
     if (step->real_space) {
         double half = fmin(reach / 4, SYRISC_GUARD);
         window = (struct window){reach - half, reach + half};

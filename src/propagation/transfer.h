@@ -5,8 +5,23 @@
 
 #include <complex.h>
 
+/* Whether syrisc_transfer on both axes is the whole of free space. The exact root and the round Butterworth
+ * mollifier are not products of a factor for x and one for y, and syrisc_transfer leaves them out. */
+static inline bool syrisc_beamline_is_separable(const struct syrisc_beamline *beamline)
+{
+    return beamline->free_space != SYRISC_ANGULAR_SPECTRUM &&
+           (beamline->smoothing.mollifier != SYRISC_BUTTERWORTH || beamline->smoothing.real_space);
+}
+
 /* On an open grid the kernel is whole up to its reach + GUARD_WHOLE, and tapers to 0 at reach + GUARD. */
-enum { SYRISC_GUARD_WHOLE = 16, SYRISC_GUARD = 64 };
+enum { SYRISC_GUARD_WHOLE = 16, SYRISC_GUARD = 64, SYRISC_PATCH_GUARD = 24 };
+/* The kernel tapers off between an axis's `farthest` and so many times that. */
+#define SYRISC_FARTHEST_TAPER 1.25
+
+static inline int syrisc_guard(const struct syrisc_beamline *beamline)
+{
+    return beamline->is_patch && syrisc_beamline_is_separable(beamline) ? SYRISC_PATCH_GUARD : SYRISC_GUARD;
+}
 
 /* How many samples sideways the grid's highest frequency travels over `distance`. Reads the beamline's
  * method, smoothing and pitches. */
@@ -23,14 +38,6 @@ static inline long syrisc_least_length(const struct syrisc_beamline *beamline, i
  * does not depend on the length. */
 bool syrisc_transfer(const struct syrisc_beamline *beamline, int axis, double energy, double distance,
                      long length, double complex *factor, struct syrisc_error *err);
-
-/* Whether syrisc_transfer on both axes is the whole of free space. The exact root and the round Butterworth
- * mollifier are not products of a factor for x and one for y, and syrisc_transfer leaves them out. */
-static inline bool syrisc_beamline_is_separable(const struct syrisc_beamline *beamline)
-{
-    return beamline->free_space != SYRISC_ANGULAR_SPECTRUM &&
-           (beamline->smoothing.mollifier != SYRISC_BUTTERWORTH || beamline->smoothing.real_space);
-}
 
 /* The mollifier's full width in cycles per sample; INFINITY without one in frequency space. */
 double syrisc_cutoff(const struct syrisc_beamline *beamline, int axis, double energy, double distance);

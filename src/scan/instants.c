@@ -1,5 +1,6 @@
 /* Cuts an exposure into sub-steps. Poses are compared across short probes, so that groups, trajectories and
- * the stage count just as they combine, and motion along the beam costs nothing. */
+ * the stage count just as they combine. Motion along the beam counts as far as it changes the magnification.
+ */
 #include "base/memory.h"
 #include "scan/type.h"
 
@@ -9,7 +10,7 @@ struct survey {
     const struct syrisc_scan *scan;
     const struct syrisc_frame *frame;
     const struct syrisc_trajectory *beam;
-    double reach;
+    double reach, to_source;
     struct syrisc_pose *before, *after;
 };
 
@@ -20,7 +21,7 @@ static bool is_seen(const struct syrisc_body *body, const struct syrisc_frame *f
 
 /* The farthest that a point of the body within reach of the optical axis moves across the beam. */
 static double body_shift(const struct syrisc_body *body, const struct syrisc_pose *before,
-                         const struct syrisc_pose *after, double reach)
+                         const struct syrisc_pose *after, double reach, double to_source)
 {
     struct syrisc_bounds own = syrisc_body_bounds(body), box = syrisc_pose_bounds(before, &own),
                          later = syrisc_pose_bounds(after, &own);
@@ -41,7 +42,10 @@ static double body_shift(const struct syrisc_body *body, const struct syrisc_pos
         for (int axis = 0; axis < 3; axis++)
             point[axis] = corner >> axis & 1 ? box.high[axis] : box.low[axis];
         syrisc_pose_apply(&move, point, moved);
-        shift = fmax(shift, hypot(moved[0] - point[0], moved[1] - point[1]));
+        double shrink =
+            fabs(moved[2] - point[2]) / fmax(to_source + body->distance + point[2], to_source / 100);
+        shift = fmax(
+            shift, fmax(hypot(moved[0] - point[0], moved[1] - point[1]), shrink * hypot(point[0], point[1])));
     }
     return shift;
 }
@@ -59,22 +63,33 @@ static double largest_shift(const struct survey *self, double from, double to)
     syrisc_scan_place(self->scan, self->frame, to, self->after);
     for (size_t i = 0; i < bodies->count; i++)
         if (is_seen(&bodies->items[i], self->frame))
-            shift =
-                fmax(shift, body_shift(&bodies->items[i], &self->before[i], &self->after[i], self->reach));
+            shift = fmax(shift, body_shift(&bodies->items[i], &self->before[i], &self->after[i], self->reach,
+                                           self->to_source));
     return shift;
 }
 
-static double count_probes(const struct survey *self, double from, double to)
+bool syrisc_scan_blurs(const struct syrisc_scan *self, const struct syrisc_trajectory *beam)
 {
-    const struct syrisc_scan_details *details = self->scan->details;
-    double cycles = self->beam ? syrisc_trajectory_cycles(self->beam, from, to) : 0;
+    return self->exposure > 0 && (beam || self->details->bodies_move || self->details->turn_rate != 0);
+}
+
+bool syrisc_scan_has_substeps(const struct syrisc_scan *self)
+{
+    return self->details->substeps > 0;
+}
+
+double syrisc_scan_cycles(const struct syrisc_scan *self, const struct syrisc_frame *frame,
+                          const struct syrisc_trajectory *beam)
+{
+    const struct syrisc_scan_details *details = self->details;
+    double from = frame->time - self->exposure / 2, to = from + self->exposure;
+    double cycles = beam ? syrisc_trajectory_cycles(beam, from, to) : 0;
     for (size_t i = 0; i < details->bodies->count; i++) {
         const struct syrisc_trajectory *trajectory = details->bodies->items[i].trajectory;
         if (trajectory)
             cycles = fmax(cycles, syrisc_trajectory_cycles(trajectory, from, to));
     }
-    cycles += fabs(details->turn_rate) * (to - from) / (2 * M_PI);
-    return fmax(2, ceil(PROBES_PER_CYCLE * cycles));
+    return cycles + fabs(details->turn_rate) * (to - from) / (2 * M_PI);
 }
 
 /* How far the fastest point would go if it kept its top speed for the whole exposure. */
@@ -82,7 +97,8 @@ static double measure_travel(const struct survey *self)
 {
     const double golden = 0.6180339887498949;
     double exposure = self->scan->exposure, from = self->frame->time - exposure / 2;
-    double probes = count_probes(self, from, from + exposure), span = exposure / probes, shift = 0;
+    double probes = fmax(2, ceil(PROBES_PER_CYCLE * syrisc_scan_cycles(self->scan, self->frame, self->beam))),
+           span = exposure / probes, shift = 0;
     for (int i = 0; i < MOST_PROBES && i < probes; i++) {
         /* A selection of the probes must not fall into step with a vibration. */
         double start = from + (probes <= MOST_PROBES ? span * i : (exposure - span) * fmod(golden * i, 1));
@@ -93,18 +109,17 @@ static double measure_travel(const struct survey *self)
 
 bool syrisc_scan_instants(const struct syrisc_scan *self, const struct syrisc_frame *frame,
                           const struct syrisc_trajectory *beam, double resolution, double reach,
-                          size_t *count, struct syrisc_error *err)
+                          double to_source, size_t *count, struct syrisc_error *err)
 {
     const struct syrisc_scan_details *details = self->details;
     *count = 1;
-    if (self->exposure == 0 || frame->kind == SYRISC_DARK ||
-        (!beam && !details->bodies_move && details->turn_rate == 0))
+    if (frame->kind == SYRISC_DARK || !syrisc_scan_blurs(self, beam))
         return true;
     struct syrisc_pose *poses = syrisc_calloc(2 * details->bodies->count, sizeof *poses, err);
     if (!poses)
         return false;
-    double travel =
-        measure_travel(&(struct survey){self, frame, beam, reach, poses, poses + details->bodies->count});
+    double travel = measure_travel(
+        &(struct survey){self, frame, beam, reach, to_source, poses, poses + details->bodies->count});
     free(poses);
     double needed = ceil(travel / resolution - 1e-6);
     if (details->substeps > 0 && needed > 0)

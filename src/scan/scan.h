@@ -39,11 +39,19 @@ void syrisc_scan_place(const struct syrisc_scan *self, const struct syrisc_frame
  * at the most. Jitter does not count. */
 void syrisc_scan_shifts(const struct syrisc_scan *self, double least[2], double most[2]);
 
+/* Whether anything may move during an exposure. `beam` is the trajectory of the beam's centre, or NULL. */
+bool syrisc_scan_blurs(const struct syrisc_scan *self, const struct syrisc_trajectory *beam);
+/* Whether the scene says into how many sub-steps an exposure is cut. */
+bool syrisc_scan_has_substeps(const struct syrisc_scan *self);
+/* The most cycles, turns and pieces of a path that anything goes through in the frame's exposure. */
+double syrisc_scan_cycles(const struct syrisc_scan *self, const struct syrisc_frame *frame,
+                          const struct syrisc_trajectory *beam);
+
 /* Into how many equal sub-steps the frame's exposure must be cut for nothing within `reach` of the optical
- * axis to move by more than `resolution` in one. `beam` is the trajectory of the beam's centre, or NULL. */
+ * axis to move by more than `resolution` in one. */
 bool syrisc_scan_instants(const struct syrisc_scan *self, const struct syrisc_frame *frame,
                           const struct syrisc_trajectory *beam, double resolution, double reach,
-                          size_t *count, struct syrisc_error *err);
+                          double to_source, size_t *count, struct syrisc_error *err);
 
 /* The middle of one sub-step. */
 static inline double syrisc_scan_instant(const struct syrisc_scan *self, const struct syrisc_frame *frame,

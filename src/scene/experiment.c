@@ -148,6 +148,14 @@ static bool set_source_window(struct syrisc_experiment *self)
     return true;
 }
 
+/* A field has a layer for each band, so it keeps the bands few. */
+static bool is_fine(const struct syrisc_experiment *self)
+{
+    const struct syrisc_texts *files = self->outputs.files;
+    return self->simulation.tolerance > 0 && !files[SYRISC_FIELD].count && !files[SYRISC_PHASE].count &&
+           !files[SYRISC_EXIT_WAVE].count;
+}
+
 static bool read_sections(struct syrisc_experiment *self, const struct syrisc_experiment *sweep,
                           struct syrisc_texts *warnings, struct syrisc_error *err)
 {
@@ -175,7 +183,7 @@ static bool read_sections(struct syrisc_experiment *self, const struct syrisc_ex
                             (uint64_t)self->simulation.seed, &loader, err) &&
            set_source_window(self) &&
            syrisc_source_resolve(&self->source, &loader, self->detector.thresholds.values,
-                                 self->detector.thresholds.count, false, err);
+                                 self->detector.thresholds.count, is_fine(self), err);
 }
 
 static struct syrisc_experiment *create(const struct syrisc_document *document,

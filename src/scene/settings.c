@@ -4,6 +4,9 @@
 #include <math.h>
 #include <string.h>
 
+static const double USUAL_TOLERANCE = 1e-3, MOST_TOLERANCE = 0.5;
+static const double LEAST_SINGLE_TOLERANCE = 1e-5, LEAST_DOUBLE_TOLERANCE = 1e-7;
+
 #define KEY(member, form) SYRISC_KEY(struct syrisc_simulation, member, form)
 #define CHOICES(...)                                                                                         \
     .choices = (const char *const[])                                                                         \
@@ -12,13 +15,19 @@
     }
 
 const struct syrisc_key syrisc_simulation_keys[] = {
+    {KEY(tolerance, SYRISC_SCALAR), .sign = SYRISC_POSITIVE, .absent = "0.1 %",
+     .help = "How far the image may be from the converged one, as the RMS over any window of 128 x 128 "
+             "pixels and as a share of that window's mean."},
     {KEY(oversample, SYRISC_WHOLE_PAIR), .sign = SYRISC_POSITIVE, .most = SYRISC_MAX_OVERSAMPLE,
      .fallback = "auto", .keyword = "auto",
-     .help = "Simulation samples across one detector pixel, along x and y."},
+     .help = "Samples across one detector pixel, along x and y. A number without a tolerance makes the run "
+             "literal."},
     {KEY(boundary, SYRISC_CHOICE), CHOICES("open", "periodic"), .fallback = "open",
      .help = "Whether the scene goes on beyond the image, or the image repeats."},
-    {KEY(propagator, SYRISC_CHOICE), CHOICES("fresnel", "angular_spectrum", "zoom"), .fallback = "fresnel",
-     .help = "Paraxial, exact, or paraxial onto a detector window with its own pixel size and centre."},
+    {KEY(propagator, SYRISC_CHOICE), CHOICES("fresnel", "angular_spectrum", "zoom", "none"),
+     .fallback = "fresnel",
+     .help = "Paraxial, exact, paraxial onto a detector window with its own pixel size and centre, or none "
+             "for plain attenuation."},
     {KEY(precision, SYRISC_CHOICE), CHOICES("single", "double"), .fallback = "single",
      .help = "Of the wave and the results. Geometry is in double wherever the device has it."},
     {KEY(fft, SYRISC_CHOICE), CHOICES("auto", "fused", "clfft"), .fallback = "auto",
@@ -28,8 +37,8 @@ const struct syrisc_key syrisc_simulation_keys[] = {
     {KEY(overlap, SYRISC_WHOLE_PAIR), .sign = SYRISC_NOT_NEGATIVE, .most = SYRISC_MAX_PIXELS_PER_AXIS,
      .fallback = "auto", .keyword = "auto",
      .help = "Detector pixels simulated beyond each side of a tile. Less than auto leaves seams."},
-    {KEY(slices, SYRISC_WHOLE), .sign = SYRISC_POSITIVE, .most = SYRISC_MAX_PLANES, .fallback = "1",
-     .help = "Slabs into which the sample is cut along z, with propagation between them."},
+    {KEY(slices, SYRISC_WHOLE), .sign = SYRISC_POSITIVE, .most = SYRISC_MAX_PLANES, .fallback = "auto",
+     .keyword = "auto", .help = "Slabs into which the sample is cut along z, with propagation between them."},
     {KEY(seed, SYRISC_WHOLE), .sign = SYRISC_NOT_NEGATIVE,
      .absent = "noise follows from the scene's physics and input data, and flaws from the detector alone",
      .help = "Of all noise, and of the detector's flaws."},
@@ -77,6 +86,18 @@ bool syrisc_simulation_read(struct syrisc_simulation *self, const struct syrisc_
     self->section = section;
     if (!syrisc_keys_read(section, (struct syrisc_binding[]){{syrisc_simulation_keys, self}, {0}}, err))
         return false;
+    double least = self->precision == SYRISC_DOUBLE ? LEAST_DOUBLE_TOLERANCE : LEAST_SINGLE_TOLERANCE;
+    if (self->tolerance < least * (1 - 1e-9))
+        return syrisc_section_refuse(
+            section, "tolerance", err, "rounding in %s precision allows no less than %g %%%s",
+            self->precision == SYRISC_DOUBLE ? "double" : "single", 100 * least,
+            self->precision == SYRISC_DOUBLE ? "" : "; raise it, or set precision = double");
+    if (self->tolerance > MOST_TOLERANCE)
+        return syrisc_section_refuse(section, "tolerance", err,
+                                     "it is a share of at most %g %%, such as 0.1 %% or 0.001",
+                                     100 * MOST_TOLERANCE);
+    if (isnan(self->tolerance))
+        self->tolerance = self->oversample[0] > 0 ? 0 : USUAL_TOLERANCE;
     bool zoom = self->propagator == SYRISC_ZOOM;
     if (zoom && isnan(self->field_size[0]))
         return syrisc_section_refuse(

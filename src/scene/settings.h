@@ -6,6 +6,7 @@ enum syrisc_fft { SYRISC_FFT_AUTO, SYRISC_FFT_FUSED, SYRISC_FFT_CLFFT };
 
 struct syrisc_simulation {
     const struct syrisc_section *section;    /* may be NULL */
+    double tolerance;                        /* 0 for a literal run */
     long oversample[2], tile[2], overlap[2]; /* -1 for auto */
     int boundary;                            /* 1 for periodic */
     int propagator;                          /* enum syrisc_free_space */
@@ -47,8 +48,3 @@ bool syrisc_simulation_read(struct syrisc_simulation *self, const struct syrisc_
  * afterwards. Without files, nothing changes. */
 bool syrisc_outputs_replace(struct syrisc_outputs *self, const struct syrisc_texts *files,
                             struct syrisc_error *err);
-
-static inline const char *syrisc_quantity_name(enum syrisc_quantity quantity)
-{
-    return quantity == SYRISC_INTENSITY ? "intensity" : syrisc_output_keys[quantity].name;
-}

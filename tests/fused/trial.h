@@ -131,7 +131,7 @@ static inline double *run_fused(const struct setup *setup, size_t batch)
     assert_ok(propagator);
     for (size_t first = 0; first < ENERGIES; first += batch)
         run_batch(propagator, setup, (struct syrisc_batch){first, SYRISC_MIN(batch, ENERGIES - first)},
-                  (struct syrisc_recording){target, OFFSET, {profiles[0], profiles[1]}});
+                  (struct syrisc_recording){target, OFFSET, {profiles[0], profiles[1]}, 1});
     assert_ok(syrisc_queue_read(test_queue(), target, 0, floats, total * sizeof *floats, &test_error));
     for (size_t i = 0; i < size; i++)
         result[i] = floats[OFFSET + i];

@@ -1,6 +1,7 @@
 /* The planner, on made-up devices. */
 #include "base/hash.h"
-#include "plan/plan.h"
+#include "plan/tiling.h"
+#include "products/product.h"
 #include "support/testing.h"
 
 static struct syrisc_resource gpu_with(size_t memory)
@@ -20,6 +21,8 @@ static struct syrisc_resource gpu_with(size_t memory)
 struct planned {
     struct syrisc_experiment *experiment;
     struct syrisc_plan *plan;
+    struct syrisc_tiling tiling;
+    bool fits;
     struct syrisc_texts warnings;
 };
 
@@ -35,8 +38,10 @@ static struct planned plan(long width, long height, double distance, const char 
     struct planned self = {0};
     assert_ok(document && (self.experiment = syrisc_experiment_create(document, &(struct syrisc_inputs){0},
                                                                       &self.warnings, &test_error)));
-    self.plan = syrisc_plan_create(self.experiment, SYRISC_INTENSITY, 0,
-                                   (struct syrisc_resources){&device, 1}, &self.warnings, &test_error);
+    self.plan = syrisc_plan_create(self.experiment, &syrisc_intensity_product, 0,
+                                   (struct syrisc_previewer){0}, &self.warnings, &test_error);
+    self.fits = self.plan && syrisc_tiling_choose(&self.tiling, self.plan, self.experiment->simulation.tile,
+                                                  (struct syrisc_resources){&device, 1}, &test_error);
     syrisc_document_destroy(document);
     free(text);
     return self;
@@ -60,18 +65,18 @@ static void tiles_cover_any_image_within_any_memory(void **state)
         struct syrisc_resource device = gpu_with((size_t)64 << (20 + syrisc_random_next(&random) % 9));
         double distance = 2 * syrisc_random_uniform(&random);
         struct planned planned = plan(pixels[0], pixels[1], distance, "[simulation]\noversample = 2", device);
-        const struct syrisc_plan *plan = planned.plan;
-        assert_ok(plan);
+        const struct syrisc_tiling *tiling = &planned.tiling;
+        assert_ok(planned.fits);
         for (int axis = 0; axis < 2; axis++) {
-            long tile = plan->finish.tile[axis];
-            assert_true(plan->tiles[axis] * tile >= pixels[axis] &&
-                        (plan->tiles[axis] - 1) * tile < pixels[axis]);
-            assert_near((double)plan->margin[axis], syrisc_wavelength(10) * distance / (2 * 0.25e-12) + 64,
+            long tile = tiling->tile[axis];
+            assert_true(tiling->tiles[axis] * tile >= pixels[axis] &&
+                        (tiling->tiles[axis] - 1) * tile < pixels[axis]);
+            assert_near((double)tiling->margin[axis], syrisc_wavelength(10) * distance / (2 * 0.25e-12) + 64,
                         1.01);
-            assert_true(plan->propagator->length(&plan->beamline, axis, &device.info) >=
-                        2 * (tile + plan->margin[axis]));
+            assert_true(tiling->lengths[axis] >= 2 * (tile + tiling->margin[axis]));
         }
-        assert_true(syrisc_plan_allot(plan, &device).bytes * (plan->single_queue ? 1 : 2) <=
+        assert_true(syrisc_tiling_bytes(tiling, planned.plan, &device.info) *
+                        syrisc_tiling_queues(tiling, planned.plan, &device) <=
                     device.info.memory);
         discard(&planned);
     }
@@ -82,10 +87,11 @@ static void large_images_waste_little(void **state)
     (void)state;
     struct syrisc_resource device = gpu_with((size_t)16 << 30);
     struct planned planned = plan(65536, 50001, 0.5, "[simulation]\noversample = 1", device);
-    assert_ok(planned.plan);
+    assert_ok(planned.fits);
     for (int axis = 0; axis < 2; axis++) {
-        long length = planned.plan->propagator->length(&planned.plan->beamline, axis, &device.info);
-        assert_true((double)(length * planned.plan->tiles[axis]) < 1.25 * (double)planned.plan->pixels[axis]);
+        long length = planned.tiling.lengths[axis];
+        assert_true((double)(length * planned.tiling.tiles[axis]) <
+                    1.25 * (double)planned.plan->pixels[axis]);
     }
     discard(&planned);
 }
@@ -95,8 +101,8 @@ static void filters_cost_no_plane(void **state)
     (void)state;
     struct planned planned =
         plan(64, 64, 0.1, "[filter]\nthickness = 1 mm\ndistance = -3 m\nmaterial = resin", gpu_with(1 << 30));
-    assert_ok(planned.plan);
-    assert_int_equal(planned.plan->plane_count, 1);
+    assert_ok(planned.fits);
+    assert_int_equal(planned.plan->slab_count, 1);
     assert_relative(planned.plan->terms.weights[1],
                     0.5 * exp(-4 * M_PI * 1e-9 / syrisc_wavelength(20) * 1e-3), 1e-12);
     discard(&planned);
@@ -107,9 +113,9 @@ static void memory_does_not_grow_with_many_slices(void **state)
     (void)state;
     struct syrisc_resource device = gpu_with((size_t)4 << 30);
     struct planned planned = plan(2000, 2000, 0.1, "[simulation]\noversample = 1\nslices = 1000", device);
-    assert_ok(planned.plan);
-    assert_int_equal(planned.plan->plane_count, 1000);
-    assert_true(syrisc_plan_allot(planned.plan, &device).bytes < (size_t)512 << 20);
+    assert_ok(planned.fits);
+    assert_int_equal(planned.plan->slab_count, 1000);
+    assert_true(syrisc_tiling_bytes(&planned.tiling, planned.plan, &device.info) < (size_t)512 << 20);
     discard(&planned);
 }
 
@@ -119,7 +125,7 @@ static void double_precision_needs_a_device_that_has_it(void **state)
     struct syrisc_resource device = gpu_with(1 << 30);
     device.info.has_double = false;
     struct planned planned;
-    assert_refused((planned = plan(64, 64, 0.1, "[simulation]\nprecision = double", device)).plan,
+    assert_refused((planned = plan(64, 64, 0.1, "[simulation]\nprecision = double", device)).fits,
                    "no double");
     discard(&planned);
 }

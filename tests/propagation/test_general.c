@@ -117,7 +117,8 @@ static double *run_on(struct syrisc_queue *queue, const struct job *job)
         struct syrisc_batch batch = {first, SYRISC_MIN(BATCH, ENERGIES - first)};
         struct syrisc_recording recording = {target,
                                              OFFSET + (beamline->wants_field ? first * count / ENERGIES : 0),
-                                             {profiles[0], profiles[1]}};
+                                             {profiles[0], profiles[1]},
+                                             1};
         cross_all(queue, job, self, batch);
         assert_ok(type->record(self, batch, &recording, &test_error));
     }
@@ -291,8 +292,10 @@ static void zoom(enum syrisc_precision precision, double tolerance)
         job.beamline.free_space = SYRISC_ZOOM;
         job.beamline.precision = precision;
         job.beamline.wants_field = planes == 1;
-        job.beamline.axes[0] = (struct syrisc_axis){31, 0, 45, 1e-6, -9e-6, 0.7e-6};
-        job.beamline.axes[1] = (struct syrisc_axis){64, 0, 18, 1.2e-6, 20e-6, 3.1e-6};
+        job.beamline.axes[0] =
+            (struct syrisc_axis){31, 0, 45, 1e-6, .zoom_first = -9e-6, .zoom_pitch = 0.7e-6};
+        job.beamline.axes[1] =
+            (struct syrisc_axis){64, 0, 18, 1.2e-6, .zoom_first = 20e-6, .zoom_pitch = 3.1e-6};
         assert_near(syrisc_zoom_operations(&job.beamline), 8 * (64 * 31 * 45 + 18 * 64 * 45), 0);
         assert_matches(&job, tolerance);
     }

@@ -40,7 +40,7 @@ static size_t instants(enum syrisc_frame_kind kind, const struct syrisc_trajecto
 {
     struct syrisc_frame frame = syrisc_scan_frame(&scan, kind, 0);
     size_t count;
-    return syrisc_scan_instants(&scan, &frame, beam, 1e-6, 1e-3, &count, &test_error) ? count : 0;
+    return syrisc_scan_instants(&scan, &frame, beam, 1e-6, 1e-3, INFINITY, &count, &test_error) ? count : 0;
 }
 
 static void tomography_turns_about_y(void **state)

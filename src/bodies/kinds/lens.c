@@ -63,6 +63,7 @@ static struct syrisc_detail detail(const void *shape, const struct syrisc_pose *
     struct syrisc_detail result = syrisc_sheet_detail(sheet, pose);
     result.slope = (double)self->count * self->aperture / self->radius;
     result.slope_width = self->aperture / 2;
+    result.elements = self->count;
     return result;
 }
 

@@ -54,6 +54,10 @@ static bool run_as_rank(struct syrisc_arguments *arguments, const struct syrisc_
             syrisc_prepared_warn(&prepared);
         while (syrisc_run_warning(prepared.run, prepared.warnings_shown))
             prepared.warnings_shown++;
+        char *forecast = speaks && !quiet ? syrisc_run_forecast(prepared.run, err) : NULL;
+        if (forecast && *forecast)
+            fprintf(stderr, "syrisc: %s\n", forecast);
+        syrisc_free(forecast);
         if (!quiet && isatty(STDERR_FILENO))
             syrisc_run_on_progress(prepared.run, syrisc_progress_draw, &bar);
         catch_signals(prepared.run);

@@ -94,24 +94,31 @@ static void cpu_demand(const struct syrisc_beamline *beamline, const struct syri
     demand->best_batch = SYRISC_MAX(CACHED_BYTES / demand->per_energy, SYRISC_MIN(affordable, GOOD_BATCH));
 }
 
-static bool prepare_axis(struct syrisc_queue *queue, struct syrisc_fused_axis *axis, struct syrisc_error *err)
+static bool prepare_axis(struct syrisc_fused *self, struct syrisc_fused_axis *axis, struct syrisc_error *err)
 {
     const struct syrisc_fused_shape *shape = &axis->shape;
     struct stage stages[SYRISC_FUSED_MOST_STAGES] = {{0}};
-    cl_float2 *table = syrisc_calloc(1, twiddles_bytes(shape), err);
-    if (!table)
+    struct syrisc_cached_table *cached = syrisc_fused_find_twiddles(self, axis, err);
+    cl_float2 *table = NULL;
+    if (!cached || (!cached->buffer && !(table = syrisc_calloc(1, twiddles_bytes(shape), err))))
         return false;
     for (int i = 0, blocks = 1, used = 0; i < shape->stage_count; blocks *= shape->radices[i++]) {
         int radix = shape->radices[i], span = shape->length / (blocks * radix);
         stages[i] = (struct stage){radix, span, used, used + blocks * (radix - 1)};
-        for (int block = 0; block < blocks; block++, used += radix - 1)
-            syrisc_fused_twiddles(radix, (double)reversed(shape, i, block) / blocks, table + used, 1);
-        for (int j = 0; j < span; j++, used += radix - 1)
-            syrisc_fused_twiddles(radix, (double)j / span, table + used, 1);
+        for (int block = 0; table && block < blocks; block++)
+            syrisc_fused_twiddles(radix, (double)reversed(shape, i, block) / blocks,
+                                  table + stages[i].forward_twiddles + block * (radix - 1), 1);
+        for (int j = 0; table && j < span; j++)
+            syrisc_fused_twiddles(radix, (double)j / span,
+                                  table + stages[i].inverse_twiddles + j * (radix - 1), 1);
+        used += (blocks + span) * (radix - 1);
     }
-    axis->twiddles = syrisc_buffer_upload(queue, table, twiddles_bytes(shape), err);
+    bool ok = !table ||
+              syrisc_table_cache_fill(self->cache, cached, self->queue, table, twiddles_bytes(shape), err);
     free(table);
-    return axis->twiddles && (axis->stages = syrisc_buffer_upload(queue, stages, sizeof stages, err));
+    axis->twiddles = cached->buffer;
+    return ok &&
+           (axis->stages = syrisc_table_cache_upload(self->cache, self->queue, stages, sizeof stages, err));
 }
 
 static bool cpu_prepare(struct syrisc_fused *self, size_t batch, struct syrisc_error *err)
@@ -119,7 +126,7 @@ static bool cpu_prepare(struct syrisc_fused *self, size_t batch, struct syrisc_e
     (void)batch;
     int longest = SYRISC_MAX(self->axes[0].shape.length, self->axes[1].shape.length);
     size_t bytes = scratch_bytes(longest, syrisc_queue_info(self->queue));
-    return prepare_axis(self->queue, &self->axes[0], err) && prepare_axis(self->queue, &self->axes[1], err) &&
+    return prepare_axis(self, &self->axes[0], err) && prepare_axis(self, &self->axes[1], err) &&
            (self->scratch = syrisc_buffer_acquire(self->queue, bytes, err)) &&
            (self->counter = syrisc_buffer_upload(self->queue, &(cl_int){0}, sizeof(cl_int), err));
 }

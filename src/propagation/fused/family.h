@@ -2,6 +2,7 @@
 #pragma once
 #include "compute/kernel.h"
 #include "propagation/propagator.h"
+#include "propagation/table_cache.h"
 
 enum { SYRISC_FUSED_LONGEST = 8192, SYRISC_FUSED_MOST_STAGES = 8 };
 
@@ -24,15 +25,15 @@ struct syrisc_fused_axis {
 
 struct syrisc_fused_plane {
     struct syrisc_buffer *factors[2]; /* of the step that follows, [energy][length]; NULL for no distance */
-    bool owns_factors[2];
-    struct syrisc_buffer *maps; /* only where the beamline keeps them */
-    size_t first_material;      /* in the table of materials */
+    struct syrisc_buffer *maps;       /* only where the beamline keeps them */
+    size_t first_material;            /* in the table of materials */
 };
 
 struct syrisc_fused {
     const struct syrisc_fused_family *family;
     struct syrisc_queue *queue;
     const struct syrisc_beamline *beamline;
+    struct syrisc_table_cache *cache, own_cache; /* holds twiddles, factors, materials and weights */
     struct syrisc_fused_axis axes[2];
     struct syrisc_fused_plane *planes;
     struct syrisc_buffer *materials, *weights;
@@ -50,7 +51,8 @@ struct syrisc_fused_numbers {
     cl_int field_size, blocks_along, blocks_across;  /* of one energy */
     cl_int map_size, material_count, first_material; /* of the plane that is crossed */
     cl_int along_y, is_first, channels, wants_field;
-    cl_int streams; /* the field is written past the caches */
+    cl_int streams;  /* the field is written past the caches */
+    cl_float weight; /* a factor on all that is recorded */
 };
 
 /* A pass ends one step along its axis. It then either crosses a plane and begins the next step, or records.
@@ -104,6 +106,10 @@ bool syrisc_fused_choose(const struct syrisc_fused_family *family, const struct 
 
 /* The radix - 1 twiddles, `stride` apart, with which a butterfly evaluates frequencies k + shift. */
 void syrisc_fused_twiddles(int radix, double shift, cl_float2 *column, size_t stride);
+/* The place in the cache for the twiddles of an axis. */
+struct syrisc_cached_table *syrisc_fused_find_twiddles(struct syrisc_fused *self,
+                                                       const struct syrisc_fused_axis *axis,
+                                                       struct syrisc_error *err);
 /* Adds what syrisc_fused_make_tables takes. */
 void syrisc_fused_tables_demand(const struct syrisc_beamline *beamline,
                                 const struct syrisc_fused_shape shapes[2], struct syrisc_demand *demand);

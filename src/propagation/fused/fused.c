@@ -117,18 +117,9 @@ static void fused_destroy(void *object)
     struct syrisc_fused *self = object;
     if (!self)
         return;
-    for (int axis = 0; axis < 2; axis++) {
-        syrisc_buffer_release(self->axes[axis].twiddles);
-        syrisc_buffer_release(self->axes[axis].stages);
-    }
-    for (size_t i = 0; self->planes && i < self->beamline->plane_count; i++) {
+    for (size_t i = 0; self->planes && i < self->beamline->plane_count; i++)
         syrisc_buffer_release(self->planes[i].maps);
-        for (int axis = 0; axis < 2; axis++)
-            if (self->planes[i].owns_factors[axis])
-                syrisc_buffer_release(self->planes[i].factors[axis]);
-    }
-    syrisc_buffer_release(self->materials);
-    syrisc_buffer_release(self->weights);
+    syrisc_table_cache_clear(&self->own_cache);
     syrisc_buffer_release(self->maps);
     syrisc_buffer_release(self->fields[0]);
     syrisc_buffer_release(self->fields[1]);
@@ -149,6 +140,25 @@ static bool acquire(struct syrisc_fused *self, struct syrisc_buffer **buffer, si
     return !bytes || (*buffer = syrisc_buffer_acquire(self->queue, bytes, err));
 }
 
+/* A patch's programs depend on one axis each, so each is checked with the other one short. */
+static bool check(struct syrisc_fused *self, size_t batch, struct syrisc_error *err)
+{
+    enum { SHORT = 128 };
+    bool at_size = self->family->compiles_for_size,
+         by_axis = at_size && self->beamline->is_patch && !self->beamline->periodic;
+    for (int axis = 0; axis < 1 + by_axis; axis++) {
+        struct syrisc_beamline tried = *self->beamline;
+        for (int i = 0; i < 2 && by_axis; i++) {
+            long extent = i == axis ? tried.axes[i].extent : SHORT;
+            tried.axes[i] = (struct syrisc_axis){extent, 1, extent - 2, .pitch = tried.axes[i].pitch};
+        }
+        tried.cache = NULL;
+        if (!syrisc_propagator_check(&syrisc_fused_propagator, self->queue, &tried, batch, at_size, err))
+            return false;
+    }
+    return true;
+}
+
 static bool set_up(struct syrisc_fused *self, size_t batch, struct syrisc_error *err)
 {
     const struct syrisc_beamline *beamline = self->beamline;
@@ -160,8 +170,7 @@ static bool set_up(struct syrisc_fused *self, size_t batch, struct syrisc_error 
     if (!choose_shapes(self->family, beamline, info, shapes))
         return syrisc_refuse(err, "%ld x %ld samples are too many for the fused propagator on %s",
                              beamline->axes[0].extent, beamline->axes[1].extent, info->name);
-    if (!syrisc_propagator_check(&syrisc_fused_propagator, self->queue, beamline, batch,
-                                 self->family->compiles_for_size, err))
+    if (!check(self, batch, err))
         return false;
     self->axes[0].shape = shapes[0];
     self->axes[1].shape = shapes[1];
@@ -189,6 +198,7 @@ static void *fused_create(struct syrisc_queue *queue, const struct syrisc_beamli
     self->family = syrisc_fused_family_for(syrisc_queue_info(queue));
     self->queue = queue;
     self->beamline = beamline;
+    self->cache = beamline->cache ? beamline->cache : &self->own_cache;
     if (set_up(self, batch, err))
         return self;
     fused_destroy(self);
@@ -262,11 +272,13 @@ static bool fused_record(void *object, struct syrisc_batch batch, const struct s
             used.profiles[axis] = NULL;
     struct syrisc_fused_pass pass = syrisc_fused_pass_of(self, self->beamline->plane_count, batch);
     pass.recording = &used;
+    pass.numbers.weight = (cl_float)used.share;
     return self->family->run(self, pass, err);
 }
 
 const struct syrisc_propagator_type syrisc_fused_propagator = {
     .name = "fused",
+    .slowness = 1,
     .refusal = fused_refusal,
     .length = fused_length,
     .cost = fused_cost,

@@ -1,4 +1,5 @@
 /* The host side of kernels/fused/gpu.cl. */
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/string.h"
 #include "propagation/fused/gpu_shape.h"
@@ -80,9 +81,12 @@ static void gpu_demand(const struct syrisc_beamline *beamline, const struct syri
     demand->per_energy += share_bytes(beamline, &shapes[0], info);
 }
 
-static bool prepare_axis(struct syrisc_queue *queue, struct syrisc_fused_axis *axis, struct syrisc_error *err)
+static bool prepare_axis(struct syrisc_fused *self, struct syrisc_fused_axis *axis, struct syrisc_error *err)
 {
-    struct syrisc_fused_shape *shape = &axis->shape;
+    const struct syrisc_fused_shape *shape = &axis->shape;
+    struct syrisc_cached_table *cached = syrisc_fused_find_twiddles(self, axis, err);
+    if (!cached || (axis->twiddles = cached->buffer))
+        return cached;
     int outer = shape->radices[0], items = syrisc_fused_items(shape);
     cl_float2 *table = syrisc_calloc(1, twiddles_bytes(shape), err);
     if (!table)
@@ -91,9 +95,27 @@ static bool prepare_axis(struct syrisc_queue *queue, struct syrisc_fused_axis *a
         syrisc_fused_twiddles(outer, (double)item / items, table + item, items);
     for (int low = 0; low < outer; low++)
         syrisc_fused_twiddles(shape->radices[1], (double)low / outer, table + shape->length + low, outer);
-    axis->twiddles = syrisc_buffer_upload(queue, table, twiddles_bytes(shape), err);
+    if (syrisc_table_cache_fill(self->cache, cached, self->queue, table, twiddles_bytes(shape), err))
+        axis->twiddles = cached->buffer;
     free(table);
     return axis->twiddles;
+}
+
+/* The search for the best padding takes longer than a patch does. */
+static bool pad_box(struct syrisc_fused *self, struct syrisc_fused_shape *shape, struct syrisc_error *err)
+{
+    const int key[] = {shape->length, shape->radices[0], shape->lines, shape->in_halves};
+    struct syrisc_cached_table *cached =
+        syrisc_table_cache_find(self->cache, syrisc_hash(3, key, sizeof key), err);
+    if (cached && !cached->numbers[0]) {
+        syrisc_fused_pad_box(shape, syrisc_queue_info(self->queue));
+        cached->numbers[0] = shape->row_pitch;
+        cached->numbers[1] = shape->slab_pitch;
+    } else if (cached) {
+        shape->row_pitch = cached->numbers[0];
+        shape->slab_pitch = cached->numbers[1];
+    }
+    return cached;
 }
 
 static struct syrisc_kernel *support_kernel(struct syrisc_fused *self, const char *name,
@@ -131,13 +153,15 @@ static void describe_shape(struct syrisc_string *options, const struct syrisc_fu
                              shape->registers);
 }
 
-static void describe_pass(struct syrisc_string *options, const struct syrisc_fused_pass *pass, int items)
+static void describe_pass(struct syrisc_string *options, const struct syrisc_fused_pass *pass, int items,
+                          bool is_patch)
 {
     const struct syrisc_fused_numbers *numbers = &pass->numbers;
-    syrisc_string_printf(
-        options, " -DBLOCKS_ALONG=%d -DBLOCKS_ACROSS=%d -DARRIVES=%d -DSURELY_INSIDE=%d -DKEEPS_ALL=%d",
-        numbers->blocks_along, numbers->blocks_across, pass->arrival != NULL, numbers->extent / items,
-        numbers->keep_count == numbers->length);
+    if (!is_patch || numbers->extent != numbers->length)
+        syrisc_string_printf(options, " -DBLOCKS_ALONG=%d -DBLOCKS_ACROSS=%d", numbers->blocks_along,
+                             numbers->blocks_across);
+    syrisc_string_printf(options, " -DARRIVES=%d -DSURELY_INSIDE=%d -DKEEPS_ALL=%d", pass->arrival != NULL,
+                         numbers->extent / items, numbers->keep_count == numbers->length && !is_patch);
     syrisc_string_printf(options, " -DIS_FIRST=%d -DDEPARTS=%d", numbers->is_first, pass->departure != NULL);
     if (numbers->material_count <= MOST_COMPILED_MATERIALS)
         syrisc_string_printf(options, " -DMATERIALS=%d", numbers->material_count);
@@ -152,7 +176,7 @@ static struct syrisc_kernel *pass_kernel(struct syrisc_fused *self, const struct
     const struct syrisc_fused_shape *shape = &self->axes[pass->numbers.along_y].shape;
     struct syrisc_string text = {0};
     describe_shape(&text, shape, syrisc_queue_info(self->queue)->is_nvidia);
-    describe_pass(&text, pass, syrisc_fused_items(shape));
+    describe_pass(&text, pass, syrisc_fused_items(shape), self->beamline->is_patch);
     char *options = syrisc_string_finish(&text, err);
     if (!options)
         return NULL;
@@ -170,7 +194,8 @@ static bool fit_axis(struct syrisc_fused *self, int axis, struct syrisc_error *e
     const struct syrisc_beamline *beamline = self->beamline;
     struct syrisc_fused_shape *shape = &self->axes[axis].shape;
     struct syrisc_device_info info = *syrisc_queue_info(self->queue);
-    syrisc_fused_pad_box(shape, &info);
+    if (!pad_box(self, shape, err))
+        return false;
     /* Programs depend only on whether there is a profile. */
     struct syrisc_recording recording = {
         .profiles = {beamline->has_profile[0] && !beamline->wants_field ? self->fields[0] : NULL}};
@@ -190,7 +215,8 @@ static bool fit_axis(struct syrisc_fused *self, int axis, struct syrisc_error *e
                                "the driver allows the fused kernels only %zu work-items, too few for %d "
                                "samples; set fft = clfft in [simulation]",
                                info.max_work_group, shape->length);
-        syrisc_fused_pad_box(shape, &info);
+        if (!pad_box(self, shape, err))
+            return false;
         number = first;
     }
     return true;
@@ -204,7 +230,7 @@ static bool gpu_prepare(struct syrisc_fused *self, size_t batch, struct syrisc_e
     const struct syrisc_fused_shape *shape = &self->axes[0].shape;
     size_t shares = SYRISC_MIN(batch, shares_to_record(self->beamline, shape, info));
     size_t bytes = shares * share_bytes(self->beamline, shape, info);
-    return prepare_axis(self->queue, &self->axes[0], err) && prepare_axis(self->queue, &self->axes[1], err) &&
+    return prepare_axis(self, &self->axes[0], err) && prepare_axis(self, &self->axes[1], err) &&
            (!bytes || (self->scratch = syrisc_buffer_acquire(self->queue, bytes, err)));
 }
 

@@ -34,6 +34,13 @@ bool syrisc_fused_choose(const struct syrisc_fused_family *family, const struct 
 {
     if (beamline->periodic && syrisc_fused_shape_of(family, beamline->axes[axis].extent, info, shape))
         return true;
+    /* Compiling for every length that patches have would take longer than their work. */
+    long few = 128;
+    while (few < beamline->axes[axis].extent && few <= SYRISC_FUSED_LONGEST)
+        few *= 2;
+    if (beamline->is_patch && !beamline->periodic && family->compiles_for_size &&
+        syrisc_fused_shape_of(family, few, info, shape))
+        return true;
     double least_time = INFINITY;
     for (long length = syrisc_least_length(beamline, axis);
          length <= SYRISC_FUSED_LONGEST && length < least_time; length++) {

@@ -1,4 +1,5 @@
 /* What the kernels look up: computed once, in double, and rounded. */
+#include "base/hash.h"
 #include "base/memory.h"
 #include "propagation/fused/family.h"
 #include "propagation/transfer.h"
@@ -14,6 +15,14 @@ void syrisc_fused_twiddles(int radix, double shift, cl_float2 *column, size_t st
             }
         }
     }
+}
+
+struct syrisc_cached_table *syrisc_fused_find_twiddles(struct syrisc_fused *self,
+                                                       const struct syrisc_fused_axis *axis,
+                                                       struct syrisc_error *err)
+{
+    return syrisc_table_cache_find(self->cache,
+                                   syrisc_hash(0, axis->shape.radices, sizeof axis->shape.radices), err);
 }
 
 /* An earlier plane whose step is as long, or else the plane itself. Equal steps, as between slices, lie close
@@ -32,6 +41,7 @@ static bool axes_are_alike(const struct syrisc_beamline *beamline)
 {
     const struct syrisc_axis *axes = beamline->axes;
     return axes[0].extent == axes[1].extent && axes[0].pitch == axes[1].pitch &&
+           axes[0].farthest == axes[1].farthest &&
            beamline->smoothing.width[0] == beamline->smoothing.width[1];
 }
 
@@ -56,12 +66,13 @@ void syrisc_fused_tables_demand(const struct syrisc_beamline *beamline,
 }
 
 /* In the order in which the family's transform leaves the frequencies, and with the 1 / length. */
-static bool make_factors(struct syrisc_fused *self, int axis, double distance, struct syrisc_buffer **buffer,
-                         struct syrisc_error *err)
+static bool make_factors(struct syrisc_fused *self, int axis, double distance,
+                         struct syrisc_cached_table *cached, struct syrisc_error *err)
 {
     const struct syrisc_beamline *beamline = self->beamline;
     const struct syrisc_fused_shape *shape = &self->axes[axis].shape;
     size_t length = shape->length;
+    double scale = 1.0 / shape->length;
     double complex *factor = syrisc_calloc(length, sizeof *factor, err);
     int *order = syrisc_calloc(length, sizeof *order, err);
     cl_float2 *table = syrisc_calloc(beamline->energy_count * length, sizeof *table, err);
@@ -71,17 +82,31 @@ static bool make_factors(struct syrisc_fused *self, int axis, double distance, s
     for (size_t e = 0; ok && e < beamline->energy_count; e++) {
         ok = syrisc_transfer(beamline, axis, beamline->energies[e], distance, shape->length, factor, err);
         for (size_t i = 0; i < length; i++) {
-            double complex value = factor[order[i]] / shape->length;
+            double complex value = factor[order[i]] * scale;
             table[e * length + i] = (cl_float2){{(float)creal(value), (float)cimag(value)}};
         }
     }
-    if (ok)
-        *buffer =
-            syrisc_buffer_upload(self->queue, table, beamline->energy_count * length * sizeof *table, err);
+    ok = ok && syrisc_table_cache_fill(self->cache, cached, self->queue, table,
+                                       beamline->energy_count * length * sizeof *table, err);
     free(factor);
     free(order);
     free(table);
-    return ok && *buffer;
+    return ok;
+}
+
+/* A cache serves beamlines that agree in all else. */
+static uint64_t factor_key(const struct syrisc_fused *self, int axis, double distance)
+{
+    const struct syrisc_beamline *beamline = self->beamline;
+    const struct syrisc_axis *along = &beamline->axes[axis];
+    const double numbers[] = {distance,
+                              along->pitch,
+                              along->farthest,
+                              (double)along->extent,
+                              self->axes[axis].shape.length,
+                              beamline->smoothing.width[axis]};
+    return syrisc_hash(syrisc_hash(1, numbers, sizeof numbers), beamline->energies,
+                       beamline->energy_count * sizeof *beamline->energies);
 }
 
 static bool make_step(struct syrisc_fused *self, size_t number, struct syrisc_error *err)
@@ -90,14 +115,15 @@ static bool make_step(struct syrisc_fused *self, size_t number, struct syrisc_er
     double distance = self->beamline->planes[number].distance;
     size_t twin = earlier_twin(self->beamline, number);
     for (int axis = 0; axis < 2 && distance != 0; axis++) {
-        if (twin != number)
+        if (twin != number) {
             plane->factors[axis] = self->planes[twin].factors[axis];
-        else if (axis == 1 && axes_are_alike(self->beamline))
-            plane->factors[1] = plane->factors[0];
-        else if (make_factors(self, axis, distance, &plane->factors[axis], err))
-            plane->owns_factors[axis] = true;
-        else
+            continue;
+        }
+        struct syrisc_cached_table *cached =
+            syrisc_table_cache_find(self->cache, factor_key(self, axis, distance), err);
+        if (!cached || (!cached->buffer && !make_factors(self, axis, distance, cached, err)))
             return false;
+        plane->factors[axis] = cached->buffer;
     }
     return true;
 }
@@ -126,7 +152,7 @@ static bool make_materials(struct syrisc_fused *self, struct syrisc_error *err)
             table[row++] =
                 material_row(crossing->indices[i], beamline->energies[i / crossing->material_count]);
     }
-    self->materials = syrisc_buffer_upload(self->queue, table, rows * sizeof *table, err);
+    self->materials = syrisc_table_cache_upload(self->cache, self->queue, table, rows * sizeof *table, err);
     free(table);
     return self->materials;
 }
@@ -137,9 +163,14 @@ static bool make_weights(struct syrisc_fused *self, struct syrisc_error *err)
     size_t count = beamline->energy_count * beamline->channels;
     if (beamline->wants_field)
         return true;
-    self->weights = syrisc_buffer_acquire(self->queue, count * sizeof(cl_float), err);
-    return self->weights && syrisc_queue_write_reals(self->queue, self->weights, 0, beamline->weights, count,
-                                                     SYRISC_SINGLE, err);
+    cl_float *table = syrisc_calloc(count, sizeof *table, err);
+    for (size_t i = 0; table && i < count; i++)
+        table[i] = (cl_float)beamline->weights[i];
+    if (table)
+        self->weights =
+            syrisc_table_cache_upload(self->cache, self->queue, table, count * sizeof *table, err);
+    free(table);
+    return self->weights;
 }
 
 bool syrisc_fused_make_tables(struct syrisc_fused *self, struct syrisc_error *err)

@@ -226,12 +226,14 @@ static bool general_record(void *state, struct syrisc_batch batch, const struct 
                          SYRISC_INT2(kept.count[0], kept.count[1]), SYRISC_INT2(batch.first, batch.count),
                          SYRISC_BUFFER(self->weights), SYRISC_INT(beamline->channels),
                          SYRISC_BUFFER(profiles[0]), SYRISC_BUFFER(profiles[1]),
-                         SYRISC_BUFFER(recording->target), SYRISC_LONG(recording->offset)),
+                         SYRISC_BUFFER(recording->target), SYRISC_LONG(recording->offset),
+                         SYRISC_REAL(recording->share)),
         err);
 }
 
 const struct syrisc_propagator_type syrisc_general_propagator = {
     .name = "clfft",
+    .slowness = 8,
     .refusal = general_refusal,
     .length = general_length,
     .cost = syrisc_line_cost,

@@ -1,0 +1,162 @@
+/* From a pass's samples to the common grid. The third dimension of each range counts planes. */
+#include "lanes.cl"
+
+#if REAL_IS_DOUBLE
+typedef double4 real4;
+#else
+typedef float4 real4;
+#endif
+
+/* The twin of struct band in src/engine/resampler.c. Rows of weights are padded to a multiple of four. */
+typedef struct {
+    int start, turn, period, stride, taps;
+    int inputs, first_output, outputs, wraps;
+} band;
+
+INLINE int start_of(const band *b, int output)
+{
+    return b->start + (b->period == 1 ? output : (output + b->turn) / b->period) * b->stride;
+}
+
+INLINE int weights_of(const band *b, int output)
+{
+    return b->period == 1 ? 0 : (output + b->turn) % b->period * ((b->taps + 3) & ~3);
+}
+
+INLINE int wrapped(int index, int length)
+{
+    index %= length;
+    return index < 0 ? index + length : index;
+}
+
+INLINE real weigh(const band *b, int output, global const real *weights, global const real *line, int step)
+{
+    int start = start_of(b, output);
+    weights += weights_of(b, output);
+    real sum = 0;
+    for (int t = b->wraps ? 0 : max(-start, 0); t < (b->wraps ? b->taps : min(b->taps, b->inputs - start));
+         t++)
+        sum += weights[t] * line[(size_t)(b->wraps ? wrapped(start + t, b->inputs) : start + t) * step];
+    return sum;
+}
+
+kernel void resample_columns(global const real *in, int width, band b, global const real *weights,
+                             global real *out)
+{
+    int x = get_global_id(0) * WIDTH, y = get_global_id(1);
+    if (x >= width || y >= b.outputs)
+        return;
+    in += get_global_id(2) * b.inputs * width;
+    out += (get_global_id(2) * b.outputs + y) * width;
+    int start = start_of(&b, y);
+    if (width < WIDTH || (b.wraps && (start < 0 || start + b.taps > b.inputs))) {
+        for (int i = x; i < min(x + WIDTH, width); i++)
+            out[i] = weigh(&b, y, weights, in + i, width);
+        return;
+    }
+    /* The last vector of a row overlaps the one before, and both write the same there. */
+    int from = min(x, width - WIDTH);
+    weights += weights_of(&b, y);
+    real_lanes sums[2] = {0, 0};
+    int t = max(-start, 0), end = min(b.taps, b.inputs - start);
+    for (; t + 1 < end; t += 2) {
+        UNROLL for (int k = 0; k < 2; k++) sums[k] +=
+            weights[t + k] * LOAD_LANES(in + (size_t)(start + t + k) * width + from);
+    }
+    if (t < end)
+        sums[0] += weights[t] * LOAD_LANES(in + (size_t)(start + t) * width + from);
+    sums[0] += sums[1];
+    if (from == x)
+        STORE_LANES(sums[0], out + x);
+    for (int i = x; from < x && i < width; i++)
+        out[i] = LANE(real, sums[0], i - from);
+}
+
+/* `rows` are the first and the number of those in `in`. */
+kernel void resample_rows(global const real *in, int2 rows, band b, global const real *weights, real factor,
+                          global real *out, int2 size)
+{
+    int x = get_global_id(0) * WIDTH, y = get_global_id(1), quads = (b.taps + 3) / 4;
+    if (x >= b.outputs || y >= rows.y)
+        return;
+    in += (get_global_id(2) * rows.y + y) * b.inputs;
+    out += (get_global_id(2) * size.y + rows.x + y) * size.x + b.first_output;
+    int start = start_of(&b, x);
+#if WIDTH > 1
+    if (b.period == 1 && b.stride <= 2 && x + WIDTH <= b.outputs && start >= 0 &&
+        start + 2 * WIDTH + b.taps <= b.inputs) {
+        real_lanes sums[2] = {0, 0};
+        for (int t = 0; t < b.taps; t++) {
+            sums[0] += weights[t] * LOAD_LANES(in + start + t);
+            sums[1] += weights[t] * LOAD_LANES(in + start + t + WIDTH);
+        }
+        STORE_LANES(LOAD_LANES(out + x) +
+                        factor * (b.stride == 1 ? sums[0] : (real_lanes)(sums[0].even, sums[1].even)),
+                    out + x);
+        return;
+    }
+#endif
+    for (int i = x; i < min(x + WIDTH, b.outputs); i++) {
+        start = start_of(&b, i);
+        if (start < 0 || start + 4 * quads > b.inputs) {
+            out[i] += factor * weigh(&b, i, weights, in, 1);
+            continue;
+        }
+        global const real *own = weights + weights_of(&b, i);
+        real4 sum = 0;
+        for (int q = 0; q < quads; q++)
+            sum += vload4(q, own) * vload4(q, in + start);
+        out[i] += factor * ((sum.x + sum.y) + (sum.z + sum.w));
+    }
+}
+
+/* Each cell of `out` takes a weighted mean of `in` at points about its centre, whose offsets along x and then
+ * y are in `points`. Cell 0 lies at `origin` among the samples of `in`, of which `rates` make a pixel. */
+kernel void gather_turned(global const real *in, int2 from, int2 rates, coord origin_u, coord origin_v,
+                          coord c, coord s, global const float2 *points, int2 counts, real factor,
+                          global real *out, int2 size, int2 samples, int2 first)
+{
+    int2 at = first + (int2)(get_global_id(0), get_global_id(1));
+    if (at.x >= size.x || at.y >= size.y)
+        return;
+    coord x = (coord)at.x / samples.x, y = (coord)at.y / samples.y;
+    coord u = origin_u + (c * x + s * y) * rates.x, v = origin_v + (c * y - s * x) * rates.y;
+    float reach = fabs(points[0].x) + fabs(points[counts.x].x);
+    if (u < reach * rates.x || v < reach * rates.y || u >= from.x - 2 - reach * rates.x ||
+        v >= from.y - 2 - reach * rates.y)
+        return;
+    /* Counted from a corner of the cell's reach, places are positive and small. */
+    int2 corner = (int2)((int)(u - reach * rates.x), (int)(v - reach * rates.y));
+    in += (get_global_id(2) * from.y + corner.y) * from.x + corner.x;
+    float2 centre = (float2)((float)(u - corner.x), (float)(v - corner.y));
+    float2 along_x = (float2)((float)c * rates.x, (float)-s * rates.y),
+           along_y = (float2)((float)s * rates.x, (float)c * rates.y);
+    real sum = 0;
+    for (int j = counts.x; j < counts.x + counts.y; j++) {
+        real row = 0;
+        for (int i = 0; i < counts.x; i++) {
+            float2 place = centre + points[j].x * along_y + points[i].x * along_x;
+            int left = (int)place.x, top = (int)place.y;
+            global const real *near = in + (size_t)top * from.x + left;
+            real upper = near[0] + (place.x - left) * (near[1] - near[0]);
+            real lower = near[from.x] + (place.x - left) * (near[from.x + 1] - near[from.x]);
+            row += points[i].y * (upper + (place.y - top) * (lower - upper));
+        }
+        sum += points[j].y * row;
+    }
+    out[(get_global_id(2) * size.y + at.y) * size.x + at.x] += factor * sum;
+}
+
+kernel void add_rasters(global const real *in, real factor, global real *out, int2 size, real least)
+{
+    int x = get_global_id(0) * WIDTH, y = get_global_id(1);
+    if (x >= size.x || y >= size.y)
+        return;
+    size_t index = (size_t)y * size.x + x;
+    if (x + WIDTH <= size.x) {
+        real_lanes sum = LOAD_LANES(out + index) + factor * LOAD_LANES(in + index);
+        STORE_LANES(sum < least ? (real_lanes)least : sum, out + index);
+    }
+    for (int k = 0; x + WIDTH > size.x && k < size.x - x; k++)
+        out[index + k] = fmax(out[index + k] + factor * in[index + k], least);
+}

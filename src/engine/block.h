@@ -1,0 +1,55 @@
+/* The state of one block's refinement on the host. Errors are sums of squares over a cell's pixels, each as a
+ * share of the mean of the darkest window that holds the cell. */
+#pragma once
+#include "engine/cells.h"
+
+struct syrisc_cell {
+    struct syrisc_pass pass, wish; /* that its light has had, and should have next */
+    long least[2];                 /* samples a pixel, below which a body's detail could be missed */
+    double error, largest;         /* that are estimated to be left; the second is the worst pixel's */
+    double change;                 /* that the last correction made */
+    double misplaced[2];           /* the part of the error that the survey found, along the pass's axes */
+    double tensor[3];              /* as in the findings */
+    double light;                  /* the mean transmission */
+    bool stalls;                   /* the last correction doubled one axis only, and gained little */
+    bool is_flagged;
+};
+
+/* A correction: the light of some cells by a finer pass, less the same by the pass that it has had. */
+struct syrisc_correction {
+    struct syrisc_pass from, to;
+    struct syrisc_box lit_from, lit_to;
+};
+
+struct syrisc_block {
+    struct syrisc_renderer *renderer;
+    struct syrisc_cell *cells;
+    double *levels;        /* [bin][cell]: the sums of the image so far */
+    double *window_errors; /* room for the sums of the windows that begin at each cell */
+    size_t count, round;
+    bool is_joint;
+    struct syrisc_box shadow; /* of all bodies */
+
+    struct syrisc_correction *corrections; /* one for each label */
+    size_t correction_count;
+    bool corrects_whole; /* the only correction takes all the light */
+    double ramp;
+};
+
+enum { SYRISC_WINDOW = 128, SYRISC_MOST_SAMPLES = 1 << 14 };
+
+/* shadows.c: sets the block's shadow, and the error and least samples of the cells that bodies touch. */
+bool syrisc_block_shade(struct syrisc_block *self, struct syrisc_error *err);
+/* windows.c: takes the measures of the last round into the cells. */
+bool syrisc_block_update(struct syrisc_block *self, struct syrisc_error *err);
+/* Flags the cells that must be corrected. Returns the RMS error of the worst window. */
+double syrisc_block_flag(struct syrisc_block *self);
+/* finer.c: sets each flagged cell's wish. False where none can be finer. */
+bool syrisc_block_wish(struct syrisc_block *self);
+/* The pass that doubles the samples along the given axes. */
+struct syrisc_pass syrisc_pass_doubled(const struct syrisc_block *self, const struct syrisc_pass *pass,
+                                       const bool axes[2]);
+/* The tilt for a wave about this pixel, rounded so that neighbours share their tables. */
+void syrisc_tilt_at(const struct syrisc_plan *plan, const double pixel[2], double tilt[2]);
+/* patches.c: gathers the flagged cells into the corrections that cost least, and labels their cells. */
+bool syrisc_block_cover(struct syrisc_block *self, struct syrisc_error *err);

@@ -1,0 +1,270 @@
+#include "engine/cells.h"
+#include "base/memory.h"
+#include "compute/kernel.h"
+
+enum { SPACING = 4, FINDINGS = 8 };
+
+/* The twins of those in the kernels. */
+struct lattice {
+    cl_int size[2], cell, cells[2];
+    cl_int points[2], before[2], spacing[2];
+    cl_float ring[2];
+};
+
+struct survey {
+    cl_int first_point[2], extent[2], first[2], own_first[2], own_end[2], samples[2], walks[2];
+    cl_int label, difference, is_turned, is_empty;
+    cl_float throws[2], resolution[2], share;
+};
+
+static struct lattice lattice_of(const struct syrisc_renderer *renderer)
+{
+    const struct syrisc_cells *self = renderer->cells;
+    const struct syrisc_plan *plan = renderer->plan;
+    struct lattice lattice = {.cell = (cl_int)plan->refinement.cell};
+    for (int axis = 0; axis < 2; axis++) {
+        bool has_ring = !plan->beamline.periodic && !plan->refinement.same_along[axis];
+        lattice.ring[axis] = plan->refinement.is_flat[axis] ? 1e6f : (cl_float)self->ring;
+        lattice.size[axis] = (cl_int)self->size[axis];
+        lattice.cells[axis] = (cl_int)self->count[axis];
+        lattice.spacing[axis] = (cl_int)self->spacing[axis];
+        lattice.before[axis] = has_ring ? (cl_int)ceil(self->ring / (double)self->spacing[axis]) : 0;
+        lattice.points[axis] =
+            2 * lattice.before[axis] + (cl_int)syrisc_divide_up(self->size[axis], self->spacing[axis]);
+    }
+    return lattice;
+}
+
+static size_t sum_bytes(const struct syrisc_renderer *renderer, size_t cells)
+{
+    return cells * (sizeof(struct syrisc_findings) + renderer->plan->layers * sizeof(struct syrisc_measure));
+}
+
+bool syrisc_cells_begin(struct syrisc_renderer *renderer, struct syrisc_error *err)
+{
+    const struct syrisc_plan *plan = renderer->plan;
+    const long *tile = renderer->tiling->tile;
+    size_t most =
+        syrisc_divide_up(tile[0], plan->refinement.cell) * syrisc_divide_up(tile[1], plan->refinement.cell);
+    struct syrisc_cells *self = renderer->cells;
+    if (!self && !(self = renderer->cells = syrisc_calloc(1, sizeof *self, err)))
+        return false;
+    if ((!self->labels && !(self->labels = syrisc_calloc(most, sizeof *self->labels, err))) ||
+        (!self->findings && !(self->findings = syrisc_calloc(sum_bytes(renderer, most), 1, err))))
+        return false;
+    self->ring = renderer->deflection;
+    for (int axis = 0; axis < 2; axis++) {
+        self->size[axis] = SYRISC_MIN(tile[axis], plan->pixels[axis] - renderer->task->first[axis]);
+        self->count[axis] = (long)syrisc_divide_up(self->size[axis], plan->refinement.cell);
+        self->spacing[axis] = self->size[axis] >= SPACING ? SPACING : 1;
+        self->ring = fmax(self->ring, (double)syrisc_pass_border(plan, &plan->first, axis));
+        self->blurred.first[axis] = renderer->task->first[axis];
+        self->blurred.size[axis] = tile[axis];
+        self->blurred.samples[axis] = 1;
+    }
+    self->measures = (struct syrisc_measure *)(self->findings + syrisc_cell_count(self));
+    struct lattice lattice = lattice_of(renderer);
+    size_t point_bytes = (size_t)lattice.points[0] * (size_t)lattice.points[1] * FINDINGS * sizeof(cl_float);
+    return syrisc_buffer_reserve(renderer->queue, &self->label_buffer, most * sizeof(cl_int), err) &&
+           syrisc_buffer_reserve(renderer->queue, &self->sum_buffer, sum_bytes(renderer, most), err) &&
+           syrisc_buffer_reserve(renderer->queue, &self->point_buffer, point_bytes, err) &&
+           syrisc_queue_zero(renderer->queue, self->point_buffer, 0, point_bytes, err);
+}
+
+void syrisc_cells_destroy(struct syrisc_cells *self)
+{
+    if (!self)
+        return;
+    struct syrisc_buffer *buffers[] = {self->label_buffer, self->point_buffer, self->sum_buffer,
+                                       self->blurred.buffer};
+    for (size_t i = 0; i < SYRISC_COUNT_OF(buffers); i++)
+        syrisc_buffer_release(buffers[i]);
+    free(self->labels);
+    free(self->findings);
+    free(self);
+}
+
+bool syrisc_cells_send_labels(struct syrisc_renderer *renderer, struct syrisc_error *err)
+{
+    const struct syrisc_cells *self = renderer->cells;
+    return syrisc_queue_write(renderer->queue, self->label_buffer, 0, self->labels,
+                              syrisc_cell_count(self) * sizeof(cl_int), err);
+}
+
+static struct syrisc_kernel *kernel_of(const struct syrisc_renderer *renderer, const char *name,
+                                       struct syrisc_error *err)
+{
+    return syrisc_kernel_in_lanes(renderer->queue, "engine/cells.cl", renderer->plan->beamline.precision,
+                                  name, err);
+}
+
+#define EXTENT(axes) SYRISC_INT2((axes)[0].extent, (axes)[1].extent)
+
+/* Where a sample of the piece's maps lies in the block. */
+static void place_of(const struct syrisc_renderer *renderer, const struct syrisc_pass *pass,
+                     const double sample[2], double place[2])
+{
+    for (int axis = 0; axis < 2; axis++)
+        place[axis] = (pass->phase[axis] + (double)renderer->piece.lines[axis].first + sample[axis]) /
+                      (double)pass->samples[axis];
+    syrisc_turn_axes(-pass->angle, place, place);
+    for (int axis = 0; axis < 2; axis++)
+        place[axis] -= (double)renderer->task->first[axis];
+}
+
+bool syrisc_cells_draw_share(struct syrisc_renderer *renderer, const struct syrisc_addition *addition,
+                             struct syrisc_error *err)
+{
+    const struct syrisc_pass *pass = addition->pass;
+    const struct syrisc_axis *axes = renderer->piece.beamline.axes;
+    const struct lattice lattice = lattice_of(renderer);
+    const cl_float ramp = (cl_float)addition->share->ramp;
+    double first[2], c = cos(pass->angle), s = sin(pass->angle), u = (double)pass->samples[0],
+                     v = (double)pass->samples[1];
+    place_of(renderer, pass, (double[]){0, 0}, first);
+    return syrisc_kernel_launch(
+        kernel_of(renderer, "draw_share", err),
+        syrisc_range_in_lanes(renderer->queue, (size_t)axes[0].extent, (size_t)axes[1].extent, 1),
+        SYRISC_ARGUMENTS(SYRISC_BUFFER(renderer->geometry.maps),
+                         SYRISC_LONG((long)renderer->plan->slabs[0].layer.material_count * axes[0].extent *
+                                     axes[1].extent),
+                         EXTENT(axes), SYRISC_VALUE(lattice), SYRISC_BUFFER(renderer->cells->label_buffer),
+                         SYRISC_INT(addition->share->label), SYRISC_VALUE(ramp), SYRISC_COORD(first[0]),
+                         SYRISC_COORD(first[1]), SYRISC_COORD(c / u), SYRISC_COORD(s / u),
+                         SYRISC_COORD(-s / v), SYRISC_COORD(c / v)),
+        err);
+}
+
+bool syrisc_cells_add_exponents(struct syrisc_renderer *renderer, size_t number, struct syrisc_error *err)
+{
+    const struct syrisc_plan *plan = renderer->plan;
+    const struct syrisc_slab *slab = &plan->slabs[number];
+    const struct syrisc_axis *axes = renderer->piece.beamline.axes;
+    size_t materials = slab->layer.material_count;
+    /* A plane near the detector moves no light, however steep its phase. */
+    double longest = syrisc_path_from(plan, plan->slabs[0].z);
+    double matters = longest > 0 ? fmin(4 * syrisc_path_from(plan, slab->z) / longest, 1) : 0;
+    cl_float2 rates[SYRISC_MAX_MATERIALS_PER_PLANE] = {0};
+    for (size_t m = 0; m < materials; m++) {
+        struct syrisc_index index = slab->typical[m];
+        rates[m] = (cl_float2){
+            {(float)(matters * 2 * M_PI * index.delta / syrisc_wavelength(plan->terms.mean_energy)),
+             (float)-syrisc_attenuation(index, plan->terms.mean_energy)}};
+    }
+    const struct syrisc_buffer *table = syrisc_table_cache_upload(
+        &renderer->cache, renderer->queue, rates, SYRISC_MAX(materials, 1) * sizeof *rates, err);
+    return table &&
+           syrisc_kernel_launch(
+               kernel_of(renderer, "add_exponents", err),
+               syrisc_range_in_lanes(renderer->queue, (size_t)axes[0].extent, (size_t)axes[1].extent, 1),
+               SYRISC_ARGUMENTS(SYRISC_BUFFER(renderer->exponents), EXTENT(axes),
+                                SYRISC_BUFFER(renderer->geometry.maps), SYRISC_INT(materials),
+                                SYRISC_BUFFER(table), SYRISC_INT(number == 0)),
+               err);
+}
+
+bool syrisc_cells_survey(struct syrisc_renderer *renderer, const struct syrisc_addition *addition,
+                         bool is_empty, double share, struct syrisc_error *err)
+{
+    const struct syrisc_refinement *refinement = &renderer->plan->refinement;
+    const struct syrisc_pass *pass = addition->pass;
+    const struct syrisc_piece *piece = &renderer->piece;
+    const struct lattice lattice = lattice_of(renderer);
+    struct survey survey = {.label = addition->share ? addition->share->label : -1,
+                            .difference = pass->method->limiting_difference,
+                            .is_turned = pass->angle != 0,
+                            .is_empty = is_empty,
+                            .share = (cl_float)share};
+    double corner[2] = {(double)renderer->task->first[0], (double)renderer->task->first[1]};
+    syrisc_turn_axes(pass->angle, corner, corner);
+    for (int i = 0; i < 2; i++) {
+        const struct syrisc_axis *axis = &piece->beamline.axes[i];
+        long border = !refinement->same_along[i];
+        survey.extent[i] = (cl_int)axis->extent;
+        survey.first[i] = (cl_int)piece->lines[i].first;
+        /* Every sample is surveyed by one piece only, and needs its neighbours. */
+        survey.own_first[i] = (cl_int)SYRISC_MAX(
+            piece->is_outermost[i][0] ? axis->keep_first - piece->watched[i] : axis->keep_first, border);
+        survey.own_end[i] = (cl_int)SYRISC_MIN(axis->keep_first + axis->keep_count +
+                                                   (piece->is_outermost[i][1] ? piece->watched[i] : 0),
+                                               axis->extent - border);
+        survey.samples[i] = (cl_int)pass->samples[i];
+        survey.walks[i] = !refinement->same_along[i];
+        survey.throws[i] = (cl_float)(refinement->spread[i] * (double)pass->samples[i] / (2 * M_PI));
+        survey.resolution[i] = (cl_float)refinement->resolution[i];
+        corner[i] = corner[i] * (double)pass->samples[i] - pass->phase[i];
+    }
+    struct syrisc_box box = syrisc_box_empty();
+    for (int i = 0; i < 4; i++) {
+        double at[2];
+        place_of(renderer, pass,
+                 (double[]){i & 1 ? survey.own_end[0] : survey.own_first[0],
+                            i & 2 ? survey.own_end[1] : survey.own_first[1]},
+                 at);
+        box = syrisc_box_join(box, (struct syrisc_box){{at[0], at[1]}, {at[0], at[1]}});
+    }
+    struct syrisc_range range = {0};
+    for (int i = 0; i < 2; i++) {
+        survey.first_point[i] =
+            (cl_int)fmax(floor((box.low[i] - SPACING) / lattice.spacing[i]) + lattice.before[i], 0);
+        double end =
+            fmin(ceil((box.high[i] + SPACING) / lattice.spacing[i]) + lattice.before[i], lattice.points[i]);
+        range.global[i] = (size_t)fmax(end - survey.first_point[i], 0);
+    }
+    return !range.global[0] || !range.global[1] ||
+           syrisc_kernel_launch(kernel_of(renderer, "survey_points", err), range,
+                                SYRISC_ARGUMENTS(SYRISC_BUFFER(renderer->cells->point_buffer),
+                                                 SYRISC_VALUE(lattice), SYRISC_VALUE(survey),
+                                                 SYRISC_BUFFER(renderer->cells->label_buffer),
+                                                 SYRISC_BUFFER(renderer->exponents), SYRISC_COORD(corner[0]),
+                                                 SYRISC_COORD(corner[1]), SYRISC_COORD(cos(pass->angle)),
+                                                 SYRISC_COORD(sin(pass->angle))),
+                                err);
+}
+
+/* The image as pixels, with a Gaussian for the blur that the readout would add. */
+static bool blur(struct syrisc_renderer *renderer, const struct syrisc_raster *image,
+                 struct syrisc_error *err)
+{
+    const struct syrisc_plan *plan = renderer->plan;
+    struct syrisc_raster *blurred = &renderer->cells->blurred;
+    const struct syrisc_sensitivity pixels[2] = {
+        {1, fmin(plan->grid.left[0], (double)plan->grid.halo[0] / 4.5), .is_literal = true},
+        {1, fmin(plan->grid.left[1], (double)plan->grid.halo[1] / 4.5), .is_literal = true}};
+    size_t bytes = plan->layers * plan->beamline.channels * (size_t)(blurred->size[0] * blurred->size[1]) *
+                   syrisc_real_size(plan->beamline.precision);
+    return syrisc_buffer_reserve(renderer->queue, &blurred->buffer, bytes, err) &&
+           syrisc_queue_zero(renderer->queue, blurred->buffer, 0, bytes, err) &&
+           syrisc_resample(&renderer->resampler, image, pixels, 1, blurred, err);
+}
+
+bool syrisc_cells_measure(struct syrisc_renderer *renderer, const struct syrisc_raster *image,
+                          struct syrisc_error *err)
+{
+    const struct syrisc_plan *plan = renderer->plan;
+    struct syrisc_cells *self = renderer->cells;
+    const struct lattice lattice = lattice_of(renderer);
+    if (image->size[0] != self->blurred.size[0] || image->size[1] != self->blurred.size[1]) {
+        if (!blur(renderer, image, err))
+            return false;
+        image = &self->blurred;
+    }
+    double beam = 0;
+    for (size_t term = 0; term < plan->terms.count; term++)
+        beam += plan->terms.weights[term * plan->beamline.channels];
+    const struct syrisc_range cells = {.global = {(size_t)self->count[0], (size_t)self->count[1], 1}};
+    struct syrisc_range bins = cells;
+    bins.global[2] = plan->layers;
+    return syrisc_kernel_launch(kernel_of(renderer, "sum_findings", err), cells,
+                                SYRISC_ARGUMENTS(SYRISC_BUFFER(self->point_buffer), SYRISC_VALUE(lattice),
+                                                 SYRISC_BUFFER(self->sum_buffer)),
+                                err) &&
+           syrisc_kernel_launch(
+               kernel_of(renderer, "measure_cells", err), bins,
+               SYRISC_ARGUMENTS(SYRISC_BUFFER(image->buffer), SYRISC_INT2(image->size[0], image->size[1]),
+                                SYRISC_INT(plan->beamline.channels), SYRISC_REAL(1 / fmax(beam, 1e-30)),
+                                SYRISC_VALUE(lattice), SYRISC_BUFFER(self->sum_buffer)),
+               err) &&
+           syrisc_queue_read(renderer->queue, self->sum_buffer, 0, self->findings,
+                             sum_bytes(renderer, syrisc_cell_count(self)), err);
+}

@@ -1,0 +1,163 @@
+/* Chooses each cell's next pass. A finer grid holds the samples of the coarser one, so that the two cannot
+ * put an edge in the same wrong place. Along an edge the samples need not be closer, and the grid may turn to
+ * follow it. */
+#include "base/memory.h"
+#include "engine/block.h"
+
+/* Samples along an edge may be further apart than across it by 1 / (this x the spread of its directions). */
+static const double SPREAD_MARGIN = 1.5;
+enum { MOST_TURNS = 1024 };
+enum { TURNS_FROM = 8 }; /* samples a pixel; below, turning costs more than it saves */
+
+void syrisc_tilt_at(const struct syrisc_plan *plan, const double pixel[2], double tilt[2])
+{
+    for (int axis = 0; axis < 2; axis++) {
+        double slope =
+            (plan->corner[axis] + pixel[axis] * plan->pixel[axis]) / plan->experiment->source.distance;
+        tilt[axis] = copysign(sqrt(round(slope * slope / plan->tolerance) * plan->tolerance), slope) + 0.0;
+    }
+}
+
+/* An axis that stays as it is moves by half a sample, so that its error shows in the change too. */
+struct syrisc_pass syrisc_pass_doubled(const struct syrisc_block *self, const struct syrisc_pass *pass,
+                                       const bool axes[2])
+{
+    struct syrisc_pass finer = *pass;
+    for (int axis = 0; axis < 2; axis++) {
+        if (self->renderer->plan->refinement.same_along[axis])
+            continue;
+        finer.samples[axis] <<= axes[axis];
+        finer.phase[axis] = fmod(axes[axis] ? 2 * pass->phase[axis] : pass->phase[axis] + 0.5, 1);
+    }
+    return finer;
+}
+
+/* The tensor for slopes per pixel. */
+static void physical(const struct syrisc_cell *cell, double tensor[3])
+{
+    double u = (double)cell->pass.samples[0], v = (double)cell->pass.samples[1];
+    tensor[0] = cell->tensor[0] * u * u;
+    tensor[1] = cell->tensor[1] * u * v;
+    tensor[2] = cell->tensor[2] * v * v;
+}
+
+static void choose_axes(const struct syrisc_block *self, const struct syrisc_cell *cell, bool axes[2])
+{
+    const struct syrisc_pass *pass = &cell->pass;
+    const bool *same_along = self->renderer->plan->refinement.same_along;
+    for (int axis = 0; axis < 2; axis++) {
+        double own = cell->tensor[2 * axis], other = cell->tensor[2 - 2 * axis];
+        bool may_stay = !cell->stalls && own * pow(2 * SPREAD_MARGIN, 2) < other && pass->samples[axis] > 1;
+        bool is_coarse = pass->angle == 0 && pass->samples[axis] < cell->least[axis];
+        axes[axis] = !same_along[axis] && (!may_stay || is_coarse || cell->misplaced[axis] > cell->error / 4);
+    }
+    axes[same_along[0]] |= !axes[0] && !axes[1];
+}
+
+/* The angles of this round. Cells along one straight edge take the same, so that they can share a patch. */
+struct turns {
+    struct {
+        double angle, step;
+    } items[MOST_TURNS];
+    size_t count;
+};
+
+static double shared_angle(struct turns *turns, const long samples[2], double angle)
+{
+    double step = (double)samples[1] / (double)samples[0] / 4;
+    for (size_t i = 0; i < turns->count; i++)
+        if (turns->items[i].step == step && fabs(remainder(turns->items[i].angle - angle, M_PI)) < step)
+            return turns->items[i].angle;
+    angle = round(angle / step * 4) * step / 4;
+    if (turns->count < MOST_TURNS) {
+        turns->items[turns->count].angle = angle;
+        turns->items[turns->count++].step = step;
+    }
+    return angle;
+}
+
+static bool try_turning(const struct syrisc_block *self, const struct syrisc_cell *cell, struct turns *turns,
+                        struct syrisc_pass *wish)
+{
+    const struct syrisc_pass *pass = &cell->pass;
+    const long samples[2] = {2 * SYRISC_MAX(pass->samples[0], pass->samples[1]),
+                             SYRISC_MIN(pass->samples[0], pass->samples[1])};
+    double tensor[3];
+    physical(cell, tensor);
+    double mean = (tensor[0] + tensor[2]) / 2, half = hypot((tensor[0] - tensor[2]) / 2, tensor[1]);
+    double spread = sqrt(fmax(mean - half, 0) / (mean + half));
+    if (!self->renderer->plan->refinement.may_turn || self->is_joint || cell->stalls ||
+        samples[0] < TURNS_FROM || samples[1] < SYRISC_MAX(cell->least[0], cell->least[1]) ||
+        !(SPREAD_MARGIN * spread * (double)samples[0] < (double)samples[1]))
+        return false;
+    double angle = shared_angle(
+        turns, samples, remainder(pass->angle + atan2(2 * tensor[1], tensor[0] - tensor[2]) / 2, M_PI));
+    if (angle == 0)
+        return false;
+    *wish = (struct syrisc_pass){
+        pass->method, {samples[0], samples[1]}, {0.25, 0.25}, angle, {pass->tilt[0], pass->tilt[1]}};
+    return true;
+}
+
+/* Once closer rays would no longer shrink most of the error. */
+static bool needs_waves(const struct syrisc_block *self, const struct syrisc_cell *cell)
+{
+    return 2 * SYRISC_MAX(cell->pass.samples[0], cell->pass.samples[1]) >
+               self->renderer->plan->refinement.most_rays &&
+           cell->misplaced[0] + cell->misplaced[1] > cell->error / 2;
+}
+
+/* A cell's share takes some of its neighbours' light, so it decides with those that have had its pass. Joint
+ * cells decide as one. */
+static struct syrisc_cell pool(const struct syrisc_block *self, size_t index)
+{
+    const long *count = self->renderer->cells->count, x = (long)index % count[0], y = (long)index / count[0];
+    const long reach = self->is_joint ? SYRISC_MAX(count[0], count[1]) : 1;
+    const struct syrisc_cell *own = &self->cells[index];
+    struct syrisc_cell all = {.pass = own->pass, .least = {own->least[0], own->least[1]}};
+    double stalled = 0;
+    for (long j = SYRISC_MAX(y - reach, 0); j <= SYRISC_MIN(y + reach, count[1] - 1); j++)
+        for (long i = SYRISC_MAX(x - reach, 0); i <= SYRISC_MIN(x + reach, count[0] - 1); i++) {
+            const struct syrisc_cell *cell = &self->cells[j * count[0] + i];
+            if (!syrisc_pass_equals(&cell->pass, &own->pass))
+                continue;
+            all.error += cell->error;
+            all.change += cell->change;
+            stalled += cell->stalls ? cell->change : 0;
+            for (int k = 0; k < 3; k++)
+                all.tensor[k] += cell->tensor[k];
+            for (int axis = 0; axis < 2; axis++) {
+                all.misplaced[axis] += cell->misplaced[axis];
+                all.least[axis] =
+                    self->is_joint ? SYRISC_MAX(all.least[axis], cell->least[axis]) : own->least[axis];
+            }
+        }
+    /* While light is still misplaced, changes need not fall. */
+    all.stalls = stalled > all.change / 2 && all.misplaced[0] + all.misplaced[1] < all.change / 50;
+    return all;
+}
+
+bool syrisc_block_wish(struct syrisc_block *self)
+{
+    struct syrisc_cell pooled = pool(self, 0);
+    struct turns turns = {0};
+    bool any = false;
+    for (size_t i = 0; i < self->count; i++) {
+        struct syrisc_cell *cell = &self->cells[i];
+        if (!cell->is_flagged)
+            continue;
+        if (!self->is_joint)
+            pooled = pool(self, i);
+        bool axes[2];
+        choose_axes(self, &pooled, axes);
+        if (!axes[0] || !axes[1] || !try_turning(self, &pooled, &turns, &cell->wish))
+            cell->wish = syrisc_pass_doubled(self, &cell->pass, axes);
+        if (needs_waves(self, &pooled))
+            cell->wish.method = &syrisc_wave_method;
+        const long *samples = cell->wish.samples;
+        cell->is_flagged = SYRISC_MAX(samples[0], samples[1]) <= SYRISC_MOST_SAMPLES &&
+                           samples[0] * samples[1] > cell->pass.samples[0] * cell->pass.samples[1];
+        any |= cell->is_flagged;
+    }
+    return any;
+}

@@ -1,0 +1,246 @@
+/* Runs a pass over a tile, piece by piece: project, propagate, and add onto the common grid. */
+#include "base/memory.h"
+#include "engine/cells.h"
+
+/* Pieces beyond these gain nothing, unless their margins are wide. */
+static const double ROOMY_ON_CPU = 1 << 21, ROOMY_ON_GPU = 1 << 24;
+enum { WIDE_MARGINS = 6, PIECE_COST = 64 }; /* the cost is in samples along an axis */
+
+/* Terms from `first` on that go to one bin under one flux map. */
+static size_t alike_until(const struct syrisc_plan *plan, size_t first, size_t end)
+{
+    size_t last = first + 1;
+    while (last < end && plan->terms.bins[last] == plan->terms.bins[first] && plan->map_count < 2)
+        last++;
+    return last;
+}
+
+static double piece_work(const struct syrisc_renderer *self)
+{
+    const struct syrisc_axis *axes = self->piece.beamline.axes;
+    return self->work.is_estimate ? (double)axes[0].extent * (double)axes[1].extent : 1;
+}
+
+static bool add_energies(struct syrisc_renderer *self, const struct syrisc_addition *addition, size_t first,
+                         size_t end, double share, struct syrisc_error *err)
+{
+    bool is_empty = !addition->pass->method->has_own_grid && !addition->share &&
+                    syrisc_geometry_is_empty(&self->geometry, &self->piece);
+    struct syrisc_addition later = *addition;
+    while (first < end) {
+        size_t last = alike_until(self->plan, first, end);
+        size_t step = is_empty
+                          ? last - first
+                          : syrisc_divide_up(last - first, syrisc_divide_up(last - first, self->piece.batch));
+        struct syrisc_recording recording;
+        if (!syrisc_beam_recording(&self->beam, self->recorded, first, share, &recording, err))
+            return false;
+        for (; first < last; first = SYRISC_MIN(first + step, last), later.surveys = false) {
+            struct syrisc_batch batch = {first, SYRISC_MIN(last - first, step)};
+            if (is_empty ? !syrisc_beam_record_empty(&self->beam, batch, &recording, err) ||
+                               !syrisc_renderer_advance(self, (double)batch.count, err)
+                         : !syrisc_renderer_propagate(self, batch, &recording, &later, piece_work(self), err))
+                return false;
+        }
+        if (!syrisc_beam_settle(&self->beam, self->recorded, last - 1, err))
+            return false;
+    }
+    return !addition->surveys || syrisc_cells_survey(self, addition, is_empty, share, err);
+}
+
+/* Terms run through energies, then source points, then instants. */
+static bool add_piece(struct syrisc_renderer *self, const struct syrisc_addition *addition,
+                      struct syrisc_error *err)
+{
+    const struct syrisc_plan *plan = self->plan;
+    const struct syrisc_pass *pass = addition->pass;
+    const struct syrisc_piece *piece = &self->piece;
+    if (!syrisc_queue_zero(self->queue, self->recorded, 0, syrisc_piece_sizes(piece, plan).recorded, err))
+        return false;
+    for (size_t first = addition->first_term, energies = plan->terms.count; first < addition->end_term;) {
+        size_t arrangement = first / energies, start = arrangement * energies,
+               last = SYRISC_MIN(addition->end_term, start + energies);
+        const struct syrisc_source_point *point = &plan->points[arrangement % plan->point_count];
+        const struct syrisc_instant *instant = &self->instants[arrangement / plan->point_count];
+        syrisc_geometry_arrange(&self->geometry, self->task->frame, instant->time, point->position,
+                                pass->angle);
+        /* A chunk may go on with the maps of the one before. */
+        self->is_loaded &= first > start;
+        if (!syrisc_beam_aim(&self->beam, piece, pass, instant->time, err) ||
+            !add_energies(self, addition, first - start, last - start, point->weight * instant->weight, err))
+            return false;
+        first = last;
+    }
+    struct syrisc_raster recorded = {.buffer = self->recorded};
+    double first[2], pitch[2];
+    for (int axis = 0; axis < 2; axis++) {
+        recorded.first[axis] = piece->first[axis];
+        recorded.size[axis] = piece->beamline.axes[axis].keep_count;
+        recorded.samples[axis] = pass->samples[axis];
+        recorded.phase[axis] = pass->phase[axis];
+        pitch[axis] = plan->pixel[axis] / (double)pass->samples[axis];
+        first[axis] = plan->corner[axis] + (pass->phase[axis] + (double)piece->first[axis]) * pitch[axis];
+    }
+    self->outcome.samples += (double)piece->beamline.axes[0].extent * (double)piece->beamline.axes[1].extent;
+    return syrisc_beam_normalize(&self->beam, self->recorded, err) &&
+           (plan->beamline.is_patch ||
+            syrisc_beam_fall_off(&self->beam, self->recorded, recorded.size, first, pitch, err)) &&
+           syrisc_resample_pass(&self->resampler, pass, &recorded, addition->factor, addition->target, err);
+}
+
+/* The samples whose light the tile takes. False where a patch's light misses it. */
+static bool find_stretches(const struct syrisc_renderer *self, const struct syrisc_addition *addition,
+                           struct syrisc_stretch stretches[2])
+{
+    const struct syrisc_plan *plan = self->plan;
+    const struct syrisc_pass *pass = addition->pass;
+    struct syrisc_box tile;
+    for (int axis = 0; axis < 2; axis++) {
+        double border = (double)(pass->angle != 0 ? SYRISC_MAX(syrisc_pass_border(plan, pass, 0),
+                                                               syrisc_pass_border(plan, pass, 1))
+                                                  : syrisc_pass_border(plan, pass, axis));
+        tile.low[axis] = (double)self->task->first[axis] - border;
+        tile.high[axis] = (double)(self->task->first[axis] + self->tiling->tile[axis]) + border;
+    }
+    tile = syrisc_box_turn(tile, pass->angle);
+    for (int axis = 0; axis < 2; axis++) {
+        struct syrisc_stretch *stretch = &stretches[axis];
+        double samples = (double)pass->samples[axis], phase = pass->phase[axis];
+        double first = ceil(tile.low[axis] * samples - phase), end = ceil(tile.high[axis] * samples - phase);
+        *stretch = (struct syrisc_stretch){.lit = {addition->lit.low[axis] * samples - phase - 1,
+                                                   addition->lit.high[axis] * samples - phase + 2}};
+        stretch->margin = pass->method->margin(plan, pass, axis, self->deflection, &stretch->farthest);
+        if (addition->surveys && !plan->beamline.periodic && !plan->refinement.same_along[axis])
+            stretch->watched = (long)ceil(self->deflection * samples);
+        if (plan->beamline.periodic)
+            stretch->lit[0] = -INFINITY;
+        if (addition->share) {
+            first = fmax(first, floor(stretch->lit[0]) - (double)stretch->margin);
+            end = fmin(end, ceil(stretch->lit[1]) + (double)stretch->margin);
+        }
+        stretch->first = (long)first;
+        stretch->count = (long)(end - first);
+    }
+    return stretches[0].count > 0 && stretches[1].count > 0;
+}
+
+struct cutting {
+    const struct syrisc_propagator_type *back_end;
+    long parts[2];
+};
+
+static bool lay_part(const struct syrisc_renderer *self, const struct syrisc_addition *addition,
+                     const struct syrisc_stretch whole[2], const struct cutting *cutting, long number,
+                     struct syrisc_piece *piece)
+{
+    struct syrisc_stretch stretches[2] = {whole[0], whole[1]};
+    const long at[2] = {number % cutting->parts[0], number / cutting->parts[0]};
+    for (int axis = 0; axis < 2; axis++) {
+        long count = (long)syrisc_divide_up(whole[axis].count, cutting->parts[axis]);
+        stretches[axis].first += at[axis] * count;
+        stretches[axis].count = SYRISC_MAX(SYRISC_MIN(count, whole[axis].count - at[axis] * count), 0);
+        /* All parts get the same extent, so that the first one's fit holds for the others. */
+        if (cutting->parts[axis] > 1)
+            stretches[axis].lit[0] = -(stretches[axis].lit[1] = INFINITY);
+    }
+    return syrisc_piece_lay(piece, self->plan, addition->pass, stretches, addition->share != NULL,
+                            cutting->back_end, syrisc_queue_info(self->queue));
+}
+
+/* Halves the pieces until they fit, and then tries a few more parts for lengths that transform better. */
+static double cut_for(const struct syrisc_renderer *self, const struct syrisc_addition *addition,
+                      const struct syrisc_stretch whole[2], struct cutting *cutting)
+{
+    const struct syrisc_plan *plan = self->plan;
+    const struct syrisc_device_info *info = syrisc_queue_info(self->queue);
+    const long *tile = plan->experiment->simulation.tile;
+    size_t room = self->room - syrisc_table_room(self->room);
+    struct syrisc_piece piece;
+    const struct syrisc_axis *axes = piece.beamline.axes;
+    for (int axis = 0; axis < 2; axis++)
+        cutting->parts[axis] =
+            tile[axis] > 0 && !plan->beamline.periodic
+                ? (long)syrisc_divide_up(whole[axis].count,
+                                         (tile[axis] + 2 * syrisc_pass_border(plan, addition->pass, axis)) *
+                                             addition->pass->samples[axis])
+                : 1;
+    for (;;) {
+        bool is_laid = lay_part(self, addition, whole, cutting, 0, &piece);
+        double gains[2];
+        for (int axis = 0; axis < 2; axis++)
+            gains[axis] = (double)syrisc_divide_up(whole[axis].count, cutting->parts[axis]) /
+                          (double)(SYRISC_MAX(whole[axis].margin, whole[axis].watched) + 8);
+        int axis = is_laid ? gains[1] > gains[0] : axes[1].extent > axes[0].extent;
+        if (is_laid && syrisc_piece_fit(&piece, plan, addition->pass, info, room) &&
+            (gains[axis] < WIDE_MARGINS || plan->beamline.periodic ||
+             (double)axes[0].extent * (double)axes[1].extent <=
+                 (info->is_cpu ? ROOMY_ON_CPU / (addition->pass->method->wraps ? 1 : 4) : ROOMY_ON_GPU)))
+            break;
+        if (gains[axis] < 0.1 || plan->beamline.periodic)
+            return INFINITY;
+        cutting->parts[axis] += 1 + cutting->parts[axis] / 3;
+    }
+    double cost = cutting->back_end->slowness;
+    for (int axis = 0; axis < 2; axis++) {
+        double least = INFINITY;
+        struct cutting tried = *cutting;
+        for (int i = 0;
+             i < (plan->beamline.periodic ? 1 : 3) && lay_part(self, addition, whole, &tried, 0, &piece);
+             i++, tried.parts[axis]++) {
+            double along = (double)tried.parts[axis] * (double)(axes[axis].extent + PIECE_COST);
+            if (along < 0.95 * least && (!i || syrisc_piece_fit(&piece, plan, addition->pass, info, room))) {
+                least = along;
+                cutting->parts[axis] = tried.parts[axis];
+            }
+        }
+        cost *= least;
+    }
+    return cost;
+}
+
+static bool add_pieces(struct syrisc_renderer *self, const struct syrisc_addition *addition,
+                       struct syrisc_error *err)
+{
+    const struct syrisc_device_info *info = syrisc_queue_info(self->queue);
+    const struct syrisc_propagator_type *back_ends[2];
+    struct syrisc_stretch whole[2];
+    if (!find_stretches(self, addition, whole))
+        return true;
+    if (!syrisc_back_ends(self->plan, addition->pass->method, info, back_ends, err))
+        return false;
+    struct cutting best = {0};
+    double least = INFINITY, area = (double)whole[0].count * (double)whole[1].count;
+    for (size_t i = 0; i < 2 && back_ends[i] && least > back_ends[i]->slowness * area; i++) {
+        struct cutting cutting = {back_ends[i], {1, 1}};
+        double cost = cut_for(self, addition, whole, &cutting);
+        best = cost < least ? cutting : best;
+        least = fmin(least, cost);
+    }
+    if ((self->lacks_room = isinf(least)))
+        return syrisc_refuse(err, "%ld x %ld samples a pixel, with margins of %ld x %ld, do not fit into %s",
+                             addition->pass->samples[0], addition->pass->samples[1], whole[0].margin,
+                             whole[1].margin, info->name);
+    for (long number = 0; number < best.parts[0] * best.parts[1]; number++) {
+        struct syrisc_piece piece;
+        if (!lay_part(self, addition, whole, &best, number, &piece) || !piece.beamline.axes[0].keep_count ||
+            !piece.beamline.axes[1].keep_count)
+            continue;
+        for (int axis = 0; axis < 2; axis++) {
+            piece.watched[axis] = whole[axis].watched;
+            piece.is_outermost[axis][0] = piece.first[axis] == whole[axis].first;
+            piece.is_outermost[axis][1] = piece.first[axis] + piece.beamline.axes[axis].keep_count ==
+                                          whole[axis].first + whole[axis].count;
+        }
+        syrisc_piece_fit(&piece, self->plan, addition->pass, info,
+                         self->room - syrisc_table_room(self->room));
+        if (!syrisc_renderer_take(self, &piece, err) || !add_piece(self, addition, err))
+            return false;
+    }
+    return true;
+}
+
+bool syrisc_renderer_add(struct syrisc_renderer *self, const struct syrisc_addition *addition,
+                         struct syrisc_error *err)
+{
+    return self->plan->beamline.is_patch ? add_pieces(self, addition, err) : add_piece(self, addition, err);
+}

@@ -1,0 +1,183 @@
+/* Brings a block within the tolerance. A coarse pass covers it, and round by round the cells whose error is
+ * too large are corrected by finer ones. Each correction also tells how much error is left. */
+#include "base/clock.h"
+#include "base/memory.h"
+#include "engine/block.h"
+
+#include <string.h>
+
+/* What a block saves between rounds. The cells, their levels and the sums follow it. */
+struct state {
+    uint64_t round, is_joint;
+};
+
+static const struct syrisc_method *const methods[] = {&syrisc_wave_method, &syrisc_ray_method};
+
+static size_t host_bytes(const struct syrisc_block *self)
+{
+    return sizeof(struct state) +
+           self->count * (sizeof *self->cells + self->renderer->plan->layers * sizeof *self->levels);
+}
+
+/* A method's address means nothing to another process, so the flag, which is free between rounds, names it.
+ */
+static bool save(struct syrisc_block *self, struct state *state, struct syrisc_error *err)
+{
+    struct syrisc_renderer *renderer = self->renderer;
+    size_t bytes = syrisc_sum_bytes(renderer->plan, renderer->tiling->tile);
+    char *saved = syrisc_calloc(host_bytes(self) + bytes, 1, err);
+    *state = (struct state){self->round, self->is_joint};
+    for (struct syrisc_cell *cell = self->cells; cell < self->cells + self->count; cell++)
+        cell->is_flagged = cell->pass.method == methods[1];
+    bool ok =
+        saved &&
+        syrisc_queue_read(renderer->queue, renderer->sums.buffer, 0, saved + host_bytes(self), bytes, err) &&
+        renderer->watcher.save(renderer->watcher.user, memcpy(saved, state, host_bytes(self)),
+                               host_bytes(self) + bytes, err);
+    free(saved);
+    return ok;
+}
+
+static bool load(struct syrisc_block *self, struct state *state, bool *found, struct syrisc_error *err)
+{
+    struct syrisc_renderer *renderer = self->renderer;
+    size_t bytes = syrisc_sum_bytes(renderer->plan, renderer->tiling->tile);
+    char *saved = syrisc_calloc(host_bytes(self) + bytes, 1, err);
+    bool ok =
+        saved && renderer->watcher.load(renderer->watcher.user, saved, host_bytes(self) + bytes, found, err);
+    if (ok && *found) {
+        memcpy(state, saved, host_bytes(self));
+        self->round = state->round;
+        self->is_joint = state->is_joint;
+        for (struct syrisc_cell *cell = self->cells; cell < self->cells + self->count; cell++)
+            cell->pass.method = methods[cell->is_flagged];
+        ok = syrisc_queue_write(renderer->queue, renderer->sums.buffer, 0, saved + host_bytes(self), bytes,
+                                err);
+    }
+    free(saved);
+    return ok;
+}
+
+static bool begin(struct syrisc_block *self, struct syrisc_error *err)
+{
+    struct syrisc_renderer *renderer = self->renderer;
+    const long *first = renderer->task->first, *size = renderer->cells->size;
+    struct syrisc_pass pass = renderer->plan->first;
+    syrisc_tilt_at(renderer->plan,
+                   (double[]){(double)first[0] + (double)size[0] / 2, (double)first[1] + (double)size[1] / 2},
+                   pass.tilt);
+    for (size_t i = 0; i < self->count; i++)
+        self->cells[i] = (struct syrisc_cell){.pass = pass, .light = 1};
+    return syrisc_block_shade(self, err);
+}
+
+static bool cover_coarsely(struct syrisc_block *self, struct syrisc_error *err)
+{
+    struct syrisc_renderer *renderer = self->renderer;
+    const struct syrisc_addition addition = {
+        &self->cells->pass, 0, syrisc_renderer_terms(renderer), 1, &renderer->sums, .lit = self->shadow};
+    return syrisc_renderer_add(renderer, &addition, err) &&
+           syrisc_cells_measure(renderer, &renderer->sums, err) && syrisc_block_update(self, err);
+}
+
+static bool correct(struct syrisc_block *self, struct syrisc_error *err)
+{
+    struct syrisc_renderer *renderer = self->renderer;
+    struct syrisc_outcome *outcome = &renderer->outcome;
+    if (!syrisc_block_cover(self, err) || !syrisc_cells_send_labels(renderer, err) ||
+        !syrisc_renderer_zero(renderer, &renderer->change, err))
+        return false;
+    for (size_t i = 0; i < self->correction_count; i++) {
+        const struct syrisc_correction *correction = &self->corrections[i];
+        const struct syrisc_share share = {(int)i, self->ramp};
+        const struct syrisc_addition finer = {&correction->to,
+                                              0,
+                                              syrisc_renderer_terms(renderer),
+                                              1,
+                                              &renderer->change,
+                                              correction->lit_to,
+                                              self->corrects_whole ? NULL : &share,
+                                              true};
+        const struct syrisc_addition coarser = {
+            &correction->from, 0, finer.end_term, -1, &renderer->change, correction->lit_from, &share, false};
+        if (!syrisc_renderer_add(renderer, &finer, err) ||
+            !(self->corrects_whole ? syrisc_add_rasters(&renderer->resampler, &renderer->sums, -1,
+                                                        &renderer->change, false, err)
+                                   : syrisc_renderer_add(renderer, &coarser, err)))
+            return false;
+        outcome->patches += !self->corrects_whole;
+        outcome->most_samples = SYRISC_MAX(outcome->most_samples,
+                                           SYRISC_MAX(correction->to.samples[0], correction->to.samples[1]));
+    }
+    return syrisc_add_rasters(&renderer->resampler, &renderer->change, 1, &renderer->sums, false, err) &&
+           syrisc_cells_measure(renderer, &renderer->change, err) && syrisc_block_update(self, err);
+}
+
+static bool refuse(const struct syrisc_block *self, double error, const char *cause, struct syrisc_error *err)
+{
+    const struct syrisc_experiment *experiment = self->renderer->plan->experiment;
+    const struct syrisc_section *section =
+        experiment->simulation.section ? experiment->simulation.section : experiment->detector.section;
+    if (self->round < 2)
+        return syrisc_section_refuse(section, NULL, err, "%s; give the run more memory, or set oversample",
+                                     cause);
+    return syrisc_section_refuse(
+        section, NULL, err,
+        "the tolerance cannot be reached: %s; tolerance = %.2g %% in [simulation] can be had", cause,
+        110 * error * self->renderer->plan->tolerance / self->renderer->plan->refinement.allowed);
+}
+
+static bool refine(struct syrisc_block *self, struct state *state, struct syrisc_error *err)
+{
+    struct syrisc_renderer *renderer = self->renderer;
+    const struct syrisc_plan *plan = renderer->plan;
+    bool found = false;
+    if (!begin(self, err) || (renderer->watcher.load && !load(self, state, &found, err)) ||
+        (!found && !cover_coarsely(self, err)))
+        return false;
+    double error = syrisc_block_flag(self), saved_at = syrisc_now();
+    for (; syrisc_block_wish(self); error = syrisc_block_flag(self)) {
+        self->round++;
+        if (!correct(self, err)) {
+            const struct syrisc_error cause = *err;
+            return cause.status == SYRISC_BAD_INPUT && renderer->lacks_room &&
+                   refuse(self, error, cause.message, err);
+        }
+        if (renderer->watcher.save && syrisc_now() - saved_at >= SYRISC_SAVE_INTERVAL) {
+            if (!save(self, state, err))
+                return false;
+            saved_at = syrisc_now();
+        }
+    }
+    if (syrisc_plan_error(plan, error) > plan->tolerance)
+        return refuse(self, error, "the image does not settle at the finest sampling", err);
+    renderer->outcome.error = fmax(renderer->outcome.error, error);
+    /* Corrections may overshoot in the dark. Between the pixels, a finer common grid needs its negative
+     * lobes. */
+    return plan->grid.sensitivities[0].smooths > 0 || plan->grid.sensitivities[1].smooths > 0 ||
+           syrisc_add_rasters(&renderer->resampler, &renderer->sums, 0, &renderer->sums, true, err);
+}
+
+bool syrisc_renderer_refine(struct syrisc_renderer *renderer, struct syrisc_error *err)
+{
+    const struct syrisc_plan *plan = renderer->plan;
+    if (!syrisc_cells_begin(renderer, err))
+        return false;
+    struct syrisc_block self = {renderer, .count = syrisc_cell_count(renderer->cells),
+                                .is_joint = plan->refinement.is_joint};
+    double pixels = (double)renderer->cells->size[0] * (double)renderer->cells->size[1];
+    renderer->work = (struct syrisc_work){
+        0, pixels * plan->refinement.samples * (double)syrisc_renderer_terms(renderer), true};
+    struct state *state = syrisc_calloc(host_bytes(&self), 1, err);
+    bool ok = state && (self.corrections = syrisc_calloc(self.count, sizeof *self.corrections, err)) &&
+              (self.window_errors = syrisc_calloc(self.count, sizeof *self.window_errors, err));
+    if (ok) {
+        self.cells = (struct syrisc_cell *)(state + 1);
+        self.levels = (double *)(self.cells + self.count);
+        ok = refine(&self, state, err);
+    }
+    free(self.corrections);
+    free(self.window_errors);
+    free(state);
+    return ok;
+}

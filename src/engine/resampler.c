@@ -1,0 +1,227 @@
+#include "engine/resampler.h"
+#include "base/hash.h"
+#include "base/memory.h"
+#include "compute/kernel.h"
+
+enum { MOST_POINTS = 3 * 48 };
+
+/* The twin of `band` in kernels/engine/resample.cl. Output j takes `taps` inputs from
+ * start + (j + turn) / period x stride on, with the weights of row (j + turn) % period. */
+struct band {
+    cl_int start, turn, period, stride, taps;
+    cl_int inputs, first_output, outputs, wraps;
+};
+
+static long floor_divide(long value, long step)
+{
+    return value / step - (value % step < 0);
+}
+
+static size_t plane_count(const struct syrisc_resampler *self)
+{
+    return self->plan->layers * self->plan->beamline.channels;
+}
+
+static bool make_weights(const struct syrisc_resampler *self, struct syrisc_cached_table *table,
+                         const struct syrisc_sensitivity *cell, long in, long out, double phase, long period,
+                         struct syrisc_error *err)
+{
+    double reach = syrisc_sensitivity_reach(cell, in) * (double)in, step = (double)in / (double)out;
+    long first = (long)ceil(0.5 * step - reach - phase),
+         last = (long)floor(((double)period - 0.5) * step + reach - phase);
+    size_t taps = (size_t)(last - first + 1), row = syrisc_round_up(taps, 4), count = row * (size_t)period;
+    double *weights = syrisc_calloc(count, sizeof *weights, err);
+    for (long j = 0; weights && j < period; j++)
+        syrisc_sensitivity_weights(cell, in,
+                                   ((double)first + phase) / (double)in - ((double)j + 0.5) / (double)out,
+                                   taps, weights + j * row);
+    table->numbers[0] = (int)first;
+    table->numbers[1] = (int)taps;
+    if (weights && (table->buffer = syrisc_buffer_upload_reals(self->queue, weights, count,
+                                                               self->plan->beamline.precision, err)))
+        self->cache->bytes += table->buffer->bytes;
+    free(weights);
+    return table->buffer;
+}
+
+static bool plan_band(const struct syrisc_resampler *self, const struct syrisc_raster *from,
+                      const struct syrisc_sensitivity *cell, const struct syrisc_raster *to, int axis,
+                      struct band *band, const struct syrisc_buffer **weights, struct syrisc_error *err)
+{
+    long in = from->samples[axis], out = to->samples[axis], common = in;
+    for (long other = out, rest; other; common = other, other = rest)
+        rest = common % other;
+    long period = out / common, stride = in / common, whole = (long)floor(from->phase[axis]);
+    double phase = cell->is_literal ? 0.5 : from->phase[axis] - (double)whole;
+    const double key[] = {(double)in,  (double)out,   phase,          cell->box,
+                          cell->sigma, cell->smooths, cell->sharpens, cell->is_literal};
+    struct syrisc_cached_table *table =
+        syrisc_table_cache_find(self->cache, syrisc_hash(2, key, sizeof key), err);
+    if (!table || (!table->buffer && !make_weights(self, table, cell, in, out, phase, period, err)))
+        return false;
+    *weights = table->buffer;
+    long start = table->numbers[0] - whole - from->first[axis], taps = table->numbers[1];
+    bool wraps = self->plan->beamline.periodic;
+    long first = to->first[axis], end = first + to->size[axis];
+    if (!wraps) {
+        first = SYRISC_MAX(first, floor_divide(-start - taps, stride) * period);
+        end = SYRISC_MIN(end, (floor_divide(from->size[axis] - start, stride) + 1) * period);
+    }
+    long cycle = floor_divide(first, period);
+    *band = (struct band){(cl_int)(start + cycle * stride),
+                          (cl_int)(first - cycle * period),
+                          (cl_int)period,
+                          (cl_int)stride,
+                          (cl_int)taps,
+                          (cl_int)from->size[axis],
+                          (cl_int)(first - to->first[axis]),
+                          (cl_int)SYRISC_MAX(end - first, 0),
+                          wraps};
+    return true;
+}
+
+static struct syrisc_kernel *kernel_of(const struct syrisc_resampler *self, const char *name,
+                                       struct syrisc_error *err)
+{
+    return syrisc_kernel_in_lanes(self->queue, "engine/resample.cl", self->plan->beamline.precision, name,
+                                  err);
+}
+
+/* Columns come first, since devices read them faster than rows. */
+bool syrisc_resample(const struct syrisc_resampler *self, const struct syrisc_raster *from,
+                     const struct syrisc_sensitivity cells[2], double factor, const struct syrisc_raster *to,
+                     struct syrisc_error *err)
+{
+    struct band bands[2];
+    const struct syrisc_buffer *weights[2];
+    for (int axis = 0; axis < 2; axis++)
+        if (!plan_band(self, from, &cells[axis], to, axis, &bands[axis], &weights[axis], err))
+            return false;
+    size_t width = (size_t)from->size[0], rows = (size_t)bands[1].outputs, planes = plane_count(self);
+    if (!rows || !bands[0].outputs)
+        return true;
+    struct syrisc_buffer *between = syrisc_buffer_acquire_roughly(
+        self->queue, width * rows * planes * syrisc_real_size(self->plan->beamline.precision),
+        self->plan->beamline.is_patch, err);
+    bool ok = between &&
+              syrisc_kernel_launch(kernel_of(self, "resample_columns", err),
+                                   syrisc_range_in_lanes(self->queue, width, rows, planes),
+                                   SYRISC_ARGUMENTS(SYRISC_BUFFER(from->buffer), SYRISC_INT(width),
+                                                    SYRISC_VALUE(bands[1]), SYRISC_BUFFER(weights[1]),
+                                                    SYRISC_BUFFER(between)),
+                                   err) &&
+              syrisc_kernel_launch(
+                  kernel_of(self, "resample_rows", err),
+                  syrisc_range_in_lanes(self->queue, (size_t)bands[0].outputs, rows, planes),
+                  SYRISC_ARGUMENTS(SYRISC_BUFFER(between), SYRISC_INT2(bands[1].first_output, rows),
+                                   SYRISC_VALUE(bands[0]), SYRISC_BUFFER(weights[0]), SYRISC_REAL(factor),
+                                   SYRISC_BUFFER(to->buffer), SYRISC_INT2(to->size[0], to->size[1])),
+                  err);
+    syrisc_buffer_release(between);
+    return ok;
+}
+
+/* The points over which a cell is averaged along one axis, as offsets and weights. Three of Gauss's stand for
+ * the blur that only this axis has. */
+static size_t list_points(const struct syrisc_sensitivity *cell, long parts, double extra, cl_float2 *points)
+{
+    size_t count = 0;
+    for (long i = 0; i < parts; i++)
+        for (int side = extra > 0 ? -1 : 0; side <= (extra > 0); side++) {
+            double offset = cell->box * (((double)i + 0.5) / (double)parts - 0.5) + side * sqrt(3) * extra;
+            points[count++] =
+                (cl_float2){{(float)offset, (float)((extra > 0 ? (side ? 1 : 4) / 6.0 : 1) / (double)parts)}};
+        }
+    return count;
+}
+
+static bool gather_turned(const struct syrisc_resampler *self, const struct syrisc_pass *pass,
+                          const struct syrisc_raster *turned, double factor, const struct syrisc_raster *to,
+                          struct syrisc_error *err)
+{
+    const struct syrisc_sensitivity *cells = self->plan->grid.sensitivities;
+    cl_float2 points[2 * MOST_POINTS];
+    size_t counts[2], used = 0;
+    struct syrisc_box box;
+    for (int axis = 0; axis < 2; axis++) {
+        double extra = sqrt(fmax(pow(cells[axis].sigma, 2) - pow(cells[!axis].sigma, 2), 0));
+        used += counts[axis] =
+            list_points(&cells[axis], syrisc_turned_points(self->plan), extra, points + used);
+        box.low[axis] = (double)turned->first[axis] / (double)turned->samples[axis];
+        box.high[axis] = box.low[axis] + (double)turned->size[axis] / (double)turned->samples[axis];
+    }
+    box = syrisc_box_turn(box, -pass->angle);
+    long first[2], size[2];
+    for (int axis = 0; axis < 2; axis++) {
+        first[axis] = SYRISC_MAX((long)floor(box.low[axis] * (double)to->samples[axis]) - to->first[axis], 0);
+        size[axis] = SYRISC_MIN((long)ceil(box.high[axis] * (double)to->samples[axis]) - to->first[axis],
+                                to->size[axis]) -
+                     first[axis];
+    }
+    double centre[2] = {((double)to->first[0] + 0.5) / (double)to->samples[0],
+                        ((double)to->first[1] + 0.5) / (double)to->samples[1]};
+    syrisc_turn_axes(pass->angle, centre, centre);
+    const struct syrisc_buffer *table =
+        syrisc_table_cache_upload(self->cache, self->queue, points, used * sizeof *points, err);
+    return table &&
+           syrisc_kernel_launch(
+               kernel_of(self, "gather_turned", err),
+               (struct syrisc_range){.global = {(size_t)SYRISC_MAX(size[0], 0),
+                                                (size_t)SYRISC_MAX(size[1], 0), plane_count(self)}},
+               SYRISC_ARGUMENTS(
+                   SYRISC_BUFFER(turned->buffer), SYRISC_INT2(turned->size[0], turned->size[1]),
+                   SYRISC_INT2(turned->samples[0], turned->samples[1]),
+                   SYRISC_COORD(centre[0] * (double)turned->samples[0] - 0.5 - (double)turned->first[0]),
+                   SYRISC_COORD(centre[1] * (double)turned->samples[1] - 0.5 - (double)turned->first[1]),
+                   SYRISC_COORD(cos(pass->angle)), SYRISC_COORD(sin(pass->angle)), SYRISC_BUFFER(table),
+                   SYRISC_INT2(counts[0], counts[1]), SYRISC_REAL(factor), SYRISC_BUFFER(to->buffer),
+                   SYRISC_INT2(to->size[0], to->size[1]), SYRISC_INT2(to->samples[0], to->samples[1]),
+                   SYRISC_INT2(first[0], first[1])),
+               err);
+}
+
+/* The blur that both axes share is the same at any angle, so it is applied along the pass's own. Each of the
+ * points in a cell also gets the part of the cell that lies around it. */
+bool syrisc_resample_pass(const struct syrisc_resampler *self, const struct syrisc_pass *pass,
+                          const struct syrisc_raster *from, double factor, const struct syrisc_raster *to,
+                          struct syrisc_error *err)
+{
+    const struct syrisc_plan *plan = self->plan;
+    const struct syrisc_sensitivity *cells = plan->grid.sensitivities;
+    if (pass->angle == 0)
+        return syrisc_resample(self, from, cells, factor, to, err);
+    struct syrisc_sensitivity along[2];
+    struct syrisc_raster turned = {.phase = {0.5, 0.5}};
+    size_t bytes = plane_count(self) * syrisc_real_size(plan->beamline.precision);
+    for (int axis = 0; axis < 2; axis++) {
+        double samples = (double)(turned.samples[axis] = syrisc_turned_samples(plan, pass, axis));
+        double box = cells[0].box / (double)syrisc_turned_points(plan),
+               border = (double)(syrisc_pass_border(plan, pass, axis) - plan->grid.halo[axis]);
+        along[axis] = (struct syrisc_sensitivity){
+            box, fmax(fmin(cells[0].sigma, cells[1].sigma), cells[0].smooths > 0 ? 0 : 0.3 * box),
+            cells[0].smooths, 1 / samples, false};
+        turned.first[axis] = (long)floor(
+            (((double)from->first[axis] + from->phase[axis]) / (double)from->samples[axis] - border) *
+            samples);
+        turned.size[axis] =
+            (long)ceil(((double)from->size[axis] / (double)from->samples[axis] + 2 * border) * samples);
+        bytes *= (size_t)turned.size[axis];
+    }
+    bool ok = (turned.buffer = syrisc_buffer_acquire_roughly(self->queue, bytes, true, err)) &&
+              syrisc_queue_zero(self->queue, turned.buffer, 0, bytes, err) &&
+              syrisc_resample(self, from, along, 1, &turned, err) &&
+              gather_turned(self, pass, &turned, factor, to, err);
+    syrisc_buffer_release(turned.buffer);
+    return ok;
+}
+
+bool syrisc_add_rasters(const struct syrisc_resampler *self, const struct syrisc_raster *from, double factor,
+                        const struct syrisc_raster *to, bool clips, struct syrisc_error *err)
+{
+    size_t width = (size_t)to->size[0], rows = (size_t)to->size[1] * plane_count(self);
+    return syrisc_kernel_launch(
+        kernel_of(self, "add_rasters", err), syrisc_range_in_lanes(self->queue, width, rows, 1),
+        SYRISC_ARGUMENTS(SYRISC_BUFFER(from->buffer), SYRISC_REAL(factor), SYRISC_BUFFER(to->buffer),
+                         SYRISC_INT2(width, rows), SYRISC_REAL(clips ? 0 : -INFINITY)),
+        err);
+}

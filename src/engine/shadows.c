@@ -1,0 +1,85 @@
+/* Finds the cells that bodies touch, and how finely each must be sampled before corrections can be trusted.
+ */
+#include "base/memory.h"
+#include "engine/block.h"
+
+/* A line of this many tolerances, one pixel wide, is still well within a window's. */
+static const double FAINT_LINE = 5;
+
+/* Samples that all miss a feature agree with each other. So they must lie closer than the finest one that is
+ * strong enough to show. */
+static long least_samples(const struct syrisc_plan *plan, const struct syrisc_body *body, double finest,
+                          double step, bool is_pattern, int axis)
+{
+    const struct syrisc_refinement *refinement = &plan->refinement;
+    struct syrisc_index index = plan->strengths[body->index];
+    if (!(finest > 0 && isfinite(finest)) || refinement->same_along[axis])
+        return 1;
+    double pixel = plan->pixel[axis] * syrisc_magnification(plan->experiment, body->distance);
+    double shows = fmin(M_PI * refinement->spread[axis] / pow(refinement->resolution[axis], 2), 1);
+    double rate = syrisc_attenuation(index, plan->terms.mean_energy) +
+                  shows * 2 * M_PI * index.delta / syrisc_wavelength(plan->terms.mean_energy);
+    double opaque = FAINT_LINE * plan->tolerance * refinement->resolution[axis] * pixel;
+    double faint = fmax(opaque, fmin(sqrt(opaque / (2 * rate)), opaque / (rate * step)));
+    return (long)fmin(ceil(pixel * (is_pattern ? 2 / finest : 1.5 / fmax(finest, faint))),
+                      SYRISC_MOST_SAMPLES);
+}
+
+/* A cell more to each side, so that a patch's ramp lies beyond the body. */
+static void mark(struct syrisc_block *self, struct syrisc_box box, const long least[2])
+{
+    const struct syrisc_renderer *renderer = self->renderer;
+    const struct syrisc_cells *cells = renderer->cells;
+    double cell = (double)renderer->plan->refinement.cell;
+    long first[2], last[2];
+    for (int axis = 0; axis < 2; axis++) {
+        double low = box.low[axis] - (double)renderer->task->first[axis],
+               high = box.high[axis] - (double)renderer->task->first[axis];
+        /* Fringes come from further out than any ray. */
+        double ring = self->is_joint ? INFINITY : cells->ring + cell;
+        if (!(low <= high) || high < -ring || low > (double)cells->size[axis] + ring)
+            return;
+        first[axis] = (long)fmin(fmax(floor(low / cell - 0.5), 0), (double)cells->count[axis] - 1);
+        last[axis] = (long)fmin(fmax(floor(high / cell + 0.5), 0), (double)cells->count[axis] - 1);
+    }
+    for (long y = first[1]; y <= last[1]; y++)
+        for (long x = first[0]; x <= last[0]; x++) {
+            struct syrisc_cell *marked = &self->cells[y * cells->count[0] + x];
+            marked->error = INFINITY;
+            for (int axis = 0; axis < 2; axis++)
+                marked->least[axis] = SYRISC_MAX(marked->least[axis], least[axis]);
+        }
+}
+
+bool syrisc_block_shade(struct syrisc_block *self, struct syrisc_error *err)
+{
+    struct syrisc_renderer *renderer = self->renderer;
+    const struct syrisc_plan *plan = renderer->plan;
+    struct syrisc_geometry *geometry = &renderer->geometry;
+    struct syrisc_box *boxes = syrisc_calloc(plan->contents.body_count, sizeof *boxes, err);
+    if (!boxes)
+        return false;
+    for (size_t instant = 0; instant < renderer->instant_count; instant++) {
+        syrisc_geometry_arrange(geometry, renderer->task->frame, renderer->instants[instant].time,
+                                (double[]){0, 0}, 0);
+        for (size_t i = 0; i < plan->contents.body_count; i++) {
+            struct syrisc_bounds own = syrisc_body_bounds(plan->contents.bodies[i]);
+            boxes[i] = syrisc_box_join(instant ? boxes[i] : syrisc_box_empty(),
+                                       syrisc_geometry_shadow(geometry, plan->contents.bodies[i], &own));
+        }
+    }
+    self->shadow = syrisc_box_empty();
+    for (size_t i = 0; i < plan->contents.body_count; i++) {
+        const struct syrisc_body *body = plan->contents.bodies[i];
+        struct syrisc_detail detail = syrisc_body_detail(body, &geometry->poses[body->index]);
+        const long least[2] = {
+            least_samples(plan, body, detail.finest[0], detail.step, detail.is_pattern, 0),
+            least_samples(plan, body, detail.finest[1], detail.step, detail.is_pattern, 1)};
+        mark(self, boxes[i], least);
+        self->shadow = syrisc_box_join(self->shadow, boxes[i]);
+    }
+    free(boxes);
+    if (plan->map_count || plan->beamline.has_profile[0] || plan->beamline.has_profile[1])
+        mark(self, (struct syrisc_box){{-INFINITY, -INFINITY}, {INFINITY, INFINITY}}, (long[]){1, 1});
+    return true;
+}

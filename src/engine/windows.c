@@ -1,0 +1,255 @@
+/* Estimates each cell's error from its last correction, and holds the windows to the tolerance. */
+#include "base/memory.h"
+#include "engine/block.h"
+
+/* No pixel may be off by more than so many times the RMS. */
+static const double WORST_PIXEL = 20;
+/* The part of a window's allowance that the cells which are not corrected may use. */
+static const double LEFT_ALONE = 0.7;
+/* Windows darker than these shares of the brightest one, and of the beam, count as that bright. */
+static const double DARK = 0.01, DARKEST = 1e-7;
+/* With more than this share of a cell's light leaving it, changes no longer show where they arise. */
+static const double STRAYED = 0.1;
+
+/* By how much changes are taken to fall, until there are two. */
+static const double FIRST_RATIO = 0.4;
+
+static long span_of(const struct syrisc_block *self, int axis)
+{
+    return SYRISC_MIN(SYRISC_WINDOW / self->renderer->plan->refinement.cell,
+                      self->renderer->cells->count[axis]);
+}
+
+static double area_of(const struct syrisc_block *self, long x, long y, long width, long height)
+{
+    const long *size = self->renderer->cells->size, cell = self->renderer->plan->refinement.cell;
+    return (double)((SYRISC_MIN((x + width) * cell, size[0]) - x * cell) *
+                    (SYRISC_MIN((y + height) * cell, size[1]) - y * cell));
+}
+
+/* Replaces each value by the sum, or the least, of the `span` that begin there, or with `back` that end
+ * there. */
+static void slide(const struct syrisc_block *self, double *values, bool takes_least, bool back)
+{
+    const long *count = self->renderer->cells->count;
+    for (int axis = 0; axis < 2; axis++) {
+        long step = (axis ? count[0] : 1) * (back ? -1 : 1), span = span_of(self, axis);
+        for (long line = 0; line < count[!axis]; line++) {
+            double *value = values + line * (axis ? 1 : count[0]) - (back ? (count[axis] - 1) * step : 0);
+            for (long left = count[axis]; left > 0; left--, value += step) {
+                double all = *value;
+                for (long i = 1; i < SYRISC_MIN(span, left); i++)
+                    all = takes_least ? SYRISC_MIN(all, value[i * step]) : all + value[i * step];
+                *value = all;
+            }
+        }
+    }
+}
+
+/* Replaces the cells' sums by the mean of the darkest window that holds each. */
+static void find_darkest(const struct syrisc_block *self, double *sums, double brightest)
+{
+    const long *count = self->renderer->cells->count, width = span_of(self, 0), height = span_of(self, 1);
+    slide(self, sums, false, false);
+    for (long y = 0; y < count[1]; y++)
+        for (long x = 0; x < count[0]; x++) {
+            double *mean = &sums[y * count[0] + x];
+            bool is_window = x + width <= count[0] && y + height <= count[1];
+            *mean = is_window ? *mean / area_of(self, x, y, width, height) : INFINITY;
+            brightest = is_window ? SYRISC_MAX(brightest, *mean) : brightest;
+        }
+    slide(self, sums, true, true);
+    for (size_t i = 0; i < self->count; i++)
+        sums[i] = SYRISC_MAX(sums[i], DARK * brightest);
+}
+
+/* What is known of the brightest window in other blocks, as a share of the beam. */
+static double brightest_elsewhere(const struct syrisc_block *self)
+{
+    const struct syrisc_plan *plan = self->renderer->plan;
+    const long *tiles = self->renderer->tiling->tiles;
+    bool varies = plan->map_count || plan->beamline.has_profile[0] || plan->beamline.has_profile[1];
+    return fmax(tiles[0] * tiles[1] > 1 ? plan->refinement.brightest * (varies ? 0.01 : 0.5) : 0,
+                DARKEST / DARK);
+}
+
+/* Each cell's last change in its worst bin: the sum of squares, and then the largest pixel. */
+static void weigh_changes(struct syrisc_block *self, double *changes, double *room)
+{
+    const struct syrisc_plan *plan = self->renderer->plan;
+    double beam = 0;
+    for (size_t term = 0; term < plan->terms.count; term++)
+        beam += plan->terms.weights[term * plan->beamline.channels];
+    for (size_t bin = 0, term = 0; bin < plan->layers; bin++) {
+        const struct syrisc_measure *measures = self->renderer->cells->measures + bin * self->count;
+        double share = 0;
+        for (; term < plan->terms.count && plan->terms.bins[term] == bin; term++)
+            share += plan->terms.weights[term * plan->beamline.channels] / beam;
+        for (size_t i = 0; i < self->count; i++)
+            room[i] = self->levels[bin * self->count + i] += measures[i].sum;
+        if (!(share > 0) || !self->round)
+            continue;
+        find_darkest(self, room, share * brightest_elsewhere(self));
+        for (size_t i = 0; i < self->count; i++) {
+            changes[i] = fmax(changes[i], measures[i].square / (room[i] * room[i]));
+            changes[self->count + i] = fmax(changes[self->count + i], measures[i].largest / room[i]);
+        }
+    }
+}
+
+/* What a correction changed beyond its cells counts for the nearest of them. */
+static void return_spill(const struct syrisc_block *self, double *changes, long *nearest, long *queue)
+{
+    const struct syrisc_cells *cells = self->renderer->cells;
+    size_t end = 0;
+    for (size_t i = 0; i < self->count; i++)
+        if ((nearest[i] = cells->labels[i] >= 0 ? (long)i : -1) >= 0)
+            queue[end++] = (long)i;
+    for (size_t next = 0; next < end; next++)
+        for (int side = 0; side < 4; side++) {
+            long x = queue[next] % cells->count[0] + (side == 0) - (side == 1),
+                 y = queue[next] / cells->count[0] + (side == 2) - (side == 3);
+            long other = y * cells->count[0] + x;
+            if (x < 0 || y < 0 || x >= cells->count[0] || y >= cells->count[1] || nearest[other] >= 0)
+                continue;
+            long owner = nearest[queue[end++] = other] = nearest[queue[next]];
+            changes[owner] += changes[other];
+            changes[self->count + owner] = fmax(changes[self->count + owner], changes[self->count + other]);
+        }
+}
+
+/* The error that is left, as a share of the last change, which fell by `ratio`. At a step changes halve and
+ * the rest may be as large again; at a rim they fall faster, and the rest is the next change. */
+static double rest_for(double ratio)
+{
+    return fmin(fmax(fmax(ratio, 0.25), 0.33 + (ratio - 0.33) * 4), 1);
+}
+
+/* By how much the changes about a cell have fallen. One cell alone holds too little of an edge to tell. */
+static double ratio_about(const struct syrisc_block *self, size_t index, const double *changes)
+{
+    enum { REACH = 2 };
+    const struct syrisc_cells *cells = self->renderer->cells;
+    long x = (long)index % cells->count[0], y = (long)index / cells->count[0];
+    double now = 0, before = 0;
+    for (long j = SYRISC_MAX(y - REACH, 0); j <= SYRISC_MIN(y + REACH, cells->count[1] - 1); j++)
+        for (long i = SYRISC_MAX(x - REACH, 0); i <= SYRISC_MIN(x + REACH, cells->count[0] - 1); i++)
+            if (cells->labels[j * cells->count[0] + i] >= 0) {
+                now += changes[j * cells->count[0] + i];
+                before += self->cells[j * cells->count[0] + i].change;
+            }
+    return before > 0 ? sqrt(now / before) : FIRST_RATIO;
+}
+
+static void update_cell(struct syrisc_block *self, size_t index, double change, double ratio, double largest,
+                        double level)
+{
+    const struct syrisc_refinement *refinement = &self->renderer->plan->refinement;
+    const struct syrisc_cells *cells = self->renderer->cells;
+    const struct syrisc_findings *found = &cells->findings[index];
+    const struct syrisc_pass *pass = &self->corrections[cells->labels[index]].to;
+    struct syrisc_cell *cell = &self->cells[index];
+    /* An edge along the grid is off alike in every line, and its changes may fall by chance. */
+    bool is_aligned =
+        fminf(found->tensor[0], found->tensor[2]) <= 0.02 * fmaxf(found->tensor[0], found->tensor[2]);
+    double rest = fmax(rest_for(ratio), is_aligned ? 0.5 : 0);
+    bool is_uneven = pass->samples[0] * pass->samples[1] < 4 * cell->pass.samples[0] * cell->pass.samples[1];
+    cell->pass = *pass;
+    cell->change = change;
+    cell->error = rest * rest * change;
+    cell->largest = rest * largest;
+    for (int axis = 0; axis < 2; axis++) {
+        /* A wave spreads the light that it misplaces over all its reach. */
+        double reach = pass->method->wraps ? refinement->spread[axis] * (double)pass->samples[axis] : 0;
+        cell->misplaced[axis] = found->misplaced[axis] * (double)cells->spacing[!axis] /
+                                fmax(refinement->resolution[axis], reach) / (level * level);
+        /* However close rays lie, they miss what a wave does within the shear of an edge. */
+        if (!pass->method->wraps)
+            cell->misplaced[axis] *=
+                pow(fmax((double)pass->samples[axis] / (double)refinement->most_rays, 1), 2);
+        cell->error += cell->misplaced[axis];
+    }
+    cell->stalls = is_uneven && ratio > 0.75;
+    for (int i = 0; i < 3; i++)
+        cell->tensor[i] = found->tensor[i];
+    /* Both axes are walked, and a wedge's light strays along one. */
+    self->is_joint |=
+        self->round == 1 && found->strayed > STRAYED * level * found->points * (double)cells->spacing[0];
+}
+
+bool syrisc_block_update(struct syrisc_block *self, struct syrisc_error *err)
+{
+    const struct syrisc_cells *cells = self->renderer->cells;
+    double *changes = syrisc_calloc(4 * self->count, sizeof *changes, err);
+    long *nearest = changes ? syrisc_calloc(2 * self->count, sizeof *nearest, err) : NULL;
+    if (nearest)
+        weigh_changes(self, changes, changes + 2 * self->count);
+    if (nearest && self->round) {
+        double *light = changes + 2 * self->count, *ratios = light + self->count;
+        return_spill(self, changes, nearest, nearest + self->count);
+        for (size_t i = 0; i < self->count; i++) {
+            if (cells->labels[i] >= 0) {
+                self->cells[i].light = cells->findings[i].light / cells->findings[i].points;
+                ratios[i] = ratio_about(self, i, changes);
+            }
+            light[i] = self->cells[i].light *
+                       area_of(self, (long)i % cells->count[0], (long)i / cells->count[0], 1, 1);
+        }
+        find_darkest(self, light, brightest_elsewhere(self));
+        for (size_t i = 0; i < self->count; i++)
+            if (cells->labels[i] >= 0)
+                update_cell(self, i, changes[i], ratios[i], changes[self->count + i],
+                            fmax(light[i], self->is_joint ? DARK : 0));
+    }
+    free(changes);
+    free(nearest);
+    return nearest != NULL;
+}
+
+static double sum_below(const struct syrisc_block *self, long x, long y, double limit, double *largest)
+{
+    const long columns = self->renderer->cells->count[0], width = span_of(self, 0), height = span_of(self, 1);
+    double sum = 0;
+    *largest = 0;
+    for (long j = y; j < y + height; j++)
+        for (const struct syrisc_cell *cell = self->cells + j * columns + x;
+             cell < self->cells + j * columns + x + width; cell++)
+            if (cell->error <= limit) {
+                sum += cell->error;
+                *largest = SYRISC_MAX(*largest, cell->error);
+            }
+    return sum;
+}
+
+double syrisc_block_flag(struct syrisc_block *self)
+{
+    const long *count = self->renderer->cells->count, width = span_of(self, 0), height = span_of(self, 1);
+    double allowed = self->renderer->plan->refinement.allowed, worst = 0;
+    for (size_t i = 0; i < self->count; i++) {
+        struct syrisc_cell *cell = &self->cells[i];
+        bool is_coarse = cell->pass.angle == 0 &&
+                         (cell->pass.samples[0] < cell->least[0] || cell->pass.samples[1] < cell->least[1]);
+        cell->is_flagged = is_coarse || isinf(cell->error) || cell->largest > WORST_PIXEL * allowed;
+        worst = SYRISC_MAX(worst, cell->largest / WORST_PIXEL);
+        self->window_errors[i] = isinf(cell->error) ? 0 : cell->error;
+    }
+    slide(self, self->window_errors, false, false);
+    for (long y = 0; y + height <= count[1]; y++)
+        for (long x = 0; x + width <= count[0]; x++) {
+            double area = area_of(self, x, y, width, height), budget = allowed * allowed * area,
+                   sum = self->window_errors[y * count[0] + x];
+            worst = SYRISC_MAX(worst, sqrt(sum / area));
+            /* Windows a few cells apart stand for those between them. */
+            bool is_tried = (x % (1 + width / 6) == 0 || x + width == count[0]) &&
+                            (y % (1 + height / 6) == 0 || y + height == count[1]);
+            if (sum <= budget || !is_tried)
+                continue;
+            double limit = 0, largest = INFINITY;
+            while (sum > LEFT_ALONE * budget)
+                sum = sum_below(self, x, y, limit = fmin(largest / 1.3, budget), &largest);
+            for (long j = y; j < y + height; j++)
+                for (long i = x; i < x + width; i++)
+                    self->cells[j * count[0] + i].is_flagged |= self->cells[j * count[0] + i].error > limit;
+        }
+    return worst;
+}

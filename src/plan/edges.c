@@ -1,0 +1,83 @@
+/* A model of the image's spectrum, with which the planner prices its quadratures. The survey gives its size,
+ * and the physics of one edge its shape. */
+#include "plan/steps.h"
+
+static const double LOWEST_FREQUENCY = 1.0 / 256, HIGHEST_FREQUENCY = 2;
+
+double syrisc_source_blur_at(const struct syrisc_plan *plan, int axis, double z)
+{
+    const struct syrisc_source *source = &plan->experiment->source;
+    return source->size[axis] * (plan->distance - z) / (source->distance + z);
+}
+
+double syrisc_plan_resolution(const struct syrisc_plan *plan, int axis)
+{
+    const struct syrisc_detector *detector = &plan->experiment->detector;
+    return hypot(1, hypot(plan->source_blur[axis], syrisc_detector_blur(detector)) / detector->pitch[axis]);
+}
+
+long syrisc_contrast_step(const struct syrisc_plan *plan, int axis)
+{
+    return lround(fmin(fmax(syrisc_plan_resolution(plan, axis) / 2, 1), 32));
+}
+
+double syrisc_rim_deflection(double delta, double radius, double path)
+{
+    return pow(path * delta * sqrt(2 * radius), 2.0 / 3);
+}
+
+/* The thickness at a rim grows as a root. While its phase is weak, that gives a spectrum of f^-1.5 times the
+ * contrast transfer; a strong one looks like a step that refraction has moved. */
+double complex syrisc_edge_spectrum(double frequency, double spread, double rim)
+{
+    double phase = M_PI * spread * frequency * frequency, bend = 2 * M_PI * frequency * rim;
+    if (rim < 0)
+        return cos(phase) / frequency;
+    return sin(phase) / spread * pow(frequency, -1.5) * cexp(I * bend) / (1 + bend * sqrt(bend));
+}
+
+static double gaussian_transfer(double fwhm, double frequency)
+{
+    return exp(-2 * pow(M_PI * frequency * fwhm / SYRISC_FWHM_PER_SIGMA, 2));
+}
+
+void syrisc_edge_power(const struct syrisc_planner *planner, int axis, double spread, double rim,
+                       bool source_blur, struct syrisc_power *power)
+{
+    const struct syrisc_plan *plan = planner->plan;
+    const struct syrisc_detector *detector = &plan->experiment->detector;
+    double own = syrisc_detector_blur(detector) / detector->pitch[axis], seen = 0;
+    double lowest = LOWEST_FREQUENCY / (double)syrisc_contrast_step(plan, axis);
+    double highest = fmin(HIGHEST_FREQUENCY, 1.5 / own);
+    for (size_t i = 0; i < SYRISC_FREQUENCIES; i++) {
+        /* Denser towards the low end, where wide fringes have their power. */
+        double along = ((double)i + 0.5) / SYRISC_FREQUENCIES,
+               f = lowest + (highest - lowest) * along * along;
+        double response = sin(M_PI * f) / (M_PI * f) * gaussian_transfer(own, f);
+        double source = gaussian_transfer(plan->source_blur[axis] / detector->pitch[axis], f);
+        double fine = pow(sin(M_PI * f * (double)syrisc_contrast_step(plan, axis)), 2);
+        power->frequencies[i] = f;
+        power->values[i] = along * pow(response * (source_blur ? source : 1), 2);
+        seen += along * pow(response * source * fine * cabs(syrisc_edge_spectrum(f, spread, rim)), 2);
+    }
+    for (size_t i = 0; i < SYRISC_FREQUENCIES; i++)
+        power->values[i] *= pow(planner->survey.contrast, 2) / seen;
+}
+
+void syrisc_image_power(const struct syrisc_planner *planner, int axis, bool source_blur,
+                        struct syrisc_power *power)
+{
+    const struct syrisc_plan *plan = planner->plan;
+    double spread = syrisc_wavelength(plan->terms.mean_energy) * syrisc_path_from(plan, plan->slabs[0].z) /
+                    pow(plan->pixel[axis], 2);
+    *power = (struct syrisc_power){0};
+    for (int rim = -1; rim < (spread > 0); rim++) {
+        struct syrisc_power edge;
+        syrisc_edge_power(planner, axis, spread, rim, source_blur, &edge);
+        for (size_t i = 0; i < SYRISC_FREQUENCIES; i++) {
+            double f = power->frequencies[i] = edge.frequencies[i];
+            power->values[i] =
+                fmax(power->values[i], edge.values[i] * pow(cabs(syrisc_edge_spectrum(f, spread, rim)), 2));
+        }
+    }
+}

@@ -1,0 +1,381 @@
+/* Replaces the spectrum's bands by Gauss rules in 1 / E, one for each stretch without an absorption edge or a
+ * threshold. A rule gets as many nodes as it needs to sum a set of test functions as the bands do. */
+#include "base/quadrature.h"
+#include "plan/steps.h"
+
+#include <string.h>
+
+enum {
+    THICKNESSES = 8, /* of each material, falling by factors of 2.5 */
+    RIMS = 4,        /* a step, and round rims of falling size */
+    PLACES = 4,      /* in the beam's profile along each axis */
+    PHASES = 12,     /* that steps and optics give */
+    FRINGES = RIMS * SYRISC_FREQUENCIES,
+    BARE_NODES = 12,
+};
+/* A rise in attenuation by more than this, from one band to the next, is an absorption edge. */
+static const double EDGE = 1.002;
+
+struct tests {
+    const struct syrisc_plan *plan;
+    size_t material_count, level_count, count; /* the first `level_count` functions are transmissions */
+    double *thickest;                          /* per material */
+    double spread, rims[RIMS];                 /* at the mean energy, in pixels */
+    struct syrisc_power powers[RIMS];
+    size_t strongest; /* the material with the largest delta, which is `delta` at the mean energy */
+    double delta;
+    double step_phase, step_contrast; /* of the highest step, at the mean energy */
+    double optic_phase, optic_spread; /* likewise of patterns and lenses: in matter, and in free space */
+    double complex *values, *sums;    /* of the functions at one energy, and what a rule leaves of them */
+    double *levels;                   /* of one bin, for each transmission */
+};
+
+static bool evaluate(const struct tests *self, double energy, double complex *values,
+                     struct syrisc_error *err)
+{
+    const struct syrisc_plan *plan = self->plan;
+    double softer = plan->terms.mean_energy / energy, delta = 1;
+    for (size_t m = 0; m < self->material_count; m++) {
+        struct syrisc_index index;
+        if (!syrisc_material_index(plan->contents.materials[m], energy, &index, err))
+            return false;
+        if (m == self->strongest && self->delta != 0)
+            delta = index.delta / self->delta;
+        for (int i = 0; i < THICKNESSES; i++)
+            *values++ = exp(-syrisc_attenuation(index, energy) * self->thickest[m] * pow(0.4, i));
+    }
+    for (int axis = 0; axis < 2; axis++) {
+        double profile[PLACES] = {1, 1, 1, 1}, width = plan->beamline.smoothing.width[axis];
+        if (plan->beamline.has_profile[axis])
+            syrisc_source_profile(&plan->experiment->source, energy, axis,
+                                  fmax(-plan->corner[axis], plan->corner[axis] + width),
+                                  -fmin(width, fmax(-plan->corner[axis], plan->corner[axis] + width)) /
+                                      PLACES,
+                                  PLACES, profile);
+        for (int i = 0; i < PLACES; i++)
+            *values++ = profile[i];
+    }
+    for (int rim = 0; rim < RIMS; rim++)
+        for (size_t i = 0; i < SYRISC_FREQUENCIES; i++)
+            *values++ = rim && self->spread == 0
+                            ? 0
+                            : (rim ? delta : 1) * syrisc_edge_spectrum(
+                                                      self->powers[rim].frequencies[i], self->spread * softer,
+                                                      self->rims[rim] * pow(fabs(delta), 2.0 / 3));
+    for (int i = 1; i <= PHASES / 2; i++) {
+        double part = 2.0 * i / PHASES;
+        *values++ = self->step_contrast * softer * cexp(I * part * self->step_phase * delta / softer);
+        *values++ =
+            self->optic_spread > 0
+                ? 0.3 * cexp(I * part * (self->optic_phase * delta / softer + self->optic_spread * softer))
+                : 0;
+    }
+    return true;
+}
+
+/* The longest chord that the bounds allow in any snapshot. */
+static double thickest_of(const struct syrisc_planner *planner, const struct syrisc_body *body)
+{
+    const double *width = planner->plan->beamline.smoothing.width;
+    struct syrisc_bounds own = syrisc_body_bounds(body);
+    double thickest = 0;
+    for (size_t i = 0; i < planner->snapshots.count; i++) {
+        const double *beam = syrisc_snapshot_pose(&planner->snapshots, i, body)->rotation[2];
+        double chord = INFINITY;
+        for (int axis = 0; axis < 3; axis++)
+            chord = fmin(chord, (own.high[axis] - own.low[axis]) / fabs(beam[axis]));
+        thickest = fmax(thickest, isfinite(chord) ? 1.2 * chord : hypot(width[0], width[1]));
+    }
+    return thickest;
+}
+
+static void note_body(struct tests *self, const struct syrisc_planner *planner,
+                      const struct syrisc_body *body)
+{
+    const struct syrisc_plan *plan = self->plan;
+    const struct syrisc_detail *detail = &planner->details[body->index];
+    double wavelength = syrisc_wavelength(plan->terms.mean_energy),
+           delta = plan->strengths[body->index].delta;
+    double scale = syrisc_magnification(plan->experiment, body->distance),
+           path = syrisc_path_from(plan, body->distance);
+    double pixel = fmin(plan->pixel[0], plan->pixel[1]), resolution = pixel * syrisc_plan_resolution(plan, 0);
+    for (size_t own = 0; own < body->material_count; own++)
+        for (size_t m = 0; m < self->material_count; m++)
+            if (plan->contents.materials[m] == body->materials[own])
+                self->thickest[m] += thickest_of(planner, body);
+    if (path == 0)
+        return;
+    self->rims[1] = fmax(self->rims[1],
+                         syrisc_rim_deflection(delta, detail->radius, path * scale * scale) / scale / pixel);
+    double finest = fmin(detail->finest[0] > 0 ? detail->finest[0] : INFINITY,
+                         detail->finest[1] > 0 ? detail->finest[1] : INFINITY);
+    /* Light that a slope bends by a few pixels or more moves far with the energy. */
+    double bent = path * scale * delta * detail->slope;
+    bool is_optic = detail->is_pattern || (bent > resolution && detail->slope_width > 4 * resolution * scale);
+    if (is_optic) {
+        double frequency = detail->is_pattern ? 1.5 * scale / finest : 0;
+        self->optic_phase =
+            fmax(self->optic_phase, detail->is_pattern ? 2 * M_PI * delta * detail->step / wavelength : 0);
+        double interfering = fmin(bent / resolution, bent * bent / (wavelength * path));
+        self->optic_spread =
+            fmax(self->optic_spread, M_PI * (wavelength * path * frequency * frequency + 2 * interfering));
+    } else if (detail->step > 0) {
+        self->step_phase = fmax(self->step_phase, 2 * M_PI * delta * detail->step / wavelength);
+        self->step_contrast =
+            fmin(planner->survey.contrast, 0.03 * wavelength * path / (resolution * resolution));
+    }
+}
+
+static bool set_tests(struct tests *self, const struct syrisc_planner *planner, struct syrisc_error *err)
+{
+    const struct syrisc_plan *plan = self->plan = planner->plan;
+    self->material_count = plan->contents.material_count;
+    self->level_count = self->material_count * THICKNESSES + 2 * PLACES;
+    self->count = self->level_count + FRINGES + PHASES;
+    if (!(self->thickest = syrisc_calloc(self->material_count, sizeof *self->thickest, err)) ||
+        !(self->levels = syrisc_calloc(self->level_count, sizeof *self->levels, err)) ||
+        !(self->values = syrisc_calloc(3 * self->count, sizeof *self->values, err)))
+        return false;
+    self->sums = self->values + self->count;
+    for (size_t m = 0; m < self->material_count; m++) {
+        struct syrisc_index index;
+        if (!syrisc_material_index(plan->contents.materials[m], plan->terms.mean_energy, &index, err))
+            return false;
+        if (fabs(index.delta) > fabs(self->delta)) {
+            self->delta = index.delta;
+            self->strongest = m;
+        }
+    }
+    for (size_t i = 0; i < plan->contents.body_count; i++)
+        note_body(self, planner, plan->contents.bodies[i]);
+    self->rims[0] = -1;
+    self->rims[2] = self->rims[1] / 3;
+    int axis =
+        plan->pixel[1] * syrisc_plan_resolution(plan, 1) < plan->pixel[0] * syrisc_plan_resolution(plan, 0);
+    self->spread = syrisc_wavelength(plan->terms.mean_energy) * syrisc_path_from(plan, plan->slabs[0].z) /
+                   pow(plan->pixel[axis], 2);
+    for (int rim = 0; rim < (self->spread > 0 ? RIMS : 1); rim++)
+        syrisc_edge_power(planner, axis, self->spread, self->rims[rim], true, &self->powers[rim]);
+    return true;
+}
+
+/* Adds weight x every test function at each of some energies. */
+static bool sum_tests(struct tests *self, const double *energies, const double *weights, size_t stride,
+                      size_t count, double sign, double complex *sums, struct syrisc_error *err)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!evaluate(self, energies[i], self->values, err))
+            return false;
+        for (size_t t = 0; t < self->count; t++)
+            sums[t] += sign * weights[i * stride] * self->values[t];
+    }
+    return true;
+}
+
+/* The largest error that differences in the test functions stand for. `level` is what fringes are a share of.
+ */
+static double error_of(const struct tests *self, const double complex *differences, double level)
+{
+    double error = 0;
+    for (size_t t = 0; t < self->level_count; t++)
+        error = fmax(error, cabs(*differences++) / self->levels[t]);
+    for (int rim = 0; rim < RIMS; rim++) {
+        double square = 0;
+        for (size_t i = 0; i < SYRISC_FREQUENCIES; i++)
+            square += self->powers[rim].values[i] * pow(cabs(*differences++), 2);
+        error = fmax(error, sqrt(square) / level);
+    }
+    for (int i = 0; i < PHASES; i++)
+        error = fmax(error, cabs(*differences++) / level);
+    return error;
+}
+
+/* The second moment goes by the polynomials through the nodes, or else by its mean ratio to the signal. */
+static void add_rule(struct syrisc_terms *fewer, const struct syrisc_plan *plan,
+                     const struct syrisc_rule *rule, size_t first, size_t end)
+{
+    const struct syrisc_terms *terms = &plan->terms;
+    size_t channels = plan->beamline.channels;
+    double moments[SYRISC_MOST_NODES] = {0}, totals[2] = {0, 0};
+    bool is_positive = true;
+    for (size_t i = first; channels == 2 && i < end; i++) {
+        totals[0] += terms->weights[2 * i];
+        totals[1] += terms->weights[2 * i + 1];
+        for (size_t k = 0; k < rule->count; k++)
+            moments[k] += terms->weights[2 * i + 1] * syrisc_rule_cardinal(rule, k, 1 / terms->energies[i]);
+    }
+    for (size_t k = 0; k < rule->count; k++)
+        is_positive &= moments[k] > 0;
+    double scale = 0;
+    for (size_t k = 0; k < rule->count; k++)
+        scale += rule->weights[k] / rule->nodes[k];
+    for (size_t k = rule->count; k--; fewer->count++) {
+        double energy = fmin(fmax(1 / rule->nodes[k], terms->energies[first]), terms->energies[end - 1]);
+        fewer->energies[fewer->count] = energy;
+        fewer->bins[fewer->count] = terms->bins[first];
+        fewer->weights[fewer->count * channels] = rule->weights[k];
+        if (channels == 2)
+            fewer->weights[2 * fewer->count + 1] =
+                is_positive ? moments[k] : totals[1] * rule->weights[k] * energy / scale;
+    }
+}
+
+static void add_bands(struct syrisc_terms *fewer, const struct syrisc_plan *plan, size_t first, size_t end)
+{
+    size_t channels = plan->beamline.channels;
+    for (size_t i = first; i < end; i++) {
+        if (plan->terms.weights[i * channels] == 0)
+            continue;
+        fewer->energies[fewer->count] = plan->terms.energies[i];
+        fewer->bins[fewer->count] = plan->terms.bins[i];
+        memcpy(fewer->weights + fewer->count++ * channels, plan->terms.weights + i * channels,
+               channels * sizeof(double));
+    }
+}
+
+struct stretch {
+    size_t first, end;
+    double allowed, error;
+};
+
+/* `room` holds two numbers for each band. */
+static bool compress(struct tests *self, struct stretch *stretch, double *room, struct syrisc_terms *fewer,
+                     struct syrisc_error *err)
+{
+    const struct syrisc_terms *terms = &self->plan->terms;
+    size_t count = stretch->end - stretch->first, channels = self->plan->beamline.channels;
+    double complex *exact = self->sums + self->count;
+    double total = 0, share = 0;
+    for (size_t i = 0; i < count; i++) {
+        room[i] = 1 / terms->energies[stretch->first + i];
+        total += room[count + i] = terms->weights[(stretch->first + i) * channels];
+    }
+    memset(exact, 0, self->count * sizeof *exact);
+    if (total > 0 &&
+        !sum_tests(self, terms->energies + stretch->first, room + count, 1, count, 1, exact, err))
+        return false;
+    /* Behind thick matter, a faint stretch may be all that is left. */
+    for (size_t t = 0; t < self->level_count; t++)
+        share = fmax(share, creal(exact[t]) / self->levels[t]);
+    if (share < stretch->allowed / 100)
+        count = SYRISC_MIN(count, 2);
+    /* One node cannot follow how the noise changes as the beam hardens. */
+    for (size_t nodes = channels;
+         total > 0 && nodes < SYRISC_MAX(count, channels + 1) && nodes <= SYRISC_MOST_NODES;
+         nodes = syrisc_more_nodes(nodes)) {
+        struct syrisc_rule rule;
+        double energies[SYRISC_MOST_NODES];
+        if (!syrisc_gauss_rule(room, room + (stretch->end - stretch->first), stretch->end - stretch->first,
+                               nodes, &rule, err))
+            return false;
+        for (size_t k = 0; k < rule.count; k++)
+            energies[k] = fmin(fmax(1 / rule.nodes[k], terms->energies[stretch->first]),
+                               terms->energies[stretch->end - 1]);
+        memcpy(self->sums, exact, self->count * sizeof *exact);
+        if (!sum_tests(self, energies, rule.weights, 1, rule.count, -1, self->sums, err))
+            return false;
+        stretch->error = error_of(self, self->sums, total / share);
+        if (stretch->error <= stretch->allowed) {
+            add_rule(fewer, self->plan, &rule, stretch->first, stretch->end);
+            return true;
+        }
+    }
+    stretch->error = 0;
+    add_bands(fewer, self->plan, stretch->first, stretch->end);
+    return true;
+}
+
+/* Marks the terms before which an edge lies, and sums what a bin sees behind each thickness. */
+static bool survey_bin(struct tests *self, const struct syrisc_planner *planner, size_t first, size_t end,
+                       bool *breaks, size_t *stretches, struct syrisc_error *err)
+{
+    const struct syrisc_plan *plan = self->plan;
+    const struct syrisc_terms *terms = &plan->terms;
+    double before[SYRISC_MAX_MATERIALS_PER_PLANE] = {0}, total = 0;
+    *stretches = 1;
+    memset(self->sums, 0, self->count * sizeof *self->sums);
+    for (size_t i = first; i < end; i++) {
+        for (size_t m = 0; m < self->material_count; m++) {
+            struct syrisc_index index;
+            if (!syrisc_material_index(plan->contents.materials[m], terms->energies[i], &index, err))
+                return false;
+            breaks[i] |= i > first && index.beta > EDGE * before[m];
+            before[m] = index.beta;
+        }
+        *stretches += breaks[i];
+        total += terms->weights[i * plan->beamline.channels];
+    }
+    size_t channels = plan->beamline.channels;
+    if (!sum_tests(self, terms->energies + first, terms->weights + first * channels, channels, end - first, 1,
+                   self->sums, err))
+        return false;
+    for (size_t t = 0; t < self->level_count; t++)
+        self->levels[t] = fmax(creal(self->sums[t]), fmax(0.01 * planner->survey.brightest * total, 1e-300));
+    return true;
+}
+
+static bool compress_all(struct tests *tests, struct syrisc_planner *planner, struct syrisc_terms *fewer,
+                         struct syrisc_error *err)
+{
+    struct syrisc_plan *plan = planner->plan;
+    const struct syrisc_terms *terms = &plan->terms;
+    double *room = syrisc_calloc(2 * terms->count, sizeof *room, err);
+    bool *breaks = room ? syrisc_calloc(terms->count, sizeof *breaks, err) : NULL, ok = breaks != NULL;
+    for (size_t first = 0, end = 0, stretches = 1; ok && first < terms->count; first = end) {
+        while (end < terms->count && terms->bins[end] == terms->bins[first])
+            end++;
+        ok = survey_bin(tests, planner, first, end, breaks, &stretches, err);
+        struct stretch stretch = {.end = first,
+                                  .allowed = SYRISC_ENERGY_SHARE * plan->tolerance / sqrt((double)stretches)};
+        double error = 0;
+        while (ok && stretch.end < end) {
+            for (stretch.first = stretch.end++; stretch.end < end && !breaks[stretch.end];)
+                stretch.end++;
+            ok = compress(tests, &stretch, room, fewer, err);
+            error = hypot(error, stretch.error);
+        }
+        plan->errors.energies = fmax(plan->errors.energies, error);
+    }
+    /* An ideal detector divides by the empty beam's profile, whose spectrum is wider. */
+    fewer->tabled = fewer->count;
+    struct syrisc_rule rule;
+    for (size_t i = 0; ok && i < terms->count; i++)
+        room[i] = 1 / terms->energies[i];
+    if (ok && (ok = syrisc_gauss_rule(room, terms->bare_weights, terms->count, BARE_NODES, &rule, err)))
+        for (size_t k = 0; k < rule.count; k++) {
+            fewer->energies[fewer->tabled] = 1 / rule.nodes[k];
+            fewer->bare_weights[fewer->tabled++] = rule.weights[k];
+        }
+    free(breaks);
+    free(room);
+    return ok;
+}
+
+bool syrisc_plan_energies(struct syrisc_planner *planner, struct syrisc_error *err)
+{
+    struct syrisc_plan *plan = planner->plan;
+    struct syrisc_terms *terms = &plan->terms, fewer = {0};
+    if (!plan->tolerance || terms->count == 1 || plan->map_count > 1)
+        return true;
+    struct tests tests = {0};
+    bool ok = syrisc_terms_allocate(&fewer, terms->count + BARE_NODES, err) &&
+              set_tests(&tests, planner, err) && compress_all(&tests, planner, &fewer, err);
+    free(tests.thickest);
+    free(tests.levels);
+    free(tests.values);
+    if (ok && fewer.count) {
+        const struct syrisc_terms bands = *terms;
+        terms->count = fewer.count;
+        terms->tabled = fewer.tabled;
+        terms->energies = fewer.energies;
+        terms->bins = fewer.bins;
+        terms->weights = fewer.weights;
+        terms->bare_weights = fewer.bare_weights;
+        fewer = (struct syrisc_terms){.energies = bands.energies,
+                                      .bins = bands.bins,
+                                      .weights = bands.weights,
+                                      .bare_weights = bands.bare_weights};
+    }
+    syrisc_terms_clear(&fewer);
+    return ok;
+}

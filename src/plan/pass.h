@@ -1,0 +1,61 @@
+/* A pass: one method on one grid of samples. */
+#pragma once
+#include <math.h>
+#include <stdbool.h>
+
+struct syrisc_method;
+
+/* Places are counted in pixels from the image's corner, along axes that are turned by `angle` from x and y.
+ * Sample i lies at (phase + i) / samples. */
+struct syrisc_pass {
+    const struct syrisc_method *method;
+    long samples[2];
+    double phase[2];
+    double angle;
+    double tilt[2]; /* the slope of the unbent rays that its waves follow, along x and y */
+};
+
+/* In pixels. Its ends may be infinite. */
+struct syrisc_box {
+    double low[2], high[2];
+};
+
+static inline struct syrisc_box syrisc_box_empty(void)
+{
+    return (struct syrisc_box){{INFINITY, INFINITY}, {-INFINITY, -INFINITY}};
+}
+
+static inline struct syrisc_box syrisc_box_join(struct syrisc_box a, struct syrisc_box b)
+{
+    return (struct syrisc_box){{fmin(a.low[0], b.low[0]), fmin(a.low[1], b.low[1])},
+                               {fmax(a.high[0], b.high[0]), fmax(a.high[1], b.high[1])}};
+}
+
+/* A point's place along axes that are turned by `angle`. */
+static inline void syrisc_turn_axes(double angle, const double point[2], double turned[2])
+{
+    double c = cos(angle), s = sin(angle), x = point[0], y = point[1];
+    turned[0] = c * x + s * y;
+    turned[1] = c * y - s * x;
+}
+
+/* The box along turned axes that holds a finite one. */
+static inline struct syrisc_box syrisc_box_turn(struct syrisc_box box, double angle)
+{
+    if (angle == 0)
+        return box;
+    struct syrisc_box turned = syrisc_box_empty();
+    for (int corner = 0; corner < 4; corner++) {
+        double at[2] = {corner & 1 ? box.high[0] : box.low[0], corner & 2 ? box.high[1] : box.low[1]};
+        syrisc_turn_axes(angle, at, at);
+        turned = syrisc_box_join(turned, (struct syrisc_box){{at[0], at[1]}, {at[0], at[1]}});
+    }
+    return turned;
+}
+
+static inline bool syrisc_pass_equals(const struct syrisc_pass *a, const struct syrisc_pass *b)
+{
+    return a->method == b->method && a->samples[0] == b->samples[0] && a->samples[1] == b->samples[1] &&
+           a->phase[0] == b->phase[0] && a->phase[1] == b->phase[1] && a->angle == b->angle &&
+           a->tilt[0] == b->tilt[0] && a->tilt[1] == b->tilt[1];
+}

@@ -1,0 +1,53 @@
+/* The part of a pass that one propagator holds. Kernels are finite, so however a pass is cut into pieces, the
+ * image is the same but for rounding. */
+#pragma once
+#include "methods/method.h"
+
+/* One axis of what a piece is to compute, in the pass's samples. */
+struct syrisc_stretch {
+    long first, count; /* that are recorded */
+    long margin;       /* to each side, whose light reaches those */
+    long watched;      /* to each side, in which the engine looks for light that the margin would miss */
+    double farthest;
+    double lit[2]; /* beyond these, which may be infinite, the beam is even or dark */
+};
+
+struct syrisc_piece {
+    struct syrisc_beamline beamline;
+    struct syrisc_line lines[2];
+    long first[2]; /* the first sample that is recorded */
+    long watched[2];
+    bool is_outermost[2][2];                       /* of the pass's pieces, at each end of each axis */
+    const struct syrisc_propagator_type *back_end; /* NULL where nothing is propagated */
+    size_t batch;                                  /* energies at a time */
+    size_t bytes, largest;                         /* on the device: in all, and in one buffer */
+};
+
+/* Bytes of the engine's own buffers for a piece. */
+struct syrisc_piece_sizes {
+    size_t maps, exponents;
+    size_t recorded; /* the sums of all bins, or one energy's field */
+    size_t mapped;   /* one bin's sums before a flux map weighs them */
+};
+
+/* False where the back end cannot transform so many samples on that device. `has_share` is for a patch. */
+bool syrisc_piece_lay(struct syrisc_piece *self, const struct syrisc_plan *plan,
+                      const struct syrisc_pass *pass, const struct syrisc_stretch stretches[2],
+                      bool has_share, const struct syrisc_propagator_type *back_end,
+                      const struct syrisc_device_info *info);
+/* Sets the batch and the bytes. False where it needs more than `room`, or too large a buffer. */
+bool syrisc_piece_fit(struct syrisc_piece *self, const struct syrisc_plan *plan,
+                      const struct syrisc_pass *pass, const struct syrisc_device_info *info, size_t room);
+struct syrisc_piece_sizes syrisc_piece_sizes(const struct syrisc_piece *self, const struct syrisc_plan *plan);
+
+/* The back ends of the method that the scene allows and the device can run; a refusal where there is none. */
+bool syrisc_back_ends(const struct syrisc_plan *plan, const struct syrisc_method *method,
+                      const struct syrisc_device_info *info, const struct syrisc_propagator_type *usable[2],
+                      struct syrisc_error *err);
+
+/* The pixels beyond each side of a tile on which its pixels draw, through any of the pass's samples. */
+long syrisc_pass_border(const struct syrisc_plan *plan, const struct syrisc_pass *pass, int axis);
+/* A turned pass comes to the common grid through one of its own, with so many samples to a pixel. Each cell
+ * then takes the mean of so many points to a side. */
+long syrisc_turned_samples(const struct syrisc_plan *plan, const struct syrisc_pass *pass, int axis);
+long syrisc_turned_points(const struct syrisc_plan *plan);

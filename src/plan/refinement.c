@@ -1,0 +1,193 @@
+/* Sets the first pass of a plan with a tolerance, and the lattice on which the engine refines it. */
+#include "bodies/type.h"
+#include "plan/steps.h"
+
+#include <stdio.h>
+
+/* Above this Fresnel number of a blurred pixel, the first passes are rays. */
+static const double RAYS_FROM = 20;
+/* Samples lie a hair beside the pixels' centres, so that none falls exactly on a round coordinate. */
+static const double OFF_CENTRE = 1e-6;
+/* The part of what the quadratures leave of the tolerance that sampling aims at. */
+static const double SAMPLING_SHARE = 0.9;
+/* A rim's light thins out as the cube of the distance; beyond so many deflections it is 0.2 % of the beam. */
+static const double RIM_DEFLECTIONS = 10;
+static const double LEAST_DEFLECTION = 1, MOST_DEFLECTION = 4096;
+/* Rays this close are wrong at an edge by as much as any closer ones; measured on rods. */
+static const double RAYS_PER_SHEAR = 3, RAYS_PER_FRINGE = 12;
+static const double STEP_LIGHT = 0.1, FAR_ENOUGH = 512;
+enum {
+    FEW_SOLIDS = 8,
+    LEAST_CELL = 8,
+    MOST_CELL = 64,
+    USUAL_BLOCK = 640,
+    LEAST_BLOCK = 128,
+    MOST_BLOCK = 4096
+};
+static const double MOST_BLOCK_SAMPLES = 1 << 23;
+
+static bool has_pattern(const struct syrisc_planner *planner)
+{
+    for (size_t i = 0; i < planner->plan->contents.body_count; i++)
+        if (planner->details[planner->plan->contents.bodies[i]->index].is_pattern)
+            return true;
+    return false;
+}
+
+static bool is_plain_free_space(const struct syrisc_beamline *beamline)
+{
+    const struct syrisc_smoothing *smoothing = &beamline->smoothing;
+    return !beamline->periodic && !smoothing->mollifier && !smoothing->real_space && smoothing->region == 0;
+}
+
+void syrisc_plan_begin_coarsely(struct syrisc_plan *plan, double least_fresnel_number)
+{
+    struct syrisc_refinement *self = &plan->refinement;
+    double spread = syrisc_wavelength(plan->terms.mean_energy) * syrisc_path_from(plan, plan->slabs[0].z);
+    double fresnel_number = INFINITY;
+    for (int axis = 0; axis < 2; axis++) {
+        self->resolution[axis] = syrisc_plan_resolution(plan, axis);
+        self->spread[axis] = spread / pow(plan->pixel[axis], 2);
+        fresnel_number = fmin(fresnel_number, pow(self->resolution[axis], 2) / self->spread[axis]);
+        plan->first.samples[axis] = 1;
+        plan->first.phase[axis] = 0.5 + OFF_CENTRE;
+    }
+    if (fresnel_number >= least_fresnel_number && is_plain_free_space(&plan->beamline))
+        plan->first.method = &syrisc_ray_method;
+    self->farthest = FAR_ENOUGH;
+    plan->beamline.is_patch = true;
+}
+
+double syrisc_plan_deflection(const struct syrisc_plan *self, const struct syrisc_pose *poses)
+{
+    double pixel = fmin(self->pixel[0], self->pixel[1]), most = 0, tolerance = self->tolerance;
+    for (size_t i = 0; i < self->contents.body_count && tolerance; i++) {
+        const struct syrisc_body *body = self->contents.bodies[i];
+        const struct syrisc_pose *pose = &poses[body->index];
+        struct syrisc_detail detail = syrisc_body_detail(body, pose);
+        double scale = syrisc_magnification(self->experiment, body->distance),
+               delta = self->strengths[body->index].delta;
+        /* Softer photons bend further than those of the mean energy. */
+        delta *= self->terms.count > 1 ? 2 : 1;
+        double path = syrisc_path_from(self, fmax(body->distance + pose->position[2], self->slabs[0].z)) *
+                      scale * scale;
+        double rim =
+            RIM_DEFLECTIONS * cbrt(1e-3 / tolerance) * syrisc_rim_deflection(delta, detail.radius, path);
+        double face = path * delta * detail.slope;
+        if (detail.slope_width > 0 && detail.slope_width < 5 * tolerance * pixel * scale)
+            face = 0;
+        for (int axis = 0; axis < 2 && detail.is_pattern; axis++)
+            if (detail.finest[axis] > 0)
+                face = fmax(face, syrisc_wavelength(self->terms.mean_energy) * path / detail.finest[axis]);
+        most = fmax(most, fmax(rim, 1.2 * face) / scale / pixel);
+    }
+    return most > 0 ? ceil(fmin(most + LEAST_DEFLECTION, MOST_DEFLECTION)) : 0;
+}
+
+/* A wave follows the rays through the middle of its patch. Elsewhere, and across the diagonals, it spreads by
+ * a little too much or too little. */
+static bool check_cone(const struct syrisc_planner *planner, struct syrisc_error *err)
+{
+    const struct syrisc_plan *plan = planner->plan;
+    double to_source = plan->experiment->source.distance, tilt[2], half[2];
+    if (!planner->survey.is_measured || plan->first.method != &syrisc_wave_method)
+        return true;
+    for (int axis = 0; axis < 2; axis++) {
+        tilt[axis] =
+            fmax(-plan->corner[axis], plan->corner[axis] + plan->beamline.smoothing.width[axis]) / to_source;
+        half[axis] = plan->pixel[axis] * (double)plan->refinement.block[axis] / 2 / to_source;
+    }
+    double off = 1.5 * (tilt[0] * half[0] + tilt[1] * half[1]) + tilt[0] * tilt[1] / 2;
+    double error = planner->survey.contrast * off;
+    return error <= plan->tolerance ||
+           syrisc_section_refuse(
+               plan->experiment->source.section, "distance", err,
+               "the cone opens to %.1f deg, where fringes come out only within %.2g %%; set that "
+               "tolerance, or propagator = none, in [simulation]",
+               atan(hypot(tilt[0], tilt[1])) * 180 / M_PI, 110 * error);
+}
+
+static void set_lattice(const struct syrisc_planner *planner)
+{
+    struct syrisc_plan *plan = planner->plan;
+    struct syrisc_refinement *self = &plan->refinement;
+    const struct syrisc_detector *detector = &plan->experiment->detector;
+    double deflection = 0, interfering = 0;
+    for (size_t i = 0; i < planner->snapshots.count; i++)
+        deflection = fmax(deflection, syrisc_plan_deflection(plan, planner->snapshots.poses +
+                                                                       i * planner->snapshots.body_count));
+    for (int axis = 0; axis < 2; axis++)
+        interfering = fmax(interfering, self->spread[axis] / self->resolution[axis]);
+    /* A patch's ramp, which is half a cell, must be much wider than the distance over which light interferes.
+     */
+    double needed = fmax(10 * interfering * sqrt(fmax(1e-3 / plan->tolerance, 1)),
+                         2 * fmax(self->resolution[0], self->resolution[1]));
+    for (self->cell = LEAST_CELL; (double)self->cell < needed && self->cell < MOST_CELL;)
+        self->cell *= 2;
+    self->is_joint = needed > 2 * MOST_CELL || !is_plain_free_space(&plan->beamline) || has_pattern(planner);
+    self->may_turn = !self->is_joint && plan->pixel[0] == plan->pixel[1] && !plan->map_count &&
+                     !plan->beamline.has_profile[0] && !plan->beamline.has_profile[1];
+    for (int axis = 0; axis < 2; axis++) {
+        bool is_parallel = isinf(plan->experiment->source.distance);
+        self->is_flat[axis] =
+            self->same_along[axis] && (plan->pixels[axis] <= LEAST_CELL || (self->is_joint && is_parallel));
+        self->may_turn &= !self->same_along[axis];
+    }
+    double block = fmin(fmax(8 * fmax(interfering, deflection), USUAL_BLOCK), MOST_BLOCK);
+    block = fmin(block,
+                 fmax(sqrt(MOST_BLOCK_SAMPLES / (double)(detector->bins * detector->channels)), LEAST_BLOCK));
+    for (int axis = 0; axis < 2; axis++) {
+        size_t count = plan->beamline.periodic ? 1 : (size_t)ceil((double)plan->pixels[axis] / block);
+        self->block[axis] = (long)syrisc_divide_up(plan->pixels[axis], count);
+    }
+}
+
+/* A step sends about STEP_LIGHT lambda z / x of light further than x. That of a few solids thins out soon,
+ * but voxels and bars may have a step in every pixel. */
+static double farthest_light(const struct syrisc_planner *planner)
+{
+    const struct syrisc_plan *plan = planner->plan;
+    double light =
+        STEP_LIGHT * fmax(plan->refinement.spread[0], plan->refinement.spread[1]) / plan->tolerance;
+    for (size_t i = 0; i < plan->contents.body_count; i++) {
+        const struct syrisc_body *body = plan->contents.bodies[i];
+        if (planner->details[body->index].step > 0 &&
+            (!body->type->solid || plan->contents.body_count > FEW_SOLIDS))
+            return fmax(fmin(light, FAR_ENOUGH), sqrt(3 * light));
+    }
+    return sqrt(3 * light);
+}
+
+bool syrisc_plan_refinement(struct syrisc_planner *planner, struct syrisc_error *err)
+{
+    struct syrisc_plan *plan = planner->plan;
+    struct syrisc_refinement *self = &plan->refinement;
+    const struct syrisc_experiment *experiment = plan->experiment;
+    bool travels = syrisc_path_from(plan, plan->slabs[0].z) > 0;
+    syrisc_plan_begin_coarsely(plan, travels && has_pattern(planner) ? INFINITY : RAYS_FROM);
+    snprintf(plan->reason, sizeof plan->reason, "and then more wherever the tolerance needs it");
+    syrisc_image_power(planner, 0, true, &plan->power);
+    if (syrisc_scan_blurs(&experiment->scan, experiment->source.trajectory))
+        plan->errors.instants = SYRISC_INSTANT_SHARE * plan->tolerance;
+    self->allowed = 1;
+    self->allowed = SAMPLING_SHARE * sqrt(fmax(pow(plan->tolerance, 2) - pow(syrisc_plan_error(plan, 0), 2),
+                                               pow(plan->tolerance / 2, 2)));
+    plan->least_motion = fmin(plan->pixel[0], plan->pixel[1]) / 2;
+    self->brightest = planner->survey.brightest;
+    self->samples = planner->survey.samples;
+    /* Rays that lie closer than the shear of the finest visible fringes show what no wave would. A pixel
+     * without blur also sees, at its borders, as far as the first fringe. */
+    double most_rays = INFINITY;
+    for (int axis = 0; axis < 2; axis++) {
+        most_rays = fmin(most_rays, RAYS_PER_SHEAR * self->resolution[axis] / self->spread[axis]);
+        if (self->resolution[axis] < 1.2)
+            most_rays = fmin(most_rays, RAYS_PER_FRINGE / sqrt(self->spread[axis]));
+        self->same_along[axis] = !plan->map_count && !plan->beamline.has_profile[axis];
+        for (size_t i = 0; i < plan->contents.body_count; i++)
+            self->same_along[axis] &= planner->details[plan->contents.bodies[i]->index].same_along[axis];
+    }
+    self->most_rays = (long)fmin(fmax(most_rays, 1), 1e9);
+    self->farthest = farthest_light(planner);
+    set_lattice(planner);
+    return check_cone(planner, err);
+}

@@ -1,0 +1,198 @@
+/* Previews the image with one energy and one sample a pixel, to learn how much it asks of the quadratures. */
+#include "plan/steps.h"
+
+enum { WINDOW = 128, PART = 1024, MOST_PARTS = 4, FRAMES = 3 }; /* parts are counted along each axis */
+static const double WORST_CONTRAST = 0.3, USUAL_SAMPLES = 30;
+/* What an image that is too large to preview is taken to hold elsewhere. */
+static const double UNSEEN_CONTRAST = 0.03;
+/* Above this Fresnel number, one ray a pixel shows more of an edge than one sample of a wave. */
+static const double RAYS_FROM = 2;
+
+struct window {
+    double mean, contrast, change; /* sums at first */
+    double count;
+};
+
+struct preview {
+    const struct syrisc_planner *planner;
+    struct syrisc_plan draft, moved;
+    double move; /* of the matter, for the second image; 0 for none */
+    float *images[2];
+    struct window *windows;
+    size_t count, capacity;
+};
+
+static struct window measure(const struct preview *self, const long size[2], long left, long top)
+{
+    const long step[2] = {syrisc_contrast_step(&self->draft, 0), syrisc_contrast_step(&self->draft, 1)};
+    struct window window = {0};
+    for (long y = top; y < SYRISC_MIN(top + WINDOW, size[1]); y++) {
+        const float *row = self->images[0] + y * size[0], *moved = self->images[self->move > 0] + y * size[0];
+        const float *above = self->images[0] + SYRISC_MAX(y - step[1], 0) * size[0],
+                    *below = self->images[0] + SYRISC_MIN(y + step[1], size[1] - 1) * size[0];
+        for (long x = left; x < SYRISC_MIN(left + WINDOW, size[0]); x++, window.count++) {
+            float around = above[x] + below[x] + row[SYRISC_MAX(x - step[0], 0)] +
+                           row[SYRISC_MIN(x + step[0], size[0] - 1)];
+            double fine = row[x] - around / 4, change = moved[x] - row[x];
+            window.mean += row[x];
+            window.contrast += fine * fine;
+            window.change += change * change;
+        }
+    }
+    return window;
+}
+
+static bool look(struct preview *self, const struct syrisc_frame *frame, const long first[2],
+                 const long size[2], struct syrisc_error *err)
+{
+    struct syrisc_previewer previewer = self->planner->previewer;
+    if (!previewer.render(previewer.user, &self->draft, frame, first, size, self->images[0], err) ||
+        (self->move > 0 &&
+         !previewer.render(previewer.user, &self->moved, frame, first, size, self->images[1], err)))
+        return false;
+    for (long top = 0; top < size[1]; top += WINDOW)
+        for (long left = 0; left < size[0]; left += WINDOW) {
+            if (!syrisc_reserve(&self->windows, &self->capacity, self->count + 1, sizeof *self->windows, err))
+                return false;
+            self->windows[self->count++] =
+                measure(self, size, SYRISC_MAX(SYRISC_MIN(left, size[0] - WINDOW), 0),
+                        SYRISC_MAX(SYRISC_MIN(top, size[1] - WINDOW), 0));
+        }
+    return true;
+}
+
+static bool look_everywhere(struct preview *self, bool *is_whole, struct syrisc_error *err)
+{
+    const struct syrisc_plan *plan = &self->draft;
+    const struct syrisc_snapshots *snapshots = &self->planner->snapshots;
+    long parts[2], size[2];
+    *is_whole = true;
+    for (int axis = 0; axis < 2; axis++) {
+        long pixels = plan->pixels[axis];
+        parts[axis] = plan->beamline.periodic || plan->first.method->has_own_grid
+                          ? 1
+                          : (long)syrisc_divide_up(pixels, PART);
+        size[axis] = (long)syrisc_divide_up(pixels, parts[axis]);
+        *is_whole &= parts[axis] <= MOST_PARTS + 1;
+        parts[axis] = SYRISC_MIN(parts[axis], MOST_PARTS + 1);
+    }
+    if (!(self->images[0] = syrisc_calloc(2 * size[0] * size[1], sizeof(float), err)))
+        return false;
+    self->images[1] = self->images[0] + size[0] * size[1];
+    size_t frames = plan->experiment->scan.sweeps ? 1 : SYRISC_MIN(snapshots->count, (size_t)FRAMES);
+    for (size_t frame = 0; frame < frames; frame++)
+        for (long part = 0; part < parts[0] * parts[1]; part++) {
+            long at[2] = {part % parts[0], part / parts[0]};
+            for (int axis = 0; axis < 2; axis++)
+                at[axis] = at[axis] * (plan->pixels[axis] - size[axis]) / SYRISC_MAX(parts[axis] - 1, 1);
+            if (!look(self, &snapshots->frames[frame * snapshots->count / frames], at, size, err))
+                return false;
+        }
+    return true;
+}
+
+static void conclude(const struct preview *self, bool is_whole, struct syrisc_survey *survey)
+{
+    const struct syrisc_plan *plan = self->planner->plan;
+    *survey = (struct syrisc_survey){.is_measured = true, .contrast = is_whole ? 1e-6 : UNSEEN_CONTRAST};
+    for (size_t i = 0; i < self->count; i++)
+        survey->brightest = fmax(survey->brightest, self->windows[i].mean / self->windows[i].count);
+    for (const struct window *window = self->windows; window < self->windows + self->count; window++) {
+        double level = fmax(window->mean / window->count, fmax(survey->brightest / 100, 1e-30));
+        double contrast = sqrt(window->contrast / window->count) / level;
+        survey->contrast = fmax(survey->contrast, contrast);
+        if (self->move > 0)
+            survey->per_depth =
+                fmax(survey->per_depth, sqrt(window->change / window->count) / level / self->move);
+        /* Fitted to the passes that the examples take. */
+        survey->samples += (5 + 2 * contrast / plan->tolerance) / (double)self->count;
+    }
+}
+
+/* A copy of the plan with one energy and one slab for each frame of bodies, moved towards the source. */
+static bool make_draft(const struct syrisc_planner *planner, double move, struct syrisc_plan *draft,
+                       struct syrisc_error *err)
+{
+    static struct syrisc_source_point centre = {.weight = 1};
+    const struct syrisc_plan *plan = planner->plan;
+    struct syrisc_texts warnings = {0};
+    struct syrisc_planner drafter = {draft, .snapshots = planner->snapshots, .details = planner->details,
+                                     .warnings = &warnings};
+    *draft = *plan;
+    draft->terms =
+        (struct syrisc_terms){.count = 1, .tabled = 1, .empty = 1, .mean_energy = plan->terms.mean_energy};
+    draft->beamline.channels = draft->point_count = draft->layers = 1;
+    draft->beamline.has_profile[0] = draft->beamline.has_profile[1] = false;
+    draft->map_count = 0;
+    draft->sample = syrisc_real_sample(plan);
+    draft->points = &centre;
+    bool ok = syrisc_terms_allocate(&draft->terms, 1, err) && syrisc_plan_slabs(&drafter, err);
+    syrisc_texts_clear(&warnings);
+    if (!ok)
+        return false;
+    draft->terms.energies[0] = plan->terms.mean_energy;
+    draft->terms.weights[0] = 1;
+    for (size_t i = 0; i < draft->slab_count; i++)
+        draft->slabs[i].z -= fmin(move, (plan->experiment->source.distance + draft->slabs[i].z) / 2);
+    /* The sharpest plane sets the blur, so that none is taken for smoother than it is. */
+    for (int axis = 0; axis < 2; axis++)
+        draft->source_blur[axis] = syrisc_source_blur_at(draft, axis, draft->slabs[draft->slab_count - 1].z);
+    syrisc_plan_begin_coarsely(draft, RAYS_FROM);
+    syrisc_common_grid_of_preview(&draft->grid, &plan->experiment->detector, draft->source_blur);
+    return syrisc_plan_lay_planes(draft, err);
+}
+
+static void clear_draft(struct syrisc_plan *draft)
+{
+    syrisc_plan_clear_slabs(draft);
+    syrisc_terms_clear(&draft->terms);
+}
+
+/* Whether any choice depends on the image. */
+static bool is_needed(const struct syrisc_planner *planner, double depth)
+{
+    const struct syrisc_plan *plan = planner->plan;
+    const struct syrisc_source *source = &plan->experiment->source;
+    bool has_frames = false;
+    for (size_t i = 1; i < plan->contents.body_count; i++)
+        has_frames |= plan->contents.bodies[i]->distance != plan->contents.bodies[0]->distance;
+    has_frames |= plan->experiment->simulation.slices > 1;
+    double widest = hypot(fabs(plan->corner[0]) + plan->beamline.smoothing.width[0],
+                          fabs(plan->corner[1]) + plan->beamline.smoothing.width[1]) /
+                    source->distance;
+    return plan->terms.count > 2 || depth > 0 || (has_frames && source->size[0] + source->size[1] > 0) ||
+           syrisc_scan_blurs(&plan->experiment->scan, source->trajectory) ||
+           widest * widest > plan->tolerance;
+}
+
+bool syrisc_plan_survey(struct syrisc_planner *planner, struct syrisc_error *err)
+{
+    const struct syrisc_plan *plan = planner->plan;
+    planner->survey =
+        (struct syrisc_survey){.contrast = WORST_CONTRAST, .brightest = 1e-3, .samples = USUAL_SAMPLES};
+    if (!plan->tolerance || !plan->contents.body_count)
+        return true;
+    double depth = plan->experiment->simulation.slices < 0 ? syrisc_plan_depth(planner) : 0, path = INFINITY;
+    for (size_t i = 0; i < plan->contents.body_count; i++)
+        if (plan->contents.bodies[i]->on_stage || isinf(path))
+            path = fmin(path, plan->distance - plan->contents.bodies[i]->distance);
+    double worst = WORST_CONTRAST / fmax(fmin(path, plan->experiment->source.distance), depth);
+    /* Some depths are too small to matter in any image. */
+    depth = depth * worst > SYRISC_SLICE_SHARE * plan->tolerance / 2 ? depth : 0;
+    planner->survey.per_depth = isfinite(worst) ? worst : 0;
+    if (!planner->previewer.render || plan->first.method->has_own_grid || !is_needed(planner, depth))
+        return true;
+    struct preview preview = {.planner = planner, .move = fmin(depth, fmax(path / 50, depth / 8))};
+    bool is_whole, ok = make_draft(planner, 0, &preview.draft, err) &&
+                        (preview.move == 0 || make_draft(planner, preview.move, &preview.moved, err));
+    /* Both images take one method, so that only the move tells them apart. */
+    if (ok && preview.move > 0)
+        preview.draft.first = preview.moved.first;
+    if ((ok = ok && look_everywhere(&preview, &is_whole, err)))
+        conclude(&preview, is_whole, &planner->survey);
+    clear_draft(&preview.draft);
+    clear_draft(&preview.moved);
+    free(preview.images[0]);
+    free(preview.windows);
+    return ok;
+}

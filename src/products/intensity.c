@@ -1,0 +1,106 @@
+/* What the detector records. */
+#include "base/clock.h"
+#include "base/memory.h"
+#include "engine/partial_sums.h"
+#include "engine/renderer.h"
+
+static bool complete(struct syrisc_plan *plan, struct syrisc_error *err)
+{
+    const struct syrisc_detector *detector = &plan->experiment->detector;
+    struct syrisc_common_grid *grid = &plan->grid;
+    plan->layers = detector->bins;
+    plan->sample = detector->is_digital ? detector->sample : syrisc_real_sample(plan);
+    syrisc_common_grid_make(grid, detector, plan->source_blur,
+                            syrisc_plan_refines(plan) ? NULL : plan->first.samples);
+    if (SYRISC_MAX(grid->halo[0], grid->halo[1]) > SYRISC_MAX_BLUR_PIXELS && !plan->beamline.periodic)
+        return syrisc_section_refuse(plan->experiment->source.section, "size", err,
+                                     "the blur on the detector reaches over more than %d pixels",
+                                     SYRISC_MAX_BLUR_PIXELS);
+    for (int axis = 0; axis < 2 && plan->beamline.periodic; axis++)
+        grid->halo[axis] = 0;
+    /* Nothing lies between the samples along an axis without structure. */
+    for (int axis = 0; axis < 2; axis++)
+        grid->sensitivities[axis].is_literal |= plan->refinement.same_along[axis] &&
+                                                grid->samples[axis] == 1 &&
+                                                grid->sensitivities[axis].box == 1;
+    /* A turned pass takes cells that are alike along both axes, but for a little of the blur. */
+    const struct syrisc_sensitivity *cells = grid->sensitivities;
+    double narrow = fmax(fmin(cells[0].sigma, cells[1].sigma), cells[0].smooths / 2),
+           wide = fmax(cells[0].sigma, cells[1].sigma);
+    plan->refinement.may_turn &= grid->samples[0] == grid->samples[1] && cells[0].box == cells[1].box &&
+                                 cells[0].smooths == cells[1].smooths && wide <= fmax(1.4 * narrow, 0.03);
+    return true;
+}
+
+/* Adds the chunks in order, and keeps the sums now and then. */
+static bool add_chunks(struct syrisc_renderer *self, size_t only, struct syrisc_error *err)
+{
+    const struct syrisc_plan *plan = self->plan;
+    const struct syrisc_watcher *watcher = &self->watcher;
+    size_t terms = syrisc_renderer_terms(self), chunks = syrisc_plan_chunks(plan, terms);
+    size_t first = only == SYRISC_ALL_CHUNKS ? 0 : only,
+           end = SYRISC_MIN(only == SYRISC_ALL_CHUNKS ? chunks : only + 1, chunks);
+    size_t bytes = syrisc_sum_bytes(plan, self->tiling->tile), start = first;
+    struct syrisc_saved_sums *saved = NULL;
+    bool found = false, ok = syrisc_renderer_take_tile(self, self->task, err);
+    if (ok && end - first > 1 && watcher->load)
+        ok = (saved = syrisc_calloc(1, sizeof *saved + bytes, err)) &&
+             watcher->load(watcher->user, saved, sizeof *saved + bytes, &found, err) &&
+             (!found || syrisc_queue_write(self->queue, self->sums.buffer, 0, saved->sums, bytes, err));
+    first = found ? saved->chunks : first;
+    self->work = (struct syrisc_work){(double)(terms * first / chunks - terms * start / chunks),
+                                      (double)(terms * end / chunks - terms * start / chunks), false};
+    double saved_at = syrisc_now();
+    for (size_t chunk = first; ok && chunk < end; chunk++) {
+        const struct syrisc_addition addition = {&plan->first, terms * chunk / chunks,
+                                                 terms * (chunk + 1) / chunks, 1,
+                                                 .target = chunk > start ? &self->change : &self->sums};
+        ok = (chunk == start || syrisc_renderer_zero(self, &self->change, err)) &&
+             syrisc_renderer_add(self, &addition, err) &&
+             (chunk == start ||
+              syrisc_add_rasters(&self->resampler, &self->change, 1, &self->sums, false, err));
+        if (!ok || !saved || chunk + 1 == end || syrisc_now() - saved_at < SYRISC_SAVE_INTERVAL)
+            continue;
+        saved->chunks = chunk + 1;
+        ok = syrisc_queue_read(self->queue, self->sums.buffer, 0, saved->sums, bytes, err) &&
+             watcher->save(watcher->user, saved, sizeof *saved + bytes, err);
+        saved_at = syrisc_now();
+    }
+    free(saved);
+    return ok;
+}
+
+static bool render(struct syrisc_renderer *self, const struct syrisc_task *task, struct syrisc_error *err)
+{
+    if (!syrisc_renderer_zero(self, &self->sums, err))
+        return false;
+    if (task->frame->kind == SYRISC_DARK)
+        return true;
+    return syrisc_renderer_expose(self, err) &&
+           (syrisc_plan_refines(self->plan) ? syrisc_renderer_refine(self, err)
+                                            : add_chunks(self, task->chunk, err));
+}
+
+static bool read_out(struct syrisc_renderer *self, const struct syrisc_task *task, struct syrisc_error *err)
+{
+    const struct syrisc_plan *plan = self->plan;
+    const struct syrisc_readout_setup setup = syrisc_readout_for(plan, self->tiling->tile);
+    double first[2], pitch[2];
+    for (int axis = 0; axis < 2; axis++) {
+        pitch[axis] = plan->pixel[axis] / (double)plan->grid.samples[axis];
+        first[axis] = plan->corner[axis] + ((double)self->sums.first[axis] + 0.5) * pitch[axis];
+    }
+    return (!syrisc_plan_refines(plan) ||
+            syrisc_beam_fall_off(&self->beam, self->sums.buffer, self->sums.size, first, pitch, err)) &&
+           (self->readout || (self->readout = syrisc_readout_create(self->queue, &setup, err))) &&
+           syrisc_readout_run(self->readout, self->sums.buffer, plan->terms.empty, task->frame,
+                              plan->distance_index, task->first, self->pixels, err);
+}
+
+const struct syrisc_product syrisc_intensity_product = {.name = "intensity",
+                                                        .propagates = true,
+                                                        .reaches_detector = true,
+                                                        .is_detected = true,
+                                                        .complete = complete,
+                                                        .render = render,
+                                                        .read_out = read_out};
