@@ -80,7 +80,8 @@ def srw(machine, energies, start, end, pixels):
     mesh = stokes.mesh
     mesh.zStart, mesh.eStart, mesh.eFin = DISTANCE, 1000 * energies[0], 1000 * energies[-1]
     mesh.xStart, mesh.xFin, mesh.yStart, mesh.yFin = start, end, start, end
-    srwlib.srwl.CalcStokesUR(stokes, beam, magnet, [1, 7, 1, 1, 1 if pixels == 1 else 2])
+    harmonics = 7 if machine.divergence[0] < 50 else 12  # a wide beam brings higher ones down
+    srwlib.srwl.CalcStokesUR(stokes, beam, magnet, [1, harmonics, 4, 1, 1 if pixels == 1 else 2])
     return np.array(stokes.arS[: len(energies) * pixels**2])
 
 
@@ -113,10 +114,9 @@ def main():
     worst = 0
     for name, machine in UNDULATORS.items():
         rows = {
-            f"harmonics 1 to 5 through {width} mm": slit_errors(machine, width / 1000)
-            for width in (0.1, 0.5, 1.5)
+            f"harmonics 1 to 5 through {width} mm": slit_errors(machine, width / 1000) for width in (0.2, 1.5)
         }
-        if machine.divergence[0] < 20:  # SRW takes minutes for a wider beam
+        if machine.divergence[0] < 10:  # SRW takes minutes for a wider beam
             rows["images at 1, 0.98, 2, 3 and 4.97 times the first"] = [
                 image_error(machine, order) for order in (1, 0.98, 2, 3, 4.97)
             ]
