@@ -28,12 +28,13 @@ static const float corners[4][3][3] = {{{0, 0, 0}, {0, 1, 0}, {1, 0, 0}},
 
 static const struct known_scene {
     const char *name;
-    const char *concerns; /* section types, and keys of the detector; NULL for every scene */
+    const char *concerns; /* section types, keys of the detector or second_body; NULL for every scene */
     const char *text;     /* goes on from [detector] */
     double volume;        /* of the bodies in cubic micrometres, where the thickness is summed */
     double mean;          /* of the image, otherwise */
 } scenes[] = {
-    {"solids", NULL,
+    {"solids", NULL, "[sphere]\nradius = 15 um\n" TURNED, .volume = BALL(15)},
+    {"overlaps", " second_body ",
      "[sphere ball]\nradius = 15 um\n" TURNED
      "[box]\nsize = 9, 12, 15 um\ninside = ball\nmaterial = vacuum\nrotation = 31, 23, 17 deg\n",
      .volume = BALL(15) - 9 * 12 * 15},
@@ -138,9 +139,11 @@ static bool is_among(const char *word, const char *words)
 static bool concerns(const struct known_scene *known, const struct syrisc_document *document)
 {
     bool found = !known->concerns;
-    for (size_t s = 0; !found && s < document->count; s++) {
+    for (size_t s = 0, bodies = 0; !found && s < document->count; s++) {
         const struct syrisc_section *section = &document->sections[s];
-        found = is_among(section->type, known->concerns);
+        bodies += syrisc_section_find(section, "material") != NULL;
+        found = is_among(section->type, known->concerns) ||
+                (bodies > 1 && is_among("second_body", known->concerns));
         for (size_t i = 0; !strcmp(section->type, "detector") && i < section->count; i++)
             found |= is_among(section->entries[i].key, known->concerns);
     }

@@ -48,7 +48,7 @@ static bool has_earlier_driver(const struct choice *choice, size_t index)
 
 static bool choose(struct choice *choice, const char *wanted, struct syrisc_error *err)
 {
-    bool any_gpu = false, any = false;
+    bool any_gpu = false, any = false, left_out = false;
     for (size_t i = 0; i < choice->count; i++)
         any_gpu |= choice->entries[i].info.is_gpu;
     bool all = wanted && !strcasecmp(wanted, "all"), cpu = wanted && !strcasecmp(wanted, "cpu");
@@ -59,9 +59,15 @@ static bool choose(struct choice *choice, const char *wanted, struct syrisc_erro
         const struct syrisc_device_info *info = &choice->entries[i].info;
         /* Two drivers may offer the same processor, so the default takes only the first. */
         choice->chosen[i] |= all || (gpu && info->is_gpu && (wanted || !has_earlier_driver(choice, i))) ||
-                             (cpu && info->is_cpu) || (!wanted && !gpu && !i);
+                             (cpu && info->is_cpu) || (!wanted && !gpu && !any);
+        left_out |= choice->chosen[i] && info->is_llvmpipe;
+        choice->chosen[i] &= !info->is_llvmpipe;
         any |= choice->chosen[i];
     }
+    if (!any && left_out)
+        return syrisc_fail(err,
+                           "llvmpipe, Mesa's driver for CPUs, is not used: it takes many minutes to compile "
+                           "the kernels. PoCL runs them on the same CPU: sudo apt install pocl-opencl-icd");
     const char *advice = syrisc_devices_advice(choice->entries, choice->count);
     return any || syrisc_refuse(err, "--devices %s: there is no such device; `syrisc devices` lists them. %s",
                                 wanted, advice ? advice : "");

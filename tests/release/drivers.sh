@@ -32,13 +32,14 @@ check() {
     # This runtime miscompiles a tuned kernel for GPUs, so the images are right only if the checks catch it.
     intel-gpu-kernels) try_conda intel intel-opencl-rt intel-ocl-cpu.icd SYRISC_KERNELS=gpu ;;
     clblast) "$(dirname "$SYRISC")/tests/test_drivers" slow ;;
+    # Alone it must be refused, and beside the PoCL of Debian 13 passed over.
     rusticl)
         tests/support/in_debian.sh "$runtimes/trixie" trixie sh -ec "
             ./build.sh >build.log 2>&1 || { cat build.log && exit 1; }
-            apt-get install -y -qq --no-install-recommends mesa-opencl-icd python3-numpy >/dev/null
-            export OCL_ICD_VENDORS=/etc/OpenCL/vendors/rusticl.icd RUSTICL_ENABLE=llvmpipe SYRISC_CACHE=\$(mktemp -d)
-            python3 $acceptance build/syrisc
-            build/syrisc devices --test"
+            apt-get install -y -qq --no-install-recommends mesa-opencl-icd pocl-opencl-icd python3-numpy >/dev/null
+            export RUSTICL_ENABLE=llvmpipe SYRISC_CACHE=\$(mktemp -d)
+            OCL_ICD_VENDORS=/etc/OpenCL/vendors/rusticl.icd build/syrisc devices --test 2>&1 | grep 'llvmpipe.*not used'
+            python3 $acceptance build/syrisc"
         ;;
     *) return 2 ;;
     esac

@@ -70,8 +70,6 @@ static const char *fused_refusal(const struct syrisc_beamline *beamline,
         return "it serves the fresnel propagator only";
     if (!syrisc_beamline_is_separable(beamline))
         return "this filter does not separate into x and y";
-    if (info->is_llvmpipe)
-        return "llvmpipe takes many minutes to compile it";
     if (!syrisc_fused_family_for(info)->shape(32, info, &shape))
         return "the device's work-groups are too small";
     return NULL;
