@@ -86,6 +86,53 @@ static bool may_show(const struct syrisc_planner *planner, const struct syrisc_b
     return true;
 }
 
+static bool is_endless(const struct syrisc_body *body)
+{
+    return isinf(syrisc_body_bounds(body).high[1]);
+}
+
+/* True where the rod's axis runs through the block's bounds, which are wider than it every way. */
+static bool pierces(const struct syrisc_body *rod, const struct syrisc_body *block,
+                    const struct syrisc_pose *poses)
+{
+    struct syrisc_pose into_block = syrisc_pose_invert(&poses[block->index]);
+    struct syrisc_pose pose = syrisc_pose_compose(&into_block, &poses[rod->index]);
+    struct syrisc_bounds box = syrisc_body_bounds(block);
+    double first = -INFINITY, last = INFINITY;
+    for (int axis = 0; axis < 3; axis++) {
+        double low = (box.low[axis] - pose.position[axis]) / pose.rotation[axis][1];
+        double high = (box.high[axis] - pose.position[axis]) / pose.rotation[axis][1];
+        first = fmax(first, fmin(low, high));
+        last = fmin(last, fmax(low, high));
+        if (box.high[axis] - box.low[axis] <= 2 * syrisc_body_bounds(rod).high[0])
+            return false;
+    }
+    return first < last;
+}
+
+/* A thin fibre is larger than any block if it is endless, which is easily forgotten. */
+static bool check_rods(const struct syrisc_planner *planner, struct syrisc_error *err)
+{
+    const struct syrisc_layer *contents = &planner->plan->contents;
+    const struct syrisc_body *block = NULL;
+    for (size_t i = 0; i < contents->body_count; i++) {
+        const struct syrisc_body *body = contents->bodies[i];
+        if (!body->adds && !body->host && !is_endless(body) && syrisc_body_parts(body).solid_count == 1 &&
+            (!block || body->rank.most_size > block->rank.most_size))
+            block = body;
+    }
+    for (size_t i = 0; block && i < contents->body_count; i++) {
+        const struct syrisc_body *rod = contents->bodies[i];
+        if (!rod->adds && !rod->host && is_endless(rod) && rod->distance == block->distance &&
+            rod->materials[0] != block->materials[0] && pierces(rod, block, poses_in(planner, 0)))
+            return syrisc_section_warn(rod->section, NULL, planner->warnings, err,
+                                       "it is endless, so %s is the smaller and fills what they share; for "
+                                       "the opposite, write inside = %s",
+                                       block->name, block->name);
+    }
+    return true;
+}
+
 static bool check_image(const struct syrisc_planner *planner, struct syrisc_error *err)
 {
     const struct syrisc_plan *plan = planner->plan;
@@ -129,5 +176,5 @@ bool syrisc_plan_placement(struct syrisc_planner *planner, struct syrisc_error *
 {
     if (!planner->plan->product->propagates)
         return check_truth(planner, err);
-    return !planner->plan->product->is_detected || check_image(planner, err);
+    return !planner->plan->product->is_detected || (check_image(planner, err) && check_rods(planner, err));
 }

@@ -113,7 +113,7 @@ class Matter(CommandTest):
         random = np.random.default_rng(14)
         deltas = np.array(list(DELTAS.values()))
         for _ in range(4):
-            text = scene(self.random_solids(random), pixels=12, size=3, oversample=24)
+            text = scene(self.random_solids(random), pixels=12, size=3, oversample=64)
             projected = np.tensordot(deltas, self.truth("thickness", text), 1)
             volume = self.truth("delta", text)
             self.assert_close(volume.sum(axis=1) * 3e-6, projected, 2e-3 * projected.max())

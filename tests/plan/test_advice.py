@@ -30,6 +30,12 @@ class Advice(CommandTest):
         self.assertIn("from its plane", self.warnings("s.position=0, 0, 5 cm"))
         self.assertIn("source lies within", self.warnings("s.radius=2 mm", "source.distance=1 mm"))
 
+    def test_an_endless_fibre_in_a_smaller_body(self):
+        text = f"{BEAD}[cylinder fibre]\nradius = 2 um\nmaterial = glass\n"
+        self.assertIn("inside = s", self.warnings(text=text))
+        for setting in "inside=s", "position=13, 0, 0 um", "radius=11 um", "length=30 um":
+            self.assertNotIn("endless", self.warnings(f"fibre.{setting}", text=text))
+
     def test_a_mesh_outside_its_host(self):
         text = f"{BEAD}[mesh a]\n{MESH}[mesh b]\n{MESH}inside = a\n"
         self.assertNotIn("inside", self.warnings("b.unit=5 um", text=text))
