@@ -14,8 +14,9 @@ set(test_environment SYRISC=$<TARGET_FILE:syrisc_command> SYRISC_SOURCE=${PROJEC
                      PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/support PYTHONDONTWRITEBYTECODE=1)
 
 if(SYRISC_SANITIZE)
-    # clFFT deletes its plans through the wrong type.
-    list(APPEND test_environment SYRISC_SANITIZE=${SYRISC_SANITIZE} ASAN_OPTIONS=new_delete_type_mismatch=0
+    # clFFT deletes its plans through the wrong type, and the leak check can crash on the thread-local data of loaded libraries.
+    list(APPEND test_environment SYRISC_SANITIZE=${SYRISC_SANITIZE}
+         ASAN_OPTIONS=new_delete_type_mismatch=0:intercept_tls_get_addr=0
          LSAN_OPTIONS=print_suppressions=0:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/leaks.supp)
 endif()
 

@@ -101,8 +101,8 @@ kernel void fit_flat(global const float *values, int2 size, global const float *
     float2 guess = survey(&curve);
     float width = fmax(sqrt(fmax(guess.y, 0)), 0.3f / steps);
     float4 fit = refine(curve, (float4)(2.5f * width, guess.x, log(width), 0), 3);
-    if (steps >= LEAST_STEPS_FOR_FLOOR)
-        fit = refine(curve, fit, 4);
+    if (steps >= LEAST_STEPS_FOR_FLOOR) /* and then as the sample's is fitted, so that their errors cancel */
+        fit = refine(curve, refine(curve, fit, 4), 3);
     fit.x = curve.top > 0 ? fit.x * curve.top : NAN;
     for (int layer = 0; layer < 4; layer++, fit = fit.yzwx)
         fits[element(at, size, layer)] = fit.x;

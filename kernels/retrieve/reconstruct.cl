@@ -74,8 +74,8 @@ kernel void project_back(global float *volume, int side, int slices, float first
             sums += near + across * (vload8(0, right + slice) - near);
             continue;
         }
-        float8 rows = clamp(beam.w + heights * scale, 0.0f, size.y - 1.0f);
-        int8 above = convert_int8(rows), below = min(above + 1, size.y - 1);
+        float8 rows = clamp(beam.w + heights * scale, (float8)(0), (float8)(size.y - 1));
+        int8 above = convert_int8(rows), below = min(above + 1, (int8)(size.y - 1));
         float8 upper = gather(left, above), lower = gather(left, below);
         upper += across * (gather(right, above) - upper);
         lower += across * (gather(right, below) - lower);

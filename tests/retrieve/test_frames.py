@@ -1,8 +1,10 @@
 """Other programs' frames, read rightly or refused. The measure is mu T, by a filter too narrow to matter."""
 
 import ctypes
+import os
 import struct
 import unittest
+from unittest import mock
 
 import h5py
 import numpy as np
@@ -14,6 +16,8 @@ MU = 4 * np.pi * 1e-9 * 20 / 1.2398419843320026e-9
 TRUTH = 0.2 * np.exp(-((np.arange(12)[:, None] - 5) ** 2 + (np.arange(16) - 8) ** 2) / 18)
 SHARE = np.exp(-TRUTH)
 BEAM = np.ones_like(SHARE)
+BLOSC_LEAKS = {"LSAN_OPTIONS": "detect_leaks=0"}  # its plug-in is unloaded with its state
+EMPTY = "[source]\nenergy = 20 keV\n[detector]\npixels = 4\npixel_size = 1 um\ndistance = 0\n"
 DETECTOR = "instrument/detector/"
 
 
@@ -192,7 +196,7 @@ class Storage(FramesTest):
             "lz4": {"compression": 32004, "compression_opts": (0,)},
             "bitshuffle": {"compression": 32008, "compression_opts": (0, 2)},
         }.items():
-            with self.subTest(name):
+            with self.subTest(name), mock.patch.dict(os.environ, BLOSC_LEAKS if name == "blosc" else {}):
                 with h5py.File(self.folder / "packed.h5", "w") as file:
                     array = file.create_dataset("exchange/data", data=frames, chunks=(3, 12, 16), **options)
                     self.assertEqual(array.id.read_direct_chunk((0, 0, 0))[0], 0, "a filter was skipped")
@@ -313,9 +317,13 @@ class Series(FramesTest):
         self.tiff("flats/mean.tif", BEAM)
         self.assert_unread("mean.tif", "good0", "--flats=flats")
 
+    def test_a_gap_in_the_slices_of_a_volume(self):
+        self.series("slices", "s0", "s1", "s3")
+        volume = "[volume v]\nfile = slices\nvoxel_size = 1 um\nmaterial = pmma\n"
+        self.assert_refused(EMPTY + volume, "number 2 is missing")
+
     def test_a_gap_in_our_own_series(self):
-        scene = "[source]\nenergy = 20 keV\n[detector]\npixels = 4\npixel_size = 1 um\ndistance = 0\n"
-        self.simulate(scene, "own/p_###.tif", "scan.type=time_series", "scan.frames=4", "scan.interval=1 s")
+        self.simulate(EMPTY, "own/p_###.tif", "scan.type=time_series", "scan.frames=4", "scan.interval=1 s")
         (self.folder / "own/tomo/p_002.tif").unlink()
         self.assert_unread("p_003.tif", "own")
 

@@ -98,7 +98,10 @@ static struct syrisc_stack *open_stack(const struct volume *self, struct syrisc_
         if (!stack && strstr(err->message, SYRISC_UNKNOWN_STACK))
             syrisc_refuse(err, "%s: %s; a raw file needs raw_size = COLUMNS, ROWS, PAGES and raw_type",
                           self->file, SYRISC_UNKNOWN_STACK);
-        return stack;
+        if (!stack || syrisc_stack_check_series(stack, true, err))
+            return stack;
+        syrisc_stack_destroy(stack);
+        return NULL;
     }
     struct syrisc_raw_layout layout = {raw_encodings[self->raw_type], self->raw_size[0], self->raw_size[1],
                                        self->raw_size[2], self->raw_offset};
