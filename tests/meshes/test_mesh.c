@@ -372,7 +372,7 @@ static void unclear_holes_and_sheets_are_refused(void **state)
 static void repeat_quad(size_t first, bool recut, bool flipped)
 {
     double(*a)[3] = soup.corners[first], (*b)[3] = soup.corners[first + 1];
-    bool as_added = !memcmp(a[2], b[1], sizeof *a);
+    bool as_added = a[2][0] == b[1][0] && a[2][1] == b[1][1] && a[2][2] == b[1][2];
     const double *quad[] = {a[0], as_added ? a[1] : b[1], as_added ? a[2] : a[1], as_added ? b[2] : a[2]};
     add_triangle(quad[recut], quad[recut + 1], quad[recut + 2]);
     add_triangle(quad[recut], quad[recut + 2], quad[(recut + 3) % 4]);
