@@ -97,6 +97,15 @@ struct syrisc_detail syrisc_body_detail(const struct syrisc_body *self, const st
     return syrisc_solid_detail(&solid, pose);
 }
 
+bool syrisc_body_find_features(struct syrisc_body *self, double widest, struct syrisc_error *err)
+{
+    if (!self->type->find_features || widest <= self->features.widest)
+        return true;
+    self->features = (struct syrisc_features){.widest = widest};
+    self->borrows_features = false;
+    return self->type->find_features(self->shape, &self->features, err);
+}
+
 struct syrisc_footprint syrisc_body_footprint(const struct syrisc_body *self, size_t samples)
 {
     struct syrisc_footprint footprint = {0};

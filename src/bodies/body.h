@@ -1,5 +1,6 @@
 /* The bodies of a scene. They do not change once read, so any thread may use them. */
 #pragma once
+#include "bodies/features.h"
 #include "materials/material.h"
 #include "motion/trajectory.h"
 
@@ -25,6 +26,8 @@ struct syrisc_body {
     const char *name; /* the section's name, or else its type */
     size_t index;     /* among the scene's bodies */
     void *shape;      /* the type's own data */
+    struct syrisc_features features;
+    bool borrows_shape, borrows_features; /* from the body of the unswept scene */
 
     /* One for most bodies, none for a group, one per label for a segmented volume. */
     const struct syrisc_material **materials;
@@ -95,6 +98,9 @@ struct syrisc_detail {
                            outline */
 };
 struct syrisc_detail syrisc_body_detail(const struct syrisc_body *self, const struct syrisc_pose *pose);
+
+/* Lists the features of a body that has just been read, up to this width. */
+bool syrisc_body_find_features(struct syrisc_body *self, double widest, struct syrisc_error *err);
 
 /* Bytes that one queue needs to project it into a view of so many samples, and the largest single buffer. */
 struct syrisc_footprint {

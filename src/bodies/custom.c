@@ -1,5 +1,8 @@
 #include "bodies/custom.h"
 
+/* Code that does not state its finest feature is searched for any down to this share of its box. */
+static const double UNSTATED_FINEST = 1.0 / 300;
+
 struct syrisc_bounds syrisc_custom_bounds(const void *shape)
 {
     const struct syrisc_custom *self = shape;
@@ -20,4 +23,18 @@ struct syrisc_detail syrisc_custom_detail(const void *shape, const struct syrisc
             detail.finest[axis] = is_turned ? fmin(self->finest[0], self->finest[1]) : self->finest[axis];
     }
     return detail;
+}
+
+bool syrisc_custom_find_features(const void *shape, struct syrisc_features *features,
+                                 struct syrisc_error *err)
+{
+    const struct syrisc_custom *self = shape;
+    const struct syrisc_bounds box = syrisc_custom_bounds(shape);
+    double unstated = UNSTATED_FINEST * fmax(fmax(self->size[0], self->size[1]), self->size[2]);
+    if (isnan(self->finest[0]))
+        return syrisc_features_add(features, &(struct syrisc_feature){box, unstated, .is_bound = true}, err);
+    return syrisc_features_add(
+               features, &(struct syrisc_feature){box, self->finest[0], {1, 0, 0}, .is_bound = true}, err) &&
+           syrisc_features_add(
+               features, &(struct syrisc_feature){box, self->finest[1], {0, 1, 0}, .is_bound = true}, err);
 }

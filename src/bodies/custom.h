@@ -13,9 +13,11 @@ struct syrisc_custom {
      .sign = SYRISC_POSITIVE,                                                                                \
      .help = "A box about its centre that holds it. Only the part of a ray within the box is asked for."},   \
     {SYRISC_KEY(struct syrisc_custom, finest, SYRISC_PAIR), .dimension = SYRISC_LENGTH,                      \
-     .sign = SYRISC_POSITIVE, .absent = "it is sampled like an ellipsoid that fills the box",                \
+     .sign = SYRISC_POSITIVE, .absent = "1/300 of the box's longest side",                                   \
      .help = "Its narrowest feature along x and y, which automatic oversampling then resolves."}
 /* clang-format on */
 
 struct syrisc_bounds syrisc_custom_bounds(const void *shape);
 struct syrisc_detail syrisc_custom_detail(const void *shape, const struct syrisc_pose *pose);
+bool syrisc_custom_find_features(const void *shape, struct syrisc_features *features,
+                                 struct syrisc_error *err);

@@ -351,6 +351,10 @@ void syrisc_bodies_clear(struct syrisc_bodies *self)
 {
     for (size_t i = 0; i < self->count; i++) {
         struct syrisc_body *body = &self->items[i];
+        if (!body->borrows_features)
+            free(body->features.items);
+        if (body->borrows_shape)
+            body->shape = NULL;
         if (body->shape && body->type->release)
             body->type->release(body->shape);
         if (body->shape)

@@ -62,6 +62,8 @@ struct syrisc_body_type {
     struct syrisc_parts (*parts)(const void *shape);
     struct syrisc_bounds (*bounds)(const void *shape);
     struct syrisc_detail (*detail)(const void *shape, const struct syrisc_pose *pose);
+    /* Optional: adds the parts that may be thinner than `detail` says. */
+    bool (*find_features)(const void *shape, struct syrisc_features *features, struct syrisc_error *err);
     struct syrisc_footprint (*footprint)(const void *shape, size_t samples); /* optional */
     /* Adds the body's thickness along the view's rays to the maps. Knows nothing of energy. */
     bool (*project)(const void *shape, const struct syrisc_cast *cast, struct syrisc_error *err);

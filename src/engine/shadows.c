@@ -6,23 +6,36 @@
 /* A line of this many tolerances, one pixel wide, is still well within a window's. */
 static const double FAINT_LINE = 5;
 
-/* Samples that all miss a feature agree with each other. So they must lie closer than the finest one that is
- * strong enough to show. */
-static long least_samples(const struct syrisc_plan *plan, const struct syrisc_body *body, double finest,
-                          double step, bool is_pattern, int axis)
+/* The width below which a feature of a body does not show, where it is round, or at most `step` deep. */
+static double faint_width(const struct syrisc_plan *plan, const struct syrisc_body *body, double step,
+                          int axis)
 {
     const struct syrisc_refinement *refinement = &plan->refinement;
     struct syrisc_index index = plan->strengths[body->index];
-    if (!(finest > 0 && isfinite(finest)) || refinement->same_along[axis])
-        return 1;
     double pixel = plan->pixel[axis] * syrisc_magnification(plan->experiment, body->distance);
     double shows = fmin(M_PI * refinement->spread[axis] / pow(refinement->resolution[axis], 2), 1);
     double rate = syrisc_attenuation(index, plan->terms.mean_energy) +
                   shows * 2 * M_PI * index.delta / syrisc_wavelength(plan->terms.mean_energy);
     double opaque = FAINT_LINE * plan->tolerance * refinement->resolution[axis] * pixel;
-    double faint = fmax(opaque, fmin(sqrt(opaque / (2 * rate)), opaque / (rate * step)));
-    return (long)fmin(ceil(pixel * (is_pattern ? 2 / finest : 1.5 / fmax(finest, faint))),
-                      SYRISC_MOST_SAMPLES);
+    return fmax(opaque, fmin(sqrt(opaque / (2 * rate)), opaque / (rate * step)));
+}
+
+static long samples_across(const struct syrisc_plan *plan, const struct syrisc_body *body, double width,
+                           int axis)
+{
+    double pixel = plan->pixel[axis] * syrisc_magnification(plan->experiment, body->distance);
+    return plan->refinement.same_along[axis] ? 1 : (long)fmin(ceil(1.5 * pixel / width), SYRISC_MOST_SAMPLES);
+}
+
+/* Samples that all miss a feature agree with each other. So they must lie closer than the finest one that is
+ * strong enough to show. */
+static long least_samples(const struct syrisc_plan *plan, const struct syrisc_body *body, double finest,
+                          double step, bool is_pattern, int axis)
+{
+    if (!(finest > 0 && isfinite(finest)))
+        return 1;
+    return samples_across(
+        plan, body, is_pattern ? 0.75 * finest : fmax(finest, faint_width(plan, body, step, axis)), axis);
 }
 
 /* A cell more to each side, so that a patch's ramp lies beyond the body. */
@@ -51,6 +64,31 @@ static void mark(struct syrisc_block *self, struct syrisc_box box, const long le
         }
 }
 
+/* A feature may be part of a fin that is as deep as its body. */
+static void mark_features(struct syrisc_block *self, const struct syrisc_body *body)
+{
+    const struct syrisc_plan *plan = self->renderer->plan;
+    const struct syrisc_geometry *geometry = &self->renderer->geometry;
+    const struct syrisc_pose *pose = &geometry->poses[body->index];
+    if (!body->features.count)
+        return;
+    struct syrisc_bounds own = syrisc_body_bounds(body), whole = syrisc_pose_bounds(pose, &own);
+    double depth = whole.high[2] - whole.low[2];
+    const double faint[2] = {faint_width(plan, body, depth, 0), faint_width(plan, body, depth, 1)};
+    for (const struct syrisc_feature *feature = body->features.items;
+         feature < body->features.items + body->features.count; feature++) {
+        double widths[2];
+        long least[2];
+        syrisc_feature_widths(feature, pose, widths);
+        for (int axis = 0; axis < 2; axis++)
+            least[axis] = widths[axis] < faint[axis] && !feature->is_bound
+                              ? 1
+                              : samples_across(plan, body, fmax(widths[axis], faint[axis]), axis);
+        if (least[0] > 2 || least[1] > 2)
+            mark(self, syrisc_geometry_shadow(geometry, body, &feature->box), least);
+    }
+}
+
 bool syrisc_block_shade(struct syrisc_block *self, struct syrisc_error *err)
 {
     struct syrisc_renderer *renderer = self->renderer;
@@ -66,6 +104,7 @@ bool syrisc_block_shade(struct syrisc_block *self, struct syrisc_error *err)
             struct syrisc_bounds own = syrisc_body_bounds(plan->contents.bodies[i]);
             boxes[i] = syrisc_box_join(instant ? boxes[i] : syrisc_box_empty(),
                                        syrisc_geometry_shadow(geometry, plan->contents.bodies[i], &own));
+            mark_features(self, plan->contents.bodies[i]);
         }
     }
     self->shadow = syrisc_box_empty();

@@ -186,6 +186,24 @@ static bool read_sections(struct syrisc_experiment *self, const struct syrisc_ex
                                  self->detector.thresholds.count, is_fine(self), err);
 }
 
+/* Every refinement takes two samples a pixel, which miss nothing wider than this share of one. */
+static const double WIDEST_FEATURE = 0.75;
+
+static bool find_features(struct syrisc_experiment *self, struct syrisc_error *err)
+{
+    const struct syrisc_detector *detector = &self->detector;
+    double pixel = 0;
+    for (size_t i = 0; self->simulation.oversample[0] < 0 && i < detector->distances.count; i++)
+        pixel = fmax(pixel, fmax(detector->pitch[0], detector->pitch[1]) /
+                                syrisc_magnification(self, detector->distances.values[i]));
+    for (struct syrisc_body *body = self->bodies.items; body < self->bodies.items + self->bodies.count;
+         body++)
+        if (!syrisc_body_find_features(
+                body, WIDEST_FEATURE * pixel * syrisc_magnification(self, body->distance), err))
+            return false;
+    return true;
+}
+
 static struct syrisc_experiment *create(const struct syrisc_document *document,
                                         const struct syrisc_inputs *lent,
                                         const struct syrisc_experiment *sweep, struct syrisc_texts *warnings,
@@ -199,7 +217,7 @@ static struct syrisc_experiment *create(const struct syrisc_document *document,
     for (size_t i = 0; ok && i < lent->attachment_count; i++)
         ok = syrisc_inputs_attach(&self->inputs, &lent->attachments[i], err);
     if (ok && read_sections(self, sweep, warnings, err) && check_order_along_beam(self, err) &&
-        check_counting(self, err))
+        check_counting(self, err) && find_features(self, err))
         return self;
     syrisc_experiment_destroy(self);
     return NULL;

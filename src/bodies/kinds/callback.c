@@ -179,6 +179,7 @@ const struct syrisc_body_type syrisc_callback_body = {
     .load = load,
     .bounds = syrisc_custom_bounds,
     .detail = syrisc_custom_detail,
+    .find_features = syrisc_custom_find_features,
     .footprint = footprint,
     .project = project,
 };

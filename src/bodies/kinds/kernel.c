@@ -104,6 +104,7 @@ const struct syrisc_body_type syrisc_kernel_body = {
     .release = release,
     .bounds = syrisc_custom_bounds,
     .detail = syrisc_custom_detail,
+    .find_features = syrisc_custom_find_features,
     .footprint = footprint,
     .project = project,
     .release_state = release_state,

@@ -214,6 +214,42 @@ static void release_state(void *state)
     syrisc_buffer_release(state);
 }
 
+static void read_lines(const void *shape, int axis, const size_t corner[3], float (*values)[SYRISC_BUNDLE])
+{
+    const struct map *self = shape;
+    const size_t strides[2] = {1, self->size[0]},
+                 lines = SYRISC_MIN(self->size[!axis] - corner[!axis], SYRISC_BUNDLE_SIDE);
+    for (size_t i = 0; i < self->size[axis]; i++)
+        for (size_t line = 0; line < lines; line++)
+            values[i][line] =
+                (float)self->values[i * strides[axis] + (corner[!axis] + line) * strides[!axis]];
+}
+
+static struct syrisc_bounds part_bounds(const void *shape, const size_t low[3], const size_t high[3])
+{
+    const struct map *self = shape;
+    struct syrisc_bounds part = bounds(shape);
+    for (int axis = 0; axis < 2; axis++) {
+        part.high[axis] = part.low[axis] + (double)high[axis] * self->pixel_size[axis];
+        part.low[axis] += (double)low[axis] * self->pixel_size[axis];
+    }
+    return part;
+}
+
+static bool find_features(const void *shape, struct syrisc_features *features, struct syrisc_error *err)
+{
+    const struct map *self = shape;
+    const struct syrisc_lattice lattice = {.data = self,
+                                           .size = {self->size[0], self->size[1], 1},
+                                           .pitch = {self->pixel_size[0], self->pixel_size[1]},
+                                           .dimensions = 2,
+                                           .greatest = self->thickest,
+                                           .read = read_lines,
+                                           .bounds = part_bounds,
+                                           .axes = (const int[]){0, 1, 2}};
+    return syrisc_lattice_find_features(&lattice, features, err);
+}
+
 const struct syrisc_body_type syrisc_map_body = {
     .name = "map",
     .help = "A plate whose thickness is an image.",
@@ -223,6 +259,7 @@ const struct syrisc_body_type syrisc_map_body = {
     .release = release,
     .bounds = bounds,
     .detail = detail,
+    .find_features = find_features,
     .footprint = footprint,
     .project = project,
     .release_state = release_state,

@@ -145,6 +145,11 @@ static struct syrisc_detail detail(const void *shape, const struct syrisc_pose *
     return syrisc_surface_detail(&((const struct mesh *)shape)->surface, pose);
 }
 
+static bool find_features(const void *shape, struct syrisc_features *features, struct syrisc_error *err)
+{
+    return syrisc_surface_find_features(&((const struct mesh *)shape)->surface, features, err);
+}
+
 const struct syrisc_body_type syrisc_mesh_body = {
     .name = "mesh",
     .help = "A solid bounded by triangles, from CAD or a surface scan.",
@@ -154,4 +159,5 @@ const struct syrisc_body_type syrisc_mesh_body = {
     .release = release,
     .parts = parts,
     .detail = detail,
+    .find_features = find_features,
 };

@@ -254,6 +254,11 @@ static bool project(const void *shape, const struct syrisc_cast *cast, struct sy
     return syrisc_voxels_project(&((const struct volume *)shape)->voxels, cast, err);
 }
 
+static bool find_features(const void *shape, struct syrisc_features *features, struct syrisc_error *err)
+{
+    return syrisc_voxels_find_features(&((const struct volume *)shape)->voxels, features, err);
+}
+
 const struct syrisc_body_type syrisc_volume_body = {
     .name = "volume",
     .help = "A block of voxels: labels that stand for materials, the density of one, or Hounsfield units.",
@@ -264,6 +269,7 @@ const struct syrisc_body_type syrisc_volume_body = {
     .release = release,
     .bounds = bounds,
     .detail = detail,
+    .find_features = find_features,
     .footprint = footprint,
     .project = project,
     .release_state = syrisc_voxels_release_state,

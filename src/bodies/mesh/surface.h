@@ -27,6 +27,8 @@ struct syrisc_surface {
 /* Repairs the mesh and fills the other members. */
 bool syrisc_surface_prepare(struct syrisc_surface *self, struct syrisc_error *err);
 struct syrisc_detail syrisc_surface_detail(const struct syrisc_surface *self, const struct syrisc_pose *pose);
+bool syrisc_surface_find_features(const struct syrisc_surface *self, struct syrisc_features *features,
+                                  struct syrisc_error *err);
 
 /* Of the vertices that triangles use. */
 struct syrisc_bounds syrisc_mesh_bounds(const struct syrisc_mesh *self);

@@ -50,6 +50,8 @@ void syrisc_voxels_clear(struct syrisc_voxels *self);
 struct syrisc_bounds syrisc_voxels_bounds(const struct syrisc_voxels *self, const size_t low[3],
                                           const size_t high[3]);
 struct syrisc_detail syrisc_voxels_detail(const struct syrisc_voxels *self, const struct syrisc_pose *pose);
+bool syrisc_voxels_find_features(const struct syrisc_voxels *self, struct syrisc_features *features,
+                                 struct syrisc_error *err);
 
 struct syrisc_footprint syrisc_voxels_footprint(const struct syrisc_voxels *self);
 bool syrisc_voxels_project(const struct syrisc_voxels *self, const struct syrisc_cast *cast,
