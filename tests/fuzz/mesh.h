@@ -17,5 +17,6 @@ static inline bool fuzz_mesh(const char *name, const uint8_t *data, size_t size)
     }
     ok = ok && fuzz_outcome(syrisc_surface_prepare(&surface, &err), &err);
     syrisc_mesh_clear(&surface.mesh);
+    free(surface.tree.nodes);
     return ok;
 }
