@@ -28,12 +28,13 @@ INLINE lanes inwards(lanes at, int size, float ring, float ramp)
 /* The share is 1 on the cells with this label, and on what lies outside the block beside them, as far as the
  * ring. It is written as a thickness, -ln share. Sample (i, j) lies at first + i step_u + j step_v. */
 kernel void draw_share(global real *maps, long offset, int2 extent, lattice l, global const int *labels,
-                       int label, float ramp, coord first_x, coord first_y, coord step_ux, coord step_uy,
-                       coord step_vx, coord step_vy)
+                       int label, coord first_x, coord first_y, coord step_ux, coord step_uy, coord step_vx,
+                       coord step_vy)
 {
     int i = get_global_id(0) * WIDTH, j = get_global_id(1);
     if (i >= extent.x || j >= extent.y)
         return;
+    float ramp = l.cell;
     lanes x = (float)(first_x + i * step_ux + j * step_vx) + (float)step_ux * LANE_NUMBERS;
     lanes y = (float)(first_y + i * step_uy + j * step_vy) + (float)step_uy * LANE_NUMBERS;
     /* The corner of four cells that is nearest. Outside the block, all four are those of its border. */
@@ -161,11 +162,11 @@ INLINE void walk(const survey *s, const lattice *l, global const float *exponent
             continue;
         float light = native_exp(max(gain[0], gain[along]));
         if (limiting >= 0.85f * M_PI_F)
-            found[axis] += (s->difference == 1 ? 1 : 0.25f) * light * width * min(limiting * shows, 1.0f);
+            found[axis] += (s->difference == 1 ? 1 : 0.3f) * light * width * min(limiting * shows, 1.0f);
         found[axis] += gap > 0 ? 0 : width * straight_jump(gain, along, s->walks[!axis] * across);
         found[STRAYED] += strays ? light * width : 0;
         note_direction(found, phase, area, (int2)(s->walks[0], s->walks[1] * s->extent[0]),
-                       light * min(rough * rough, 1.0f));
+                       light * min(rough * rough, 10.0f));
     }
 }
 
@@ -199,40 +200,45 @@ kernel void survey_points(global float *findings, lattice l, survey s, global co
     UNROLL for (int i = 0; i < FINDINGS; i++) findings[i] += s.share * found[i];
 }
 
-/* Sums each cell's findings, the misplaced light by its square, and the light over the points in the block,
- * whose number comes last. Leaves the findings empty. */
-kernel void sum_findings(global float *findings, lattice l, global float *sums)
+/* A cell's part of a pixel, which is its share of the light. */
+INLINE lanes part_at(lanes at, int index, int count, int cell)
+{
+    float ramp = cell;
+    return (index ? rise((at - index * cell) / ramp + 0.5f) : (lanes)1) -
+           (index + 1 < count ? rise((at - (index + 1) * cell) / ramp + 0.5f) : (lanes)0);
+}
+
+/* Sums each cell's findings: its part of the misplaced light by the square, and the light over the points in
+ * the block, whose number comes last. */
+kernel void sum_findings(global const float *findings, lattice l, global float *sums)
 {
     int column = get_global_id(0), row = get_global_id(1);
     if (column >= l.cells_x || row >= l.cells_y)
         return;
     int2 before = (int2)(l.before_x, l.before_y), spacing = (int2)(l.spacing_x, l.spacing_y);
+    int2 points = (int2)(l.points_x, l.points_y), pad = max(l.cell / 4 / spacing, 1);
     int2 first = before + (int2)(column, row) * l.cell / spacing, end = first + l.cell / spacing;
-    int2 inner_end = (int2)(l.points_x, l.points_y) - before;
+    first = (int2)(column ? first.x : 0, row ? first.y : 0);
+    end = (int2)(column + 1 < l.cells_x ? end.x : points.x, row + 1 < l.cells_y ? end.y : points.y);
     float sum[FINDINGS] = {0};
-    for (int y = row ? first.y : 0; y < (row + 1 < l.cells_y ? end.y : l.points_y); y++)
-        for (int x = column ? first.x : 0; x < (column + 1 < l.cells_x ? end.x : l.points_x); x++) {
-            global float *found = findings + FINDINGS * ((size_t)y * l.points_x + x);
-            bool is_within = x >= before.x && y >= before.y && x < inner_end.x && y < inner_end.y;
-            UNROLL for (int i = 0; i < FINDINGS; i++)
-            {
-                sum[i] += i < TENSOR_UU ? found[i] * found[i]
-                          : i < LIGHT   ? found[i]
-                          : !is_within  ? 0
-                          : i == LIGHT  ? found[i]
-                                        : 1;
-                found[i] = 0;
+    for (int y = max(first.y - pad.y, 0); y < min(end.y + pad.y, points.y); y++)
+        for (int x = max(first.x - pad.x, 0); x < min(end.x + pad.x, points.x); x++) {
+            global const float *found = findings + FINDINGS * ((size_t)y * points.x + x);
+            if (found[MISPLACED_U] + found[MISPLACED_V] > 0) {
+                lanes part = part_at((lanes)((x - before.x + 0.5f) * spacing.x), column, l.cells_x, l.cell) *
+                             part_at((lanes)((y - before.y + 0.5f) * spacing.y), row, l.cells_y, l.cell);
+                UNROLL for (int i = 0; i < TENSOR_UU; i++) sum[i] +=
+                    LANE(float, part, 0) * found[i] * found[i];
             }
+            if (x < first.x || y < first.y || x >= end.x || y >= end.y)
+                continue;
+            bool is_within =
+                x >= before.x && y >= before.y && x < points.x - before.x && y < points.y - before.y;
+            UNROLL for (int i = TENSOR_UU; i < LIGHT; i++) sum[i] += found[i];
+            sum[LIGHT] += is_within ? found[LIGHT] : 0;
+            sum[LIGHT + 1] += is_within;
         }
     UNROLL for (int i = 0; i < FINDINGS; i++) sums[FINDINGS * (row * l.cells_x + column) + i] = sum[i];
-}
-
-/* A cell's part of a pixel. It reaches a little further than the cell's share of the light does. */
-INLINE lanes part_at(lanes at, int index, int count, int cell)
-{
-    float ramp = 0.75f * cell;
-    return (index ? rise((at - index * cell) / ramp + 0.5f) : (lanes)1) -
-           (index + 1 < count ? rise((at - (index + 1) * cell) / ramp + 0.5f) : (lanes)0);
 }
 
 /* The sum of squares, the largest size and the sum of each cell's part of the pixels in each bin, after the
@@ -240,7 +246,7 @@ INLINE lanes part_at(lanes at, int index, int count, int cell)
 kernel void measure_cells(global const real *image, int2 size, int channels, real scale, lattice l,
                           global float *sums)
 {
-    int column = get_global_id(0), row = get_global_id(1), bin = get_global_id(2), pad = 3 * l.cell / 8;
+    int column = get_global_id(0), row = get_global_id(1), bin = get_global_id(2), pad = l.cell / 2;
     if (column >= l.cells_x || row >= l.cells_y)
         return;
     image += (size_t)bin * channels * size.y * size.x;

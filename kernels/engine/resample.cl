@@ -3,8 +3,10 @@
 
 #if REAL_IS_DOUBLE
 typedef double4 real4;
+typedef double8 real8;
 #else
 typedef float4 real4;
+typedef float8 real8;
 #endif
 
 /* The twin of struct band in src/engine/resampler.c. Rows of weights are padded to a multiple of four. */
@@ -72,11 +74,29 @@ kernel void resample_columns(global const real *in, int width, band b, global co
         out[i] = LANE(real, sums[0], i - from);
 }
 
+INLINE real dot_product(global const real *a, global const real *b, int count)
+{
+    real4 sum = 0;
+    int t = 0;
+#if WIDTH > 1
+    real8 sums[2] = {0, 0};
+    for (; t + 16 <= count; t += 16) {
+        UNROLL for (int k = 0; k < 2; k++) sums[k] += vload8(k, a + t) * vload8(k, b + t);
+    }
+    sum = (sums[0].lo + sums[0].hi) + (sums[1].lo + sums[1].hi);
+#endif
+    for (; t + 4 <= count; t += 4)
+        sum += vload4(0, a + t) * vload4(0, b + t);
+    for (; t < count; t++)
+        sum.x += a[t] * b[t];
+    return (sum.x + sum.y) + (sum.z + sum.w);
+}
+
 /* `rows` are the first and the number of those in `in`. */
 kernel void resample_rows(global const real *in, int2 rows, band b, global const real *weights, real factor,
                           global real *out, int2 size)
 {
-    int x = get_global_id(0) * WIDTH, y = get_global_id(1), quads = (b.taps + 3) / 4;
+    int x = get_global_id(0) * WIDTH, y = get_global_id(1);
     if (x >= b.outputs || y >= rows.y)
         return;
     in += (get_global_id(2) * rows.y + y) * b.inputs;
@@ -98,15 +118,10 @@ kernel void resample_rows(global const real *in, int2 rows, band b, global const
 #endif
     for (int i = x; i < min(x + WIDTH, b.outputs); i++) {
         start = start_of(&b, i);
-        if (start < 0 || start + 4 * quads > b.inputs) {
-            out[i] += factor * weigh(&b, i, weights, in, 1);
-            continue;
-        }
-        global const real *own = weights + weights_of(&b, i);
-        real4 sum = 0;
-        for (int q = 0; q < quads; q++)
-            sum += vload4(q, own) * vload4(q, in + start);
-        out[i] += factor * ((sum.x + sum.y) + (sum.z + sum.w));
+        int first = max(-start, 0), end = min(b.taps, b.inputs - start);
+        out[i] += factor * (b.wraps && end - first < b.taps ? weigh(&b, i, weights, in, 1)
+                                                            : dot_product(weights + weights_of(&b, i) + first,
+                                                                          in + start + first, end - first));
     }
 }
 

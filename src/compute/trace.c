@@ -42,7 +42,9 @@ bool syrisc_trace_collect(struct syrisc_queue *queue, struct syrisc_error *err)
     for (size_t i = 0; i < queue->pending_count; i++) {
         struct syrisc_traced command = queue->pending[i];
         double start, end;
-        ok = ok && event_time(command.event, CL_PROFILING_COMMAND_END, &end, err) &&
+        /* A driver may finish a queue before it has marked every event. */
+        ok = ok && syrisc_cl_check(clWaitForEvents(1, &command.event), "clWaitForEvents", err) &&
+             event_time(command.event, CL_PROFILING_COMMAND_END, &end, err) &&
              (command.after ? event_time(command.after, CL_PROFILING_COMMAND_END, &start, err)
                             : event_time(command.event, CL_PROFILING_COMMAND_START, &start, err));
         if (ok)

@@ -5,6 +5,7 @@
 
 struct syrisc_cell {
     struct syrisc_pass pass, wish; /* that its light has had, and should have next */
+    size_t patch;                  /* tells the one that brought it that pass from all others */
     long least[2];                 /* samples a pixel, below which a body's detail could be missed */
     double error, largest;         /* that are estimated to be left; the second is the worst pixel's */
     double change;                 /* that the last correction made */
@@ -15,10 +16,16 @@ struct syrisc_cell {
     bool is_flagged;
 };
 
-/* A correction: the light of some cells by a finer pass, less the same by the pass that it has had. */
-struct syrisc_correction {
-    struct syrisc_pass from, to;
-    struct syrisc_box lit_from, lit_to;
+/* A pass over the light of some cells, which lies within a box along the pass's axes. */
+struct syrisc_region {
+    struct syrisc_pass pass;
+    struct syrisc_box lit;
+};
+
+struct syrisc_regions {
+    struct syrisc_region *items;
+    int *labels; /* per cell: its region, or -1 */
+    size_t count;
 };
 
 struct syrisc_block {
@@ -30,10 +37,9 @@ struct syrisc_block {
     bool is_joint;
     struct syrisc_box shadow; /* of all bodies */
 
-    struct syrisc_correction *corrections; /* one for each label */
-    size_t correction_count;
-    bool corrects_whole; /* the only correction takes all the light */
-    double ramp;
+    /* A round adds finer passes, and takes away those that their cells have had. Without any to take away,
+     * its one pass replaces the whole image. */
+    struct syrisc_regions added, removed;
 };
 
 enum { SYRISC_WINDOW = 128, SYRISC_MOST_SAMPLES = 1 << 14 };
@@ -51,5 +57,5 @@ struct syrisc_pass syrisc_pass_doubled(const struct syrisc_block *self, const st
                                        const bool axes[2]);
 /* The tilt for a wave about this pixel, rounded so that neighbours share their tables. */
 void syrisc_tilt_at(const struct syrisc_plan *plan, const double pixel[2], double tilt[2]);
-/* patches.c: gathers the flagged cells into the corrections that cost least, and labels their cells. */
+/* patches.c: gathers the flagged cells into the regions that cost least. */
 bool syrisc_block_cover(struct syrisc_block *self, struct syrisc_error *err);

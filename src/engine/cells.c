@@ -35,6 +35,12 @@ static struct lattice lattice_of(const struct syrisc_renderer *renderer)
     return lattice;
 }
 
+static size_t point_bytes(const struct syrisc_renderer *renderer)
+{
+    const struct lattice lattice = lattice_of(renderer);
+    return (size_t)lattice.points[0] * (size_t)lattice.points[1] * FINDINGS * sizeof(cl_float);
+}
+
 static size_t sum_bytes(const struct syrisc_renderer *renderer, size_t cells)
 {
     return cells * (sizeof(struct syrisc_findings) + renderer->plan->layers * sizeof(struct syrisc_measure));
@@ -49,8 +55,7 @@ bool syrisc_cells_begin(struct syrisc_renderer *renderer, struct syrisc_error *e
     struct syrisc_cells *self = renderer->cells;
     if (!self && !(self = renderer->cells = syrisc_calloc(1, sizeof *self, err)))
         return false;
-    if ((!self->labels && !(self->labels = syrisc_calloc(most, sizeof *self->labels, err))) ||
-        (!self->findings && !(self->findings = syrisc_calloc(sum_bytes(renderer, most), 1, err))))
+    if (!self->findings && !(self->findings = syrisc_calloc(sum_bytes(renderer, most), 1, err)))
         return false;
     self->ring = renderer->deflection;
     for (int axis = 0; axis < 2; axis++) {
@@ -63,12 +68,10 @@ bool syrisc_cells_begin(struct syrisc_renderer *renderer, struct syrisc_error *e
         self->blurred.samples[axis] = 1;
     }
     self->measures = (struct syrisc_measure *)(self->findings + syrisc_cell_count(self));
-    struct lattice lattice = lattice_of(renderer);
-    size_t point_bytes = (size_t)lattice.points[0] * (size_t)lattice.points[1] * FINDINGS * sizeof(cl_float);
     return syrisc_buffer_reserve(renderer->queue, &self->label_buffer, most * sizeof(cl_int), err) &&
            syrisc_buffer_reserve(renderer->queue, &self->sum_buffer, sum_bytes(renderer, most), err) &&
-           syrisc_buffer_reserve(renderer->queue, &self->point_buffer, point_bytes, err) &&
-           syrisc_queue_zero(renderer->queue, self->point_buffer, 0, point_bytes, err);
+           syrisc_buffer_reserve(renderer->queue, &self->point_buffer, point_bytes(renderer), err) &&
+           syrisc_queue_zero(renderer->queue, self->point_buffer, 0, point_bytes(renderer), err);
 }
 
 void syrisc_cells_destroy(struct syrisc_cells *self)
@@ -79,15 +82,14 @@ void syrisc_cells_destroy(struct syrisc_cells *self)
                                        self->blurred.buffer};
     for (size_t i = 0; i < SYRISC_COUNT_OF(buffers); i++)
         syrisc_buffer_release(buffers[i]);
-    free(self->labels);
     free(self->findings);
     free(self);
 }
 
-bool syrisc_cells_send_labels(struct syrisc_renderer *renderer, struct syrisc_error *err)
+bool syrisc_cells_send_labels(struct syrisc_renderer *renderer, const int *labels, struct syrisc_error *err)
 {
     const struct syrisc_cells *self = renderer->cells;
-    return syrisc_queue_write(renderer->queue, self->label_buffer, 0, self->labels,
+    return syrisc_queue_write(renderer->queue, self->label_buffer, 0, labels,
                               syrisc_cell_count(self) * sizeof(cl_int), err);
 }
 
@@ -118,7 +120,6 @@ bool syrisc_cells_draw_share(struct syrisc_renderer *renderer, const struct syri
     const struct syrisc_pass *pass = addition->pass;
     const struct syrisc_axis *axes = renderer->piece.beamline.axes;
     const struct lattice lattice = lattice_of(renderer);
-    const cl_float ramp = (cl_float)addition->share->ramp;
     double first[2], c = cos(pass->angle), s = sin(pass->angle), u = (double)pass->samples[0],
                      v = (double)pass->samples[1];
     place_of(renderer, pass, (double[]){0, 0}, first);
@@ -129,9 +130,8 @@ bool syrisc_cells_draw_share(struct syrisc_renderer *renderer, const struct syri
                          SYRISC_LONG((long)renderer->plan->slabs[0].layer.material_count * axes[0].extent *
                                      axes[1].extent),
                          EXTENT(axes), SYRISC_VALUE(lattice), SYRISC_BUFFER(renderer->cells->label_buffer),
-                         SYRISC_INT(addition->share->label), SYRISC_VALUE(ramp), SYRISC_COORD(first[0]),
-                         SYRISC_COORD(first[1]), SYRISC_COORD(c / u), SYRISC_COORD(s / u),
-                         SYRISC_COORD(-s / v), SYRISC_COORD(c / v)),
+                         SYRISC_INT(addition->share->label), SYRISC_COORD(first[0]), SYRISC_COORD(first[1]),
+                         SYRISC_COORD(c / u), SYRISC_COORD(s / u), SYRISC_COORD(-s / v), SYRISC_COORD(c / v)),
         err);
 }
 
@@ -265,6 +265,7 @@ bool syrisc_cells_measure(struct syrisc_renderer *renderer, const struct syrisc_
                                 SYRISC_INT(plan->beamline.channels), SYRISC_REAL(1 / fmax(beam, 1e-30)),
                                 SYRISC_VALUE(lattice), SYRISC_BUFFER(self->sum_buffer)),
                err) &&
+           syrisc_queue_zero(renderer->queue, self->point_buffer, 0, point_bytes(renderer), err) &&
            syrisc_queue_read(renderer->queue, self->sum_buffer, 0, self->findings,
                              sum_bytes(renderer, syrisc_cell_count(self)), err);
 }

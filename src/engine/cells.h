@@ -21,7 +21,7 @@ struct syrisc_cells {
     long count[2];   /* of cells */
     long spacing[2]; /* in pixels, of the lines that are surveyed */
     double ring;     /* the pixels beyond the block whose light reaches it */
-    int *labels;     /* the patch of each cell, or -1 */
+
     /* Filled by syrisc_cells_measure. */
     struct syrisc_findings *findings;
     struct syrisc_measure *measures; /* [bin][cell] */
@@ -33,7 +33,8 @@ struct syrisc_cells {
 /* Lays the renderer's cells over its task. */
 bool syrisc_cells_begin(struct syrisc_renderer *renderer, struct syrisc_error *err);
 void syrisc_cells_destroy(struct syrisc_cells *self);
-bool syrisc_cells_send_labels(struct syrisc_renderer *renderer, struct syrisc_error *err);
+/* The patch of each cell, or -1, for the passes that follow. */
+bool syrisc_cells_send_labels(struct syrisc_renderer *renderer, const int *labels, struct syrisc_error *err);
 
 /* These three follow the projection of the piece at hand. */
 bool syrisc_cells_draw_share(struct syrisc_renderer *renderer, const struct syrisc_addition *addition,

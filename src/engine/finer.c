@@ -6,6 +6,8 @@
 
 /* Samples along an edge may be further apart than across it by 1 / (this x the spread of its directions). */
 static const double SPREAD_MARGIN = 1.5;
+/* One axis alone is doubled where it is so many times as rough as the other. */
+static const double DOMINANT = 5;
 enum { MOST_TURNS = 1024 };
 enum { TURNS_FROM = 8 }; /* samples a pixel; below, turning costs more than it saves */
 
@@ -47,7 +49,7 @@ static void choose_axes(const struct syrisc_block *self, const struct syrisc_cel
     const bool *same_along = self->renderer->plan->refinement.same_along;
     for (int axis = 0; axis < 2; axis++) {
         double own = cell->tensor[2 * axis], other = cell->tensor[2 - 2 * axis];
-        bool may_stay = !cell->stalls && own * pow(2 * SPREAD_MARGIN, 2) < other && pass->samples[axis] > 1;
+        bool may_stay = !cell->stalls && own * DOMINANT < other && pass->samples[axis] > 1;
         bool is_coarse = pass->angle == 0 && pass->samples[axis] < cell->least[axis];
         axes[axis] = !same_along[axis] && (!may_stay || is_coarse || cell->misplaced[axis] > cell->error / 4);
     }
@@ -95,7 +97,7 @@ static bool try_turning(const struct syrisc_block *self, const struct syrisc_cel
     if (angle == 0)
         return false;
     *wish = (struct syrisc_pass){
-        pass->method, {samples[0], samples[1]}, {0.25, 0.25}, angle, {pass->tilt[0], pass->tilt[1]}};
+        pass->method, {samples[0], samples[1]}, {0.25, 0.25}, angle, .tilt = {pass->tilt[0], pass->tilt[1]}};
     return true;
 }
 

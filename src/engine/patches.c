@@ -1,74 +1,89 @@
-/* Gathers flagged cells into patches. Their price counts samples, and depends on no device. */
+/* Gathers flagged cells into patches. Their price counts samples, and depends on no device.
+ *
+ * Light that a coarse pass aliases interferes over long distances, so that pass cut in two would not add up
+ * to itself. It is therefore taken away in the very patches in which it was added. */
 #include "base/memory.h"
 #include "engine/block.h"
 
 /* Setting up a pass costs as much as so many samples of all terms, and projecting as so many terms. */
-static const double PASS_COST = 1 << 17, PROJECTING = 2;
+static const double PASS_COST = 1 << 17, PROJECTING = 3;
 
+/* A cell or, where a pass is taken away, cells that hang together. The box lies along the pass's axes. */
 struct member {
     size_t cell;
-    double at[2]; /* of its centre, along the axes of the group's wish */
-    struct syrisc_box from, to;
+    struct syrisc_box lit;
+};
+
+struct cover {
+    struct syrisc_block *block;
+    bool adds;
+    struct member *members;
+    bool *ends;    /* of the patches, among the members */
+    size_t *leads; /* per cell: the first of those that hang together with it */
+    size_t *stack;
 };
 
 /* The pixels that a cell's share lights. One at the block's border also takes what lies outside. */
-static struct syrisc_box lit_by(const struct syrisc_block *self, size_t cell)
+static struct syrisc_box lit_by(const struct syrisc_block *self, size_t cell, double angle)
 {
     const struct syrisc_cells *cells = self->renderer->cells;
-    const long at[2] = {(long)cell % cells->count[0], (long)cell / cells->count[0]},
-               side = self->renderer->plan->refinement.cell;
+    const struct syrisc_plan *plan = self->renderer->plan;
+    const long at[2] = {(long)cell % cells->count[0], (long)cell / cells->count[0]};
     struct syrisc_box box;
     for (int axis = 0; axis < 2; axis++) {
-        double first = (double)self->renderer->task->first[axis], outside = cells->ring + self->ramp;
-        if (self->renderer->plan->refinement.is_flat[axis])
-            outside = (double)syrisc_pass_border(self->renderer->plan, &self->cells[cell].pass, axis);
-        box.low[axis] = first + (at[axis] ? (double)(at[axis] * side) - self->ramp / 2 : -outside);
-        box.high[axis] =
-            first + (at[axis] + 1 < cells->count[axis] ? (double)((at[axis] + 1) * side) + self->ramp / 2
-                                                       : (double)cells->size[axis] + outside);
+        double first = (double)self->renderer->task->first[axis], side = (double)plan->refinement.cell;
+        double outside = plan->refinement.is_flat[axis] ? (double)syrisc_pass_border(plan, &plan->first, axis)
+                                                        : cells->ring + side;
+        box.low[axis] = first + (at[axis] ? ((double)at[axis] - 0.5) * side : -outside);
+        box.high[axis] = first + (at[axis] + 1 < cells->count[axis] ? ((double)at[axis] + 1.5) * side
+                                                                    : (double)cells->size[axis] + outside);
     }
-    return box;
+    return syrisc_box_turn(box, angle);
 }
 
-static double price_pass(const struct syrisc_block *self, const struct syrisc_pass *pass,
-                         struct syrisc_box lit)
+static double price_of(const struct syrisc_block *self, const struct syrisc_region *region)
 {
     const struct syrisc_renderer *renderer = self->renderer;
     const struct syrisc_plan *plan = renderer->plan;
     double samples = 1, farthest,
            arrangements = (double)(renderer->instant_count * plan->point_count * plan->slab_count);
     for (int axis = 0; axis < 2; axis++)
-        samples *= (lit.high[axis] - lit.low[axis]) * (double)pass->samples[axis] +
-                   2.0 * (double)pass->method->margin(plan, pass, axis, renderer->deflection, &farthest);
+        samples *= (region->lit.high[axis] - region->lit.low[axis]) * (double)region->pass.samples[axis] +
+                   2.0 * (double)region->pass.method->margin(plan, &region->pass, axis, renderer->deflection,
+                                                             &farthest);
     return arrangements * (samples * ((double)plan->terms.count + PROJECTING) + PASS_COST);
 }
 
-/* The correction that gives every member its wish. */
-static struct syrisc_correction correction_for(const struct syrisc_block *self, const struct member *members,
-                                               size_t count)
+/* The patch that gives every member its wish, or takes its pass away. */
+static struct syrisc_region region_for(const struct cover *self, const struct member *members, size_t count)
 {
-    const struct syrisc_cell *lead = &self->cells[members->cell];
-    struct syrisc_correction correction = {lead->pass, lead->wish, syrisc_box_empty(), syrisc_box_empty()};
+    const struct syrisc_cell *cells = self->block->cells, *lead = &cells[members->cell];
+    struct syrisc_region region = {self->adds ? lead->wish : lead->pass, syrisc_box_empty()};
     bool axes[2] = {false, false};
     for (const struct member *member = members; member < members + count; member++) {
-        correction.lit_from = syrisc_box_join(correction.lit_from, member->from);
-        correction.lit_to = syrisc_box_join(correction.lit_to, member->to);
+        region.lit = syrisc_box_join(region.lit, member->lit);
         for (int axis = 0; axis < 2; axis++)
-            axes[axis] |= self->cells[member->cell].wish.samples[axis] > lead->pass.samples[axis];
+            axes[axis] |= cells[member->cell].wish.samples[axis] > lead->pass.samples[axis];
     }
-    if (lead->wish.angle == lead->pass.angle)
-        correction.to = syrisc_pass_doubled(self, &lead->pass, axes);
-    correction.to.method = lead->wish.method;
-    return correction;
+    if (self->adds && lead->wish.angle == lead->pass.angle) {
+        region.pass = syrisc_pass_doubled(self->block, &lead->pass, axes);
+        region.pass.method = lead->wish.method;
+    }
+    region.pass.is_patch = true;
+    return region;
 }
 
-static double price(const struct syrisc_block *self, const struct member *members, size_t count)
+static double price(const struct cover *self, const struct member *members, size_t count)
 {
     if (!count)
         return INFINITY;
-    struct syrisc_correction correction = correction_for(self, members, count);
-    return price_pass(self, &correction.from, correction.lit_from) +
-           price_pass(self, &correction.to, correction.lit_to);
+    struct syrisc_region region = region_for(self, members, count);
+    return price_of(self->block, &region);
+}
+
+static double middle_of(const struct syrisc_box *box, int axis)
+{
+    return (box->low[axis] + box->high[axis]) / 2;
 }
 
 /* Moves the members before the middle of an axis to the front, and counts them. */
@@ -77,11 +92,11 @@ static size_t halve(struct member *members, size_t count, int axis)
     double low = INFINITY, high = -INFINITY;
     size_t before = 0;
     for (size_t i = 0; i < count; i++) {
-        low = SYRISC_MIN(low, members[i].at[axis]);
-        high = SYRISC_MAX(high, members[i].at[axis]);
+        low = SYRISC_MIN(low, middle_of(&members[i].lit, axis));
+        high = SYRISC_MAX(high, middle_of(&members[i].lit, axis));
     }
     for (size_t i = 0; i < count; i++)
-        if (members[i].at[axis] < (low + high) / 2) {
+        if (middle_of(&members[i].lit, axis) < (low + high) / 2) {
             const struct member moved = members[i];
             members[i] = members[before];
             members[before++] = moved;
@@ -89,30 +104,30 @@ static size_t halve(struct member *members, size_t count, int axis)
     return before;
 }
 
-/* Orders the members into patches, marks the last of each in `ends`, and returns their price. */
-static double split(const struct syrisc_block *self, struct member *members, bool *ends, size_t count)
+/* Orders the members into patches, marks the last of each, and returns their price. */
+static double split(const struct cover *self, size_t first, size_t count)
 {
+    struct member *members = self->members + first;
     double whole = price(self, members, count), halves[2];
     for (int axis = 0; axis < 2; axis++) {
         size_t before = halve(members, count, axis);
         halves[axis] = price(self, members, before) + price(self, members + before, count - before);
     }
     int axis = halves[1] < halves[0];
-    if (isfinite(halves[axis]) && halves[axis] < 1.6 * whole) {
+    if (halves[axis] < 1.25 * whole) {
         size_t before = halve(members, count, axis);
-        double parts =
-            split(self, members, ends, before) + split(self, members + before, ends + before, count - before);
+        double parts = split(self, first, before) + split(self, first + before, count - before);
         if (parts < whole)
             return parts;
     }
     for (size_t i = 0; i < count; i++)
-        ends[i] = i + 1 == count;
+        self->ends[first + i] = i + 1 == count;
     return whole;
 }
 
 static bool goes_with(const struct syrisc_cell *a, const struct syrisc_cell *b)
 {
-    return syrisc_pass_equals(&a->pass, &b->pass) && a->wish.method == b->wish.method &&
+    return a->wish.method == b->wish.method && syrisc_pass_equals(&a->pass, &b->pass) &&
            (a->wish.angle == a->pass.angle ? b->wish.angle == b->pass.angle
                                            : syrisc_pass_equals(&a->wish, &b->wish));
 }
@@ -124,56 +139,102 @@ static bool holds(struct syrisc_box outer, struct syrisc_box inner)
 }
 
 /* Other cells in the patch's box come along for nothing. */
-static void add_correction(struct syrisc_block *self, const struct member *members, size_t count)
+static void add_patch(const struct cover *cover, const struct member *members, size_t count)
 {
-    const struct syrisc_plan *plan = self->renderer->plan;
-    int *labels = self->renderer->cells->labels, label = (int)self->correction_count++;
-    struct syrisc_correction *correction = &self->corrections[label];
-    *correction = correction_for(self, members, count);
+    struct syrisc_block *self = cover->block;
+    struct syrisc_regions *added = &self->added;
+    const struct syrisc_pass *from = &self->cells[members->cell].pass;
+    int label = (int)added->count++;
+    struct syrisc_region *region = &added->items[label];
+    *region = region_for(cover, members, count);
     for (size_t i = 0; i < count; i++)
-        labels[members[i].cell] = label;
-    for (size_t i = 0;
-         i < self->count && correction->to.angle == 0 && correction->from.angle == 0 && count > 1; i++)
-        if (labels[i] < 0 && !self->cells[i].is_flagged && holds(correction->lit_to, lit_by(self, i)) &&
-            syrisc_pass_equals(&self->cells[i].pass, &correction->from))
-            labels[i] = label;
-    if (correction->to.method == correction->from.method)
+        added->labels[members[i].cell] = label;
+    for (size_t i = 0; i < self->count && region->pass.angle == 0 && count > 1; i++)
+        if (added->labels[i] < 0 && !self->cells[i].is_flagged &&
+            syrisc_pass_equals(&self->cells[i].pass, from) && holds(region->lit, lit_by(self, i, 0)))
+            added->labels[i] = label;
+    if (region->pass.method == from->method)
         return;
-    const struct syrisc_box *lit = &correction->lit_to;
-    double middle[2] = {(lit->low[0] + lit->high[0]) / 2, (lit->low[1] + lit->high[1]) / 2};
-    syrisc_turn_axes(-correction->to.angle, middle, middle);
-    syrisc_tilt_at(plan, middle, correction->to.tilt);
+    double middle[2] = {middle_of(&region->lit, 0), middle_of(&region->lit, 1)};
+    syrisc_turn_axes(-region->pass.angle, middle, middle);
+    syrisc_tilt_at(self->renderer->plan, middle, region->pass.tilt);
 }
 
-static double cover_with_patches(struct syrisc_block *self, struct member *members, bool *ends)
+static double cover_wishes(struct cover *cover)
 {
-    const int *labels = self->renderer->cells->labels;
+    struct syrisc_block *self = cover->block;
+    const int *labels = self->added.labels;
     double total = 0;
     for (size_t lead = 0; lead < self->count; lead++) {
         if (!self->cells[lead].is_flagged || labels[lead] >= 0)
             continue;
         size_t count = 0;
-        for (size_t i = lead; i < self->count; i++) {
-            const struct syrisc_cell *cell = &self->cells[i];
-            if (!cell->is_flagged || labels[i] >= 0 || !goes_with(&self->cells[lead], cell))
-                continue;
-            struct syrisc_box lit = lit_by(self, i), to = syrisc_box_turn(lit, cell->wish.angle);
-            members[count++] = (struct member){i,
-                                               {(to.low[0] + to.high[0]) / 2, (to.low[1] + to.high[1]) / 2},
-                                               syrisc_box_turn(lit, cell->pass.angle),
-                                               to};
-        }
-        total += split(self, members, ends, count);
+        for (size_t i = lead; i < self->count; i++)
+            if (self->cells[i].is_flagged && labels[i] < 0 && goes_with(&self->cells[lead], &self->cells[i]))
+                cover->members[count++] = (struct member){i, lit_by(self, i, self->cells[i].wish.angle)};
+        total += split(cover, 0, count);
         for (size_t first = 0, i = 0; i < count; i++)
-            if (ends[i]) {
-                add_correction(self, members + first, i + 1 - first);
+            if (cover->ends[i]) {
+                add_patch(cover, cover->members + first, i + 1 - first);
                 first = i + 1;
             }
     }
     return total;
 }
 
-/* While all cells have had the same pass, the sums are that pass, and need not be computed again. */
+/* Finds the cells to be corrected that came in one patch with this one, and hang together with it. */
+static struct member gather(const struct cover *cover, size_t lead)
+{
+    const struct syrisc_block *self = cover->block;
+    const long *count = self->renderer->cells->count;
+    struct member member = {lead, syrisc_box_empty()};
+    size_t depth = 0;
+    cover->leads[cover->stack[depth++] = lead] = lead;
+    while (depth) {
+        size_t cell = cover->stack[--depth];
+        long x = (long)cell % count[0], y = (long)cell / count[0];
+        member.lit = syrisc_box_join(member.lit, lit_by(self, cell, self->cells[lead].pass.angle));
+        for (long j = SYRISC_MAX(y - 1, 0); j <= SYRISC_MIN(y + 1, count[1] - 1); j++)
+            for (long i = SYRISC_MAX(x - 1, 0); i <= SYRISC_MIN(x + 1, count[0] - 1); i++) {
+                size_t other = (size_t)(j * count[0] + i);
+                if (cover->leads[other] == SIZE_MAX && self->added.labels[other] >= 0 &&
+                    self->cells[other].patch == self->cells[lead].patch)
+                    cover->leads[cover->stack[depth++] = other] = lead;
+            }
+    }
+    return member;
+}
+
+static double cover_removals(struct cover *cover)
+{
+    struct syrisc_block *self = cover->block;
+    struct syrisc_regions *removed = &self->removed;
+    double total = 0;
+    cover->adds = false;
+    for (size_t lead = 0; lead < self->count; lead++) {
+        if (self->added.labels[lead] < 0 || cover->leads[lead] != SIZE_MAX)
+            continue;
+        size_t count = 0;
+        for (size_t i = lead; i < self->count; i++)
+            if (self->added.labels[i] >= 0 && cover->leads[i] == SIZE_MAX &&
+                self->cells[i].patch == self->cells[lead].patch)
+                cover->members[count++] = gather(cover, i);
+        total += split(cover, 0, count);
+        for (size_t first = 0, i = 0; i < count; i++) {
+            removed->labels[cover->members[i].cell] = (int)removed->count;
+            if (cover->ends[i]) {
+                removed->items[removed->count++] = region_for(cover, cover->members + first, i + 1 - first);
+                first = i + 1;
+            }
+        }
+    }
+    for (size_t i = 0; i < self->count; i++)
+        if (cover->leads[i] != SIZE_MAX)
+            removed->labels[i] = removed->labels[cover->leads[i]];
+    return total;
+}
+
+/* A pass over the whole block replaces all the sums, so nothing need be taken away. */
 static void consider_whole(struct syrisc_block *self, double patches)
 {
     const struct syrisc_renderer *renderer = self->renderer;
@@ -187,31 +248,38 @@ static void consider_whole(struct syrisc_block *self, double patches)
         for (int axis = 0; axis < 2 && cell->is_flagged; axis++)
             axes[axis] |= cell->wish.angle != 0 || cell->wish.samples[axis] > pass->samples[axis];
     }
-    struct syrisc_correction whole = {*pass, syrisc_pass_doubled(self, pass, axes), self->shadow,
-                                      self->shadow};
-    whole.to.method = method;
-    const struct syrisc_box block = {{0, 0},
-                                     {(double)renderer->tiling->tile[0], (double)renderer->tiling->tile[1]}};
-    if (price_pass(self, &whole.to, block) > patches)
+    struct syrisc_region whole = {
+        syrisc_pass_doubled(self, pass, axes),
+        {{0, 0}, {(double)renderer->tiling->tile[0], (double)renderer->tiling->tile[1]}}};
+    whole.pass.method = method;
+    whole.pass.is_patch = false;
+    if (price_of(self, &whole) > patches)
         return;
-    self->corrections[0] = whole;
-    self->correction_count = self->corrects_whole = true;
+    self->added.items[0] = (struct syrisc_region){whole.pass, self->shadow};
+    self->added.count = 1;
+    self->removed.count = 0;
     for (size_t i = 0; i < self->count; i++)
-        renderer->cells->labels[i] = 0;
+        self->added.labels[i] = 0;
 }
 
 bool syrisc_block_cover(struct syrisc_block *self, struct syrisc_error *err)
 {
-    struct member *members = syrisc_calloc(self->count, sizeof *members, err);
-    bool *ends = members ? syrisc_calloc(self->count, sizeof *ends, err) : NULL;
-    for (size_t i = 0; i < self->count; i++)
-        self->renderer->cells->labels[i] = -1;
-    self->correction_count = self->corrects_whole = false;
-    /* The first pass has one sample a pixel, for which a ramp must be wider. */
-    self->ramp = (double)self->renderer->plan->refinement.cell / (self->round > 1 ? 2 : 1);
-    if (ends)
-        consider_whole(self, self->is_joint ? INFINITY : cover_with_patches(self, members, ends));
-    free(members);
-    free(ends);
-    return ends != NULL;
+    struct cover cover = {self, .adds = true};
+    bool ok = (cover.members = syrisc_calloc(self->count, sizeof *cover.members, err)) &&
+              (cover.ends = syrisc_calloc(self->count, sizeof *cover.ends, err)) &&
+              (cover.leads = syrisc_calloc(2 * self->count, sizeof *cover.leads, err));
+    self->added.count = self->removed.count = 0;
+    for (size_t i = 0; ok && i < self->count; i++) {
+        self->added.labels[i] = self->removed.labels[i] = -1;
+        cover.leads[i] = SIZE_MAX;
+    }
+    if (ok) {
+        cover.stack = cover.leads + self->count;
+        double patches = self->is_joint ? INFINITY : cover_wishes(&cover);
+        consider_whole(self, patches + cover_removals(&cover));
+    }
+    free(cover.members);
+    free(cover.ends);
+    free(cover.leads);
+    return ok;
 }

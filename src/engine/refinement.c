@@ -80,36 +80,40 @@ static bool cover_coarsely(struct syrisc_block *self, struct syrisc_error *err)
            syrisc_cells_measure(renderer, &renderer->sums, err) && syrisc_block_update(self, err);
 }
 
-static bool correct(struct syrisc_block *self, struct syrisc_error *err)
+static bool add_regions(struct syrisc_block *self, const struct syrisc_regions *regions, double factor,
+                        struct syrisc_error *err)
 {
     struct syrisc_renderer *renderer = self->renderer;
     struct syrisc_outcome *outcome = &renderer->outcome;
-    if (!syrisc_block_cover(self, err) || !syrisc_cells_send_labels(renderer, err) ||
-        !syrisc_renderer_zero(renderer, &renderer->change, err))
-        return false;
-    for (size_t i = 0; i < self->correction_count; i++) {
-        const struct syrisc_correction *correction = &self->corrections[i];
-        const struct syrisc_share share = {(int)i, self->ramp};
-        const struct syrisc_addition finer = {&correction->to,
-                                              0,
-                                              syrisc_renderer_terms(renderer),
-                                              1,
-                                              &renderer->change,
-                                              correction->lit_to,
-                                              self->corrects_whole ? NULL : &share,
-                                              true};
-        const struct syrisc_addition coarser = {
-            &correction->from, 0, finer.end_term, -1, &renderer->change, correction->lit_from, &share, false};
-        if (!syrisc_renderer_add(renderer, &finer, err) ||
-            !(self->corrects_whole ? syrisc_add_rasters(&renderer->resampler, &renderer->sums, -1,
-                                                        &renderer->change, false, err)
-                                   : syrisc_renderer_add(renderer, &coarser, err)))
-            return false;
-        outcome->patches += !self->corrects_whole;
-        outcome->most_samples = SYRISC_MAX(outcome->most_samples,
-                                           SYRISC_MAX(correction->to.samples[0], correction->to.samples[1]));
+    bool ok = syrisc_cells_send_labels(renderer, regions->labels, err);
+    for (size_t i = 0; ok && i < regions->count; i++) {
+        const struct syrisc_pass *pass = &regions->items[i].pass;
+        const struct syrisc_share share = {(int)i};
+        const struct syrisc_addition addition = {pass,
+                                                 0,
+                                                 syrisc_renderer_terms(renderer),
+                                                 factor,
+                                                 &renderer->change,
+                                                 regions->items[i].lit,
+                                                 pass->is_patch ? &share : NULL,
+                                                 factor > 0};
+        ok = syrisc_renderer_add(renderer, &addition, err);
+        outcome->patches += pass->is_patch && factor > 0;
+        outcome->most_samples =
+            SYRISC_MAX(outcome->most_samples, SYRISC_MAX(pass->samples[0], pass->samples[1]));
     }
-    return syrisc_add_rasters(&renderer->resampler, &renderer->change, 1, &renderer->sums, false, err) &&
+    return ok;
+}
+
+static bool correct(struct syrisc_block *self, struct syrisc_error *err)
+{
+    struct syrisc_renderer *renderer = self->renderer;
+    return syrisc_block_cover(self, err) && syrisc_renderer_zero(renderer, &renderer->change, err) &&
+           add_regions(self, &self->added, 1, err) &&
+           (self->removed.count ? add_regions(self, &self->removed, -1, err)
+                                : syrisc_add_rasters(&renderer->resampler, &renderer->sums, -1,
+                                                     &renderer->change, false, err)) &&
+           syrisc_add_rasters(&renderer->resampler, &renderer->change, 1, &renderer->sums, false, err) &&
            syrisc_cells_measure(renderer, &renderer->change, err) && syrisc_block_update(self, err);
 }
 
@@ -169,14 +173,18 @@ bool syrisc_renderer_refine(struct syrisc_renderer *renderer, struct syrisc_erro
     renderer->work = (struct syrisc_work){
         0, pixels * plan->refinement.samples * (double)syrisc_renderer_terms(renderer), true};
     struct state *state = syrisc_calloc(host_bytes(&self), 1, err);
-    bool ok = state && (self.corrections = syrisc_calloc(self.count, sizeof *self.corrections, err)) &&
+    bool ok = state && (self.added.items = syrisc_calloc(2 * self.count, sizeof *self.added.items, err)) &&
+              (self.added.labels = syrisc_calloc(2 * self.count, sizeof *self.added.labels, err)) &&
               (self.window_errors = syrisc_calloc(self.count, sizeof *self.window_errors, err));
     if (ok) {
+        self.removed =
+            (struct syrisc_regions){self.added.items + self.count, self.added.labels + self.count, 0};
         self.cells = (struct syrisc_cell *)(state + 1);
         self.levels = (double *)(self.cells + self.count);
         ok = refine(&self, state, err);
     }
-    free(self.corrections);
+    free(self.added.items);
+    free(self.added.labels);
     free(self.window_errors);
     free(state);
     return ok;

@@ -74,8 +74,7 @@ bool syrisc_renderer_preview(struct syrisc_renderer *self, const struct syrisc_t
 
 /* A patch's part of the light. */
 struct syrisc_share {
-    int label;   /* of its cells */
-    double ramp; /* in pixels */
+    int label; /* of its cells */
 };
 
 /* One pass over the task's tile. */

@@ -9,10 +9,10 @@ static const double LEFT_ALONE = 0.7;
 /* Windows darker than these shares of the brightest one, and of the beam, count as that bright. */
 static const double DARK = 0.01, DARKEST = 1e-7;
 /* With more than this share of a cell's light leaving it, changes no longer show where they arise. */
-static const double STRAYED = 0.1;
+static const double STRAYED = 0.3;
 
 /* By how much changes are taken to fall, until there are two. */
-static const double FIRST_RATIO = 0.4;
+static const double FIRST_RATIO = 0.5;
 
 static long span_of(const struct syrisc_block *self, int axis)
 {
@@ -103,7 +103,7 @@ static void return_spill(const struct syrisc_block *self, double *changes, long 
     const struct syrisc_cells *cells = self->renderer->cells;
     size_t end = 0;
     for (size_t i = 0; i < self->count; i++)
-        if ((nearest[i] = cells->labels[i] >= 0 ? (long)i : -1) >= 0)
+        if ((nearest[i] = self->added.labels[i] >= 0 ? (long)i : -1) >= 0)
             queue[end++] = (long)i;
     for (size_t next = 0; next < end; next++)
         for (int side = 0; side < 4; side++) {
@@ -122,7 +122,7 @@ static void return_spill(const struct syrisc_block *self, double *changes, long 
  * the rest may be as large again; at a rim they fall faster, and the rest is the next change. */
 static double rest_for(double ratio)
 {
-    return fmin(fmax(fmax(ratio, 0.25), 0.33 + (ratio - 0.33) * 4), 1);
+    return fmin(fmax(fmax(ratio, 0.25), 0.33 + (ratio - 0.33) * 4), 1.4);
 }
 
 /* By how much the changes about a cell have fallen. One cell alone holds too little of an edge to tell. */
@@ -134,7 +134,7 @@ static double ratio_about(const struct syrisc_block *self, size_t index, const d
     double now = 0, before = 0;
     for (long j = SYRISC_MAX(y - REACH, 0); j <= SYRISC_MIN(y + REACH, cells->count[1] - 1); j++)
         for (long i = SYRISC_MAX(x - REACH, 0); i <= SYRISC_MIN(x + REACH, cells->count[0] - 1); i++)
-            if (cells->labels[j * cells->count[0] + i] >= 0) {
+            if (self->added.labels[j * cells->count[0] + i] >= 0) {
                 now += changes[j * cells->count[0] + i];
                 before += self->cells[j * cells->count[0] + i].change;
             }
@@ -147,7 +147,7 @@ static void update_cell(struct syrisc_block *self, size_t index, double change, 
     const struct syrisc_refinement *refinement = &self->renderer->plan->refinement;
     const struct syrisc_cells *cells = self->renderer->cells;
     const struct syrisc_findings *found = &cells->findings[index];
-    const struct syrisc_pass *pass = &self->corrections[cells->labels[index]].to;
+    const struct syrisc_pass *pass = &self->added.items[self->added.labels[index]].pass;
     struct syrisc_cell *cell = &self->cells[index];
     /* An edge along the grid is off alike in every line, and its changes may fall by chance. */
     bool is_aligned =
@@ -155,6 +155,7 @@ static void update_cell(struct syrisc_block *self, size_t index, double change, 
     double rest = fmax(rest_for(ratio), is_aligned ? 0.5 : 0);
     bool is_uneven = pass->samples[0] * pass->samples[1] < 4 * cell->pass.samples[0] * cell->pass.samples[1];
     cell->pass = *pass;
+    cell->patch = self->round * self->count + (size_t)self->added.labels[index];
     cell->change = change;
     cell->error = rest * rest * change;
     cell->largest = rest * largest;
@@ -188,7 +189,7 @@ bool syrisc_block_update(struct syrisc_block *self, struct syrisc_error *err)
         double *light = changes + 2 * self->count, *ratios = light + self->count;
         return_spill(self, changes, nearest, nearest + self->count);
         for (size_t i = 0; i < self->count; i++) {
-            if (cells->labels[i] >= 0) {
+            if (self->added.labels[i] >= 0) {
                 self->cells[i].light = cells->findings[i].light / cells->findings[i].points;
                 ratios[i] = ratio_about(self, i, changes);
             }
@@ -197,13 +198,19 @@ bool syrisc_block_update(struct syrisc_block *self, struct syrisc_error *err)
         }
         find_darkest(self, light, brightest_elsewhere(self));
         for (size_t i = 0; i < self->count; i++)
-            if (cells->labels[i] >= 0)
+            if (self->added.labels[i] >= 0)
                 update_cell(self, i, changes[i], ratios[i], changes[self->count + i],
                             fmax(light[i], self->is_joint ? DARK : 0));
     }
     free(changes);
     free(nearest);
     return nearest != NULL;
+}
+
+/* The cells to correct first are those that gain most for their work. */
+static double urgency(const struct syrisc_cell *cell)
+{
+    return cell->error / sqrt((double)(cell->pass.samples[0] * cell->pass.samples[1]));
 }
 
 static double sum_below(const struct syrisc_block *self, long x, long y, double limit, double *largest)
@@ -214,9 +221,9 @@ static double sum_below(const struct syrisc_block *self, long x, long y, double 
     for (long j = y; j < y + height; j++)
         for (const struct syrisc_cell *cell = self->cells + j * columns + x;
              cell < self->cells + j * columns + x + width; cell++)
-            if (cell->error <= limit) {
+            if (urgency(cell) <= limit) {
                 sum += cell->error;
-                *largest = SYRISC_MAX(*largest, cell->error);
+                *largest = SYRISC_MAX(*largest, urgency(cell));
             }
     return sum;
 }
@@ -249,7 +256,8 @@ double syrisc_block_flag(struct syrisc_block *self)
                 sum = sum_below(self, x, y, limit = fmin(largest / 1.3, budget), &largest);
             for (long j = y; j < y + height; j++)
                 for (long i = x; i < x + width; i++)
-                    self->cells[j * count[0] + i].is_flagged |= self->cells[j * count[0] + i].error > limit;
+                    self->cells[j * count[0] + i].is_flagged |=
+                        urgency(&self->cells[j * count[0] + i]) > limit;
         }
     return worst;
 }

@@ -48,7 +48,7 @@ static long margin(const struct syrisc_plan *plan, const struct syrisc_pass *pas
         double pixels =
             fmax(deflection, INTERFERENCES * refinement->spread[axis] / refinement->resolution[axis]);
         *farthest = fmin(1.2 * reach_at(&beamline, axis, plan->terms.mean_energy, &steps) + 1,
-                         fmax(pixels, refinement->farthest) * (double)pass->samples[axis]);
+                         fmax(pixels, refinement->farthest[pass->is_patch]) * (double)pass->samples[axis]);
         /* Each step has that limit, but hardly any light goes so far in more than two. */
         reach = fmin(reach, SYRISC_FARTHEST_TAPER * *farthest * SYRISC_MIN(steps, 2));
     }

@@ -27,13 +27,15 @@ double syrisc_rim_deflection(double delta, double radius, double path)
 }
 
 /* The thickness at a rim grows as a root. While its phase is weak, that gives a spectrum of f^-1.5 times the
- * contrast transfer; a strong one looks like a step that refraction has moved. */
+ * contrast transfer; where it bends light further than the shear, the image is a caustic at about twice that
+ * distance. */
 double complex syrisc_edge_spectrum(double frequency, double spread, double rim)
 {
-    double phase = M_PI * spread * frequency * frequency, bend = 2 * M_PI * frequency * rim;
+    double phase = M_PI * spread * frequency * frequency, shear = spread * frequency;
     if (rim < 0)
         return cos(phase) / frequency;
-    return sin(phase) / spread * pow(frequency, -1.5) * cexp(I * bend) / (1 + bend * sqrt(bend));
+    double strong = rim * rim / (rim * rim + shear * shear), bend = 2 * M_PI * frequency * rim * strong;
+    return sin(phase) / spread / (frequency * sqrt(frequency)) * cexp(2 * I * bend) / (1 + bend * strong);
 }
 
 static double gaussian_transfer(double fwhm, double frequency)

@@ -12,6 +12,7 @@ struct syrisc_pass {
     long samples[2];
     double phase[2];
     double angle;
+    bool is_patch;  /* it has a share of the light only, and follows that less far */
     double tilt[2]; /* the slope of the unbent rays that its waves follow, along x and y */
 };
 

@@ -232,7 +232,10 @@ long syrisc_turned_points(const struct syrisc_plan *plan)
 
 long syrisc_turned_samples(const struct syrisc_plan *plan, const struct syrisc_pass *pass, int axis)
 {
-    long cells = SYRISC_MAX(plan->grid.samples[0], plan->grid.samples[1]);
-    return SYRISC_MAX(SYRISC_MIN(2 * pass->samples[axis], 2 * syrisc_turned_points(plan) * cells),
-                      SYRISC_MAX(8, 4 * cells));
+    const struct syrisc_common_grid *grid = &plan->grid;
+    double sigma = fmin(grid->sensitivities[0].sigma, grid->sensitivities[1].sigma);
+    long least = (sigma * sqrt(plan->tolerance / 1e-3) > 0.9 && grid->samples[0] == 1 ? 4 : 8) *
+                 SYRISC_MAX(grid->samples[0] / 2, 1);
+    return SYRISC_MAX(SYRISC_MIN(2 * pass->samples[axis], 2 * syrisc_turned_points(plan) * grid->samples[0]),
+                      least);
 }

@@ -50,7 +50,7 @@ struct syrisc_refinement {
     bool may_turn;        /* a pass may follow a slanted edge */
     bool same_along[2];   /* no thickness changes along x, or y */
     bool is_flat[2];      /* nor does the light, so that nothing beyond the pixels matters */
-    double farthest;      /* that light scattered by steps is followed */
+    double farthest[2];   /* that light scattered by steps is followed: in a whole block, and in a patch */
     double resolution[2]; /* the width of a pixel with all its blur */
     double spread[2];     /* lambda z, from the first plane and at the mean energy */
     long most_rays;       /* beyond so many samples a pixel, rays give way to waves */

@@ -54,7 +54,7 @@ void syrisc_plan_begin_coarsely(struct syrisc_plan *plan, double least_fresnel_n
     }
     if (fresnel_number >= least_fresnel_number && is_plain_free_space(&plan->beamline))
         plan->first.method = &syrisc_ray_method;
-    self->farthest = FAR_ENOUGH;
+    self->farthest[0] = FAR_ENOUGH;
     plan->beamline.is_patch = true;
 }
 
@@ -118,13 +118,15 @@ static void set_lattice(const struct syrisc_planner *planner)
                                                                        i * planner->snapshots.body_count));
     for (int axis = 0; axis < 2; axis++)
         interfering = fmax(interfering, self->spread[axis] / self->resolution[axis]);
-    /* A patch's ramp, which is half a cell, must be much wider than the distance over which light interferes.
+    /* A patch's ramp, which is one cell wide, must be much wider than the distance over which light
+     * interferes.
      */
-    double needed = fmax(10 * interfering * sqrt(fmax(1e-3 / plan->tolerance, 1)),
+    double needed = fmax(7 * interfering * sqrt(fmax(1e-3 / plan->tolerance, 1)),
                          2 * fmax(self->resolution[0], self->resolution[1]));
-    for (self->cell = LEAST_CELL; (double)self->cell < needed && self->cell < MOST_CELL;)
+    for (self->cell = LEAST_CELL;
+         (double)self->cell < fmax(needed, deflection / 3) && self->cell < MOST_CELL;)
         self->cell *= 2;
-    self->is_joint = needed > 2 * MOST_CELL || !is_plain_free_space(&plan->beamline) || has_pattern(planner);
+    self->is_joint = needed > MOST_CELL || !is_plain_free_space(&plan->beamline) || has_pattern(planner);
     self->may_turn = !self->is_joint && plan->pixel[0] == plan->pixel[1] && !plan->map_count &&
                      !plan->beamline.has_profile[0] && !plan->beamline.has_profile[1];
     for (int axis = 0; axis < 2; axis++) {
@@ -144,18 +146,19 @@ static void set_lattice(const struct syrisc_planner *planner)
 
 /* A step sends about STEP_LIGHT lambda z / x of light further than x. That of a few solids thins out soon,
  * but voxels and bars may have a step in every pixel. */
-static double farthest_light(const struct syrisc_planner *planner)
+static void set_farthest(const struct syrisc_planner *planner)
 {
-    const struct syrisc_plan *plan = planner->plan;
+    struct syrisc_plan *plan = planner->plan;
     double light =
         STEP_LIGHT * fmax(plan->refinement.spread[0], plan->refinement.spread[1]) / plan->tolerance;
+    double *farthest = plan->refinement.farthest;
+    farthest[0] = farthest[1] = sqrt(3 * light);
     for (size_t i = 0; i < plan->contents.body_count; i++) {
         const struct syrisc_body *body = plan->contents.bodies[i];
         if (planner->details[body->index].step > 0 &&
             (!body->type->solid || plan->contents.body_count > FEW_SOLIDS))
-            return fmax(fmin(light, FAR_ENOUGH), sqrt(3 * light));
+            farthest[0] = fmax(fmin(light, FAR_ENOUGH), farthest[1]);
     }
-    return sqrt(3 * light);
 }
 
 bool syrisc_plan_refinement(struct syrisc_planner *planner, struct syrisc_error *err)
@@ -187,7 +190,7 @@ bool syrisc_plan_refinement(struct syrisc_planner *planner, struct syrisc_error 
             self->same_along[axis] &= planner->details[plan->contents.bodies[i]->index].same_along[axis];
     }
     self->most_rays = (long)fmin(fmax(most_rays, 1), 1e9);
-    self->farthest = farthest_light(planner);
+    set_farthest(planner);
     set_lattice(planner);
     return check_cone(planner, err);
 }
