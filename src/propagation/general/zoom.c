@@ -5,6 +5,7 @@
 
 #include <clblast_c.h>
 #include <pthread.h>
+#include <string.h>
 
 /* CLBlast may copy each matrix of a product, padded to its tiles. */
 enum { LARGEST_TILE = 128 };
@@ -54,9 +55,31 @@ struct syrisc_demand syrisc_zoom_demand(const struct syrisc_beamline *beamline,
     return demand;
 }
 
+/* CLBlast's kernel for large products overruns its buffers with some of its own tunings, which it has for
+ * Intel's GPUs and for RTX and RX cards. Only NVIDIA's other cards keep that kernel, for its speed. */
+static bool avoid_faulty_kernel(struct syrisc_queue *queue, enum syrisc_precision precision,
+                                struct syrisc_error *err)
+{
+    const struct syrisc_device_info *info = syrisc_queue_info(queue);
+    if (info->is_nvidia && !strstr(info->name, "RTX"))
+        return true;
+    cl_device_id id;
+    cl_int status = clGetCommandQueueInfo(syrisc_queue_handle(queue), CL_QUEUE_DEVICE, sizeof id, &id, NULL);
+    pthread_mutex_lock(&library.lock);
+    if (status == CL_SUCCESS)
+        status = CLBlastOverrideParameters(
+            id, "GemmRoutine",
+            precision == SYRISC_DOUBLE ? CLBlastPrecisionComplexDouble : CLBlastPrecisionComplexSingle, 1,
+            (const char *[]){"XGEMM_MIN_INDIRECT_SIZE"}, &(size_t){1 << 21});
+    pthread_mutex_unlock(&library.lock);
+    return syrisc_cl_check(status, "CLBlastOverrideParameters", err);
+}
+
 struct syrisc_zoom *syrisc_zoom_create(struct syrisc_queue *queue, const struct syrisc_beamline *beamline,
                                        size_t batch, struct syrisc_error *err)
 {
+    if (!avoid_faulty_kernel(queue, beamline->precision, err))
+        return NULL;
     struct syrisc_zoom *self = syrisc_calloc(1, sizeof *self, err);
     if (!self)
         return NULL;
@@ -145,16 +168,14 @@ static bool multiply(const struct syrisc_zoom *self, struct operand a, struct op
         return false;
 #define MULTIPLY(routine, scalar)                                                                            \
     routine(CLBlastLayoutRowMajor, CLBlastTransposeNo, b_turn, c.rows, c.columns, a.columns,                 \
-            (scalar){{1, 0}}, a.data->handle, (i * a.rows) * a.stride, a.stride, b.data->handle,             \
-            (i * b.rows) * b.stride, b.stride, (scalar){{0, 0}}, c.data->handle, (i * c.rows) * c.stride,    \
-            c.stride, &queue, NULL)
+            (scalar){{1, 0}}, a.data->handle, 0, a.stride, a.rows *a.stride, b.data->handle, 0, b.stride,    \
+            b.rows *b.stride, (scalar){{0, 0}}, c.data->handle, 0, c.stride, c.rows *c.stride, layers,       \
+            &queue, NULL)
     pthread_mutex_lock(&library.lock);
     syrisc_gate_enter(self->queue, 0, SYRISC_ANY_WIDTH);
-    /* CLBlast's batched product fails, or corrupts memory, with its own tunings for several GPUs. */
-    cl_int status = CL_SUCCESS;
-    for (size_t i = 0; i < layers && status == CL_SUCCESS; i++)
-        status = self->beamline->precision == SYRISC_DOUBLE ? MULTIPLY(CLBlastZgemm, cl_double2)
-                                                            : MULTIPLY(CLBlastCgemm, cl_float2);
+    cl_int status = self->beamline->precision == SYRISC_DOUBLE
+                        ? MULTIPLY(CLBlastZgemmStridedBatched, cl_double2)
+                        : MULTIPLY(CLBlastCgemmStridedBatched, cl_float2);
     status = syrisc_gate_leave(self->queue, status);
     pthread_mutex_unlock(&library.lock);
 #undef MULTIPLY
