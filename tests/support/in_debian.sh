@@ -14,7 +14,7 @@ if [ ! -e "$root/.complete" ]; then
 fi
 mkdir -p "$root/syrisc" "$root/shared"
 find "$root/syrisc" -mindepth 1 -maxdepth 1 ! -name build -exec rm -r {} +
-git ls-files -z --cached --others --exclude-standard | tar --null --ignore-failed-read -T - -c | tar -x -C "$root/syrisc"
+git ls-files -z --cached --others --exclude-standard | tar --null --ignore-failed-read -T - -c | tar -x --touch -C "$root/syrisc"
 
 # shellcheck disable=SC2016
 exec unshare --mount bash -ec '
