@@ -13,6 +13,9 @@ static const double STRAYED = 0.3;
 
 /* By how much changes are taken to fall, until there are two. */
 static const double FIRST_RATIO = 0.5;
+/* Two grids can be off alike at an edge along them. So its error counts as at least this share of the change
+ * before the last, or as so many times a first change. */
+static const double LEAST_LEFT = 0.125, UNCONFIRMED = 5;
 
 static long span_of(const struct syrisc_block *self, int axis)
 {
@@ -153,6 +156,8 @@ static void update_cell(struct syrisc_block *self, size_t index, double change, 
     bool is_aligned =
         fminf(found->tensor[0], found->tensor[2]) <= 0.02 * fmaxf(found->tensor[0], found->tensor[2]);
     double rest = fmax(rest_for(ratio), is_aligned ? 0.5 : 0);
+    if (is_aligned && found->tensor[0] + found->tensor[2] > 0)
+        rest = fmax(rest, cell->change > 0 ? LEAST_LEFT / fmax(ratio, 0.05) : UNCONFIRMED);
     bool is_uneven = pass->samples[0] * pass->samples[1] < 4 * cell->pass.samples[0] * cell->pass.samples[1];
     cell->pass = *pass;
     cell->patch = self->round * self->count + (size_t)self->added.labels[index];
