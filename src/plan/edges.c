@@ -2,7 +2,7 @@
  * and the physics of one edge its shape. */
 #include "plan/steps.h"
 
-static const double LOWEST_FREQUENCY = 1.0 / 256, HIGHEST_FREQUENCY = 2;
+static const double LOWEST_FREQUENCY = 1.0 / 256, HIGHEST_FREQUENCY = 4;
 
 double syrisc_source_blur_at(const struct syrisc_plan *plan, int axis, double z)
 {
