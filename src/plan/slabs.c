@@ -230,6 +230,10 @@ static bool cut_as_needed(struct syrisc_planner *planner, const struct placed *p
                          : 1;
         else
             plan->errors.slices = fmax(plan->errors.slices, per_depth * depth / slices / DEPTH_PER_OFFSET);
+        /* Its outer elements lie in the middle of their slabs too. */
+        if (all.elements > 1 && slices > 1)
+            all.edges = (struct depth){all.edges.near - depth / (slices - 1) / 2,
+                                       all.edges.far + depth / (slices - 1) / 2};
         if (slices > SYRISC_MAX_PLANES / 2 && planner->survey.is_measured)
             return syrisc_section_refuse(
                 bodies[first]->section, NULL, err,
