@@ -57,6 +57,23 @@ static bool check_source(const struct syrisc_planner *planner, const struct syri
     return true;
 }
 
+/* A detector in the body's own plane stands for contact with it, wherever it lies. */
+static bool check_detector(const struct syrisc_planner *planner, const struct syrisc_body *body,
+                           struct syrisc_error *err)
+{
+    struct syrisc_bounds own = syrisc_body_bounds(body);
+    double path = planner->plan->distance - body->distance;
+    bool is_behind = path > 0;
+    for (size_t i = 0; is_behind && i < planner->snapshots.count; i++)
+        is_behind =
+            syrisc_pose_bounds(syrisc_snapshot_pose(&planner->snapshots, i, body), &own).low[2] > path;
+    return !is_behind ||
+           syrisc_section_warn(body->section, "position", planner->warnings, err,
+                               "it lies behind the detector, which is %s from its plane, and still casts a "
+                               "shadow; check the position and its unit",
+                               syrisc_show_length(path).text);
+}
+
 /* Takes the shadows of all snapshots together, since a body may cross the image between two. */
 static bool may_show(const struct syrisc_planner *planner, const struct syrisc_body *body)
 {
@@ -141,7 +158,8 @@ static bool check_image(const struct syrisc_planner *planner, struct syrisc_erro
     bool shows = !contents->body_count || plan->first.method->has_own_grid || plan->experiment->scan.sweeps;
     for (size_t i = 0; i < contents->body_count; i++) {
         const struct syrisc_body *body = contents->bodies[i];
-        if ((body->host && !check_guest(planner, body, err)) || !check_source(planner, body, err))
+        if ((body->host && !check_guest(planner, body, err)) || !check_source(planner, body, err) ||
+            !check_detector(planner, body, err))
             return false;
         shows = shows || may_show(planner, body);
     }

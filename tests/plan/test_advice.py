@@ -27,7 +27,7 @@ class Advice(CommandTest):
         self.assertEqual(self.warnings("s.position=25, 0, 0 um"), "")
         self.assertIn("outside the image", self.warnings("s.position=27, 0, 0 um"))
         self.assertIn("outside the image", self.warnings("s.position=25, 0, 0 um", "source.distance=1 cm"))
-        self.assertIn("from its plane", self.warnings("s.position=0, 0, 5 cm"))
+        self.assertIn("behind the detector", self.warnings("s.position=0, 0, 5 cm"))
         self.assertIn("source lies within", self.warnings("s.radius=2 mm", "source.distance=1 mm"))
 
     def test_an_endless_fibre_in_a_smaller_body(self):
@@ -58,7 +58,9 @@ class Advice(CommandTest):
         )
 
     def test_no_oversampling_beyond_the_limit_is_advised(self):
-        self.assertIn("no oversample reaches", self.warnings("detector.pixel_size=1 m"))
+        coarse = "detector.pixel_size=1 m"
+        self.assertIn("no oversample reaches", self.warnings(coarse, "simulation.oversample=1"))
+        self.assertEqual(self.warnings(coarse), "")
 
     def test_refusals_name_the_remedy(self):
         for words, *settings in (
