@@ -4,6 +4,8 @@ static bool check(struct syrisc_arguments *arguments, struct syrisc_error *err)
 {
     enum syrisc_format format = syrisc_arguments_format(arguments);
     const char *plot = syrisc_arguments_take(arguments, "plot");
+    /* With trust, planning would preview the image by the scene's code. */
+    syrisc_arguments_take(arguments, "trust");
     struct syrisc_prepared prepared = {0};
     bool ok = syrisc_prepare(&prepared, arguments, 0, 1, err) &&
               (!plot || syrisc_run_plot_spectrum(prepared.run, plot, err));
