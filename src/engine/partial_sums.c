@@ -58,7 +58,7 @@ bool syrisc_partial_sums_add(struct syrisc_partial_sums *self, size_t chunk, voi
     }
     *is_whole = self->total->chunks == self->count;
     if (!*is_whole && self->total->chunks && watcher->save &&
-        syrisc_now() - self->saved_at >= SYRISC_SAVE_INTERVAL) {
+        syrisc_now() - self->saved_at >= syrisc_checkpoint_seconds()) {
         ok = watcher->save(watcher->user, self->total, sizeof *self->total + self->bytes, err);
         self->saved_at = syrisc_now();
     }

@@ -147,7 +147,7 @@ static bool refine(struct syrisc_block *self, struct state *state, struct syrisc
             return cause.status == SYRISC_BAD_INPUT && renderer->lacks_room &&
                    refuse(self, error, cause.message, err);
         }
-        if (renderer->watcher.save && syrisc_now() - saved_at >= SYRISC_SAVE_INTERVAL) {
+        if (renderer->watcher.save && syrisc_now() - saved_at >= syrisc_checkpoint_seconds()) {
             if (!save(self, state, err))
                 return false;
             saved_at = syrisc_now();

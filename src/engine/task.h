@@ -22,6 +22,3 @@ struct syrisc_watcher {
     bool (*load)(void *user, void *state, size_t bytes, bool *found, struct syrisc_error *err);
     void *user;
 };
-
-/* A state is saved when the last is so many seconds old. */
-#define SYRISC_SAVE_INTERVAL 2.0

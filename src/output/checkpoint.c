@@ -10,7 +10,6 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#define DEFAULT_INTERVAL 2.0
 #define MOST_UNSYNCED_BYTES ((uint64_t)256 << 20)
 
 struct batch {
@@ -118,13 +117,6 @@ static void *work(void *argument)
     return NULL;
 }
 
-static double choose_interval(void)
-{
-    const char *setting = getenv("SYRISC_CHECKPOINT_SECONDS");
-    double seconds = setting ? syrisc_strtod(setting, NULL) : 0;
-    return seconds > 0 ? fmin(fmax(seconds, 1e-3), 1e6) : DEFAULT_INTERVAL;
-}
-
 struct syrisc_checkpoint *syrisc_checkpoint_create(const char *folder, const struct syrisc_identity *identity,
                                                    int rank, syrisc_sync_callback *sync, void *user,
                                                    struct syrisc_error *err)
@@ -137,7 +129,7 @@ struct syrisc_checkpoint *syrisc_checkpoint_create(const char *folder, const str
                                        .rank = rank,
                                        .sync = sync,
                                        .user = user,
-                                       .interval = choose_interval(),
+                                       .interval = syrisc_checkpoint_seconds(),
                                        .journal = -1};
     pthread_condattr_t attributes;
     pthread_condattr_init(&attributes);

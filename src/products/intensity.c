@@ -59,7 +59,7 @@ static bool add_chunks(struct syrisc_renderer *self, size_t only, struct syrisc_
              syrisc_renderer_add(self, &addition, err) &&
              (chunk == start ||
               syrisc_add_rasters(&self->resampler, &self->change, 1, &self->sums, false, err));
-        if (!ok || !saved || chunk + 1 == end || syrisc_now() - saved_at < SYRISC_SAVE_INTERVAL)
+        if (!ok || !saved || chunk + 1 == end || syrisc_now() - saved_at < syrisc_checkpoint_seconds())
             continue;
         saved->chunks = chunk + 1;
         ok = syrisc_queue_read(self->queue, self->sums.buffer, 0, saved->sums, bytes, err) &&

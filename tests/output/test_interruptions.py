@@ -1,5 +1,6 @@
 """The command is killed, signalled and spread over ranks, and still gives the numbers of one unbroken run."""
 
+import glob
 import json
 import os
 import random
@@ -45,6 +46,8 @@ SCAN = """
     tile = 48
     seed = 5
 """
+REFINED = SCAN.replace("oversample = 1", "").replace("frames = 120", "frames = 5")
+STILL = SCAN[: SCAN.index("[scan]")]
 RESIN = "10 2e-6 4e-9\n30 3e-7 2e-10\n"
 RUN = ["run", "scene.ini", "-o", "scan.h5", "-o", "scan.npy", "--json"]
 ENVIRONMENT = {**os.environ, "SYRISC_CHECKPOINT_SECONDS": "0.01"}
@@ -178,6 +181,42 @@ class Resume(ScanTest):
         self.assert_whole()
 
 
+class SameBits(ScanTest):
+    def test_queues_and_parts_of_a_scan_change_no_count(self):
+        for scene in SCAN.replace("frames = 120", "frames = 5").replace("tile = 48", ""), REFINED:
+            whole = self.image(scene, flags=["--queues=1"])
+            self.assert_close(self.image(scene, flags=["--queues=3"]), whole, 0)
+            self.assert_close(self.image(scene, flags=["--queues=2", "--frames=1:2"]), whole[1:2], 0)
+
+    def assert_begun_tile_survives(self, scene, settings, queues):
+        """Each pair of queue counts is that of a killed run, and that of its sequel."""
+        whole = self.image(scene, *settings)
+        run = ["run", *self.scene(scene, settings), "-o", "tile.npy", "--json"]
+        for before, after in queues:
+            (self.folder / "tile.npy").unlink(missing_ok=True)
+            process = self.start(SYRISC, *run, f"--queues={before}")
+            while process.poll() is None and not glob.glob(f"{self.folder}/*.partial/sum.{'?' * 16}"):
+                time.sleep(0.001)
+            process.kill()
+            process.communicate()
+            summary = json.loads(self.syrisc(*run, f"--queues={after}").stdout)
+            self.assert_close(np.load(self.folder / "tile.npy"), whole, 0)
+            if process.returncode == 0 or summary["resumed_tiles"]:
+                self.skipTest("the tile ends before it can be killed")
+            self.assertEqual((summary["tiles"], summary["resumed_parts"]), ([1, 1], 1))
+
+    def test_a_long_tile_keeps_its_chunks_through_a_kill(self):
+        settings = (
+            "source.energy=15 to 24 keV step 0.004 keV",
+            "detector.pixels=440",
+            "simulation.oversample=1",
+        )
+        self.assert_begun_tile_survives(STILL, [*settings, "bead.radius=200 um"], [(1, 2), (2, 1)])
+
+    def test_a_refined_block_keeps_its_rounds_through_a_kill(self):
+        self.assert_begun_tile_survives(STILL, ["simulation.tolerance=0.02 %"], [(1, 2)])
+
+
 @unittest.skipUnless(has_open_mpi(), "needs Open MPI")
 class Cluster(ScanTest):
     def launch(self, *arguments):
@@ -210,9 +249,15 @@ class Cluster(ScanTest):
             self.assertEqual(len(json.loads(output)["devices"]), count)
 
     def test_ranks_share_the_tiles_of_one_image(self):
-        still = SCAN[: SCAN.index("[scan]")] + SCAN[SCAN.index("[simulation]") :]
+        still = STILL + SCAN[SCAN.index("[simulation]") :]
         alone = self.image(still)
         status, _, message = self.launch("-n", "3", SYRISC, "run", "scene.ini", "-o", "a.npy", "-o", "a.png")
+        self.assertEqual(status, 0, message)
+        self.assert_close(np.load(self.folder / "a.npy"), alone, 0)
+
+    def test_ranks_share_the_frames_of_a_refined_scan(self):
+        alone = self.image(REFINED)
+        status, _, message = self.launch("-n", "2", SYRISC, "run", "scene.ini", "-o", "a.npy")
         self.assertEqual(status, 0, message)
         self.assert_close(np.load(self.folder / "a.npy"), alone, 0)
 
