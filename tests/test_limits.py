@@ -152,7 +152,9 @@ class Limits(CommandTest):
         self.refused(LIMITS["FRAMES"], "[scan]\ntype = tomography\nframes = 1000000\nrepeats = 1000000\n")
         spot = "source.distance=1 m", "source.size=1 um"
         self.refused(LIMITS["SOURCE_POINTS"], f"[sphere]\n{BALL}", *spot, "source.points=100000, 100000")
-        self.refused(LIMITS["TILES"], "", "detector.pixels=1048576", "simulation.tile=8")
+        self.refused(
+            LIMITS["TILES"], "", "detector.pixels=1048576", "simulation.tile=8", "simulation.oversample=1"
+        )
         self.refused(LIMITS["BLUR_PIXELS"], "blur = 1 m\n")
         self.refused(LIMITS["BLUR_PIXELS"], f"[sphere]\n{BALL}", "source.distance=1 m", "source.size=10 m")
         self.refused(LIMITS["WINDOW_SAMPLES"] // 2, "blur = 2 mm\nblur_shape = disk\n")

@@ -102,7 +102,7 @@ class Run(CommandTest):
             self.assertIn(words, shown)
 
     def test_the_profile_has_a_track_for_each_queue(self):
-        arguments = self.scene(SCENE, ["source.energy=10, 20, 30 keV"])
+        arguments = self.scene(SCENE, ["scan.type=tomography", "scan.frames=4"])
         result = self.syrisc("run", *arguments, "-o", "a.npy", "--queues", 2, "--profile", "trace.json")
         self.assertIn("stages", result.stderr)
         events = json.loads((self.folder / "trace.json").read_text())["traceEvents"]

@@ -82,11 +82,11 @@ static void assert_right(const struct rig *actual)
 static void a_failed_device_leaves_its_work_to_the_other(void **state)
 {
     (void)state;
-    const char *const tiles[] = {"41, 37", "150"}; /* the second is split by energy */
+    const char *const tiles[] = {"41, 37", "150"}; /* many tiles to a frame, and one */
     for (size_t i = 0; i < 8; i++) {
         struct rig *rig = rig_create("devices=cpu", tiles[i % 2]);
         assert_true(syrisc_context_count(rig->context, SYRISC_DEVICES) > 1);
-        syrisc_device_fail_after(rig->context->devices[i / 2 % 2].device, (long)i);
+        syrisc_device_fail_after(rig->context->devices[i / 2 % 2].device, (long)(i * 3 / 4));
         assert_ok(syrisc_run_execute(rig->run, &test_error));
         assert_int_equal(rig->received, FRAMES);
         assert_non_null(strstr(rig->run->warnings.items[rig->run->warnings.count - 1], "took over"));

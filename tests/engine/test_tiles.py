@@ -29,6 +29,9 @@ distance = 20 cm
 [simulation]
 oversample = 1
 """
+# So many energies that the plan cuts them into two chunks.
+LONG = "source.energy=14 keV to 26 keV step 0.0016 keV", "simulation.overlap=64"
+ONE_QUEUE = "--devices", "cpu", "--queues", "1"
 TWO_DEVICES = {"POCL_DEVICES": "pthread pthread"}
 
 
@@ -106,13 +109,18 @@ class Workers(CommandTest):
             for flags in ["--queues", "1"], ["--queues", "3"]:
                 with self.subTest(settings=settings, flags=flags):
                     shared = self.image(SCENE, *settings, flags=["--devices", "cpu", *flags], env=TWO_DEVICES)
-                    self.assert_close(shared, alone, 1e-6)
+                    self.assert_close(shared, alone, 0)
 
-    def test_a_single_image_is_split_by_energy(self):
-        arguments = [*self.scene(SCENE), "-o", "image.npy", "--json", "--devices", "cpu"]
+    def shares(self, *settings):
+        arguments = [*self.scene(SCENE, settings), "-o", "image.npy", "--json", "--devices", "cpu"]
         summary = json.loads(self.syrisc("run", *arguments, env=TWO_DEVICES).stdout)
         self.assertEqual(summary["tiles"], [1, 1])
-        self.assertEqual(sum(device["items"] for device in summary["devices"]), 2)
+        return sum(device["items"] for device in summary["devices"])
+
+    def test_only_a_long_image_is_split_by_energy(self):
+        self.assertEqual(self.shares(), 1)
+        self.assertEqual(self.shares(*LONG), 2)
+        self.assert_close(np.load(self.folder / "image.npy"), self.image(SCENE, *LONG, flags=ONE_QUEUE), 0)
 
 
 if __name__ == "__main__":

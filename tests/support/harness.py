@@ -72,3 +72,14 @@ class CommandTest(unittest.TestCase):
         if np.ndim(expected) == np.ndim(actual):
             self.assertEqual(np.shape(actual), np.shape(expected))
         self.assertLessEqual(np.abs(np.asarray(actual) - expected).max(), tolerance)
+
+    def assert_converged(self, image, converged, tolerance=1e-3):
+        """What the tolerance promises of each window of 128 x 128 pixels, tried every 16."""
+        self.assertEqual(image.shape, converged.shape)
+        rows, columns = ({*range(0, n - 128, 16), max(n - 128, 0)} for n in image.shape[-2:])
+        windows = [(..., slice(y, y + 128), slice(x, x + 128)) for y in rows for x in columns]
+        means = np.array([converged[window].mean((-2, -1)) for window in windows])
+        for window, mean in zip(windows, np.maximum(means, means.max(0) / 100), strict=True):
+            error = (image[window] - converged[window]) / mean[..., None, None]
+            self.assertLessEqual(np.sqrt(np.mean(error**2, (-2, -1))).max(), tolerance)
+            self.assertLessEqual(abs(error).max(), 20 * tolerance)

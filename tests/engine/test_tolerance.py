@@ -1,0 +1,273 @@
+"""Hard scenes at the defaults, against closed forms and a finely sampled wave in one dimension."""
+
+import json
+import unittest
+
+import numpy as np
+from harness import HC, CommandTest
+from optics import ball, propagate, transmit
+from scipy.special import fresnel
+
+UM, MM = 1e-6, 1e-3
+FWHM = 2 * np.sqrt(2 * np.log(2))
+
+
+def section(title, **keys):
+    return f"[{title}]\n" + "".join(f"{key} = {value}\n" for key, value in keys.items())
+
+
+class Row:
+    """One row of a detector, in metres and keV. Its wave lies at z = 0 and grows with the cone."""
+
+    def __init__(self, energy, pixels, pitch, distance, *, source=np.inf, size=0, centre=0, blur=0):
+        self.energy, self.pixels, self.pitch, self.distance = energy, pixels, pitch, distance
+        self.source, self.size, self.centre, self.blur = source, size, centre, blur
+
+    def scene(self, **more):
+        cone = {"distance": f"{self.source} m", "size": f"{self.size} m"} if self.source < np.inf else {}
+        return section("source", energy=f"{self.energy} keV", **cone) + section(
+            "detector",
+            pixels=f"{self.pixels}, 1",
+            pixel_size=f"{self.pitch} m",
+            distance=f"{self.distance} m",
+            centre=f"{self.centre}, 0 m",
+            blur=f"{self.blur} m",
+            **more,
+        )
+
+    def scale(self, z):
+        return 1 + z / self.source
+
+    def converged(self, planes, samples=64, margin=256):
+        """Each plane is a z and its transmission as a function of x there. The first sets the source's blur."""
+        count = self.pixels + 2 * margin
+        x = (
+            self.centre
+            + (np.arange(count * samples)[None] + 0.5 - count * samples / 2) * self.pitch / samples
+        )
+        enlargement, wave = self.scale(self.distance), 1
+        stops = [z for z, _ in planes[1:]] + [self.distance]
+        for (z, transmission), stop in zip(planes, stops, strict=True):
+            wave = wave * transmission(x / enlargement * self.scale(z))
+            path = stop / self.scale(stop) - z / self.scale(z)
+            wave = propagate(wave, self.energy, path, self.pitch / samples / enlargement)
+        z = planes[0][0]
+        sigma = np.hypot(self.blur, self.size * (self.distance - z) / (self.source + z)) / FWHM
+        response = np.exp(-2 * (np.pi * sigma * np.fft.rfftfreq(x.size, self.pitch / samples)) ** 2)
+        blurred = np.fft.irfft(np.fft.rfft(abs(wave) ** 2) * response)
+        return blurred.reshape(1, count, samples).mean(2)[:, margin:-margin]
+
+
+class ToleranceTest(CommandTest):
+    def index(self, material, energy):
+        report = json.loads(self.syrisc("material", material, f"--energy={energy}keV", "--json").stdout)
+        return np.ravel(report["delta"])[0], np.ravel(report["beta"])[0]
+
+    def rod(self, row, material, radius, x=0, z=0, name="rod", **more):
+        """Its section, and a function that gives its plane when it is moved by so much."""
+        index = self.index(material, row.energy)
+
+        def plane(dx=0, dz=0):
+            def transmission(at):
+                miss = (at - x - dx) / np.hypot(1, at / (row.source + z + dz))
+                return transmit(ball(miss, 0, radius), row.energy, *index)
+
+            return z + dz, transmission
+
+        keys = {"radius": f"{radius} m", "position": f"{x}, 0, {z} m", "material": material, **more}
+        return section(f"cylinder {name}", **keys), plane
+
+    def default_image(self, text, *settings):
+        summary = json.loads(self.syrisc("run", *self.scene(text, settings), "-o", "a.npy", "--json").stdout)
+        self.assertEqual(summary["warnings"], [])
+        return np.load(self.folder / "a.npy")
+
+    def assert_meets(self, text, converged):
+        self.assert_converged(self.default_image(text).reshape(converged.shape), converged)
+
+
+class Edges(ToleranceTest):
+    def test_thin_rods_wherever_they_lie_between_the_samples(self):
+        """At the first of these places, one and two samples a pixel agree and are both wrong."""
+        rng = np.random.default_rng(1)
+        for diameter, distance in (10, 0.02), (10, 0.02), (40, 0.02), (40, 0.5), (200, 0.1), (200, 0.5):
+            with self.subTest(diameter=diameter, distance=distance):
+                row = Row(20, 256, UM, distance)
+                text, plane = self.rod(row, "pmma", diameter * UM / 2, rng.uniform(0, UM))
+                self.assert_meets(row.scene() + text, row.converged([plane()], margin=896))
+
+    def test_the_edges_of_large_rods(self):
+        mammography = Row(32, 24, 100 * UM, 6, source=140, size=800 * UM, centre=31.33 * MM, blur=120 * UM)
+        laboratory = Row(30, 24, 100 * UM, 1.5, source=0.5, size=20 * UM, centre=40.03 * MM)
+        for row, radius, peak in (mammography, 30 * MM, 1.182), (laboratory, 10 * MM, 1.120):
+            with self.subTest(radius=radius):
+                text, plane = self.rod(row, "pmma", radius)
+                converged = row.converged([plane()], samples=4096, margin=52)
+                self.assertAlmostEqual(converged.max(), peak, delta=5e-3)
+                self.assert_meets(row.scene() + text, converged)
+
+    def test_a_gold_wire_in_the_far_field(self):
+        row = Row(8, 256, 0.25 * UM, 0.1)
+        text, plane = self.rod(row, "au", 2 * UM)
+        self.assert_meets(row.scene() + text, row.converged([plane()], margin=3968))
+
+    def test_a_step_of_many_radians_follows_the_fresnel_integrals(self):
+        row = Row(20, 64, UM, 0.1)
+        box = section("box", size="1, 1, 1 mm", position="500.13, 0, 0 um", material="pmma")
+        x = (np.arange(64 * 64) + 0.5) / 64 * UM - 32.13 * UM
+        sine, cosine = fresnel(x * np.sqrt(2 / (HC / 20 * 0.1)))
+        covered = (0.5 + cosine + 1j * (0.5 + sine)) / (1 + 1j)
+        wave = 1 + (transmit(MM, 20, *self.index("pmma", 20)) - 1) * covered
+        self.assert_meets(row.scene() + box, (abs(wave) ** 2).reshape(1, 64, 64).mean(2))
+
+    def test_the_steep_faces_of_a_tilted_block(self):
+        row, angle, index = Row(20, 128, UM, 0.2), np.radians(2), self.index("pmma", 20)
+        box = section("box", size="60, 9000, 100 um", rotation="0, 2, 0 deg", material="pmma")
+
+        def transmission(x):
+            ramp = (30 * UM * np.cos(angle) + 50 * UM * np.sin(angle) - abs(x)) / np.sin(angle)
+            return transmit(np.clip(ramp, 0, 100 * UM) / np.cos(angle), 20, *index)
+
+        self.assert_meets(row.scene() + box, row.converged([(0, transmission)], margin=960))
+
+    def test_a_slanted_edge_covers_each_pixel_by_its_area(self):
+        text = (
+            section("source", energy="60 keV", distance="1.5 m", size="600 um")
+            + section(
+                "box", size="50, 50, 1 mm", position="25.02, 0, 0 mm", rotation="0, 0, 3 deg", material="W"
+            )
+            + section("detector", pixels="16, 40", pixel_size="100 um", distance="0 m")
+        )
+        angle, y = np.radians(3), (np.arange(40 * 64)[:, None] + 0.5) / 64 - 20
+        edge = 250.2 - 250 / np.cos(angle) - y * np.tan(angle)
+        covered = np.clip(np.arange(-7, 9) - edge, 0, 1).reshape(40, 64, 16).mean(1)
+        self.assert_meets(text, 1 - covered * (1 - abs(transmit(MM, 60, *self.index("W", 60))) ** 2))
+
+    def test_a_rod_far_off_the_axis_looks_as_with_the_axis_turned_onto_it(self):
+        row = Row(20, 512, 0.5 * UM, 20 * MM, source=20 * MM, centre=20 * MM)
+        slant = np.hypot(1, 0.5)
+        turned = Row(20, 512, 0.5 * UM / slant, 20 * MM * slant, source=20 * MM * slant)
+        text, _ = self.rod(row, "pmma", 10 * UM, 10 * MM)
+        _, plane = self.rod(turned, "pmma", 10 * UM)
+        self.assert_meets(row.scene() + text, turned.converged([plane()], margin=768))
+
+
+class Depth(ToleranceTest):
+    def assert_rods(self, row, material, radius, places, margin):
+        rods = [self.rod(row, material, radius, x, z, f"rod{i}") for i, (x, z) in enumerate(places)]
+        converged = row.converged([plane() for _, plane in rods], margin=margin)
+        self.assert_meets(row.scene() + "".join(text for text, _ in rods), converged)
+
+    def test_equal_fibres_at_two_depths_differ(self):
+        places = (-40 * UM, -10 * MM), (40 * UM, 10 * MM)
+        self.assert_rods(Row(20, 320, 0.5 * UM, 20 * MM), "pmma", 10 * UM, places, 352)
+
+    def test_a_detector_in_the_samples_plane_sees_the_fringes_of_what_lies_before_it(self):
+        self.assert_rods(Row(20, 128, 0.5 * UM, 0), "pmma", 10 * UM, [(0, -10 * MM)], 192)
+
+    def test_one_wire_in_the_fringes_of_another(self):
+        self.assert_rods(Row(8, 256, 0.25 * UM, 0.1), "au", 2 * UM, [(0, -1.9 * MM), (UM, 1.9 * MM)], 3968)
+
+    def test_each_depth_has_its_own_source_blur(self):
+        row = Row(30, 200, 200 * UM, 270 * MM, source=30 * MM, size=50 * UM, centre=20 * MM)
+        edge = section("box", size="2, 2, 0.001 mm", position="0, 0, -15 mm", material="opaque")
+        far = section("sphere", radius="50 um", position="0, 3, 15 mm", material="pmma")
+        converged = row.converged([(-15 * MM, lambda x: abs(x) > MM)], margin=28)
+        self.assert_meets(row.scene() + edge + far, converged)
+
+    def test_a_long_stack_of_lenses_is_no_thin_lens(self):
+        row, index = Row(10, 128, 0.25 * UM, 0.367), self.index("be", 10)
+        slit = section("aperture", shape="slit", size="30 um", distance="-0.2 m")
+        stack = section(
+            "lens", radius="50 um", aperture="60 um", count=20, spacing="20 mm", focus="x", material="be"
+        )
+
+        def lens(x):
+            return transmit(np.minimum(abs(x), 30 * UM) ** 2 / (50 * UM), 10, *index)
+
+        planes = [(-0.2, lambda x: abs(x) < 15 * UM), *((z, lens) for z in np.linspace(-0.19, 0.19, 20))]
+        converged = row.converged(planes, samples=4, margin=4032)
+        self.assertAlmostEqual(converged.max(), 13.1, delta=0.1)
+        image = self.default_image(row.scene() + slit + stack, "simulation.tolerance=1 %")
+        self.assert_converged(image, converged, 0.01)
+
+    def test_a_sample_as_deep_as_its_distance_needs_no_slices_under_wide_pixels(self):
+        row = Row(40, 320, 400 * UM, 0.1, source=0.1, size=20 * UM, centre=4 * MM)
+        water, _ = self.rod(row, "water", 25 * MM)
+        pin, _ = self.rod(row, "al", 2 * MM, 12 * MM, 8 * MM, "pin", inside="rod")
+        scan = section("scan", type="tomography", frames=90, range="360 deg")
+        report = self.check(row.scene() + water + pin + scan)
+        self.assertEqual((report["warnings"], report["planes"]), ([], 1))
+
+
+class Motion(ToleranceTest):
+    STILL = section("scan", type="time_series", frames=1)
+
+    def test_motion_along_a_cone_beam_blurs(self):
+        row = Row(20, 128, 5 * UM, 40 * MM, source=10 * MM, centre=MM)
+        text, plane = self.rod(row, "au", 10 * UM, 200 * UM, trajectory="t")
+        path = section("trajectory t", velocity="0, 0, 1 mm/s")
+        converged = np.mean(
+            [row.converged([plane(dz=(i - 49.5) / 100 * MM)], margin=64) for i in range(100)], 0
+        )
+        self.assert_meets(row.scene(exposure="1 s") + text + path + self.STILL, converged)
+
+    def test_instants_do_not_fall_in_step_with_a_vibration(self):
+        row = Row(20, 64, UM, 0.05)
+        text, plane = self.rod(row, "au", 10 * UM, trajectory="t")
+        path = section("trajectory t", amplitude="0.3, 0, 0 um", frequency="20 Hz")
+        shifts = 0.3 * UM * np.cos(np.pi * (np.arange(8) + 0.5) / 8)
+        converged = np.mean([row.converged([plane(dx)], samples=128, margin=480) for dx in shifts], 0)
+        self.assert_meets(row.scene(exposure="100 ms") + text + path + self.STILL, converged)
+
+
+class Noise(ToleranceTest):
+    def test_a_blurred_panel_has_the_covariance_of_its_response_with_or_without_a_body(self):
+        text = section("source", energy="50 keV", flux="1e6 ph/s/mm2") + section(
+            "detector",
+            type="integrating",
+            pixels="512, 512",
+            pixel_size="100 um",
+            blur="100 um",
+            distance="0 m",
+            exposure="0.1 s",
+        )
+        frequency = np.linspace(-4, 4, 801)
+        power = np.sinc(frequency) ** 2 * np.exp(-((2 * np.pi * frequency / FWHM) ** 2)) / 100
+        own, shared = power.sum(), power @ np.cos(2 * np.pi * frequency)
+        for body in "", section("sphere", radius="150 um", position="25, 0, 0 mm", material="al"):
+            image = self.default_image(text + body)[:, :480].astype(float)
+            noise = image - image.mean()
+            self.assertAlmostEqual(noise.var() / (image.mean() * 50) / own**2, 1, delta=0.02)
+            self.assertAlmostEqual(np.mean(noise[1:] * noise[:-1]) / noise.var(), shared / own, delta=0.01)
+
+
+class Forecast(ToleranceTest):
+    def test_check_tells_of_few_energies_and_of_the_time(self):
+        text = (
+            section("source", type="tube", voltage="80 kV", current="0.1 mA", distance="10 cm", size="10 um")
+            + section("sphere bead", radius="2 mm", material="pmma")
+            + section("sphere other", radius="1 mm", material="pmma", distance="5 cm")
+            + section("detector", pixels="1024, 1024", pixel_size="50 um", distance="50 cm")
+        )
+        report = self.check(text)
+        self.assertLessEqual(report["energies"], 12)
+        self.assertLessEqual(report["error_estimate"], 1e-3)
+        self.assertGreater(report["seconds_estimate"], 0)
+
+    def test_check_tells_of_the_instants_of_a_shaking_scan(self):
+        text = (
+            section("source", energy="20 keV")
+            + section("trajectory shake", amplitude="5, 0, 0 um", frequency="50 Hz")
+            + section("sphere", radius="100 um", material="pmma", trajectory="shake")
+            + section("detector", pixels="512, 512", pixel_size="1 um", distance="20 cm", exposure="1 s")
+            + section("scan", type="tomography", frames=1000)
+        )
+        report, short = self.check(text), self.check(text, "scan.frames=10")
+        self.assertIn(report["substeps"], range(8, 65))
+        self.assertGreater(report["seconds_estimate"], 10 * short["seconds_estimate"])
+        self.assertIn(f"{report['substeps']} sub-steps", self.syrisc("check", *self.scene(text)).stdout)
+
+
+if __name__ == "__main__":
+    unittest.main()
