@@ -83,16 +83,22 @@ static void a_failed_device_leaves_its_work_to_the_other(void **state)
 {
     (void)state;
     const char *const tiles[] = {"41, 37", "150"}; /* many tiles to a frame, and one */
+    size_t failures = 0;
     for (size_t i = 0; i < 8; i++) {
         struct rig *rig = rig_create("devices=cpu", tiles[i % 2]);
         assert_true(syrisc_context_count(rig->context, SYRISC_DEVICES) > 1);
-        syrisc_device_fail_after(rig->context->devices[i / 2 % 2].device, (long)(i * 3 / 4));
+        struct syrisc_device *device = rig->context->devices[i / 2 % 2].device;
+        syrisc_device_fail_after(device, (long)i);
         assert_ok(syrisc_run_execute(rig->run, &test_error));
         assert_int_equal(rig->received, FRAMES);
-        assert_non_null(strstr(rig->run->warnings.items[rig->run->warnings.count - 1], "took over"));
+        /* With few tiles, the other device may leave this one too few launches to fail. */
+        const char *warning = rig->run->warnings.items[rig->run->warnings.count - 1];
+        assert_int_equal(strstr(warning, "took over") != NULL, syrisc_device_has_failed(device));
+        failures += syrisc_device_has_failed(device);
         assert_right(rig);
         rig_destroy(rig);
     }
+    assert_in_range(failures, 4, 8);
 }
 
 static void the_run_stops_when_every_device_has_failed(void **state)

@@ -39,7 +39,7 @@ class Row:
         return 1 + z / self.source
 
     def converged(self, planes, samples=64, margin=256):
-        """Each plane is a z and its transmission as a function of x there. The first sets the source's blur."""
+        """Each plane is a z and its transmission at x there. The first sets the source's blur."""
         count = self.pixels + 2 * margin
         x = (
             self.centre

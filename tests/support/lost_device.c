@@ -6,6 +6,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct countdown {
     const struct syrisc_device *device;
     long launches;
+    bool has_failed;
 } countdowns[8];
 
 static struct countdown *countdown_of(const struct syrisc_device *device)
@@ -22,8 +23,17 @@ void syrisc_device_fail_after(struct syrisc_device *device, long launches)
     struct countdown *countdown = countdown_of(countdown_of(device) ? device : NULL);
     if (!countdown)
         abort();
-    *countdown = (struct countdown){device, launches};
+    *countdown = (struct countdown){device, launches, false};
     pthread_mutex_unlock(&lock);
+}
+
+bool syrisc_device_has_failed(const struct syrisc_device *device)
+{
+    pthread_mutex_lock(&lock);
+    const struct countdown *countdown = countdown_of(device);
+    bool has_failed = countdown && countdown->has_failed;
+    pthread_mutex_unlock(&lock);
+    return has_failed;
 }
 
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
@@ -35,10 +45,12 @@ cl_int __wrap_syrisc_gate_leave(struct syrisc_queue *queue, cl_int status)
     status = __real_syrisc_gate_leave(queue, status);
     pthread_mutex_lock(&lock);
     struct countdown *countdown = countdown_of(queue->device);
-    if (countdown && !countdown->launches)
+    if (countdown && !countdown->launches) {
         status = CL_DEVICE_NOT_AVAILABLE;
-    else if (countdown)
+        countdown->has_failed = true;
+    } else if (countdown) {
         countdown->launches--;
+    }
     pthread_mutex_unlock(&lock);
     return status;
 }

@@ -53,6 +53,7 @@ struct syrisc_queue *test_queue(void);
 struct syrisc_device *test_device(void);
 /* Every launch after so many more fails as on a lost device. Negative means never. */
 void syrisc_device_fail_after(struct syrisc_device *device, long launches);
+bool syrisc_device_has_failed(const struct syrisc_device *device);
 
 /* A path in a folder that is removed when the program ends. The text lasts as long. */
 const char *test_path(const char *name);
