@@ -24,12 +24,12 @@ kernel void add_empty_beam(global real *sums, long offset, int2 size, int channe
 }
 
 kernel void divide_by_beam(global real *sums, int2 size, int channels, global const real *weights, int count,
-                           global const real *columns, global const real *rows)
+                           real least, global const real *columns, global const real *rows)
 {
     int2 at = (int2)(get_global_id(0), get_global_id(1));
     if (at.x >= size.x || at.y >= size.y)
         return;
-    real beam = beam_at(at, size, weights, 1, 0, count, columns, rows);
+    real beam = least + beam_at(at, size, weights, 1, 0, count, columns, rows);
     for (int channel = 0; channel < channels && beam > 0; channel++)
         sums[((long)channel * size.y + at.y) * size.x + at.x] /= beam;
 }
@@ -61,6 +61,20 @@ kernel void add_mapped(global real *sums, long offset, global const real *part, 
         long index = ((long)channel * size.y + at.y) * size.x + at.x;
         sums[offset + index] += weight * part[index];
     }
+}
+
+/* The beam as a thickness, -ln flux, for one term. */
+kernel void draw_beam(global real *maps, long offset, int2 size, global const real *columns,
+                      global const real *rows, real least, global const float *map, int2 map_size,
+                      coord spot_x, coord spot_y, coord spot_step_x, coord spot_step_y)
+{
+    int2 at = (int2)(get_global_id(0), get_global_id(1));
+    if (at.x >= size.x || at.y >= size.y)
+        return;
+    real flux = (columns ? columns[at.x] : 1) * (rows ? rows[at.y] : 1);
+    if (map)
+        flux *= map_at(map, map_size, spot_x + at.x * spot_step_x, spot_y + at.y * spot_step_y);
+    maps[offset + (long)at.y * size.x + at.x] = -log(flux + least);
 }
 
 /* Dims the sums as an oblique ray's flux falls off. Sample (i, j) has the slope ray + (i, j) * ray_step. */

@@ -68,7 +68,7 @@ INLINE void cross_plane(const numbers *p, ray *r, int2 at, global const real *ma
         whole_y = rint(r->y);
     }
     for (int m = 0; m < p->material_count; m++, maps += area) {
-        if (!p->bends) {
+        if (!p->bends || (p->is_first && optics[m].x == 0)) {
             r->gain += optics[m].y * LOAD_LANES(maps + index);
             continue;
         }

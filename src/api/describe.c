@@ -1,4 +1,5 @@
 /* Says what a run would do, without computing an image. */
+#include "api/flat.h"
 #include "api/report.h"
 #include "base/memory.h"
 #include "io/plot.h"
@@ -49,23 +50,26 @@ static const struct syrisc_layer *thickness_layers(const struct syrisc_run *run,
     return NULL;
 }
 
-static void photons_as_text(struct syrisc_string *text, const struct syrisc_plan *plan)
+static void photons_as_text(struct syrisc_string *text, const struct syrisc_plan *plan,
+                            const struct syrisc_flat *flat)
 {
     const struct syrisc_detector *detector = &plan->experiment->detector;
-    const struct syrisc_terms *terms = &plan->terms;
     if (!plan->experiment->source.spectrum.is_absolute)
         return;
     syrisc_report_heading(text, "photons");
-    syrisc_string_printf(text, "%.4g reach a pixel at the beam's centre %s, and %.4g are detected\n",
-                         terms->incident, isnan(detector->exposure) ? "each second" : "in one exposure",
-                         terms->detected);
+    syrisc_string_printf(text, "%.4g reach %s %s, and %.4g are detected\n", flat->incident,
+                         detector->is_relative ? "a pixel at the beam's centre" : "the brightest pixel",
+                         isnan(detector->exposure) ? "each second" : "in one exposure", flat->detected);
     if (detector->is_relative)
         return;
-    struct syrisc_reading reading = syrisc_detector_reading(detector, terms->signal);
+    struct syrisc_reading reading = flat->reading;
     syrisc_report_heading(text, "reading");
     syrisc_string_printf(text, "%.4g %s without the sample", reading.value, reading.unit);
     if (!isnan(reading.saturation))
         syrisc_string_printf(text, ", %.3g %% of saturation", 100 * reading.saturation);
+    if (flat->least_reading < reading.value)
+        syrisc_string_printf(text, ", in frame %zu of the sweep; down to %.4g in others", flat->frame,
+                             flat->least_reading);
     syrisc_string_printf(text, "\n");
 }
 
@@ -92,7 +96,7 @@ static json_t *stage_as_json(const struct syrisc_bodies *bodies)
 }
 
 static void plan_as_text(struct syrisc_string *text, const struct syrisc_run *run,
-                         const struct syrisc_dataset_plan *planned)
+                         const struct syrisc_dataset_plan *planned, const struct syrisc_flat *flat)
 {
     const struct syrisc_plan *plan = planned->plan;
     const struct syrisc_spectrum *spectrum = &plan->experiment->source.spectrum;
@@ -111,7 +115,7 @@ static void plan_as_text(struct syrisc_string *text, const struct syrisc_run *ru
         syrisc_string_printf(text, "%zu from %.4g to %.4g keV, mean detected ", spectrum->count,
                              spectrum->energies[0], spectrum->energies[spectrum->count - 1]);
     syrisc_string_printf(text, "%.4g keV\n", terms->mean_energy);
-    photons_as_text(text, plan);
+    photons_as_text(text, plan, flat);
     if (plan->point_count > 1 || blur[0] > 0 || blur[1] > 0) {
         syrisc_report_heading(text, "source");
         syrisc_string_printf(text, "%zu point%s, blurred by %s x %s FWHM on the detector\n",
@@ -156,7 +160,8 @@ static void dataset_as_text(struct syrisc_string *text, const struct syrisc_run 
     syrisc_string_printf(text, "\n");
 }
 
-static void run_as_text(struct syrisc_string *text, const struct syrisc_run *run)
+static void run_as_text(struct syrisc_string *text, const struct syrisc_run *run,
+                        const struct syrisc_flat *flats)
 {
     const struct syrisc_texts *code = &run->experiment->inputs.code;
     for (size_t i = 0; i < code->count; i++) {
@@ -167,7 +172,7 @@ static void run_as_text(struct syrisc_string *text, const struct syrisc_run *run
     syrisc_report_materials(text, run);
     stage_as_text(text, &run->experiment->bodies);
     for (size_t i = 0; i < run->datasets.items[0].distance_count; i++)
-        plan_as_text(text, run, &run->datasets.plans[i]);
+        plan_as_text(text, run, &run->datasets.plans[i], &flats[i]);
     struct syrisc_resources resources = syrisc_workers_resources(run->workers);
     for (const struct syrisc_resource *device = resources.devices;
          device < resources.devices + resources.count; device++) {
@@ -183,13 +188,14 @@ static void run_as_text(struct syrisc_string *text, const struct syrisc_run *run
     syrisc_string_printf(text, "roughly %s\n", syrisc_show_time(syrisc_report_seconds(run)).text);
 }
 
-static json_t *plan_as_json(const struct syrisc_run *run, const struct syrisc_dataset_plan *planned)
+static json_t *plan_as_json(const struct syrisc_run *run, const struct syrisc_dataset_plan *planned,
+                            const struct syrisc_flat *flat)
 {
     const struct syrisc_plan *plan = planned->plan;
     const struct syrisc_detector *detector = &plan->experiment->detector;
     const struct syrisc_terms *terms = &plan->terms;
     double known = plan->experiment->source.spectrum.is_absolute && !isnan(detector->exposure) ? 1 : NAN;
-    struct syrisc_reading reading = syrisc_detector_reading(detector, terms->signal);
+    struct syrisc_reading reading = flat->reading;
     json_t *json = SYRISC_JSON_OBJECT(
         {"distance", syrisc_json_number(plan->distance)},
         {"magnification", syrisc_json_number(plan->magnification)},
@@ -198,9 +204,10 @@ static json_t *plan_as_json(const struct syrisc_run *run, const struct syrisc_da
         {"fresnel_number", syrisc_json_number(fresnel_number(plan))},
         {"energies", syrisc_json_number((double)terms->count)},
         {"mean_energy", syrisc_json_number(terms->mean_energy)},
-        {"photons_per_pixel", syrisc_json_number(known * terms->incident)},
-        {"detected_per_pixel", syrisc_json_number(known * terms->detected)},
+        {"photons_per_pixel", syrisc_json_number(known * flat->incident)},
+        {"detected_per_pixel", syrisc_json_number(known * flat->detected)},
         {"reading", syrisc_json_number(detector->is_relative ? NAN : reading.value)},
+        {"least_reading", syrisc_json_number(detector->is_relative ? NAN : flat->least_reading)},
         {"reading_unit", syrisc_json_text(reading.unit)},
         {"saturation", syrisc_json_number(detector->is_relative ? NAN : reading.saturation)},
         {"source_points", syrisc_json_number((double)plan->point_count)},
@@ -237,11 +244,11 @@ static json_t *dataset_as_json(const struct syrisc_run *run, const struct syrisc
     return json;
 }
 
-static json_t *run_as_json(const struct syrisc_run *run)
+static json_t *run_as_json(const struct syrisc_run *run, const struct syrisc_flat *flats)
 {
     json_t *further = json_array(), *devices = json_array(), *datasets = json_array();
     for (size_t i = 1; i < run->datasets.items[0].distance_count; i++)
-        syrisc_json_add(&further, plan_as_json(run, &run->datasets.plans[i]));
+        syrisc_json_add(&further, plan_as_json(run, &run->datasets.plans[i], &flats[i]));
     struct syrisc_resources resources = syrisc_workers_resources(run->workers);
     for (const struct syrisc_resource *device = resources.devices;
          device < resources.devices + resources.count; device++)
@@ -253,7 +260,7 @@ static json_t *run_as_json(const struct syrisc_run *run)
                                {"memory_available", syrisc_json_number((double)device->info.memory)}));
     for (size_t i = 0; i < run->datasets.dataset_count; i++)
         syrisc_json_add(&datasets, dataset_as_json(run, &run->datasets.items[i]));
-    json_t *json = plan_as_json(run, &run->datasets.plans[0]);
+    json_t *json = plan_as_json(run, &run->datasets.plans[0], flats);
     syrisc_json_add(
         &json,
         SYRISC_JSON_OBJECT({"further_distances", further}, {"stage", stage_as_json(&run->experiment->bodies)},
@@ -268,11 +275,19 @@ char *syrisc_run_describe(const struct syrisc_run *run, enum syrisc_format forma
 {
     if (!syrisc_report_check_format(format, SYRISC_AS_JSON, error))
         return NULL;
-    if (format == SYRISC_AS_JSON)
-        return syrisc_json_finish(run_as_json(run), error);
+    size_t count = run->datasets.items[0].distance_count;
+    struct syrisc_flat *flats = syrisc_calloc(count, sizeof *flats, error);
     struct syrisc_string text = {0};
-    run_as_text(&text, run);
-    return syrisc_string_finish(&text, error);
+    bool ok = flats != NULL;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = syrisc_run_flat(run, run->datasets.plans[i].plan, &flats[i], error);
+    if (ok && format != SYRISC_AS_JSON)
+        run_as_text(&text, run, flats);
+    char *description = !ok                        ? NULL
+                        : format == SYRISC_AS_JSON ? syrisc_json_finish(run_as_json(run, flats), error)
+                                                   : syrisc_string_finish(&text, error);
+    free(flats);
+    return description;
 }
 
 /* On a linear axis, a source that is mostly filtered away would press what is detected onto the baseline.

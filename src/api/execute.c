@@ -1,5 +1,6 @@
 /* Carries out a run: gives each plan to the workers, and its tiles to the files and the caller. */
 #include "api/checks.h"
+#include "api/flat.h"
 #include "api/run.h"
 #include "base/clock.h"
 #include "base/hash.h"
@@ -185,7 +186,10 @@ static bool sweep(struct execution *self, struct syrisc_job job, struct syrisc_e
                                &self->warnings, err);
         job.plan = swept.plan;
         job.tiling = &swept.tiling;
-        ok = ok && work(self, &job, syrisc_plan_work(planned) * (double)ranks, err) &&
+        ok = ok &&
+             syrisc_frame_warn_of_saturation(self->run, swept.plan, job.frames[job.first_frame].number,
+                                             &self->warnings, err) &&
+             work(self, &job, syrisc_plan_work(planned) * (double)ranks, err) &&
              syrisc_run_adopt_warnings(self->run, &self->warnings, err);
         syrisc_workers_forget(workers);
         syrisc_swept_clear(&swept);

@@ -1,5 +1,6 @@
 /* Creates and configures a run. execute.c carries it out. */
 #include "api/run.h"
+#include "api/flat.h"
 #include "api/scene.h"
 #include "base/memory.h"
 
@@ -60,22 +61,6 @@ static bool read_frames(const char *text, struct syrisc_datasets_request *reques
                          text);
 }
 
-static bool warn_of_saturation(const struct syrisc_datasets *datasets, struct syrisc_texts *warnings,
-                               struct syrisc_error *err)
-{
-    double most = 0;
-    for (size_t i = 0; i < datasets->plan_count && datasets->plans[i].dataset == 0; i++) {
-        double signal = datasets->plans[i].plan->terms.signal;
-        most = fmax(most, syrisc_detector_reading(&datasets->experiment->detector, signal).saturation);
-    }
-    return most <= 1 ||
-           syrisc_texts_add(
-               warnings, err,
-               "the empty beam gives %.3g times what a pixel of the detector can hold, so the image "
-               "saturates; shorten the exposure or lower the flux",
-               most);
-}
-
 static bool check_profile(const struct syrisc_run *self, struct syrisc_error *err)
 {
     const char *path = self->options.profile;
@@ -123,7 +108,7 @@ static bool prepare(struct syrisc_run *self, const struct syrisc_scene *scene, c
     return ok &&
            syrisc_datasets_init(&self->datasets, self->experiment, &request,
                                 syrisc_workers_resources(self->workers), warnings, err) &&
-           take_fingerprint(self, err) && warn_of_saturation(&self->datasets, warnings, err) &&
+           take_fingerprint(self, err) && syrisc_run_warn_of_saturation(self, warnings, err) &&
            syrisc_run_adopt_warnings(self, warnings, err);
 }
 

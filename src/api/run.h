@@ -29,6 +29,7 @@ struct syrisc_run {
     void *progress_user;
     atomic_bool cancelled;
     bool tracing;
+    bool saturates; /* as a warning has said */
 
     /* Of the last execution. */
     double started, computing, seconds; /* `computing` ends with the last tile, `seconds` with the commit */

@@ -32,7 +32,7 @@ static const struct syrisc_key place_keys[] = {
     {SYRISC_KEY(struct common, rotation, SYRISC_TRIPLE), .dimension = SYRISC_ANGLE, .fallback = "0, 0, 0 deg",
      .help = "Right-handed turns about its centre: about x, then y, then z, with the axes fixed."},
     {SYRISC_KEY(struct common, stage, SYRISC_SWITCH),
-     .absent = "as its group or host; else on at distance 0, but off for optics",
+     .absent = "as its group, or a host other than a filter; else on at distance 0, but off for optics",
      .help = "Whether it is part of the sample, which scans move, slices cut and flats leave out."},
     {SYRISC_KEY(struct common, group, SYRISC_WORDS), .absent = "none",
      .help = "The [group] with which it moves, and within which its position and rotation count."},
@@ -219,6 +219,9 @@ static bool take_plane_and_stage(struct syrisc_body *body, const struct draft *d
     const struct syrisc_body *leader = body->group ? body->group : body->host;
     body->distance = !isnan(common->distance) ? common->distance : leader ? leader->distance : 0;
     bool is_sample = is_group(body) ? draft->has_sample : !body->type->is_optic;
+    /* A filter that holds a sample is a tank, and stays behind. */
+    if (!body->group && leader && !leader->on_stage && !strcmp(leader->type->name, "filter"))
+        leader = NULL;
     body->on_stage = common->stage >= 0 ? common->stage
                      : leader           ? leader->on_stage
                                         : is_sample && body->distance == 0;

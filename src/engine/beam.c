@@ -2,6 +2,9 @@
 #include "base/memory.h"
 #include "compute/kernel.h"
 
+/* Where an ideal detector divides by less than this of the beam, the light is taken to be even. */
+static const double LEAST_BEAM = 1e-5;
+
 bool syrisc_beam_init(struct syrisc_beam *self, struct syrisc_queue *queue, const struct syrisc_plan *plan,
                       struct syrisc_error *err)
 {
@@ -58,21 +61,32 @@ static void divide_by_beam(const struct syrisc_terms *terms, double *table, size
     }
 }
 
+/* Of an empty beam that has entered, by its own diffraction. */
+static double widening(const struct syrisc_plan *plan, size_t term, int axis)
+{
+    double spread = syrisc_wavelength(plan->terms.energies[term]) * syrisc_path_from(plan, plan->slabs->z);
+    return plan->entrance.divides ? hypot(1, spread / (4 * M_PI * pow(plan->entrance.widths[axis], 2))) : 1;
+}
+
 static bool tabulate(struct syrisc_beam *self, int axis, struct syrisc_error *err)
 {
     const struct syrisc_plan *plan = self->plan;
     const struct syrisc_line *line = &self->lines[axis], *tabled = &self->tabled[axis];
-    if (!plan->beamline.has_profile[axis] ||
+    if (!plan->beamline.has_profile[axis] || (plan->entrance.has_beam && !plan->entrance.divides) ||
         (self->profiles[axis] && line->origin == tabled->origin && line->pitch == tabled->pitch))
         return true;
     size_t count = (size_t)self->piece->beamline.axes[axis].keep_count;
     double *table = syrisc_calloc(plan->terms.tabled * count, sizeof *table, err);
     if (!table)
         return false;
-    for (size_t term = 0; term < plan->terms.tabled; term++)
-        syrisc_source_profile(&plan->experiment->source, plan->terms.energies[term], axis, line->origin,
-                              line->pitch, count, table + term * count);
-    if (is_relative(self))
+    for (size_t term = 0; term < plan->terms.tabled; term++) {
+        double scale = 1 / widening(plan, term, axis), *row = table + term * count;
+        syrisc_source_profile(&plan->experiment->source, plan->terms.energies[term], axis,
+                              line->origin * scale, line->pitch * scale, count, row);
+        for (size_t i = 0; i < count; i++)
+            row[i] *= scale;
+    }
+    if (is_relative(self) && !plan->entrance.divides)
         divide_by_beam(&plan->terms, table, count);
     self->tabled[axis] = *line;
     syrisc_buffer_release(self->profiles[axis]);
@@ -93,6 +107,7 @@ bool syrisc_beam_aim(struct syrisc_beam *self, const struct syrisc_piece *piece,
     for (int axis = 0; axis < 2; axis++) {
         double pitch = plan->pixel[axis] / (double)pass->samples[axis];
         double first = plan->corner[axis] + (pass->phase[axis] + (double)piece->first[axis]) * pitch;
+        self->drift[axis] = drift.position[axis];
         self->lines[axis] = (struct syrisc_line){first - drift.position[axis], pitch, 0};
     }
     return tabulate(self, 0, err) && tabulate(self, 1, err);
@@ -108,8 +123,9 @@ static size_t bin_offset(const struct syrisc_beam *self, size_t term)
 bool syrisc_beam_recording(struct syrisc_beam *self, struct syrisc_buffer *sums, size_t term, double share,
                            struct syrisc_recording *recording, struct syrisc_error *err)
 {
-    *recording = (struct syrisc_recording){
-        sums, bin_offset(self, term), {self->profiles[0], self->profiles[1]}, share};
+    *recording = (struct syrisc_recording){sums, bin_offset(self, term), .share = share};
+    for (int axis = 0; axis < 2 && !self->plan->entrance.has_beam; axis++)
+        recording->profiles[axis] = self->profiles[axis];
     size_t bytes = syrisc_piece_sizes(self->piece, self->plan).mapped;
     if (!bytes)
         return true;
@@ -140,25 +156,95 @@ static bool launch(const struct syrisc_beam *self, const char *name, const struc
     SYRISC_INT2((self)->piece->beamline.axes[0].keep_count, (self)->piece->beamline.axes[1].keep_count),     \
         SYRISC_INT((self)->plan->beamline.channels)
 
+#define PLACED(map, lines)                                                                                   \
+    SYRISC_INT2((map)->width, (map)->height),                                                                \
+        SYRISC_COORD((lines)[0].origin / (map)->pixel_size[0] + ((double)(map)->width - 1) / 2),             \
+        SYRISC_COORD((lines)[1].origin / (map)->pixel_size[1] + ((double)(map)->height - 1) / 2),            \
+        SYRISC_COORD((lines)[0].pitch / (map)->pixel_size[0]),                                               \
+        SYRISC_COORD((lines)[1].pitch / (map)->pixel_size[1])
+
 bool syrisc_beam_settle(struct syrisc_beam *self, struct syrisc_buffer *sums, size_t term,
                         struct syrisc_error *err)
 {
     const struct syrisc_plan *plan = self->plan;
-    if (!plan->map_count)
+    if (!plan->map_count || plan->entrance.has_beam)
         return true;
     const struct syrisc_picture *map =
         syrisc_source_map(&plan->experiment->source, plan->terms.energies[term]);
-    const struct syrisc_line *lines = self->lines;
     return launch(self, "add_mapped",
-                  SYRISC_ARGUMENTS(
-                      SYRISC_BUFFER(sums), SYRISC_LONG(bin_offset(self, term)), SYRISC_BUFFER(self->mapped),
-                      KEPT(self), SYRISC_BUFFER(self->maps[map - plan->experiment->source.maps]),
-                      SYRISC_INT2(map->width, map->height),
-                      SYRISC_COORD(lines[0].origin / map->pixel_size[0] + ((double)map->width - 1) / 2),
-                      SYRISC_COORD(lines[1].origin / map->pixel_size[1] + ((double)map->height - 1) / 2),
-                      SYRISC_COORD(lines[0].pitch / map->pixel_size[0]),
-                      SYRISC_COORD(lines[1].pitch / map->pixel_size[1])),
+                  SYRISC_ARGUMENTS(SYRISC_BUFFER(sums), SYRISC_LONG(bin_offset(self, term)),
+                                   SYRISC_BUFFER(self->mapped), KEPT(self),
+                                   SYRISC_BUFFER(self->maps[map - plan->experiment->source.maps]),
+                                   PLACED(map, self->lines)),
                   err);
+}
+
+static bool upload_profile(const struct syrisc_beam *self, size_t term, int axis, struct syrisc_line line,
+                           struct syrisc_buffer **profile, struct syrisc_error *err)
+{
+    const struct syrisc_plan *plan = self->plan;
+    size_t count = (size_t)self->piece->beamline.axes[axis].extent;
+    if (!plan->beamline.has_profile[axis])
+        return true;
+    double *values = syrisc_calloc(count, sizeof *values, err);
+    if (!values)
+        return false;
+    syrisc_source_profile(&plan->experiment->source, plan->terms.energies[term], axis, line.origin,
+                          line.pitch, count, values);
+    *profile = syrisc_buffer_upload_reals(self->queue, values, count, plan->beamline.precision, err);
+    free(values);
+    return *profile;
+}
+
+bool syrisc_beam_enter(struct syrisc_beam *self, struct syrisc_buffer *maps, const double source[2],
+                       size_t term, struct syrisc_error *err)
+{
+    static const struct syrisc_picture no_map = {.pixel_size = {1, 1}};
+    const struct syrisc_plan *plan = self->plan;
+    const struct syrisc_source *from = &plan->experiment->source;
+    const struct syrisc_axis *axes = self->piece->beamline.axes;
+    const struct syrisc_range range = {.global = {(size_t)axes[0].extent, (size_t)axes[1].extent}};
+    size_t area = range.global[0] * range.global[1], offset = plan->slabs->layer.material_count * area;
+    double inverse = 1 / from->distance, z = plan->slabs->z;
+    double lever = plan->entrance.divides ? 0
+                                          : (plan->distance - z) / (from->distance + plan->distance) /
+                                                syrisc_magnification(plan->experiment, z);
+    struct syrisc_line lines[2] = {self->piece->lines[0], self->piece->lines[1]};
+    for (int axis = 0; axis < 2; axis++)
+        lines[axis].origin += (double)lines[axis].first * lines[axis].pitch;
+    if (plan->entrance.slant_count &&
+        !syrisc_kernel_launch(
+            syrisc_kernel_in_lanes(self->queue, "engine/slants.cl", plan->beamline.precision, "draw_slants",
+                                   err),
+            syrisc_range_in_lanes(self->queue, range.global[0], range.global[1], 1),
+            SYRISC_ARGUMENTS(SYRISC_BUFFER(maps), SYRISC_LONG(offset),
+                             SYRISC_INT2(axes[0].extent, axes[1].extent),
+                             SYRISC_INT(plan->entrance.slant_count), SYRISC_REAL(lines[0].origin * inverse),
+                             SYRISC_REAL(lines[1].origin * inverse), SYRISC_REAL(lines[0].pitch * inverse),
+                             SYRISC_REAL(lines[1].pitch * inverse)),
+            err))
+        return false;
+    if (!plan->entrance.has_beam)
+        return true;
+    for (int axis = 0; axis < 2; axis++)
+        lines[axis].origin += source[axis] * lever - self->drift[axis];
+    const struct syrisc_picture *map =
+        plan->map_count ? syrisc_source_map(from, plan->terms.energies[term]) : &no_map;
+    struct syrisc_buffer *profiles[2] = {NULL, NULL},
+                         *pixels = plan->map_count ? self->maps[map - from->maps] : NULL;
+    bool ok = upload_profile(self, term, 0, lines[0], &profiles[0], err) &&
+              upload_profile(self, term, 1, lines[1], &profiles[1], err) &&
+              syrisc_kernel_launch(kernel_of(self, "draw_beam", err), range,
+                                   SYRISC_ARGUMENTS(SYRISC_BUFFER(maps),
+                                                    SYRISC_LONG(offset + plan->entrance.slant_count * area),
+                                                    SYRISC_INT2(axes[0].extent, axes[1].extent),
+                                                    SYRISC_BUFFER(profiles[0]), SYRISC_BUFFER(profiles[1]),
+                                                    SYRISC_REAL(plan->entrance.divides ? LEAST_BEAM : 1e-30),
+                                                    SYRISC_BUFFER(pixels), PLACED(map, lines)),
+                                   err);
+    syrisc_buffer_release(profiles[0]);
+    syrisc_buffer_release(profiles[1]);
+    return ok;
 }
 
 bool syrisc_beam_record_empty(struct syrisc_beam *self, struct syrisc_batch terms,
@@ -175,10 +261,12 @@ bool syrisc_beam_record_empty(struct syrisc_beam *self, struct syrisc_batch term
 bool syrisc_beam_normalize(struct syrisc_beam *self, struct syrisc_buffer *sums, struct syrisc_error *err)
 {
     /* A single profile has been divided by the beam already. Two do not divide apart. */
-    return !is_relative(self) || !self->profiles[0] || !self->profiles[1] ||
+    bool divides = self->plan->entrance.divides;
+    return !(divides || (is_relative(self) && self->profiles[0] && self->profiles[1])) ||
            launch(self, "divide_by_beam",
                   SYRISC_ARGUMENTS(SYRISC_BUFFER(sums), KEPT(self), SYRISC_BUFFER(self->bare_weights),
-                                   SYRISC_INT(self->plan->terms.tabled), SYRISC_BUFFER(self->profiles[0]),
+                                   SYRISC_INT(self->plan->terms.tabled),
+                                   SYRISC_REAL(divides ? LEAST_BEAM : 0), SYRISC_BUFFER(self->profiles[0]),
                                    SYRISC_BUFFER(self->profiles[1])),
                   err);
 }

@@ -1,6 +1,6 @@
-/* How the beam's flux varies over one piece, on one queue. It changes slowly beside the fringes, so it weighs
- * intensities at the detector. Profiles go to the propagator; a flux map is applied to sums that were
- * recorded apart. */
+/* How the beam's flux varies over one piece, on one queue. It enters the first plane as a map, or, where the
+ * plan allows, weighs intensities at the detector. Then profiles go to the propagator, and a flux map is
+ * applied to sums that were recorded apart. */
 #pragma once
 #include "plan/piece.h"
 
@@ -9,7 +9,8 @@ struct syrisc_beam {
     const struct syrisc_plan *plan;
     const struct syrisc_piece *piece;
     struct syrisc_buffer *profiles[2], *weights, *bare_weights, *mapped, **maps;
-    struct syrisc_line lines[2];  /* the recorded samples, from the beam's centre at z = 0 */
+    struct syrisc_line lines[2]; /* the recorded samples, from the beam's centre at z = 0 */
+    double drift[2];
     struct syrisc_line tabled[2]; /* those that the profiles hold */
 };
 
@@ -22,6 +23,9 @@ void syrisc_beam_rest(struct syrisc_beam *self);
 
 bool syrisc_beam_aim(struct syrisc_beam *self, const struct syrisc_piece *piece,
                      const struct syrisc_pass *pass, double time, struct syrisc_error *err);
+/* Draws the entrance's maps behind the first slab's, as a term sees them from a point of the source. */
+bool syrisc_beam_enter(struct syrisc_beam *self, struct syrisc_buffer *maps, const double source[2],
+                       size_t term, struct syrisc_error *err);
 /* Where to record the terms of one bin. End with syrisc_beam_settle, given one of those terms. */
 bool syrisc_beam_recording(struct syrisc_beam *self, struct syrisc_buffer *sums, size_t term, double share,
                            struct syrisc_recording *recording, struct syrisc_error *err);

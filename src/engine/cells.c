@@ -126,12 +126,12 @@ bool syrisc_cells_draw_share(struct syrisc_renderer *renderer, const struct syri
     return syrisc_kernel_launch(
         kernel_of(renderer, "draw_share", err),
         syrisc_range_in_lanes(renderer->queue, (size_t)axes[0].extent, (size_t)axes[1].extent, 1),
-        SYRISC_ARGUMENTS(SYRISC_BUFFER(renderer->geometry.maps),
-                         SYRISC_LONG((long)renderer->plan->slabs[0].layer.material_count * axes[0].extent *
-                                     axes[1].extent),
-                         EXTENT(axes), SYRISC_VALUE(lattice), SYRISC_BUFFER(renderer->cells->label_buffer),
-                         SYRISC_INT(addition->share->label), SYRISC_COORD(first[0]), SYRISC_COORD(first[1]),
-                         SYRISC_COORD(c / u), SYRISC_COORD(s / u), SYRISC_COORD(-s / v), SYRISC_COORD(c / v)),
+        SYRISC_ARGUMENTS(
+            SYRISC_BUFFER(renderer->geometry.maps),
+            SYRISC_LONG((long)renderer->plan->planes[0].material_count * axes[0].extent * axes[1].extent),
+            EXTENT(axes), SYRISC_VALUE(lattice), SYRISC_BUFFER(renderer->cells->label_buffer),
+            SYRISC_INT(addition->share->label), SYRISC_COORD(first[0]), SYRISC_COORD(first[1]),
+            SYRISC_COORD(c / u), SYRISC_COORD(s / u), SYRISC_COORD(-s / v), SYRISC_COORD(c / v)),
         err);
 }
 
@@ -222,22 +222,6 @@ bool syrisc_cells_survey(struct syrisc_renderer *renderer, const struct syrisc_a
                                 err);
 }
 
-/* The image as pixels, with a Gaussian for the blur that the readout would add. */
-static bool blur(struct syrisc_renderer *renderer, const struct syrisc_raster *image,
-                 struct syrisc_error *err)
-{
-    const struct syrisc_plan *plan = renderer->plan;
-    struct syrisc_raster *blurred = &renderer->cells->blurred;
-    const struct syrisc_sensitivity pixels[2] = {
-        {1, fmin(plan->grid.left[0], (double)plan->grid.halo[0] / 4.5), .is_literal = true},
-        {1, fmin(plan->grid.left[1], (double)plan->grid.halo[1] / 4.5), .is_literal = true}};
-    size_t bytes = plan->layers * plan->beamline.channels * (size_t)(blurred->size[0] * blurred->size[1]) *
-                   syrisc_real_size(plan->beamline.precision);
-    return syrisc_buffer_reserve(renderer->queue, &blurred->buffer, bytes, err) &&
-           syrisc_queue_zero(renderer->queue, blurred->buffer, 0, bytes, err) &&
-           syrisc_resample(&renderer->resampler, image, pixels, 1, blurred, err);
-}
-
 bool syrisc_cells_measure(struct syrisc_renderer *renderer, const struct syrisc_raster *image,
                           struct syrisc_error *err)
 {
@@ -245,7 +229,7 @@ bool syrisc_cells_measure(struct syrisc_renderer *renderer, const struct syrisc_
     struct syrisc_cells *self = renderer->cells;
     const struct lattice lattice = lattice_of(renderer);
     if (image->size[0] != self->blurred.size[0] || image->size[1] != self->blurred.size[1]) {
-        if (!blur(renderer, image, err))
+        if (!syrisc_resample_to_pixels(&renderer->resampler, image, &self->blurred, err))
             return false;
         image = &self->blurred;
     }

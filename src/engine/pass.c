@@ -10,7 +10,7 @@ enum { WIDE_MARGINS = 6, PIECE_COST = 64 }; /* the cost is in samples along an a
 static size_t alike_until(const struct syrisc_plan *plan, size_t first, size_t end)
 {
     size_t last = first + 1;
-    while (last < end && plan->terms.bins[last] == plan->terms.bins[first] && plan->map_count < 2)
+    while (last < end && plan->terms.bins[last] == plan->terms.bins[first] && !syrisc_beam_is_by_energy(plan))
         last++;
     return last;
 }
@@ -25,6 +25,7 @@ static bool add_energies(struct syrisc_renderer *self, const struct syrisc_addit
                          size_t end, double share, struct syrisc_error *err)
 {
     bool is_empty = !addition->pass->method->has_own_grid && !addition->share &&
+                    !syrisc_entrance_maps(self->plan) &&
                     syrisc_geometry_is_empty(&self->geometry, &self->piece);
     struct syrisc_addition later = *addition;
     while (first < end) {

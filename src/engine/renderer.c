@@ -132,10 +132,17 @@ bool syrisc_renderer_advance(struct syrisc_renderer *self, double work, struct s
     return report(self, 0, err);
 }
 
-static bool load(struct syrisc_renderer *self, size_t slab, const struct syrisc_addition *addition,
-                 struct syrisc_error *err)
+static bool enter(struct syrisc_renderer *self, size_t term, struct syrisc_error *err)
+{
+    return !syrisc_entrance_maps(self->plan) ||
+           syrisc_beam_enter(&self->beam, self->geometry.maps, self->geometry.source, term, err);
+}
+
+static bool load(struct syrisc_renderer *self, size_t slab, size_t term,
+                 const struct syrisc_addition *addition, struct syrisc_error *err)
 {
     return syrisc_geometry_project(&self->geometry, &self->piece, slab, err) &&
+           (slab || enter(self, term, err)) &&
            (!addition || !addition->surveys || syrisc_cells_add_exponents(self, slab, err)) &&
            (!addition || !addition->share || slab || syrisc_cells_draw_share(self, addition, err)) &&
            self->piece.back_end->load(self->propagator, slab, self->geometry.maps, err);
@@ -147,10 +154,15 @@ bool syrisc_renderer_propagate(struct syrisc_renderer *self, struct syrisc_batch
 {
     const struct syrisc_propagator_type *back_end = self->piece.back_end;
     work *= (double)batch.count;
+    /* The maps of a single plane are still there, and only the beam's changes. */
+    self->is_loaded &= !self->plan->entrance.is_by_energy || self->plan->slab_count == 1;
+    if (self->is_loaded && self->plan->entrance.is_by_energy &&
+        (!enter(self, batch.first, err) || !back_end->load(self->propagator, 0, self->geometry.maps, err)))
+        return false;
     for (size_t slab = 0, count = self->plan->slab_count; slab < count; slab++)
         if ((slab && slab % PLANES_BETWEEN_REPORTS == 0 &&
              !report(self, work * (double)slab / (double)count, err)) ||
-            (!self->is_loaded && !load(self, slab, addition, err)) ||
+            (!self->is_loaded && !load(self, slab, batch.first, addition, err)) ||
             !back_end->cross(self->propagator, slab, batch, err))
             return false;
     self->is_loaded = self->piece.beamline.keeps_maps;

@@ -225,3 +225,17 @@ bool syrisc_add_rasters(const struct syrisc_resampler *self, const struct syrisc
                          SYRISC_INT2(width, rows), SYRISC_REAL(clips ? 0 : -INFINITY)),
         err);
 }
+
+bool syrisc_resample_to_pixels(const struct syrisc_resampler *self, const struct syrisc_raster *from,
+                               struct syrisc_raster *to, struct syrisc_error *err)
+{
+    const struct syrisc_plan *plan = self->plan;
+    const struct syrisc_sensitivity pixels[2] = {
+        {1, fmin(plan->grid.left[0], (double)plan->grid.halo[0] / 4.5), .is_literal = true},
+        {1, fmin(plan->grid.left[1], (double)plan->grid.halo[1] / 4.5), .is_literal = true}};
+    size_t bytes = plan->layers * plan->beamline.channels * (size_t)(to->size[0] * to->size[1]) *
+                   syrisc_real_size(plan->beamline.precision);
+    return syrisc_buffer_reserve(self->queue, &to->buffer, bytes, err) &&
+           syrisc_queue_zero(self->queue, to->buffer, 0, bytes, err) &&
+           syrisc_resample(self, from, pixels, 1, to, err);
+}

@@ -21,7 +21,11 @@ struct syrisc_resampler {
 bool syrisc_resample(const struct syrisc_resampler *self, const struct syrisc_raster *from,
                      const struct syrisc_sensitivity cells[2], double factor, const struct syrisc_raster *to,
                      struct syrisc_error *err);
-/* The same onto the common grid, from a pass at any angle. */
+/* Fills pixels from the common grid, with a Gaussian for the blur that the readout would add. Reserves their
+ * buffer. */
+bool syrisc_resample_to_pixels(const struct syrisc_resampler *self, const struct syrisc_raster *from,
+                               struct syrisc_raster *to, struct syrisc_error *err);
+/* As syrisc_resample, onto the common grid, from a pass at any angle. */
 bool syrisc_resample_pass(const struct syrisc_resampler *self, const struct syrisc_pass *pass,
                           const struct syrisc_raster *from, double factor, const struct syrisc_raster *to,
                           struct syrisc_error *err);

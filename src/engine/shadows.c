@@ -118,7 +118,13 @@ bool syrisc_block_shade(struct syrisc_block *self, struct syrisc_error *err)
         self->shadow = syrisc_box_join(self->shadow, boxes[i]);
     }
     free(boxes);
+    long least[2] = {1, 1};
+    for (int axis = 0; axis < 2 && plan->entrance.has_beam; axis++)
+        if (!plan->refinement.same_along[axis])
+            least[axis] = (long)fmin(ceil(plan->pixel[axis] / plan->entrance.width), SYRISC_MOST_SAMPLES);
+    if (syrisc_entrance_maps(plan))
+        self->shadow = (struct syrisc_box){{-INFINITY, -INFINITY}, {INFINITY, INFINITY}};
     if (plan->map_count || plan->beamline.has_profile[0] || plan->beamline.has_profile[1])
-        mark(self, (struct syrisc_box){{-INFINITY, -INFINITY}, {INFINITY, INFINITY}}, (long[]){1, 1});
+        mark(self, (struct syrisc_box){{-INFINITY, -INFINITY}, {INFINITY, INFINITY}}, least);
     return true;
 }

@@ -67,18 +67,34 @@ void syrisc_workers_forget(struct syrisc_workers *self)
     }
 }
 
-static bool preview(void *workers, const struct syrisc_plan *draft, const struct syrisc_frame *frame,
-                    const long first[2], const long size[2], float *pixels, struct syrisc_error *err)
+static struct syrisc_renderer *lone_renderer(struct syrisc_workers *self, const struct syrisc_plan *plan,
+                                             const struct syrisc_tiling *tiling, struct syrisc_error *err)
 {
-    struct syrisc_workers *self = workers;
     struct syrisc_worker *worker = self->workers;
     while (self->lost[worker->device_index] && worker + 1 < self->workers + self->worker_count)
         worker++;
     syrisc_context_evict(self->context, self);
     syrisc_workers_rest(self);
     drop_renderers(self);
+    return syrisc_worker_renderer(worker, plan, tiling, err);
+}
+
+bool syrisc_workers_brightest(struct syrisc_workers *self, const struct syrisc_plan *plan,
+                              const struct syrisc_tiling *tiling, const struct syrisc_task *task,
+                              double *signal, struct syrisc_error *err)
+{
+    struct syrisc_renderer *renderer = lone_renderer(self, plan, tiling, err);
+    bool ok = renderer && syrisc_renderer_render(renderer, task, (struct syrisc_watcher){0}, err) &&
+              syrisc_intensity_brightest(renderer, signal, err);
+    syrisc_renderer_destroy(renderer);
+    return ok;
+}
+
+static bool preview(void *workers, const struct syrisc_plan *draft, const struct syrisc_frame *frame,
+                    const long first[2], const long size[2], float *pixels, struct syrisc_error *err)
+{
     const struct syrisc_tiling tiling = {.tile = {size[0], size[1]}, .takes_all_memory = true};
-    struct syrisc_renderer *renderer = syrisc_worker_renderer(worker, draft, &tiling, err);
+    struct syrisc_renderer *renderer = lone_renderer(workers, draft, &tiling, err);
     bool ok = renderer && syrisc_renderer_preview(
                               renderer, &(struct syrisc_task){frame, {first[0], first[1]}, 0}, pixels, err);
     syrisc_renderer_destroy(renderer);

@@ -16,6 +16,12 @@ struct syrisc_resources syrisc_workers_resources(const struct syrisc_workers *se
 /* Renders drafts on the first queue, which keeps the bodies for the job that follows. */
 struct syrisc_previewer syrisc_workers_previewer(struct syrisc_workers *self);
 
+/* Computes one tile there, and gives the signal of its brightest pixel in any bin, before noise and clipping.
+ */
+bool syrisc_workers_brightest(struct syrisc_workers *self, const struct syrisc_plan *plan,
+                              const struct syrisc_tiling *tiling, const struct syrisc_task *task,
+                              double *signal, struct syrisc_error *err);
+
 /* Resets the counts, and begins a new timeline if one is wanted. */
 bool syrisc_workers_begin(struct syrisc_workers *self, bool tracing, struct syrisc_error *err);
 /* A device that fails is left out from then on, with a warning, while others remain. */

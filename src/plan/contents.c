@@ -48,8 +48,15 @@ static bool stays_put(const struct syrisc_body *body)
     return true;
 }
 
-/* A filter at rest dims every pixel alike, so it needs no plane. Only a wave's phase would show it otherwise.
- */
+/* A tilted filter is thicker for one side of a cone than for the other. */
+static bool faces_cone(const struct syrisc_planner *planner, const struct syrisc_body *body)
+{
+    const double(*turn)[3] = syrisc_snapshot_pose(&planner->snapshots, 0, body)->rotation;
+    return hypot(turn[0][2], turn[1][2]) * syrisc_plan_widest_slope(planner->plan) <= 1e-5 * fabs(turn[2][2]);
+}
+
+/* A filter at rest dims the rays by their slant alone, so it needs no plane. Only a wave's phase would show
+ * it otherwise. */
 static void fold_filters(struct syrisc_planner *planner)
 {
     const struct syrisc_bodies *bodies = &planner->plan->experiment->bodies;
@@ -57,13 +64,19 @@ static void fold_filters(struct syrisc_planner *planner)
     for (size_t i = 0; i < bodies->count; i++) {
         const struct syrisc_body *body = &bodies->items[i];
         planner->folded[i] =
-            folds && stays_put(body) && !body->host && body->material_count == 1
+            folds && stays_put(body) && faces_cone(planner, body) && !body->host && body->material_count == 1
                 ? syrisc_body_uniform_thickness(body, syrisc_snapshot_pose(&planner->snapshots, 0, body))
                 : NAN;
     }
     for (size_t i = 0; i < bodies->count; i++)
         if (bodies->items[i].host)
             planner->folded[bodies->items[i].host->index] = NAN;
+    for (const struct syrisc_body *body = bodies->items; body < bodies->items + bodies->count; body++)
+        planner->plan->screens[body->index] =
+            isnan(planner->folded[body->index]) && stays_put(body) && faces_cone(planner, body) &&
+                    !body->host && body->material_count == 1
+                ? syrisc_body_uniform_thickness(body, syrisc_snapshot_pose(&planner->snapshots, 0, body))
+                : NAN;
 }
 
 static int by_slope(const void *a, const void *b)
@@ -130,6 +143,7 @@ bool syrisc_plan_contents(struct syrisc_planner *planner, struct syrisc_error *e
     const struct syrisc_bodies *bodies = &plan->experiment->bodies;
     struct syrisc_layer *contents = &plan->contents;
     if (!(planner->folded = syrisc_calloc(bodies->count, sizeof *planner->folded, err)) ||
+        !(plan->screens = syrisc_calloc(bodies->count, sizeof *plan->screens, err)) ||
         !(planner->details = syrisc_calloc(bodies->count, sizeof *planner->details, err)) ||
         !(contents->bodies = syrisc_calloc(bodies->count, sizeof *contents->bodies, err)))
         return false;

@@ -52,8 +52,9 @@ static uint64_t numerics_of(const struct syrisc_plan *plan)
     bool is_same = experiment->simulation.tolerance == 0 && !experiment->detector.is_random &&
                    experiment->detector.is_relative && (!type || !strcasecmp(type->value, "ideal")) &&
                    !plan->beamline.has_profile[0] && !plan->beamline.has_profile[1] &&
-                   plan->point_count == 1 && !syrisc_scan_blurs(&experiment->scan, NULL) &&
-                   !plan->product->is_volume && !plan->may_overlap;
+                   !syrisc_entrance_maps(plan) && plan->point_count == 1 &&
+                   !syrisc_scan_blurs(&experiment->scan, NULL) && !plan->product->is_volume &&
+                   !plan->may_overlap;
     return is_same ? 0 : NUMERICS;
 }
 
@@ -96,8 +97,7 @@ static struct syrisc_dataset dataset_of(const struct syrisc_datasets *self, cons
     return dataset;
 }
 
-/* The frames of the whole sweep with the least and the greatest value, so that all parts record the same. */
-static void find_extremes(const struct syrisc_scan *scan, struct syrisc_frame extremes[2])
+void syrisc_sweep_extremes(const struct syrisc_scan *scan, struct syrisc_frame extremes[2])
 {
     extremes[0] = extremes[1] = syrisc_scan_frame(scan, SYRISC_PROJECTION, 0);
     for (size_t i = 1; i < scan->counts[SYRISC_PROJECTION]; i++) {
@@ -115,7 +115,7 @@ static bool record_sweep(struct syrisc_metadata *metadata, const struct syrisc_p
                          struct syrisc_error *err)
 {
     struct syrisc_frame extremes[2];
-    find_extremes(&plan->experiment->scan, extremes);
+    syrisc_sweep_extremes(&plan->experiment->scan, extremes);
     struct syrisc_dataset other = *dataset;
     struct syrisc_metadata others = {0};
     struct syrisc_texts warnings = {0}; /* each frame gives its own when it is run */

@@ -37,6 +37,9 @@ void syrisc_datasets_clear(struct syrisc_datasets *self);
 bool syrisc_datasets_fingerprint(const struct syrisc_datasets *self, uint64_t *fingerprint,
                                  struct syrisc_error *err);
 
+/* The frames of the whole sweep with the least and the greatest value, whichever part is run. */
+void syrisc_sweep_extremes(const struct syrisc_scan *scan, struct syrisc_frame extremes[2]);
+
 /* A plan as it is in one frame of a sweep. */
 struct syrisc_swept {
     struct syrisc_experiment *experiment;

@@ -190,6 +190,20 @@ static double error_of(const struct tests *self, const double complex *differenc
     return error;
 }
 
+/* By the polynomial through the nodes, so that the edges of filters and sensor need no nodes of their own. */
+static double slant_at(const struct syrisc_plan *plan, const struct syrisc_rule *rule, size_t node, int slant,
+                       size_t first, size_t end)
+{
+    const struct syrisc_terms *terms = &plan->terms;
+    double sum = 0, least = INFINITY;
+    for (size_t i = first; plan->entrance.slant_count && i < end; i++) {
+        sum += terms->weights[i * plan->beamline.channels] * terms->slants[2 * i + slant] *
+               syrisc_rule_cardinal(rule, node, 1 / terms->energies[i]);
+        least = fmin(least, terms->slants[2 * i + slant]);
+    }
+    return plan->entrance.slant_count ? fmax(sum / fmax(rule->weights[node], 1e-300), least / 2) : 1;
+}
+
 /* The second moment goes by the polynomials through the nodes, or else by its mean ratio to the signal. */
 static void add_rule(struct syrisc_terms *fewer, const struct syrisc_plan *plan,
                      const struct syrisc_rule *rule, size_t first, size_t end)
@@ -213,6 +227,8 @@ static void add_rule(struct syrisc_terms *fewer, const struct syrisc_plan *plan,
         double energy = fmin(fmax(1 / rule->nodes[k], terms->energies[first]), terms->energies[end - 1]);
         fewer->energies[fewer->count] = energy;
         fewer->bins[fewer->count] = terms->bins[first];
+        for (int i = 0; i < 2; i++)
+            fewer->slants[2 * fewer->count + i] = slant_at(plan, rule, k, i, first, end);
         fewer->weights[fewer->count * channels] = rule->weights[k];
         if (channels == 2)
             fewer->weights[2 * fewer->count + 1] =
@@ -228,6 +244,7 @@ static void add_bands(struct syrisc_terms *fewer, const struct syrisc_plan *plan
             continue;
         fewer->energies[fewer->count] = plan->terms.energies[i];
         fewer->bins[fewer->count] = plan->terms.bins[i];
+        memcpy(fewer->slants + 2 * fewer->count, plan->terms.slants + 2 * i, 2 * sizeof(double));
         memcpy(fewer->weights + fewer->count++ * channels, plan->terms.weights + i * channels,
                channels * sizeof(double));
     }
@@ -369,10 +386,12 @@ bool syrisc_plan_energies(struct syrisc_planner *planner, struct syrisc_error *e
         terms->tabled = fewer.tabled;
         terms->energies = fewer.energies;
         terms->bins = fewer.bins;
+        terms->slants = fewer.slants;
         terms->weights = fewer.weights;
         terms->bare_weights = fewer.bare_weights;
         fewer = (struct syrisc_terms){.energies = bands.energies,
                                       .bins = bands.bins,
+                                      .slants = bands.slants,
                                       .weights = bands.weights,
                                       .bare_weights = bands.bare_weights};
     }

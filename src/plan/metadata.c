@@ -71,9 +71,12 @@ bool syrisc_metadata_record(struct syrisc_metadata *self, const struct syrisc_pl
     bool volume = plan->product->is_volume;
     double enlargement = syrisc_plan_enlargement(plan);
     for (int axis = 0; axis < 2; axis++)
-        dataset->pixel_size[axis] = volume ? detector->pitch[0] / enlargement : detector->pitch[axis];
+        dataset->pixel_size[axis] = volume              ? detector->pitch[0] / enlargement
+                                    : plan->is_on_field ? plan->pixel[axis] * plan->magnification
+                                                        : detector->pitch[axis];
     double offset = (scan->axis_offset * enlargement - detector->centre[0]) / detector->pitch[0];
-    dataset->axis = scan->rotates && !volume ? offset + (double)(detector->pixels[0] - 1) / 2 : NAN;
+    dataset->axis =
+        scan->rotates && !volume && !plan->is_on_field ? offset + (double)(detector->pixels[0] - 1) / 2 : NAN;
     dataset->exposure = detector->exposure;
     dataset->empty_beam = empty_beam(plan);
     return record_optics(self, plan, dataset, err);

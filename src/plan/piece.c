@@ -54,6 +54,7 @@ bool syrisc_piece_lay(struct syrisc_piece *self, const struct syrisc_plan *plan,
     for (int axis = 0; axis < 2; axis++) {
         struct syrisc_axis *laid = &beamline->axes[axis];
         double pitch = plan->pixel[axis] / (double)pass->samples[axis];
+        beamline->has_profile[axis] &= !plan->entrance.has_beam;
         lay_axis(pass->method, &stretches[axis], laid);
         self->first[axis] = stretches[axis].first;
         self->lines[axis] = (struct syrisc_line){corner[axis] + pass->phase[axis] * pitch, pitch,
@@ -94,7 +95,7 @@ struct syrisc_piece_sizes syrisc_piece_sizes(const struct syrisc_piece *self, co
         .recorded = beamline->wants_field ? 2 * kept
                     : self->back_end      ? plan->layers * beamline->channels * kept
                                           : 0,
-        .mapped = plan->map_count ? beamline->channels * kept : 0,
+        .mapped = plan->map_count && !plan->entrance.has_beam ? beamline->channels * kept : 0,
     };
 }
 
@@ -141,8 +142,10 @@ static struct syrisc_demand demand_of(const struct syrisc_piece *self, const str
     }
     demand.fixed += 3 * plan->terms.tabled * real + SMALL_TABLES;
     for (int axis = 0; axis < 2; axis++)
-        if (beamline->has_profile[axis])
-            demand.fixed += plan->terms.tabled * (size_t)beamline->axes[axis].keep_count * real;
+        if (plan->beamline.has_profile[axis])
+            demand.fixed += (plan->terms.tabled * (size_t)beamline->axes[axis].keep_count +
+                             (size_t)beamline->axes[axis].extent) *
+                            real;
     /* Patches take buffers of a few sizes only, so that they can pass them on. */
     demand.fixed <<= beamline->is_patch;
     demand.per_energy <<= beamline->is_patch;
@@ -167,7 +170,7 @@ bool syrisc_piece_fit(struct syrisc_piece *self, const struct syrisc_plan *plan,
         batch = SYRISC_MIN(batch,
                            SYRISC_MIN(room > demand.fixed ? room - demand.fixed : 0, info->max_allocation) /
                                demand.per_energy);
-    batch = plan->map_count > 1 ? 1 : SYRISC_MAX(SYRISC_MIN(batch, terms), 1);
+    batch = syrisc_beam_is_by_energy(plan) ? 1 : SYRISC_MAX(SYRISC_MIN(batch, terms), 1);
     /* Equal batches, so that the last is not a sliver. */
     self->batch = syrisc_divide_up(terms, syrisc_divide_up(terms, batch));
     self->bytes = demand.fixed + self->batch * demand.per_energy;

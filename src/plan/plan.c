@@ -1,4 +1,4 @@
-#include "plan/steps.h"
+#include "plan/sampling.h"
 
 /* The half angle at which the paraxial model's distances are off by 1 %. */
 static const double WIDEST_CONE = 0.14;
@@ -48,6 +48,28 @@ static void outline(struct syrisc_plan *self)
     self->grid = (struct syrisc_common_grid){.samples = {1, 1}};
 }
 
+static bool take_field_grid(struct syrisc_plan *self, struct syrisc_error *err)
+{
+    const struct syrisc_experiment *experiment = self->experiment;
+    if (!experiment->outputs.grid || self->product->reaches_detector || self->product->is_volume)
+        return true;
+    struct syrisc_texts warnings = {0}; /* the image's own plan gives them */
+    struct syrisc_plan *image = syrisc_plan_create(experiment, &syrisc_intensity_product, 0,
+                                                   (struct syrisc_previewer){0}, &warnings, err);
+    syrisc_texts_clear(&warnings);
+    if (!image)
+        return false;
+    for (int axis = 0; axis < 2; axis++) {
+        double size = self->beamline.smoothing.width[axis] = experiment->simulation.field_size[axis];
+        self->pixels[axis] = image->field_pixels[axis];
+        self->pixel[axis] = size / (double)self->pixels[axis];
+        self->corner[axis] = -size / 2;
+    }
+    self->is_on_field = true;
+    syrisc_plan_destroy(image);
+    return true;
+}
+
 static bool take_snapshots(struct syrisc_planner *planner, struct syrisc_error *err)
 {
     const struct syrisc_experiment *experiment = planner->plan->experiment;
@@ -87,7 +109,7 @@ static bool check_setup(const struct syrisc_planner *planner, struct syrisc_erro
     double corner = hypot(fabs(detector->centre[0]) + detector->pitch[0] * (double)detector->pixels[0] / 2,
                           fabs(detector->centre[1]) + detector->pitch[1] * (double)detector->pixels[1] / 2);
     double angle = atan(corner / (experiment->source.distance + plan->distance));
-    if (angle > WIDEST_CONE && !syrisc_plan_refines(plan) &&
+    if (angle > WIDEST_CONE && !syrisc_plan_refines(plan) && syrisc_path_from(plan, plan->slabs->z) > 0 &&
         !syrisc_section_warn(
             experiment->source.section, "distance", planner->warnings, err,
             "the cone opens to %.1f deg at the detector's corners, too wide for a paraxial wave on one grid: "
@@ -104,7 +126,11 @@ static bool check_setup(const struct syrisc_planner *planner, struct syrisc_erro
 
 static bool choose_passes(struct syrisc_planner *planner, struct syrisc_error *err)
 {
-    const struct syrisc_plan *plan = planner->plan;
+    struct syrisc_plan *plan = planner->plan;
+    if (plan->is_on_field) {
+        syrisc_plan_sample(plan, (long[]){1, 1});
+        return true;
+    }
     if (plan->tolerance && plan->experiment->simulation.oversample[0] < 0 &&
         !plan->first.method->has_own_grid)
         return syrisc_plan_refinement(planner, err);
@@ -123,9 +149,10 @@ struct syrisc_plan *syrisc_plan_create(const struct syrisc_experiment *experimen
         (struct syrisc_plan){.experiment = experiment, .product = product, .distance_index = distance_index};
     outline(self);
     struct syrisc_planner planner = {.plan = self, .previewer = previewer, .warnings = warnings};
-    bool ok = take_snapshots(&planner, err) && syrisc_plan_contents(&planner, err) &&
-              syrisc_plan_terms(&planner, err) && syrisc_plan_placement(&planner, err) &&
-              syrisc_plan_survey(&planner, err) && syrisc_plan_slabs(&planner, err) &&
+    bool ok = take_field_grid(self, err) && take_snapshots(&planner, err) &&
+              syrisc_plan_contents(&planner, err) && syrisc_plan_terms(&planner, err) &&
+              syrisc_plan_placement(&planner, err) && syrisc_plan_survey(&planner, err) &&
+              syrisc_plan_slabs(&planner, err) && syrisc_plan_entrance(&planner, err) &&
               syrisc_plan_coherence(&planner, err) && syrisc_plan_energies(&planner, err) &&
               syrisc_plan_lay_planes(self, err) && choose_passes(&planner, err) &&
               check_setup(&planner, err) && product->complete(self, err);
@@ -145,6 +172,7 @@ void syrisc_plan_destroy(struct syrisc_plan *self)
     syrisc_plan_clear_slabs(self);
     free(self->points);
     free(self->strengths);
+    free(self->screens);
     free(self->contents.bodies);
     free(self->contents.materials);
     syrisc_terms_clear(&self->terms);

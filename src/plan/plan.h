@@ -18,13 +18,16 @@ struct syrisc_terms {
     size_t *bins;         /* of the detector, ascending */
     double *weights;      /* [term][channel] */
     double *bare_weights; /* the signal's weights without the filters: the empty beam */
-    double empty;         /* the sum of those, dropped terms included */
+    double *slants; /* [term][2]: factors on its weight for half the longest excess path, and for all of it */
+    double empty;   /* the sum of those, dropped terms included */
     double mean_energy;   /* of the detected photons */
     double *bin_energies; /* likewise for each bin; NAN where no photon arrives */
 
-    /* Per pixel and exposure at the beam's centre, behind the filters. Relative where the source has no flux.
+    /* Per pixel and exposure at the beam's centre, behind the filters and screens. Relative where the source
+     * has no flux.
      */
     double incident, detected, signal;
+    double fullest; /* the largest share of the signal that one bin takes */
     double *filtering,
         *detecting; /* per band: the share that passes the filters, and that is then detected */
 };
@@ -35,9 +38,24 @@ struct syrisc_slab {
     double distance;  /* of the frame in which its bodies are placed */
     double near, far; /* within that frame */
     double z;         /* where it acts */
-    /* [term][material]. The first slab's are followed by the same with one more material, a patch's share. */
+    /* [term][material]. The first slab's are followed by the same with the entrance's maps as further
+     * materials, and then with a patch's share too. */
     struct syrisc_index *indices;
     struct syrisc_index *typical; /* [material] at the mean energy; only with a tolerance */
+};
+
+/* What dims the light as it enters the first plane. Each map acts as one more material that only attenuates.
+ * Those of the rays' slants come first. A beam that does not enter here weighs intensities at the detector.
+ */
+struct syrisc_entrance {
+    size_t slant_count; /* of the maps e and ln(1 + e), where a ray's path is 1 + e times the axis's */
+    bool has_beam;
+    bool is_by_energy; /* each energy has a beam of its own */
+    bool diffracts;    /* too much for rays */
+    bool divides;      /* an ideal detector divides by the beam */
+    double widths[2];  /* the standard deviations of its profiles at the mean energy */
+    double width;      /* of its finest detail */
+    double spread;     /* how far its own diffraction throws light, at z = 0 */
 };
 
 /* How further passes correct the first, cell by cell, until they no longer change the image. Lengths are in
@@ -81,11 +99,14 @@ struct syrisc_plan {
     /* What it yields. */
     long pixels[2];
     double corner[2], pixel[2]; /* of the image, at z = 0 */
+    bool is_on_field;           /* its pixels are the samples of a zoom's field */
     double slice_count;         /* of a volume: the detector's rows, and as many more as the scan shows */
     size_t layers;
     enum syrisc_sample sample;
     struct syrisc_layer contents; /* the bodies that take part, and their materials */
-    bool may_overlap;             /* the bounds of two of them meet, or one is made of many */
+    double *screens;  /* per body: the thickness of an even sheet that takes part and stays for the flats; or
+                         NAN */
+    bool may_overlap; /* the bounds of two of them meet, or one is made of many */
     struct syrisc_index
         *strengths; /* per body: the largest delta and beta of its materials at the mean energy */
 
@@ -95,6 +116,7 @@ struct syrisc_plan {
     struct syrisc_plane *planes;     /* one for each slab, and then the same for a patch */
     struct syrisc_beamline beamline; /* without axes, which are each pass's own */
     struct syrisc_terms terms;
+    struct syrisc_entrance entrance;
     struct syrisc_source_point *points;
     size_t point_count;
     double source_blur[2]; /* FWHM at the detector, of what the points leave out */
@@ -161,6 +183,17 @@ static inline double syrisc_path_from(const struct syrisc_plan *self, double z)
     if (self->experiment->simulation.propagator == SYRISC_NO_PROPAGATION)
         return 0;
     return fmax(syrisc_reduced_distance(self, self->distance) - syrisc_reduced_distance(self, z), 0);
+}
+
+static inline size_t syrisc_entrance_maps(const struct syrisc_plan *self)
+{
+    return self->entrance.slant_count + self->entrance.has_beam;
+}
+
+/* Whether the energies must be propagated one at a time. */
+static inline bool syrisc_beam_is_by_energy(const struct syrisc_plan *self)
+{
+    return self->map_count > 1 || self->entrance.is_by_energy;
 }
 
 static inline bool syrisc_plan_refines(const struct syrisc_plan *self)

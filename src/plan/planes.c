@@ -19,10 +19,10 @@ static bool look_up_indices(struct syrisc_plan *plan, size_t number, struct syri
     struct syrisc_slab *slab = &plan->slabs[number];
     const struct syrisc_layer *layer = &slab->layer;
     size_t terms = plan->terms.count, materials = layer->material_count, count = terms * materials;
-    if (!(slab->indices =
-              syrisc_calloc((number ? count : 2 * count + terms) + materials, sizeof *slab->indices, err)))
+    size_t maps = syrisc_entrance_maps(plan), all = number ? count : 3 * count + terms * (2 * maps + 1);
+    if (!(slab->indices = syrisc_calloc(all + materials, sizeof *slab->indices, err)))
         return false;
-    slab->typical = slab->indices + (number ? count : 2 * count + terms);
+    slab->typical = slab->indices + all;
     for (size_t m = 0; plan->tolerance && m < materials; m++)
         if (!syrisc_material_index(layer->materials[m], plan->terms.mean_energy, &slab->typical[m], err))
             return refuse_material(layer, layer->materials[m], err);
@@ -35,11 +35,16 @@ static bool look_up_indices(struct syrisc_plan *plan, size_t number, struct syri
                                    &slab->indices[i], err))
             return refuse_material(layer, layer->materials[i % materials], err);
     /* A share w acts as a thickness of -ln w of a material that only attenuates, by 1 a metre. */
-    for (size_t term = 0; !number && term < terms; term++) {
-        struct syrisc_index *row = slab->indices + count + term * (materials + 1);
-        memcpy(row, slab->indices + term * materials, materials * sizeof *row);
-        row[materials].beta = syrisc_wavelength(plan->terms.energies[term]) / (4 * M_PI);
-    }
+    struct syrisc_index *row = slab->indices + count;
+    for (size_t added = maps; !number && added <= maps + 1; added++)
+        for (size_t term = 0; term < terms; term++, row += materials + added) {
+            double attenuations[4] = {1, 1, 1, 1};
+            syrisc_entrance_attenuations(plan, term, attenuations);
+            memcpy(row, slab->indices + term * materials, materials * sizeof *row);
+            for (size_t i = 0; i < added; i++)
+                row[materials + i].beta =
+                    attenuations[i] * syrisc_wavelength(plan->terms.energies[term]) / (4 * M_PI);
+        }
     return true;
 }
 
@@ -64,6 +69,9 @@ bool syrisc_plan_lay_planes(struct syrisc_plan *plan, struct syrisc_error *err)
         plan->planes[i] = plan->planes[count + i] =
             (struct syrisc_plane){slab->layer.material_count, slab->indices, step};
     }
+    plan->planes->indices += plan->terms.count * plan->planes->material_count;
+    plan->planes->material_count += syrisc_entrance_maps(plan);
+    plan->planes[count] = plan->planes[0];
     plan->planes[count].indices += plan->terms.count * plan->planes[count].material_count++;
     struct syrisc_beamline *beamline = &plan->beamline;
     beamline->plane_count = count;

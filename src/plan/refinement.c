@@ -60,7 +60,8 @@ void syrisc_plan_begin_coarsely(struct syrisc_plan *plan, double least_fresnel_n
 
 double syrisc_plan_deflection(const struct syrisc_plan *self, const struct syrisc_pose *poses)
 {
-    double pixel = fmin(self->pixel[0], self->pixel[1]), most = 0, tolerance = self->tolerance;
+    double pixel = fmin(self->pixel[0], self->pixel[1]), most = self->entrance.spread / pixel,
+           tolerance = self->tolerance;
     for (size_t i = 0; i < self->contents.body_count && tolerance; i++) {
         const struct syrisc_body *body = self->contents.bodies[i];
         const struct syrisc_pose *pose = &poses[body->index];
@@ -167,7 +168,8 @@ bool syrisc_plan_refinement(struct syrisc_planner *planner, struct syrisc_error 
     struct syrisc_refinement *self = &plan->refinement;
     const struct syrisc_experiment *experiment = plan->experiment;
     bool travels = syrisc_path_from(plan, plan->slabs[0].z) > 0;
-    syrisc_plan_begin_coarsely(plan, travels && has_pattern(planner) ? INFINITY : RAYS_FROM);
+    syrisc_plan_begin_coarsely(
+        plan, travels && (has_pattern(planner) || plan->entrance.diffracts) ? INFINITY : RAYS_FROM);
     snprintf(plan->reason, sizeof plan->reason, "and then more wherever the tolerance needs it");
     syrisc_image_power(planner, 0, true, &plan->power);
     if (syrisc_scan_blurs(&experiment->scan, experiment->source.trajectory))

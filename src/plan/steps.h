@@ -53,6 +53,7 @@ bool syrisc_plan_survey(struct syrisc_planner *planner, struct syrisc_error *err
 bool syrisc_plan_energies(struct syrisc_planner *planner, struct syrisc_error *err);
 bool syrisc_plan_slabs(struct syrisc_planner *planner, struct syrisc_error *err);
 bool syrisc_plan_placement(struct syrisc_planner *planner, struct syrisc_error *err);
+bool syrisc_plan_entrance(struct syrisc_planner *planner, struct syrisc_error *err);
 bool syrisc_plan_coherence(struct syrisc_planner *planner, struct syrisc_error *err);
 /* Chooses the first pass and its refinement, where the planner is free to. */
 bool syrisc_plan_refinement(struct syrisc_planner *planner, struct syrisc_error *err);
@@ -65,6 +66,12 @@ void syrisc_terms_clear(struct syrisc_terms *terms);
 /* Makes the beamline's planes from the slabs and the terms. */
 bool syrisc_plan_lay_planes(struct syrisc_plan *plan, struct syrisc_error *err);
 void syrisc_plan_clear_slabs(struct syrisc_plan *plan);
+/* Of the rays to the image's farthest corner. */
+double syrisc_plan_widest_slope(const struct syrisc_plan *plan);
+/* The share by which their path through a sheet is longer than the axis's; 0 where that cannot show. */
+double syrisc_plan_longest_excess(const struct syrisc_plan *plan);
+/* One for each of the entrance's maps of slants. */
+void syrisc_entrance_attenuations(const struct syrisc_plan *plan, size_t term, double *attenuations);
 /* How far along z an edge may lie from the middle of the bodies that share its frame. */
 double syrisc_plan_depth(const struct syrisc_planner *planner);
 /* The FWHM at the detector by which the source blurs a plane at z. */

@@ -11,6 +11,7 @@ void syrisc_terms_clear(struct syrisc_terms *terms)
     free(terms->bins);
     free(terms->weights);
     free(terms->bare_weights);
+    free(terms->slants);
     free(terms->filtering);
     free(terms->detecting);
 }
@@ -18,7 +19,7 @@ void syrisc_terms_clear(struct syrisc_terms *terms)
 bool syrisc_terms_allocate(struct syrisc_terms *terms, size_t count, struct syrisc_error *err)
 {
     return (terms->energies = syrisc_calloc(count, sizeof(double), err)) &&
-
+           (terms->slants = syrisc_calloc(2 * count, sizeof(double), err)) &&
            (terms->bins = syrisc_calloc(count, sizeof(size_t), err)) &&
            (terms->weights = syrisc_calloc(2 * count, sizeof(double), err)) &&
            (terms->bare_weights = syrisc_calloc(count, sizeof(double), err));
@@ -28,6 +29,7 @@ bool syrisc_terms_allocate(struct syrisc_terms *terms, size_t count, struct syri
 struct share {
     size_t band;
     struct syrisc_response response;
+    double slants[2]; /* the sensor's part of the term's */
 };
 struct shares {
     struct share *items;
@@ -47,7 +49,8 @@ static bool list_shares(const struct syrisc_plan *plan, struct shares *shares, s
     const struct syrisc_detector *detector = &plan->experiment->detector;
     const struct syrisc_spectrum *spectrum = &plan->experiment->source.spectrum;
     bool every_band = plan->beamline.wants_field;
-    struct syrisc_response responses[SYRISC_MAX_ENERGY_BINS];
+    struct syrisc_response responses[SYRISC_MAX_ENERGY_BINS], slanted[2][SYRISC_MAX_ENERGY_BINS];
+    double excess = syrisc_plan_longest_excess(plan);
     for (size_t band = 0; band < spectrum->count; band++) {
         if (!(every_band ? syrisc_detector_respond : syrisc_detector_respond_by_bin)(
                 detector, spectrum->energies[band], 1, responses, err) ||
@@ -55,29 +58,38 @@ static bool list_shares(const struct syrisc_plan *plan, struct shares *shares, s
                             sizeof *shares->items, err))
             return false;
         responses[0].bin = 0;
-        for (size_t bin = 0; bin < (every_band ? 1 : detector->bins); bin++)
+        for (int i = 0; i < 2 && excess > 0; i++)
+            if (!syrisc_detector_respond_by_bin(detector, spectrum->energies[band], 1 + excess * (i + 1) / 2,
+                                                slanted[i], err))
+                return false;
+        for (size_t bin = 0; bin < (every_band ? 1 : detector->bins); bin++) {
+            struct share share = {band, responses[bin], {1, 1}};
+            for (int i = 0; i < 2 && excess > 0 && responses[bin].moments[0] > 0; i++)
+                share.slants[i] = slanted[i][bin].moments[0] / responses[bin].moments[0];
             if (every_band || responses[bin].detected > 0)
-                shares->items[shares->count++] = (struct share){band, responses[bin]};
+                shares->items[shares->count++] = share;
+        }
     }
     if (shares->count)
         qsort(shares->items, shares->count, sizeof *shares->items, compare_shares);
     return true;
 }
 
-static bool pass_filters(const struct syrisc_planner *planner, struct syrisc_error *err)
+/* The share of each band that passes bodies of these thicknesses. */
+static bool pass_sheets(const struct syrisc_plan *plan, const double *thicknesses, double *filtering,
+                        struct syrisc_error *err)
 {
-    const struct syrisc_experiment *experiment = planner->plan->experiment;
+    const struct syrisc_experiment *experiment = plan->experiment;
     const struct syrisc_spectrum *spectrum = &experiment->source.spectrum;
-    double *filtering = planner->plan->terms.filtering;
     for (size_t band = 0; band < spectrum->count; band++)
         filtering[band] = 1;
     for (size_t i = 0; i < experiment->bodies.count; i++) {
         const struct syrisc_body *body = &experiment->bodies.items[i];
-        for (size_t band = 0; !isnan(planner->folded[i]) && band < spectrum->count; band++) {
+        for (size_t band = 0; !isnan(thicknesses[i]) && band < spectrum->count; band++) {
             struct syrisc_index index;
             if (!syrisc_material_index(body->materials[0], spectrum->energies[band], &index, err))
                 return syrisc_section_locate(body->section, "material", err);
-            filtering[band] *= exp(-syrisc_attenuation(index, spectrum->energies[band]) * planner->folded[i]);
+            filtering[band] *= exp(-syrisc_attenuation(index, spectrum->energies[band]) * thicknesses[i]);
         }
     }
     return true;
@@ -93,22 +105,28 @@ static double pixel_exposure(const struct syrisc_plan *plan)
            (isnan(detector->exposure) ? 1 : detector->exposure);
 }
 
-static bool weigh(struct syrisc_plan *plan, const struct shares *shares, struct syrisc_error *err)
+static bool weigh(struct syrisc_plan *plan, const struct shares *shares, const double *screening,
+                  struct syrisc_error *err)
 {
     const struct syrisc_detector *detector = &plan->experiment->detector;
     const struct syrisc_spectrum *spectrum = &plan->experiment->source.spectrum;
     struct syrisc_terms *terms = &plan->terms;
+    double excess = syrisc_plan_longest_excess(plan);
+    double detected = 0, bin_signals[SYRISC_MAX_ENERGY_BINS] = {0};
     double energy_sum = 0, bare_energy_sum = 0, bin_photons[SYRISC_MAX_ENERGY_BINS] = {0};
     for (size_t band = 0; band < spectrum->count; band++)
-        terms->incident += spectrum->photons[band] * pixel_exposure(plan) * terms->filtering[band];
+        terms->incident +=
+            spectrum->photons[band] * pixel_exposure(plan) * terms->filtering[band] * screening[band];
     for (size_t i = 0; i < shares->count; i++) {
         size_t band = shares->items[i].band;
         struct syrisc_response response = shares->items[i].response;
         double energy = spectrum->energies[band], bare = spectrum->photons[band] * pixel_exposure(plan);
         double photons = bare * terms->filtering[band];
         terms->detecting[band] += response.detected;
-        terms->detected += photons * response.detected;
-        terms->signal += photons * response.moments[0];
+        detected += photons * response.detected;
+        terms->detected += photons * screening[band] * response.detected;
+        terms->signal += photons * screening[band] * response.moments[0];
+        bin_signals[response.bin] += photons * screening[band] * response.moments[0];
         terms->empty += bare * response.moments[0];
         energy_sum += photons * response.detected * energy;
         bare_energy_sum += bare * response.moments[0] * energy;
@@ -119,15 +137,21 @@ static bool weigh(struct syrisc_plan *plan, const struct shares *shares, struct 
         bin_photons[response.bin] += photons * response.detected;
         terms->bins[term] = (size_t)response.bin;
         terms->bare_weights[term] = bare * response.moments[0];
+        for (int k = 0; k < 2; k++)
+            terms->slants[2 * term + k] = fmax(
+                shares->items[i].slants[k] * pow(fmax(terms->filtering[band], 1e-30), excess * (k + 1) / 2),
+                1e-30);
         for (size_t channel = 0; channel < channels; channel++)
             terms->weights[term * channels + channel] = photons * response.moments[channel];
     }
     for (size_t bin = 0; bin < detector->bins; bin++)
         terms->bin_energies[bin] = bin_photons[bin] > 0 ? terms->bin_energies[bin] / bin_photons[bin] : NAN;
+    for (size_t bin = 0; bin < detector->bins && terms->signal > 0; bin++)
+        terms->fullest = fmax(terms->fullest, bin_signals[bin] / terms->signal);
     if (!(terms->empty > 0))
         return syrisc_section_refuse(detector->section, NULL, err,
                                      "it detects none of the source's energies");
-    terms->mean_energy = terms->detected > 0 ? energy_sum / terms->detected : bare_energy_sum / terms->empty;
+    terms->mean_energy = detected > 0 ? energy_sum / detected : bare_energy_sum / terms->empty;
     return true;
 }
 
@@ -145,6 +169,8 @@ static void drop_negligible(struct syrisc_terms *terms, size_t channels)
         terms->energies[i] = terms->energies[i + dropped];
         terms->bins[i] = terms->bins[i + dropped];
         terms->bare_weights[i] = terms->bare_weights[i + dropped];
+        for (int k = 0; k < 2; k++)
+            terms->slants[2 * i + k] = terms->slants[2 * (i + dropped) + k];
         for (size_t channel = 0; channel < channels; channel++)
             terms->weights[i * channels + channel] = terms->weights[(i + dropped) * channels + channel];
     }
@@ -155,7 +181,7 @@ static bool find_strengths(struct syrisc_plan *plan, struct syrisc_error *err)
     if (!(plan->strengths = syrisc_calloc(plan->experiment->bodies.count, sizeof *plan->strengths, err)))
         return false;
     struct syrisc_index strongest = {0, 0};
-    for (size_t i = 0; plan->tolerance && i < plan->contents.body_count; i++) {
+    for (size_t i = 0; plan->product->is_detected && i < plan->contents.body_count; i++) {
         const struct syrisc_body *body = plan->contents.bodies[i];
         for (const struct syrisc_body *owner = body; owner; owner = owner == body ? body->host : NULL)
             for (size_t m = 0; m < owner->material_count; m++) {
@@ -184,11 +210,14 @@ bool syrisc_plan_terms(struct syrisc_planner *planner, struct syrisc_error *err)
     struct syrisc_beamline *beamline = &plan->beamline;
     size_t bands = experiment->source.spectrum.count;
     struct shares shares = {0};
-    bool ok = (terms->filtering = syrisc_calloc(bands, sizeof(double), err)) &&
+    double *screening = syrisc_calloc(bands, sizeof *screening, err);
+    bool ok = screening && (terms->filtering = syrisc_calloc(bands, sizeof(double), err)) &&
               (terms->detecting = syrisc_calloc(bands, sizeof(double), err)) &&
               (terms->bin_energies = syrisc_calloc(experiment->detector.bins, sizeof(double), err)) &&
-              pass_filters(planner, err) && list_shares(plan, &shares, err) &&
-              syrisc_terms_allocate(terms, shares.count, err) && weigh(plan, &shares, err);
+              pass_sheets(plan, planner->folded, terms->filtering, err) &&
+              pass_sheets(plan, plan->screens, screening, err) && list_shares(plan, &shares, err) &&
+              syrisc_terms_allocate(terms, shares.count, err) && weigh(plan, &shares, screening, err);
+    free(screening);
     free(shares.items);
     if (!ok)
         return false;

@@ -11,7 +11,9 @@ static bool complete(struct syrisc_plan *plan, struct syrisc_error *err)
     plan->layers = detector->bins;
     plan->sample = detector->is_digital ? detector->sample : syrisc_real_sample(plan);
     syrisc_common_grid_make(grid, detector, plan->source_blur,
-                            syrisc_plan_refines(plan) ? NULL : plan->first.samples);
+                            syrisc_plan_refines(plan) || (plan->first.method->has_own_grid && plan->tolerance)
+                                ? NULL
+                                : plan->first.samples);
     if (SYRISC_MAX(grid->halo[0], grid->halo[1]) > SYRISC_MAX_BLUR_PIXELS && !plan->beamline.periodic)
         return syrisc_section_refuse(plan->experiment->source.section, "size", err,
                                      "the blur on the detector reaches over more than %d pixels",
@@ -81,17 +83,48 @@ static bool render(struct syrisc_renderer *self, const struct syrisc_task *task,
                                             : add_chunks(self, task->chunk, err));
 }
 
-static bool read_out(struct syrisc_renderer *self, const struct syrisc_task *task, struct syrisc_error *err)
+/* A plan that is not refined has done this for each piece. */
+static bool fall_off(struct syrisc_renderer *self, struct syrisc_error *err)
 {
     const struct syrisc_plan *plan = self->plan;
-    const struct syrisc_readout_setup setup = syrisc_readout_for(plan, self->tiling->tile);
     double first[2], pitch[2];
     for (int axis = 0; axis < 2; axis++) {
         pitch[axis] = plan->pixel[axis] / (double)plan->grid.samples[axis];
         first[axis] = plan->corner[axis] + ((double)self->sums.first[axis] + 0.5) * pitch[axis];
     }
-    return (!syrisc_plan_refines(plan) ||
-            syrisc_beam_fall_off(&self->beam, self->sums.buffer, self->sums.size, first, pitch, err)) &&
+    return !syrisc_plan_refines(plan) ||
+           syrisc_beam_fall_off(&self->beam, self->sums.buffer, self->sums.size, first, pitch, err);
+}
+
+bool syrisc_intensity_brightest(struct syrisc_renderer *self, double *signal, struct syrisc_error *err)
+{
+    const struct syrisc_plan *plan = self->plan;
+    const long *tile = self->tiling->tile;
+    struct syrisc_raster pixels = {.first = {self->task->first[0], self->task->first[1]},
+                                   .size = {tile[0], tile[1]},
+                                   .samples = {1, 1},
+                                   .phase = {0.5, 0.5}};
+    size_t area = (size_t)(tile[0] * tile[1]), count = plan->layers * plan->beamline.channels * area;
+    size_t bytes = count * syrisc_real_size(plan->beamline.precision);
+    void *values = syrisc_calloc(bytes, 1, err);
+    bool ok = values && fall_off(self, err) &&
+              syrisc_resample_to_pixels(&self->resampler, &self->sums, &pixels, err) &&
+              syrisc_queue_read(self->queue, pixels.buffer, 0, values, bytes, err);
+    *signal = 0;
+    for (size_t i = 0; ok && i < count; i++)
+        if (i / area % plan->beamline.channels == 0)
+            *signal = fmax(*signal, plan->beamline.precision == SYRISC_DOUBLE ? ((double *)values)[i]
+                                                                              : ((float *)values)[i]);
+    syrisc_buffer_release(pixels.buffer);
+    free(values);
+    return ok;
+}
+
+static bool read_out(struct syrisc_renderer *self, const struct syrisc_task *task, struct syrisc_error *err)
+{
+    const struct syrisc_plan *plan = self->plan;
+    const struct syrisc_readout_setup setup = syrisc_readout_for(plan, self->tiling->tile);
+    return fall_off(self, err) &&
            (self->readout || (self->readout = syrisc_readout_create(self->queue, &setup, err))) &&
            syrisc_readout_run(self->readout, self->sums.buffer, plan->terms.empty, task->frame,
                               plan->distance_index, task->first, self->pixels, err);

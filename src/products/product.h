@@ -44,6 +44,9 @@ static inline enum syrisc_sample syrisc_real_sample(const struct syrisc_plan *pl
     return plan->beamline.precision == SYRISC_DOUBLE ? SYRISC_FLOAT64 : SYRISC_FLOAT32;
 }
 
+/* The greatest signal, in any pixel and bin, of the intensity that has just been rendered. */
+bool syrisc_intensity_brightest(struct syrisc_renderer *renderer, double *signal, struct syrisc_error *err);
+
 /* Gives each pixel the mean thickness of each material of the contents or, with `factors`, their weighted
  * sum. The geometry must be arranged. */
 bool syrisc_add_thickness(struct syrisc_renderer *renderer, const struct syrisc_task *task,

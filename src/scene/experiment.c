@@ -132,6 +132,21 @@ static bool settle_seed(struct syrisc_experiment *self, const struct syrisc_expe
     return sweep || !is_random || syrisc_scene_seed(self->document, &self->inputs, seed, err);
 }
 
+/* How far from the axis at z = 0 lenses and zone plates gather light. */
+static double gathering_reach(const struct syrisc_experiment *self, int axis)
+{
+    const struct syrisc_pose upright = syrisc_pose_identity();
+    double most = 0;
+    for (const struct syrisc_body *body = self->bodies.items; body < self->bodies.items + self->bodies.count;
+         body++) {
+        double radius = !strcmp(body->section->type, "lens") ? syrisc_body_detail(body, &upright).slope_width
+                        : !strcmp(body->section->type, "zone_plate") ? syrisc_body_bounds(body).high[axis]
+                                                                     : 0;
+        most = fmax(most, isfinite(radius) ? radius / syrisc_magnification(self, body->distance) : 0);
+    }
+    return most;
+}
+
 /* The part of the plane z = 0 whose light the detector sees. */
 static bool set_source_window(struct syrisc_experiment *self)
 {
@@ -139,7 +154,7 @@ static bool set_source_window(struct syrisc_experiment *self)
     for (int axis = 0; axis < 2; axis++) {
         double half =
                    fabs(detector->centre[axis]) + (double)detector->pixels[axis] * detector->pitch[axis] / 2,
-               widest = 0;
+               widest = gathering_reach(self, axis);
         for (size_t i = 0; i < detector->distances.count; i++)
             widest = fmax(widest, half / syrisc_magnification(self, detector->distances.values[i]));
         double field = self->simulation.field_size[axis];
@@ -174,6 +189,9 @@ static bool read_sections(struct syrisc_experiment *self, const struct syrisc_ex
         !(self->trajectories = syrisc_trajectories_create(document, &self->inputs, err)))
         return false;
     const struct syrisc_loader loader = {self->materials, &self->inputs, warnings};
+    if (self->outputs.grid && isnan(self->simulation.field_size[0]))
+        return syrisc_section_refuse(self->outputs.section, "grid", err,
+                                     "only propagator = zoom has a field");
     return syrisc_source_read(&self->source, source, self->trajectories, &loader, err) &&
            syrisc_detector_read(&self->detector, detector, &loader, err) &&
            syrisc_bodies_read(&self->bodies, document, sweep ? &sweep->bodies : NULL, self->trajectories,

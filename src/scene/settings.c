@@ -77,6 +77,10 @@ const struct syrisc_key syrisc_output_keys[] = {
     {FILES("beta", SYRISC_BETA), .help = "Files for its beta, likewise."},
     {SYRISC_KEY(struct syrisc_outputs, overview, SYRISC_WORDS), .absent = "not written",
      .help = "A small PNG of what the detector records, for images too large to open."},
+    {SYRISC_KEY(struct syrisc_outputs, grid, SYRISC_CHOICE),
+     .choices = (const char *const[]){"detector", "field", NULL}, .fallback = "detector",
+     .help = "Where exit_wave and thickness are sampled: under the detector's pixels, or on the field of a "
+             "zoom."},
     {0},
 };
 

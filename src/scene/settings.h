@@ -35,6 +35,7 @@ struct syrisc_outputs {
     const struct syrisc_section *section; /* may be NULL */
     struct syrisc_texts files[SYRISC_QUANTITIES];
     char *overview;
+    int grid; /* 1 where the exit wave and the thickness lie on a zoom's field */
 };
 
 extern const struct syrisc_key syrisc_simulation_keys[];

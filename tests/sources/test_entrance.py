@@ -1,0 +1,199 @@
+"""Beams that enter as amplitudes, and rays that cross filters and sensors obliquely."""
+
+import unittest
+
+import numpy as np
+from harness import HC, CommandTest
+
+PER_SIGMA = np.sqrt(8 * np.log(2))
+
+BEAM = """
+[source]
+energy = 10 keV
+beam_size = 3 um
+flux = 1e9 ph/s/mm2
+[detector]
+pixels = 128, 128
+pixel_size = 0.5 um
+distance = 1 m
+type = counting
+noise = off
+exposure = 1 s
+"""
+
+# The lens has a focal length of 3.6 m.
+LENS = (
+    BEAM.replace("3 um", "100 um").replace("128, 128", "160, 160").replace("0.5 um", "2 um")
+    + """
+[material clear]
+delta = 3.4722222e-6
+beta = 0
+[lens]
+radius = 25 um
+aperture = 600 um
+material = clear
+"""
+)
+FOCAL_LENGTH = 3.6
+
+CONE = """
+[source]
+energy = 60 keV
+distance = 10 cm
+[filter]
+material = cu
+thickness = 1 mm
+distance = -8 cm
+[detector]
+pixels = 61, 5
+pixel_size = 4 mm
+distance = 10 cm
+"""
+
+
+def places(count, pitch):
+    return (np.arange(count) + 0.5 - count / 2) * pitch
+
+
+def gaussian_beam(count, pitch, fwhm, distance, focal_length=np.inf, energy=10, source=np.inf, spot=0):
+    """The mean flux in each pixel along one axis, as a share of that at the centre of the entrance."""
+    sigma = fwhm / PER_SIGMA
+    focused = sigma * (1 + distance / source - distance / focal_length)
+    diffracted = HC / energy * distance / (4 * np.pi * sigma)
+    width = np.sqrt(focused**2 + diffracted**2 + (spot / PER_SIGMA * distance / source) ** 2)
+    return (
+        (sigma / width * np.exp(-((places(count * 64, pitch / 64) / width) ** 2) / 2)).reshape(-1, 64).mean(1)
+    )
+
+
+class Accurate(CommandTest):
+    def assert_within_tolerance(self, image, expected):
+        self.assertLess(np.sqrt(np.mean((image - expected) ** 2)), 1e-3 * expected.mean())
+        self.assert_close(image, expected, 2e-2 * expected.mean())
+
+
+class Beams(Accurate):
+    def test_a_narrow_beam_spreads(self):
+        line = gaussian_beam(128, 0.5e-6, 3e-6, 1)
+        self.assert_within_tolerance(self.image(BEAM), 250 * np.outer(line, line))
+
+    def test_a_beam_within_one_pixel_keeps_its_photons(self):
+        line = gaussian_beam(9, 13e-6, 3e-6, 1)
+        image = self.image(BEAM, "detector.pixels=9, 9", "detector.pixel_size=13 um")
+        self.assert_within_tolerance(image, 169e3 * np.outer(line, line))
+
+    def test_each_energy_spreads_on_its_own_and_with_the_source(self):
+        settings = "source.energy=8, 14 keV", "source.distance=2 m", "source.size=30, 10 um"
+        expected = sum(
+            np.outer(
+                *(
+                    gaussian_beam(128, 0.5e-6, 3e-6, 1, energy=energy, source=2, spot=spot)
+                    for spot in (10e-6, 30e-6)
+                )
+            )
+            for energy in (8, 14)
+        )
+        self.assert_within_tolerance(self.image(BEAM, *settings), 125 * expected)
+
+    def test_a_lens_focuses_the_beam_and_makes_no_photons(self):
+        for distance, image in zip((0, 1, 3), self.image(LENS, "detector.distance=0, 1, 3 m"), strict=True):
+            line = gaussian_beam(160, 2e-6, 100e-6, distance, FOCAL_LENGTH)
+            self.assert_within_tolerance(image, 4000 * np.outer(line, line))
+
+    def test_a_lens_focuses_a_flux_map(self):
+        line = 0.5 ** ((places(1001, 0.5e-6) / 50e-6) ** 2)
+        np.save(self.folder / "beam.npy", np.outer(line, line))
+        settings = (
+            "source.flux_map=beam.npy",
+            "source.flux_map_pixel_size=0.5 um",
+            "source.flux_map_scale=peak",
+        )
+        line = gaussian_beam(160, 2e-6, 100e-6, 1, FOCAL_LENGTH)
+        self.assert_within_tolerance(
+            self.image(LENS, "source.beam_size=0 um", *settings), 4000 * np.outer(line, line)
+        )
+
+    def test_a_lens_focuses_a_magnets_beam_at_each_energy(self):
+        scene = LENS.replace(
+            "beam_size = 100 um\nflux = 1e9 ph/s/mm2",
+            "type = bending_magnet\nring_energy = 6 GeV\nfield = 0.4 T\ncurrent = 1 mA\ndistance = 1 m",
+        )
+        settings = (
+            "source.energy=10, 11, 12 keV",
+            "source.energy_range=10, 12 keV",
+            "lens.focus=y",
+            "detector.pixels=4, 160",
+        )
+        before, behind = self.image(
+            scene, *settings, "detector.distance=0, 0.2 m", "lens.radius=2.5 um", "detector.pixel_size=4 um"
+        )
+        self.assertGreater(behind.max(), 1.2 * before.max())
+        self.assert_close(behind.sum() * 1.2 / before.sum(), 1, 1e-3)
+
+    def test_an_ideal_detector_divides_the_focused_beam_by_the_empty_one(self):
+        line = gaussian_beam(40, 2e-6, 100e-6, 1, FOCAL_LENGTH) / gaussian_beam(40, 2e-6, 100e-6, 1)
+        image = self.image(LENS, "detector.type=ideal", "detector.pixels=40, 40")
+        self.assert_within_tolerance(image, np.outer(line, line))
+
+    def test_a_zoom_takes_the_beam_to_the_far_field(self):
+        line = gaussian_beam(32, 10e-6, 3e-6, 4)
+        settings = "simulation.propagator=zoom", "simulation.field_size=20 um"
+        image = self.image(
+            BEAM, *settings, "detector.distance=4 m", "detector.pixels=32, 32", "detector.pixel_size=10 um"
+        )
+        self.assert_within_tolerance(image, 1e5 * np.outer(line, line))
+
+
+class Cones(Accurate):
+    SECANTS = np.sqrt(1 + (places(61 * 8, 0.5e-3)[None] ** 2 + places(5 * 8, 0.5e-3)[:, None] ** 2) / 0.2**2)
+
+    @staticmethod
+    def binned(values):
+        return values.reshape(5, 8, 61, 8).mean((1, 3))
+
+    def test_a_filter_is_crossed_obliquely(self):
+        for settings in (), ("simulation.oversample=3", "simulation.propagator=none"):
+            image = self.image(CONE, *settings)
+            self.assert_close(image[2, [0, 30, 60]], [0.189, 0.240, 0.189], 1e-3)
+            self.assert_close(image / self.binned(image[2, 30] ** self.SECANTS), 1, 3e-4)
+
+    def test_a_filter_acts_as_a_block_does_in_a_wide_spectrum(self):
+        settings = "source.energy=20 to 120 step 2 keV", "filter.material=w", "filter.thickness=0.1 mm"
+        block = "[box]\nsize = 1000, 1000, 20 mm\nmaterial = al\n"
+        sheet = "[box sheet]\nsize = 1000, 1000, 0.1 mm\nmaterial = w\ndistance = -8 cm\n"
+        bare = CONE.replace("[filter]\nmaterial = cu\nthickness = 1 mm\ndistance = -8 cm\n", "")
+        expected = self.image(
+            bare + block + sheet, settings[0], "simulation.oversample=3", "simulation.propagator=none"
+        )
+        self.assert_close(self.image(CONE + block, *settings) / expected, 1, 1e-3)
+
+    def test_a_tilted_filter_is_thicker_on_one_side(self):
+        straight = self.image(CONE)[2, 30]
+        slopes, tilt = places(61, 4e-3) / 0.2, np.radians(20)
+        expected = straight ** (np.hypot(1, slopes) / (np.cos(tilt) + slopes * np.sin(tilt)))
+        self.assert_close(self.image(CONE, "filter.rotation=0, 20, 0 deg")[2] / expected, 1, 1e-3)
+
+    def test_a_sensor_stops_more_of_an_oblique_ray(self):
+        counted = (
+            "source.flux=1e6 ph/s/mm2",
+            "detector.type=counting",
+            "detector.noise=off",
+            "detector.exposure=1 s",
+        )
+        perfect = self.image(CONE, *counted)
+        for sensor in "si", "gaas":
+            share = (
+                self.image(
+                    CONE,
+                    *counted,
+                    f"detector.sensor={sensor}",
+                    "detector.thickness=1 mm",
+                    "detector.absorption=total",
+                )
+                / perfect
+            )
+            self.assert_close(share / self.binned(1 - (1 - share[2, 30]) ** self.SECANTS), 1, 3e-4)
+
+
+if __name__ == "__main__":
+    unittest.main()
