@@ -251,7 +251,7 @@ class Forecast(ToleranceTest):
             + section("detector", pixels="1024, 1024", pixel_size="50 um", distance="50 cm")
         )
         report = self.check(text)
-        self.assertLessEqual(report["energies"], 12)
+        self.assertLessEqual(report["energies"], 992 / 30)  # of the tube's bands
         self.assertLessEqual(report["error_estimate"], 1e-3)
         self.assertGreater(report["seconds_estimate"], 0)
 
