@@ -162,7 +162,7 @@ INLINE void walk(const survey *s, const lattice *l, global const float *exponent
             continue;
         float light = native_exp(max(gain[0], gain[along]));
         if (limiting >= 0.85f * M_PI_F)
-            found[axis] += (s->difference == 1 ? 1 : 0.3f) * light * width * min(limiting * shows, 1.0f);
+            found[axis] += (s->difference == 1 ? 1 : 0.45f) * light * width * min(limiting * shows, 1.0f);
         found[axis] += gap > 0 ? 0 : width * straight_jump(gain, along, s->walks[!axis] * across);
         found[STRAYED] += strays ? light * width : 0;
         note_direction(found, phase, area, (int2)(s->walks[0], s->walks[1] * s->extent[0]),

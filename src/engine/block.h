@@ -11,8 +11,12 @@ struct syrisc_cell {
     double change;                 /* that the last correction made */
     double misplaced[2];           /* the part of the error that the survey found, along the pass's axes */
     double tensor[3];              /* as in the findings */
-    double light;                  /* the mean transmission */
-    bool stalls;                   /* the last correction doubled one axis only, and gained little */
+    double overrated; /* by how many times the root of the error likely is, after the first change */
+    double excess;    /* by how many times its worst window likely is over what is allowed */
+    double doublings; /* of the samples along an axis, in the last correction */
+    double light;     /* the mean transmission */
+    bool stalls;      /* the last correction doubled one axis only, and gained little */
+    bool is_aligned;  /* its edges run along the grid */
     bool is_flagged;
 };
 
@@ -52,9 +56,9 @@ bool syrisc_block_update(struct syrisc_block *self, struct syrisc_error *err);
 double syrisc_block_flag(struct syrisc_block *self);
 /* finer.c: sets each flagged cell's wish. False where none can be finer. */
 bool syrisc_block_wish(struct syrisc_block *self);
-/* The pass that doubles the samples along the given axes. */
-struct syrisc_pass syrisc_pass_doubled(const struct syrisc_block *self, const struct syrisc_pass *pass,
-                                       const bool axes[2]);
+/* The same pass with so many samples. */
+struct syrisc_pass syrisc_pass_finer(const struct syrisc_block *self, const struct syrisc_pass *pass,
+                                     const long samples[2]);
 /* The tilt for a wave about this pixel, rounded so that neighbours share their tables. */
 void syrisc_tilt_at(const struct syrisc_plan *plan, const double pixel[2], double tilt[2]);
 /* patches.c: gathers the flagged cells into the regions that cost least. */

@@ -1,6 +1,6 @@
-/* Chooses each cell's next pass. A finer grid holds the samples of the coarser one, so that the two cannot
- * put an edge in the same wrong place. Along an edge the samples need not be closer, and the grid may turn to
- * follow it. */
+/* Chooses each cell's next pass. A grid twice as fine holds the samples of the coarser one, so that the two
+ * cannot put a straight edge in the same wrong place. Along an edge the samples need not be closer, and the
+ * grid may turn to follow it. */
 #include "base/memory.h"
 #include "engine/block.h"
 
@@ -8,6 +8,10 @@
 static const double SPREAD_MARGIN = 1.5;
 /* One axis alone is doubled where it is so many times as rough as the other. */
 static const double DOMINANT = 5;
+/* And the other may then be sampled more coarsely where it is only so rough. */
+static const double BARE = 1e-4;
+/* A step of less than the least would hide an error that two passes share. */
+static const double SPARE = 1.25, LEAST_GROWTH = 1.5, MOST_GROWTH = 3;
 enum { MOST_TURNS = 1024 };
 enum { TURNS_FROM = 8 }; /* samples a pixel; below, turning costs more than it saves */
 
@@ -21,15 +25,16 @@ void syrisc_tilt_at(const struct syrisc_plan *plan, const double pixel[2], doubl
 }
 
 /* An axis that stays as it is moves by half a sample, so that its error shows in the change too. */
-struct syrisc_pass syrisc_pass_doubled(const struct syrisc_block *self, const struct syrisc_pass *pass,
-                                       const bool axes[2])
+struct syrisc_pass syrisc_pass_finer(const struct syrisc_block *self, const struct syrisc_pass *pass,
+                                     const long samples[2])
 {
     struct syrisc_pass finer = *pass;
     for (int axis = 0; axis < 2; axis++) {
         if (self->renderer->plan->refinement.same_along[axis])
             continue;
-        finer.samples[axis] <<= axes[axis];
-        finer.phase[axis] = fmod(axes[axis] ? 2 * pass->phase[axis] : pass->phase[axis] + 0.5, 1);
+        double growth = (double)samples[axis] / (double)pass->samples[axis];
+        finer.samples[axis] = samples[axis];
+        finer.phase[axis] = fmod(growth > 1 ? growth * pass->phase[axis] : pass->phase[axis] + 0.5, 1);
     }
     return finer;
 }
@@ -101,6 +106,27 @@ static bool try_turning(const struct syrisc_block *self, const struct syrisc_cel
     return true;
 }
 
+/* At curved edges a wave's error falls as the square of the pitch, so it takes just the samples that it
+ * needs. */
+static struct syrisc_pass grown(const struct syrisc_block *self, const struct syrisc_cell *cell,
+                                const bool axes[2])
+{
+    const struct syrisc_pass *pass = &cell->pass;
+    double growth = fmax(sqrt(SPARE * cell->excess), LEAST_GROWTH);
+    bool is_steady = axes[0] && axes[1] && pass->method->wraps && !cell->is_aligned && cell->excess > 0 &&
+                     growth <= MOST_GROWTH && cell->misplaced[0] + cell->misplaced[1] < cell->error / 4 &&
+                     pass->samples[0] >= cell->least[0] && pass->samples[1] >= cell->least[1];
+    long samples[2];
+    for (int axis = 0; axis < 2; axis++)
+        samples[axis] = (long)ceil((double)pass->samples[axis] * (is_steady ? growth : 1 + axes[axis]));
+    /* Where an edge is all that a cell holds, the samples that its neighbours needed along it can go. */
+    for (int axis = 0; axis < 2; axis++)
+        if (!axes[axis] && cell->tensor[2 * axis] < BARE * cell->tensor[2 - 2 * axis] &&
+            cell->misplaced[axis] == 0 && pass->angle == 0 && !self->is_joint)
+            samples[axis] = SYRISC_MIN(samples[axis], SYRISC_MAX(cell->least[axis], 2));
+    return syrisc_pass_finer(self, pass, samples);
+}
+
 /* Once closer rays would no longer shrink most of the error. */
 static bool needs_waves(const struct syrisc_block *self, const struct syrisc_cell *cell)
 {
@@ -116,7 +142,8 @@ static struct syrisc_cell pool(const struct syrisc_block *self, size_t index)
     const long *count = self->renderer->cells->count, x = (long)index % count[0], y = (long)index / count[0];
     const long reach = self->is_joint ? SYRISC_MAX(count[0], count[1]) : 1;
     const struct syrisc_cell *own = &self->cells[index];
-    struct syrisc_cell all = {.pass = own->pass, .least = {own->least[0], own->least[1]}};
+    struct syrisc_cell all = {
+        .pass = own->pass, .least = {own->least[0], own->least[1]}, .is_aligned = own->is_aligned};
     double stalled = 0;
     for (long j = SYRISC_MAX(y - reach, 0); j <= SYRISC_MIN(y + reach, count[1] - 1); j++)
         for (long i = SYRISC_MAX(x - reach, 0); i <= SYRISC_MIN(x + reach, count[0] - 1); i++) {
@@ -125,6 +152,7 @@ static struct syrisc_cell pool(const struct syrisc_block *self, size_t index)
                 continue;
             all.error += cell->error;
             all.change += cell->change;
+            all.excess = fmax(all.excess, cell->excess);
             stalled += cell->stalls ? cell->change : 0;
             for (int k = 0; k < 3; k++)
                 all.tensor[k] += cell->tensor[k];
@@ -153,12 +181,13 @@ bool syrisc_block_wish(struct syrisc_block *self)
         bool axes[2];
         choose_axes(self, &pooled, axes);
         if (!axes[0] || !axes[1] || !try_turning(self, &pooled, &turns, &cell->wish))
-            cell->wish = syrisc_pass_doubled(self, &cell->pass, axes);
+            cell->wish = grown(self, &pooled, axes);
         if (needs_waves(self, &pooled))
             cell->wish.method = &syrisc_wave_method;
         const long *samples = cell->wish.samples;
         cell->is_flagged = SYRISC_MAX(samples[0], samples[1]) <= SYRISC_MOST_SAMPLES &&
-                           samples[0] * samples[1] > cell->pass.samples[0] * cell->pass.samples[1];
+                           (samples[0] > cell->pass.samples[0] || samples[1] > cell->pass.samples[1] ||
+                            cell->wish.angle != cell->pass.angle);
         any |= cell->is_flagged;
     }
     return any;

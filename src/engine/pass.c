@@ -111,7 +111,7 @@ static bool find_stretches(const struct syrisc_renderer *self, const struct syri
         *stretch = (struct syrisc_stretch){.lit = {addition->lit.low[axis] * samples - phase - 1,
                                                    addition->lit.high[axis] * samples - phase + 2}};
         stretch->margin = pass->method->margin(plan, pass, axis, self->deflection, &stretch->farthest);
-        if (addition->surveys && !plan->beamline.periodic && !plan->refinement.same_along[axis])
+        if (addition->watches && !plan->beamline.periodic && !plan->refinement.same_along[axis])
             stretch->watched = (long)ceil(self->deflection * samples);
         if (plan->beamline.periodic)
             stretch->lit[0] = -INFINITY;
@@ -186,7 +186,7 @@ static double cut_for(const struct syrisc_renderer *self, const struct syrisc_ad
         double least = INFINITY;
         struct cutting tried = *cutting;
         for (int i = 0;
-             i < (plan->beamline.periodic ? 1 : 3) && lay_part(self, addition, whole, &tried, 0, &piece);
+             i < (plan->beamline.periodic ? 1 : 4) && lay_part(self, addition, whole, &tried, 0, &piece);
              i++, tried.parts[axis]++) {
             double along = (double)tried.parts[axis] * (double)(axes[axis].extent + PIECE_COST);
             if (along < 0.95 * least && (!i || syrisc_piece_fit(&piece, plan, addition->pass, info, room))) {

@@ -59,14 +59,14 @@ static struct syrisc_region region_for(const struct cover *self, const struct me
 {
     const struct syrisc_cell *cells = self->block->cells, *lead = &cells[members->cell];
     struct syrisc_region region = {self->adds ? lead->wish : lead->pass, syrisc_box_empty()};
-    bool axes[2] = {false, false};
+    long samples[2] = {0, 0};
     for (const struct member *member = members; member < members + count; member++) {
         region.lit = syrisc_box_join(region.lit, member->lit);
         for (int axis = 0; axis < 2; axis++)
-            axes[axis] |= cells[member->cell].wish.samples[axis] > lead->pass.samples[axis];
+            samples[axis] = SYRISC_MAX(samples[axis], cells[member->cell].wish.samples[axis]);
     }
     if (self->adds && lead->wish.angle == lead->pass.angle) {
-        region.pass = syrisc_pass_doubled(self->block, &lead->pass, axes);
+        region.pass = syrisc_pass_finer(self->block, &lead->pass, samples);
         region.pass.method = lead->wish.method;
     }
     region.pass.is_patch = true;
@@ -149,7 +149,9 @@ static void add_patch(const struct cover *cover, const struct member *members, s
     *region = region_for(cover, members, count);
     for (size_t i = 0; i < count; i++)
         added->labels[members[i].cell] = label;
-    for (size_t i = 0; i < self->count && region->pass.angle == 0 && count > 1; i++)
+    bool is_finer = region->pass.angle == 0 && region->pass.samples[0] >= from->samples[0] &&
+                    region->pass.samples[1] >= from->samples[1];
+    for (size_t i = 0; i < self->count && is_finer && count > 1; i++)
         if (added->labels[i] < 0 && !self->cells[i].is_flagged &&
             syrisc_pass_equals(&self->cells[i].pass, from) && holds(region->lit, lit_by(self, i, 0)))
             added->labels[i] = label;
@@ -240,16 +242,16 @@ static void consider_whole(struct syrisc_block *self, double patches)
     const struct syrisc_renderer *renderer = self->renderer;
     const struct syrisc_pass *pass = &self->cells->pass;
     const struct syrisc_method *method = pass->method;
-    bool axes[2] = {false, false};
+    long samples[2] = {pass->samples[0], pass->samples[1]};
     for (const struct syrisc_cell *cell = self->cells; cell < self->cells + self->count; cell++) {
         if (!syrisc_pass_equals(&cell->pass, pass) || pass->angle != 0)
             return;
         method = cell->is_flagged && cell->wish.method != pass->method ? cell->wish.method : method;
         for (int axis = 0; axis < 2 && cell->is_flagged; axis++)
-            axes[axis] |= cell->wish.angle != 0 || cell->wish.samples[axis] > pass->samples[axis];
+            samples[axis] = SYRISC_MAX(samples[axis], cell->wish.samples[cell->wish.angle != 0 ? 0 : axis]);
     }
     struct syrisc_region whole = {
-        syrisc_pass_doubled(self, pass, axes),
+        syrisc_pass_finer(self, pass, samples),
         {{0, 0}, {(double)renderer->tiling->tile[0], (double)renderer->tiling->tile[1]}}};
     whole.pass.method = method;
     whole.pass.is_patch = false;

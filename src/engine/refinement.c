@@ -80,6 +80,17 @@ static bool cover_coarsely(struct syrisc_block *self, struct syrisc_error *err)
            syrisc_cells_measure(renderer, &renderer->sums, err) && syrisc_block_update(self, err);
 }
 
+/* Whether an edge beyond the block may throw light into it that the passes so far have missed. */
+static bool may_gain_light(const struct syrisc_block *self)
+{
+    const long *count = self->renderer->cells->count;
+    double most = self->round == 1 ? INFINITY : 0;
+    for (long i = 0; i < (long)self->count; i++)
+        if (i % count[0] == 0 || i % count[0] == count[0] - 1 || i < count[0] || i / count[0] == count[1] - 1)
+            most = fmax(most, self->cells[i].misplaced[0] + self->cells[i].misplaced[1]);
+    return most > pow(self->renderer->plan->refinement.allowed * SYRISC_WINDOW, 2) / 100;
+}
+
 static bool add_regions(struct syrisc_block *self, const struct syrisc_regions *regions, double factor,
                         struct syrisc_error *err)
 {
@@ -96,7 +107,8 @@ static bool add_regions(struct syrisc_block *self, const struct syrisc_regions *
                                                  &renderer->change,
                                                  regions->items[i].lit,
                                                  pass->is_patch ? &share : NULL,
-                                                 factor > 0};
+                                                 factor > 0,
+                                                 factor > 0 && (pass->is_patch || may_gain_light(self))};
         ok = syrisc_renderer_add(renderer, &addition, err);
         outcome->patches += pass->is_patch && factor > 0;
         outcome->most_samples =

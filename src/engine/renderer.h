@@ -86,6 +86,7 @@ struct syrisc_addition {
     struct syrisc_box lit; /* along the pass's axes: beyond it the beam is even, or for a patch dark */
     const struct syrisc_share *share; /* NULL for all the light */
     bool surveys;                     /* whether the cells hear of the light that it cannot follow */
+    bool watches; /* whether that includes what lies around the tile, as far as light is deflected */
 };
 
 /* Makes a fitted piece the one at hand. */

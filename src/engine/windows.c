@@ -2,8 +2,8 @@
 #include "base/memory.h"
 #include "engine/block.h"
 
-/* No pixel may be off by more than so many times the RMS. */
-static const double WORST_PIXEL = 20;
+/* No pixel may be off by more than 20 times the RMS, and the largest change tells that less well. */
+static const double WORST_PIXEL = 15;
 /* The part of a window's allowance that the cells which are not corrected may use. */
 static const double LEFT_ALONE = 0.7;
 /* Windows darker than these shares of the brightest one, and of the beam, count as that bright. */
@@ -11,8 +11,12 @@ static const double DARK = 0.01, DARKEST = 1e-7;
 /* With more than this share of a cell's light leaving it, changes no longer show where they arise. */
 static const double STRAYED = 0.3;
 
-/* By how much changes are taken to fall, until there are two. */
-static const double FIRST_RATIO = 0.5;
+/* What is left after the first change, as a share of it: where the grid carries light across a resolved
+ * width, and where not. The fall that the next one is expected to show. */
+static const double FIRST_REST = 0.7, FIRST_BLIND_REST = 2, USUAL_FALL = 0.27;
+
+/* An edge is aligned where it is this much less rough along one axis than along the other. */
+static const double ALIGNED = 0.01;
 /* Two grids can be off alike at an edge along them. So its error counts as at least this share of the change
  * before the last, or as so many times a first change. */
 static const double LEAST_LEFT = 0.125, UNCONFIRMED = 5;
@@ -128,7 +132,8 @@ static double rest_for(double ratio)
     return fmin(fmax(fmax(ratio, 0.25), 0.33 + (ratio - 0.33) * 4), 1.4);
 }
 
-/* By how much the changes about a cell have fallen. One cell alone holds too little of an edge to tell. */
+/* By how much the changes about a cell fall for each doubling of the samples; NAN after the first. One cell
+ * alone holds too little of an edge to tell. */
 static double ratio_about(const struct syrisc_block *self, size_t index, const double *changes)
 {
     enum { REACH = 2 };
@@ -141,7 +146,7 @@ static double ratio_about(const struct syrisc_block *self, size_t index, const d
                 now += changes[j * cells->count[0] + i];
                 before += self->cells[j * cells->count[0] + i].change;
             }
-    return before > 0 ? sqrt(now / before) : FIRST_RATIO;
+    return before > 0 ? pow(now / before, 0.5 / self->cells[index].doublings) : NAN;
 }
 
 static void update_cell(struct syrisc_block *self, size_t index, double change, double ratio, double largest,
@@ -152,13 +157,22 @@ static void update_cell(struct syrisc_block *self, size_t index, double change, 
     const struct syrisc_findings *found = &cells->findings[index];
     const struct syrisc_pass *pass = &self->added.items[self->added.labels[index]].pass;
     struct syrisc_cell *cell = &self->cells[index];
+    double growth = fmax((double)pass->samples[0] / (double)cell->pass.samples[0],
+                         (double)pass->samples[1] / (double)cell->pass.samples[1]);
+    bool is_uneven = pass->samples[0] <= cell->pass.samples[0] || pass->samples[1] <= cell->pass.samples[1];
+    bool is_blind = refinement->spread[0] * (double)pass->samples[0] < 2 * refinement->resolution[0] &&
+                    refinement->spread[0] > 0;
+    cell->doublings = pass->angle == cell->pass.angle ? log2(growth) : 1;
     /* An edge along the grid is off alike in every line, and its changes may fall by chance. */
-    bool is_aligned =
-        fminf(found->tensor[0], found->tensor[2]) <= 0.02 * fmaxf(found->tensor[0], found->tensor[2]);
-    double rest = fmax(rest_for(ratio), is_aligned ? 0.5 : 0);
-    if (is_aligned && found->tensor[0] + found->tensor[2] > 0)
-        rest = fmax(rest, cell->change > 0 ? LEAST_LEFT / fmax(ratio, 0.05) : UNCONFIRMED);
-    bool is_uneven = pass->samples[0] * pass->samples[1] < 4 * cell->pass.samples[0] * cell->pass.samples[1];
+    cell->is_aligned =
+        fminf(found->tensor[0], found->tensor[2]) < ALIGNED * fmaxf(found->tensor[0], found->tensor[2]);
+    double rest = isnan(ratio) ? (is_blind ? FIRST_BLIND_REST : FIRST_REST)
+                               : fmax(rest_for(ratio), cell->is_aligned ? 0.5 : 0);
+    if (cell->is_aligned)
+        rest = fmax(rest, isnan(ratio) ? UNCONFIRMED : LEAST_LEFT / fmax(ratio, 0.05));
+    if (cell->doublings != 1 && rest < 1)
+        rest = 1.2 * pow(rest, cell->doublings);
+    cell->overrated = isnan(ratio) ? rest / USUAL_FALL : 1;
     cell->pass = *pass;
     cell->patch = self->round * self->count + (size_t)self->added.labels[index];
     cell->change = change;
@@ -243,6 +257,9 @@ double syrisc_block_flag(struct syrisc_block *self)
                          (cell->pass.samples[0] < cell->least[0] || cell->pass.samples[1] < cell->least[1]);
         cell->is_flagged = is_coarse || isinf(cell->error) || cell->largest > WORST_PIXEL * allowed;
         worst = SYRISC_MAX(worst, cell->largest / WORST_PIXEL);
+        cell->excess = cell->is_flagged && cell->overrated > 0
+                           ? cell->largest / (WORST_PIXEL * allowed * cell->overrated)
+                           : 0;
         self->window_errors[i] = isinf(cell->error) ? 0 : cell->error;
     }
     slide(self, self->window_errors, false, false);
@@ -256,13 +273,16 @@ double syrisc_block_flag(struct syrisc_block *self)
                             (y % (1 + height / 6) == 0 || y + height == count[1]);
             if (sum <= budget || !is_tried)
                 continue;
-            double limit = 0, largest = INFINITY;
+            double limit = 0, largest = INFINITY, excess = sqrt(sum / budget);
             while (sum > LEFT_ALONE * budget)
                 sum = sum_below(self, x, y, limit = fmin(largest / 1.3, budget), &largest);
             for (long j = y; j < y + height; j++)
-                for (long i = x; i < x + width; i++)
-                    self->cells[j * count[0] + i].is_flagged |=
-                        urgency(&self->cells[j * count[0] + i]) > limit;
+                for (struct syrisc_cell *cell = self->cells + j * count[0] + x;
+                     cell < self->cells + j * count[0] + x + width; cell++)
+                    if (urgency(cell) > limit) {
+                        cell->is_flagged = true;
+                        cell->excess = cell->overrated > 0 ? fmax(cell->excess, excess / cell->overrated) : 0;
+                    }
         }
     return worst;
 }

@@ -45,8 +45,8 @@ static long margin(const struct syrisc_plan *plan, const struct syrisc_pass *pas
     double reach = reach_at(&beamline, axis, softest, &steps);
     if (beamline.is_patch && syrisc_beamline_is_separable(&beamline) && steps) {
         const struct syrisc_refinement *refinement = &plan->refinement;
-        double pixels =
-            fmax(deflection, INTERFERENCES * refinement->spread[axis] / refinement->resolution[axis]);
+        double pixels = fmax(deflection / SYRISC_FARTHEST_TAPER,
+                             INTERFERENCES * refinement->spread[axis] / refinement->resolution[axis]);
         *farthest = fmin(1.2 * reach_at(&beamline, axis, plan->terms.mean_energy, &steps) + 1,
                          fmax(pixels, refinement->farthest[pass->is_patch]) * (double)pass->samples[axis]);
         /* Each step has that limit, but hardly any light goes so far in more than two. */

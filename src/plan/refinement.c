@@ -9,12 +9,12 @@ static const double RAYS_FROM = 20;
 /* Samples lie a hair beside the pixels' centres, so that none falls exactly on a round coordinate. */
 static const double OFF_CENTRE = 1e-6;
 /* The part of what the quadratures leave of the tolerance that sampling aims at. */
-static const double SAMPLING_SHARE = 0.9;
+static const double SAMPLING_SHARE = 0.72;
 /* A rim's light thins out as the cube of the distance; beyond so many deflections it is 0.2 % of the beam. */
 static const double RIM_DEFLECTIONS = 10;
 static const double LEAST_DEFLECTION = 1, MOST_DEFLECTION = 4096;
 /* Rays this close are wrong at an edge by as much as any closer ones; measured on rods. */
-static const double RAYS_PER_SHEAR = 3, RAYS_PER_FRINGE = 12;
+static const double RAYS_PER_SHEAR = 4, RAYS_PER_FRINGE = 16;
 static const double STEP_LIGHT = 0.1, FAR_ENOUGH = 512;
 enum {
     FEW_SOLIDS = 8,
@@ -153,11 +153,14 @@ static void set_farthest(const struct syrisc_planner *planner)
     double light =
         STEP_LIGHT * fmax(plan->refinement.spread[0], plan->refinement.spread[1]) / plan->tolerance;
     double *farthest = plan->refinement.farthest;
-    farthest[0] = farthest[1] = sqrt(3 * light);
+    farthest[0] = farthest[1] = sqrt(light);
     for (size_t i = 0; i < plan->contents.body_count; i++) {
         const struct syrisc_body *body = plan->contents.bodies[i];
-        if (planner->details[body->index].step > 0 &&
-            (!body->type->solid || plan->contents.body_count > FEW_SOLIDS))
+        if (planner->details[body->index].step == 0)
+            continue;
+        farthest[1] = sqrt(3 * light);
+        farthest[0] = fmax(farthest[0], farthest[1]);
+        if (!body->type->solid || plan->contents.body_count > FEW_SOLIDS)
             farthest[0] = fmax(fmin(light, FAR_ENOUGH), farthest[1]);
     }
 }

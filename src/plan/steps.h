@@ -30,9 +30,9 @@ struct syrisc_survey {
 };
 
 /* The parts of the tolerance that each choice may use. Their errors add as squares. */
-#define SYRISC_ENERGY_SHARE 0.3
+#define SYRISC_ENERGY_SHARE 0.4
 #define SYRISC_SLICE_SHARE 0.45
-#define SYRISC_POINT_SHARE 0.3
+#define SYRISC_POINT_SHARE 0.4
 #define SYRISC_INSTANT_SHARE 0.3
 
 struct syrisc_planner {
