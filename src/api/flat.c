@@ -163,7 +163,7 @@ static bool warn(struct syrisc_run *run, const struct syrisc_flat *flat, struct 
 bool syrisc_run_warn_of_saturation(struct syrisc_run *run, struct syrisc_texts *warnings,
                                    struct syrisc_error *err)
 {
-    struct syrisc_flat most = {0}, flat;
+    struct syrisc_flat most = {0}, flat = {0};
     for (size_t i = 0; !run->experiment->detector.is_relative && i < run->datasets.items[0].distance_count;
          i++) {
         if (!flat_of_frames(run, run->datasets.plans[i].plan, 1, &flat, err))

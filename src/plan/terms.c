@@ -49,7 +49,7 @@ static bool list_shares(const struct syrisc_plan *plan, struct shares *shares, s
     const struct syrisc_detector *detector = &plan->experiment->detector;
     const struct syrisc_spectrum *spectrum = &plan->experiment->source.spectrum;
     bool every_band = plan->beamline.wants_field;
-    struct syrisc_response responses[SYRISC_MAX_ENERGY_BINS], slanted[2][SYRISC_MAX_ENERGY_BINS];
+    struct syrisc_response responses[SYRISC_MAX_ENERGY_BINS], slanted[2][SYRISC_MAX_ENERGY_BINS] = {0};
     double excess = syrisc_plan_longest_excess(plan);
     for (size_t band = 0; band < spectrum->count; band++) {
         if (!(every_band ? syrisc_detector_respond : syrisc_detector_respond_by_bin)(
