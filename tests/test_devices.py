@@ -67,6 +67,31 @@ BODIES = f"""
     [simulation]
     oversample = 2
 """
+ENTRANCE = """
+    [source]
+    energy = 20 keV
+    flux = 1e6 ph/s/um2
+    distance = 0.1 mm
+    beam_size = 4 um
+    flux_map = map.npy
+    flux_map_pixel_size = 2 um
+    [filter]
+    thickness = 1 um
+    material = Au
+    [box]
+    size = 5, 4, 3 um
+    material = Au
+    [detector]
+    type = counting
+    noise = off
+    exposure = 1 s
+    pixels = 19, 10
+    pixel_size = 10 um
+    distance = 1 mm
+    [simulation]
+    oversample = 1
+    fft = fused
+"""
 
 
 class Devices(CommandTest):
@@ -97,7 +122,7 @@ class Devices(CommandTest):
         log = self.folder / "oclgrind.log"
         oclgrind = ["oclgrind", "--data-races", "--check-api", "--log", log, SYRISC]
         self.assertIn("Oclgrind", subprocess.check_output([*oclgrind, "devices"], text=True))
-        for scene in WAVE, BODIES:
+        for scene in WAVE, BODIES, ENTRANCE:
             result = subprocess.run(
                 [*oclgrind, "run", *self.scene(scene), "--quiet", "-o", "simulated.npy"],
                 cwd=self.folder,

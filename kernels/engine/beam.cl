@@ -34,13 +34,18 @@ kernel void divide_by_beam(global real *sums, int2 size, int channels, global co
         sums[((long)channel * size.y + at.y) * size.x + at.x] /= beam;
 }
 
-/* Bilinear between the centres of the map's pixels, level out to its edges, and 0 beyond them. */
+/* The share of a sample's width that lies on a map, so that its rim is not rounded to whole samples. */
+INLINE real covered(coord at, coord step, int size)
+{
+    coord inside = (at < size - 1 - at ? at : size - 1 - at) + (coord)0.5f;
+    return clamp((real)(inside / step) + 0.5f, (real)0, (real)1);
+}
+
+/* Bilinear between the centres of the map's pixels, and level beyond. */
 INLINE real map_at(global const float *map, int2 size, coord x, coord y)
 {
-    if (x < (coord)-0.5f || y < (coord)-0.5f || x > size.x - (coord)0.5f || y > size.y - (coord)0.5f)
-        return 0;
-    x = x < 0 ? 0 : x;
-    y = y < 0 ? 0 : y;
+    x = x < 0 ? 0 : x > size.x - 1 ? size.x - 1 : x;
+    y = y < 0 ? 0 : y > size.y - 1 ? size.y - 1 : y;
     int left = (int)x, top = (int)y, right = min(left + 1, size.x - 1), bottom = min(top + 1, size.y - 1);
     real across = (real)(x - left), down = (real)(y - top);
     global const float *upper = map + (size_t)top * size.x, *lower = map + (size_t)bottom * size.x;
@@ -56,24 +61,29 @@ kernel void add_mapped(global real *sums, long offset, global const real *part, 
     int2 at = (int2)(get_global_id(0), get_global_id(1));
     if (at.x >= size.x || at.y >= size.y)
         return;
-    real weight = map_at(map, map_size, spot_x + at.x * spot_step_x, spot_y + at.y * spot_step_y);
+    coord x = spot_x + at.x * spot_step_x, y = spot_y + at.y * spot_step_y;
+    real weight = map_at(map, map_size, x, y) * covered(x, spot_step_x, map_size.x) *
+                  covered(y, spot_step_y, map_size.y);
     for (int channel = 0; channel < channels; channel++) {
         long index = ((long)channel * size.y + at.y) * size.x + at.x;
         sums[offset + index] += weight * part[index];
     }
 }
 
-/* The beam as a thickness, -ln flux, for one term. */
+/* The beam as a thickness, -ln flux, for one term. At a map's rim, a wave takes the mean amplitude. */
 kernel void draw_beam(global real *maps, long offset, int2 size, global const real *columns,
-                      global const real *rows, real least, global const float *map, int2 map_size,
-                      coord spot_x, coord spot_y, coord spot_step_x, coord spot_step_y)
+                      global const real *rows, real least, int is_wave, global const float *map,
+                      int2 map_size, coord spot_x, coord spot_y, coord spot_step_x, coord spot_step_y)
 {
     int2 at = (int2)(get_global_id(0), get_global_id(1));
     if (at.x >= size.x || at.y >= size.y)
         return;
     real flux = (columns ? columns[at.x] : 1) * (rows ? rows[at.y] : 1);
-    if (map)
-        flux *= map_at(map, map_size, spot_x + at.x * spot_step_x, spot_y + at.y * spot_step_y);
+    if (map) {
+        coord x = spot_x + at.x * spot_step_x, y = spot_y + at.y * spot_step_y;
+        real share = covered(x, spot_step_x, map_size.x) * covered(y, spot_step_y, map_size.y);
+        flux *= map_at(map, map_size, x, y) * (is_wave ? share * share : share);
+    }
     maps[offset + (long)at.y * size.x + at.x] = -log(flux + least);
 }
 

@@ -7,8 +7,8 @@
 
 /* A flat that is not even is computed in a window, which narrows to keep the work within so many samples. */
 enum { WIDEST_WINDOW = 256, NARROWEST_WINDOW = 16, SWEPT_FRAMES = 9 };
-static const double MOST_WORK = 1e8;
-/* By how much a fringe, and a focus or a flux map, can be brighter than the beam's centre. */
+static const double MOST_WORK = 1e8, LEAST_TOLERANCE = 0.005;
+/* By how much a fringe, and a focus, can be brighter than the beam. */
 static const double FRINGE_GAIN = 16, FOCUS_GAIN = 1e9;
 
 /* The most by which a pixel can outshine what the terms give; 0 where they give the brightest one. */
@@ -16,7 +16,7 @@ static double most_gain(const struct syrisc_plan *plan)
 {
     const struct syrisc_experiment *experiment = plan->experiment;
     bool varies = plan->beamline.has_profile[0] || plan->beamline.has_profile[1];
-    double gain = plan->map_count || plan->first.method->has_own_grid ? FOCUS_GAIN : varies ? FRINGE_GAIN : 0;
+    double gain = plan->first.method->has_own_grid ? FOCUS_GAIN : varies || plan->map_count ? FRINGE_GAIN : 0;
     if (isfinite(experiment->source.distance) &&
         (experiment->detector.centre[0] != 0 || experiment->detector.centre[1] != 0))
         gain = fmax(gain, FRINGE_GAIN);
@@ -25,7 +25,12 @@ static double most_gain(const struct syrisc_plan *plan)
         if (!body->on_stage && isnan(plan->screens[body->index]))
             gain = fmax(gain, strcmp(body->type->name, "grating") ? FOCUS_GAIN : FRINGE_GAIN);
     }
-    return gain;
+    double peak = 1;
+    for (const struct syrisc_picture *map = experiment->source.maps;
+         map < experiment->source.maps + plan->map_count; map++)
+        for (size_t i = 0; i < map->width * map->height; i++)
+            peak = fmax(peak, map->pixels[i]);
+    return gain * peak;
 }
 
 /* The place at z = 0, within the image if it can be, where the beam is brightest. */
@@ -82,7 +87,12 @@ static bool compute_brightest(const struct syrisc_run *run, const struct syrisc_
         double first = (peak[axis] - plan->corner[axis]) / plan->pixel[axis] - (double)tiling.tile[axis] / 2;
         task.first[axis] = lround(fmax(fmin(first, (double)(plan->pixels[axis] - tiling.tile[axis])), 0));
     }
-    return syrisc_workers_brightest(run->workers, plan, &tiling, &task, signal, err);
+    struct syrisc_plan looser = *plan;
+    if (syrisc_plan_refines(plan)) {
+        looser.tolerance = fmax(plan->tolerance, LEAST_TOLERANCE);
+        looser.refinement.allowed *= looser.tolerance / plan->tolerance;
+    }
+    return syrisc_workers_brightest(run->workers, &looser, &tiling, &task, signal, err);
 }
 
 /* Nothing is computed where no pixel can come to `wanted` times what it holds. */

@@ -230,18 +230,20 @@ bool syrisc_beam_enter(struct syrisc_beam *self, struct syrisc_buffer *maps, con
         lines[axis].origin += source[axis] * lever - self->drift[axis];
     const struct syrisc_picture *map =
         plan->map_count ? syrisc_source_map(from, plan->terms.energies[term]) : &no_map;
+    bool is_wave = self->piece->back_end != &syrisc_ray_propagator && syrisc_path_from(plan, z) > 0;
     struct syrisc_buffer *profiles[2] = {NULL, NULL},
                          *pixels = plan->map_count ? self->maps[map - from->maps] : NULL;
-    bool ok = upload_profile(self, term, 0, lines[0], &profiles[0], err) &&
-              upload_profile(self, term, 1, lines[1], &profiles[1], err) &&
-              syrisc_kernel_launch(kernel_of(self, "draw_beam", err), range,
-                                   SYRISC_ARGUMENTS(SYRISC_BUFFER(maps),
-                                                    SYRISC_LONG(offset + plan->entrance.slant_count * area),
-                                                    SYRISC_INT2(axes[0].extent, axes[1].extent),
-                                                    SYRISC_BUFFER(profiles[0]), SYRISC_BUFFER(profiles[1]),
-                                                    SYRISC_REAL(plan->entrance.divides ? LEAST_BEAM : 1e-30),
-                                                    SYRISC_BUFFER(pixels), PLACED(map, lines)),
-                                   err);
+    bool ok =
+        upload_profile(self, term, 0, lines[0], &profiles[0], err) &&
+        upload_profile(self, term, 1, lines[1], &profiles[1], err) &&
+        syrisc_kernel_launch(kernel_of(self, "draw_beam", err), range,
+                             SYRISC_ARGUMENTS(SYRISC_BUFFER(maps),
+                                              SYRISC_LONG(offset + plan->entrance.slant_count * area),
+                                              SYRISC_INT2(axes[0].extent, axes[1].extent),
+                                              SYRISC_BUFFER(profiles[0]), SYRISC_BUFFER(profiles[1]),
+                                              SYRISC_REAL(plan->entrance.divides ? LEAST_BEAM : 1e-30),
+                                              SYRISC_INT(is_wave), SYRISC_BUFFER(pixels), PLACED(map, lines)),
+                             err);
     syrisc_buffer_release(profiles[0]);
     syrisc_buffer_release(profiles[1]);
     return ok;

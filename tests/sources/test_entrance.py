@@ -4,6 +4,7 @@ import unittest
 
 import numpy as np
 from harness import HC, CommandTest
+from scipy import special
 
 PER_SIGMA = np.sqrt(8 * np.log(2))
 
@@ -112,6 +113,25 @@ class Beams(Accurate):
         self.assert_within_tolerance(
             self.image(LENS, "source.beam_size=0 um", *settings), 4000 * np.outer(line, line)
         )
+
+    def test_a_flux_maps_rim_diffracts_like_a_slit(self):
+        np.save(self.folder / "slit.npy", np.ones((3, 2)))
+        settings = (
+            "source.flux_map=slit.npy",
+            "source.flux_map_pixel_size=10.3, 7.1 um",
+            "source.beam_size=0 um",
+        )
+        lines = []
+        for width in 21.3e-6, 20.6e-6:
+            ends = np.add.outer([width / 2, -width / 2], places(32 * 64, 1e-6 / 64))
+            sines, cosines = special.fresnel(ends * np.sqrt(2 / (HC / 10 * 0.2)))
+            lines.append(
+                (np.diff(sines, axis=0) ** 2 + np.diff(cosines, axis=0) ** 2).reshape(-1, 64).mean(1) / 2
+            )
+        image = self.image(
+            BEAM, *settings, "detector.pixels=32, 32", "detector.pixel_size=1 um", "detector.distance=0.2 m"
+        )
+        self.assert_within_tolerance(image, 1000 * np.outer(*lines))
 
     def test_a_lens_focuses_a_magnets_beam_at_each_energy(self):
         scene = LENS.replace(
