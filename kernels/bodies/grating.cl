@@ -12,7 +12,7 @@
 #define MAX_CROSSINGS 4096
 
 struct grating {
-    coord size[3], period[2], duty[2];
+    coord size[3], period[2], duty[2], curvature;
 };
 
 /* A straight path across one set of bars, which starts within the first period. */
@@ -68,10 +68,15 @@ kernel void project_grating(CAST_PARAMETERS, const struct grating grating)
     within = spans_between(within, origin.z, direction.z, -grating.size[2] / 2, grating.size[2] / 2);
     wide path = spans_length(within);
     struct vectors start = vectors_advance(origin, within.least, direction);
-    struct crossing x = cross_bars(start.x, path * direction.x, grating.period[0], grating.duty[0]);
+    /* Bent bars fan out, so each ray crosses the pattern of the middle plane where this scale takes it. */
+    wide scale = 1 / (1 + grating.curvature * start.z),
+         last = 1 / (1 + grating.curvature * (start.z + path * direction.z));
+    struct crossing x = cross_bars(start.x * scale, path * direction.x * last + start.x * (last - scale),
+                                   grating.period[0], grating.duty[0]);
     wide share = share_in_bars(x, 0, 1);
 #if PATTERN != LINES
-    struct crossing y = cross_bars(start.y, path * direction.y, grating.period[1], grating.duty[1]);
+    struct crossing y = cross_bars(start.y * scale, path * direction.y * last + start.y * (last - scale),
+                                   grating.period[1], grating.duty[1]);
     coord both = fabs(x.travel) < fabs(y.travel) ? share_in_both(x, y) : share_in_both(y, x);
     coord either = share + share_in_bars(y, 0, 1) - both;
     share = PATTERN == GRID ? either : 1 - either + both;

@@ -1,6 +1,7 @@
 /* Runs a pass over a tile, piece by piece: project, propagate, and add onto the common grid. */
 #include "base/memory.h"
 #include "engine/cells.h"
+#include "engine/fringes.h"
 
 /* Pieces beyond these gain nothing, unless their margins are wide. */
 static const double ROOMY_ON_CPU = 1 << 21, ROOMY_ON_GPU = 1 << 24;
@@ -234,7 +235,8 @@ static bool add_pieces(struct syrisc_renderer *self, const struct syrisc_additio
         }
         syrisc_piece_fit(&piece, self->plan, addition->pass, info,
                          self->room - syrisc_table_room(self->room));
-        if (!syrisc_renderer_take(self, &piece, err) || !add_piece(self, addition, err))
+        if (!syrisc_renderer_take(self, &piece, err) ||
+            !(self->plan->gratings ? syrisc_fringes_add_piece : add_piece)(self, addition, err))
             return false;
     }
     return true;

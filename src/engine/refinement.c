@@ -50,7 +50,8 @@ static bool load(struct syrisc_block *self, struct state *state, bool *found, st
         self->round = state->round;
         self->is_joint = state->is_joint;
         for (struct syrisc_cell *cell = self->cells; cell < self->cells + self->count; cell++)
-            cell->pass.method = methods[cell->is_flagged];
+            cell->pass.method =
+                renderer->plan->gratings ? &syrisc_harmonic_method : methods[cell->is_flagged];
         ok = syrisc_queue_write(renderer->queue, renderer->sums.buffer, 0, saved + host_bytes(self), bytes,
                                 err);
     }

@@ -1,6 +1,7 @@
 #include "engine/renderer.h"
 #include "base/memory.h"
 #include "engine/cells.h"
+#include "engine/fringes.h"
 
 enum { PLANES_BETWEEN_REPORTS = 4 };
 
@@ -15,7 +16,7 @@ struct syrisc_renderer *syrisc_renderer_create(struct syrisc_queue *queue, struc
                                      .tiling = tiling,
                                      .queue = queue,
                                      .room = syrisc_tiling_room(tiling, plan, syrisc_queue_info(queue)),
-                                     .resampler = {queue, plan, &self->cache}};
+                                     .resampler = {queue, plan, &self->cache, 0}};
     for (int axis = 0; axis < 2; axis++) {
         self->sums.samples[axis] = plan->grid.samples[axis];
         self->sums.size[axis] = (tiling->tile[axis] + 2 * plan->grid.halo[axis]) * plan->grid.samples[axis];
@@ -47,6 +48,7 @@ void syrisc_renderer_destroy(struct syrisc_renderer *self)
         return;
     drop_piece(self);
     syrisc_cells_destroy(self->cells);
+    syrisc_fringes_destroy(self->fringes);
     syrisc_readout_destroy(self->readout);
     syrisc_beam_clear(&self->beam);
     syrisc_geometry_clear(&self->geometry);
@@ -138,8 +140,8 @@ static bool enter(struct syrisc_renderer *self, size_t term, struct syrisc_error
            syrisc_beam_enter(&self->beam, self->geometry.maps, self->geometry.source, term, err);
 }
 
-static bool load(struct syrisc_renderer *self, size_t slab, size_t term,
-                 const struct syrisc_addition *addition, struct syrisc_error *err)
+bool syrisc_renderer_load(struct syrisc_renderer *self, size_t slab, size_t term,
+                          const struct syrisc_addition *addition, struct syrisc_error *err)
 {
     return syrisc_geometry_project(&self->geometry, &self->piece, slab, err) &&
            (slab || enter(self, term, err)) &&
@@ -162,7 +164,7 @@ bool syrisc_renderer_propagate(struct syrisc_renderer *self, struct syrisc_batch
     for (size_t slab = 0, count = self->plan->slab_count; slab < count; slab++)
         if ((slab && slab % PLANES_BETWEEN_REPORTS == 0 &&
              !report(self, work * (double)slab / (double)count, err)) ||
-            (!self->is_loaded && !load(self, slab, batch.first, addition, err)) ||
+            (!self->is_loaded && !syrisc_renderer_load(self, slab, batch.first, addition, err)) ||
             !back_end->cross(self->propagator, slab, batch, err))
             return false;
     self->is_loaded = self->piece.beamline.keeps_maps;

@@ -33,6 +33,7 @@ struct syrisc_renderer {
     struct syrisc_resampler resampler;
     struct syrisc_readout *readout;
     struct syrisc_cells *cells;
+    struct syrisc_fringes *fringes;
 
     struct syrisc_raster sums, change; /* of the task's tile, and what is to be added to that */
     struct syrisc_buffer *pixels;      /* [layer][y][x] of a whole tile */
@@ -95,6 +96,9 @@ bool syrisc_renderer_take(struct syrisc_renderer *self, const struct syrisc_piec
 /* The same for the only piece of a tile whose plan is not refined. */
 bool syrisc_renderer_take_tile(struct syrisc_renderer *self, const struct syrisc_task *task,
                                struct syrisc_error *err);
+/* Projects a slab as the geometry is arranged, for the propagator and the survey. */
+bool syrisc_renderer_load(struct syrisc_renderer *self, size_t slab, size_t term,
+                          const struct syrisc_addition *addition, struct syrisc_error *err);
 /* Carries a batch through the piece as the geometry is arranged, and counts `work` for each energy.
  * `addition` may be NULL. */
 bool syrisc_renderer_propagate(struct syrisc_renderer *self, struct syrisc_batch batch,

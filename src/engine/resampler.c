@@ -19,7 +19,7 @@ static long floor_divide(long value, long step)
 
 static size_t plane_count(const struct syrisc_resampler *self)
 {
-    return self->plan->layers * self->plan->beamline.channels;
+    return self->planes ? self->planes : self->plan->layers * self->plan->beamline.channels;
 }
 
 static bool make_weights(const struct syrisc_resampler *self, struct syrisc_cached_table *table,

@@ -31,7 +31,8 @@ struct syrisc_method {
                 struct syrisc_line *line, struct syrisc_axis *laid);
 };
 
-extern const struct syrisc_method syrisc_wave_method, syrisc_zoom_method, syrisc_ray_method;
+extern const struct syrisc_method syrisc_wave_method, syrisc_zoom_method, syrisc_ray_method,
+    syrisc_harmonic_method;
 
 /* The method that a scene's `propagator` names. */
 static inline const struct syrisc_method *syrisc_method_for(enum syrisc_free_space free_space)

@@ -2,6 +2,7 @@
  * shifts the image, so a blur is exact. Where several have, they shift against each other, and the image is a
  * sum over points of the source, each blurred by as much as all planes share. */
 #include "base/quadrature.h"
+#include "plan/gratings.h"
 #include "plan/steps.h"
 
 /* A literal run gives the slices of its sample their own blurs to within this. */
@@ -194,6 +195,19 @@ static bool take_spots(struct syrisc_planner *planner, const struct structure fo
     return true;
 }
 
+/* A source grating dims the empty beam too. The points' weights have summed to what passes it. */
+static void dim_beam(struct syrisc_plan *plan, double passing)
+{
+    for (size_t i = 0; i < plan->point_count && !plan->experiment->detector.needs_flux; i++)
+        plan->points[i].weight /= passing;
+    struct syrisc_terms *terms = &plan->terms;
+    terms->incident *= passing;
+    terms->detected *= passing;
+    terms->signal *= passing;
+    if (plan->experiment->detector.needs_flux)
+        terms->empty *= passing;
+}
+
 static bool take_even_points(struct syrisc_plan *plan, const struct structure found[2],
                              struct syrisc_error *err)
 {
@@ -210,15 +224,7 @@ static bool take_even_points(struct syrisc_plan *plan, const struct structure fo
             if (plan->points[i].position[axis] != plan->points[0].position[axis])
                 plan->source_blur[axis] = 0;
     }
-    /* A source grating dims the empty beam too. */
-    for (size_t i = 0; i < plan->point_count && !plan->experiment->detector.needs_flux; i++)
-        plan->points[i].weight /= passing;
-    struct syrisc_terms *terms = &plan->terms;
-    terms->incident *= passing;
-    terms->detected *= passing;
-    terms->signal *= passing;
-    if (plan->experiment->detector.needs_flux)
-        terms->empty *= passing;
+    dim_beam(plan, passing);
     return true;
 }
 
@@ -237,6 +243,14 @@ bool syrisc_plan_coherence(struct syrisc_planner *planner, struct syrisc_error *
             plan->source_blur[axis] = plan->tolerance
                                           ? hypot(found[axis].least, found[axis].most) / M_SQRT2
                                           : syrisc_source_blur_at(plan, axis, found[axis].distance);
+    }
+    if (plan->gratings) {
+        if (!take_spots(planner, found, err))
+            return false;
+        for (size_t i = 0; i < plan->point_count; i++)
+            plan->points[i].weight *= plan->gratings->passing;
+        dim_beam(plan, plan->gratings->passing);
+        return true;
     }
     return is_even ? take_even_points(plan, found, err) : take_spots(planner, found, err);
 }

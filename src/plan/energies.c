@@ -1,6 +1,7 @@
 /* Replaces the spectrum's bands by Gauss rules in 1 / E, one for each stretch without an absorption edge or a
  * threshold. A rule gets as many nodes as it needs to sum a set of test functions as the bands do. */
 #include "base/quadrature.h"
+#include "plan/gratings.h"
 #include "plan/steps.h"
 
 #include <string.h>
@@ -12,6 +13,7 @@ enum {
     PHASES = 12,     /* that steps and optics give */
     FRINGES = RIMS * SYRISC_FREQUENCIES,
     BARE_NODES = 12,
+    HARMONICS = 64, /* the strongest, each alone and then behind a sample in the image's corner */
 };
 /* A rise in attenuation by more than this, from one band to the next, is an absorption edge. */
 static const double EDGE = 1.002;
@@ -27,8 +29,48 @@ struct tests {
     double step_phase, step_contrast; /* of the highest step, at the mean energy */
     double optic_phase, optic_spread; /* likewise of patterns and lenses: in matter, and in free space */
     double complex *values, *sums;    /* of the functions at one energy, and what a rule leaves of them */
-    double *levels;                   /* of one bin, for each transmission */
+    const struct syrisc_harmonic *harmonics[HARMONICS];
+    size_t harmonic_count;
+    const struct syrisc_pose *poses;
+    double *levels; /* of one bin, for each transmission */
 };
+
+/* A sample turns the fringes of softer photons further, here by a radian at the mean energy. */
+static bool evaluate_harmonics(const struct tests *self, double energy, double complex *values,
+                               struct syrisc_error *err)
+{
+    const struct syrisc_plan *plan = self->plan;
+    const double none[2] = {0, 0};
+    struct syrisc_passage light;
+    if (!syrisc_passage_begin(&light, plan, energy, err))
+        return false;
+    const struct syrisc_passage oblique = syrisc_passage_through(&light, plan, self->poses, plan->corner);
+    double complex turn = plan->contents.body_count ? cexp(I * pow(plan->terms.mean_energy / energy, 2)) : 1;
+    for (size_t i = 0; i < self->harmonic_count; i++) {
+        const struct syrisc_harmonic *harmonic = self->harmonics[i];
+        double complex factor = M_SQRT2 * syrisc_harmonic_coherence(plan, harmonic->orders, none) *
+                                syrisc_harmonic_response(plan->gratings, harmonic->carrier, none) /
+                                plan->gratings->level;
+        values[i] = factor * syrisc_harmonic_diffraction(plan->gratings, harmonic->orders, &light, none);
+        values[self->harmonic_count + i] =
+            factor * (i ? turn : 1) *
+            syrisc_harmonic_diffraction(plan->gratings, harmonic->orders, &oblique, none);
+    }
+    return true;
+}
+
+static void choose_harmonics(struct tests *self, const struct syrisc_gratings *gratings)
+{
+    for (size_t i = 0; i < gratings->harmonic_count; i++) {
+        size_t at = self->harmonic_count;
+        self->harmonic_count += at < HARMONICS;
+        for (; at && self->harmonics[at - 1]->amplitude < gratings->harmonics[i].amplitude; at--)
+            if (at < HARMONICS)
+                self->harmonics[at] = self->harmonics[at - 1];
+        if (at < HARMONICS)
+            self->harmonics[at] = &gratings->harmonics[i];
+    }
+}
 
 static bool evaluate(const struct tests *self, double energy, double complex *values,
                      struct syrisc_error *err)
@@ -70,7 +112,7 @@ static bool evaluate(const struct tests *self, double energy, double complex *va
                 ? 0.3 * cexp(I * part * (self->optic_phase * delta / softer + self->optic_spread * softer))
                 : 0;
     }
-    return true;
+    return !plan->gratings || evaluate_harmonics(self, energy, values, err);
 }
 
 /* The longest chord that the bounds allow in any snapshot. */
@@ -131,7 +173,10 @@ static bool set_tests(struct tests *self, const struct syrisc_planner *planner, 
     const struct syrisc_plan *plan = self->plan = planner->plan;
     self->material_count = plan->contents.material_count;
     self->level_count = self->material_count * THICKNESSES + 2 * PLACES;
-    self->count = self->level_count + FRINGES + PHASES;
+    self->poses = planner->snapshots.poses;
+    if (plan->gratings)
+        choose_harmonics(self, plan->gratings);
+    self->count = self->level_count + FRINGES + PHASES + 2 * self->harmonic_count;
     if (!(self->thickest = syrisc_calloc(self->material_count, sizeof *self->thickest, err)) ||
         !(self->levels = syrisc_calloc(self->level_count, sizeof *self->levels, err)) ||
         !(self->values = syrisc_calloc(3 * self->count, sizeof *self->values, err)))
@@ -187,6 +232,12 @@ static double error_of(const struct tests *self, const double complex *differenc
     }
     for (int i = 0; i < PHASES; i++)
         error = fmax(error, cabs(*differences++) / level);
+    for (int place = 0; place < 2; place++) {
+        double square = 0;
+        for (size_t i = 0; i < self->harmonic_count; i++)
+            square += pow(cabs(*differences++), 2);
+        error = fmax(error, sqrt(square) / level);
+    }
     return error;
 }
 
@@ -308,13 +359,16 @@ static bool survey_bin(struct tests *self, const struct syrisc_planner *planner,
 {
     const struct syrisc_plan *plan = self->plan;
     const struct syrisc_terms *terms = &plan->terms;
-    double before[SYRISC_MAX_MATERIALS_PER_PLANE] = {0}, total = 0;
+    double before[SYRISC_MAX_MATERIALS_PER_PLANE + SYRISC_MOST_RULINGS] = {0}, total = 0;
+    size_t own = self->material_count, rulings = plan->gratings ? plan->gratings->ruling_count : 0;
     *stretches = 1;
     memset(self->sums, 0, self->count * sizeof *self->sums);
     for (size_t i = first; i < end; i++) {
-        for (size_t m = 0; m < self->material_count; m++) {
+        for (size_t m = 0; m < own + rulings; m++) {
             struct syrisc_index index;
-            if (!syrisc_material_index(plan->contents.materials[m], terms->energies[i], &index, err))
+            if (!syrisc_material_index(m < own ? plan->contents.materials[m]
+                                               : plan->gratings->rulings[m - own].body->materials[0],
+                                       terms->energies[i], &index, err))
                 return false;
             breaks[i] |= i > first && index.beta > EDGE * before[m];
             before[m] = index.beta;

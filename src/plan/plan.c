@@ -1,3 +1,4 @@
+#include "plan/gratings.h"
 #include "plan/sampling.h"
 
 /* The half angle at which the paraxial model's distances are off by 1 %. */
@@ -151,11 +152,11 @@ struct syrisc_plan *syrisc_plan_create(const struct syrisc_experiment *experimen
     struct syrisc_planner planner = {.plan = self, .previewer = previewer, .warnings = warnings};
     bool ok = take_field_grid(self, err) && take_snapshots(&planner, err) &&
               syrisc_plan_contents(&planner, err) && syrisc_plan_terms(&planner, err) &&
-              syrisc_plan_placement(&planner, err) && syrisc_plan_survey(&planner, err) &&
-              syrisc_plan_slabs(&planner, err) && syrisc_plan_entrance(&planner, err) &&
-              syrisc_plan_coherence(&planner, err) && syrisc_plan_energies(&planner, err) &&
-              syrisc_plan_lay_planes(self, err) && choose_passes(&planner, err) &&
-              check_setup(&planner, err) && product->complete(self, err);
+              syrisc_plan_placement(&planner, err) && syrisc_plan_gratings(&planner, err) &&
+              syrisc_plan_survey(&planner, err) && syrisc_plan_slabs(&planner, err) &&
+              syrisc_plan_entrance(&planner, err) && syrisc_plan_coherence(&planner, err) &&
+              syrisc_plan_energies(&planner, err) && syrisc_plan_lay_planes(self, err) &&
+              choose_passes(&planner, err) && check_setup(&planner, err) && product->complete(self, err);
     free(planner.snapshots.poses);
     free(planner.folded);
     free(planner.details);
@@ -170,6 +171,7 @@ void syrisc_plan_destroy(struct syrisc_plan *self)
     if (!self)
         return;
     syrisc_plan_clear_slabs(self);
+    syrisc_gratings_destroy(self->gratings);
     free(self->points);
     free(self->strengths);
     free(self->screens);

@@ -110,6 +110,8 @@ struct syrisc_plan {
     struct syrisc_index
         *strengths; /* per body: the largest delta and beta of its materials at the mean energy */
 
+    struct syrisc_gratings *gratings; /* that are no part of the contents; NULL without harmonics */
+
     /* The beamline, and the quadratures that all passes share. */
     struct syrisc_slab *slabs;
     size_t slab_count;

@@ -197,5 +197,10 @@ bool syrisc_plan_refinement(struct syrisc_planner *planner, struct syrisc_error 
     self->most_rays = (long)fmin(fmax(most_rays, 1), 1e9);
     set_farthest(planner);
     set_lattice(planner);
+    if (plan->gratings) {
+        plan->first.method = &syrisc_harmonic_method;
+        self->most_rays = 1000000000;
+        self->may_turn = false;
+    }
     return check_cone(planner, err);
 }

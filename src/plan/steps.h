@@ -48,6 +48,10 @@ struct syrisc_planner {
 bool syrisc_plan_contents(struct syrisc_planner *planner, struct syrisc_error *err);
 /* One term for each band and bin. */
 bool syrisc_plan_terms(struct syrisc_planner *planner, struct syrisc_error *err);
+bool syrisc_plan_gratings(struct syrisc_planner *planner, struct syrisc_error *err);
+/* A part of the last step. `suffice` tells whether the harmonics keep the tolerance. */
+bool syrisc_plan_harmonics(struct syrisc_planner *planner, bool has_sample, bool *suffice,
+                           struct syrisc_error *err);
 bool syrisc_plan_survey(struct syrisc_planner *planner, struct syrisc_error *err);
 /* Replaces the terms by as few as the tolerance allows. */
 bool syrisc_plan_energies(struct syrisc_planner *planner, struct syrisc_error *err);

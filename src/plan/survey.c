@@ -124,6 +124,7 @@ static bool make_draft(const struct syrisc_planner *planner, double move, struct
     draft->beamline.channels = draft->point_count = draft->layers = 1;
     draft->beamline.has_profile[0] = draft->beamline.has_profile[1] = false;
     draft->map_count = 0;
+    draft->gratings = NULL;
     draft->entrance = (struct syrisc_entrance){0};
     draft->sample = syrisc_real_sample(plan);
     draft->points = &centre;

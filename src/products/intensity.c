@@ -10,10 +10,15 @@ static bool complete(struct syrisc_plan *plan, struct syrisc_error *err)
     struct syrisc_common_grid *grid = &plan->grid;
     plan->layers = detector->bins;
     plan->sample = detector->is_digital ? detector->sample : syrisc_real_sample(plan);
-    syrisc_common_grid_make(grid, detector, plan->source_blur,
+    syrisc_common_grid_make(grid, detector, plan->gratings ? (double[]){0, 0} : plan->source_blur,
                             syrisc_plan_refines(plan) || (plan->first.method->has_own_grid && plan->tolerance)
                                 ? NULL
                                 : plan->first.samples);
+    /* The source blurs the envelopes and not the fringes, so the readout may take no part of that. */
+    for (int axis = 0; axis < 2 && plan->gratings; axis++)
+        grid->sensitivities[axis].sigma =
+            hypot(grid->sensitivities[axis].sigma,
+                  plan->source_blur[axis] / SYRISC_FWHM_PER_SIGMA / detector->pitch[axis]);
     if (SYRISC_MAX(grid->halo[0], grid->halo[1]) > SYRISC_MAX_BLUR_PIXELS && !plan->beamline.periodic)
         return syrisc_section_refuse(plan->experiment->source.section, "size", err,
                                      "the blur on the detector reaches over more than %d pixels",

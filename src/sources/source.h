@@ -70,4 +70,8 @@ struct syrisc_source_point {
 struct syrisc_source_point *syrisc_source_points(const struct syrisc_source *self, const double spacing[2],
                                                  size_t *count, struct syrisc_error *err);
 
+/* The mean of exp(2 pi i frequency x) over the spot along an axis, times what its grating lets through. */
+double _Complex syrisc_source_transform(const struct syrisc_source *self, int axis, double frequency);
+bool syrisc_source_has_given_points(const struct syrisc_source *self);
+
 bool syrisc_source_topic(size_t index, struct syrisc_topic *topic);
