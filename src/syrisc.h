@@ -149,7 +149,8 @@ typedef bool syrisc_progress_callback(void *user, double fraction);
  * files), frames (A:B), force (replace files that syrisc did not write), trust (let [kernel] code run;
  * without it such a run can be described, but not executed), resume (refuse to discard another scene's
  * unfinished work; a scene with a callback takes up its own only with this), profile (a file for the
- * timeline). */
+ * timeline), quantity (once for each that the callbacks want; others are computed only if they are written),
+ * verify (compare a few hard windows with brute force, for the summary). */
 struct syrisc_run *syrisc_run_create(struct syrisc_context *context, const struct syrisc_scene *scene,
                                      const char *const *options, struct syrisc_error *error);
 /* Whole frames in host memory, in order of quantity, distance, kind (darks, flats, projections) and number.

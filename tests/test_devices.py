@@ -113,7 +113,15 @@ class Devices(CommandTest):
 
     def test_every_check_passes(self):
         report = self.syrisc("devices", "--test").stdout
-        for words in ", driver ", "passed  mesh", "on fused", "passed  clFFT", "passed  zoom":
+        for words in (
+            ", driver ",
+            "passed  mesh",
+            "passed  patches",
+            "passed  refracted rays",
+            "on fused",
+            "passed  clFFT",
+            "passed  zoom",
+        ):
             self.assertIn(words, report)
 
     @unittest.skipUnless(shutil.which("oclgrind"), "Oclgrind is not installed")

@@ -128,7 +128,7 @@ INLINE void note_direction(float *found, global const float *phase, size_t area,
     found[TENSOR_VV] += weight * v * v;
 }
 
-/* A jump that runs along the grid is misplaced alike in every line, by up to half a sample. */
+/* A jump that runs along the grid is misplaced alike in every line, by up to half a sample: 0.29 as RMS. */
 INLINE float straight_jump(global const float *gain, int along, int across)
 {
     float jump = gain[along] - gain[0];
@@ -136,7 +136,7 @@ INLINE float straight_jump(global const float *gain, int along, int across)
         fabs(gain[along + across] - gain[across] - jump) > 0.1f * fabs(jump) ||
         fabs(gain[along - across] - gain[-across] - jump) > 0.1f * fabs(jump))
         return 0;
-    return 0.2f * fabs(native_exp(gain[along]) - native_exp(gain[0]));
+    return 0.29f * fabs(native_exp(gain[along]) - native_exp(gain[0]));
 }
 
 /* Walks along an axis through the point's part of the block. `gap` is how far outside the block that lies. */

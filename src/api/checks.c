@@ -26,13 +26,48 @@ static const float corners[4][3][3] = {{{0, 0, 0}, {0, 1, 0}, {1, 0, 0}},
                                        {{0, 0, 0}, {0, 0, 1}, {0, 1, 0}},
                                        {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
 
+/* Scenes that are held to a tolerance are small, and are compared pixel by pixel. */
+static const char refined_text[] =
+    "[source]\nenergy = 12.39842 keV\n[detector]\npixels = 64, 24\npixel_size = 10 um\n";
+
+/* The share of a pixel behind a box whose edge passes through the axis at 17 degrees, three attenuation
+ * lengths deep. */
+static double behind_edge(double x, double y)
+{
+    enum { LINES = 64 };
+    double covered = 0;
+    for (int line = 0; line < LINES; line++)
+        covered +=
+            fmin(fmax(x + 0.5 + (y - 0.5 + (line + 0.5) / LINES) * tan(17 * M_PI / 180), 0), 1) / LINES;
+    return 1 - covered * (1 - exp(-3));
+}
+
+/* At a fifth of the focal length. */
+static double behind_lens(double x, double y)
+{
+    (void)x, (void)y;
+    return 1 / (0.8 * 0.8);
+}
+
 static const struct known_scene {
     const char *name;
-    const char *concerns; /* section types, keys of the detector or second_body; NULL for every scene */
-    const char *text;     /* goes on from [detector] */
-    double volume;        /* of the bodies in cubic micrometres, where the thickness is summed */
-    double mean;          /* of the image, otherwise */
+    const char
+        *concerns; /* section types, keys of the detector, second_body or tolerance; NULL for every scene */
+    const char *text; /* goes on from [detector] */
+    double volume;    /* of the bodies in cubic micrometres, where the thickness is summed */
+    double mean;      /* of the image, otherwise */
+    double (*pixel)(double x, double y); /* or its value, so many pixels from the axis */
 } scenes[] = {
+    {"patches along an edge", " tolerance ",
+     "distance = 0 m\n[simulation]\npropagator = none\ntolerance = 0.2 %\n"
+     "[material matter]\ndelta = 1e-6\nbeta = 7.957747e-7\n"
+     "[box]\nsize = 2000, 2000, 30 um\nposition = 956.3048, 292.3717, 0 um\n" TURNED,
+     .pixel = behind_edge},
+    {"refracted rays", " tolerance ",
+     "distance = 20 mm\n[simulation]\nslices = 1\ntolerance = 0.2 %\n[material matter]\ndelta = 1e-3\nbeta = "
+     "0\n"
+     "[lens]\nradius = 200 um\naperture = 1200 um\nmaterial = matter\n",
+     .pixel = behind_lens},
     {"solids", NULL, "[sphere]\nradius = 15 um\n" TURNED, .volume = BALL(15)},
     {"overlaps", " second_body ",
      "[sphere ball]\nradius = 15 um\n" TURNED
@@ -76,16 +111,24 @@ struct problem {
 
 struct total {
     const char *quantity;
-    double sum;
+    double sum; /* of the pixels, or of their squared errors as shares of the image */
+    double (*pixel)(double x, double y);
 };
 
 static bool add_up(void *user, const struct syrisc_image *image)
 {
     struct total *total = user;
     for (size_t y = 0; !strcmp(image->quantity, total->quantity) && y < image->height; y++)
-        for (size_t x = 0, i = y * image->row_stride; x < image->width; x++, i++)
-            total->sum += image->sample == SYRISC_UINT32 ? (double)((const uint32_t *)image->pixels)[i]
-                                                         : ((const float *)image->pixels)[i];
+        for (size_t x = 0, i = y * image->row_stride; x < image->width; x++, i++) {
+            double value = image->sample == SYRISC_UINT32 ? (double)((const uint32_t *)image->pixels)[i]
+                                                          : ((const float *)image->pixels)[i];
+            double width = (double)image->width, height = (double)image->height;
+            if (total->pixel)
+                value =
+                    pow(value - total->pixel((double)x + 0.5 - width / 2, (double)y + 0.5 - height / 2), 2) /
+                    (width * height);
+            total->sum += value;
+        }
     return true;
 }
 
@@ -97,9 +140,10 @@ static bool measure(const void *data, struct syrisc_queue *queue, enum syrisc_va
     const struct known_scene *known = problem->known;
     struct syrisc_context_device device = {syrisc_queue_device(queue), {queue}, 1};
     struct syrisc_context context = {.devices = &device, .device_count = 1};
-    struct total total = {known->volume ? "thickness" : "intensity", 0};
-    char *text = syrisc_format(err, "%s%s[output]\n%s = unwritten.npy\n", common_text, known->text,
-                               known->volume ? "thickness" : "file");
+    struct total total = {known->volume ? "thickness" : "intensity", 0, known->pixel};
+    char *text =
+        syrisc_format(err, "%s%s[output]\n%s = unwritten.npy\n", known->pixel ? refined_text : common_text,
+                      known->text, known->volume ? "thickness" : "file");
     struct syrisc_scene *scene = text ? syrisc_scene_parse(text, err) : NULL;
     struct syrisc_run *run = NULL;
     bool ok = scene && syrisc_scene_set(scene, "simulation", "fft", problem->fft, err) &&
@@ -111,8 +155,10 @@ static bool measure(const void *data, struct syrisc_queue *queue, enum syrisc_va
         syrisc_run_on_frame(run, add_up, &total);
         ok = syrisc_run_execute(run, err);
     }
-    *error =
-        fabs(total.sum * PIXEL_AREA / (known->volume ? known->volume * 1e-6 : known->mean * IMAGE_AREA) - 1);
+    *error = known->pixel ? sqrt(total.sum)
+                          : fabs(total.sum * PIXEL_AREA /
+                                     (known->volume ? known->volume * 1e-6 : known->mean * IMAGE_AREA) -
+                                 1);
     syrisc_run_destroy(run);
     syrisc_scene_destroy(scene);
     free(text);
@@ -136,9 +182,9 @@ static bool is_among(const char *word, const char *words)
     return found && found > words && found[-1] == ' ' && found[strlen(word)] == ' ';
 }
 
-static bool concerns(const struct known_scene *known, const struct syrisc_document *document)
+static bool concerns(const struct known_scene *known, const struct syrisc_document *document, bool refines)
 {
-    bool found = !known->concerns;
+    bool found = !known->concerns || (refines && is_among("tolerance", known->concerns));
     for (size_t s = 0, bodies = 0; !found && s < document->count; s++) {
         const struct syrisc_section *section = &document->sections[s];
         bodies += syrisc_section_find(section, "material") != NULL;
@@ -151,7 +197,7 @@ static bool concerns(const struct known_scene *known, const struct syrisc_docume
 }
 
 bool syrisc_checks_pass(const struct syrisc_context *context, const struct syrisc_document *document,
-                        struct syrisc_error *err)
+                        bool refines, struct syrisc_error *err)
 {
     const struct syrisc_section *simulation;
     if (syrisc_queue_is_checking(syrisc_context_queue(context)))
@@ -161,7 +207,7 @@ bool syrisc_checks_pass(const struct syrisc_context *context, const struct syris
     const struct syrisc_entry *choice = simulation ? syrisc_section_find(simulation, "fft") : NULL;
     const char *fft = choice ? choice->value : "auto";
     for (size_t i = 0; i < SYRISC_COUNT_OF(scenes); i++) {
-        size_t devices = concerns(&scenes[i], document) ? context->device_count : 0;
+        size_t devices = concerns(&scenes[i], document, refines) ? context->device_count : 0;
         for (size_t d = 0; d < devices; d++)
             if (!pass(&scenes[i], fft, context->devices[d].queues[0], err))
                 return syrisc_error_prefix(err, "%s", syrisc_device_info(context->devices[d].device)->name);

@@ -3,6 +3,7 @@
 #include "compute/context.h"
 #include "keys/document.h"
 
-/* On every device, those that concern the document. */
+/* On every device, those that concern the document, and with `refines` those of the programs that meet a
+ * tolerance. */
 bool syrisc_checks_pass(const struct syrisc_context *context, const struct syrisc_document *document,
-                        struct syrisc_error *err);
+                        bool refines, struct syrisc_error *err);

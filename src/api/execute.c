@@ -178,7 +178,6 @@ static bool sweep(struct execution *self, struct syrisc_job job, struct syrisc_e
     job.frame_count = job.ranks = 1;
     job.rank = 0;
     bool ok = true;
-    syrisc_workers_forget(workers);
     for (job.first_frame = first; ok && job.first_frame < frames; job.first_frame += ranks) {
         struct syrisc_swept swept = {0};
         ok = syrisc_swept_init(&swept, planned, &job.frames[job.first_frame],
@@ -191,7 +190,7 @@ static bool sweep(struct execution *self, struct syrisc_job job, struct syrisc_e
                                              &self->warnings, err) &&
              work(self, &job, syrisc_plan_work(planned) * (double)ranks, err) &&
              syrisc_run_adopt_warnings(self->run, &self->warnings, err);
-        syrisc_workers_forget(workers);
+        syrisc_workers_return(workers, &planned->experiment->bodies);
         syrisc_swept_clear(&swept);
     }
     return ok;
@@ -230,18 +229,24 @@ static bool take_plan(struct execution *self, const struct syrisc_dataset_plan *
     return ok;
 }
 
+static bool is_wanted(const struct execution *self, size_t dataset)
+{
+    const struct syrisc_run *run = self->run;
+    bool listened = run->on_frame.callback || run->on_device_tile.callback;
+    return (self->store && dataset >= self->first_stored) ||
+           ((listened || !self->store) && syrisc_run_hands_out(run, run->datasets.items[dataset].quantity));
+}
+
 static bool take_plans(struct execution *self, struct syrisc_error *err)
 {
     const struct syrisc_run *run = self->run;
     const struct syrisc_dataset_plan *first = run->datasets.plans, *end = first + run->datasets.plan_count;
-    while (self->store && first->dataset < self->first_stored && !run->on_frame.callback &&
-           !run->on_device_tile.callback)
-        first++;
     for (const struct syrisc_dataset_plan *planned = first; planned < end; planned++)
-        self->total +=
-            syrisc_plan_work(planned->plan) * (double)run->datasets.items[planned->dataset].frame_count;
+        if (is_wanted(self, planned->dataset))
+            self->total +=
+                syrisc_plan_work(planned->plan) * (double)run->datasets.items[planned->dataset].frame_count;
     for (const struct syrisc_dataset_plan *planned = first; planned < end; planned++)
-        if (!take_plan(self, planned, err))
+        if (is_wanted(self, planned->dataset) && !take_plan(self, planned, err))
             return false;
     self->done = self->total;
     progress(self, 1);
@@ -294,12 +299,13 @@ static bool write_profile(struct syrisc_run *self, struct syrisc_error *err)
 bool syrisc_run_execute(struct syrisc_run *run, struct syrisc_error *error)
 {
     struct execution self = {.run = run, .calling = PTHREAD_MUTEX_INITIALIZER};
+    bool refines = syrisc_plan_refines(run->datasets.plans->plan);
     syrisc_texts_clear(&run->written);
     run->resumed_tiles = run->resumed_parts = 0;
     syrisc_context_evict(run->context, run->workers);
     bool ok = syrisc_experiment_check_trust(run->experiment, error) &&
               (!run->options.profile || syrisc_save_check(run->options.profile, run->options.force, error)) &&
-              syrisc_checks_pass(run->context, run->experiment->document, error) &&
+              syrisc_checks_pass(run->context, run->experiment->document, refines, error) &&
               syrisc_workers_begin(run->workers, run->tracing, error);
     run->started = syrisc_now();
     ok = ok && open_store(&self, error) && take_plans(&self, error);
@@ -310,6 +316,7 @@ bool syrisc_run_execute(struct syrisc_run *run, struct syrisc_error *error)
     run->seconds = syrisc_now() - run->started;
     ok = ok && syrisc_workers_end(run->workers, error) &&
          (!run->options.profile || write_profile(run, error)) &&
+         (!run->options.verify || run->team.rank || syrisc_run_verify(run, error)) &&
          syrisc_run_adopt_warnings(run, &self.warnings, error);
     syrisc_workers_rest(run->workers);
     syrisc_texts_clear(&self.warnings);

@@ -1,5 +1,6 @@
 /* Creates and configures a run. execute.c carries it out. */
 #include "api/run.h"
+#include "api/checks.h"
 #include "api/flat.h"
 #include "api/scene.h"
 #include "base/memory.h"
@@ -18,6 +19,8 @@ static const struct syrisc_key option_keys[] = {
     {KEY(resume, SYRISC_SWITCH), .fallback = "off"},
     {KEY(force, SYRISC_SWITCH), .fallback = "off"},
     {KEY(trust, SYRISC_SWITCH), .fallback = "off"},
+    {KEY(verify, SYRISC_SWITCH), .fallback = "off"},
+    {KEY(quantity, SYRISC_WORDS_LIST), .absent = "all"},
     {KEY(frames, SYRISC_WORDS), .absent = "all"},
     {KEY(profile, SYRISC_WORDS), .absent = "none"},
     {0},
@@ -80,11 +83,43 @@ static bool take_fingerprint(struct syrisc_run *self, struct syrisc_error *err)
            syrisc_datasets_fingerprint(datasets, &self->fingerprint, err);
 }
 
-struct syrisc_previewer syrisc_run_previewer(const struct syrisc_run *self)
+bool syrisc_run_hands_out(const struct syrisc_run *self, const char *quantity)
+{
+    const struct syrisc_texts *wanted = &self->options.quantity;
+    bool found = !wanted->count;
+    for (size_t i = 0; i < wanted->count; i++)
+        found |= !strcmp(wanted->items[i], quantity);
+    return found;
+}
+
+static bool check_quantities(const struct syrisc_run *self, struct syrisc_error *err)
+{
+    for (size_t i = 0; i < self->options.quantity.count; i++) {
+        const char *wanted = self->options.quantity.items[i];
+        bool found = false;
+        for (size_t j = 0; j < self->datasets.dataset_count; j++)
+            found |= !strcmp(self->datasets.items[j].quantity, wanted);
+        if (!found)
+            return syrisc_refuse(err, "the scene gives no %s; name a file for it in [output]", wanted);
+    }
+    return true;
+}
+
+/* A plan must not rest on a program that the driver has miscompiled. */
+static bool preview(void *run, const struct syrisc_plan *draft, const struct syrisc_frame *frame,
+                    const long first[2], const long size[2], float *pixels, struct syrisc_error *err)
+{
+    const struct syrisc_run *self = run;
+    struct syrisc_previewer previewer = syrisc_workers_previewer(self->workers);
+    return syrisc_checks_pass(self->context, self->experiment->document, true, err) &&
+           previewer.render(previewer.user, draft, frame, first, size, pixels, err);
+}
+
+struct syrisc_previewer syrisc_run_previewer(struct syrisc_run *self)
 {
     const struct syrisc_inputs *inputs = &self->experiment->inputs;
     return inputs->code.count && !inputs->is_trusted ? (struct syrisc_previewer){0}
-                                                     : syrisc_workers_previewer(self->workers);
+                                                     : (struct syrisc_previewer){preview, self};
 }
 
 static bool prepare(struct syrisc_run *self, const struct syrisc_scene *scene, const char *const *options,
@@ -95,6 +130,7 @@ static bool prepare(struct syrisc_run *self, const struct syrisc_scene *scene, c
         !read_frames(self->options.frames, &request, err))
         return false;
     request.writes = self->options.write;
+    request.hands_out_intensity = syrisc_run_hands_out(self, "intensity");
     request.force = self->options.force;
     struct syrisc_inputs lent = scene->lent;
     lent.is_trusted |= self->options.trust;
@@ -108,6 +144,7 @@ static bool prepare(struct syrisc_run *self, const struct syrisc_scene *scene, c
     return ok &&
            syrisc_datasets_init(&self->datasets, self->experiment, &request,
                                 syrisc_workers_resources(self->workers), warnings, err) &&
+           check_quantities(self, err) && (!self->options.verify || syrisc_run_can_verify(self, err)) &&
            take_fingerprint(self, err) && syrisc_run_warn_of_saturation(self, warnings, err) &&
            syrisc_run_adopt_warnings(self, warnings, err);
 }

@@ -1,11 +1,12 @@
 /* The inside of the public run. */
 #pragma once
+#include "api/verify.h"
 #include "engine/workers.h"
 #include "plan/datasets.h"
 
 struct syrisc_run_options {
-    struct syrisc_texts output;
-    int write, resume, force, trust;
+    struct syrisc_texts output, quantity;
+    int write, resume, force, trust, verify;
     char *frames, *profile;
 };
 
@@ -36,10 +37,14 @@ struct syrisc_run {
     size_t resumed_tiles;
     atomic_size_t resumed_parts; /* tiles that were taken up half done */
     struct syrisc_texts written;
+    struct syrisc_verification verification;
 };
 
+/* Whether the callbacks want a quantity. */
+bool syrisc_run_hands_out(const struct syrisc_run *self, const char *quantity);
+
 /* Renders nothing where the scene holds code that may not run. */
-struct syrisc_previewer syrisc_run_previewer(const struct syrisc_run *self);
+struct syrisc_previewer syrisc_run_previewer(struct syrisc_run *self);
 
 /* Takes over the warnings that the run has not given yet, and clears the list. */
 bool syrisc_run_adopt_warnings(struct syrisc_run *self, struct syrisc_texts *fresh, struct syrisc_error *err);

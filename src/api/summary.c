@@ -53,11 +53,58 @@ static void farthest_grid(struct syrisc_string *text, const struct syrisc_run *r
         100 * syrisc_plan_error(planned->plan, outcome.error), outcome.most_samples, outcome.patches);
 }
 
+static void verification(struct syrisc_string *text, const struct syrisc_run *run)
+{
+    const struct syrisc_verification *all = &run->verification;
+    for (const struct syrisc_verified_window *window = all->windows; window < all->windows + all->count;
+         window++) {
+        syrisc_report_heading(text, window == all->windows ? "verified" : "");
+        syrisc_string_printf(text, "%ld x %ld pixels from %ld, %ld", window->size[0], window->size[1],
+                             window->first[0], window->first[1]);
+        if (run->datasets.items[0].is_series)
+            syrisc_string_printf(text, " of frame %zu", all->frame);
+        if (run->datasets.items[0].distance_count > 1)
+            syrisc_string_printf(
+                text, " at %s",
+                syrisc_show_length(run->datasets.plans[all->distance_index].plan->distance).text);
+        if (isnan(window->difference))
+            syrisc_string_printf(text, " would take too much time or memory by brute force");
+        else
+            syrisc_string_printf(text, " differ by %.2g %% RMS and %.2g %% at most from brute force",
+                                 100 * window->difference, 100 * window->largest);
+        syrisc_string_printf(text, " (%ld x %ld samples a pixel, %zu energ%s, %ld slice%s)\n",
+                             window->oversample[0], window->oversample[1], window->energies,
+                             window->energies == 1 ? "y" : "ies", window->slices,
+                             window->slices == 1 ? "" : "s");
+    }
+}
+
+static json_t *verification_json(const struct syrisc_verification *all)
+{
+    json_t *list = json_array();
+    for (const struct syrisc_verified_window *window = all->windows; window < all->windows + all->count;
+         window++)
+        syrisc_json_add(&list,
+                        SYRISC_JSON_OBJECT(
+                            {"frame", syrisc_json_number((double)all->frame)},
+                            {"distance_index", syrisc_json_number((double)all->distance_index)},
+                            {"first", syrisc_json_pair((double)window->first[0], (double)window->first[1])},
+                            {"size", syrisc_json_pair((double)window->size[0], (double)window->size[1])},
+                            {"oversample",
+                             syrisc_json_pair((double)window->oversample[0], (double)window->oversample[1])},
+                            {"energies", syrisc_json_number((double)window->energies)},
+                            {"slices", syrisc_json_number((double)window->slices)},
+                            {"difference", syrisc_json_number(window->difference)},
+                            {"largest", syrisc_json_number(window->largest)}));
+    return list;
+}
+
 static bool as_text(struct syrisc_string *text, const struct syrisc_run *run,
                     const struct syrisc_stage *stages, size_t stage_count, struct syrisc_error *err)
 {
     syrisc_report_materials(text, run);
     farthest_grid(text, run);
+    verification(text, run);
     for (size_t i = 0; i < run->context->device_count; i++) {
         struct syrisc_device *device = run->context->devices[i].device;
         struct busy_time busy;
@@ -135,7 +182,8 @@ static char *as_json(const struct syrisc_run *run, const struct syrisc_stage *st
                                       {"patches", syrisc_json_number((double)outcome.patches)},
                                       {"most_samples", syrisc_json_number((double)outcome.most_samples)},
                                       {"materials", syrisc_report_materials_json(run)}, {"devices", devices},
-                                      {"stages", times}, {"files", syrisc_json_texts(&run->written)},
+                                      {"stages", times}, {"verified", verification_json(&run->verification)},
+                                      {"files", syrisc_json_texts(&run->written)},
                                       {"warnings", syrisc_json_texts(&run->warnings)});
     syrisc_json_add(&json, syrisc_report_grid_json(run, &run->datasets.plans[0], outcome.error));
     return syrisc_json_finish(json, err);

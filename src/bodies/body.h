@@ -53,11 +53,12 @@ struct syrisc_body {
 struct syrisc_bodies {
     struct syrisc_body *items;
     size_t count;
+    const struct syrisc_catalogue *materials; /* in which theirs were found */
 };
 
 /* Reads every section whose type is a body's, with its files. For a frame of a sweep, `unswept` are the
- * bodies of the scene as it was written, which say what is on the stage; else NULL. Clear the bodies after a
- * failure too. */
+ * bodies of the scene as it was written, which say what is on the stage, lend their shapes and must outlive
+ * these; else NULL. Clear the bodies after a failure too. */
 bool syrisc_bodies_read(struct syrisc_bodies *self, const struct syrisc_document *document,
                         const struct syrisc_bodies *unswept, const struct syrisc_trajectories *trajectories,
                         const struct syrisc_loader *loader, struct syrisc_error *err);

@@ -70,6 +70,32 @@ void syrisc_projector_destroy(struct syrisc_projector *self)
     free(self);
 }
 
+bool syrisc_projector_switch(struct syrisc_projector *self, const struct syrisc_bodies *bodies,
+                             struct syrisc_error *err)
+{
+    if (bodies == self->bodies)
+        return true;
+    bool is_alike = bodies->count == self->bodies->count, keeps_parts = true;
+    for (size_t i = 0; is_alike && i < bodies->count; i++) {
+        const struct syrisc_body *before = &self->bodies->items[i], *body = &bodies->items[i];
+        is_alike = body->type == before->type && body->material_count == before->material_count;
+        if (body->shape == before->shape)
+            continue;
+        keeps_parts &= !body->type->parts;
+        if (self->slots[i].state && before->type->release_state)
+            before->type->release_state(self->slots[i].state);
+        self->slots[i].state = NULL;
+    }
+    if (!is_alike)
+        return syrisc_fail(err, "these are the bodies of another scene");
+    self->bodies = bodies;
+    if (!keeps_parts) {
+        syrisc_tracer_destroy(self->tracer);
+        self->tracer = syrisc_tracer_create(bodies, err);
+    }
+    return self->tracer != NULL;
+}
+
 bool syrisc_view_meets(const struct syrisc_view *view, const struct syrisc_body *body,
                        const struct syrisc_pose *pose)
 {

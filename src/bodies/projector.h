@@ -27,6 +27,10 @@ struct syrisc_projector *syrisc_projector_create(struct syrisc_queue *queue, enu
                                                  const struct syrisc_bodies *bodies,
                                                  struct syrisc_error *err);
 void syrisc_projector_destroy(struct syrisc_projector *self);
+/* Turns to the bodies of another frame of a sweep, and keeps what the device holds of the shapes that both
+ * share. The former bodies must still exist. After a failure, destroy it. */
+bool syrisc_projector_switch(struct syrisc_projector *self, const struct syrisc_bodies *bodies,
+                             struct syrisc_error *err);
 
 /* False where the body's bounds miss the view, its slab included. Needs no device. */
 bool syrisc_view_meets(const struct syrisc_view *view, const struct syrisc_body *body,

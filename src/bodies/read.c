@@ -115,7 +115,35 @@ bool syrisc_body_check_below(const struct syrisc_body *body, const char *key, do
     return true;
 }
 
-static bool read_body(struct syrisc_body *body, struct common *common,
+/* Whether a sweep changes no more than a body's pose. A shape that names its own materials needs the same
+ * catalogue too. */
+static bool can_lend(const struct syrisc_bodies *unswept, const struct syrisc_body *body,
+                     const struct syrisc_loader *loader)
+{
+    const struct syrisc_body *lender = &unswept->items[body->index];
+    return lender->type == body->type &&
+           syrisc_sections_agree(lender->section, body->section,
+                                 (const char *const[]){"distance", "position", "rotation", NULL}) &&
+           (unswept->materials == loader->materials || syrisc_section_find(body->section, "material"));
+}
+
+static bool borrow_shape(struct syrisc_body *body, const struct syrisc_body *lender, struct syrisc_error *err)
+{
+    syrisc_keys_release(body->type->keys, body->shape);
+    free(body->shape);
+    body->shape = lender->shape;
+    body->features = lender->features;
+    body->borrows_shape = body->borrows_features = true;
+    if (body->material_count || !lender->material_count)
+        return true;
+    if (!(body->materials = syrisc_calloc(lender->material_count, sizeof *body->materials, err)))
+        return false;
+    body->material_count = lender->material_count;
+    memcpy(body->materials, lender->materials, body->material_count * sizeof *body->materials);
+    return true;
+}
+
+static bool read_body(struct syrisc_body *body, struct common *common, const struct syrisc_body *lender,
                       const struct syrisc_trajectories *trajectories, const struct syrisc_loader *loader,
                       struct syrisc_error *err)
 {
@@ -140,7 +168,7 @@ static bool read_body(struct syrisc_body *body, struct common *common,
         return syrisc_section_refuse(body->section, "adds", err,
                                      "a %s always adds; name the body that it displaces with inside",
                                      type->name);
-    return !type->load || type->load(body, loader, err);
+    return lender ? borrow_shape(body, lender, err) : !type->load || type->load(body, loader, err);
 }
 
 static int compare_names(const void *a, const void *b)
@@ -321,7 +349,7 @@ bool syrisc_bodies_read(struct syrisc_bodies *self, const struct syrisc_document
                         const struct syrisc_bodies *unswept, const struct syrisc_trajectories *trajectories,
                         const struct syrisc_loader *loader, struct syrisc_error *err)
 {
-    *self = (struct syrisc_bodies){0};
+    *self = (struct syrisc_bodies){.materials = loader->materials};
     struct reader reader = {.bodies = self};
     bool ok = (self->items = syrisc_calloc(document->count, sizeof *self->items, err)) &&
               (reader.drafts = syrisc_calloc(document->count, sizeof *reader.drafts, err)) &&
@@ -336,8 +364,11 @@ bool syrisc_bodies_read(struct syrisc_bodies *self, const struct syrisc_document
                                                   .section = section,
                                                   .name = section->name ? section->name : type->name,
                                                   .index = index};
-        ok = read_body(&self->items[index], &reader.drafts[index].common, trajectories, loader, err);
-        if (unswept && index < unswept->count)
+        bool is_swept = unswept && index < unswept->count;
+        const struct syrisc_body *lender =
+            is_swept && can_lend(unswept, &self->items[index], loader) ? &unswept->items[index] : NULL;
+        ok = read_body(&self->items[index], &reader.drafts[index].common, lender, trajectories, loader, err);
+        if (is_swept)
             reader.drafts[index].common.stage = unswept->items[index].on_stage;
     }
     ok = ok && tie_bodies(&reader, loader, err);

@@ -61,9 +61,19 @@ struct syrisc_watcher syrisc_worker_watcher(struct syrisc_worker *self)
     return (struct syrisc_watcher){proceed, sink->save ? save : NULL, sink->load ? load : NULL, self};
 }
 
+void syrisc_worker_switch(struct syrisc_worker *self, const struct syrisc_bodies *bodies)
+{
+    struct syrisc_error ignored; /* a new projector takes its place */
+    if (!self->projector || syrisc_projector_switch(self->projector, bodies, &ignored))
+        return;
+    syrisc_projector_destroy(self->projector);
+    self->projector = NULL;
+}
+
 struct syrisc_renderer *syrisc_worker_renderer(struct syrisc_worker *self, const struct syrisc_plan *plan,
                                                const struct syrisc_tiling *tiling, struct syrisc_error *err)
 {
+    syrisc_worker_switch(self, &plan->experiment->bodies);
     if (!self->projector)
         self->projector =
             syrisc_projector_create(self->queue, plan->beamline.precision, &plan->experiment->bodies, err);
@@ -109,6 +119,7 @@ static bool make_tile(struct syrisc_worker *self, const struct syrisc_task *task
 {
     struct syrisc_renderer *renderer = self->renderer;
     const struct syrisc_sink *sink = &self->shared->job->sink;
+    double before = renderer->outcome.samples;
     bool ok =
         (partial ? syrisc_buffer_reserve(self->queue, &renderer->sums.buffer, partial->bytes, err) &&
                        syrisc_queue_write(self->queue, renderer->sums.buffer, 0, partial->total->sums,
@@ -121,6 +132,11 @@ static bool make_tile(struct syrisc_worker *self, const struct syrisc_task *task
     if (!ok || !syrisc_scheduler_claim(self->shared->scheduler, self->number))
         return ok;
     self->tasks += !partial;
+    if (syrisc_plan_refines(renderer->plan) && task->frame->kind == SYRISC_PROJECTION &&
+        renderer->outcome.samples - before > self->most_samples) {
+        self->most_samples = renderer->outcome.samples - before;
+        self->hardest = self->patch;
+    }
     if ((sink->take_on_device &&
          !sink->take_on_device(sink->user, &self->patch, self->queue, renderer->pixels, err)) ||
         (sink->take && !syrisc_writer_post(&self->writer, self->patch, err)))

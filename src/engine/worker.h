@@ -28,6 +28,8 @@ struct syrisc_worker {
     struct syrisc_track *writing;
     struct syrisc_error failure; /* of its device */
     size_t tasks;
+    struct syrisc_patch hardest; /* of its refined tiles, the one that took the most samples */
+    double most_samples;
 
     struct syrisc_shared_job *shared;
     size_t number;             /* with the scheduler */
@@ -40,6 +42,8 @@ struct syrisc_patch syrisc_job_patch(const struct syrisc_job *job, size_t tile);
 void syrisc_job_abort(struct syrisc_shared_job *self, const struct syrisc_error *error);
 /* Follows the worker's task at hand. */
 struct syrisc_watcher syrisc_worker_watcher(struct syrisc_worker *self);
+/* Its projector, if it has one, goes on with these bodies. */
+void syrisc_worker_switch(struct syrisc_worker *self, const struct syrisc_bodies *bodies);
 struct syrisc_renderer *syrisc_worker_renderer(struct syrisc_worker *self, const struct syrisc_plan *plan,
                                                const struct syrisc_tiling *tiling, struct syrisc_error *err);
 /* A thread's function. Works until the scheduler has no more. */

@@ -67,6 +67,14 @@ void syrisc_workers_forget(struct syrisc_workers *self)
     }
 }
 
+void syrisc_workers_return(struct syrisc_workers *self, const struct syrisc_bodies *bodies)
+{
+    drop_renderers(self);
+    for (size_t i = 0; i < self->worker_count; i++)
+        syrisc_worker_switch(&self->workers[i], bodies);
+}
+
+/* On the first queue that works, outside any job. */
 static struct syrisc_renderer *lone_renderer(struct syrisc_workers *self, const struct syrisc_plan *plan,
                                              const struct syrisc_tiling *tiling, struct syrisc_error *err)
 {
@@ -88,6 +96,34 @@ bool syrisc_workers_brightest(struct syrisc_workers *self, const struct syrisc_p
               syrisc_intensity_brightest(renderer, signal, err);
     syrisc_renderer_destroy(renderer);
     return ok;
+}
+
+bool syrisc_workers_render(struct syrisc_workers *self, const struct syrisc_plan *plan,
+                           const struct syrisc_tiling *tiling, const struct syrisc_task *task,
+                           struct syrisc_watcher watcher, void *pixels, struct syrisc_outcome *outcome,
+                           struct syrisc_error *err)
+{
+    struct syrisc_renderer *renderer = lone_renderer(self, plan, tiling, err);
+    bool ok = renderer && syrisc_renderer_render(renderer, task, watcher, err) &&
+              syrisc_renderer_read_out(renderer, task, err) &&
+              syrisc_queue_read(renderer->queue, renderer->pixels, 0, pixels,
+                                syrisc_pixel_bytes(plan, tiling->tile), err);
+    if (ok)
+        *outcome = renderer->outcome;
+    syrisc_renderer_destroy(renderer);
+    return ok;
+}
+
+bool syrisc_workers_hardest(const struct syrisc_workers *self, struct syrisc_patch *tile)
+{
+    double most = 0;
+    for (const struct syrisc_worker *worker = self->workers; worker < self->workers + self->worker_count;
+         worker++)
+        if (worker->most_samples > most) {
+            most = worker->most_samples;
+            *tile = worker->hardest;
+        }
+    return most > 0;
 }
 
 static bool preview(void *workers, const struct syrisc_plan *draft, const struct syrisc_frame *frame,
@@ -160,6 +196,7 @@ bool syrisc_workers_begin(struct syrisc_workers *self, bool tracing, struct syri
                                       .is_writer = writer};
         worker->writing = tracing ? &timeline->tracks[timeline->count - 1] : NULL;
         worker->tasks = 0;
+        worker->most_samples = 0;
         if (!self->lost[worker->device_index] && !syrisc_queue_trace(worker->queue, tracing, err))
             return false;
     }

@@ -29,6 +29,16 @@ bool syrisc_workers_work(struct syrisc_workers *self, const struct syrisc_job *j
                          struct syrisc_texts *warnings, struct syrisc_error *err);
 /* Drops what the queues keep for the last plan and its bodies. Call it before destroying either. */
 void syrisc_workers_forget(struct syrisc_workers *self);
+/* Drops what they keep for the last plan, but keeps the shapes that its bodies share with these. Call it
+ * before destroying the plan and the experiment of a sweep's frame. */
+void syrisc_workers_return(struct syrisc_workers *self, const struct syrisc_bodies *bodies);
+/* Computes one tile, which may begin at any pixel, and adds to no count. */
+bool syrisc_workers_render(struct syrisc_workers *self, const struct syrisc_plan *plan,
+                           const struct syrisc_tiling *tiling, const struct syrisc_task *task,
+                           struct syrisc_watcher watcher, void *pixels, struct syrisc_outcome *outcome,
+                           struct syrisc_error *err);
+/* The refined tile of a projection that took the most samples. False where there was none. */
+bool syrisc_workers_hardest(const struct syrisc_workers *self, struct syrisc_patch *tile);
 bool syrisc_workers_end(struct syrisc_workers *self, struct syrisc_error *err);
 /* After an execution: the workers keep their buffers until the context needs the memory for something else.
  */

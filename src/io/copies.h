@@ -1,4 +1,4 @@
-/* Copies of a scene's input files, for a sweep, which reads them again in each frame. They wait in one file
+/* Copies of a scene's input files, for a sweep, which reads some again in each frame. They wait in one file
  * without a name, which no kill leaves behind, and are unpacked only once an original has changed. */
 #pragma once
 #include "io/inputs.h"

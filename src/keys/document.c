@@ -375,3 +375,18 @@ const struct syrisc_entry *syrisc_section_find(const struct syrisc_section *self
 {
     return self && key ? find_entry(self, syrisc_substring_of(key)) : NULL;
 }
+
+bool syrisc_sections_agree(const struct syrisc_section *a, const struct syrisc_section *b,
+                           const char *const *ignored)
+{
+    for (size_t i = 0; i < a->count + b->count; i++) {
+        const struct syrisc_entry *entry = i < a->count ? &a->entries[i] : &b->entries[i - a->count],
+                                  *other = syrisc_section_find(i < a->count ? b : a, entry->key);
+        const char *const *key = ignored;
+        while (*key && strcmp(*key, entry->key) != 0)
+            key++;
+        if (!*key && (!other || strcmp(entry->value, other->value) != 0))
+            return false;
+    }
+    return true;
+}

@@ -44,6 +44,10 @@ bool syrisc_document_single(const struct syrisc_document *self, const char *type
 /* NULL where the key or the section is absent. */
 const struct syrisc_entry *syrisc_section_find(const struct syrisc_section *self, const char *key);
 
+/* Whether both have the same keys and values, but for the `ignored` keys, a list that ends with NULL. */
+bool syrisc_sections_agree(const struct syrisc_section *a, const struct syrisc_section *b,
+                           const char *const *ignored);
+
 /* Puts "FILE:LINE: [type name] key" before the message and returns false. Without that key, or for NULL,
  * the line is the section's. */
 bool syrisc_section_locate(const struct syrisc_section *self, const char *key, struct syrisc_error *err);

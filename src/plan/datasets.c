@@ -191,14 +191,16 @@ static bool add_product(struct syrisc_datasets *self, const struct syrisc_produc
 }
 
 /* Only an image that will be computed is worth a preview, and each frame of a sweep gets its own. */
-static bool needs_preview(const struct syrisc_experiment *experiment, bool writes)
+static bool needs_preview(const struct syrisc_experiment *experiment,
+                          const struct syrisc_datasets_request *request)
 {
     const struct syrisc_outputs *outputs = &experiment->outputs;
     bool has_others = false;
     for (int quantity = 1; quantity < SYRISC_QUANTITIES; quantity++)
         has_others |= outputs->files[quantity].count > 0;
     return !experiment->scan.sweeps &&
-           (!writes || !has_others || outputs->files[0].count || outputs->overview);
+           (request->writes ? !has_others || outputs->files[0].count || outputs->overview
+                            : request->hands_out_intensity);
 }
 
 static bool check_files(const struct syrisc_datasets *self, const struct syrisc_dataset *dataset,
@@ -232,8 +234,8 @@ bool syrisc_datasets_init(struct syrisc_datasets *self, const struct syrisc_expe
         if (!product->is_detected && !files->count)
             continue;
         if (!add_product(self, product, resources,
-                         needs_preview(experiment, request->writes) ? request->previewer
-                                                                    : (struct syrisc_previewer){0},
+                         needs_preview(experiment, request) ? request->previewer
+                                                            : (struct syrisc_previewer){0},
                          warnings, err))
             return false;
         struct syrisc_dataset *dataset = &self->items[self->dataset_count - 1];
@@ -287,7 +289,7 @@ bool syrisc_swept_init(struct syrisc_swept *self, const struct syrisc_plan *plan
                        struct syrisc_error *err)
 {
     const struct syrisc_experiment *base = planned->experiment;
-    if (!(self->experiment = syrisc_experiment_swept(base, frame, warnings, err)))
+    if (!(self->experiment = syrisc_experiment_varied(base, frame, NULL, warnings, err)))
         return syrisc_error_prefix(err, "in frame %zu of the sweep", frame->number);
     bool same = self->experiment->detector.distances.count == base->detector.distances.count;
     if (same && !(self->plan = syrisc_plan_create(self->experiment, planned->product, planned->distance_index,

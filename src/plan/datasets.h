@@ -5,7 +5,7 @@
 #include "products/product.h"
 
 struct syrisc_datasets_request {
-    bool writes, force;
+    bool writes, force, hands_out_intensity;
     struct syrisc_previewer previewer;
     size_t first_frame, end_frame; /* of the projections; the end is cut to their number */
 };

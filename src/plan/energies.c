@@ -426,7 +426,8 @@ bool syrisc_plan_energies(struct syrisc_planner *planner, struct syrisc_error *e
 {
     struct syrisc_plan *plan = planner->plan;
     struct syrisc_terms *terms = &plan->terms, fewer = {0};
-    if (!plan->tolerance || terms->count == 1 || plan->map_count > 1)
+    if (!plan->tolerance || plan->experiment->simulation.is_brute_force || terms->count == 1 ||
+        plan->map_count > 1)
         return true;
     struct tests tests = {0};
     bool ok = syrisc_terms_allocate(&fewer, terms->count + BARE_NODES, err) &&

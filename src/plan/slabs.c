@@ -241,6 +241,7 @@ static bool cut_as_needed(struct syrisc_planner *planner, const struct placed *p
                 "or a number of slices in [simulation]",
                 syrisc_show_length(depth).text, slices, SYRISC_MAX_PLANES / 2,
                 110 * plan->tolerance * slices / (SYRISC_MAX_PLANES / 2.0));
+        slices *= 1 + (plan->experiment->simulation.is_brute_force && depth > 0);
         qsort(bodies + first, end - first, sizeof *bodies, by_index);
         const struct syrisc_layer layer = {.bodies = bodies + first, .body_count = end - first};
         if (!cut(plan, capacity, layer, all.edges, (long)fmin(slices, SYRISC_MAX_PLANES / 2.0), err))

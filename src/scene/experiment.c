@@ -171,6 +171,23 @@ static bool is_fine(const struct syrisc_experiment *self)
            !files[SYRISC_EXIT_WAVE].count;
 }
 
+/* A frame of a sweep keeps the materials that are loaded, unless it changes one or reads copies of the files.
+ */
+static bool open_catalogue(struct syrisc_experiment *self, const struct syrisc_experiment *sweep,
+                           struct syrisc_error *err)
+{
+    const struct syrisc_document *document = self->document;
+    bool is_same = sweep && !strcmp(document->folder, sweep->document->folder);
+    for (size_t i = 0; is_same && i < document->count; i++)
+        is_same = strcmp(document->sections[i].type, "material") != 0 ||
+                  (i < sweep->document->count &&
+                   syrisc_sections_agree(&document->sections[i], &sweep->document->sections[i],
+                                         (const char *const[]){NULL}));
+    self->borrows_materials = is_same;
+    self->materials = is_same ? sweep->materials : syrisc_catalogue_create(document, &self->inputs, err);
+    return self->materials != NULL;
+}
+
 static bool read_sections(struct syrisc_experiment *self, const struct syrisc_experiment *sweep,
                           struct syrisc_texts *warnings, struct syrisc_error *err)
 {
@@ -185,7 +202,7 @@ static bool read_sections(struct syrisc_experiment *self, const struct syrisc_ex
         !syrisc_simulation_read(&self->simulation, simulation, err) ||
         !syrisc_keys_read(self->outputs.section,
                           (struct syrisc_binding[]){{syrisc_output_keys, &self->outputs}, {0}}, err) ||
-        !(self->materials = syrisc_catalogue_create(document, &self->inputs, err)) ||
+        !open_catalogue(self, sweep, err) ||
         !(self->trajectories = syrisc_trajectories_create(document, &self->inputs, err)))
         return false;
     const struct syrisc_loader loader = {self->materials, &self->inputs, warnings};
@@ -304,20 +321,22 @@ static struct syrisc_experiment *read_again(const struct syrisc_experiment *self
     return NULL;
 }
 
-struct syrisc_experiment *syrisc_experiment_swept(const struct syrisc_experiment *self,
-                                                  const struct syrisc_frame *frame,
-                                                  struct syrisc_texts *warnings, struct syrisc_error *err)
+struct syrisc_experiment *syrisc_experiment_varied(const struct syrisc_experiment *self,
+                                                   const struct syrisc_frame *frame,
+                                                   syrisc_document_edit *edit, struct syrisc_texts *warnings,
+                                                   struct syrisc_error *err)
 {
     struct syrisc_document *document = syrisc_document_copy(self->document, err);
     struct syrisc_experiment *swept = NULL;
-    if (document && syrisc_scan_apply_sweep(&self->scan, frame, document, err)) {
-        if (!syrisc_inputs_find_changed(&self->inputs))
+    if (document && syrisc_scan_apply_sweep(&self->scan, frame, document, err) &&
+        (!edit || edit(document, err))) {
+        if (!self->scan.sweeps || !syrisc_inputs_find_changed(&self->inputs))
             swept = read_again(self, document, warnings, err);
         /* Also where no file has changed, since a folder may have gained one. */
         struct syrisc_error second = {0};
         if (!swept && self->copies && turn_to_copies(document, self->copies, &second))
             swept = read_again(self, document, warnings, &second);
-        const char *changed = swept ? NULL : syrisc_inputs_find_changed(&self->inputs);
+        const char *changed = swept || !self->scan.sweeps ? NULL : syrisc_inputs_find_changed(&self->inputs);
         if (changed)
             syrisc_error_set(err, second.status, "%s has changed during the sweep: %s", changed,
                              second.message);
@@ -344,7 +363,8 @@ void syrisc_experiment_destroy(struct syrisc_experiment *self)
     syrisc_detector_clear(&self->detector);
     syrisc_source_clear(&self->source);
     syrisc_trajectories_destroy(self->trajectories);
-    syrisc_catalogue_destroy(self->materials);
+    if (!self->borrows_materials)
+        syrisc_catalogue_destroy(self->materials);
     syrisc_keys_release(syrisc_output_keys, &self->outputs);
     syrisc_copies_destroy(self->copies);
     syrisc_inputs_clear(&self->inputs);

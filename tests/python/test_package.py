@@ -137,6 +137,25 @@ class Runs(PackageTest):
             for image in pool.map(syrisc.read, ["held.h5"] * 8):
                 np.testing.assert_array_equal(image.squeeze(), expected)
 
+    def test_thickness_alone_computes_no_intensity(self):
+        rays = []
+
+        def plate(batch):
+            rays.append(len(batch))
+            return np.full(len(batch), 1e-6)
+
+        scene = {**EMPTY, "callback plate": {"size": (8, 4, 1, "um"), "material": "grey", "function": plate}}
+        syrisc.run(scene, quantity="thickness")
+        alone = sum(rays)
+        syrisc.run(scene, quantity=["thickness", "intensity"])
+        self.assertEqual((alone, sum(rays)), (32, 96))
+
+    def test_verify(self):
+        self.write("bead.ini", BEAD.replace("oversample = 1", "tolerance = 5 %").replace("au", "pmma"))
+        result = syrisc.run("bead.ini", verify=True)
+        self.assertEqual(result["intensity"].shape, (8, 12))
+        self.assertLess(result["verified"][0]["difference"], 0.05)
+
     def test_errors_and_warnings_reach_python(self):
         with self.assertRaisesRegex(syrisc.BadInputError, "radius"):
             syrisc.run(BEAD, {"bead.radius": 3})

@@ -91,6 +91,7 @@ const struct syrisc_command syrisc_run_command = {
         (const struct syrisc_flag[]){
             SYRISC_RUN_FLAGS,
             {"resume", 0, NULL, "Refuse to discard the unfinished work of another scene."},
+            {"verify", 0, NULL, "Compute a few hard windows again by brute force, and print the difference."},
             {"profile", 0, "FILE", "Write a timeline for Perfetto, and print time by stage."},
             {"quiet", 'q', NULL, "Print only warnings and errors."},
             {"json", 0, NULL, "Print the summary as JSON on standard output."},

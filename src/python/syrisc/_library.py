@@ -69,6 +69,7 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "run_on_frame": (None, _HANDLE, ImageCallback, c_void_p),
     "run_on_progress": (None, _HANDLE, ProgressCallback, c_void_p),
     "run_warning": (c_char_p, _HANDLE, c_size_t),
+    "run_summarize": (_OWNED_TEXT, _HANDLE, c_int, _ERROR),
     "run_describe": (_OWNED_TEXT, _HANDLE, c_int, _ERROR),
     "run_execute": (c_bool, _HANDLE, _ERROR),
     "run_cancel": (None, _HANDLE),

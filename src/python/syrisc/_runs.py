@@ -100,6 +100,7 @@ class _Options(TypedDict, total=False):
     write: bool
     force: bool
     trust: bool
+    verify: bool
     progress: Progress | None
     devices: Devices
     queues: int | None
@@ -144,6 +145,7 @@ def run(
     write: bool = False,
     force: bool = False,
     trust: bool = False,
+    verify: bool = False,
     progress: Progress | None = None,
     devices: Devices = None,
     queues: int | None = None,
@@ -161,6 +163,8 @@ def run(
     write: whether the files that [output] names are written too.
     force: whether they may replace files that syrisc did not write.
     trust: whether the code of [kernel] sections may run.
+    verify: whether a few hard windows are computed again by brute force. The result is then a dictionary,
+        which lists them under "verified".
     progress: is told now and then what share is done.
     devices, queues, memory: as for the command.
     """
@@ -171,6 +175,7 @@ def run(
         files = {f"output.{name}": f"{name}.npy" for name in names if name != "intensity"}
         settings = {**files, **(settings or {})}
     choices = {"frames": _span(frames), "write": write, "force": force, "trust": trust}
+    choices |= {"quantity": ", ".join(names), "verify": verify}
     with _planned(scene, settings, (devices, queues, memory), **choices) as (handle, failures):
         datasets = describe(library.syrisc_run_describe, handle)["datasets"]
         collectors = {name: _Collector(datasets, name, kind) for name in names}
@@ -181,7 +186,10 @@ def run(
 
         with Execution[None](handle, receive, progress, failures) as execution:
             list(execution)
+        verified = describe(library.syrisc_run_summarize, handle)["verified"] if verify else None
     results = {name: collector.result(as_xarray) for name, collector in collectors.items()}
+    if verify:
+        return {**results, "verified": verified}
     return results[quantity] if isinstance(quantity, str) else results
 
 

@@ -1,0 +1,337 @@
+#include "api/report.h"
+#include "base/memory.h"
+#include "detectors/flaws.h"
+#include "engine/block.h"
+
+enum { WINDOW = 128, LEAST_WINDOW = 4, LEAST_OVERSAMPLE = 9, MOST_OVERSAMPLE = 1 << 16 };
+/* Samples, each through one energy and plane. A window shrinks to the first, which takes a core some seconds.
+ * Beyond the second it is left out. */
+static const double USUAL_WORK = 1 << 29, MOST_WORK = 32.0 * (1 << 29);
+/* An image that changes along one axis only can afford a grid so many times finer. */
+static const double LINE_FINER = 4;
+/* Projecting costs about as much as so many energies. */
+static const double PROJECTING = 3;
+/* A pixel that is less rough than this share of the roughest needs no window. */
+static const double SMOOTH = 1e-4;
+/* As for the tolerance, a window counts as at least this share of the brightest. */
+static const double DARK = 0.01;
+
+/* The tile that took the most samples, computed again without noise and flaws. */
+struct verifier {
+    struct syrisc_run *run;
+    const struct syrisc_frame *frame;
+    struct syrisc_experiment *experiment;
+    struct syrisc_plan *plan;
+    struct syrisc_tiling tiling;
+    struct syrisc_texts warnings; /* the run has given those that matter */
+    long first[2], size[2], most_samples;
+    double *pixels, *roughness; /* [bin][y][x] and [y][x], with the tiling's strides */
+    double zero;                /* what a pixel reads without light */
+    double deflection;
+};
+
+struct area {
+    long first[2], size[2]; /* within the tile */
+};
+
+static bool goes_on(void *run, double fraction)
+{
+    (void)fraction;
+    return !atomic_load(&((struct syrisc_run *)run)->cancelled);
+}
+
+static double *render(struct verifier *self, const struct syrisc_plan *plan,
+                      const struct syrisc_tiling *tiling, const long first[2], struct syrisc_outcome *outcome,
+                      struct syrisc_error *err)
+{
+    const struct syrisc_task task = {self->frame, {first[0], first[1]}, SYRISC_ALL_CHUNKS};
+    size_t count = plan->layers * (size_t)(tiling->tile[0] * tiling->tile[1]);
+    double *pixels = syrisc_calloc(count, sizeof *pixels, err);
+    void *raw = pixels ? syrisc_calloc(syrisc_pixel_bytes(plan, tiling->tile), 1, err) : NULL;
+    bool ok =
+        raw && syrisc_workers_render(self->run->workers, plan, tiling, &task,
+                                     (struct syrisc_watcher){goes_on, .user = self->run}, raw, outcome, err);
+    for (size_t i = 0; ok && i < count; i++)
+        pixels[i] = (plan->sample == SYRISC_FLOAT64 ? ((double *)raw)[i] : ((float *)raw)[i]) - self->zero;
+    free(raw);
+    if (ok)
+        return pixels;
+    free(pixels);
+    return NULL;
+}
+
+static bool quieten(struct syrisc_document *document, struct syrisc_error *err)
+{
+    bool ok = syrisc_document_set(document, "detector", "noise", "off", err);
+    for (const struct syrisc_key *key = syrisc_flaw_keys; ok && key->name; key++)
+        ok = syrisc_document_set(document, "detector", key->name, "", err);
+    return ok;
+}
+
+static double pixel_at(const struct verifier *self, size_t bin, long x, long y)
+{
+    const long *tile = self->tiling.tile;
+    x = SYRISC_MIN(SYRISC_MAX(x, 0), self->size[0] - 1);
+    y = SYRISC_MIN(SYRISC_MAX(y, 0), self->size[1] - 1);
+    return self->pixels[((long)bin * tile[1] + y) * tile[0] + x];
+}
+
+/* The square of the second difference along an axis, summed over the bins. */
+static double bend_at(const struct verifier *self, long x, long y, int axis)
+{
+    double sum = 0;
+    for (size_t bin = 0; bin < self->plan->layers; bin++)
+        sum += pixel_at(self, bin, x - !axis, y - axis) - 2 * pixel_at(self, bin, x, y) +
+               pixel_at(self, bin, x + !axis, y + axis);
+    return sum * sum;
+}
+
+static bool render_default(struct verifier *self, struct syrisc_error *err)
+{
+    struct syrisc_run *run = self->run;
+    const struct syrisc_dataset *dataset = run->datasets.items;
+    struct syrisc_patch hardest = {.frame = dataset->frame_count - 1};
+    bool is_known = syrisc_workers_hardest(run->workers, &hardest);
+    const struct syrisc_dataset_plan *planned = &run->datasets.plans[hardest.distance];
+    self->frame = &dataset->frames[hardest.frame];
+    run->verification =
+        (struct syrisc_verification){.frame = self->frame->number, .distance_index = hardest.distance};
+    if (!(self->experiment =
+              syrisc_experiment_varied(run->experiment, self->frame, quieten, &self->warnings, err)) ||
+        !(self->plan = syrisc_plan_create(self->experiment, planned->plan->product, hardest.distance,
+                                          syrisc_run_previewer(run), &self->warnings, err)) ||
+        !syrisc_tiling_choose(&self->tiling, self->plan, self->experiment->simulation.tile,
+                              syrisc_workers_resources(run->workers), err))
+        return false;
+    const long *tile = self->tiling.tile, *pixels = self->plan->pixels;
+    const size_t middle[2] = {hardest.x + hardest.width / 2, hardest.y + hardest.height / 2};
+    for (int axis = 0; axis < 2; axis++) {
+        self->first[axis] = (is_known ? (long)middle[axis] : pixels[axis] / 2) / tile[axis] * tile[axis];
+        self->size[axis] = SYRISC_MIN(tile[axis], pixels[axis] - self->first[axis]);
+    }
+    self->zero = syrisc_detector_reading(&self->experiment->detector, 0).value;
+    struct syrisc_outcome outcome;
+    struct syrisc_pose *poses = syrisc_calloc(self->experiment->bodies.count, sizeof *poses, err);
+    if (!poses)
+        return false;
+    syrisc_scan_place(&self->experiment->scan, self->frame, self->frame->time, poses);
+    self->deflection = syrisc_plan_deflection(self->plan, poses);
+    free(poses);
+    if (!(self->pixels = render(self, self->plan, &self->tiling, self->first, &outcome, err)) ||
+        !(self->roughness = syrisc_calloc((size_t)(tile[0] * tile[1]), sizeof *self->roughness, err)))
+        return false;
+    self->most_samples = outcome.most_samples;
+    for (long y = 0; y < self->size[1]; y++)
+        for (long x = 0; x < self->size[0]; x++)
+            self->roughness[y * tile[0] + x] = bend_at(self, x, y, 0) + bend_at(self, x, y, 1);
+    return true;
+}
+
+static struct area area_about(const struct verifier *self, const long centre[2], const long size[2])
+{
+    struct area area;
+    for (int axis = 0; axis < 2; axis++) {
+        area.size[axis] = SYRISC_MIN(size[axis], self->size[axis]);
+        area.first[axis] =
+            SYRISC_MIN(SYRISC_MAX(centre[axis] - area.size[axis] / 2, 0), self->size[axis] - area.size[axis]);
+    }
+    return area;
+}
+
+#define FOR_PIXELS(x, y, area)                                                                               \
+    for (long y = (area).first[1]; y < (area).first[1] + (area).size[1]; y++)                                \
+        for (long x = (area).first[0]; x < (area).first[0] + (area).size[0]; x++)
+
+/* The grid must throw light as far as the steepest slope does, and be twice as fine as the finest pass. Along
+ * an edge it may be coarser, by as much as the image is smoother. An odd count shares no lattice with passes.
+ */
+static void choose_oversample(const struct verifier *self, struct area area, long oversample[2])
+{
+    const struct syrisc_refinement *refinement = &self->plan->refinement;
+    double bends[2] = {0, 0};
+    FOR_PIXELS(x, y, area)
+    for (int axis = 0; axis < 2; axis++)
+        bends[axis] += bend_at(self, x, y, axis);
+    for (int axis = 0; axis < 2; axis++) {
+        double carrying = refinement->spread[axis] > 0 ? 2 * self->deflection / refinement->spread[axis] : 0;
+        double needed = fmax(carrying, 2 * (double)self->most_samples) *
+                        (refinement->same_along[!axis] ? LINE_FINER : 1) *
+                        fmin(2 * pow(bends[axis] / bends[!axis], 0.25), 1);
+        oversample[axis] =
+            refinement->same_along[axis] ? 1 : (long)fmin(fmax(needed, LEAST_OVERSAMPLE), 1e9) | 1;
+    }
+}
+
+/* Beyond the rays' reach and the fringes', a fine grid's own margins would hold no light that shows. */
+static void make_literal(const struct verifier *self, const long oversample[2],
+                         struct syrisc_simulation *simulation)
+{
+    const struct syrisc_refinement *refinement = &self->plan->refinement;
+    simulation->is_brute_force = true;
+    simulation->tolerance /= 2;
+    simulation->slices *= simulation->slices > 0 ? 2 : 1;
+    for (int axis = 0; axis < 2; axis++) {
+        double spread = refinement->spread[axis], samples = (double)oversample[axis];
+        double light =
+            fmax(self->deflection, fmax(refinement->farthest, 4 * spread / refinement->resolution[axis]));
+        simulation->oversample[axis] = oversample[axis];
+        simulation->overlap[axis] = 1.5 * light < spread * samples / 2 ? (long)ceil(1.5 * light) + 1 : -1;
+    }
+}
+
+/* Halves the window until its work is the usual. Infinite where none fits. */
+static double fit_window(const struct verifier *self, const struct syrisc_plan *plan, size_t instants,
+                         long size[2], struct syrisc_tiling *tiling)
+{
+    for (;;) {
+        struct syrisc_stretch stretches[2];
+        struct syrisc_error ignored;
+        double work = (double)(plan->slab_count * plan->point_count * instants) *
+                      (PROJECTING + (double)plan->terms.count),
+               shares[2];
+        syrisc_tile_stretches(plan, (long[]){0, 0}, size, stretches);
+        for (int axis = 0; axis < 2; axis++) {
+            double own = (double)(size[axis] * plan->first.samples[axis]),
+                   all = own + 2 * (double)(plan->grid.halo[axis] * plan->first.samples[axis] +
+                                            stretches[axis].margin);
+            shares[axis] = size[axis] > LEAST_WINDOW && !plan->beamline.periodic ? own / all : 0;
+            work *= all;
+        }
+        /* Where the margins take nearly all, a smaller window saves nothing. */
+        bool may_shrink = fmax(shares[0], shares[1]) > (work > MOST_WORK ? 0 : 0.2);
+        if ((work <= USUAL_WORK || (!may_shrink && work <= MOST_WORK)) &&
+            syrisc_tiling_choose(tiling, plan, size, syrisc_workers_resources(self->run->workers),
+                                 &ignored) &&
+            tiling->tile[0] == size[0] && tiling->tile[1] == size[1])
+            return work;
+        if (fmax(shares[0], shares[1]) == 0)
+            return INFINITY;
+        int axis = shares[1] * (double)size[1] > shares[0] * (double)size[0];
+        size[axis] = SYRISC_MAX(size[axis] / 2, LEAST_WINDOW);
+    }
+}
+
+static void compare(const struct verifier *self, struct area area, struct area around, const double *literal,
+                    struct syrisc_verified_window *window)
+{
+    window->difference = window->largest = 0;
+    for (size_t bin = 0; bin < self->plan->layers; bin++) {
+        const struct area whole = {{0, 0}, {self->size[0], self->size[1]}};
+        double level = 0, overall = 0, squares = 0, largest = 0;
+        FOR_PIXELS(x, y, around)
+        level += pixel_at(self, bin, x, y) / (double)(around.size[0] * around.size[1]);
+        FOR_PIXELS(x, y, whole)
+        overall += pixel_at(self, bin, x, y) / (double)(whole.size[0] * whole.size[1]);
+        FOR_PIXELS(x, y, area)
+        {
+            double difference = pixel_at(self, bin, x, y) - *literal++;
+            squares += difference * difference;
+            largest = fmax(largest, fabs(difference));
+        }
+        level = fmax(level, DARK * overall);
+        if (!(level > 0))
+            continue;
+        window->difference =
+            fmax(window->difference, sqrt(squares / (double)(area.size[0] * area.size[1])) / level);
+        window->largest = fmax(window->largest, largest / level);
+    }
+}
+
+static bool verify_window(struct verifier *self, const long centre[2], struct syrisc_verified_window *window,
+                          struct syrisc_error *err)
+{
+    const struct area around =
+        area_about(self, centre, self->plan->beamline.periodic ? self->size : (long[]){WINDOW, WINDOW});
+    *window = (struct syrisc_verified_window){
+        .size = {around.size[0], around.size[1]}, .difference = NAN, .largest = NAN};
+    choose_oversample(self, around, window->oversample);
+    /* It shares all but its settings with the default one, and so is not destroyed. */
+    struct syrisc_experiment literal = *self->experiment;
+    make_literal(self, window->oversample, &literal.simulation);
+    struct syrisc_plan *plan = syrisc_plan_create(&literal, self->plan->product, self->plan->distance_index,
+                                                  syrisc_run_previewer(self->run), &self->warnings, err);
+    if (!plan) {
+        syrisc_workers_forget(self->run->workers);
+        return false;
+    }
+    for (int axis = 0; axis < 2; axis++)
+        plan->refinement.is_flat[axis] = self->plan->refinement.is_flat[axis];
+    window->energies = plan->terms.count;
+    window->slices = (long)plan->slab_count;
+    syrisc_tilt_at(plan,
+                   (double[]){(double)(self->first[0] + centre[0]), (double)(self->first[1] + centre[1])},
+                   plan->first.tilt);
+    size_t instant_count;
+    struct syrisc_instant *instants = syrisc_plan_instants(plan, self->frame, &instant_count, err);
+    struct syrisc_tiling tiling;
+    bool ok = instants, fits = ok &&
+                               SYRISC_MAX(window->oversample[0], window->oversample[1]) <= MOST_OVERSAMPLE &&
+                               isfinite(fit_window(self, plan, instant_count, window->size, &tiling));
+    const struct area area = area_about(self, centre, window->size);
+    for (int axis = 0; axis < 2; axis++)
+        window->first[axis] = self->first[axis] + area.first[axis];
+    double *pixels =
+        fits ? render(self, plan, &tiling, window->first, &(struct syrisc_outcome){0}, err) : NULL;
+    if (pixels)
+        compare(self, area, around, pixels, window);
+    ok = ok && (!fits || pixels);
+    syrisc_workers_return(self->run->workers, &self->experiment->bodies);
+    syrisc_plan_destroy(plan);
+    free(instants);
+    free(pixels);
+    return ok;
+}
+
+/* Each window lies about the roughest pixel that is not near an earlier one. */
+static bool verify_windows(struct verifier *self, struct syrisc_error *err)
+{
+    struct syrisc_verification *verification = &self->run->verification;
+    const struct area whole = {{0, 0}, {self->size[0], self->size[1]}};
+    const long stride = self->tiling.tile[0];
+    for (double roughest = 0; verification->count < SYRISC_VERIFIED_WINDOWS;) {
+        long centre[2] = {self->size[0] / 2, self->size[1] / 2};
+        FOR_PIXELS(x, y, whole)
+        if (self->roughness[y * stride + x] > self->roughness[centre[1] * stride + centre[0]]) {
+            centre[0] = x;
+            centre[1] = y;
+        }
+        double roughness = self->roughness[centre[1] * stride + centre[0]];
+        if (verification->count && roughness <= SMOOTH * roughest)
+            break;
+        roughest = fmax(roughest, roughness);
+        struct syrisc_verified_window *window = &verification->windows[verification->count++];
+        if (!verify_window(self, centre, window, err))
+            return false;
+        if (isnan(window->difference))
+            break;
+        long near[2];
+        for (int axis = 0; axis < 2; axis++)
+            near[axis] = self->plan->refinement.same_along[axis] ? self->size[axis] : 2 * window->size[axis];
+        const struct area taken = area_about(self, centre, near);
+        FOR_PIXELS(x, y, taken)
+        self->roughness[y * stride + x] = 0;
+    }
+    return true;
+}
+
+bool syrisc_run_can_verify(const struct syrisc_run *run, struct syrisc_error *err)
+{
+    return syrisc_plan_refines(run->datasets.plans->plan) ||
+           syrisc_refuse(err,
+                         "%s: --verify checks the sampling that a tolerance chooses, but this scene has a "
+                         "grid of its own; leave out oversample and propagator = zoom",
+                         run->experiment->document->file);
+}
+
+bool syrisc_run_verify(struct syrisc_run *run, struct syrisc_error *err)
+{
+    struct verifier self = {.run = run};
+    bool ok = render_default(&self, err) && verify_windows(&self, err);
+    syrisc_workers_return(run->workers, &run->experiment->bodies);
+    syrisc_plan_destroy(self.plan);
+    syrisc_experiment_destroy(self.experiment);
+    syrisc_texts_clear(&self.warnings);
+    free(self.pixels);
+    free(self.roughness);
+    return ok;
+}

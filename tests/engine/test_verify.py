@@ -1,0 +1,59 @@
+"""`syrisc run --verify` finds the hard windows, and reports their true difference from brute force."""
+
+import json
+import unittest
+
+import numpy as np
+from harness import CommandTest
+
+ROD = """
+    [source]
+    energy = 18 keV to 23 keV step 1 keV
+    flux = 1e4 ph/s/um2
+    [cylinder]
+    radius = 150 um
+    position = 173, 0, 0 um
+    material = pmma
+    [detector]
+    pixels = 200, 6
+    pixel_size = 2 um
+    distance = 50 mm
+"""
+
+
+class Verify(CommandTest):
+    def verified(self, *settings):
+        arguments = self.scene(ROD, settings)
+        return json.loads(self.syrisc("run", *arguments, "-o", "out.npy", "--verify", "--json").stdout)[
+            "verified"
+        ]
+
+    def test_the_difference_is_the_true_one(self):
+        truth = self.image(ROD, "simulation.oversample=1000, 1")
+        for tolerance in 0.05, 0.001:
+            window = self.verified(f"simulation.tolerance={tolerance}")[0]
+            columns = slice(window["first"][0], window["first"][0] + window["size"][0])
+            self.assertTrue(columns.start < 111 < columns.stop)
+            self.assertEqual((window["energies"], window["slices"], window["oversample"][1]), (6, 2, 1))
+            image = np.load(self.folder / "out.npy")[:, columns]
+            error = np.sqrt(np.mean((image - truth[:, columns]) ** 2)) / image.mean()
+            self.assertLess(window["difference"], tolerance)
+            self.assertAlmostEqual(window["difference"], error, delta=0.1 * tolerance)
+
+    def test_noise_and_flaws_stay_out_and_the_files_are_the_same(self):
+        settings = "detector.type=counting", "detector.exposure=1 s", "detector.gain_spread=5 %"
+        settings += "scan.type=sweep", "scan.key=source.flux", "scan.values=1e3, 2e3 ph/s/um2"
+        self.assertLess(self.verified(*settings)[0]["difference"], 1e-3)
+        np.testing.assert_array_equal(np.load(self.folder / "out.npy"), self.image(ROD, *settings))
+
+    def test_the_summary_and_a_literal_run(self):
+        self.assertIn(
+            "from brute force", self.syrisc("run", *self.scene(ROD), "-o", "a.npy", "--verify").stderr
+        )
+        self.assert_refused(
+            ROD, "--verify", "oversample", settings=["simulation.oversample=2"], flags=["--verify"]
+        )
+
+
+if __name__ == "__main__":
+    unittest.main()
