@@ -115,11 +115,11 @@ static bool preview(void *run, const struct syrisc_plan *draft, const struct syr
            previewer.render(previewer.user, draft, frame, first, size, pixels, err);
 }
 
-struct syrisc_previewer syrisc_run_previewer(struct syrisc_run *self)
+struct syrisc_previewer syrisc_run_previewer(const struct syrisc_run *self)
 {
     const struct syrisc_inputs *inputs = &self->experiment->inputs;
     return inputs->code.count && !inputs->is_trusted ? (struct syrisc_previewer){0}
-                                                     : (struct syrisc_previewer){preview, self};
+                                                     : (struct syrisc_previewer){preview, (void *)self};
 }
 
 static bool prepare(struct syrisc_run *self, const struct syrisc_scene *scene, const char *const *options,

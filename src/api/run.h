@@ -44,7 +44,7 @@ struct syrisc_run {
 bool syrisc_run_hands_out(const struct syrisc_run *self, const char *quantity);
 
 /* Renders nothing where the scene holds code that may not run. */
-struct syrisc_previewer syrisc_run_previewer(struct syrisc_run *self);
+struct syrisc_previewer syrisc_run_previewer(const struct syrisc_run *self);
 
 /* Takes over the warnings that the run has not given yet, and clears the list. */
 bool syrisc_run_adopt_warnings(struct syrisc_run *self, struct syrisc_texts *fresh, struct syrisc_error *err);

@@ -173,7 +173,7 @@ static void make_literal(const struct verifier *self, const long oversample[2],
     for (int axis = 0; axis < 2; axis++) {
         double spread = refinement->spread[axis], samples = (double)oversample[axis];
         double light =
-            fmax(self->deflection, fmax(refinement->farthest, 4 * spread / refinement->resolution[axis]));
+            fmax(self->deflection, fmax(refinement->farthest[0], 4 * spread / refinement->resolution[axis]));
         simulation->oversample[axis] = oversample[axis];
         simulation->overlap[axis] = 1.5 * light < spread * samples / 2 ? (long)ceil(1.5 * light) + 1 : -1;
     }

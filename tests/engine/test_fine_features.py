@@ -77,7 +77,7 @@ class FineFeatures(CommandTest):
             """
             coord thickness(struct ray ray, global const coord *parameters)
             {
-                return ray.origin.x > 2.9e-6f && ray.origin.x < 3.7e-6f ? 1e-5f : 0;
+                return ray.origin.x > 42.9e-6f && ray.origin.x < 43.7e-6f ? 1e-5f : 0;
             }
             """,
         )

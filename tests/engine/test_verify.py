@@ -29,7 +29,7 @@ class Verify(CommandTest):
         ]
 
     def test_the_difference_is_the_true_one(self):
-        truth = self.image(ROD, "simulation.oversample=1000, 1")
+        truth = self.image(ROD, "simulation.oversample=500, 1", "simulation.overlap=60, 16")
         for tolerance in 0.05, 0.001:
             window = self.verified(f"simulation.tolerance={tolerance}")[0]
             columns = slice(window["first"][0], window["first"][0] + window["size"][0])

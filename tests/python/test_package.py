@@ -141,8 +141,8 @@ class Runs(PackageTest):
         rays = []
 
         def plate(batch):
-            rays.append(len(batch))
-            return np.full(len(batch), 1e-6)
+            rays.append(len(batch.origin))
+            return np.full(len(batch.origin), 1e-6)
 
         scene = {**EMPTY, "callback plate": {"size": (8, 4, 1, "um"), "material": "grey", "function": plate}}
         syrisc.run(scene, quantity="thickness")

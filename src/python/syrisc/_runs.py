@@ -43,6 +43,7 @@ def _planned(
     scene: Scene,
     settings: Settings | None,
     machine: tuple[Devices, int | None, str | None],
+    quantities: Sequence[str] = (),
     **choices: object,
 ) -> Iterator[tuple[int, list[BaseException]]]:
     """The library's run, and where its callbacks leave their exceptions."""
@@ -52,7 +53,8 @@ def _planned(
             loaded.add_sections(scene)
         loaded.apply(settings or {})
         context = stack.enter_context(borrow_context(*machine))
-        handle = call(library.syrisc_run_create, context, loaded.handle, options(**choices))
+        chosen = options(*(("quantity", name) for name in quantities), **choices)
+        handle = call(library.syrisc_run_create, context, loaded.handle, chosen)
         stack.callback(library.syrisc_run_destroy, handle)
         issued = _warn(handle, 0)
         yield handle, loaded.failures
@@ -174,9 +176,8 @@ def run(
     if not write:
         files = {f"output.{name}": f"{name}.npy" for name in names if name != "intensity"}
         settings = {**files, **(settings or {})}
-    choices = {"frames": _span(frames), "write": write, "force": force, "trust": trust}
-    choices |= {"quantity": ", ".join(names), "verify": verify}
-    with _planned(scene, settings, (devices, queues, memory), **choices) as (handle, failures):
+    choices = {"frames": _span(frames), "write": write, "force": force, "trust": trust, "verify": verify}
+    with _planned(scene, settings, (devices, queues, memory), names, **choices) as (handle, failures):
         datasets = describe(library.syrisc_run_describe, handle)["datasets"]
         collectors = {name: _Collector(datasets, name, kind) for name in names}
 
@@ -212,7 +213,7 @@ def frames(
     The options are those of run.
     """
     choices = {"frames": _span(frames), "write": write, "force": force, "trust": trust}
-    with _planned(scene, settings, (devices, queues, memory), **choices) as (handle, failures):
+    with _planned(scene, settings, (devices, queues, memory), (), **choices) as (handle, failures):
         with Execution(handle, copy_frame, progress, failures) as execution:
             yield from execution
 

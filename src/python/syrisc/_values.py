@@ -38,7 +38,9 @@ def with_unit(value: object, unit: str) -> str | None:
     return text if isinstance(value, str) or text[-1:].isalpha() else f"{text} {unit}"
 
 
-def options(**values: object) -> "ctypes.Array[ctypes.c_char_p]":
+def options(*repeated: tuple[str, object], **values: object) -> "ctypes.Array[ctypes.c_char_p]":
     """A list of options for the library, without those that are None."""
-    items = [encode(f"{key}={spell(value)}") for key, value in values.items() if value is not None]
+    items = [
+        encode(f"{key}={spell(value)}") for key, value in (*repeated, *values.items()) if value is not None
+    ]
     return (ctypes.c_char_p * (len(items) + 1))(*items, None)
