@@ -8,8 +8,9 @@
 static const double RAYS_FROM = 20;
 /* Samples lie a hair beside the pixels' centres, so that none falls exactly on a round coordinate. */
 static const double OFF_CENTRE = 1e-6;
-/* The part of what the quadratures leave of the tolerance that sampling aims at. */
-static const double SAMPLING_SHARE = 0.72;
+/* The part of what the quadratures leave of the tolerance that sampling aims at. Pixels without blur see
+ * finer fringes, whose changes tell their error less well. */
+static const double SAMPLING_SHARE = 0.8, SHARP_SAMPLING_SHARE = 0.6, SHARP = 1.2;
 /* A rim's light thins out as the cube of the distance; beyond so many deflections it is 0.2 % of the beam. */
 static const double RIM_DEFLECTIONS = 10;
 static const double LEAST_DEFLECTION = 1, MOST_DEFLECTION = 4096;
@@ -178,8 +179,10 @@ bool syrisc_plan_refinement(struct syrisc_planner *planner, struct syrisc_error 
     if (syrisc_scan_blurs(&experiment->scan, experiment->source.trajectory))
         plan->errors.instants = SYRISC_INSTANT_SHARE * plan->tolerance;
     self->allowed = 1;
-    self->allowed = SAMPLING_SHARE * sqrt(fmax(pow(plan->tolerance, 2) - pow(syrisc_plan_error(plan, 0), 2),
-                                               pow(plan->tolerance / 2, 2)));
+    bool is_sharp = fmin(self->resolution[0], self->resolution[1]) < SHARP;
+    self->allowed =
+        (is_sharp ? SHARP_SAMPLING_SHARE : SAMPLING_SHARE) *
+        sqrt(fmax(pow(plan->tolerance, 2) - pow(syrisc_plan_error(plan, 0), 2), pow(plan->tolerance / 2, 2)));
     plan->least_motion = fmin(plan->pixel[0], plan->pixel[1]) / 2;
     self->brightest = planner->survey.brightest;
     self->samples = planner->survey.samples;
@@ -188,7 +191,7 @@ bool syrisc_plan_refinement(struct syrisc_planner *planner, struct syrisc_error 
     double most_rays = INFINITY;
     for (int axis = 0; axis < 2; axis++) {
         most_rays = fmin(most_rays, RAYS_PER_SHEAR * self->resolution[axis] / self->spread[axis]);
-        if (self->resolution[axis] < 1.2)
+        if (self->resolution[axis] < SHARP)
             most_rays = fmin(most_rays, RAYS_PER_FRINGE / sqrt(self->spread[axis]));
         self->same_along[axis] = !plan->map_count && !plan->beamline.has_profile[axis];
         for (size_t i = 0; i < plan->contents.body_count; i++)
