@@ -51,7 +51,7 @@ static bool plan_band(const struct syrisc_resampler *self, const struct syrisc_r
     long in = from->samples[axis], out = to->samples[axis], common = in;
     for (long other = out, rest; other; common = other, other = rest)
         rest = common % other;
-    long period = out / common, stride = in / common, whole = (long)floor(from->phase[axis]);
+    long period = SYRISC_MAX(out / common, 1), stride = in / common, whole = (long)floor(from->phase[axis]);
     double phase = cell->is_literal ? 0.5 : from->phase[axis] - (double)whole;
     const double key[] = {(double)in,  (double)out,   phase,          cell->box,
                           cell->sigma, cell->smooths, cell->sharpens, cell->is_literal};

@@ -83,8 +83,10 @@ static bool choose_probes(struct motion *self, struct syrisc_error *err)
             list_corners(self, contents->bodies[i], all + 8 * i);
         for (size_t i = 0; i < count - !self->beam; i++) {
             double at[2];
-            shadow(self, &all[i], time, look ? at : start[i]);
-            double travel = look ? hypot(at[0] - start[i][0], at[1] - start[i][1]) : 0;
+            shadow(self, &all[i], time, at);
+            for (int axis = 0; axis < 2 && !look; axis++)
+                start[i][axis] = at[axis];
+            double travel = hypot(at[0] - start[i][0], at[1] - start[i][1]);
             for (int axis = 0; axis < 2 && travel > all[i].travel; axis++)
                 all[i].direction[axis] = (at[axis] - start[i][axis]) / travel;
             all[i].travel = fmax(all[i].travel, travel);

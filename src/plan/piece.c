@@ -172,7 +172,7 @@ bool syrisc_piece_fit(struct syrisc_piece *self, const struct syrisc_plan *plan,
                                demand.per_energy);
     batch = syrisc_beam_is_by_energy(plan) ? 1 : SYRISC_MAX(SYRISC_MIN(batch, terms), 1);
     /* Equal batches, so that the last is not a sliver. */
-    self->batch = syrisc_divide_up(terms, syrisc_divide_up(terms, batch));
+    self->batch = syrisc_divide_up(terms, SYRISC_MAX(syrisc_divide_up(terms, batch), 1));
     self->bytes = demand.fixed + self->batch * demand.per_energy;
     self->largest = demand.largest;
     return self->bytes <= room && demand.largest <= info->max_allocation;

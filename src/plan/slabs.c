@@ -234,7 +234,7 @@ static bool cut_as_needed(struct syrisc_planner *planner, const struct placed *p
         if (all.elements > 1 && slices > 1)
             all.edges = (struct depth){all.edges.near - depth / (slices - 1) / 2,
                                        all.edges.far + depth / (slices - 1) / 2};
-        if (slices > SYRISC_MAX_PLANES / 2 && planner->survey.is_measured)
+        if (2 * slices > SYRISC_MAX_PLANES && planner->survey.is_measured)
             return syrisc_section_refuse(
                 bodies[first]->section, NULL, err,
                 "its depth of %s needs %.0f slices, and the limit is %d; set tolerance = %.2g %% "

@@ -207,7 +207,7 @@ static int by_cost(const void *a, const void *b)
 static bool try_back_end(struct search *search, const long wanted[2], struct syrisc_error *err)
 {
     const struct syrisc_plan *plan = search->plan;
-    struct choice across[MOST_CHOICES], down[MOST_CHOICES];
+    struct choice across[MOST_CHOICES] = {0}, down[MOST_CHOICES] = {0};
     size_t columns = list_choices(search, 0, wanted[0], across),
            rows = list_choices(search, 1, wanted[1], down);
     struct candidate *candidates = syrisc_calloc(columns * rows, sizeof *candidates, err);

@@ -55,8 +55,8 @@ static bool add_chunks(struct syrisc_renderer *self, size_t only, struct syrisc_
              watcher->load(watcher->user, saved, sizeof *saved + bytes, &found, err) &&
              (!found || syrisc_queue_write(self->queue, self->sums.buffer, 0, saved->sums, bytes, err));
     first = found ? saved->chunks : first;
-    self->work = (struct syrisc_work){(double)(terms * first / chunks - terms * start / chunks),
-                                      (double)(terms * end / chunks - terms * start / chunks), false};
+    size_t before = terms * start / chunks, done = terms * first / chunks, all = terms * end / chunks;
+    self->work = (struct syrisc_work){(double)(done - before), (double)(all - before), false};
     double saved_at = syrisc_now();
     for (size_t chunk = first; ok && chunk < end; chunk++) {
         const struct syrisc_addition addition = {&plan->first, terms * chunk / chunks,

@@ -32,7 +32,7 @@ def prism(outline, caps=((0, 1, 2), (0, 2, 3))):
 
 class FineFeatures(CommandTest):
     def assert_lost(self, lines, width):
-        """Each line loses what a bar of this width, 10 um deep, takes from one pixel, within the tolerance."""
+        """Each line loses what a bar of this width, 10 um deep, takes from one pixel, to the tolerance."""
         errors = (1 - lines).sum(axis=1) - width / 10 * -np.expm1(-10 * RATE)
         self.assertLess(np.sqrt((errors**2).sum() / (48 * 24)), 1e-3)
 

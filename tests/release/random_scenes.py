@@ -3,8 +3,8 @@
 
 Usage: random_scenes.py SYRISC SEED COUNT [TOLERANCE]...
 
-The literal run takes every energy, and is repeated on another grid. What the two differ by is its own error, which is
-allowed on top of the tolerance.
+The literal run takes every energy, and is repeated on another grid. What the two differ by is its own error,
+which is allowed on top of the tolerance.
 """
 
 import json
@@ -80,12 +80,14 @@ def bodies(kind, random, p, folder):
         scan = "[scan]\ntype = time_series\nframes = 1\nSUBSTEPS\n"
         return f"[trajectory t]\n{path}\n[sphere]\nradius = {um(size)}\n{at}{material}trajectory = t\n{scan}"
     if kind == "edge":
-        return f"[ellipsoid]\nradii = {um(size, size / 2, 1 / p)}\n{at}material = {random.choice(['ag', 'mo', 'sn'])}\n"
+        metal = random.choice(["ag", "mo", "sn"])
+        return f"[ellipsoid]\nradii = {um(size, size / 2, 1 / p)}\n{at}material = {metal}\n"
     if kind == "ellipsoid":
         return f"[ellipsoid]\nradii = {um(size, size / 2, size * 1.2)}\n{at}{turn}{material}"
     if kind in ("box", "wedge"):
         upright = f"rotation = 0, 0, {random.choice([0, 4, 31])} deg\n"
-        return f"[box]\nsize = {um(size * 2, size, size / 4)}\n{at}{turn if kind == 'wedge' else upright}{material}"
+        rotation = turn if kind == "wedge" else upright
+        return f"[box]\nsize = {um(size * 2, size, size / 4)}\n{at}{rotation}{material}"
     if kind == "mesh":
         torus(folder / "torus.obj", size * p)
         return f"[mesh]\nfile = torus.obj\nunit = 1 um\n{at}{turn}{material}"
@@ -96,7 +98,8 @@ def bodies(kind, random, p, folder):
         np.save(folder / "hills.npy", smooth_noise(random, (50, 60)))
         return f"[map]\nfile = hills.npy\nunit = {um(8)}\npixel_size = {um(size / 20)}\n{at}{material}"
     (folder / "wavy.cl").write_text(WAVY)
-    return f"[kernel]\nfile = wavy.cl\nparameters = {size * p * 1e-6:.9g}\nsize = {um(*[2.4 * size] * 3)}\n{at}{material}"
+    code = f"[kernel]\nfile = wavy.cl\nparameters = {size * p * 1e-6:.9g}\n"
+    return f"{code}size = {um(*[2.4 * size] * 3)}\n{at}{material}"
 
 
 def draw(kind, random, folder):
@@ -111,7 +114,8 @@ def draw(kind, random, folder):
     )
     text = text if is_wide else f"[source]\nenergy = {energy:.4f} keV\n"
     if kind == "planes" or random.random() < 0.3:
-        text += f"distance = {max(8 * path, 0.2):.6g} m\nsize = {p * between(0.5, 3) * max(8, 0.2 / path):.6g} um\nPOINTS\n"
+        text += f"distance = {max(8 * path, 0.2):.6g} m\n"
+        text += f"size = {p * between(0.5, 3) * max(8, 0.2 / path):.6g} um\nPOINTS\n"
     text += bodies(kind, random, p, folder).replace("BEFORE", f"{-path / 2:.6g} m")
     text += f"[detector]\npixels = {PIXELS}, {PIXELS - 7}\npixel_size = {p:.6g} um\ndistance = {path:.6g} m\n"
     text += "exposure = 1 s\n" * (kind == "motion") + f"blur = {random.choice([0, 1.2, 2.5]) * p:.6g} um\n"
@@ -152,7 +156,8 @@ def judge(syrisc, folder, kind, text, tolerances):
         (rms, worst), estimate = errors(image, right), summary["error_estimate"]
         is_good = rms <= min(tolerance, 3 * estimate) + own / 2 and worst <= 20 * tolerance + own_worst / 2
         failures += not is_good
-        line += f"; {tolerance:g}: RMS {rms:.1e} (estimate {estimate:.1e}), worst {worst:.0e}, {summary['seconds']:.2f} s"
+        line += f"; {tolerance:g}: RMS {rms:.1e} (estimate {estimate:.1e})"
+        line += f", worst {worst:.0e}, {summary['seconds']:.2f} s"
         line += " FAILED" * (not is_good)
     print(line, flush=True)
     return failures

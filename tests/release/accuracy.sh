@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Default images against converged ones: real experiments, random rods and random bodies. Hours without a GPU.
+set -euo pipefail
+judges=../shared/experiments
+status=0
+/usr/bin/python3 $judges/check.py "$SYRISC" microct organ microfocus mammography holotomography speckle || status=1
+for seed in 101 102 103; do
+    /usr/bin/python3 $judges/rods.py "$SYRISC" $seed 24 || status=1
+done
+for seed in 5 6; do
+    /usr/bin/python3 tests/release/random_scenes.py "$SYRISC" $seed 9 1e-2 1e-3 3e-4 || status=1
+done
+exit $status
