@@ -92,6 +92,41 @@ ENTRANCE = """
     oversample = 1
     fft = fused
 """
+RAYS = """
+    [source]
+    energy = 20 keV
+    [sphere]
+    radius = 30 um
+    position = 20, 5, 0 um
+    material = Cu
+    [detector]
+    pixels = 11, 5
+    pixel_size = 10 um
+    distance = 5 mm
+    [simulation]
+    tolerance = 3 %
+    slices = 2
+"""
+# About the smallest scene in which turned patches pay.
+PATCHES = """
+    [source]
+    energy = 12, 13 keV
+    [material dark]
+    delta = 1e-6
+    beta = 8e-7
+    [box]
+    size = 2000, 2000, 30 um
+    position = 956.3048, 292.3717, 0 um
+    rotation = 0, 0, 17 deg
+    material = dark
+    [detector]
+    pixels = 99, 9
+    pixel_size = 10 um
+    distance = 0 m
+    [simulation]
+    propagator = none
+    tolerance = 0.4 %
+"""
 
 
 class Devices(CommandTest):
@@ -124,17 +159,29 @@ class Devices(CommandTest):
         ):
             self.assertIn(words, report)
 
-    @unittest.skipUnless(shutil.which("oclgrind"), "Oclgrind is not installed")
-    @unittest.skipIf("SYRISC_SANITIZE" in os.environ, "Oclgrind and the sanitizer must both be loaded first")
     def test_oclgrind_finds_no_fault(self):
+        self.simulate([WAVE, BODIES, ENTRANCE])
+
+    def test_oclgrind_finds_no_fault_in_rays(self):
+        self.simulate([RAYS], SYRISC_SCENE_CHECKS="off")
+
+    @unittest.skipUnless("SYRISC_SLOW" in os.environ, "tests/release/patches.sh runs it")
+    def test_oclgrind_finds_no_fault_in_patches(self):
+        self.simulate([PATCHES], SYRISC_SCENE_CHECKS="off")
+
+    def simulate(self, scenes, **env):
+        if not shutil.which("oclgrind"):
+            self.skipTest("Oclgrind is not installed")
+        if "SYRISC_SANITIZE" in os.environ:
+            self.skipTest("Oclgrind and the sanitizer must both be loaded first")
         log = self.folder / "oclgrind.log"
         oclgrind = ["oclgrind", "--data-races", "--check-api", "--log", log, SYRISC]
         self.assertIn("Oclgrind", subprocess.check_output([*oclgrind, "devices"], text=True))
-        for scene in WAVE, BODIES, ENTRANCE:
+        for scene in scenes:
             result = subprocess.run(
                 [*oclgrind, "run", *self.scene(scene), "--quiet", "-o", "simulated.npy"],
                 cwd=self.folder,
-                env={**os.environ, **GPU_KERNELS, "SYRISC_CACHE": "off"},
+                env={**os.environ, **GPU_KERNELS, "SYRISC_CACHE": "off", **env},
                 capture_output=True,
                 text=True,
                 check=False,
