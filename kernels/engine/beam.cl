@@ -70,21 +70,31 @@ kernel void add_mapped(global real *sums, long offset, global const real *part, 
     }
 }
 
-/* The beam as a thickness, -ln flux, for one term. At a map's rim, a wave takes the mean amplitude. */
-kernel void draw_beam(global real *maps, long offset, int2 size, global const real *columns,
-                      global const real *rows, real least, int is_wave, global const float *map,
-                      int2 map_size, coord spot_x, coord spot_y, coord spot_step_x, coord spot_step_y)
+INLINE real profile_at(global const real *values, int count, coord at)
+{
+    int before = clamp((int)at, 0, count - 2);
+    return values ? values[before] + (real)(at - before) * (values[before + 1] - values[before]) : 1;
+}
+
+/* The beam as a thickness, -ln flux, for one term. At a map's rim, a wave takes the mean amplitude. Sample
+ * (i, j) lies at [0] + i [1] + j [2] of a row of `places`: in each profile, and along the map's x and y. */
+kernel void draw_beam(global real *maps, long offset, int2 size, global const coord *places,
+                      global const real *columns, global const real *rows, int2 counts, real least,
+                      int is_wave, global const float *map, int2 map_size)
 {
     int2 at = (int2)(get_global_id(0), get_global_id(1));
     if (at.x >= size.x || at.y >= size.y)
         return;
-    real flux = (columns ? columns[at.x] : 1) * (rows ? rows[at.y] : 1);
+    coord place[4];
+    for (int i = 0; i < 4; i++)
+        place[i] = places[3 * i] + at.x * places[3 * i + 1] + at.y * places[3 * i + 2];
+    real flux = profile_at(columns, counts.x, place[0]) * profile_at(rows, counts.y, place[1]);
     if (map) {
-        coord x = spot_x + at.x * spot_step_x, y = spot_y + at.y * spot_step_y;
-        real share = covered(x, spot_step_x, map_size.x) * covered(y, spot_step_y, map_size.y);
-        flux *= map_at(map, map_size, x, y) * (is_wave ? share * share : share);
+        real share = covered(place[2], fabs(places[7]) + fabs(places[8]), map_size.x) *
+                     covered(place[3], fabs(places[10]) + fabs(places[11]), map_size.y);
+        flux *= map_at(map, map_size, place[2], place[3]) * (is_wave ? share * share : share);
     }
-    maps[offset + (long)at.y * size.x + at.x] = -log(flux + least);
+    maps[offset + (long)at.y * size.x + at.x] = -log(fmax(flux, (real)0) + least);
 }
 
 /* Dims the sums as an oblique ray's flux falls off. Sample (i, j) has the slope ray + (i, j) * ray_step. */

@@ -104,6 +104,7 @@ bool syrisc_beam_aim(struct syrisc_beam *self, const struct syrisc_piece *piece,
     struct syrisc_pose drift =
         trajectory && !is_relative(self) ? syrisc_trajectory_at(trajectory, time) : syrisc_pose_identity();
     self->piece = piece;
+    self->angle = pass->angle;
     for (int axis = 0; axis < 2; axis++) {
         double pitch = plan->pixel[axis] / (double)pass->samples[axis];
         double first = plan->corner[axis] + (pass->phase[axis] + (double)piece->first[axis]) * pitch;
@@ -179,20 +180,41 @@ bool syrisc_beam_settle(struct syrisc_beam *self, struct syrisc_buffer *sums, si
                   err);
 }
 
-static bool upload_profile(const struct syrisc_beam *self, size_t term, int axis, struct syrisc_line line,
-                           struct syrisc_buffer **profile, struct syrisc_error *err)
+/* Tabulates the stretch that the piece covers, and turns its place from metres into rows of that table. */
+static bool upload_profile(const struct syrisc_beam *self, size_t term, int axis, double place[3],
+                           struct syrisc_buffer **profile, long *count, struct syrisc_error *err)
 {
+    enum { ROWS_PER_WIDTH = 512, MOST_ROWS = 1 << 14 };
     const struct syrisc_plan *plan = self->plan;
-    size_t count = (size_t)self->piece->beamline.axes[axis].extent;
+    const struct syrisc_terms *terms = &plan->terms;
+    const struct syrisc_axis *axes = self->piece->beamline.axes;
+    double first = place[0], length = 0;
+    for (int i = 0; i < 2; i++) {
+        first += fmin(place[1 + i], 0) * (double)axes[i].extent;
+        length += fabs(place[1 + i]) * (double)axes[i].extent;
+    }
+    *count = 1 + (self->angle == 0 || !plan->beamline.has_profile[axis]
+                      ? axes[axis].extent
+                      : (long)fmin(ceil(ROWS_PER_WIDTH * length / plan->entrance.widths[axis]), MOST_ROWS));
+    size_t rows = (size_t)*count, own = plan->entrance.is_ratio ? term : 0,
+           tabled = plan->entrance.is_ratio ? terms->tabled : 1;
+    double step = length / (double)(rows - 1);
+    place[0] -= first;
+    for (int i = 0; i < 3; i++)
+        place[i] /= step;
     if (!plan->beamline.has_profile[axis])
         return true;
-    double *values = syrisc_calloc(count, sizeof *values, err);
-    if (!values)
+    double *table = syrisc_calloc(tabled * rows, sizeof *table, err);
+    if (!table)
         return false;
-    syrisc_source_profile(&plan->experiment->source, plan->terms.energies[term], axis, line.origin,
-                          line.pitch, count, values);
-    *profile = syrisc_buffer_upload_reals(self->queue, values, count, plan->beamline.precision, err);
-    free(values);
+    for (size_t i = 0; i < tabled; i++)
+        syrisc_source_profile(&plan->experiment->source, terms->energies[term - own + i], axis, first, step,
+                              rows, table + i * rows);
+    if (plan->entrance.is_ratio)
+        divide_by_beam(terms, table, rows);
+    *profile =
+        syrisc_buffer_upload_reals(self->queue, table + own * rows, rows, plan->beamline.precision, err);
+    free(table);
     return *profile;
 }
 
@@ -226,26 +248,42 @@ bool syrisc_beam_enter(struct syrisc_beam *self, struct syrisc_buffer *maps, con
         return false;
     if (!plan->entrance.has_beam)
         return true;
-    for (int axis = 0; axis < 2; axis++)
-        lines[axis].origin += source[axis] * lever - self->drift[axis];
     const struct syrisc_picture *map =
         plan->map_count ? syrisc_source_map(from, plan->terms.energies[term]) : &no_map;
+    double steps[3][2] = {{lines[0].origin + source[0] * lever, lines[1].origin + source[1] * lever},
+                          {lines[0].pitch, 0},
+                          {0, lines[1].pitch}},
+           places[4][3];
+    for (int i = 0; i < 3; i++) {
+        syrisc_turn_axes(-self->angle, steps[i], steps[i]);
+        for (int axis = 0; axis < 2; axis++) {
+            places[axis][i] = steps[i][axis] - (i ? 0 : self->drift[axis]);
+            places[2 + axis][i] = places[axis][i] / map->pixel_size[axis] +
+                                  (i ? 0 : ((double)(axis ? map->height : map->width) - 1) / 2);
+        }
+    }
     bool is_wave = self->piece->back_end != &syrisc_ray_propagator && syrisc_path_from(plan, z) > 0;
-    struct syrisc_buffer *profiles[2] = {NULL, NULL},
+    struct syrisc_buffer *profiles[2] = {NULL, NULL}, *placed = NULL,
                          *pixels = plan->map_count ? self->maps[map - from->maps] : NULL;
+    long counts[2];
     bool ok =
-        upload_profile(self, term, 0, lines[0], &profiles[0], err) &&
-        upload_profile(self, term, 1, lines[1], &profiles[1], err) &&
-        syrisc_kernel_launch(kernel_of(self, "draw_beam", err), range,
-                             SYRISC_ARGUMENTS(SYRISC_BUFFER(maps),
-                                              SYRISC_LONG(offset + plan->entrance.slant_count * area),
-                                              SYRISC_INT2(axes[0].extent, axes[1].extent),
-                                              SYRISC_BUFFER(profiles[0]), SYRISC_BUFFER(profiles[1]),
-                                              SYRISC_REAL(plan->entrance.divides ? LEAST_BEAM : 1e-30),
-                                              SYRISC_INT(is_wave), SYRISC_BUFFER(pixels), PLACED(map, lines)),
-                             err);
+        upload_profile(self, term, 0, places[0], &profiles[0], &counts[0], err) &&
+        upload_profile(self, term, 1, places[1], &profiles[1], &counts[1], err) &&
+        (placed =
+             syrisc_buffer_upload_reals(self->queue, (const double *)places, sizeof places / sizeof(double),
+                                        syrisc_coord_precision(self->queue), err)) &&
+        syrisc_kernel_launch(
+            kernel_of(self, "draw_beam", err), range,
+            SYRISC_ARGUMENTS(SYRISC_BUFFER(maps), SYRISC_LONG(offset + plan->entrance.slant_count * area),
+                             SYRISC_INT2(axes[0].extent, axes[1].extent), SYRISC_BUFFER(placed),
+                             SYRISC_BUFFER(profiles[0]), SYRISC_BUFFER(profiles[1]),
+                             SYRISC_INT2(counts[0], counts[1]),
+                             SYRISC_REAL(plan->entrance.divides ? LEAST_BEAM : 1e-30), SYRISC_INT(is_wave),
+                             SYRISC_BUFFER(pixels), SYRISC_INT2(map->width, map->height)),
+            err);
     syrisc_buffer_release(profiles[0]);
     syrisc_buffer_release(profiles[1]);
+    syrisc_buffer_release(placed);
     return ok;
 }
 

@@ -10,7 +10,7 @@ struct syrisc_beam {
     const struct syrisc_piece *piece;
     struct syrisc_buffer *profiles[2], *weights, *bare_weights, *mapped, **maps;
     struct syrisc_line lines[2]; /* the recorded samples, from the beam's centre at z = 0 */
-    double drift[2];
+    double drift[2], angle;
     struct syrisc_line tabled[2]; /* those that the profiles hold */
 };
 

@@ -77,7 +77,7 @@ static struct structure structure_along(const struct syrisc_planner *planner, in
                 found.most = fmax(found.most, syrisc_source_blur_at(plan, axis, slab->z));
                 break;
             }
-    if (plan->entrance.has_beam && !plan->entrance.divides &&
+    if (plan->entrance.has_beam && !plan->entrance.divides && !plan->entrance.is_ratio &&
         (plan->map_count || plan->beamline.has_profile[axis])) {
         found.least = fmin(found.least, syrisc_source_blur_at(plan, axis, plan->slabs->z));
         found.most = fmax(found.most, syrisc_source_blur_at(plan, axis, plan->slabs->z));

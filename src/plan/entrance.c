@@ -204,6 +204,19 @@ static double spreading_error(const struct syrisc_plan *plan, struct variation b
            (turns * turns + beam.curvature * pow(blur / SYRISC_FWHM_PER_SIGMA / plan->magnification, 2)) / 2;
 }
 
+/* Fringes far finer than a pixel take many samples across an outline. A pass that turns to follow it saves
+ * most of them, but takes no weights. */
+static bool gains_by_turning(const struct syrisc_planner *planner)
+{
+    const struct syrisc_plan *plan = planner->plan;
+    double spread = syrisc_wavelength(plan->terms.mean_energy) * syrisc_path_from(plan, plan->slabs[0].z);
+    bool gains = plan->tolerance && plan->experiment->simulation.oversample[0] < 0 && spread > 0 &&
+                 plan->pixel[0] == plan->pixel[1] && plan->pixel[0] * plan->pixel[0] > spread;
+    for (size_t i = 0; i < plan->contents.body_count; i++)
+        gains &= !planner->details[plan->contents.bodies[i]->index].is_pattern;
+    return gains && plan->contents.body_count;
+}
+
 static bool place_beam(struct syrisc_planner *planner, struct syrisc_error *err)
 {
     struct syrisc_plan *plan = planner->plan;
@@ -220,24 +233,34 @@ static bool place_beam(struct syrisc_planner *planner, struct syrisc_error *err)
     }
     double allowed = WEIGHT_SHARE * tolerance_of(plan);
     bool is_zoom = plan->first.method->has_own_grid, divides = detector->is_relative && !is_zoom;
-    if (!is_zoom &&
-        (divides && moved == 0 ? 0 : beam.slope * moved + spreading_error(plan, beam, path, blurs[0])) <=
-            allowed)
-        return true;
-    self->has_beam = true;
-    self->divides = divides;
-    self->is_by_energy = plan->map_count > 1;
-    self->diffracts = spreading_error(plan, beam, path, 0) > allowed;
+    bool may_weigh =
+        !is_zoom && ((divides && moved == 0) ||
+                     beam.slope * moved + spreading_error(plan, beam, path, blurs[0]) <= allowed);
+    bool is_by_energy = plan->map_count > 1, *has_profile = plan->beamline.has_profile;
     self->width = INFINITY;
     for (int axis = 0; axis < 2; axis++) {
-        if (!plan->beamline.has_profile[axis])
+        if (!has_profile[axis])
             continue;
         const double *energies = source->spectrum.energies;
-        double width = self->widths[axis] = profile_width(source, plan->terms.mean_energy, axis);
-        self->width = fmin(self->width, width);
-        self->is_by_energy |= profile_width(source, energies[0], axis) !=
-                              profile_width(source, energies[source->spectrum.count - 1], axis);
+        bool changes = profile_width(source, energies[0], axis) !=
+                       profile_width(source, energies[source->spectrum.count - 1], axis);
+        self->widths[axis] = profile_width(source, plan->terms.mean_energy, axis);
+        self->width = fmin(self->width, self->widths[axis]);
+        is_by_energy |= changes;
+        /* What all energies share divides out. */
+        has_profile[axis] = changes || !may_weigh || !divides;
     }
+    if (may_weigh) {
+        self->has_beam = gains_by_turning(planner) && (!divides || has_profile[0] != has_profile[1]);
+        self->is_ratio = self->has_beam && divides;
+        self->is_by_energy = self->has_beam && is_by_energy;
+        self->width = INFINITY;
+        return true;
+    }
+    self->has_beam = true;
+    self->divides = divides;
+    self->is_by_energy = is_by_energy;
+    self->diffracts = spreading_error(plan, beam, path, 0) > allowed;
     self->spread = 5 * spread / (4 * M_PI * self->width);
     if (divides && pow(spread / (4 * M_PI * self->width * self->width), 2) > MOST_WIDENING)
         return syrisc_section_refuse(

@@ -53,6 +53,7 @@ struct syrisc_entrance {
     bool is_by_energy; /* each energy has a beam of its own */
     bool diffracts;    /* too much for rays */
     bool divides;      /* an ideal detector divides by the beam */
+    bool is_ratio;     /* or, where the beam could be a weight, each energy's share of it enters */
     double widths[2];  /* the standard deviations of its profiles at the mean energy */
     double width;      /* of its finest detail */
     double spread;     /* how far its own diffraction throws light, at z = 0 */

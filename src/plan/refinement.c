@@ -129,8 +129,10 @@ static void set_lattice(const struct syrisc_planner *planner)
          (double)self->cell < fmax(needed, deflection / 3) && self->cell < MOST_CELL;)
         self->cell *= 2;
     self->is_joint = needed > MOST_CELL || !is_plain_free_space(&plan->beamline) || has_pattern(planner);
-    self->may_turn = !self->is_joint && plan->pixel[0] == plan->pixel[1] && !plan->map_count &&
-                     !plan->beamline.has_profile[0] && !plan->beamline.has_profile[1];
+    self->may_turn = !self->is_joint && plan->pixel[0] == plan->pixel[1] &&
+                     (plan->entrance.has_beam ? !plan->entrance.divides
+                                              : !plan->map_count && !plan->beamline.has_profile[0] &&
+                                                    !plan->beamline.has_profile[1]);
     for (int axis = 0; axis < 2; axis++) {
         bool is_parallel = isinf(plan->experiment->source.distance);
         self->is_flat[axis] =

@@ -155,6 +155,28 @@ class Beams(Accurate):
         image = self.image(LENS, "detector.type=ideal", "detector.pixels=40, 40")
         self.assert_within_tolerance(image, np.outer(line, line))
 
+    def test_turned_patches_see_the_same_beam(self):
+        """Without refraction, a beam that enters only multiplies the image."""
+        scene = BEAM + "[material dark]\ndelta = 0\nbeta = 1e-7\n"
+        scene += "[box]\nsize = 0.6, 5, 0.2 mm\nrotation = 0, 0, 31 deg\nmaterial = dark\n"
+        settings = "detector.pixels=48, 48", "detector.pixel_size=50 um", "detector.distance=1 cm"
+        even = self.image(scene, *settings, "source.beam_size=0 mm")
+        lines = (gaussian_beam(48, 50e-6, fwhm, 0) for fwhm in (7e-3, 4e-3))
+        self.assert_within_tolerance(
+            self.image(scene, *settings, "source.beam_size=4, 7 mm"), even * np.outer(*lines)
+        )
+
+    def test_an_ideal_detector_sees_a_magnets_beam_soften_off_its_middle(self):
+        magnet = "type = bending_magnet\nring_energy = 2.5 GeV\nfield = 1.5 T\ncurrent = 1 mA\ndistance = 9 m"
+        scene = BEAM.replace("energy = 10 keV\nbeam_size = 3 um\nflux = 1e9 ph/s/mm2", magnet)
+        box = "[box]\nsize = 0.6, 5, 0.2 mm\nrotation = 0, 0, 31 deg\nmaterial = al\n"
+        settings = "detector.pixels=32, 32", "detector.pixel_size=80 um", "detector.distance=1 mm"
+        settings += "source.energy_range=10, 30 keV", "detector.type=ideal"
+        expected = self.image(
+            scene + box, *settings, "simulation.propagator=none", "simulation.oversample=16"
+        )
+        self.assert_within_tolerance(self.image(scene + box, *settings), expected)
+
     def test_a_zoom_takes_the_beam_to_the_far_field(self):
         line = gaussian_beam(32, 10e-6, 3e-6, 4)
         settings = "simulation.propagator=zoom", "simulation.field_size=20 um"
