@@ -21,8 +21,9 @@ struct trial {
     const struct syrisc_beamline *beamline;
     struct syrisc_queue *queue;
     struct syrisc_buffer *maps, *target, *profiles[2];
-    double complex *lines[2], *factor; /* each line is [energy][length] */
+    double complex *lines[2], *factor; /* each line is [energy][stride] */
     long lengths[2];
+    size_t stride; /* a zoom's window may be longer than its maps */
     double *row, *columns;
 };
 
@@ -86,7 +87,7 @@ static void zoom_line(struct trial *self, const struct syrisc_axis *axis, double
 static bool carry_line(struct trial *self, int axis, size_t e, struct syrisc_error *err)
 {
     const struct syrisc_beamline *beamline = self->beamline;
-    double complex *line = self->lines[axis] + e * self->lengths[axis];
+    double complex *line = self->lines[axis] + e * self->stride;
     double wavelength = syrisc_wavelength(beamline->energies[e]);
     for (size_t p = 0; p < beamline->plane_count; p++) {
         const struct syrisc_plane *plane = &beamline->planes[p];
@@ -141,6 +142,7 @@ static bool set_up(struct trial *self, const struct syrisc_propagator_type *type
         self->lengths[axis] = length;
         longest = SYRISC_MAX(longest, (size_t)(length + axes[axis].keep_count));
     }
+    self->stride = longest;
     for (size_t p = 0; p < beamline->plane_count; p++)
         materials = SYRISC_MAX(materials, beamline->planes[p].material_count);
     size_t layers = beamline->wants_field ? 2 * beamline->energy_count : beamline->channels;
@@ -171,8 +173,8 @@ static double complex expected(const struct trial *self, size_t layer, long x, l
     const struct syrisc_beamline *beamline = self->beamline;
     double sum = 0;
     for (size_t e = 0; e < beamline->energy_count; e++) {
-        double complex wave = self->lines[0][e * self->lengths[0] + beamline->axes[0].keep_first + x] *
-                              self->lines[1][e * self->lengths[1] + beamline->axes[1].keep_first + y];
+        double complex wave = self->lines[0][e * self->stride + beamline->axes[0].keep_first + x] *
+                              self->lines[1][e * self->stride + beamline->axes[1].keep_first + y];
         if (beamline->wants_field && e == layer)
             return wave;
         if (!beamline->wants_field)
