@@ -138,7 +138,8 @@ static struct area area_about(const struct verifier *self, const long centre[2],
     return area;
 }
 
-#define FOR_PIXELS(x, y, area)                                                                               \
+/* Declares x and y. */
+#define FOR_PIXELS(area)                                                                                     \
     for (long y = (area).first[1]; y < (area).first[1] + (area).size[1]; y++)                                \
         for (long x = (area).first[0]; x < (area).first[0] + (area).size[0]; x++)
 
@@ -149,7 +150,7 @@ static void choose_oversample(const struct verifier *self, struct area area, lon
 {
     const struct syrisc_refinement *refinement = &self->plan->refinement;
     double bends[2] = {0, 0};
-    FOR_PIXELS(x, y, area)
+    FOR_PIXELS(area)
     for (int axis = 0; axis < 2; axis++)
         bends[axis] += bend_at(self, x, y, axis);
     for (int axis = 0; axis < 2; axis++) {
@@ -218,11 +219,11 @@ static void compare(const struct verifier *self, struct area area, struct area a
     for (size_t bin = 0; bin < self->plan->layers; bin++) {
         const struct area whole = {{0, 0}, {self->size[0], self->size[1]}};
         double level = 0, overall = 0, squares = 0, largest = 0;
-        FOR_PIXELS(x, y, around)
+        FOR_PIXELS(around)
         level += pixel_at(self, bin, x, y) / (double)(around.size[0] * around.size[1]);
-        FOR_PIXELS(x, y, whole)
+        FOR_PIXELS(whole)
         overall += pixel_at(self, bin, x, y) / (double)(whole.size[0] * whole.size[1]);
-        FOR_PIXELS(x, y, area)
+        FOR_PIXELS(area)
         {
             double difference = pixel_at(self, bin, x, y) - *literal++;
             squares += difference * difference;
@@ -290,7 +291,7 @@ static bool verify_windows(struct verifier *self, struct syrisc_error *err)
     const long stride = self->tiling.tile[0];
     for (double roughest = 0; verification->count < SYRISC_VERIFIED_WINDOWS;) {
         long centre[2] = {self->size[0] / 2, self->size[1] / 2};
-        FOR_PIXELS(x, y, whole)
+        FOR_PIXELS(whole)
         if (self->roughness[y * stride + x] > self->roughness[centre[1] * stride + centre[0]]) {
             centre[0] = x;
             centre[1] = y;
@@ -308,7 +309,7 @@ static bool verify_windows(struct verifier *self, struct syrisc_error *err)
         for (int axis = 0; axis < 2; axis++)
             near[axis] = self->plan->refinement.same_along[axis] ? self->size[axis] : 2 * window->size[axis];
         const struct area taken = area_about(self, centre, near);
-        FOR_PIXELS(x, y, taken)
+        FOR_PIXELS(taken)
         self->roughness[y * stride + x] = 0;
     }
     return true;

@@ -55,6 +55,12 @@ class FineFeatures(CommandTest):
         image = self.image(SCENE + MESH)
         self.assert_lost(image.T, 0.8)
 
+    def test_a_spike(self):
+        """Its base lies out of sight, and it narrows from 0.8 to 0.4 um across the image."""
+        spike = prism([(102.7, -360), (103.9, -360), (103.3, 360)], [(0, 1, 2)])
+        np.save(self.folder / "mesh.npy", np.concatenate([prism(BLOCK), spike]))
+        self.assert_line(MESH, 0.6 - (np.arange(24) - 11.5) / 60)
+
     def test_a_crack(self):
         sides = [[(a, -500), (b, -500), (b, 500), (a, 500)] for a, b in ((-900, 102.9), (103.7, 900))]
         np.save(self.folder / "mesh.npy", np.concatenate([prism(side) for side in sides]))
