@@ -111,14 +111,15 @@ class Edges(ToleranceTest):
         text, plane = self.rod(row, "au", 2 * UM)
         self.assert_meets(row.scene() + text, row.converged([plane()], margin=3968))
 
-    def test_a_step_of_many_radians_follows_the_fresnel_integrals(self):
+    def test_a_step_of_many_radians_in_one_plane_follows_the_fresnel_integrals(self):
         row = Row(20, 64, UM, 0.1)
         box = section("box", size="1, 1, 1 mm", position="500.13, 0, 0 um", material="pmma")
         x = (np.arange(64 * 64) + 0.5) / 64 * UM - 32.13 * UM
         sine, cosine = fresnel(x * np.sqrt(2 / (HC / 20 * 0.1)))
         covered = (0.5 + cosine + 1j * (0.5 + sine)) / (1 + 1j)
         wave = 1 + (transmit(MM, 20, *self.index("pmma", 20)) - 1) * covered
-        self.assert_meets(row.scene() + box, (abs(wave) ** 2).reshape(1, 64, 64).mean(2))
+        thin = section("simulation", slices=1)
+        self.assert_meets(row.scene() + box + thin, (abs(wave) ** 2).reshape(1, 64, 64).mean(2))
 
     def test_the_steep_faces_of_a_tilted_block(self):
         row, angle, index = Row(20, 128, UM, 0.2), np.radians(2), self.index("pmma", 20)
