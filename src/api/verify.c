@@ -255,8 +255,6 @@ static bool verify_window(struct verifier *self, const long centre[2], struct sy
         syrisc_workers_forget(self->run->workers);
         return false;
     }
-    for (int axis = 0; axis < 2; axis++)
-        plan->refinement.is_flat[axis] = self->plan->refinement.is_flat[axis];
     window->energies = plan->terms.count;
     window->slices = (long)plan->slab_count;
     syrisc_tilt_at(plan,
