@@ -172,6 +172,7 @@ def shapes(bench: Bench) -> None:
         "source.preset=topotomo",
         "filter.thickness=0.2 mm",
         "filter.material=be",
+        "source.energy_range=5, 28.76 keV",
         "filter.distance=-1 m",
         "detector.type=indirect",
         "detector.scintillator=luag",

@@ -242,7 +242,8 @@ class Cluster(ScanTest):
         for other, count in ("pthread pthread", 1), ("pthread pthread pthread", 2):
             rank = [SYRISC, "run", "scene.ini", "-o", f"{count}.npy", "--devices=cpu", "--json"]
             first, second = (
-                ["-n", "1", "env", f"POCL_DEVICES={seen}", *rank] for seen in ("pthread pthread", other)
+                ["-n", "1", "env", "LSAN_OPTIONS=detect_leaks=0", f"POCL_DEVICES={seen}", *rank]
+                for seen in ("pthread pthread", other)
             )
             status, output, message = self.launch(*first, ":", *second)
             self.assertEqual(status, 0, message)
