@@ -301,7 +301,8 @@ bool syrisc_run_execute(struct syrisc_run *run, struct syrisc_error *error)
     struct execution self = {.run = run, .calling = PTHREAD_MUTEX_INITIALIZER};
     bool refines = syrisc_plan_refines(run->datasets.plans->plan);
     syrisc_texts_clear(&run->written);
-    run->resumed_tiles = run->resumed_parts = 0;
+    run->resumed_tiles = 0;
+    run->resumed_parts = 0;
     syrisc_context_evict(run->context, run->workers);
     bool ok = syrisc_experiment_check_trust(run->experiment, error) &&
               (!run->options.profile || syrisc_save_check(run->options.profile, run->options.force, error)) &&
