@@ -11,7 +11,7 @@
 /* The twins of those in src/propagation/envelopes.c and its header. */
 typedef struct {
     int extent_x, extent_y, keep_x, keep_y, kept_x, kept_y;
-    int energy, first_row, map_count, share, refracted;
+    int energy, first, first_row, map_count, share, refracted;
     float farthest_x, farthest_y;
 } numbers;
 
@@ -21,7 +21,8 @@ typedef struct {
 
 #define PARAMETERS                                                                                           \
     numbers p, global const real *maps, global const sheared *table, global const real *columns,             \
-        global const real *rows, global real *near, global int *far, global real *recorded
+        global const real *rows, global const float *carriers, global real *near, global int *far,           \
+        global real *recorded
 
 /* Beyond the maps, the thickness stays as it is at their ends. */
 INLINE real_lanes row_at(const numbers *p, global const real *map, int x, int y)
@@ -158,17 +159,26 @@ kernel void collect_envelopes(PARAMETERS)
     real_lanes profile = rows ? rows[(size_t)p.energy * p.kept_y + at.y] : 1;
     for (int k = 0; columns && k < count; k++)
         LANE(real, profile, k) *= columns[(size_t)p.energy * p.kept_x + at.x + k];
+    size_t area = (size_t)p.kept_x * p.kept_y,
+           index = (2 * get_global_id(2) * p.kept_y + at.y) * p.kept_x + at.x;
+    real_lanes parts[2] = {TO_REALS(r.parts[0]), TO_REALS(r.parts[1])};
+    UNROLL for (int part = 0; part < 2; part++) if (is_traced) parts[part] = collect(
+        &p, near + (3 * (2 * get_global_id(2) + part) * p.extent_y + in_maps.y) * p.extent_x + in_maps.x,
+        far + index + part * area, count);
+    if (carriers) {
+        carriers += 3 * (p.first + get_global_id(2));
+        lanes turns = carriers[0] + carriers[1] * (at.x + LANE_NUMBERS) + carriers[2] * at.y;
+        wave turn = transmission((exponent){turns - rint(turns), 0});
+        real_lanes first = parts[0];
+        parts[0] = first * TO_REALS(turn.x) - parts[1] * TO_REALS(turn.y);
+        parts[1] = first * TO_REALS(turn.y) + parts[1] * TO_REALS(turn.x);
+    }
     UNROLL for (int part = 0; part < 2; part++)
     {
-        size_t plane = 2 * get_global_id(2) + part, index = (plane * p.kept_y + at.y) * p.kept_x + at.x;
-        real_lanes light = TO_REALS(r.parts[part]);
-        if (is_traced)
-            light = collect(&p, near + (3 * plane * p.extent_y + in_maps.y) * p.extent_x + in_maps.x,
-                            far + index, count);
-        light *= profile;
+        real_lanes light = parts[part] * profile;
         if (count == WIDTH)
-            STORE_LANES(light, recorded + index);
+            STORE_LANES(light, recorded + index + part * area);
         for (int k = 0; count < WIDTH && k < count; k++)
-            recorded[index + k] = LANE(real, light, k);
+            recorded[index + part * area + k] = LANE(real, light, k);
     }
 }

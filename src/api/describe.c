@@ -122,6 +122,7 @@ static void plan_as_text(struct syrisc_string *text, const struct syrisc_run *ru
                              plan->point_count, plan->point_count > 1 ? "s" : "",
                              syrisc_show_length(blur[0]).text, syrisc_show_length(blur[1]).text);
     }
+    syrisc_report_fringes(text, plan);
     syrisc_report_heading(text, "planes");
     syrisc_string_printf(text, "%zu, with %zu bod%s\n", plan->slab_count, plan->contents.body_count,
                          plan->contents.body_count == 1 ? "y" : "ies");
@@ -212,6 +213,7 @@ static json_t *plan_as_json(const struct syrisc_run *run, const struct syrisc_da
         {"saturation", syrisc_json_number(detector->is_relative ? NAN : reading.saturation)},
         {"source_points", syrisc_json_number((double)plan->point_count)},
         {"source_blur", syrisc_json_pair(plan->source_blur[0], plan->source_blur[1])},
+        {"fringes", syrisc_report_fringes_json(plan)},
         {"planes", syrisc_json_number((double)plan->slab_count)},
         {"substeps", syrisc_json_number((double)syrisc_report_instants(plan))},
         {"passes", syrisc_report_passes_json(plan)});

@@ -20,6 +20,10 @@ json_t *syrisc_report_grid_json(const struct syrisc_run *run, const struct syris
                                 double sampling_error);
 const char *syrisc_report_fft(const struct syrisc_run *run, const struct syrisc_dataset_plan *planned);
 
+/* interferometer.c: nothing, and null, where the plan has no harmonics. */
+void syrisc_report_fringes(struct syrisc_string *text, const struct syrisc_plan *plan);
+json_t *syrisc_report_fringes_json(const struct syrisc_plan *plan);
+
 /* forecast.c */
 void syrisc_report_passes(struct syrisc_string *text, const struct syrisc_plan *plan);
 json_t *syrisc_report_passes_json(const struct syrisc_plan *plan);

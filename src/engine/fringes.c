@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "compute/kernel.h"
 #include "engine/cells.h"
+#include "materials/grains.h"
 #include "plan/fringes.h"
 #include "propagation/envelopes.h"
 
@@ -85,17 +86,26 @@ static const struct syrisc_buffer *table_for(struct syrisc_renderer *renderer, s
     return self->tables[energy];
 }
 
-static void shear_slab(const struct syrisc_renderer *renderer, size_t slab, size_t term,
-                       const struct syrisc_envelope *envelope, struct syrisc_sheared_map *maps)
+static bool shear_slab(const struct syrisc_renderer *renderer, size_t slab, size_t term,
+                       const struct syrisc_envelope *envelope, struct syrisc_sheared_map *maps,
+                       struct syrisc_error *err)
 {
     const struct syrisc_plan *plan = renderer->plan;
     const struct syrisc_plane *plane = &plan->planes[slab];
+    const struct syrisc_layer *layer = &plan->slabs[slab].layer;
+    double scale = syrisc_magnification(plan->experiment, plan->slabs[slab].z);
     double energy = plan->terms.energies[term], wavelength = syrisc_wavelength(energy);
     double path = syrisc_path_from(plan, plan->slabs[slab].z), shear[2];
     syrisc_harmonic_shear(plan->gratings, envelope->orders, path, shear);
     for (size_t m = 0; m < plane->material_count; m++) {
         struct syrisc_index index = plane->indices[term * plane->material_count + m];
-        maps[m].gain = (float)(-syrisc_attenuation(index, energy) / 2 * M_LOG2E);
+        const struct syrisc_fine_grains *grains =
+            m < layer->material_count ? syrisc_material_grains(layer->materials[m]) : NULL;
+        double extinction = 0;
+        if (grains && !syrisc_grains_extinction(
+                          grains, energy, wavelength * hypot(shear[0], shear[1]) * scale, &extinction, err))
+            return false;
+        maps[m].gain = (float)(-(syrisc_attenuation(index, energy) + extinction) / 2 * M_LOG2E);
         maps[m].turns = (float)(index.delta / wavelength);
         for (int axis = 0; axis < 2; axis++) {
             double pitch = renderer->piece.lines[axis].pitch;
@@ -104,6 +114,7 @@ static void shear_slab(const struct syrisc_renderer *renderer, size_t slab, size
             maps[m].bends[axis] = (float)(-index.delta * path / (4 * pitch * pitch));
         }
     }
+    return true;
 }
 
 static struct syrisc_buffer *upload_shears(const struct syrisc_renderer *renderer, struct syrisc_error *err)
@@ -113,13 +124,40 @@ static struct syrisc_buffer *upload_shears(const struct syrisc_renderer *rendere
     for (size_t i = 0; i < plan->slab_count; i++)
         count += plan->terms.count * envelopes * plan->planes[i].material_count;
     struct syrisc_sheared_map *table = syrisc_calloc(count + 1, sizeof *table, err), *next = table;
-    for (size_t i = 0; table && i < plan->terms.count * envelopes; i++)
+    bool ok = table != NULL;
+    for (size_t i = 0; ok && i < plan->terms.count * envelopes; i++)
         for (size_t slab = 0; slab < plan->slab_count; next += plan->planes[slab++].material_count)
-            shear_slab(renderer, slab, i / envelopes, &plan->gratings->envelopes[i % envelopes], next);
+            ok = ok && shear_slab(renderer, slab, i / envelopes, &plan->gratings->envelopes[i % envelopes],
+                                  next, err);
     struct syrisc_buffer *buffer =
-        table ? syrisc_buffer_upload(renderer->queue, table, (count + 1) * sizeof *table, err) : NULL;
+        ok ? syrisc_buffer_upload(renderer->queue, table, (count + 1) * sizeof *table, err) : NULL;
     free(table);
     return buffer;
+}
+
+/* Leaves NULL where no envelope has a carrier. */
+static bool upload_carriers(const struct syrisc_renderer *renderer, struct syrisc_buffer **buffer,
+                            struct syrisc_error *err)
+{
+    const struct syrisc_piece *piece = &renderer->piece;
+    size_t count = renderer->plan->gratings->envelope_count;
+    float(*table)[3] = syrisc_calloc(count, sizeof *table, err);
+    bool any = false;
+    for (size_t i = 0; table && i < count; i++) {
+        double carrier[2], turns = 0;
+        syrisc_envelope_carrier(renderer->plan, i, carrier);
+        for (int axis = 0; axis < 2; axis++) {
+            const struct syrisc_line *line = &piece->lines[axis];
+            turns += carrier[axis] * (line->origin + (double)piece->first[axis] * line->pitch);
+            table[i][1 + axis] = (float)(carrier[axis] * line->pitch);
+            any |= carrier[axis] != 0;
+        }
+        table[i][0] = (float)remainder(turns, 1);
+    }
+    bool ok = table &&
+              (!any || (*buffer = syrisc_buffer_upload(renderer->queue, table, count * sizeof *table, err)));
+    free(table);
+    return ok;
 }
 
 /* The piece's samples, and the cells that they reach with one more to each side. */
@@ -217,15 +255,16 @@ static bool add_energy(struct syrisc_renderer *renderer, const struct syrisc_add
 }
 
 static bool add_arrangement(struct syrisc_renderer *renderer, const struct syrisc_addition *addition,
-                            const struct syrisc_buffer *shears, struct rasters *rasters, double share,
-                            struct syrisc_error *err)
+                            const struct syrisc_buffer *shears, const struct syrisc_buffer *carriers,
+                            struct rasters *rasters, double share, struct syrisc_error *err)
 {
     const struct syrisc_plan *plan = renderer->plan;
     const struct syrisc_axis *axes = renderer->piece.beamline.axes;
-    bool is_empty = !addition->share && !syrisc_entrance_maps(plan) &&
+    bool is_empty = !addition->share && !carriers && !syrisc_entrance_maps(plan) &&
                     syrisc_geometry_is_empty(&renderer->geometry, &renderer->piece);
     struct syrisc_envelope_batch batch = {
         .table = is_empty ? NULL : shears,
+        .carriers = carriers,
         .envelope_count = plan->gratings->envelope_count,
         .profiles = {renderer->beam.profiles[0], renderer->beam.profiles[1]}};
     for (struct syrisc_addition later = *addition; batch.energy < plan->terms.count;
@@ -251,8 +290,9 @@ bool syrisc_fringes_add_piece(struct syrisc_renderer *renderer, const struct syr
         return true;
     size_t bytes =
         cell_bytes(renderer, &rasters, syrisc_envelopes_at_once(syrisc_queue_info(renderer->queue)));
-    struct syrisc_buffer *shears = NULL;
+    struct syrisc_buffer *shears = NULL, *carriers = NULL;
     bool ok = (renderer->fringes || create(renderer, err)) && (shears = upload_shears(renderer, err)) &&
+              upload_carriers(renderer, &carriers, err) &&
               (rasters.cells.buffer = syrisc_buffer_acquire_roughly(renderer->queue, bytes, true, err));
     for (size_t i = 0; ok && i < renderer->instant_count * plan->point_count; i++) {
         const struct syrisc_source_point *point = &plan->points[i % plan->point_count];
@@ -260,10 +300,12 @@ bool syrisc_fringes_add_piece(struct syrisc_renderer *renderer, const struct syr
         syrisc_geometry_arrange(&renderer->geometry, renderer->task->frame, instant->time, point->position,
                                 0);
         ok = syrisc_beam_aim(&renderer->beam, &renderer->piece, addition->pass, instant->time, err) &&
-             add_arrangement(renderer, addition, shears, &rasters, point->weight * instant->weight, err);
+             add_arrangement(renderer, addition, shears, carriers, &rasters, point->weight * instant->weight,
+                             err);
     }
     renderer->outcome.samples += (double)axes[0].extent * (double)axes[1].extent;
     syrisc_buffer_release(rasters.cells.buffer);
     syrisc_buffer_release(shears);
+    syrisc_buffer_release(carriers);
     return ok;
 }

@@ -26,6 +26,7 @@ struct syrisc_material {
     double lowest, highest, *edges;
     size_t edge_count;
     struct syrisc_tabulated *own_table;
+    struct syrisc_fine_grains *grains; /* or NULL */
 };
 
 /* A vacuum, to be added to and then finished. */

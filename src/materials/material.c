@@ -1,5 +1,6 @@
 #include "base/memory.h"
 #include "materials/energies.h"
+#include "materials/grains.h"
 #include "materials/internal.h"
 
 #define END_TOLERANCE 1e-6
@@ -21,6 +22,9 @@ void syrisc_material_destroy(struct syrisc_material *self)
     free(self->name);
     free(self->origin);
     free(self->source.data);
+    if (self->grains)
+        syrisc_material_destroy(self->grains->around);
+    free(self->grains);
     free(self->terms);
     free(self->edges);
     free(self);

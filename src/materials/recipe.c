@@ -1,14 +1,15 @@
 /* The [material] section. */
 #include "base/memory.h"
+#include "materials/grains.h"
 #include "materials/internal.h"
 
 #define DENSEST 1e5 /* kg/m3 */
 
 struct recipe {
-    char *file, *formula, *base;
+    char *file, *formula, *base, *grains;
     struct syrisc_texts mixture;
     struct syrisc_list weights;
-    double density, density_factor, delta, beta;
+    double density, density_factor, delta, beta, grain_radius, grain_share, grain_spread;
     int attenuation;
 };
 
@@ -43,6 +44,15 @@ static const struct syrisc_key recipe_keys[] = {
      .absent = "total, or as a table lists it",
      .help = "What beta stands for: total attenuation, photo-absorption alone, or none for a pure phase "
              "material."},
+    {SYRISC_KEY(struct recipe, grains, SYRISC_WORDS), .absent = "no grains",
+     .help = "The material of spheres within this one that are too fine to sample. They give a dark field."},
+    {SYRISC_KEY(struct recipe, grain_radius, SYRISC_SCALAR), .dimension = SYRISC_LENGTH,
+     .sign = SYRISC_POSITIVE, .absent = "needed only for grains",
+     .help = "Their radius; half of their volume lies in smaller ones."},
+    {SYRISC_KEY(struct recipe, grain_share, SYRISC_SCALAR), .sign = SYRISC_POSITIVE, .most = 0.74,
+     .absent = "needed only for grains", .help = "The share of the volume that they fill."},
+    {SYRISC_KEY(struct recipe, grain_spread, SYRISC_SCALAR), .sign = SYRISC_NOT_NEGATIVE, .most = 1,
+     .fallback = "0", .help = "The standard deviation of the logarithm of their radius."},
     {0},
 };
 
@@ -72,6 +82,10 @@ static bool check_keys(const struct recipe *recipe, const struct syrisc_section 
     if (isnan(recipe->delta) != isnan(recipe->beta))
         return syrisc_section_refuse(section, isnan(recipe->beta) ? "delta" : "beta", err,
                                      "delta and beta go together; give both");
+    if (recipe->grains ? isnan(recipe->grain_radius + recipe->grain_share)
+                       : recipe->grain_radius > 0 || recipe->grain_share > 0 || recipe->grain_spread > 0)
+        return syrisc_section_refuse(section, NULL, err,
+                                     "grains, grain_radius and grain_share go together; give all three");
     if (recipe->weights.count != recipe->mixture.count)
         return syrisc_section_refuse(section, recipe->weights.count ? "weights" : "mixture", err,
                                      "there are %zu weights for a mixture of %zu materials; give one each",
@@ -92,6 +106,9 @@ static bool mix(struct syrisc_material *material, const struct recipe *recipe,
         const struct syrisc_material *part = syrisc_catalogue_part(scope, name, err);
         if (!part)
             return false;
+        if (part->grains)
+            return syrisc_refuse(err, "%s has grains, which a mixture would lose; give the mixture its own",
+                                 name);
         if (!(part->density > 0))
             return syrisc_refuse(err,
                                  "%s has no known density, which mixing by weight needs; state it in the "
@@ -121,6 +138,9 @@ static bool derive(struct syrisc_material *material, const char *name, const str
                    struct syrisc_error *err)
 {
     const struct syrisc_material *base = name ? syrisc_catalogue_part(scope, name, err) : NULL;
+    if (base && base->grains)
+        return syrisc_refuse(err, "%s has grains, which a variant would lose; give this material its own",
+                             name);
     return base && syrisc_material_derive(material, base, err);
 }
 
@@ -164,6 +184,32 @@ static bool adjust(struct syrisc_material *material, const struct recipe *recipe
            syrisc_section_locate(section, "attenuation", err);
 }
 
+static bool add_grains(struct syrisc_material *material, const struct recipe *recipe,
+                       const struct syrisc_scope *scope, struct syrisc_error *err)
+{
+    if (!recipe->grains)
+        return true;
+    const struct syrisc_material *part = syrisc_catalogue_part(scope, recipe->grains, err);
+    struct syrisc_fine_grains *grains = NULL;
+    if (!part || !(grains = material->grains = syrisc_calloc(1, sizeof *grains, err)))
+        return false;
+    if (recipe->base && part == syrisc_catalogue_part(scope, recipe->base, err))
+        return syrisc_refuse(err, "grains of %s within itself would not scatter; name another material",
+                             recipe->grains);
+    *grains = (struct syrisc_fine_grains){
+        .radius = recipe->grain_radius, .spread = recipe->grain_spread, .share = recipe->grain_share};
+    syrisc_grains_correlate(grains);
+    if (!(grains->around = syrisc_material_create(material->name, err)) ||
+        !syrisc_material_add(grains->around, material, 1, err) ||
+        !syrisc_material_finish(grains->around, err))
+        return false;
+    grains->material = part;
+    syrisc_material_scale(material, 1 - grains->share);
+    syrisc_string_printf(&material->source, ", with %.4g %% of %s in grains of radius %s",
+                         100 * grains->share, recipe->grains, syrisc_show_length(grains->radius).text);
+    return syrisc_material_add(material, part, grains->share, err);
+}
+
 bool syrisc_recipe_follow(struct syrisc_material *material, const struct syrisc_scope *scope,
                           struct syrisc_error *err)
 {
@@ -171,7 +217,8 @@ bool syrisc_recipe_follow(struct syrisc_material *material, const struct syrisc_
     bool ok =
         syrisc_keys_read(scope->section, (const struct syrisc_binding[]){{recipe_keys, &recipe}, {0}}, err) &&
         check_keys(&recipe, scope->section, err) && fill(material, &recipe, scope, err) &&
-        adjust(material, &recipe, scope->section, err);
+        adjust(material, &recipe, scope->section, err) &&
+        (add_grains(material, &recipe, scope, err) || syrisc_section_locate(scope->section, "grains", err));
     syrisc_keys_release(recipe_keys, &recipe);
     return ok;
 }

@@ -9,6 +9,8 @@
 static const double LITERAL_TOLERANCE = 1e-3;
 /* Where they share one that is within this share of their frame's, it takes that. */
 static const double LITERAL_BLUR = 0.003;
+/* Points shift a pattern by so much of a bar, times the root of the tolerance. */
+static const double BAR_PART = 2.5;
 enum { MOST_GAUSS_POINTS = 8, MOST_POINTS = 400, NORMAL_POINTS = 65, BLUR_SHARES = 5 };
 
 struct structure {
@@ -63,8 +65,10 @@ static struct structure structure_along(const struct syrisc_planner *planner, in
         last = body->distance;
         found.has_pattern |= detail->is_pattern;
         double pixel = plan->pixel[axis] * syrisc_magnification(experiment, last);
-        double visible =
-            fmin(pixel, detail->is_pattern && detail->finest[axis] > 0 ? detail->finest[axis] : pixel) / 2;
+        /* The harmonic that even points mistake for the mean falls as the square of its order. */
+        double part = plan->tolerance ? fmin(BAR_PART * sqrt(plan->tolerance), 0.5) : 0.5;
+        double visible = fmin(
+            pixel / 2, detail->is_pattern && detail->finest[axis] > 0 ? part * detail->finest[axis] : pixel);
         double lever = (plan->distance - last) / (experiment->source.distance + plan->distance);
         if (lever > 0)
             found.spacing = fmin(found.spacing, visible / lever);

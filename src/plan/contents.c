@@ -1,5 +1,6 @@
 /* Decides which bodies a plan projects, and which it folds into the weights. */
 #include "bodies/type.h"
+#include "materials/grains.h"
 #include "plan/steps.h"
 
 static bool add_materials(struct syrisc_layer *layer, const struct syrisc_body *body,
@@ -64,7 +65,8 @@ static void fold_filters(struct syrisc_planner *planner)
     for (size_t i = 0; i < bodies->count; i++) {
         const struct syrisc_body *body = &bodies->items[i];
         planner->folded[i] =
-            folds && stays_put(body) && faces_cone(planner, body) && !body->host && body->material_count == 1
+            folds && stays_put(body) && faces_cone(planner, body) && !body->host &&
+                    body->material_count == 1 && !syrisc_material_grains(body->materials[0])
                 ? syrisc_body_uniform_thickness(body, syrisc_snapshot_pose(&planner->snapshots, 0, body))
                 : NAN;
     }

@@ -23,6 +23,7 @@ struct line {
     long size[2];
     struct syrisc_passage nodes[MOST_NODES + 1];
     long intervals;
+    double taken[2]; /* the carrier that the envelope at hand has already */
 };
 
 static void lay_nodes(struct line *self, const struct syrisc_plan *plan, const struct syrisc_passage *light,
@@ -57,13 +58,18 @@ static void add_line(const struct line *self, const struct syrisc_plan *plan,
     const struct syrisc_gratings *gratings = plan->gratings;
     int axis = gratings->axis;
     long count = self->size[axis];
+    double frequency = harmonic->carrier[axis] - self->taken[axis];
+    if (self->taken[0] != 0 || self->taken[1] != 0)
+        factor *= syrisc_envelope_response(plan, beat) /
+                  fmax(syrisc_envelope_response(
+                           plan, (double[]){self->taken[0] + beat[0], self->taken[1] + beat[1]}),
+                       1e-4);
     factor *= syrisc_harmonic_response(gratings, harmonic->carrier, beat) *
               syrisc_harmonic_coherence(plan, harmonic->orders, beat) *
-              cexp(2 * M_PI * I * harmonic->carrier[axis] * self->first[axis]);
+              cexp(2 * M_PI * I * frequency * self->first[axis]);
     if (cabs(factor) < 1e-9)
         return;
-    double complex values[MOST_NODES + 2],
-        turn = cexp(2 * M_PI * I * harmonic->carrier[axis] * self->pitch[axis]);
+    double complex values[MOST_NODES + 2], turn = cexp(2 * M_PI * I * frequency * self->pitch[axis]);
     for (long i = 0; i <= self->intervals; i++)
         values[i] = values[i + 1] =
             syrisc_harmonic_diffraction(gratings, harmonic->orders, &self->nodes[i], beat);
@@ -95,19 +101,27 @@ void syrisc_fringe_table_fill(const struct syrisc_plan *plan, const struct syris
         /* Each but the mean also stands for its conjugate. */
         double complex factor =
             (i ? 2 : 1) * cexp(2 * M_PI * I * syrisc_harmonic_phase(gratings, harmonic->orders, poses));
+        syrisc_envelope_carrier(plan, harmonic->envelope, line.taken);
         add_line(&line, plan, harmonic, (double[]){0, 0}, factor, row);
         /* The difference of an envelope's neighbours takes 2 i sin(2 pi beat pitch) of its detail. */
         for (int k = 0; k < 4; k++) {
             int axis = k / 2;
             double beat[2] = {0, 0};
-            if ((beat[axis] = gratings->detail[axis] * (k % 2 ? 1 : -1)) != 0)
-                add_line(&line, plan, harmonic, beat,
-                         factor / (4 * I * sin(2 * M_PI * beat[axis] * line.pitch[axis])),
-                         row + 2 * (1 + axis) * size[!along]);
+            if ((beat[axis] = gratings->detail[axis] * (k % 2 ? 1 : -1)) == 0)
+                continue;
+            double taken = 2 * M_PI * line.taken[axis] * line.pitch[axis];
+            /* Near half the grid's highest frequency, differences tell nothing of the detail. */
+            if (fabs(cos(taken)) < 0.3)
+                continue;
+            double complex slope =
+                factor / (4 * I * cos(taken) * sin(2 * M_PI * beat[axis] * line.pitch[axis]));
+            add_line(&line, plan, harmonic, beat, slope, row + 2 * (1 + axis) * size[!along]);
+            if (taken != 0)
+                add_line(&line, plan, harmonic, beat, -2 * I * sin(taken) * slope, row);
         }
         for (long k = 0; (!i || harmonic->row != harmonic[-1].row) && k < size[along]; k++) {
-            double angle =
-                2 * M_PI * harmonic->carrier[along] * (line.first[along] + (double)k * line.pitch[along]);
+            double angle = 2 * M_PI * (harmonic->carrier[along] - line.taken[along]) *
+                           (line.first[along] + (double)k * line.pitch[along]);
             carrier[k] = cos(angle);
             carrier[size[along] + k] = sin(angle);
         }

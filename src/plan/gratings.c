@@ -1,9 +1,14 @@
 /* Takes the gratings out of the bodies that are projected, where their harmonics keep the tolerance. */
 #include "plan/gratings.h"
+#include "materials/grains.h"
 #include "plan/steps.h"
+
+#include <string.h>
 
 /* Rays miss the fringes of an edge by about this over the Fresnel number of a blurred pixel. */
 static const double FRINGES = 0.04;
+/* The error that an edge along the bars leaves, over the share of a blurred pixel that a period takes. */
+static const double BEATING = 0.05;
 /* Cycles of the sample's visible detail in the width of a blurred pixel. */
 static const double DETAIL = 0.2;
 /* Pixels beyond the image, and its blur, that a grating must cover to count as endless. */
@@ -93,6 +98,38 @@ static bool can_follow_shade(const struct syrisc_planner *planner)
     return true;
 }
 
+/* An edge that runs along the bars shows where it lies between two of them, unless the source's size smears
+ * that. Harmonics miss this; it was measured on rods. */
+static double beating_error(const struct syrisc_gratings *self, const struct syrisc_planner *planner,
+                            const struct syrisc_body *body, double resolution)
+{
+    const struct syrisc_source *source = &planner->plan->experiment->source;
+    const struct syrisc_detail *detail = &planner->details[body->index];
+    bool is_straight = detail->same_along[!self->axis] ||
+                       (body->type->solid && (detail->step > 0 || !strcmp(body->type->name, "cylinder")));
+    struct syrisc_bounds own = syrisc_body_bounds(body);
+    double reach = 2 * (reach_of(planner->plan, self->axis) + resolution) *
+                   syrisc_magnification(planner->plan->experiment, body->distance);
+    bool shows_edge = !body->type->solid || planner->plan->experiment->scan.rotates;
+    for (size_t i = 0; i < planner->snapshots.count; i++) {
+        struct syrisc_bounds box =
+            syrisc_pose_bounds(syrisc_snapshot_pose(&planner->snapshots, i, body), &own);
+        shows_edge |= fmin(fabs(box.low[self->axis]), fabs(box.high[self->axis])) < reach;
+    }
+    is_straight &= shows_edge;
+    double error = 0, path = path_from(planner->plan, body->distance);
+    for (size_t i = 0; i < self->ruling_count && is_straight && !detail->same_along[self->axis]; i++)
+        for (int order = 1; order <= 2 && self->rulings[i].frequency[self->axis] != 0; order++) {
+            const struct syrisc_ruling *ruling = &self->rulings[i];
+            double frequency = order * hypot(ruling->frequency[0], ruling->frequency[1]);
+            double lever = order * ruling->frequency[self->axis] * (ruling->path - path) / source->distance;
+            double left = cabs(syrisc_source_transform(source, self->axis, lever) /
+                               syrisc_source_transform(source, self->axis, 0));
+            error = fmax(error, BEATING * left / (frequency * resolution));
+        }
+    return error;
+}
+
 /* False where the sample's own fringes need a wave. */
 static bool place_sample(struct syrisc_gratings *self, const struct syrisc_planner *planner, bool *has_sample)
 {
@@ -103,7 +140,8 @@ static bool place_sample(struct syrisc_gratings *self, const struct syrisc_plann
     for (size_t i = 0; i < plan->contents.body_count; i++) {
         const struct syrisc_body *body = plan->contents.bodies[i];
         const struct syrisc_detail *detail = &planner->details[body->index];
-        if (is_series(planner, body) || (detail->same_along[0] && detail->same_along[1]))
+        if (is_series(planner, body) ||
+            (detail->same_along[0] && detail->same_along[1] && !syrisc_material_grains(body->materials[0])))
             continue;
         if (detail->is_pattern)
             return false;
@@ -122,6 +160,10 @@ static bool place_sample(struct syrisc_gratings *self, const struct syrisc_plann
         double resolution = hypot(detector->pitch[axis], blur) / plan->magnification;
         if (changes[axis] && FRINGES * spread > plan->tolerance * resolution * resolution)
             return false;
+        for (size_t i = 0; i < plan->contents.body_count && axis == self->axis; i++)
+            if (!is_series(planner, plan->contents.bodies[i]) &&
+                beating_error(self, planner, plan->contents.bodies[i], resolution) > plan->tolerance)
+                return false;
         for (size_t i = 0; i < self->ruling_count; i++)
             if (changes[axis] && self->rulings[i].frequency[axis] != 0)
                 self->detail[axis] = DETAIL / resolution;

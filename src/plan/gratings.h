@@ -30,6 +30,7 @@ struct syrisc_harmonic {
 struct syrisc_envelope {
     int orders[SYRISC_MOST_RULINGS];
     size_t first_row;
+    double carrier[2]; /* of its strongest harmonic, where the pixels resolve that; else 0 */
 };
 
 struct syrisc_gratings {
@@ -79,6 +80,12 @@ double complex syrisc_harmonic_coherence(const struct syrisc_plan *plan, const i
                                          const double beat[2]);
 double syrisc_harmonic_response(const struct syrisc_gratings *self, const double carrier[2],
                                 const double beat[2]);
+
+/* The part of an envelope's carrier that it takes before it is blurred. Its detail then passes the detector's
+ * blur at the frequency of the fringes, and the source's at its own. */
+void syrisc_envelope_carrier(const struct syrisc_plan *plan, size_t envelope, double carrier[2]);
+/* What blur and cells leave of a frequency. */
+double syrisc_envelope_response(const struct syrisc_plan *plan, const double frequency[2]);
 
 /* The phase of a harmonic on the axis, in turns, where the gratings have these poses. */
 double syrisc_harmonic_phase(const struct syrisc_gratings *self, const int *orders,

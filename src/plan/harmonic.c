@@ -222,3 +222,24 @@ double syrisc_harmonic_phase(const struct syrisc_gratings *self, const int *orde
     }
     return turns;
 }
+
+void syrisc_envelope_carrier(const struct syrisc_plan *plan, size_t envelope, double carrier[2])
+{
+    const struct syrisc_gratings *self = plan->gratings;
+    for (int axis = 0; axis < 2; axis++) {
+        double own = pow(self->cells[axis].sigma, 2) + pow(self->cells[axis].box, 2) / 12;
+        double frequency = self->envelopes[envelope].carrier[axis];
+        bool shows = fabs(frequency) * self->pixel[axis] > 1e-3 && self->detail[axis] > 0 && own > 0;
+        carrier[axis] =
+            shows && !plan->beamline.periodic
+                ? frequency * own /
+                      (pow(plan->grid.sensitivities[axis].sigma, 2) + pow(self->cells[axis].box, 2) / 12)
+                : 0;
+    }
+}
+
+double syrisc_envelope_response(const struct syrisc_plan *plan, const double frequency[2])
+{
+    return cell_response(&plan->grid.sensitivities[0], frequency[0] * plan->pixel[0]) *
+           cell_response(&plan->grid.sensitivities[1], frequency[1] * plan->pixel[1]);
+}

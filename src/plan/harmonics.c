@@ -195,6 +195,8 @@ static bool share_envelopes(struct syrisc_gratings *self, double tolerance)
             return false;
         memcpy(self->envelopes[own->envelope = self->envelope_count++].orders, own->orders,
                sizeof own->orders);
+        if (fmax(fabs(own->carrier[0]) * self->pixel[0], fabs(own->carrier[1]) * self->pixel[1]) < 0.5)
+            memcpy(self->envelopes[own->envelope].carrier, own->carrier, sizeof own->carrier);
         self->strong_count += own->amplitude > STRONG * tolerance;
     }
     return true;

@@ -59,6 +59,8 @@ bool syrisc_plan_slabs(struct syrisc_planner *planner, struct syrisc_error *err)
 bool syrisc_plan_placement(struct syrisc_planner *planner, struct syrisc_error *err);
 bool syrisc_plan_entrance(struct syrisc_planner *planner, struct syrisc_error *err);
 bool syrisc_plan_coherence(struct syrisc_planner *planner, struct syrisc_error *err);
+/* Refuses grains whose scattering would show where it cannot be computed. */
+bool syrisc_plan_grains(const struct syrisc_planner *planner, struct syrisc_error *err);
 /* Chooses the first pass and its refinement, where the planner is free to. */
 bool syrisc_plan_refinement(struct syrisc_planner *planner, struct syrisc_error *err);
 

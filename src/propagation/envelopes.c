@@ -10,7 +10,7 @@ static const double LONGEST_SHIFT = 60000;
 /* The twin of `numbers` in the kernels. */
 struct envelope_numbers {
     cl_int extent[2], keep_first[2], keep_count[2];
-    cl_int energy, first_row, map_count, share, refracted;
+    cl_int energy, first, first_row, map_count, share, refracted;
     cl_float farthest[2];
 };
 
@@ -134,6 +134,7 @@ struct syrisc_buffer *syrisc_envelopes_record(void *object, const struct syrisc_
     size_t maps = maps_before(beamline, beamline->plane_count) - beamline->has_share;
     struct envelope_numbers numbers = {
         .energy = (cl_int)batch->energy,
+        .first = (cl_int)batch->first,
         .first_row = (cl_int)(batch->energy * batch->envelope_count + batch->first),
         .map_count = batch->table ? (cl_int)maps : 0,
         .share = beamline->has_share ? (cl_int)beamline->planes->material_count - 1 : -1,
@@ -144,10 +145,10 @@ struct syrisc_buffer *syrisc_envelopes_record(void *object, const struct syrisc_
         numbers.keep_count[i] = (cl_int)beamline->axes[i].keep_count;
         numbers.farthest[i] = (cl_float)fmin(beamline->axes[i].farthest + 1, LONGEST_SHIFT);
     }
-    const struct syrisc_argument *arguments =
-        SYRISC_ARGUMENTS(SYRISC_VALUE(numbers), SYRISC_BUFFER(self->maps), SYRISC_BUFFER(batch->table),
-                         SYRISC_BUFFER(batch->profiles[0]), SYRISC_BUFFER(batch->profiles[1]),
-                         SYRISC_BUFFER(self->near), SYRISC_BUFFER(self->far), SYRISC_BUFFER(self->recorded));
+    const struct syrisc_argument *arguments = SYRISC_ARGUMENTS(
+        SYRISC_VALUE(numbers), SYRISC_BUFFER(self->maps), SYRISC_BUFFER(batch->table),
+        SYRISC_BUFFER(batch->profiles[0]), SYRISC_BUFFER(batch->profiles[1]), SYRISC_BUFFER(batch->carriers),
+        SYRISC_BUFFER(self->near), SYRISC_BUFFER(self->far), SYRISC_BUFFER(self->recorded));
     bool ok = (!batch->refracted ||
                syrisc_kernel_launch(kernel_of(self, "trace_envelopes", err),
                                     syrisc_range_in_lanes(self->queue, (size_t)numbers.extent[0] - 2,

@@ -20,6 +20,9 @@ struct syrisc_envelope_batch {
     size_t first, count;
     size_t refracted; /* so many of the batch follow the bent rays */
     const struct syrisc_buffer *profiles[2];
+    /* Floats for each envelope: its carrier's turns at the first kept sample, and from each to the next along
+     * x and y. May be NULL. */
+    const struct syrisc_buffer *carriers;
 };
 
 size_t syrisc_envelopes_at_once(const struct syrisc_device_info *info);
