@@ -172,6 +172,13 @@ static void update_cell(struct syrisc_block *self, size_t index, double change, 
         rest = fmax(rest, isnan(ratio) ? UNCONFIRMED : LEAST_LEFT / fmax(ratio, 0.05));
     if (cell->doublings != 1 && rest < 1)
         rest = 1.2 * pow(rest, cell->doublings);
+    /* At a rim, each doubling takes as much from a harmonic as the last, until samples lie within its shear.
+     */
+    if (refinement->shear > 0)
+        rest +=
+            (isnan(ratio) ? 1 : fmin(ratio * ratio, 1)) *
+            fmin(fmax(-log2(refinement->shear * (double)SYRISC_MAX(pass->samples[0], pass->samples[1])), 0),
+                 5);
     cell->overrated = isnan(ratio) ? rest / USUAL_FALL : 1;
     cell->pass = *pass;
     cell->patch = self->round * self->count + (size_t)self->added.labels[index];

@@ -8,7 +8,7 @@
 /* Rays miss the fringes of an edge by about this over the Fresnel number of a blurred pixel. */
 static const double FRINGES = 0.04;
 /* The error that an edge along the bars leaves, over the share of a blurred pixel that a period takes. */
-static const double BEATING = 0.05;
+static const double BEATING = 0.03;
 /* Cycles of the sample's visible detail in the width of a blurred pixel. */
 static const double DETAIL = 0.2;
 /* Pixels beyond the image, and its blur, that a grating must cover to count as endless. */

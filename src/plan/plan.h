@@ -73,6 +73,7 @@ struct syrisc_refinement {
     double resolution[2]; /* the width of a pixel with all its blur */
     double spread[2];     /* lambda z, from the first plane and at the mean energy */
     long most_rays;       /* beyond so many samples a pixel, rays give way to waves */
+    double shear;         /* of the strongest harmonic; 0 without gratings */
     double brightest;     /* the brightest window has at least this share of the beam */
     double samples;       /* that a pixel is expected to take, in all passes together */
 };

@@ -1,5 +1,6 @@
 /* Sets the first pass of a plan with a tolerance, and the lattice on which the engine refines it. */
 #include "bodies/type.h"
+#include "plan/gratings.h"
 #include "plan/steps.h"
 
 #include <stdio.h>
@@ -206,6 +207,12 @@ bool syrisc_plan_refinement(struct syrisc_planner *planner, struct syrisc_error 
         plan->first.method = &syrisc_harmonic_method;
         self->most_rays = 1000000000;
         self->may_turn = false;
+        double shear[2] = {0, 0};
+        if (plan->gratings->envelope_count > 1)
+            syrisc_harmonic_shear(plan->gratings, plan->gratings->envelopes[1].orders, plan->gratings->path,
+                                  shear);
+        self->shear = syrisc_wavelength(plan->terms.mean_energy) *
+                      hypot(shear[0] / plan->pixel[0], shear[1] / plan->pixel[1]);
     }
     return check_cone(planner, err);
 }

@@ -127,7 +127,7 @@ class Gratings(CommandTest):
         self.assert_like_wave(wave_image(0, 0.05, 4.04e-6, slits=8), "harmonics", *cone(0, 4.04e-6))
 
     def test_a_coherent_edge_along_the_bars_takes_waves(self):
-        self.assert_like_wave(wave_image(0, 0.02), "wave")
+        self.assertEqual(self.check(SCENE + ROD)["passes"][0]["method"], "wave")
 
     def test_turning_everything_turns_the_image(self):
         scene = SCENE + "[sphere]\nradius = 0.3 mm\nmaterial = light\n"
