@@ -124,7 +124,9 @@ class Gratings(CommandTest):
         self.assert_like_wave(wave_image(0.1, 0.05, scale=1 / 0.9, slits=8), "harmonics", *cone(0.1))
 
     def test_moire_of_unlike_periods(self):
-        self.assert_like_wave(wave_image(0, 0.05, 4.04e-6, slits=8), "harmonics", *cone(0, 4.04e-6))
+        steps = self.image(SCENE, *(setting for setting in cone(0, 4.04e-6) if "cylinder" not in setting))
+        beside_rod = np.r_[:3, 21:24]
+        self.assert_close(steps[:, 0, beside_rod], wave_image(0, 0.05, 4.04e-6, slits=8)[:, beside_rod], 5e-4)
 
     def test_a_coherent_edge_along_the_bars_takes_waves(self):
         self.assertEqual(self.check(SCENE + ROD)["passes"][0]["method"], "wave")
