@@ -76,7 +76,7 @@ def cone(rod_at, second_period=PERIOD):
 
 
 def wave_image(rod_at, first_at, second_period=PERIOD, scale=1, slits=0):
-    """The steps from finely sampled waves, one for each slit, on a grid that holds the first grating's edges."""
+    """The steps from a finely sampled wave for each slit. The grid holds the first grating's edges."""
     pitch = PERIOD / 200
     x = (np.arange(96000) - 47999.5) * pitch
     f = np.fft.fftfreq(x.size, pitch)
@@ -89,9 +89,9 @@ def wave_image(rod_at, first_at, second_period=PERIOD, scale=1, slits=0):
     places = (np.arange(-slits, slits + 1) - 0.05) * PERIOD / GAP * bool(slits)
     weights = np.exp(-4 * np.log(2) * (places * GAP / PERIOD / 5) ** 2)
     light = 0
-    for place, weight in zip(places, weights / weights.sum()):
+    for place, weight in zip(places, weights / weights.sum(), strict=True):
         wave = 1
-        for (z, through), end in zip(planes, [planes[1][0], first_at + GAP]):
+        for (z, through), end in zip(planes, [planes[1][0], first_at + GAP], strict=True):
             turns = (end - z) * f * (place - WAVELENGTH * f / 2)
             wave = np.fft.ifft(np.fft.fft(wave * through) * np.exp(2j * np.pi * turns))
         light = light + weight * abs(wave) ** 2
