@@ -20,12 +20,12 @@ struct syrisc_dataset {
     const struct syrisc_inputs *inputs; /* which none of the files may replace; may be NULL */
     bool force;                         /* they may replace files that syrisc did not write */
 
+    bool is_series; /* it has a frame axis, even for one frame */
+    bool is_part;   /* the scan has further projections */
     enum syrisc_sample sample;
     size_t width, height, layers;
-    bool is_series;                    /* it has a frame axis, even for one frame */
     const struct syrisc_frame *frames; /* darks, then flats, then projections */
     size_t frame_count;
-    bool is_part;            /* the scan has further projections */
     const char *sweep;       /* the swept key, or NULL or empty; the numbers below that it changes are NAN */
     const double *distances; /* from the sample's plane */
     size_t distance_count;
