@@ -95,7 +95,7 @@ static bool search_from(struct search *self, struct syrisc_harmonic harmonic, si
                         bool is_zero, struct syrisc_error *err)
 {
     struct syrisc_gratings *gratings = self->plan->gratings;
-    if (ruling == gratings->ruling_count) {
+    if (ruling == gratings->ruling_count || ruling == SYRISC_MOST_RULINGS) {
         double outer = outer_size(self->plan, &harmonic) / gratings->level;
         if (bound * outer < self->least || gratings->harmonic_count == MOST_CANDIDATES)
             return true;
