@@ -232,10 +232,10 @@ static bool place_beam(struct syrisc_planner *planner, struct syrisc_error *err)
         blurs[1] = fmax(blurs[1], syrisc_source_blur_at(plan, axis, plan->slabs[0].z));
     }
     double allowed = WEIGHT_SHARE * tolerance_of(plan);
-    bool is_zoom = plan->first.method->has_own_grid, divides = detector->is_relative && !is_zoom;
+    bool has_own_grid = plan->first.method->has_own_grid, divides = detector->is_relative && !has_own_grid;
     bool may_weigh =
-        !is_zoom && ((divides && moved == 0) ||
-                     beam.slope * moved + spreading_error(plan, beam, path, blurs[0]) <= allowed);
+        !has_own_grid && ((divides && moved == 0) ||
+                          beam.slope * moved + spreading_error(plan, beam, path, blurs[0]) <= allowed);
     bool is_by_energy = plan->map_count > 1, *has_profile = plan->beamline.has_profile;
     self->width = INFINITY;
     for (int axis = 0; axis < 2; axis++) {

@@ -213,7 +213,7 @@ bool syrisc_plan_gratings(struct syrisc_planner *planner, struct syrisc_error *e
 {
     struct syrisc_plan *plan = planner->plan;
     struct syrisc_layer *contents = &plan->contents;
-    bool has_sample, suffice = false;
+    bool has_sample = false, suffice = false;
     if (!may_apply(plan))
         return true;
     if (!(plan->gratings = syrisc_calloc(1, sizeof *plan->gratings, err)) ||
