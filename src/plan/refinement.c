@@ -181,10 +181,10 @@ bool syrisc_plan_refinement(struct syrisc_planner *planner, struct syrisc_error 
     syrisc_image_power(planner, 0, true, &plan->power);
     if (syrisc_scan_blurs(&experiment->scan, experiment->source.trajectory))
         plan->errors.instants = SYRISC_INSTANT_SHARE * plan->tolerance;
-    self->allowed = 1;
     bool is_sharp = fmin(self->resolution[0], self->resolution[1]) < SHARP;
-    self->allowed =
-        (is_sharp ? SHARP_SAMPLING_SHARE : SAMPLING_SHARE) *
+    /* Set first, since only a plan that allows an error has one to ask for. */
+    self->allowed = is_sharp ? SHARP_SAMPLING_SHARE : SAMPLING_SHARE;
+    self->allowed *=
         sqrt(fmax(pow(plan->tolerance, 2) - pow(syrisc_plan_error(plan, 0), 2), pow(plan->tolerance / 2, 2)));
     plan->least_motion = fmin(plan->pixel[0], plan->pixel[1]) / 2;
     self->brightest = planner->survey.brightest;
