@@ -44,6 +44,7 @@ static struct syrisc_bounds box_at(const double point[3])
 static bool measure_face(const struct syrisc_mesh *mesh, size_t triangle, struct face *face)
 {
     const uint32_t *corners = mesh->triangles[triangle];
+    *face = (struct face){0};
     double area = syrisc_triangle_normal(mesh, triangle, face->feature.normal), longest = 0;
     int first = 0;
     for (int i = 0; i < 3; i++) {
