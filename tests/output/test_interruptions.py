@@ -51,24 +51,24 @@ STILL = SCAN[: SCAN.index("[scan]")]
 RESIN = "10 2e-6 4e-9\n30 3e-7 2e-10\n"
 RUN = ["run", "scene.ini", "-o", "scan.h5", "-o", "scan.npy", "--json"]
 ENVIRONMENT = {**os.environ, "SYRISC_CHECKPOINT_SECONDS": "0.01"}
-# Shared memory alone: no daemon is started, and no network but the loopback is used.
+# Shared memory alone: no daemon is started, and no message goes over a network.
 MPIRUN = [
     "mpirun",
     *("--allow-run-as-root", "--oversubscribe", "--bind-to", "none"),
     *("--mca", "btl", "self,vader", "--mca", "pml", "ob1", "--mca", "plm_rsh_agent", "false"),
-    *("--mca", "oob_tcp_if_include", "lo"),
     *("-x", "LSAN_OPTIONS=detect_leaks=0"),  # Open MPI leaks from modules that it has unloaded by then
 ]
 KILLS = int(os.environ.get("SYRISC_KILLS", "5"))
 
 
-def has_open_mpi():
+def mpi_version():
     if not shutil.which("mpirun") or not Path(SYRISC).with_name("syrisc-mpi.so").exists():
-        return False
-    return (
-        "Open MPI"
-        in subprocess.run(["mpirun", "--version"], capture_output=True, text=True, check=False).stdout
-    )
+        return ""
+    return subprocess.run(["mpirun", "--version"], capture_output=True, text=True, check=False).stdout
+
+
+if "(Open MPI) 4" in mpi_version():  # later ones do not start with the loopback alone
+    MPIRUN += "--mca", "oob_tcp_if_include", "lo"
 
 
 class ScanTest(CommandTest):
@@ -217,7 +217,7 @@ class SameBits(ScanTest):
         self.assert_begun_tile_survives(STILL, ["simulation.tolerance=0.02 %"], [(1, 2)])
 
 
-@unittest.skipUnless(has_open_mpi(), "needs Open MPI")
+@unittest.skipUnless("Open MPI" in mpi_version(), "needs Open MPI")
 class Cluster(ScanTest):
     def launch(self, *arguments):
         process = self.start(*MPIRUN, *arguments)

@@ -13,8 +13,13 @@ if [ ! -e "$root/.complete" ]; then
     touch "$root/.complete"
 fi
 mkdir -p "$root/syrisc" "$root/shared"
-find "$root/syrisc" -mindepth 1 -maxdepth 1 ! -name build -exec rm -r {} +
-git ls-files -z --cached --others --exclude-standard | tar --null --ignore-failed-read -T - -c | tar -x --touch -C "$root/syrisc"
+# Git rewrites only the files that differ from the last copy, so that a kept build stays incremental.
+index=$(mktemp)
+cp "$(git rev-parse --git-path index)" "$index"
+tree=$(export GIT_INDEX_FILE=$index && git add --all && git write-tree)
+rm "$index"
+[ -e "$root/.index" ] || find "$root/syrisc" -mindepth 1 -maxdepth 1 ! -name build -exec rm -r {} +
+GIT_INDEX_FILE=$root/.index git --work-tree="$root/syrisc" read-tree --reset -u "$tree"
 
 # shellcheck disable=SC2016
 exec unshare --mount bash -ec '
