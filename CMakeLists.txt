@@ -26,7 +26,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
                   OpenCL cairo clFFT clblast fftw3 gsl inih jansson libmagic libpng libtiff-4 libxrl)
-pkg_check_modules(FORMATS REQUIRED IMPORTED_TARGET expat libopenjp2 libzstd zlib)
+pkg_check_modules(FORMATS REQUIRED IMPORTED_TARGET charls expat libopenjp2 libzstd zlib)
 # Debian's CMake package of NIfTI names programs that its libraries do not bring.
 find_path(NIFTI_HEADERS nifti2_io.h PATH_SUFFIXES nifti REQUIRED)
 find_library(NIFTI_LIBRARY nifti2 REQUIRED)

@@ -93,11 +93,20 @@ bool syrisc_stack_open_beside(struct syrisc_stack *self, const char *name, struc
     if (!self->path)
         return syrisc_refuse(err, "the data lie in another file");
     const char *slash = *name == '/' ? NULL : strrchr(self->path, '/');
-    if (!(self->data_path =
-              syrisc_format(err, "%.*s%s", slash ? (int)(slash - self->path) + 1 : 0, self->path, name)))
+    struct syrisc_texts *files = &self->other_files;
+    if (!syrisc_texts_add(files, err, "%.*s%s", slash ? (int)(slash - self->path) + 1 : 0, self->path, name))
         return false;
     syrisc_bytes_close(&self->bytes);
-    return syrisc_bytes_open(&self->bytes, self->data_path, err);
+    return syrisc_bytes_open(&self->bytes, files->items[files->count - 1], err);
+}
+
+bool syrisc_stack_note_files(const struct syrisc_stack *self, struct syrisc_inputs *inputs,
+                             struct syrisc_error *err)
+{
+    bool ok = !inputs || syrisc_inputs_note(inputs, self->path, err);
+    for (size_t i = 0; ok && inputs && i < self->other_files.count; i++)
+        ok = syrisc_inputs_note(inputs, self->other_files.items[i], err);
+    return ok;
 }
 
 static bool start_attachment(struct syrisc_stack *self, const char *name, const struct syrisc_inputs *inputs,
@@ -132,13 +141,12 @@ static bool start_path(struct syrisc_stack *self, const char *path, struct syris
     if (array) {
         self->path[array - path] = '\0';
         return open_bytes(self, err) && syrisc_stack_start_hdf5_array(self, array + 2, err) &&
-               (!inputs || syrisc_inputs_note(inputs, self->path, err));
+               syrisc_stack_note_files(self, inputs, err);
     }
     if (exists ? S_ISDIR(status.st_mode) : strpbrk(path, "*?[") != NULL)
         return syrisc_stack_start_series(self, path, exists, inputs, err);
     return open_bytes(self, err) && syrisc_stack_start_by_content(self, err) &&
-           (!inputs || (syrisc_inputs_note(inputs, path, err) &&
-                        (!self->data_path || syrisc_inputs_note(inputs, self->data_path, err))));
+           syrisc_stack_note_files(self, inputs, err);
 }
 
 struct syrisc_stack *syrisc_stack_open(const char *path, struct syrisc_inputs *inputs,
@@ -238,7 +246,7 @@ void syrisc_stack_destroy(struct syrisc_stack *self)
         self->release(self->state);
     syrisc_bytes_close(&self->bytes);
     free(self->owned);
-    free(self->data_path);
+    syrisc_texts_clear(&self->other_files);
     free(self->state);
     free(self->path);
     free(self->description);

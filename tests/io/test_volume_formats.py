@@ -12,7 +12,7 @@ import numpy as np
 import tifffile
 from harness import CommandTest
 from PIL import Image
-from volumes import compressed_dicom, dicom, lossless_jpeg, metaimage, mrc, nifti, nrrd
+from volumes import compressed_dicom, dicom, jpeg_ls, lossless_jpeg, metaimage, mrc, nifti, nrrd, run_lengths
 
 DATA = Path(__file__).parent / "data"
 VALUES = np.random.default_rng(15).integers(0, 100, (4, 5, 6)).astype("<i2")
@@ -164,6 +164,29 @@ class Hdf5(VolumeTest):
             file.create_virtual_dataset("volume", layout)
         self.assert_file_refused("v.h5", None, "part.h5")
 
+    def test_the_files_that_hold_an_array_are_inputs(self):
+        for name, values in {"part 0": VALUES[:2], "part 1": VALUES[2:], "100%": VALUES}.items():
+            with h5py.File(self.folder / name, "w") as file:
+                file["data"] = values
+        with h5py.File(self.folder / "v.h5", "w") as file:
+            layout = h5py.VirtualLayout(VALUES.shape, "i2")
+            layout[:] = h5py.VirtualSource("100%%", "data", VALUES.shape)
+            file.create_virtual_dataset("virtual", layout)
+            file["linked"] = h5py.ExternalLink("100%", "data")
+            VALUES.tofile(self.folder / "bare")
+            file.create_dataset("raw", VALUES.shape, "i2", external=[("bare", 0, VALUES.nbytes)])
+            endless = h5py.h5s.create_simple(VALUES.shape, (h5py.h5s.UNLIMITED, 5, 6))
+            endless.select_hyperslab((0, 0, 0), (h5py.h5s.UNLIMITED, 1, 1), (2, 1, 1), (2, 5, 6))
+            numbered = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+            numbered.set_virtual(endless, b"part %b", b"data", h5py.h5s.create_simple((2, 5, 6)))
+            h5py.h5d.create(file.id, b"numbered", h5py.h5t.NATIVE_INT16, endless, numbered)
+        keys = GREYS + "voxel_size = 1, 3, 2 um\n"
+        for array, part in {"virtual": "100%", "linked": "100%", "raw": "bare", "numbered": "part 1"}.items():
+            self.assert_same_sample({f"v.h5::/{array}": None}, keys)
+            (self.folder / f"{array}.npy").symlink_to(part)
+            arguments = "run", *self.scene(scene(f"v.h5::/{array}", keys)), "--force", "-o", f"{array}.npy"
+            self.assertIn("also an input", self.syrisc(*arguments, status=2).stderr)
+
 
 class Tiff(VolumeTest):
     def test_a_gap_in_a_series_is_refused(self):
@@ -234,7 +257,12 @@ class Dicom(VolumeTest):
             frames = [lossless_jpeg(image, first + i, i) for i, image in enumerate(stored)]
             files[f"lossless {first}"] = compressed_dicom(stored, tags, "1.2.840.10008.1.2.4.57", frames)
         files["2000"] = compressed_dicom(stored, tags, "1.2.840.10008.1.2.4.90", map(jpeg2000, stored))
+        files["ls"] = compressed_dicom(stored, tags, "1.2.840.10008.1.2.4.80", map(jpeg_ls, stored))
+        packed = [run_lengths(image) for image in stored]
+        files["rle"] = compressed_dicom(stored, tags, "1.2.840.10008.1.2.5", packed, None)
         self.assert_same_sample(files, self.keys)
+        cut = compressed_dicom(stored, tags, "1.2.840.10008.1.2.5", [frame[:-4] for frame in packed], None)
+        self.assert_file_refused("cut", cut, "RLE is damaged")
         for bad, cause in [(frames[:3], "3 of its 4 frames"), ([frames[0][:-9], *frames[1:]], "damaged")]:
             self.assert_file_refused(
                 "bad", compressed_dicom(stored, tags, "1.2.840.10008.1.2.4.57", bad), cause

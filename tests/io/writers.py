@@ -60,9 +60,10 @@ class Volumes(volumes.VolumeTest):
 
     def test_dicom_of_every_syntax(self):
         folder = Path(pydicom.__file__).parent / "data/test_files"
-        sources = [folder / f"MR_small{kind}.dcm" for kind in ("_implicit", "_bigendian", "_jp2klossless")]
+        kinds = "_implicit", "_bigendian", "_jp2klossless", "_jpeg_ls_lossless", "_RLE"
+        sources = [folder / f"MR_small{kind}.dcm" for kind in kinds]
         sources.append(folder / "693_J2KI.dcm")
-        for flag in ("--jpeg", "--j2k"):
+        for flag in ("--jpeg", "--j2k", "--jpegls", "--rle"):
             sources.append(self.folder / f"ct{flag}.dcm")
             converter = Path(sys.executable).with_name("gdcmconv")
             subprocess.run([converter, flag, folder / "CT_small.dcm", sources[-1]], check=True)

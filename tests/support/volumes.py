@@ -1,5 +1,6 @@
 """Writes arrays [slice][row][column] in the formats that volumes come in, straight from their standards."""
 
+import ctypes
 import gzip
 import struct
 import zlib
@@ -126,9 +127,34 @@ def lossless_jpeg(image, predictor=1, rows_between_restarts=0):
     return data
 
 
-def compressed_dicom(values, tags, syntax, frames):
-    """Each frame comes in two fragments."""
-    parts = [b"", *(part + bytes(len(part) % 2) for frame in frames for part in (frame[:20], frame[20:]))]
+def jpeg_ls(image):
+    charls = ctypes.CDLL("libcharls.so.2")
+    charls.charls_jpegls_encoder_create.restype = ctypes.c_void_p
+    encoder, size = ctypes.c_void_p(charls.charls_jpegls_encoder_create()), ctypes.c_size_t
+    pixels, packed, length = image.astype("u2").tobytes(), ctypes.create_string_buffer(4096), size()
+    charls.charls_jpegls_encoder_set_frame_info(encoder, struct.pack("4i", *image.shape[::-1], 16, 1))
+    charls.charls_jpegls_encoder_set_destination_buffer(encoder, packed, size(len(packed)))
+    charls.charls_jpegls_encoder_encode_from_buffer(encoder, pixels, size(len(pixels)), 0)
+    charls.charls_jpegls_encoder_get_bytes_written(encoder, ctypes.byref(length))
+    charls.charls_jpegls_encoder_destroy(encoder)
+    return packed[: length.value]
+
+
+def run_lengths(image):
+    """Each row of a plane of bytes is one run, which repeats where it can."""
+    high, low = (
+        b"".join(
+            bytes([257 - len(row), row[0]] if len(set(row)) == 1 else [len(row) - 1, *row]) for row in plane
+        )
+        for plane in np.divmod(image.astype("u2"), 256)
+    )
+    return struct.pack("<3I52x", 2, 64, 64 + len(high)) + high + low
+
+
+def compressed_dicom(values, tags, syntax, frames, cut=20):
+    """Each frame comes in two fragments, unless `cut` is None."""
+    parts = (part for frame in frames for part in ((frame[:cut], frame[cut:]) if cut else (frame,)))
+    parts = [b"", *(part + bytes(len(part) % 2) for part in parts)]
     items = b"".join(struct.pack("<HHI", 0xFFFE, 0xE000, len(part)) + part for part in parts)
     head = dicom(values, tags, syntax)[: -2 * values.size - 4]
     return head + struct.pack("<i", -1) + items + struct.pack("<HHI", 0xFFFE, 0xE0DD, 0)

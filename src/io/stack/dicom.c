@@ -274,10 +274,15 @@ static syrisc_grey_decoder *decoder_of(const char *syntax)
         strncmp(syntax, prefix, strlen(prefix)) == 0 ? strtol(syntax + strlen(prefix), NULL, 10) : 0;
     if (number == 57 || number == 70)
         return syrisc_lossless_jpeg_decode;
+    if (number == 80 || number == 81)
+        return syrisc_jpeg_ls_decode;
+    if (strcmp(syntax, "1.2.840.10008.1.2.5") == 0)
+        return syrisc_run_lengths_decode;
     return number == 90 || number == 91 || (number >= 201 && number <= 203) ? syrisc_jpeg2000_decode : NULL;
 }
 
-/* Compressed frames are runs of items, after one that may list them. Each begins with its codec's mark. */
+/* Compressed frames are runs of items, after one that may list them. Each begins with its codec's mark,
+ * but for RLE, whose frames are one item each. */
 static bool find_fragments(struct parser *self, struct syrisc_error *err)
 {
     struct syrisc_dicom *dicom = self->dicom;
@@ -294,7 +299,8 @@ static bool find_fragments(struct parser *self, struct syrisc_error *err)
         if (!(mark = peek(self, 4, err)))
             return false;
         bool begins = memcmp(mark, "\xFF\xD8\xFF", 3) == 0 || memcmp(mark, "\xFF\x4F\xFF\x51", 4) == 0 ||
-                      memcmp(mark, "\0\0\0\x0C", 4) == 0;
+                      memcmp(mark, "\0\0\0\x0C", 4) == 0 ||
+                      decoder_of(self->syntax) == syrisc_run_lengths_decode;
         if (!count || (begins && count < dicom->layout.pages))
             dicom->frames[count++].offset = self->at - SYRISC_DICOM_ITEM_BYTES;
         dicom->frames[count - 1].bytes = self->at + item.length - dicom->frames[count - 1].offset;
@@ -311,8 +317,8 @@ static bool check_pixels(const struct parser *self, struct syrisc_error *err)
     if (self->samples != 1 || !has_known_size)
         return syrisc_refuse(err, "its pixels are no greys of 8, 16 or 32 bits");
     if (is_compressed && (!decoder_of(self->syntax) || self->bits > 16))
-        return syrisc_refuse(
-            err, "its compression is neither lossless JPEG nor JPEG 2000; unpack it, as with gdcmconv --raw");
+        return syrisc_refuse(err, "its compression is none of RLE, lossless JPEG, JPEG-LS and JPEG 2000; "
+                                  "unpack it, as with gdcmconv --raw");
     double bytes = self->size[0] * self->size[1] * self->frame_count * self->bits / 8;
     if (!(self->frame_count >= 1 && self->frame_count <= SYRISC_MAX_FRAMES) || bytes < 1 ||
         (!is_compressed && bytes > self->pixels.length) ||

@@ -4,9 +4,11 @@
 
 enum { SYRISC_DICOM_ITEM_BYTES = 8 };
 
+/* The pixels begin as zeros. */
 typedef bool syrisc_grey_decoder(const unsigned char *data, size_t bytes, size_t width, size_t height,
                                  uint16_t *pixels, struct syrisc_error *err);
-syrisc_grey_decoder syrisc_lossless_jpeg_decode, syrisc_jpeg2000_decode;
+syrisc_grey_decoder syrisc_lossless_jpeg_decode, syrisc_jpeg_ls_decode, syrisc_jpeg2000_decode,
+    syrisc_run_lengths_decode;
 
 struct syrisc_dicom_frame {
     double position[3]; /* in millimetres; NAN where the file does not say */

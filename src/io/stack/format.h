@@ -30,8 +30,8 @@ struct syrisc_stack {
     struct syrisc_stack_shape shape;
     struct syrisc_bytes bytes;
     char *path, *description;
-    char *data_path;       /* of a second file that holds the values, or NULL */
-    void *owned;           /* freed with the stack */
+    struct syrisc_texts other_files; /* that hold its values */
+    void *owned;                     /* freed with the stack */
     size_t interleaved;    /* the channels that lie side by side in an array; each counts as a page */
     double calibration[5]; /* the polynomial that takes a stored value to the true one */
     /* Set by the format. `release` is optional; it also runs after a failed opening, before `state` is freed.
@@ -56,6 +56,9 @@ void syrisc_inflater_destroy(struct syrisc_inflater *self);
 
 /* Replaces the stack's bytes with those of a file that its header names. */
 bool syrisc_stack_open_beside(struct syrisc_stack *self, const char *name, struct syrisc_error *err);
+/* Notes the files of a stack that is no series. `inputs` may be NULL. */
+bool syrisc_stack_note_files(const struct syrisc_stack *self, struct syrisc_inputs *inputs,
+                             struct syrisc_error *err);
 /* A single file, never a series. */
 struct syrisc_stack *syrisc_stack_open_file(const char *path, struct syrisc_error *err);
 bool syrisc_stack_read_page(struct syrisc_stack *self, size_t page, struct syrisc_page to,

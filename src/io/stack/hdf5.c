@@ -121,6 +121,8 @@ static bool start(struct syrisc_stack *stack, const char *path, struct syrisc_er
     if (!self->array.handle)
         return syrisc_refuse(err, "it has no array %.200s", path);
     describe(stack);
+    stack->other_files = self->array.other_files;
+    self->array.other_files = (struct syrisc_texts){0};
     return true;
 }
 

@@ -141,9 +141,7 @@ static bool count_pages(struct syrisc_stack *stack, struct syrisc_inputs *inputs
 {
     const struct series *self = stack->state;
     for (size_t i = 0; i < self->paths.count; i++) {
-        if (!visit(stack, i, err) || (inputs && !syrisc_inputs_note(inputs, self->paths.items[i], err)))
-            return false;
-        if (inputs && self->current->data_path && !syrisc_inputs_note(inputs, self->current->data_path, err))
+        if (!visit(stack, i, err) || !syrisc_stack_note_files(self->current, inputs, err))
             return false;
         const struct syrisc_stack_shape *shape = &self->current->shape;
         if (i == 0) {

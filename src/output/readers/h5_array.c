@@ -91,7 +91,7 @@ bool syrisc_h5_array_open(struct syrisc_h5_array *self, const struct syrisc_h5 *
     if (!self->handle)
         return syrisc_h5_check_links(file, path, err);
     if (!(self->path = syrisc_strdup(path, err)) || !measure(self, file, model, err) ||
-        !syrisc_h5_check_storage(handle, err))
+        !syrisc_h5_check_storage(file, handle, &self->other_files, err))
         return syrisc_error_prefix(err, "%s", path);
     self->block_pages = count_block_pages(self);
     return true;
@@ -166,6 +166,7 @@ void syrisc_h5_array_clear(struct syrisc_h5_array *self)
     if (self->handle)
         H5Dclose(self->handle);
     free(self->path);
+    syrisc_texts_clear(&self->other_files);
     free(self->block);
     *self = (struct syrisc_h5_array){0};
 }

@@ -6,6 +6,7 @@
 struct syrisc_h5_array {
     hid_t handle; /* 0 while there is none */
     char *path;
+    struct syrisc_texts other_files; /* that hold it, or parts of it */
     int axes, row_axis, column_axis; /* the other axes count the pages */
     hsize_t lengths[SYRISC_H5_MOST_AXES];
     size_t width, height, pages;
@@ -24,8 +25,9 @@ bool syrisc_h5_array_read(struct syrisc_h5_array *self, size_t page, const char 
 void syrisc_h5_array_clear(struct syrisc_h5_array *self);
 
 /* Refuses a dataset that HDF5 would fill up in silence or fail on: one that is stored in a file that is
- * missing or too short, or packed with a filter that is not installed. */
-bool syrisc_h5_check_storage(hid_t dataset, struct syrisc_error *err);
+ * missing or too short, or packed with a filter that is not installed. Lists those files, but for `file`. */
+bool syrisc_h5_check_storage(const struct syrisc_h5 *file, hid_t dataset, struct syrisc_texts *other_files,
+                             struct syrisc_error *err);
 /* Refuses a path that leads through a link to nothing. */
 bool syrisc_h5_check_links(const struct syrisc_h5 *file, const char *path, struct syrisc_error *err);
 /* Refuses the first filter of these creation properties that HDF5 cannot load. */

@@ -69,30 +69,72 @@ static bool is_long_enough(hid_t properties, size_t index, hid_t source)
 
 struct search {
     size_t depth, parts;
+    struct syrisc_path first; /* the file that was opened */
+    struct syrisc_texts *files;
 };
 
 static bool check_storage(hid_t dataset, struct search *search, struct syrisc_error *err);
 
-static bool check_part(const char *holder, hid_t properties, size_t index, struct search *search,
-                       struct syrisc_error *err)
+/* A part's name may hold %b for its number, and %% for a per cent sign. */
+static struct syrisc_path expand(const char *pattern, size_t number, bool *is_numbered)
 {
-    struct syrisc_path name = {""}, inner = {""};
-    H5Pget_virtual_filename(properties, index, name.text, sizeof name.text - 1);
-    H5Pget_virtual_dsetname(properties, index, inner.text, sizeof inner.text - 1);
-    if (strstr(name.text, "%b") || strstr(inner.text, "%b"))
-        return true; /* the array ends with the last of these numbered parts */
-    struct syrisc_path path = find_source(holder, name.text);
-    if (!path.text[0])
-        return syrisc_refuse(err, "a part of it lies in %s, which is missing", name.text);
-    struct syrisc_h5 file = syrisc_h5_open(path.text, false);
-    hid_t source = H5Dopen2(file.file, inner.text, H5P_DEFAULT);
-    bool ok = source >= 0 || (syrisc_h5_check_links(&file, inner.text, err) &&
-                              syrisc_refuse(err, "it is missing, or the file is damaged"));
-    ok = ok && (is_long_enough(properties, index, source) || syrisc_refuse(err, "it is cut short")) &&
-         check_storage(source, search, err);
-    H5Dclose(source);
-    syrisc_h5_close(&file);
-    return ok || (search->depth == 1 && syrisc_error_prefix(err, "its part %s in %s", inner.text, path.text));
+    struct syrisc_path name = {""};
+    for (const char *sign; (sign = strchr(pattern, '%')) && sign[1]; pattern = sign + 2) {
+        name = syrisc_path("%s%.*s", name.text, (int)(sign - pattern), pattern);
+        name = sign[1] == 'b' ? syrisc_path("%s%zu", name.text, number) : syrisc_path("%s%%", name.text);
+        *is_numbered |= sign[1] == 'b';
+    }
+    return syrisc_path("%s%s", name.text, pattern);
+}
+
+/* An array of numbered parts ends before the first that is missing. */
+static bool check_parts(const char *holder, hid_t properties, size_t index, struct search *search,
+                        struct syrisc_error *err)
+{
+    struct syrisc_path names = {""}, inners = {""};
+    H5Pget_virtual_filename(properties, index, names.text, sizeof names.text - 1);
+    H5Pget_virtual_dsetname(properties, index, inners.text, sizeof inners.text - 1);
+    for (size_t number = 0;; number++, search->parts++) {
+        bool is_numbered = false;
+        struct syrisc_path name = expand(names.text, number, &is_numbered),
+                           inner = expand(inners.text, number, &is_numbered),
+                           path = find_source(holder, name.text);
+        if (!path.text[0])
+            return is_numbered || syrisc_refuse(err, "a part of it lies in %s, which is missing", name.text);
+        struct syrisc_h5 file = syrisc_h5_open(path.text, false);
+        hid_t source = H5Dopen2(file.file, inner.text, H5P_DEFAULT);
+        bool ok = source < 0 ? is_numbered || (syrisc_h5_check_links(&file, inner.text, err) &&
+                                               syrisc_refuse(err, "it is missing, or the file is damaged"))
+                             : (is_numbered || is_long_enough(properties, index, source) ||
+                                syrisc_refuse(err, "it is cut short")) &&
+                                   check_storage(source, search, err);
+        H5Dclose(source);
+        syrisc_h5_close(&file);
+        if (!ok)
+            return search->depth == 1 && syrisc_error_prefix(err, "its part %s in %s", inner.text, path.text);
+        if (source < 0 || !is_numbered)
+            return true;
+    }
+}
+
+static bool list_file(struct search *search, const char *path, struct syrisc_error *err)
+{
+    const struct syrisc_texts *files = search->files;
+    return !strcmp(path, search->first.text) ||
+           (files->count && !strcmp(path, files->items[files->count - 1])) ||
+           syrisc_texts_add(search->files, err, "%s", path);
+}
+
+/* Of an array whose values lie in files of bare numbers. */
+static bool list_raw_files(hid_t properties, struct search *search, struct syrisc_error *err)
+{
+    bool ok = true;
+    for (int i = 0, count = H5Pget_external_count(properties); ok && i < count; i++) {
+        struct syrisc_path name = {""};
+        H5Pget_external(properties, (unsigned)i, sizeof name.text - 1, name.text, NULL, NULL);
+        ok = access(name.text, F_OK) != 0 || list_file(search, name.text, err);
+    }
+    return ok;
 }
 
 static bool check_storage(hid_t dataset, struct search *search, struct syrisc_error *err)
@@ -105,17 +147,21 @@ static bool check_storage(hid_t dataset, struct search *search, struct syrisc_er
         H5Pget_virtual_count(properties, &count);
     search->parts += count;
     bool ok = ++search->depth <= SYRISC_MAX_VIRTUAL_DEPTH && search->parts <= SYRISC_MAX_FRAMES
-                  ? syrisc_h5_check_filters(properties, err)
+                  ? syrisc_h5_check_filters(properties, err) && list_file(search, holder.text, err) &&
+                        list_raw_files(properties, search, err)
                   : syrisc_refuse(err, "a virtual dataset can have at most %d parts, %d deep",
                                   SYRISC_MAX_FRAMES, SYRISC_MAX_VIRTUAL_DEPTH);
     for (size_t i = 0; ok && i < count; i++)
-        ok = check_part(holder.text, properties, i, search, err);
+        ok = check_parts(holder.text, properties, i, search, err);
     search->depth--;
     H5Pclose(properties);
     return ok;
 }
 
-bool syrisc_h5_check_storage(hid_t dataset, struct syrisc_error *err)
+bool syrisc_h5_check_storage(const struct syrisc_h5 *file, hid_t dataset, struct syrisc_texts *other_files,
+                             struct syrisc_error *err)
 {
-    return check_storage(dataset, &(struct search){0}, err);
+    struct search search = {.files = other_files};
+    H5Fget_name(file->file, search.first.text, sizeof search.first.text - 1);
+    return check_storage(dataset, &search, err);
 }
