@@ -3,7 +3,7 @@
 #include "sources/type.h"
 
 struct syrisc_ring {
-    double ring_energy, current;
+    double ring_energy, current, divergence[2];
 };
 
 /* clang-format off */
@@ -13,7 +13,10 @@ struct syrisc_ring {
      .sign = SYRISC_POSITIVE, .least = 1e4, .most = 1e9, \
      .help = "The energy of the stored electrons, such as 2.5 GeV."}, \
     {SYRISC_KEY(struct syrisc_ring, current, SYRISC_SCALAR), .dimension = SYRISC_CURRENT, \
-     .sign = SYRISC_POSITIVE, .most = 1e5, .help = "The stored current."}
+     .sign = SYRISC_POSITIVE, .most = 1e5, .help = "The stored current."}, \
+    {SYRISC_KEY(struct syrisc_ring, divergence, SYRISC_PAIR), .dimension = SYRISC_ANGLE, \
+     .sign = SYRISC_NOT_NEGATIVE, .most = 0.1, .fallback = "0 rad", \
+     .help = "FWHM of the electrons' directions, which widens the beam as their size does."}
 /* clang-format on */
 #define SYRISC_FIELD_RANGE                                                                                   \
     .dimension = SYRISC_MAGNETIC_FIELD, .sign = SYRISC_POSITIVE, .least = 1e-4, .most = 100
@@ -21,6 +24,8 @@ struct syrisc_ring {
 double syrisc_ring_gamma(const struct syrisc_ring *self);
 /* alpha gamma^2 I / (e R^2), the scale of every flux per second, square metre and relative bandwidth. */
 double syrisc_ring_flux_scale(const struct syrisc_ring *self, double distance);
+/* The standard deviation by which the electrons' size and divergence blur the beam at z = 0. */
+double syrisc_ring_spread(const struct syrisc_ring *self, const struct syrisc_source *source, int axis);
 /* The deflection parameter K of a periodic field. */
 double syrisc_deflection(double field, double period);
 
@@ -32,11 +37,12 @@ struct syrisc_magnet {
     double field;
     double poles, deflection;               /* INFINITY where the fan is uniform */
     double critical_energy, scale, cone;    /* the last is distance / gamma */
+    double spreads[2];                      /* of the electrons, in 1 / gamma */
     double bessels[SYRISC_BESSEL_NODES][2]; /* the profiles of many bands need them too often for GSL */
 };
 
-bool syrisc_magnet_emit(struct syrisc_magnet *self, double distance, struct syrisc_emission *emission,
-                        struct syrisc_error *err);
+bool syrisc_magnet_emit(struct syrisc_magnet *self, const struct syrisc_source *source,
+                        struct syrisc_emission *emission, struct syrisc_error *err);
 double syrisc_magnet_density(const void *magnet, double energy);
 double syrisc_magnet_reach(const void *magnet, int axis, double energy);
 double syrisc_magnet_profile(const void *magnet, int axis, double energy, double position);

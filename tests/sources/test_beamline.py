@@ -104,6 +104,17 @@ class BeamlineTest(CommandTest):
         self.assert_close(whole / expected.repeat(48, 1), 1, 1e-3)
         self.assert_close(self.image(MAGNET, *settings, "simulation.tile=20, 12") / whole, 1, 1e-5)
 
+    def test_the_electrons_size_and_divergence_widen_a_magnets_beam(self):
+        settings = "detector.pixel_size=10, 300 um", "detector.exposure=1 ms", "detector.pixels=2, 40"
+        angles = positions(600, 100e-6) / 30
+        flux = integrate.quad_vec(lambda energy: magnet_density(energy, angles), 10, 30)[0]
+        for size, divergence in (0.5e-3, 0), (2e-3, 90e-6), (0, 600e-6):
+            blur = 0.5 ** ((2 * positions(599, 100e-6) / np.hypot(size, 30 * divergence)) ** 2)
+            expected = np.convolve(flux, blur / blur.sum(), "same")[240:360].reshape(40, 3).mean(1)
+            electrons = f"source.size={size} m", f"source.divergence={divergence} rad"
+            image = self.image(MAGNET, *settings, *electrons, "simulation.oversample=3")
+            self.assert_close(image[:, 0] / (expected * 10e-6 * 300e-6 / 30**2 * 1e-3), 1, 1e-3)
+
     def test_beam_profile_and_flux_map_multiply(self):
         ramp = np.linspace(1, 3, 48) * np.ones((40, 1))
         np.save(self.folder / "ramp.npy", ramp)

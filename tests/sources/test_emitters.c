@@ -32,7 +32,8 @@ static void magnets_match_the_textbook(void **state)
         {20, 1e-4, 2.80064113e12, 1.28962608e14}, {30, 0, 2.18124770e12, 1.11030705e14},
         {60, 1e-4, 1.16177508e9, 4.84767487e11}};
     for (size_t i = 0; i < SYRISC_COUNT_OF(rows); i++) {
-        assert_relative(angular_flux("preset = topotomo", rows[i][0], rows[i][1]), rows[i][2], 2e-5);
+        assert_relative(angular_flux("preset = topotomo\nsize = 0 um", rows[i][0], rows[i][1]), rows[i][2],
+                        2e-5);
         assert_relative(angular_flux(WIGGLER, rows[i][0], rows[i][1]), rows[i][3], 2e-5);
     }
     assert_true(!source.has_profile[0] && source.has_profile[1] && profile_at(0, 1, 1) == 0);
@@ -46,7 +47,7 @@ static void magnets_match_the_textbook(void **state)
 static void a_magnet_radiates_its_power(void **state)
 {
     (void)state;
-    assert_ok(make_source("preset = topotomo", "energy_range = 0.001, 200 keV"));
+    assert_ok(make_source("preset = topotomo\nsize = 0 um", "energy_range = 0.001, 200 keV"));
     double watts = 0, radius = 2.5 / (0.299792458 * 1.5);
     for (size_t band = 0; band < spectrum->count; band++)
         for (int i = -2000; i <= 2000; i++)

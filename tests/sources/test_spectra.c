@@ -146,8 +146,8 @@ static void a_monochromator_passes_a_gaussian(void **state)
             spectrum->photons[i] * (pow(spectrum->energies[i] - 20, 2) + pow(spectrum->widths[i], 2) / 12);
     assert_in_range(spectrum->count, 10, 20);
     assert_relative(sqrt(variance) * SYRISC_FWHM_PER_SIGMA, 0.4, 2e-3);
-    assert_ok(
-        make_source("preset = topotomo", "energy = 20 keV\nmonochromator = 20 keV\nbandwidth = 0.01 %"));
+    assert_ok(make_source("preset = topotomo\nsize = 0 um",
+                          "energy = 20 keV\nmonochromator = 20 keV\nbandwidth = 0.01 %"));
     assert_int_equal(spectrum->count, 1);
     assert_relative(total_photons(), 413057.85e12 * 2e-3 * sqrt(2 * M_PI) / SYRISC_FWHM_PER_SIGMA, 1e-5);
 }

@@ -13,7 +13,7 @@ static bool emit(void *magnet, const struct syrisc_source_request *request, stru
     struct syrisc_magnet *self = magnet;
     self->poles = 1;
     self->deflection = INFINITY;
-    return syrisc_magnet_emit(self, request->source->distance, emission, err);
+    return syrisc_magnet_emit(self, request->source, emission, err);
 }
 
 const struct syrisc_source_type syrisc_bending_magnet_source = {

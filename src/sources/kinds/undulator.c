@@ -20,7 +20,7 @@
 
 struct undulator {
     struct syrisc_ring ring;
-    double period, deflection, field, energy_spread, divergence[2];
+    double period, deflection, field, energy_spread;
     long periods;
 
     double scale, unit; /* the latter is distance / gamma, which turns angles into places at z = 0 */
@@ -43,9 +43,6 @@ static const struct syrisc_key keys[] = {
     {SYRISC_KEY(struct undulator, energy_spread, SYRISC_SCALAR), .sign = SYRISC_NOT_NEGATIVE, .most = 0.05,
      .fallback = "0.1 %",
      .help = "The relative RMS spread of the electrons' energy, which widens the harmonics."},
-    {SYRISC_KEY(struct undulator, divergence, SYRISC_PAIR), .dimension = SYRISC_ANGLE,
-     .sign = SYRISC_NOT_NEGATIVE, .most = 0.1, .fallback = "0 rad",
-     .help = "FWHM of the electrons' directions, which widens the beam and lowers its energies."},
     {0},
 };
 
@@ -69,8 +66,7 @@ static bool emit(void *undulator, const struct syrisc_source_request *request,
             2 * gamma * gamma * SYRISC_HC / (self->period * syrisc_harmonic_slowing(self->deflection, 0, 0)),
     };
     for (int axis = 0; axis < 2; axis++)
-        self->source.spreads[axis] = hypot(source->size[axis], self->divergence[axis] * source->distance) /
-                                     (SYRISC_FWHM_PER_SIGMA * self->unit);
+        self->source.spreads[axis] = syrisc_ring_spread(&self->ring, source, axis) / self->unit;
     emission->is_absolute = true;
     return true;
 }

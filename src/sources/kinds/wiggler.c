@@ -35,7 +35,7 @@ static bool emit(void *wiggler, const struct syrisc_source_request *request, str
     self->magnet.poles = 2 * (double)self->periods;
     self->magnet.deflection =
         isnan(self->period) ? INFINITY : syrisc_deflection(self->magnet.field, self->period);
-    return syrisc_magnet_emit(&self->magnet, request->source->distance, emission, err);
+    return syrisc_magnet_emit(&self->magnet, request->source, emission, err);
 }
 
 const struct syrisc_source_type syrisc_wiggler_source = {
