@@ -24,12 +24,12 @@ kernel void add_empty_beam(global real *sums, long offset, int2 size, int channe
 }
 
 kernel void divide_by_beam(global real *sums, int2 size, int channels, global const real *weights, int count,
-                           real least, global const real *columns, global const real *rows)
+                           global const real *columns, global const real *rows)
 {
     int2 at = (int2)(get_global_id(0), get_global_id(1));
     if (at.x >= size.x || at.y >= size.y)
         return;
-    real beam = least + beam_at(at, size, weights, 1, 0, count, columns, rows);
+    real beam = beam_at(at, size, weights, 1, 0, count, columns, rows);
     for (int channel = 0; channel < channels && beam > 0; channel++)
         sums[((long)channel * size.y + at.y) * size.x + at.x] /= beam;
 }
@@ -53,6 +53,11 @@ INLINE real map_at(global const float *map, int2 size, coord x, coord y)
            down * ((1 - across) * lower[left] + across * lower[right]);
 }
 
+INLINE real map_over(global const float *map, int2 size, coord x, coord y, coord step_x, coord step_y)
+{
+    return map_at(map, size, x, y) * covered(x, step_x, size.x) * covered(y, step_y, size.y);
+}
+
 /* Adds `part` to the sums, times the flux map, in which sample (i, j) lies at spot + (i, j) * spot_step. */
 kernel void add_mapped(global real *sums, long offset, global const real *part, int2 size, int channels,
                        global const float *map, int2 map_size, coord spot_x, coord spot_y, coord spot_step_x,
@@ -61,13 +66,39 @@ kernel void add_mapped(global real *sums, long offset, global const real *part, 
     int2 at = (int2)(get_global_id(0), get_global_id(1));
     if (at.x >= size.x || at.y >= size.y)
         return;
-    coord x = spot_x + at.x * spot_step_x, y = spot_y + at.y * spot_step_y;
-    real weight = map_at(map, map_size, x, y) * covered(x, spot_step_x, map_size.x) *
-                  covered(y, spot_step_y, map_size.y);
+    real weight = map_over(map, map_size, spot_x + at.x * spot_step_x, spot_y + at.y * spot_step_y,
+                           spot_step_x, spot_step_y);
     for (int channel = 0; channel < channels; channel++) {
         long index = ((long)channel * size.y + at.y) * size.x + at.x;
         sums[offset + index] += weight * part[index];
     }
+}
+
+/* Adds `least`, and terms that share a map, which is placed as above or NULL. */
+kernel void add_bare_beam(global real *beam, int2 size, global const real *weights, int first, int count,
+                          real least, global const real *columns, global const real *rows,
+                          global const float *map, int2 map_size, coord spot_x, coord spot_y,
+                          coord spot_step_x, coord spot_step_y)
+{
+    int2 at = (int2)(get_global_id(0), get_global_id(1));
+    if (at.x >= size.x || at.y >= size.y)
+        return;
+    real flux = beam_at(at, size, weights, 1, first, count, columns, rows);
+    if (map)
+        flux *= map_over(map, map_size, spot_x + at.x * spot_step_x, spot_y + at.y * spot_step_y, spot_step_x,
+                         spot_step_y);
+    beam[(long)at.y * size.x + at.x] += least + flux;
+}
+
+/* Onto the part of `sums` that begins at `corner`. */
+kernel void add_ratio(global const real *image, global const real *flat, int2 size, real least,
+                      global real *sums, int width, int2 corner)
+{
+    int2 at = (int2)(get_global_id(0), get_global_id(1));
+    if (at.x >= size.x || at.y >= size.y)
+        return;
+    long index = (long)at.y * size.x + at.x;
+    sums[(long)(corner.y + at.y) * width + corner.x + at.x] += image[index] / fmax(flat[index], least);
 }
 
 INLINE real profile_at(global const real *values, int count, coord at)

@@ -4,6 +4,7 @@
 
 /* Where an ideal detector divides by less than this of the beam, the light is taken to be even. */
 static const double LEAST_BEAM = 1e-5;
+static const struct syrisc_picture no_map = {.pixel_size = {1, 1}};
 
 bool syrisc_beam_init(struct syrisc_beam *self, struct syrisc_queue *queue, const struct syrisc_plan *plan,
                       struct syrisc_error *err)
@@ -64,35 +65,45 @@ static void divide_by_beam(const struct syrisc_terms *terms, double *table, size
 /* Of an empty beam that has entered, by its own diffraction. */
 static double widening(const struct syrisc_plan *plan, size_t term, int axis)
 {
-    double spread = syrisc_wavelength(plan->terms.energies[term]) * syrisc_path_from(plan, plan->slabs->z);
-    return plan->entrance.divides ? hypot(1, spread / (4 * M_PI * pow(plan->entrance.widths[axis], 2))) : 1;
+    double spread = syrisc_wavelength(plan->terms.energies[term]) * syrisc_path_from(plan, plan->entrance.z);
+    return hypot(1, spread / (4 * M_PI * pow(plan->entrance.widths[axis], 2)));
+}
+
+/* [term][sample], as the detector sees them where the beam has entered. */
+static struct syrisc_buffer *upload_profiles(const struct syrisc_beam *self, int axis,
+                                             struct syrisc_line line, size_t count, struct syrisc_error *err)
+{
+    const struct syrisc_plan *plan = self->plan;
+    double *table = syrisc_calloc(plan->terms.tabled * count, sizeof *table, err);
+    if (!table)
+        return NULL;
+    for (size_t term = 0; term < plan->terms.tabled; term++) {
+        double scale = plan->entrance.has_beam ? 1 / widening(plan, term, axis) : 1,
+               *row = table + term * count;
+        syrisc_source_profile(&plan->experiment->source, plan->terms.energies[term], axis,
+                              line.origin * scale, line.pitch * scale, count, row);
+        for (size_t i = 0; i < count; i++)
+            row[i] *= scale;
+    }
+    if (is_relative(self) && !plan->entrance.has_beam)
+        divide_by_beam(&plan->terms, table, count);
+    struct syrisc_buffer *profiles = syrisc_buffer_upload_reals(
+        self->queue, table, plan->terms.tabled * count, plan->beamline.precision, err);
+    free(table);
+    return profiles;
 }
 
 static bool tabulate(struct syrisc_beam *self, int axis, struct syrisc_error *err)
 {
     const struct syrisc_plan *plan = self->plan;
     const struct syrisc_line *line = &self->lines[axis], *tabled = &self->tabled[axis];
-    if (!plan->beamline.has_profile[axis] || (plan->entrance.has_beam && !plan->entrance.divides) ||
+    if (!plan->beamline.has_profile[axis] || plan->entrance.has_beam ||
         (self->profiles[axis] && line->origin == tabled->origin && line->pitch == tabled->pitch))
         return true;
-    size_t count = (size_t)self->piece->beamline.axes[axis].keep_count;
-    double *table = syrisc_calloc(plan->terms.tabled * count, sizeof *table, err);
-    if (!table)
-        return false;
-    for (size_t term = 0; term < plan->terms.tabled; term++) {
-        double scale = 1 / widening(plan, term, axis), *row = table + term * count;
-        syrisc_source_profile(&plan->experiment->source, plan->terms.energies[term], axis,
-                              line->origin * scale, line->pitch * scale, count, row);
-        for (size_t i = 0; i < count; i++)
-            row[i] *= scale;
-    }
-    if (is_relative(self) && !plan->entrance.divides)
-        divide_by_beam(&plan->terms, table, count);
     self->tabled[axis] = *line;
     syrisc_buffer_release(self->profiles[axis]);
-    self->profiles[axis] = syrisc_buffer_upload_reals(self->queue, table, plan->terms.tabled * count,
-                                                      plan->beamline.precision, err);
-    free(table);
+    self->profiles[axis] =
+        upload_profiles(self, axis, *line, (size_t)self->piece->beamline.axes[axis].keep_count, err);
     return self->profiles[axis];
 }
 
@@ -125,7 +136,7 @@ bool syrisc_beam_recording(struct syrisc_beam *self, struct syrisc_buffer *sums,
                            struct syrisc_recording *recording, struct syrisc_error *err)
 {
     *recording = (struct syrisc_recording){sums, bin_offset(self, term), .share = share};
-    for (int axis = 0; axis < 2 && !self->plan->entrance.has_beam; axis++)
+    for (int axis = 0; axis < 2; axis++)
         recording->profiles[axis] = self->profiles[axis];
     size_t bytes = syrisc_piece_sizes(self->piece, self->plan).mapped;
     if (!bytes)
@@ -221,13 +232,12 @@ static bool upload_profile(const struct syrisc_beam *self, size_t term, int axis
 bool syrisc_beam_enter(struct syrisc_beam *self, struct syrisc_buffer *maps, const double source[2],
                        size_t term, struct syrisc_error *err)
 {
-    static const struct syrisc_picture no_map = {.pixel_size = {1, 1}};
     const struct syrisc_plan *plan = self->plan;
     const struct syrisc_source *from = &plan->experiment->source;
     const struct syrisc_axis *axes = self->piece->beamline.axes;
     const struct syrisc_range range = {.global = {(size_t)axes[0].extent, (size_t)axes[1].extent}};
     size_t area = range.global[0] * range.global[1], offset = plan->slabs->layer.material_count * area;
-    double inverse = 1 / from->distance, z = plan->slabs->z;
+    double inverse = 1 / from->distance, z = plan->entrance.z;
     double lever = plan->entrance.divides ? 0
                                           : (plan->distance - z) / (from->distance + plan->distance) /
                                                 syrisc_magnification(plan->experiment, z);
@@ -262,7 +272,8 @@ bool syrisc_beam_enter(struct syrisc_beam *self, struct syrisc_buffer *maps, con
                                   (i ? 0 : ((double)(axis ? map->height : map->width) - 1) / 2);
         }
     }
-    bool is_wave = self->piece->back_end != &syrisc_ray_propagator && syrisc_path_from(plan, z) > 0;
+    bool is_wave =
+        self->piece->back_end != &syrisc_ray_propagator && syrisc_path_from(plan, plan->slabs->z) > 0;
     struct syrisc_buffer *profiles[2] = {NULL, NULL}, *placed = NULL,
                          *pixels = plan->map_count ? self->maps[map - from->maps] : NULL;
     long counts[2];
@@ -298,17 +309,106 @@ bool syrisc_beam_record_empty(struct syrisc_beam *self, struct syrisc_batch term
                   err);
 }
 
-bool syrisc_beam_normalize(struct syrisc_beam *self, struct syrisc_buffer *sums, struct syrisc_error *err)
+/* Fills a zeroed raster of the pass's samples, which begins so many of them before the piece's. */
+static bool draw_empty(const struct syrisc_beam *self, const struct syrisc_raster *empty,
+                       const long before[2], struct syrisc_error *err)
 {
-    /* A single profile has been divided by the beam already. Two do not divide apart. */
-    bool divides = self->plan->entrance.divides;
-    return !(divides || (is_relative(self) && self->profiles[0] && self->profiles[1])) ||
-           launch(self, "divide_by_beam",
-                  SYRISC_ARGUMENTS(SYRISC_BUFFER(sums), KEPT(self), SYRISC_BUFFER(self->bare_weights),
-                                   SYRISC_INT(self->plan->terms.tabled),
-                                   SYRISC_REAL(divides ? LEAST_BEAM : 0), SYRISC_BUFFER(self->profiles[0]),
-                                   SYRISC_BUFFER(self->profiles[1])),
+    const struct syrisc_plan *plan = self->plan;
+    const struct syrisc_source *source = &plan->experiment->source;
+    struct syrisc_buffer *profiles[2] = {NULL, NULL};
+    struct syrisc_line lines[2] = {self->lines[0], self->lines[1]};
+    bool ok = true;
+    for (int axis = 0; ok && axis < 2; axis++) {
+        lines[axis].origin -= (double)before[axis] * lines[axis].pitch;
+        ok = !plan->beamline.has_profile[axis] ||
+             (profiles[axis] = upload_profiles(self, axis, lines[axis], (size_t)empty->size[axis], err));
+    }
+    size_t step = plan->map_count > 1 ? 1 : plan->terms.tabled;
+    for (size_t term = 0; ok && term < plan->terms.tabled; term += step) {
+        const struct syrisc_picture *map =
+            plan->map_count ? syrisc_source_map(source, plan->terms.energies[term]) : &no_map;
+        ok = syrisc_kernel_launch(
+            kernel_of(self, "add_bare_beam", err),
+            (struct syrisc_range){.global = {(size_t)empty->size[0], (size_t)empty->size[1]}},
+            SYRISC_ARGUMENTS(
+                SYRISC_BUFFER(empty->buffer), SYRISC_INT2(empty->size[0], empty->size[1]),
+                SYRISC_BUFFER(self->bare_weights), SYRISC_INT(term), SYRISC_INT(step),
+                SYRISC_REAL(term ? 0 : LEAST_BEAM), SYRISC_BUFFER(profiles[0]), SYRISC_BUFFER(profiles[1]),
+                SYRISC_BUFFER(plan->map_count ? self->maps[map - source->maps] : NULL), PLACED(map, lines)),
+            err);
+    }
+    syrisc_buffer_release(profiles[0]);
+    syrisc_buffer_release(profiles[1]);
+    return ok;
+}
+
+static bool acquire_zeroed(const struct syrisc_beam *self, struct syrisc_raster *raster,
+                           struct syrisc_error *err)
+{
+    size_t bytes =
+        (size_t)(raster->size[0] * raster->size[1]) * syrisc_real_size(self->plan->beamline.precision);
+    return (raster->buffer =
+                syrisc_buffer_acquire_roughly(self->queue, bytes, self->plan->beamline.is_patch, err)) &&
+           syrisc_queue_zero(self->queue, raster->buffer, 0, bytes, err);
+}
+
+/* Image and empty beam each go onto the cells that the piece reaches, and only then are divided, as an image
+ * is by its flat. Those cells also draw on the beam beyond the piece. */
+static bool add_ratio(const struct syrisc_beam *self, const struct syrisc_resampler *resampler,
+                      const struct syrisc_raster *from, double factor, const struct syrisc_raster *to,
+                      struct syrisc_error *err)
+{
+    const struct syrisc_sensitivity *cells = self->plan->grid.sensitivities;
+    struct syrisc_raster empty = *from, image = *to;
+    long before[2] = {0, 0};
+    for (int axis = 0; axis < 2 && !self->plan->beamline.periodic; axis++) {
+        double in = (double)from->samples[axis], out = (double)to->samples[axis],
+               reach = syrisc_sensitivity_reach(&cells[axis], from->samples[axis]) + 1 / in,
+               first = ((double)from->first[axis] + from->phase[axis]) / in;
+        before[axis] = (long)ceil((2 * reach + 1 / out) * in);
+        empty.first[axis] -= before[axis];
+        empty.size[axis] += 2 * before[axis];
+        image.first[axis] = SYRISC_MAX((long)floor((first - reach) * out), to->first[axis]);
+        image.size[axis] = SYRISC_MIN((long)ceil((first + (double)from->size[axis] / in + reach) * out),
+                                      to->first[axis] + to->size[axis]) -
+                           image.first[axis];
+        if (image.size[axis] < 1)
+            return true;
+    }
+    empty.buffer = image.buffer = NULL;
+    struct syrisc_raster flat = image;
+    bool ok = acquire_zeroed(self, &empty, err) && acquire_zeroed(self, &image, err) &&
+              acquire_zeroed(self, &flat, err) && draw_empty(self, &empty, before, err) &&
+              syrisc_resample(resampler, &empty, cells, 1, &flat, err) &&
+              syrisc_resample(resampler, from, cells, factor, &image, err) &&
+              syrisc_kernel_launch(
+                  kernel_of(self, "add_ratio", err),
+                  (struct syrisc_range){.global = {(size_t)image.size[0], (size_t)image.size[1]}},
+                  SYRISC_ARGUMENTS(SYRISC_BUFFER(image.buffer), SYRISC_BUFFER(flat.buffer),
+                                   SYRISC_INT2(image.size[0], image.size[1]), SYRISC_REAL(LEAST_BEAM / 2),
+                                   SYRISC_BUFFER(to->buffer), SYRISC_INT(to->size[0]),
+                                   SYRISC_INT2(image.first[0] - to->first[0], image.first[1] - to->first[1])),
                   err);
+    syrisc_buffer_release(empty.buffer);
+    syrisc_buffer_release(image.buffer);
+    syrisc_buffer_release(flat.buffer);
+    return ok;
+}
+
+bool syrisc_beam_deposit(struct syrisc_beam *self, const struct syrisc_resampler *resampler,
+                         const struct syrisc_pass *pass, const struct syrisc_raster *from, double factor,
+                         const struct syrisc_raster *to, struct syrisc_error *err)
+{
+    if (self->plan->entrance.divides)
+        return add_ratio(self, resampler, from, factor, to, err);
+    /* A single profile has been divided by the beam already. Two do not divide apart. */
+    return (!(is_relative(self) && self->profiles[0] && self->profiles[1]) ||
+            launch(self, "divide_by_beam",
+                   SYRISC_ARGUMENTS(SYRISC_BUFFER(from->buffer), KEPT(self),
+                                    SYRISC_BUFFER(self->bare_weights), SYRISC_INT(self->plan->terms.tabled),
+                                    SYRISC_BUFFER(self->profiles[0]), SYRISC_BUFFER(self->profiles[1])),
+                   err)) &&
+           syrisc_resample_pass(resampler, pass, from, factor, to, err);
 }
 
 bool syrisc_beam_fall_off(struct syrisc_beam *self, struct syrisc_buffer *sums, const long size[2],

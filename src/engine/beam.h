@@ -2,7 +2,7 @@
  * plan allows, weighs intensities at the detector. Then profiles go to the propagator, and a flux map is
  * applied to sums that were recorded apart. */
 #pragma once
-#include "plan/piece.h"
+#include "engine/resampler.h"
 
 struct syrisc_beam {
     struct syrisc_queue *queue;
@@ -35,9 +35,11 @@ bool syrisc_beam_settle(struct syrisc_beam *self, struct syrisc_buffer *sums, si
 /* Records terms that meet no body. */
 bool syrisc_beam_record_empty(struct syrisc_beam *self, struct syrisc_batch terms,
                               const struct syrisc_recording *recording, struct syrisc_error *err);
-/* Makes a piece's sums relative to the empty beam, where the detector wants that and the weights could not do
- * it. */
-bool syrisc_beam_normalize(struct syrisc_beam *self, struct syrisc_buffer *sums, struct syrisc_error *err);
+/* As syrisc_resample_pass, but relative to the empty beam where the detector wants that and the weights could
+ * not do it. May change `from`. */
+bool syrisc_beam_deposit(struct syrisc_beam *self, const struct syrisc_resampler *resampler,
+                         const struct syrisc_pass *pass, const struct syrisc_raster *from, double factor,
+                         const struct syrisc_raster *to, struct syrisc_error *err);
 /* Dims sums by how obliquely their rays arrive. Sample (i, j) lies at first + (i, j) x pitch. */
 bool syrisc_beam_fall_off(struct syrisc_beam *self, struct syrisc_buffer *sums, const long size[2],
                           const double first[2], const double pitch[2], struct syrisc_error *err);

@@ -84,10 +84,10 @@ static bool add_piece(struct syrisc_renderer *self, const struct syrisc_addition
         first[axis] = plan->corner[axis] + (pass->phase[axis] + (double)piece->first[axis]) * pitch[axis];
     }
     self->outcome.samples += (double)piece->beamline.axes[0].extent * (double)piece->beamline.axes[1].extent;
-    return syrisc_beam_normalize(&self->beam, self->recorded, err) &&
-           (plan->beamline.is_patch ||
+    return (plan->beamline.is_patch ||
             syrisc_beam_fall_off(&self->beam, self->recorded, recorded.size, first, pitch, err)) &&
-           syrisc_resample_pass(&self->resampler, pass, &recorded, addition->factor, addition->target, err);
+           syrisc_beam_deposit(&self->beam, &self->resampler, pass, &recorded, addition->factor,
+                               addition->target, err);
 }
 
 /* The samples whose light the tile takes. False where a patch's light misses it. */

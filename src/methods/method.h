@@ -20,6 +20,8 @@ struct syrisc_method {
      */
     int limiting_difference;
 
+    /* Decides how the beam comes into the first plane. Only a method that a scene can name needs it. */
+    bool (*enter)(struct syrisc_planner *planner, struct syrisc_error *err);
     /* Sets the first pass of a plan that is not refined, and warns where its samples fall short. */
     bool (*propose)(struct syrisc_planner *planner, struct syrisc_error *err);
     /* The samples to each side whose light it carries to a place, and the `farthest` of that axis. Bodies

@@ -26,6 +26,7 @@ const struct syrisc_method syrisc_ray_method = {
     .name = "rays",
     .back_ends = {&syrisc_ray_propagator},
     .limiting_difference = 2,
+    .enter = syrisc_plan_entrance,
     .propose = syrisc_plan_sampling,
     .margin = margin,
     .lay = lay,

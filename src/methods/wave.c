@@ -89,6 +89,7 @@ const struct syrisc_method syrisc_wave_method = {
     .back_ends = {&syrisc_fused_propagator, &syrisc_general_propagator},
     .wraps = true,
     .limiting_difference = 1,
+    .enter = syrisc_plan_entrance,
     .propose = propose,
     .margin = margin,
     .lay = lay,

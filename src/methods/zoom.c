@@ -72,6 +72,7 @@ const struct syrisc_method syrisc_zoom_method = {
     .name = "zoom",
     .back_ends = {&syrisc_general_propagator},
     .has_own_grid = true,
+    .enter = syrisc_plan_amplitude,
     .propose = propose,
     .margin = margin,
     .lay = lay,

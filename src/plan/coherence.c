@@ -83,11 +83,11 @@ static struct structure structure_along(const struct syrisc_planner *planner, in
             }
     if (plan->entrance.has_beam && !plan->entrance.divides && !plan->entrance.is_ratio &&
         (plan->map_count || plan->beamline.has_profile[axis])) {
-        found.least = fmin(found.least, syrisc_source_blur_at(plan, axis, plan->slabs->z));
-        found.most = fmax(found.most, syrisc_source_blur_at(plan, axis, plan->slabs->z));
+        found.least = fmin(found.least, syrisc_source_blur_at(plan, axis, plan->entrance.z));
+        found.most = fmax(found.most, syrisc_source_blur_at(plan, axis, plan->entrance.z));
         if (!found.frames) {
             found.frames = 1;
-            found.distance = plan->slabs->z;
+            found.distance = plan->entrance.z;
         }
     }
     found.least = fmin(found.least, found.most);

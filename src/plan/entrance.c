@@ -8,8 +8,12 @@
 static const double SLANT_SHARE = 0.05, WEIGHT_SHARE = 0.3, LITERAL_TOLERANCE = 1e-3;
 /* A Gaussian beam counts out to so many standard deviations, where it is this dim. */
 static const double BEAM_SIGMAS = 3, DIM = 0.01;
+/* Of a beam that falls off within a pixel. */
+static const double BEAM_CONTRAST = 0.3;
 /* An ideal detector can divide by a beam whose area grows by this share. */
 static const double MOST_WIDENING = 0.02;
+/* And only with so many samples to a standard deviation, or the beam's tails would ring below 0. */
+static const double DIVIDING_SAMPLES = 3;
 
 static double tolerance_of(const struct syrisc_plan *plan)
 {
@@ -31,10 +35,7 @@ double syrisc_plan_longest_excess(const struct syrisc_plan *plan)
 {
     double slope = syrisc_plan_widest_slope(plan), excess = slope * slope / (hypot(1, slope) + 1);
     /* No attenuation that leaves any light makes less than this show. */
-    return plan->product->is_detected && !plan->first.method->has_own_grid &&
-                   20 * excess > SLANT_SHARE * tolerance_of(plan)
-               ? excess
-               : 0;
+    return plan->product->is_detected && 20 * excess > SLANT_SHARE * tolerance_of(plan) ? excess : 0;
 }
 
 /* The logarithm of a term's gain is a sum of the excess path e, which is exact for filters, and of ln(1 + e),
@@ -156,6 +157,17 @@ static struct variation beam_variation(const struct syrisc_plan *plan, double re
     return all;
 }
 
+static bool has_structure(const struct syrisc_planner *planner)
+{
+    const struct syrisc_layer *contents = &planner->plan->contents;
+    bool found = false;
+    for (size_t i = 0; i < contents->body_count; i++) {
+        const struct syrisc_detail *detail = &planner->details[contents->bodies[i]->index];
+        found |= !detail->same_along[0] || !detail->same_along[1];
+    }
+    return found;
+}
+
 /* How far, at z = 0, bodies move the light of a window sideways: the RMS, and the most. */
 static double light_moved(const struct syrisc_planner *planner, double *most)
 {
@@ -184,12 +196,14 @@ static double light_moved(const struct syrisc_planner *planner, double *most)
 static bool add_plane_for_beam(struct syrisc_plan *plan, struct syrisc_error *err)
 {
     size_t capacity = plan->slab_count;
+    double z = fmin(plan->slabs[0].z, 0);
     if (!plan->contents.body_count)
         free(plan->slabs[--plan->slab_count].layer.materials);
     if (!syrisc_reserve(&plan->slabs, &capacity, plan->slab_count + 1, sizeof *plan->slabs, err))
         return false;
     memmove(plan->slabs + 1, plan->slabs, plan->slab_count++ * sizeof *plan->slabs);
-    plan->slabs[0] = (struct syrisc_slab){.near = -INFINITY, .far = INFINITY};
+    plan->slabs[0] = (struct syrisc_slab){.near = -INFINITY, .far = INFINITY, .z = z};
+    plan->entrance.z = fmin(plan->distance, 0);
     return true;
 }
 
@@ -217,69 +231,163 @@ static bool gains_by_turning(const struct syrisc_planner *planner)
     return gains && plan->contents.body_count;
 }
 
-static bool place_beam(struct syrisc_planner *planner, struct syrisc_error *err)
+/* What the choices below go by. Errors are shares of the image. */
+struct beam {
+    struct variation variation;
+    double path;     /* reduced, from z = 0 or from a body before it */
+    double moved;    /* by the bodies */
+    double blurs[2]; /* by the source, of the beam at z = 0 and of the first plane */
+    bool changes[2]; /* its profile, with the energy */
+};
+
+/* False where the beam is even. */
+static bool measure_beam(struct syrisc_planner *planner, struct beam *beam)
 {
     struct syrisc_plan *plan = planner->plan;
     struct syrisc_entrance *self = &plan->entrance;
     const struct syrisc_source *source = &plan->experiment->source;
-    const struct syrisc_detector *detector = &plan->experiment->detector;
-    double z = fmin(plan->slabs[0].z, 0), path = syrisc_path_from(plan, z), blurs[2] = {0, 0};
-    double spread = syrisc_wavelength(plan->terms.mean_energy) * path, most,
-           moved = light_moved(planner, &most);
-    struct variation beam = beam_variation(plan, most + 10 * sqrt(spread));
-    for (int axis = 0; axis < 2 && !detector->is_relative; axis++) {
-        blurs[0] = fmax(blurs[0], syrisc_source_blur_at(plan, axis, z));
-        blurs[1] = fmax(blurs[1], syrisc_source_blur_at(plan, axis, plan->slabs[0].z));
-    }
-    double allowed = WEIGHT_SHARE * tolerance_of(plan);
-    bool has_own_grid = plan->first.method->has_own_grid, divides = detector->is_relative && !has_own_grid;
-    bool may_weigh =
-        !has_own_grid && ((divides && moved == 0) ||
-                          beam.slope * moved + spreading_error(plan, beam, path, blurs[0]) <= allowed);
-    bool is_by_energy = plan->map_count > 1, *has_profile = plan->beamline.has_profile;
+    self->z = plan->slabs[0].z;
     self->width = INFINITY;
+    if (!plan->map_count && !plan->beamline.has_profile[0] && !plan->beamline.has_profile[1])
+        return false;
+    double most;
+    *beam =
+        (struct beam){.path = syrisc_path_from(plan, fmin(self->z, 0)), .moved = light_moved(planner, &most)};
+    beam->variation =
+        beam_variation(plan, most + 10 * sqrt(syrisc_wavelength(plan->terms.mean_energy) * beam->path));
     for (int axis = 0; axis < 2; axis++) {
-        if (!has_profile[axis])
+        for (int i = 0; i < 2 && !plan->experiment->detector.is_relative; i++)
+            beam->blurs[i] = fmax(beam->blurs[i], syrisc_source_blur_at(plan, axis, i ? self->z : 0));
+        if (!plan->beamline.has_profile[axis])
             continue;
         const double *energies = source->spectrum.energies;
-        bool changes = profile_width(source, energies[0], axis) !=
-                       profile_width(source, energies[source->spectrum.count - 1], axis);
+        beam->changes[axis] = profile_width(source, energies[0], axis) !=
+                              profile_width(source, energies[source->spectrum.count - 1], axis);
         self->widths[axis] = profile_width(source, plan->terms.mean_energy, axis);
-        self->width = fmin(self->width, self->widths[axis]);
-        is_by_energy |= changes;
-        /* What all energies share divides out. */
-        has_profile[axis] = changes || !may_weigh || !divides;
     }
-    if (may_weigh) {
-        self->has_beam = gains_by_turning(planner) && (!divides || has_profile[0] != has_profile[1]);
-        self->is_ratio = self->has_beam && divides;
-        self->is_by_energy = self->has_beam && is_by_energy;
-        self->width = INFINITY;
-        return true;
-    }
+    return true;
+}
+
+static bool is_by_energy(const struct syrisc_plan *plan, const struct beam *beam)
+{
+    return plan->map_count > 1 || beam->changes[0] || beam->changes[1];
+}
+
+/* The beam shares the first plane with its bodies, unless it would change on the way between there and z = 0.
+ */
+static bool enter_as_amplitude(struct syrisc_planner *planner, const struct beam *beam, bool divides,
+                               struct syrisc_error *err)
+{
+    struct syrisc_plan *plan = planner->plan;
+    struct syrisc_entrance *self = &plan->entrance;
+    const struct syrisc_source *source = &plan->experiment->source;
+    double allowed = WEIGHT_SHARE * tolerance_of(plan),
+           wavelength = syrisc_wavelength(plan->terms.mean_energy);
+    for (int axis = 0; axis < 2; axis++)
+        if (plan->beamline.has_profile[axis])
+            self->width = fmin(self->width, self->widths[axis]);
     self->has_beam = true;
     self->divides = divides;
-    self->is_by_energy = is_by_energy;
-    self->diffracts = spreading_error(plan, beam, path, 0) > allowed;
-    self->spread = 5 * spread / (4 * M_PI * self->width);
-    if (divides && pow(spread / (4 * M_PI * self->width * self->width), 2) > MOST_WIDENING)
+    self->is_by_energy = is_by_energy(plan, beam);
+    self->diffracts = spreading_error(plan, beam->variation, beam->path, 0) > allowed;
+    self->spread = 5 * wavelength * beam->path / (4 * M_PI * self->width);
+    double own = syrisc_path_from(plan, 0), first = syrisc_path_from(plan, self->z);
+    if (divides && pow(wavelength * own / (4 * M_PI * self->width * self->width), 2) > MOST_WIDENING)
         return syrisc_section_refuse(
-            detector->section, "type", err,
+            plan->experiment->detector.section, "type", err,
             "so narrow a beam spreads on its way, and an ideal detector cannot divide by "
             "it; set type = counting and noise = off, and give a flux");
+    self->width /= divides ? DIVIDING_SAMPLES : 1;
     for (size_t i = 0; i < plan->map_count; i++)
         self->width = fmin(self->width, fmin(source->maps[i].pixel_size[0], source->maps[i].pixel_size[1]));
-    double before = path - syrisc_path_from(plan, plan->slabs[0].z);
-    bool comes_first = !plan->contents.body_count ||
-                       spreading_error(plan, beam, sqrt(before * (2 * path - before)),
-                                       sqrt(blurs[0] * blurs[0] - blurs[1] * blurs[1])) > allowed;
-    return plan->slabs[0].z <= 0 || !comes_first || add_plane_for_beam(plan, err);
+    double error = spreading_error(plan, beam->variation, sqrt(fabs(own * own - first * first)),
+                                   sqrt(fabs(pow(beam->blurs[0], 2) - pow(beam->blurs[1], 2))));
+    /* The preview shows only the bodies, but the quadratures must also serve a beam that spreads. */
+    if (!divides && error > allowed)
+        planner->survey.contrast =
+            fmax(planner->survey.contrast, BEAM_CONTRAST * fmin(beam->variation.slope * plan->pixel[0], 1));
+    /* The orders of gratings are followed forwards only. */
+    bool is_apart = (!plan->contents.body_count || error > allowed) && !(plan->gratings && self->z < 0);
+    return self->z == 0 || !is_apart || add_plane_for_beam(plan, err);
+}
+
+bool syrisc_plan_amplitude(struct syrisc_planner *planner, struct syrisc_error *err)
+{
+    struct beam beam;
+    return !measure_beam(planner, &beam) || enter_as_amplitude(planner, &beam, false, err);
+}
+
+/* An image over its flat favours the brighter side of each pixel and its blur. */
+static double leaning_error(const struct syrisc_planner *planner, const struct beam *beam)
+{
+    const struct syrisc_plan *plan = planner->plan;
+    double sigma = 0;
+    for (int axis = 0; axis < 2; axis++) {
+        double blur = hypot(syrisc_source_blur_at(plan, axis, plan->slabs[0].z),
+                            syrisc_detector_blur(&plan->experiment->detector));
+        sigma = fmax(sigma,
+                     hypot(plan->pixel[axis] / sqrt(12), blur / SYRISC_FWHM_PER_SIGMA / plan->magnification));
+    }
+    /* Only the pixels on edges lean, so a third of the contrast stands for their RMS. */
+    return beam->variation.slope * sigma * planner->survey.contrast / 3;
+}
+
+/* The share by which the mean energy of an undulator's beam changes over the image. An image changes by at
+ * most about as much. */
+static double softening(const struct syrisc_plan *plan)
+{
+    enum { PLACES = 5 };
+    const struct syrisc_terms *terms = &plan->terms;
+    double least = INFINITY, most = 0;
+    for (int place = 0; plan->map_count > 1 && place < PLACES * PLACES; place++) {
+        const int at[2] = {place % PLACES, place / PLACES};
+        double photons = 0, energy = 0;
+        for (size_t term = 0; term < terms->count; term++) {
+            const struct syrisc_picture *map =
+                syrisc_source_map(&plan->experiment->source, terms->energies[term]);
+            long pixel[2];
+            for (int axis = 0; axis < 2; axis++)
+                pixel[axis] = lround(
+                    (plan->corner[axis] + plan->beamline.smoothing.width[axis] * at[axis] / (PLACES - 1)) /
+                        map->pixel_size[axis] +
+                    ((double)(axis ? map->height : map->width) - 1) / 2);
+            double weight =
+                terms->weights[term * plan->beamline.channels] * map_value(map, pixel[0], pixel[1]);
+            photons += weight;
+            energy += weight * terms->energies[term];
+        }
+        least = photons > 0 ? fmin(least, energy / photons) : least;
+        most = photons > 0 ? fmax(most, energy / photons) : most;
+    }
+    return most > 0 ? most / least - 1 : 0;
 }
 
 bool syrisc_plan_entrance(struct syrisc_planner *planner, struct syrisc_error *err)
 {
     struct syrisc_plan *plan = planner->plan;
+    struct syrisc_entrance *self = &plan->entrance;
+    const struct syrisc_source *source = &plan->experiment->source;
+    bool divides = plan->product->is_detected && plan->experiment->detector.is_relative;
     count_slants(plan);
-    return !(plan->map_count || plan->beamline.has_profile[0] || plan->beamline.has_profile[1]) ||
-           place_beam(planner, err);
+    /* An undulator's maps are smooth enough to divide by. A user's need not be. */
+    if (divides && !plan->gratings && !syrisc_section_find(source->section, "flux_map"))
+        plan->map_count = source->map_count;
+    struct beam beam;
+    if (!measure_beam(planner, &beam))
+        return true;
+    double error =
+        beam.variation.slope * beam.moved + spreading_error(plan, beam.variation, beam.path, beam.blurs[0]);
+    if (divides)
+        error = has_structure(planner) && !plan->gratings ? error + leaning_error(planner, &beam) : 0;
+    if (error + (divides ? softening(plan) / 2 : 0) > WEIGHT_SHARE * tolerance_of(plan))
+        return enter_as_amplitude(planner, &beam, divides, err);
+    /* What all energies share divides out. */
+    bool *has_profile = plan->beamline.has_profile;
+    for (int axis = 0; axis < 2 && divides; axis++)
+        has_profile[axis] = beam.changes[axis];
+    plan->map_count = divides ? 0 : plan->map_count;
+    self->has_beam = gains_by_turning(planner) && (!divides || has_profile[0] != has_profile[1]);
+    self->is_ratio = self->has_beam && divides;
+    self->is_by_energy = self->has_beam && is_by_energy(plan, &beam);
+    return true;
 }

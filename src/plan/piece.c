@@ -110,8 +110,17 @@ static size_t resampling_bytes(const struct syrisc_piece *self, const struct syr
         counts[axis] = pixels * (double)(pass->angle != 0 ? syrisc_turned_samples(plan, pass, axis)
                                                           : plan->grid.samples[axis]);
     }
-    return (size_t)(counts[1] * (kept + (pass->angle != 0 ? counts[0] : 0))) * plan->layers *
-           self->beamline.channels * syrisc_real_size(self->beamline.precision);
+    double reals = counts[1] * (kept + (pass->angle != 0 ? counts[0] : 0));
+    if (plan->entrance.divides) {
+        /* The empty beam on the pass's samples, and it and the image on the common grid. */
+        double beam = 1;
+        for (int axis = 0; axis < 2; axis++)
+            beam *= (double)(self->beamline.axes[axis].keep_count +
+                             4 * (syrisc_pass_border(plan, pass, axis) + 1) * pass->samples[axis]);
+        reals = 2 * reals + beam + 2 * counts[0] * counts[1];
+    }
+    return (size_t)reals * plan->layers * self->beamline.channels *
+           syrisc_real_size(self->beamline.precision);
 }
 
 static bool can_keep_maps(const struct syrisc_piece *self, size_t room)

@@ -154,7 +154,7 @@ struct syrisc_plan *syrisc_plan_create(const struct syrisc_experiment *experimen
               syrisc_plan_contents(&planner, err) && syrisc_plan_terms(&planner, err) &&
               syrisc_plan_placement(&planner, err) && syrisc_plan_gratings(&planner, err) &&
               syrisc_plan_survey(&planner, err) && syrisc_plan_slabs(&planner, err) &&
-              syrisc_plan_entrance(&planner, err) && syrisc_plan_coherence(&planner, err) &&
+              self->first.method->enter(&planner, err) && syrisc_plan_coherence(&planner, err) &&
               syrisc_plan_grains(&planner, err) && syrisc_plan_energies(&planner, err) &&
               syrisc_plan_lay_planes(self, err) && choose_passes(&planner, err) &&
               check_setup(&planner, err) && product->complete(self, err);

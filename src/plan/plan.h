@@ -54,9 +54,10 @@ struct syrisc_entrance {
     bool diffracts;    /* too much for rays */
     bool divides;      /* an ideal detector divides by the beam */
     bool is_ratio;     /* or, where the beam could be a weight, each energy's share of it enters */
-    double widths[2];  /* the standard deviations of its profiles at the mean energy */
-    double width;      /* of its finest detail */
-    double spread;     /* how far its own diffraction throws light, at z = 0 */
+    double z; /* where it has its profile. From behind the first slab, it is first taken back to there */
+    double widths[2]; /* the standard deviations of its profiles at the mean energy */
+    double width;     /* of its finest detail */
+    double spread;    /* how far its own diffraction throws light, at z = 0 */
 };
 
 /* How further passes correct the first, cell by cell, until they no longer change the image. Lengths are in

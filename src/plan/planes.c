@@ -63,6 +63,8 @@ bool syrisc_plan_lay_planes(struct syrisc_plan *plan, struct syrisc_error *err)
         double step =
             travels ? fmax(syrisc_reduced_distance(plan, next) - syrisc_reduced_distance(plan, slab->z), 0)
                     : 0;
+        if (travels && !i && plan->entrance.has_beam && plan->entrance.z > slab->z)
+            step = syrisc_reduced_distance(plan, slab->z) - syrisc_reduced_distance(plan, plan->entrance.z);
         /* Slabs lie equally far apart but for rounding; equal steps share their tables. */
         if (i && fabs(step - plan->planes[i - 1].distance) < 1e-10 * step)
             step = plan->planes[i - 1].distance;

@@ -57,7 +57,10 @@ bool syrisc_plan_survey(struct syrisc_planner *planner, struct syrisc_error *err
 bool syrisc_plan_energies(struct syrisc_planner *planner, struct syrisc_error *err);
 bool syrisc_plan_slabs(struct syrisc_planner *planner, struct syrisc_error *err);
 bool syrisc_plan_placement(struct syrisc_planner *planner, struct syrisc_error *err);
+/* For a method whose samples lie under the pixels: the beam may also weigh them, or be divided out. */
 bool syrisc_plan_entrance(struct syrisc_planner *planner, struct syrisc_error *err);
+/* Lets the beam enter as an amplitude, whatever it is like. */
+bool syrisc_plan_amplitude(struct syrisc_planner *planner, struct syrisc_error *err);
 bool syrisc_plan_coherence(struct syrisc_planner *planner, struct syrisc_error *err);
 /* Refuses grains whose scattering would show where it cannot be computed. */
 bool syrisc_plan_grains(const struct syrisc_planner *planner, struct syrisc_error *err);

@@ -155,6 +155,62 @@ class Beams(Accurate):
         image = self.image(LENS, "detector.type=ideal", "detector.pixels=40, 40")
         self.assert_within_tolerance(image, np.outer(line, line))
 
+    def test_a_body_on_either_side_leaves_the_beam_its_waist_at_the_stage(self):
+        settings = "source.distance=2 m", "source.size=20, 0 um", "source.beam_size=9, 5 um"
+        settings += "detector.pixels=32, 32", "detector.pixel_size=2 um", "detector.distance=0.3 m"
+        void = "[material void]\ndelta = 0\nbeta = 0\n[sphere]\nradius = 9 um\nmaterial = void\n"
+        expected = sum(
+            np.outer(
+                gaussian_beam(32, 2e-6, 5e-6, 0.3, energy=energy, source=2),
+                gaussian_beam(32, 2e-6, 9e-6, 0.3, energy=energy, source=2, spot=20e-6),
+            )
+            for energy in (9, 10, 11)
+        )
+        for distance in -0.2, 0.15:
+            image = self.image(
+                BEAM + void, *settings, "source.energy=9, 10, 11 keV", f"sphere.distance={distance} m"
+            )
+            self.assert_within_tolerance(image, 4000 / 3 * expected)
+
+    def test_a_lens_upstream_takes_the_beam_on_its_way_to_that_waist(self):
+        rayleigh = 4 * np.pi * (4e-6 / PER_SIGMA) ** 2 / (HC / 10)
+        parameter = 1 / (1 / complex(-0.7, rayleigh) - 1 / (FOCAL_LENGTH / 4)) + 0.9
+        fwhm = 4e-6 * abs(parameter) / np.sqrt(parameter.imag * rayleigh)
+        line = gaussian_beam(64, 1e-6, fwhm, 0) * 4e-6 / fwhm
+        settings = (
+            "source.beam_size=4 um",
+            "lens.distance=-0.7 m",
+            "lens.radius=6.25 um",
+            "detector.distance=0.2 m",
+        )
+        image = self.image(LENS, *settings, "detector.pixels=64, 64", "detector.pixel_size=1 um")
+        self.assert_within_tolerance(image, 1000 * np.outer(line, line))
+
+    def assert_image_over_flat(self, source, body, *settings):
+        scene = BEAM.replace("energy = 10 keV\nbeam_size = 3 um\nflux = 1e9 ph/s/mm2", source)
+        expected = self.image(scene + body, *settings, "simulation.tolerance=0.03 %") / self.image(
+            scene, *settings
+        )
+        self.assertLess(expected.min(), 0.8)
+        self.assert_within_tolerance(self.image(scene + body, *settings, "detector.type=ideal"), expected)
+
+    def test_an_ideal_detector_under_a_steep_beam_is_an_image_over_its_flat(self):
+        source = "energy = 10 keV\nbeam_size = 0.3, 0.2 mm\nflux = 1e9 ph/s/mm2"
+        rod = "[cylinder]\nradius = 0.1 mm\nrotation = 0, 0, 62 deg\nposition = 0, 50, 0 um\nmaterial = al\n"
+        settings = "detector.pixels=24, 20", "detector.pixel_size=20 um", "simulation.propagator=none"
+        for blur in 0, 50:
+            self.assert_image_over_flat(source, rod, *settings, f"detector.blur={blur} um")
+
+    def test_an_ideal_detector_sees_an_undulators_beam_soften_off_its_axis(self):
+        source = (
+            "type = undulator\nring_energy = 6 GeV\ncurrent = 1 mA\nperiod = 20 mm\nperiods = 30\n"
+            "deflection = 1.2\nflux = 1e7 ph/s/mm2\ndistance = 30 m\nenergy_range = 7, 11 keV"
+        )
+        sheet = "[filter]\nthickness = 0.1 mm\nmaterial = al\n"
+        self.assert_image_over_flat(
+            source, sheet, "detector.pixels=24, 8", "detector.pixel_size=80 um", "detector.distance=0 m"
+        )
+
     def test_turned_patches_see_the_same_beam(self):
         """Without refraction, a beam that enters only multiplies the image."""
         scene = BEAM + "[material dark]\ndelta = 0\nbeta = 1e-7\n"
