@@ -37,10 +37,12 @@ static void magnets_match_the_textbook(void **state)
         assert_relative(angular_flux(WIGGLER, rows[i][0], rows[i][1]), rows[i][3], 2e-5);
     }
     assert_true(!source.has_profile[0] && source.has_profile[1] && profile_at(0, 1, 1) == 0);
-    assert_ok(make_source("preset = TopoTomo",
+    assert_ok(make_source("preset = TopoTomo\nsize = 0 um",
                           "energy = 15, 20, 25 keV\nenergy_range = 15, 25 keV\ncurrent = 100 mA"));
     assert_relative(spectrum->photons[1] * 1e-12, 2124476.03 / 2, 2e-4);
-    assert_true(source.distance == 30 && source.size[0] == 503e-6 && spectrum->widths[1] > 4.999);
+    assert_true(source.distance == 30 && spectrum->widths[1] > 4.999);
+    assert_ok(make_source("preset = topotomo", "energy = 20 keV"));
+    assert_true(source.size[0] == 503e-6);
 }
 
 /* 14.08 kW per GeV^4 A / m of radius and radian. */
