@@ -1,5 +1,6 @@
 /* Where bodies stand, and what planning needs to know of them. */
 #include "base/memory.h"
+#include "bodies/runs.h"
 #include "bodies/tracer.h"
 
 static struct syrisc_pose own_pose(const struct syrisc_body *body, double time)
@@ -55,25 +56,17 @@ struct syrisc_parts syrisc_body_parts(const struct syrisc_body *body)
         .solid_count = 1, .least_size = size, .most_size = size, .is_disjoint = true};
 }
 
-struct syrisc_fit syrisc_body_fit(const struct syrisc_body *guest, const struct syrisc_body *host,
-                                  const struct syrisc_pose *poses)
+bool syrisc_body_is_apart(const struct syrisc_body *guest, const struct syrisc_body *host,
+                          const struct syrisc_pose *poses)
 {
     struct syrisc_pose into_host = syrisc_pose_invert(&poses[host->index]);
     struct syrisc_pose pose = syrisc_pose_compose(&into_host, &poses[guest->index]);
     struct syrisc_bounds own = syrisc_body_bounds(guest), room = syrisc_body_bounds(host);
     struct syrisc_bounds box = syrisc_pose_bounds(&pose, &own);
-    struct syrisc_fit fit = {-INFINITY, -INFINITY};
-    for (int axis = 0; axis < 3; axis++) {
-        /* A turned box is larger than the body, so then only its middle is held against it. */
-        const double *row = pose.rotation[axis];
-        bool is_tight = fmax(fmax(fabs(row[0]), fabs(row[1])), fabs(row[2])) > 1 - 1e-12;
-        double slack = (box.high[axis] - box.low[axis]) * (is_tight ? 1e-6 : 0.5);
-        slack = isfinite(slack) ? slack : 0;
-        fit.overhang = fmax(fit.overhang,
-                            fmax(box.high[axis] - room.high[axis], room.low[axis] - box.low[axis]) - slack);
-        fit.gap = fmax(fit.gap, fmax(box.low[axis] - room.high[axis], room.low[axis] - box.high[axis]));
-    }
-    return fit;
+    for (int axis = 0; axis < 3; axis++)
+        if (box.low[axis] > room.high[axis] || room.low[axis] > box.high[axis])
+            return true;
+    return false;
 }
 
 double syrisc_body_uniform_thickness(const struct syrisc_body *self, const struct syrisc_pose *pose)
@@ -118,6 +111,10 @@ struct syrisc_footprint syrisc_body_footprint(const struct syrisc_body *self, si
         size_t spans = samples * 2 * sizeof(double);
         footprint.total += spans;
         footprint.largest = SYRISC_MAX(footprint.largest, spans);
+    }
+    if (self->host && !syrisc_body_is_traced(self) && !syrisc_body_is_traced(self->host)) {
+        footprint.total += samples * SYRISC_RUN_BYTES;
+        footprint.largest = SYRISC_MAX(footprint.largest, samples * SYRISC_SEARCH_BYTES);
     }
     return footprint;
 }

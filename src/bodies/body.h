@@ -75,13 +75,10 @@ void syrisc_bodies_place(const struct syrisc_bodies *self, double time, const st
 /* In the body's own frame. */
 struct syrisc_bounds syrisc_body_bounds(const struct syrisc_body *self);
 
-/* How far a guest's bounds, seen from its host, reach out of the host's, and how far they lie clear of them.
- * Each is positive only where that is so. `poses` is indexed like the scene's bodies. */
-struct syrisc_fit {
-    double overhang, gap;
-};
-struct syrisc_fit syrisc_body_fit(const struct syrisc_body *guest, const struct syrisc_body *host,
-                                  const struct syrisc_pose *poses);
+/* Whether a guest's bounds, seen from its host, lie clear of the host's. `poses` is indexed like the scene's
+ * bodies. */
+bool syrisc_body_is_apart(const struct syrisc_body *guest, const struct syrisc_body *host,
+                          const struct syrisc_pose *poses);
 
 /* The thickness along z of a body that is the same everywhere in its plane, such as a filter; else NAN. */
 double syrisc_body_uniform_thickness(const struct syrisc_body *self, const struct syrisc_pose *pose);

@@ -1,6 +1,7 @@
 /* All solids of a layer are traced together, in one launch. Each body that adds is cast by itself, and where
  * `inside` joins it to others, the host then loses what they share. */
 #include "base/memory.h"
+#include "bodies/runs.h"
 #include "bodies/tracer.h"
 
 #include <string.h>
@@ -365,26 +366,26 @@ static void list_host(struct syrisc_projector *self, const struct syrisc_body *h
     }
 }
 
-/* A guest that is not traced takes its shape from its host, and what juts out from the host's own. Where the
- * host is not traced either, the guest is taken to lie within it, unless their bounds are apart. */
+/* A guest that is not traced takes its shape from its host, and what juts out of a traced one from the
+ * host's own. */
 static bool displace_hosts(struct syrisc_projector *self, const struct syrisc_body *guest,
                            struct syrisc_error *err)
 {
     for (const struct syrisc_body *host = guest->host; host; host = host->host) {
-        bool is_traced = syrisc_body_is_traced(host);
-        if (!is_traced && (host != guest->host || syrisc_body_fit(guest, host, self->poses).gap > 0))
+        if (host != guest->host && !syrisc_body_is_traced(host))
             continue;
         struct syrisc_cast cast, of_host;
         if (!begin_cast(self, guest, &cast) || !begin_cast(self, host, &of_host) ||
             !narrow_cast(&cast, of_host.low, of_host.high))
             continue;
+        if (!syrisc_body_is_traced(host)) {
+            narrow_cast(&of_host, cast.low, cast.high);
+            of_host.sign = -1;
+            of_host.clamps = !is_background(self, host);
+            return !aim(self, host, host) || syrisc_cast_within_runs(&of_host, &cast, err);
+        }
         bool has_matter = aim(self, guest, host);
         cast.as_shape = true;
-        if (!is_traced) {
-            cast.sign = -1;
-            cast.clamps = !is_background(self, host);
-            return !has_matter || run_cast(self, &cast, err);
-        }
         list_host(self, host, &cast);
         if (has_matter && !take_within_members(self, &cast, host, err))
             return false;

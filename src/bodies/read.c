@@ -224,10 +224,6 @@ static bool link_body(const struct reader *reader, struct syrisc_body *body, str
                                      "%s is a group, which has no material to displace; name one of its "
                                      "members, or write group = %s to join it",
                                      body->host->name, body->host->name);
-    if (body->host && body->host->material_count > 1 && !syrisc_body_is_traced(body))
-        return syrisc_section_refuse(body->section, "inside", err,
-                                     "%s has several materials, so only a solid can lie inside it, not a %s",
-                                     body->host->name, body->type->name);
     return true;
 }
 

@@ -10,23 +10,13 @@ static const struct syrisc_pose *poses_in(const struct syrisc_planner *planner, 
 static bool check_guest(const struct syrisc_planner *planner, const struct syrisc_body *body,
                         struct syrisc_error *err)
 {
-    double overhang = -INFINITY, gap = INFINITY;
-    for (size_t i = 0; i < planner->snapshots.count; i++) {
-        struct syrisc_fit fit = syrisc_body_fit(body, body->host, poses_in(planner, i));
-        overhang = fmax(overhang, fit.overhang);
-        gap = fmin(gap, fit.gap);
-    }
-    if (gap > 0)
-        return syrisc_section_warn(
-            body->section, "inside", planner->warnings, err,
-            "it lies wholly outside %s, and displaces none of it; `inside` does not move a body",
-            body->host->name);
-    return overhang <= 0 || syrisc_body_is_traced(body) || syrisc_body_is_traced(body->host) ||
-           syrisc_section_warn(body->section, "inside", planner->warnings, err,
-                               "its bounds reach %s beyond those of %s; with these two shapes, what juts out "
-                               "is taken from the "
-                               "host too, which leaves the host too thin",
-                               syrisc_show_length(overhang).text, body->host->name);
+    for (size_t i = 0; i < planner->snapshots.count; i++)
+        if (!syrisc_body_is_apart(body, body->host, poses_in(planner, i)))
+            return true;
+    return syrisc_section_warn(
+        body->section, "inside", planner->warnings, err,
+        "it lies wholly outside %s, and displaces none of it; `inside` does not move a body",
+        body->host->name);
 }
 
 static bool holds_source(const struct syrisc_body *body, const struct syrisc_pose *pose, double to_source)

@@ -79,6 +79,42 @@ class Matter(CommandTest):
         sheet = "[map]\nfile = map.npy\nunit = 1 um\npixel_size = 5 um\nmaterial = heavy\ninside = block\n"
         self.assert_on_axis(BLOCK + sheet + LIST + "material = vacuum\n", [64, 30])
 
+    def test_maps_that_jut_out_of_maps(self):
+        self.save(host=np.full((3, 3), 30), guest=np.full((3, 3), 10))
+        sheet = "[map {0}]\nfile = {0}.npy\nunit = 1 um\npixel_size = 5 um\nmaterial = {1}\n".format
+        both = sheet("host", "light") + sheet("guest", "heavy") + "inside = host\n"
+        for z, left in (0, 20), (13, 23), (-18, 28):
+            self.assert_on_axis(both, [left, 10], f"guest.position=0, 0, {z} um")
+        self.assert_on_axis(both, [19, 15], "guest.position=0, 0, 11.5 um", "guest.rotation=0, 90, 0 deg")
+
+    def test_a_volume_takes_from_another_what_they_share_at_any_pose(self):
+        random = np.random.default_rng(14)
+        guest = random.random((6, 6, 6)) < 0.5
+        volume = "[volume {0}]\nfile = {0}.npy\nvoxel_size = 2 um\ngroup = g\n{1}\n".format
+        inner = volume("guest", "material = vacuum\ninside = host\nposition = 6, 0, 6 um")
+        for host, keys in [
+            (random.random((8, 8, 8)) * (random.random((8, 8, 8)) < 0.7), "material = light"),
+            (random.integers(0, 3, (8, 8, 8)), "labels = 1: light, 2: heavy"),
+        ]:
+            left = host.copy()
+            left[1:7, 4:, 4:] *= ~guest[:, :4, :4]
+            outer = f"[group g]\nrotation = {', '.join(map(str, random.uniform(0, 90, 3)))} deg\n" + volume(
+                "host", keys
+            )
+            self.save(host=left)
+            expected = self.truth("thickness", scene(outer, "24, 24"), "source.distance=1 mm")
+            self.save(host=host, guest=guest)
+            found = self.truth("thickness", scene(outer + inner, "24, 24"), "source.distance=1 mm")
+            self.assert_close(found * 1e6, expected * 1e6, 3e-4)
+
+    def test_code_that_ignores_its_rays_limits_cannot_lie_in_a_map(self):
+        self.save(host=np.full((3, 3), 30))
+        bodies = "[map host]\nfile = host.npy\nunit = 1 um\npixel_size = 5 um\nmaterial = light\n"
+        bodies += "[kernel]\nfile = k.cl\nsize = 9, 9, 20 um\nmaterial = heavy\ninside = host\n"
+        for path in "5e-6f", "(ray.greatest - ray.least) / 3":
+            self.write("k.cl", f"coord thickness(struct ray ray, global const coord *p) {{ return {path}; }}")
+            self.assert_refused(scene(bodies), "shares with host", flags=["--trust"])
+
     def test_slices_do_not_double_a_bath(self):
         bath = "[cylinder bath]\nradius = 30 um\nmaterial = water\nstage = off\n"
         text = scene(bath + bubble("a", -25), 4)

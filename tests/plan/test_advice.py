@@ -39,7 +39,7 @@ class Advice(CommandTest):
     def test_a_mesh_outside_its_host(self):
         text = f"{BEAD}[mesh a]\n{MESH}[mesh b]\n{MESH}inside = a\n"
         self.assertNotIn("inside", self.warnings("b.unit=5 um", text=text))
-        self.assertNotIn("juts out", self.warnings("b.position=0, 0, 1 um", text=text))
+        self.assertNotIn("inside", self.warnings("b.position=0, 0, 1 um", text=text))
         self.assertIn("wholly outside a", self.warnings("b.position=0, 0, 1 mm", text=text))
         flat = (
             "detector.distance=0",
