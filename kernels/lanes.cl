@@ -37,3 +37,12 @@ typedef lanes real_lanes;
 #define LANE_NUMBERS WIDE(vload)(0, lane_numbers)
 constant float lane_numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 #endif
+
+/* No more than `count` of them. */
+INLINE void store_lanes(real_lanes values, global real *to, int count)
+{
+    if (count >= WIDTH)
+        STORE_LANES(values, to);
+    for (int k = 0; count < WIDTH && k < count; k++)
+        to[k] = LANE(real, values, k);
+}

@@ -4,10 +4,10 @@
 #include <syrisc.h>
 
 static const char text[] = "[source]\n energy = 20 keV\n"
-                           "[callback ripples]\n material = pmma\n size = 900, 900, 10 um\n finest = 12 um\n"
+                           "[callback ripples]\n material = pmma\n size = 200, 200, 10 um\n finest = 12 um\n"
                            "[detector]\n pixels = 256, 256\n pixel_size = 1 um\n distance = 10 cm\n";
 
-/* A thin foil with circular ripples, in the plane z = 0 of the body. Its cut edges lie beyond the image. */
+/* A thin foil with circular ripples, in the plane z = 0 of the body. */
 static bool ripples(void *user, const double *rays, size_t count, double *thickness)
 {
     const double *period = user;

@@ -42,7 +42,8 @@ kernel void project_lens(CAST_PARAMETERS, const struct lens lens)
     coord middle = (lens.count - 1) / 2, thickness = 0;
     coord from = ray_point(ray, ray.least).z / lens.spacing + middle;
     coord to = ray_point(ray, ray.greatest).z / lens.spacing + middle;
-    coord first = greater(floor(lesser(from, to)), 0), last = lesser(ceil(greater(from, to)), lens.count - 1);
+    coord first = greater(floor(lesser(from, to) + 0.5f), 0),
+          last = lesser(floor(greater(from, to) + 0.5f), lens.count - 1);
     bool all_alike = ray.direction.x == 0 && ray.direction.y == 0 && lesser(from, to) < -1 &&
                      greater(from, to) > lens.count;
     for (coord i = first; i <= (all_alike ? first : last); i++)

@@ -20,95 +20,109 @@ INLINE lanes rise(lanes along)
     return s * s * s * (10 + s * (6 * s - 15));
 }
 
-INLINE lanes inwards(lanes at, int size, float ring, float ramp)
+INLINE lanes inwards(lanes at, float size, float ring)
 {
-    return rise(((at < size - at ? at : size - at) + ring) / ramp + 1);
+    return rise((at < size - at ? at : size - at) + ring + 1);
+}
+
+/* Of a share, good to 1e-7. A library's takes longer than all else here. */
+INLINE lanes logarithm(lanes x)
+{
+    int_lanes exponent = (WIDE(as_int)(x) - as_int(M_SQRT1_2_F)) >> 23;
+    lanes rest = WIDE(as_float)(WIDE(as_int)(x) - exponent * (1 << 23)), s = (rest - 1) / (rest + 1),
+          q = s * s;
+    return TO_FLOATS(exponent) * M_LN2_F + s * (2 + q * (2 / 3.0f + q * (2 / 5.0f + q * (2 / 7.0f))));
+}
+
+/* The corner of four cells that is nearest, from a place in cells. Outside the block, all four cells are
+ * those of its border. */
+#define CORNER_AT(type, convert, at) (convert((at) < -1.5f ? (type)0 : (at) + 1.5f) - 1)
+
+INLINE float is_own(const lattice *l, global const int *labels, int label, int column, int row, int n)
+{
+    return labels[cell_at(l, column - 1 + (n & 1), row - 1 + (n >> 1))] == label;
 }
 
 /* The share is 1 on the cells with this label, and on what lies outside the block beside them, as far as the
- * ring. It is written as a thickness, -ln share. Sample (i, j) lies at first + i step_u + j step_v. */
+ * ring. It is written as a thickness, -ln share. Sample (i, j) lies at first + i step_u + j step_v, in cells.
+ * A work-item draws a square. */
 kernel void draw_share(global real *maps, long offset, int2 extent, lattice l, global const int *labels,
                        int label, coord first_x, coord first_y, coord step_ux, coord step_uy, coord step_vx,
                        coord step_vy)
 {
-    int i = get_global_id(0) * WIDTH, j = get_global_id(1);
+    const float darkest = 60;
+    int i = get_global_id(0) * WIDTH, j = get_global_id(1) * WIDTH;
     if (i >= extent.x || j >= extent.y)
         return;
-    float ramp = l.cell;
-    lanes x = (float)(first_x + i * step_ux + j * step_vx) + (float)step_ux * LANE_NUMBERS;
-    lanes y = (float)(first_y + i * step_uy + j * step_vy) + (float)step_uy * LANE_NUMBERS;
-    /* The corner of four cells that is nearest. Outside the block, all four are those of its border. */
-    lanes across = x / l.cell + 1.5f, down = y / l.cell + 1.5f;
-    int_lanes column = WIDE(convert_int)(across < 0 ? (lanes)0 : across) - 1,
-              row = WIDE(convert_int)(down < 0 ? (lanes)0 : down) - 1;
-    lanes is_own[4];
-    int first_column = LANE(int, column, 0), first_row = LANE(int, row, 0);
-    UNROLL for (int n = 0; n < 4; n++) is_own[n] =
-        labels[cell_at(&l, first_column - 1 + (n & 1), first_row - 1 + (n >> 1))] == label;
-    for (int k = ANY(column != first_column || row != first_row) ? 1 : WIDTH; k < WIDTH; k++)
-        for (int n = 0; n < 4; n++)
-            LANE(float, is_own[n], k) =
-                labels[cell_at(&l, LANE(int, column, k) - 1 + (n & 1), LANE(int, row, k) - 1 + (n >> 1))] ==
-                label;
-    lanes right = rise((x - TO_FLOATS(column * l.cell)) / ramp + 0.5f),
-          below = rise((y - TO_FLOATS(row * l.cell)) / ramp + 0.5f);
-    lanes upper = is_own[0] + right * (is_own[1] - is_own[0]),
-          lower = is_own[2] + right * (is_own[3] - is_own[2]);
-    lanes share = (upper + below * (lower - upper)) * inwards(x, l.size_x, l.ring_x, ramp) *
-                  inwards(y, l.size_y, l.ring_y, ramp);
-    const float darkest = 60;
-    lanes thickness = share > 0.5f ? (lanes)0 : (lanes)darkest;
-    if (ANY(share > 0 && share < 1))
-        thickness = share > 1e-12f ? -log(share > 1e-12f ? share : (lanes)1) : (lanes)darkest;
-    real_lanes values = TO_REALS(thickness);
+    float2 at =
+        (float2)((float)(first_x + i * step_ux + j * step_vx), (float)(first_y + i * step_uy + j * step_vy));
+    float2 u = (float2)((float)step_ux, (float)step_uy), v = (float2)((float)step_vx, (float)step_vy);
+    float2 size = (float2)(l.size_x, l.size_y) / l.cell, ring = (float2)(l.ring_x, l.ring_y) / l.cell;
+    float2 middle = at + (u + v) * ((WIDTH - 1) / 2.0f), reach = (fabs(u) + fabs(v)) * (WIDTH / 2);
+    float2 within = fmin(middle, size - middle) + ring;
+    int2 corner = CORNER_AT(float2, convert_int2, middle - reach),
+         last = CORNER_AT(float2, convert_int2, middle + reach);
+    bool is_alike = corner.x == last.x && corner.y == last.y,
+         is_inside = within.x >= reach.x && within.y >= reach.y;
+    lanes own[4];
+    float owned = 0;
+    UNROLL for (int n = 0; n < 4; n++) own[n] = is_own(&l, labels, label, corner.x, corner.y, n);
+    UNROLL for (int n = 0; n < 4; n++) owned += LANE(float, own[n], 0);
+    bool is_dark = (is_alike && owned == 0) || within.x + reach.x < -1 || within.y + reach.y < -1;
+    bool is_even = is_dark || (is_alike && is_inside && owned == 4);
     maps += offset + (size_t)j * extent.x + i;
-    if (i + WIDTH <= extent.x)
-        STORE_LANES(values, maps);
-    for (int k = 0; i + WIDTH > extent.x && k < extent.x - i; k++)
-        maps[k] = LANE(real, values, k);
-}
-
-/* Sums the phase, and in a second plane the logarithm of the intensity. `rates` holds both for a metre of
- * each material. */
-kernel void add_exponents(global float *exponents, int2 extent, global const real *maps, int materials,
-                          global const float2 *rates, int is_first)
-{
-    int x = get_global_id(0) * WIDTH, y = get_global_id(1);
-    if (x >= extent.x || y >= extent.y)
-        return;
-    size_t area = (size_t)extent.x * extent.y, index = (size_t)y * extent.x + x;
-    if (x + WIDTH <= extent.x) {
-        lanes phase = is_first ? (lanes)0 : LOAD_LANES(exponents + index),
-              gain = is_first ? (lanes)0 : LOAD_LANES(exponents + area + index);
-        for (int m = 0; m < materials; m++) {
-            lanes thickness = TO_FLOATS(LOAD_LANES(maps + m * area + index));
-            phase += rates[m].x * thickness;
-            gain += rates[m].y * thickness;
+    for (int line = 0; line < min(WIDTH, extent.y - j); line++, maps += extent.x) {
+        if (is_even) {
+            store_lanes((real_lanes)(is_dark ? darkest : 0), maps, extent.x - i);
+            continue;
         }
-        STORE_LANES(phase, exponents + index);
-        STORE_LANES(gain, exponents + area + index);
-    }
-    for (int k = 0; x + WIDTH > extent.x && k < extent.x - x; k++, index++) {
-        float2 sum = is_first ? (float2)0 : (float2)(exponents[index], exponents[area + index]);
-        for (int m = 0; m < materials; m++)
-            sum += rates[m] * (float)maps[m * area + index];
-        exponents[index] = sum.x;
-        exponents[area + index] = sum.y;
+        lanes x = at.x + line * v.x + u.x * LANE_NUMBERS, y = at.y + line * v.y + u.y * LANE_NUMBERS;
+        int_lanes column = corner.x, row = corner.y;
+        if (!is_alike) {
+            column = CORNER_AT(lanes, WIDE(convert_int), x);
+            row = CORNER_AT(lanes, WIDE(convert_int), y);
+            lanes found[4];
+            for (int k = 0; k < WIDTH; k++)
+                UNROLL for (int n = 0; n < 4; n++) LANE(float, found[n], k) =
+                    is_own(&l, labels, label, LANE(int, column, k), LANE(int, row, k), n);
+            UNROLL for (int n = 0; n < 4; n++) own[n] = found[n];
+        }
+        lanes right = rise(x - TO_FLOATS(column) + 0.5f), below = rise(y - TO_FLOATS(row) + 0.5f);
+        lanes upper = own[0] + right * (own[1] - own[0]), lower = own[2] + right * (own[3] - own[2]);
+        lanes share = upper + below * (lower - upper);
+        if (!is_inside)
+            share *= inwards(x, size.x, ring.x) * inwards(y, size.y, ring.y);
+        store_lanes(TO_REALS(share > 1e-12f ? -logarithm(share) : (lanes)darkest), maps, extent.x - i);
     }
 }
 
 /* The twin of struct survey in src/engine/cells.c. Pairs go by the pass's axes. */
 typedef struct {
-    int first_point[2], extent[2], first[2], own_first[2], own_end[2], samples[2], walks[2];
-    int label, difference, is_turned, is_empty;
-    float throws[2]; /* pixels that light moves for a radian between neighbouring samples */
+    int first_point[2], extent[2], first[2], own_first[2], own_end[2], walks[2];
+    int label, difference, is_turned, is_empty, is_shifted;
+    float samples[2];
+    float throws[2];  /* pixels that light moves for a radian between neighbouring samples */
+    float per_rim[2]; /* 1 / the most by which the phase of a gentle rim differs between them */
     float resolution[2], share;
 } survey;
 
 /* What is found about a point, in this order: for each axis the light that is misplaced, as a length in
- * pixels; the tensor of directions in which the thickness is rough; the light that leaves its cell; and the
- * light there. */
-enum { MISPLACED_U, MISPLACED_V, TENSOR_UU, TENSOR_UV, TENSOR_VV, STRAYED, LIGHT, FINDINGS = 8 };
+ * pixels, and the same for edges along the grid; the tensor of directions in which the thickness is rough;
+ * the light that leaves its cell; the light there; and, for a rim that is not gentle, the cube of by how many
+ * times. A cell's sums end with the number of its points. */
+enum {
+    MISPLACED_U,
+    MISPLACED_V,
+    JUMPS,
+    TENSOR_UU,
+    TENSOR_UV,
+    TENSOR_VV,
+    STRAYED,
+    LIGHT,
+    RIM,
+    FINDINGS,
+    SUMS
+};
 
 INLINE float thickness_at(global const float *phase, size_t area, int index)
 {
@@ -163,7 +177,16 @@ INLINE void walk(const survey *s, const lattice *l, global const float *exponent
         float light = native_exp(max(gain[0], gain[along]));
         if (limiting >= 0.85f * M_PI_F)
             found[axis] += (s->difference == 1 ? 1 : 0.45f) * light * width * min(limiting * shows, 1.0f);
-        found[axis] += gap > 0 ? 0 : width * straight_jump(gain, along, s->walks[!axis] * across);
+        /* A step sends 0.1 of its square beyond the grid's band, and no change between shifted grids shows
+         * that. */
+        else if (s->is_shifted && s->difference == 1)
+            found[axis] += 0.05f * light * width * min(bend * bend, 4.0f) * min(M_PI_F * shows, 1.0f);
+        if (s->is_shifted && s->difference == 1)
+            found[axis] += 0.1f * width * min(M_PI_F * shows, 1.0f) *
+                           pown(native_exp(gain[along] / 2) - native_exp(gain[0] / 2), 2);
+        found[JUMPS] += gap > 0 ? 0 : width * straight_jump(gain, along, s->walks[!axis] * across);
+        float rim = min(1.3f * slope, 3 * bend) * s->per_rim[axis];
+        found[RIM] = max(found[RIM], rim > 1 ? min(rim * rim * rim, 100.0f) : 0);
         found[STRAYED] += strays ? light * width : 0;
         note_direction(found, phase, area, (int2)(s->walks[0], s->walks[1] * s->extent[0]),
                        light * min(rough * rough, 10.0f));
@@ -188,16 +211,18 @@ kernel void survey_points(global float *findings, lattice l, survey s, global co
     UNROLL for (int axis = 0; axis < 2;
                 axis++) if (s.walks[axis] && !s.is_empty && (s.is_turned || gaps[!axis] == 0))
         walk(&s, &l, exponents, axis, at,
-             (s.is_turned ? max(l.spacing_x, l.spacing_y)
-              : axis      ? l.spacing_y
-                          : l.spacing_x) *
-                 s.samples[axis],
+             max((int)((s.is_turned ? max(l.spacing_x, l.spacing_y)
+                        : axis      ? l.spacing_y
+                                    : l.spacing_x) *
+                       s.samples[axis]),
+                 1),
              gaps[0] + gaps[1], found);
     if (at[0] >= s.own_first[0] && at[0] < s.own_end[0] && at[1] >= s.own_first[1] && at[1] < s.own_end[1])
         found[LIGHT] =
             s.is_empty ? 1 : native_exp(exponents[((size_t)s.extent[1] + at[1]) * s.extent[0] + at[0]]);
     findings += FINDINGS * ((size_t)row * l.points_x + column);
-    UNROLL for (int i = 0; i < FINDINGS; i++) findings[i] += s.share * found[i];
+    UNROLL for (int i = 0; i < RIM; i++) findings[i] += s.share * found[i];
+    findings[RIM] = max(findings[RIM], found[RIM]);
 }
 
 /* A cell's part of a pixel, which is its share of the light. */
@@ -209,36 +234,37 @@ INLINE lanes part_at(lanes at, int index, int count, int cell)
 }
 
 /* Sums each cell's findings: its part of the misplaced light by the square, and the light over the points in
- * the block, whose number comes last. */
+ * the block. */
 kernel void sum_findings(global const float *findings, lattice l, global float *sums)
 {
     int column = get_global_id(0), row = get_global_id(1);
     if (column >= l.cells_x || row >= l.cells_y)
         return;
     int2 before = (int2)(l.before_x, l.before_y), spacing = (int2)(l.spacing_x, l.spacing_y);
-    int2 points = (int2)(l.points_x, l.points_y), pad = max(l.cell / 4 / spacing, 1);
+    int2 points = (int2)(l.points_x, l.points_y), pad = max(l.cell * 3 / 8 / spacing, 1);
     int2 first = before + (int2)(column, row) * l.cell / spacing, end = first + l.cell / spacing;
     first = (int2)(column ? first.x : 0, row ? first.y : 0);
     end = (int2)(column + 1 < l.cells_x ? end.x : points.x, row + 1 < l.cells_y ? end.y : points.y);
-    float sum[FINDINGS] = {0};
+    float sum[SUMS] = {0};
     for (int y = max(first.y - pad.y, 0); y < min(end.y + pad.y, points.y); y++)
         for (int x = max(first.x - pad.x, 0); x < min(end.x + pad.x, points.x); x++) {
             global const float *found = findings + FINDINGS * ((size_t)y * points.x + x);
-            if (found[MISPLACED_U] + found[MISPLACED_V] > 0) {
+            if (found[MISPLACED_U] + found[MISPLACED_V] + found[JUMPS] > 0) {
                 lanes part = part_at((lanes)((x - before.x + 0.5f) * spacing.x), column, l.cells_x, l.cell) *
                              part_at((lanes)((y - before.y + 0.5f) * spacing.y), row, l.cells_y, l.cell);
                 UNROLL for (int i = 0; i < TENSOR_UU; i++) sum[i] +=
                     LANE(float, part, 0) * found[i] * found[i];
             }
+            sum[RIM] += found[RIM];
             if (x < first.x || y < first.y || x >= end.x || y >= end.y)
                 continue;
             bool is_within =
                 x >= before.x && y >= before.y && x < points.x - before.x && y < points.y - before.y;
             UNROLL for (int i = TENSOR_UU; i < LIGHT; i++) sum[i] += found[i];
             sum[LIGHT] += is_within ? found[LIGHT] : 0;
-            sum[LIGHT + 1] += is_within;
+            sum[FINDINGS] += is_within;
         }
-    UNROLL for (int i = 0; i < FINDINGS; i++) sums[FINDINGS * (row * l.cells_x + column) + i] = sum[i];
+    UNROLL for (int i = 0; i < SUMS; i++) sums[SUMS * (row * l.cells_x + column) + i] = sum[i];
 }
 
 /* The sum of squares, the largest size and the sum of each cell's part of the pixels in each bin, after the
@@ -272,5 +298,5 @@ kernel void measure_cells(global const real *image, int2 size, int channels, rea
         all = (float3)(all.x + LANE(float, square, k), max(all.y, LANE(float, largest, k)),
                        all.z + LANE(float, sum, k));
     vstore3((float3)(all.x, sqrt(all.y), all.z), (bin * l.cells_y + row) * l.cells_x + column,
-            sums + FINDINGS * l.cells_x * l.cells_y);
+            sums + SUMS * l.cells_x * l.cells_y);
 }

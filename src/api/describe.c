@@ -114,7 +114,10 @@ static void plan_as_text(struct syrisc_string *text, const struct syrisc_run *ru
     if (spectrum->count > 1)
         syrisc_string_printf(text, "%zu from %.4g to %.4g keV, mean detected ", spectrum->count,
                              spectrum->energies[0], spectrum->energies[spectrum->count - 1]);
-    syrisc_string_printf(text, "%.4g keV\n", terms->mean_energy);
+    syrisc_string_printf(text, "%.4g keV", terms->mean_energy);
+    if (plan->gentle)
+        syrisc_string_printf(text, "; %zu away from the strongest rims", plan->gentle->terms.count);
+    syrisc_string_printf(text, "\n");
     photons_as_text(text, plan, flat);
     if (plan->point_count > 1 || blur[0] > 0 || blur[1] > 0) {
         syrisc_report_heading(text, "source");

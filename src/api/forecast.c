@@ -20,7 +20,7 @@ static size_t list_passes(const struct syrisc_plan *plan, struct pass_words pass
     const struct syrisc_refinement *refinement = &plan->refinement;
     struct pass_words *pass = passes;
     *pass = (struct pass_words){plan->first.method->name, .where = "over the whole image"};
-    snprintf(pass->samples, sizeof pass->samples, "%ld x %ld", plan->first.samples[0],
+    snprintf(pass->samples, sizeof pass->samples, "%.0f x %.0f", plan->first.samples[0],
              plan->first.samples[1]);
     if (!syrisc_plan_refines(plan) || !plan->contents.body_count)
         return 1;
@@ -116,7 +116,7 @@ char *syrisc_run_forecast(const struct syrisc_run *run, struct syrisc_error *err
     const size_t counts[] = {run->datasets.items[0].frame_count, plan->terms.count, plan->slab_count,
                              plan->point_count, syrisc_report_instants(plan)};
     const char *const names[] = {"frames", "energies", "planes", "source points", "sub-steps"};
-    double samples = (double)(plan->first.samples[0] * plan->first.samples[1]) *
+    double samples = plan->first.samples[0] * plan->first.samples[1] *
                      (syrisc_plan_refines(plan) ? plan->refinement.samples : 1);
     syrisc_string_printf(&text, "this should take about %s, for %ld x %ld pixels with %.0f samples each",
                          syrisc_show_time(seconds).text, plan->pixels[0], plan->pixels[1], samples);

@@ -53,7 +53,7 @@ void syrisc_report_grid(struct syrisc_string *text, const struct syrisc_run *run
     if (syrisc_plan_refines(plan))
         syrisc_string_printf(text, "as fine as a tolerance of %g %% needs\n", 100 * plan->tolerance);
     else
-        syrisc_string_printf(text, "%ld x %ld samples a pixel (%s)\n", plan->first.samples[0],
+        syrisc_string_printf(text, "%.0f x %.0f samples a pixel (%s)\n", plan->first.samples[0],
                              plan->first.samples[1], plan->reason);
     syrisc_report_heading(text, "tiles");
     syrisc_string_printf(
@@ -76,7 +76,7 @@ json_t *syrisc_report_grid_json(const struct syrisc_run *run, const struct syris
     return SYRISC_JSON_OBJECT(
         {"tolerance", syrisc_json_number(plan->tolerance ? plan->tolerance : NAN)},
         {"error_estimate", syrisc_json_number(syrisc_plan_error(plan, sampling_error))},
-        {"oversample", whole_pair(plan->first.samples)},
+        {"oversample", whole_pair(SYRISC_WHOLE_SAMPLES(&plan->first))},
         {"oversample_reason", syrisc_json_text(plan->reason)}, {"margin", whole_pair(tiling->margin)},
         {"tile", whole_pair(tiling->tile)}, {"tiles", whole_pair(tiling->tiles)},
         {"fft_length", whole_pair(tiling->lengths)},

@@ -192,9 +192,9 @@ static double fit_window(const struct verifier *self, const struct syrisc_plan *
                shares[2];
         syrisc_tile_stretches(plan, (long[]){0, 0}, size, stretches);
         for (int axis = 0; axis < 2; axis++) {
-            double own = (double)(size[axis] * plan->first.samples[axis]),
-                   all = own + 2 * (double)(plan->grid.halo[axis] * plan->first.samples[axis] +
-                                            stretches[axis].margin);
+            double own = (double)size[axis] * plan->first.samples[axis],
+                   all = own + 2 * ((double)plan->grid.halo[axis] * plan->first.samples[axis] +
+                                    (double)stretches[axis].margin);
             shares[axis] = size[axis] > LEAST_WINDOW && !plan->beamline.periodic ? own / all : 0;
             work *= all;
         }

@@ -61,6 +61,8 @@ struct syrisc_body_type {
     struct syrisc_solid (*solid)(const void *shape);
     struct syrisc_parts (*parts)(const void *shape);
     struct syrisc_bounds (*bounds)(const void *shape);
+    /* Optional, for an endless sheet: beyond these it is as thick on all sides. */
+    struct syrisc_bounds (*opening)(const void *shape);
     struct syrisc_detail (*detail)(const void *shape, const struct syrisc_pose *pose);
     /* Optional: adds the parts that may be thinner than `detail` says. */
     bool (*find_features)(const void *shape, struct syrisc_features *features, struct syrisc_error *err);

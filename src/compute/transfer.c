@@ -114,8 +114,8 @@ bool syrisc_queue_zero(struct syrisc_queue *self, struct syrisc_buffer *buffer, 
     static const cl_uint zeros[16] = {0};
     if (!bytes)
         return true;
-    /* NVIDIA's driver fills at a tenth of its memory's speed. */
-    if (!syrisc_queue_info(self)->is_cpu && (offset | bytes) % sizeof(cl_uint4) == 0)
+    /* NVIDIA's driver fills at a tenth of its memory's speed, and PoCL on one core. */
+    if ((!syrisc_queue_info(self)->is_cpu || bytes >= 1 << 20) && (offset | bytes) % sizeof(cl_uint4) == 0)
         return syrisc_kernel_launch(
             syrisc_kernel_get(self, &(struct syrisc_program){.file = "clear.cl"}, "clear", err),
             (struct syrisc_range){.global = {bytes / sizeof(cl_uint4)}},

@@ -90,15 +90,15 @@ void syrisc_common_grid_of_preview(struct syrisc_common_grid *self, const struct
 }
 
 /* The pitch of the interpolation that the weights hold, or 0 where the Gaussian is smooth enough without. */
-static double interpolation(const struct syrisc_sensitivity *self, long samples)
+static double interpolation(const struct syrisc_sensitivity *self, double samples)
 {
-    double pitch = fmax(1 / (double)samples, self->smooths);
+    double pitch = fmax(1 / samples, self->smooths);
     return self->is_literal || self->sigma >= RESOLVED * pitch ? 0 : pitch;
 }
 
-double syrisc_sensitivity_reach(const struct syrisc_sensitivity *self, long samples)
+double syrisc_sensitivity_reach(const struct syrisc_sensitivity *self, double samples)
 {
-    double blur = ceil(SYRISC_BLUR_SIGMAS * self->sigma * (double)samples) / (double)samples;
+    double blur = ceil(SYRISC_BLUR_SIGMAS * self->sigma * samples) / samples;
     return self->box / 2 + blur + NODES / 2.0 * interpolation(self, samples) + self->sharpens;
 }
 
@@ -135,12 +135,12 @@ static double weight_at(const struct syrisc_sensitivity *self, double pitch, con
     return sum;
 }
 
-void syrisc_sensitivity_weights(const struct syrisc_sensitivity *self, long samples, double first,
+void syrisc_sensitivity_weights(const struct syrisc_sensitivity *self, double samples, double first,
                                 size_t count, double *weights)
 {
     if (self->is_literal) {
-        long box = lround(self->box * (double)samples);
-        struct syrisc_band band = {{.box = box, .sigma = self->sigma * (double)samples}, .taps = (long)count};
+        long box = lround(self->box * samples);
+        struct syrisc_band band = {{.box = box, .sigma = self->sigma * samples}, .taps = (long)count};
         syrisc_band_fill(&band, NULL, weights);
         return;
     }
@@ -148,7 +148,7 @@ void syrisc_sensitivity_weights(const struct syrisc_sensitivity *self, long samp
     for (int i = 0; i < NODES * STEPS; i++)
         kernel[i] = lagrange((i + 0.5) / STEPS - NODES / 2.0);
     for (size_t i = 0; i < count; i++) {
-        double at = first + (double)i / (double)samples, weight = weight_at(self, pitch, kernel, at);
+        double at = first + (double)i / samples, weight = weight_at(self, pitch, kernel, at);
         if (self->sharpens > 0)
             weight += (2 * weight - weight_at(self, pitch, kernel, at - self->sharpens) -
                        weight_at(self, pitch, kernel, at + self->sharpens)) /

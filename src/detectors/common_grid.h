@@ -28,7 +28,7 @@ void syrisc_common_grid_of_preview(struct syrisc_common_grid *self, const struct
                                    const double source_blur[2]);
 
 /* How far from a cell's centre it draws on a pass with so many samples to a pixel. */
-double syrisc_sensitivity_reach(const struct syrisc_sensitivity *self, long samples);
+double syrisc_sensitivity_reach(const struct syrisc_sensitivity *self, double samples);
 /* The weights of `count` samples that lie at first + i / samples from a cell's centre. They add to 1. */
-void syrisc_sensitivity_weights(const struct syrisc_sensitivity *self, long samples, double first,
+void syrisc_sensitivity_weights(const struct syrisc_sensitivity *self, double samples, double first,
                                 size_t count, double *weights);

@@ -117,7 +117,7 @@ bool syrisc_beam_aim(struct syrisc_beam *self, const struct syrisc_piece *piece,
     self->piece = piece;
     self->angle = pass->angle;
     for (int axis = 0; axis < 2; axis++) {
-        double pitch = plan->pixel[axis] / (double)pass->samples[axis];
+        double pitch = plan->pixel[axis] / pass->samples[axis];
         double first = plan->corner[axis] + (pass->phase[axis] + (double)piece->first[axis]) * pitch;
         self->drift[axis] = drift.position[axis];
         self->lines[axis] = (struct syrisc_line){first - drift.position[axis], pitch, 0};

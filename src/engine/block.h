@@ -6,17 +6,18 @@
 struct syrisc_cell {
     struct syrisc_pass pass, wish; /* that its light has had, and should have next */
     size_t patch;                  /* tells the one that brought it that pass from all others */
-    long least[2];                 /* samples a pixel, below which a body's detail could be missed */
+    double least[2];               /* samples a pixel, below which a body's detail could be missed */
     double error, largest;         /* that are estimated to be left; the second is the worst pixel's */
     double change;                 /* that the last correction made */
     double misplaced[2];           /* the part of the error that the survey found, along the pass's axes */
     double tensor[3];              /* as in the findings */
-    double overrated; /* by how many times the root of the error likely is, after the first change */
-    double excess;    /* by how many times its worst window likely is over what is allowed */
-    double doublings; /* of the samples along an axis, in the last correction */
-    double light;     /* the mean transmission */
-    bool stalls;      /* the last correction doubled one axis only, and gained little */
-    bool is_aligned;  /* its edges run along the grid */
+    double overrated;    /* by how many times the root of the error likely is, after the first change */
+    double excess;       /* by how many times its worst window likely is over what is allowed */
+    double doublings;    /* of the samples along an axis, in the last correction */
+    double light;        /* the mean transmission */
+    bool stalls;         /* the last correction doubled one axis only, and gained little */
+    bool is_aligned;     /* its edges run along the grid */
+    bool has_strong_rim; /* for which the gentle plan has too few energies */
     bool is_flagged;
 };
 
@@ -39,14 +40,14 @@ struct syrisc_block {
     double *window_errors; /* room for the sums of the windows that begin at each cell */
     size_t count, round;
     bool is_joint;
-    struct syrisc_box shadow; /* of all bodies */
+    struct syrisc_box shadow; /* beyond which the light is even */
 
     /* A round adds finer passes, and takes away those that their cells have had. Without any to take away,
      * its one pass replaces the whole image. */
     struct syrisc_regions added, removed;
 };
 
-enum { SYRISC_WINDOW = 128, SYRISC_MOST_SAMPLES = 1 << 14 };
+enum { SYRISC_MOST_SAMPLES = 1 << 14 };
 
 /* shadows.c: sets the block's shadow, and the error and least samples of the cells that bodies touch. */
 bool syrisc_block_shade(struct syrisc_block *self, struct syrisc_error *err);
@@ -58,7 +59,9 @@ double syrisc_block_flag(struct syrisc_block *self);
 bool syrisc_block_wish(struct syrisc_block *self);
 /* The same pass with so many samples. */
 struct syrisc_pass syrisc_pass_finer(const struct syrisc_block *self, const struct syrisc_pass *pass,
-                                     const long samples[2]);
+                                     const double samples[2]);
+/* The same pass on four times as many grids. */
+struct syrisc_pass syrisc_pass_shifted(const struct syrisc_pass *pass);
 /* The tilt for a wave about this pixel, rounded so that neighbours share their tables. */
 void syrisc_tilt_at(const struct syrisc_plan *plan, const double pixel[2], double tilt[2]);
 /* patches.c: gathers the flagged cells into the regions that cost least. */

@@ -2,7 +2,7 @@
 #include "base/memory.h"
 #include "compute/kernel.h"
 
-enum { SPACING = 4, FINDINGS = 8 };
+enum { SPACING = 4, FINDINGS = 9 };
 
 /* The twins of those in the kernels. */
 struct lattice {
@@ -12,9 +12,9 @@ struct lattice {
 };
 
 struct survey {
-    cl_int first_point[2], extent[2], first[2], own_first[2], own_end[2], samples[2], walks[2];
-    cl_int label, difference, is_turned, is_empty;
-    cl_float throws[2], resolution[2], share;
+    cl_int first_point[2], extent[2], first[2], own_first[2], own_end[2], walks[2];
+    cl_int label, difference, is_turned, is_empty, is_shifted;
+    cl_float samples[2], throws[2], per_rim[2], resolution[2], share;
 };
 
 static struct lattice lattice_of(const struct syrisc_renderer *renderer)
@@ -108,7 +108,7 @@ static void place_of(const struct syrisc_renderer *renderer, const struct syrisc
 {
     for (int axis = 0; axis < 2; axis++)
         place[axis] = (pass->phase[axis] + (double)renderer->piece.lines[axis].first + sample[axis]) /
-                      (double)pass->samples[axis];
+                      pass->samples[axis];
     syrisc_turn_axes(-pass->angle, place, place);
     for (int axis = 0; axis < 2; axis++)
         place[axis] -= (double)renderer->task->first[axis];
@@ -120,47 +120,21 @@ bool syrisc_cells_draw_share(struct syrisc_renderer *renderer, const struct syri
     const struct syrisc_pass *pass = addition->pass;
     const struct syrisc_axis *axes = renderer->piece.beamline.axes;
     const struct lattice lattice = lattice_of(renderer);
-    double first[2], c = cos(pass->angle), s = sin(pass->angle), u = (double)pass->samples[0],
-                     v = (double)pass->samples[1];
+    double first[2], c = cos(pass->angle), s = sin(pass->angle), u = pass->samples[0] * lattice.cell,
+                     v = pass->samples[1] * lattice.cell;
+    size_t rows = syrisc_divide_up(axes[1].extent, syrisc_queue_lanes(renderer->queue));
     place_of(renderer, pass, (double[]){0, 0}, first);
     return syrisc_kernel_launch(
         kernel_of(renderer, "draw_share", err),
-        syrisc_range_in_lanes(renderer->queue, (size_t)axes[0].extent, (size_t)axes[1].extent, 1),
+        syrisc_range_in_lanes(renderer->queue, (size_t)axes[0].extent, rows, 1),
         SYRISC_ARGUMENTS(
             SYRISC_BUFFER(renderer->geometry.maps),
             SYRISC_LONG((long)renderer->plan->planes[0].material_count * axes[0].extent * axes[1].extent),
             EXTENT(axes), SYRISC_VALUE(lattice), SYRISC_BUFFER(renderer->cells->label_buffer),
-            SYRISC_INT(addition->share->label), SYRISC_COORD(first[0]), SYRISC_COORD(first[1]),
-            SYRISC_COORD(c / u), SYRISC_COORD(s / u), SYRISC_COORD(-s / v), SYRISC_COORD(c / v)),
+            SYRISC_INT(addition->share->label), SYRISC_COORD(first[0] / lattice.cell),
+            SYRISC_COORD(first[1] / lattice.cell), SYRISC_COORD(c / u), SYRISC_COORD(s / u),
+            SYRISC_COORD(-s / v), SYRISC_COORD(c / v)),
         err);
-}
-
-bool syrisc_cells_add_exponents(struct syrisc_renderer *renderer, size_t number, struct syrisc_error *err)
-{
-    const struct syrisc_plan *plan = renderer->plan;
-    const struct syrisc_slab *slab = &plan->slabs[number];
-    const struct syrisc_axis *axes = renderer->piece.beamline.axes;
-    size_t materials = slab->layer.material_count;
-    /* A plane near the detector moves no light, however steep its phase. */
-    double longest = syrisc_path_from(plan, plan->slabs[0].z);
-    double matters = longest > 0 ? fmin(4 * syrisc_path_from(plan, slab->z) / longest, 1) : 0;
-    cl_float2 rates[SYRISC_MAX_MATERIALS_PER_PLANE] = {0};
-    for (size_t m = 0; m < materials; m++) {
-        struct syrisc_index index = slab->typical[m];
-        rates[m] = (cl_float2){
-            {(float)(matters * 2 * M_PI * index.delta / syrisc_wavelength(plan->terms.mean_energy)),
-             (float)-syrisc_attenuation(index, plan->terms.mean_energy)}};
-    }
-    const struct syrisc_buffer *table = syrisc_table_cache_upload(
-        &renderer->cache, renderer->queue, rates, SYRISC_MAX(materials, 1) * sizeof *rates, err);
-    return table &&
-           syrisc_kernel_launch(
-               kernel_of(renderer, "add_exponents", err),
-               syrisc_range_in_lanes(renderer->queue, (size_t)axes[0].extent, (size_t)axes[1].extent, 1),
-               SYRISC_ARGUMENTS(SYRISC_BUFFER(renderer->exponents), EXTENT(axes),
-                                SYRISC_BUFFER(renderer->geometry.maps), SYRISC_INT(materials),
-                                SYRISC_BUFFER(table), SYRISC_INT(number == 0)),
-               err);
 }
 
 bool syrisc_cells_survey(struct syrisc_renderer *renderer, const struct syrisc_addition *addition,
@@ -174,6 +148,7 @@ bool syrisc_cells_survey(struct syrisc_renderer *renderer, const struct syrisc_a
                             .difference = pass->method->limiting_difference,
                             .is_turned = pass->angle != 0,
                             .is_empty = is_empty,
+                            .is_shifted = pass->shifts > 0,
                             .share = (cl_float)share};
     double corner[2] = {(double)renderer->task->first[0], (double)renderer->task->first[1]};
     syrisc_turn_axes(pass->angle, corner, corner);
@@ -188,11 +163,13 @@ bool syrisc_cells_survey(struct syrisc_renderer *renderer, const struct syrisc_a
         survey.own_end[i] = (cl_int)SYRISC_MIN(axis->keep_first + axis->keep_count +
                                                    (piece->is_outermost[i][1] ? piece->watched[i] : 0),
                                                axis->extent - border);
-        survey.samples[i] = (cl_int)pass->samples[i];
+        survey.samples[i] = (cl_float)pass->samples[i];
         survey.walks[i] = !refinement->same_along[i];
-        survey.throws[i] = (cl_float)(refinement->spread[i] * (double)pass->samples[i] / (2 * M_PI));
+        survey.throws[i] = (cl_float)(refinement->spread[i] * pass->samples[i] / (2 * M_PI));
+        survey.per_rim[i] =
+            refinement->gentle_rim > 0 ? (cl_float)(sqrt(pass->samples[i]) / refinement->gentle_rim) : 0;
         survey.resolution[i] = (cl_float)refinement->resolution[i];
-        corner[i] = corner[i] * (double)pass->samples[i] - pass->phase[i];
+        corner[i] = corner[i] * pass->samples[i] - pass->phase[i];
     }
     struct syrisc_box box = syrisc_box_empty();
     for (int i = 0; i < 4; i++) {

@@ -6,9 +6,12 @@
 struct syrisc_findings {
     float misplaced[2]; /* along each of the pass's axes: light that it cannot follow, as a sum of squared
                            lengths */
+    float jumps;        /* the same for edges along the grid, which lie up to half a sample wrong */
     float tensor[3]; /* uu, uv, vv: the directions in which the thickness is rough, from sample to sample */
     float strayed;   /* light that leaves the cell, as a sum of lengths */
-    float light, points;
+    float light;
+    float rims; /* the points in its share that have a strong one, weighted by how strong */
+    float points;
 };
 
 /* A cell's pixels in one bin, as shares of the whole beam. */
@@ -36,10 +39,9 @@ void syrisc_cells_destroy(struct syrisc_cells *self);
 /* The patch of each cell, or -1, for the passes that follow. */
 bool syrisc_cells_send_labels(struct syrisc_renderer *renderer, const int *labels, struct syrisc_error *err);
 
-/* These three follow the projection of the piece at hand. */
+/* These two follow the projection of the piece at hand. */
 bool syrisc_cells_draw_share(struct syrisc_renderer *renderer, const struct syrisc_addition *addition,
                              struct syrisc_error *err);
-bool syrisc_cells_add_exponents(struct syrisc_renderer *renderer, size_t slab, struct syrisc_error *err);
 bool syrisc_cells_survey(struct syrisc_renderer *renderer, const struct syrisc_addition *addition,
                          bool is_empty, double share, struct syrisc_error *err);
 

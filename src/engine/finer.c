@@ -9,10 +9,15 @@ static const double SPREAD_MARGIN = 1.5;
 /* One axis alone is doubled where it is so many times as rough as the other. */
 static const double DOMINANT = 5;
 /* And the other may then be sampled more coarsely where it is only so rough. */
-static const double BARE = 1e-4;
+static const double BARE = 1e-4, RAMP_SAMPLES = 8;
+/* A cell holds no edge of its own where it is only so rough as a neighbour. */
+static const double SLIGHT = 0.1;
 /* A step of less than the least would hide an error that two passes share. */
 static const double SPARE = 1.25, LEAST_GROWTH = 1.5, MOST_GROWTH = 3;
-enum { MOST_TURNS = 1024 };
+/* Shifts begin at so many samples a pixel, or far away once the mean square of a change is this many
+ * tolerances. */
+static const double SHIFTS_FROM = 8, FAINT_NOISE = 1;
+enum { MOST_TURNS = 1024, MOST_SHIFTS = 12 };
 enum { TURNS_FROM = 8 }; /* samples a pixel; below, turning costs more than it saves */
 
 void syrisc_tilt_at(const struct syrisc_plan *plan, const double pixel[2], double tilt[2])
@@ -26,23 +31,30 @@ void syrisc_tilt_at(const struct syrisc_plan *plan, const double pixel[2], doubl
 
 /* An axis that stays as it is moves by half a sample, so that its error shows in the change too. */
 struct syrisc_pass syrisc_pass_finer(const struct syrisc_block *self, const struct syrisc_pass *pass,
-                                     const long samples[2])
+                                     const double samples[2])
 {
     struct syrisc_pass finer = *pass;
     for (int axis = 0; axis < 2; axis++) {
         if (self->renderer->plan->refinement.same_along[axis])
             continue;
-        double growth = (double)samples[axis] / (double)pass->samples[axis];
+        double growth = samples[axis] / pass->samples[axis];
         finer.samples[axis] = samples[axis];
         finer.phase[axis] = fmod(growth > 1 ? growth * pass->phase[axis] : pass->phase[axis] + 0.5, 1);
     }
     return finer;
 }
 
+struct syrisc_pass syrisc_pass_shifted(const struct syrisc_pass *pass)
+{
+    struct syrisc_pass shifted = *pass;
+    shifted.shifts += 2;
+    return shifted;
+}
+
 /* The tensor for slopes per pixel. */
 static void physical(const struct syrisc_cell *cell, double tensor[3])
 {
-    double u = (double)cell->pass.samples[0], v = (double)cell->pass.samples[1];
+    double u = cell->pass.samples[0], v = cell->pass.samples[1];
     tensor[0] = cell->tensor[0] * u * u;
     tensor[1] = cell->tensor[1] * u * v;
     tensor[2] = cell->tensor[2] * v * v;
@@ -54,7 +66,7 @@ static void choose_axes(const struct syrisc_block *self, const struct syrisc_cel
     const bool *same_along = self->renderer->plan->refinement.same_along;
     for (int axis = 0; axis < 2; axis++) {
         double own = cell->tensor[2 * axis], other = cell->tensor[2 - 2 * axis];
-        bool may_stay = !cell->stalls && own * DOMINANT < other && pass->samples[axis] > 1;
+        bool may_stay = !cell->stalls && own * DOMINANT < other && self->round > 0;
         bool is_coarse = pass->angle == 0 && pass->samples[axis] < cell->least[axis];
         axes[axis] = !same_along[axis] && (!may_stay || is_coarse || cell->misplaced[axis] > cell->error / 4);
     }
@@ -69,9 +81,9 @@ struct turns {
     size_t count;
 };
 
-static double shared_angle(struct turns *turns, const long samples[2], double angle)
+static double shared_angle(struct turns *turns, const double samples[2], double angle)
 {
-    double step = (double)samples[1] / (double)samples[0] / 4;
+    double step = samples[1] / samples[0] / 4;
     for (size_t i = 0; i < turns->count; i++)
         if (turns->items[i].step == step && fabs(remainder(turns->items[i].angle - angle, M_PI)) < step)
             return turns->items[i].angle;
@@ -83,26 +95,40 @@ static double shared_angle(struct turns *turns, const long samples[2], double an
     return angle;
 }
 
+/* The ramps at a patch's ends must be resolved too. */
+static double sparsest(const struct syrisc_block *self, const struct syrisc_cell *cell, int axis)
+{
+    const struct syrisc_plan *plan = self->renderer->plan;
+    double least = fmax(cell->least[axis], plan->gratings ? 2 : RAMP_SAMPLES / (double)plan->refinement.cell);
+    return least > 1 ? ceil(least) : exp2(ceil(log2(least)));
+}
+
+/* A pass that has turned already knows its edge well, and may need fewer samples along it. */
 static bool try_turning(const struct syrisc_block *self, const struct syrisc_cell *cell, struct turns *turns,
                         struct syrisc_pass *wish)
 {
     const struct syrisc_pass *pass = &cell->pass;
-    const long samples[2] = {2 * SYRISC_MAX(pass->samples[0], pass->samples[1]),
-                             SYRISC_MIN(pass->samples[0], pass->samples[1])};
-    double tensor[3];
+    double samples[2] = {2 * fmax(pass->samples[0], pass->samples[1]),
+                         fmin(pass->samples[0], pass->samples[1])};
+    double tensor[3], least = fmax(cell->least[0], cell->least[1]);
     physical(cell, tensor);
     double mean = (tensor[0] + tensor[2]) / 2, half = hypot((tensor[0] - tensor[2]) / 2, tensor[1]);
-    double spread = sqrt(fmax(mean - half, 0) / (mean + half));
+    double needed = SPREAD_MARGIN * sqrt(fmax(mean - half, 0) / (mean + half)) * samples[0];
     if (!self->renderer->plan->refinement.may_turn || self->is_joint || cell->stalls ||
-        samples[0] < TURNS_FROM || samples[1] < SYRISC_MAX(cell->least[0], cell->least[1]) ||
-        !(SPREAD_MARGIN * spread * (double)samples[0] < (double)samples[1]))
+        samples[0] < TURNS_FROM || !(samples[1] > needed && samples[1] >= least))
         return false;
+    if (pass->angle != 0 && cell->misplaced[1] == 0)
+        samples[1] = fmin(samples[1], exp2(ceil(log2(fmax(fmax(2 * needed, least), 1)))));
     double angle = shared_angle(
         turns, samples, remainder(pass->angle + atan2(2 * tensor[1], tensor[0] - tensor[2]) / 2, M_PI));
     if (angle == 0)
         return false;
-    *wish = (struct syrisc_pass){
-        pass->method, {samples[0], samples[1]}, {0.25, 0.25}, angle, .tilt = {pass->tilt[0], pass->tilt[1]}};
+    *wish = angle == pass->angle ? syrisc_pass_finer(self, pass, samples)
+                                 : (struct syrisc_pass){pass->method,
+                                                        {samples[0], samples[1]},
+                                                        {0.25, 0.25},
+                                                        angle,
+                                                        .tilt = {pass->tilt[0], pass->tilt[1]}};
     return true;
 }
 
@@ -112,26 +138,54 @@ static struct syrisc_pass grown(const struct syrisc_block *self, const struct sy
                                 const bool axes[2])
 {
     const struct syrisc_pass *pass = &cell->pass;
-    double growth = fmax(sqrt(SPARE * cell->excess), LEAST_GROWTH);
+    double growth = sqrt(SPARE * cell->excess);
     bool is_steady = axes[0] && axes[1] && pass->method->wraps && !cell->is_aligned && cell->excess > 0 &&
                      growth <= MOST_GROWTH && cell->misplaced[0] + cell->misplaced[1] < cell->error / 4 &&
                      pass->samples[0] >= cell->least[0] && pass->samples[1] >= cell->least[1];
-    long samples[2];
+    double samples[2];
     for (int axis = 0; axis < 2; axis++)
-        samples[axis] = (long)ceil((double)pass->samples[axis] * (is_steady ? growth : 1 + axes[axis]));
+        samples[axis] =
+            is_steady ? fmax(round(pass->samples[axis] * growth), ceil(pass->samples[axis] * LEAST_GROWTH))
+                      : pass->samples[axis] * (1 + axes[axis]);
+    /* What was left out along an edge comes back at once. */
+    for (int axis = 0; axis < 2; axis++)
+        samples[axis] = axes[axis] ? fmax(samples[axis], 2) : samples[axis];
     /* Where an edge is all that a cell holds, the samples that its neighbours needed along it can go. */
     for (int axis = 0; axis < 2; axis++)
         if (!axes[axis] && cell->tensor[2 * axis] < BARE * cell->tensor[2 - 2 * axis] &&
             cell->misplaced[axis] == 0 && pass->angle == 0 && !self->is_joint)
-            samples[axis] = SYRISC_MIN(samples[axis], SYRISC_MAX(cell->least[axis], 2));
+            samples[axis] = fmin(samples[axis], sparsest(self, cell, axis));
     return syrisc_pass_finer(self, pass, samples);
+}
+
+/* Once a grid carries the light of a step, what is left is where the step lies between its samples. The mean
+ * over shifted grids costs as much as a finer one, but needs no wider margins and no more memory, and it
+ * places edges along the grid far better. Its error is the square of one grid's. */
+static bool wants_shifts(const struct syrisc_block *self, const struct syrisc_cell *cell, const bool axes[2])
+{
+    const struct syrisc_plan *plan = self->renderer->plan;
+    const struct syrisc_refinement *refinement = &plan->refinement;
+    const struct syrisc_pass *pass = &cell->pass;
+    bool wants = refinement->has_steps && axes[0] && axes[1] && pass->angle == 0 &&
+                 pass->shifts < MOST_SHIFTS && cell->misplaced[0] + cell->misplaced[1] < cell->error / 4 &&
+                 self->round > 0;
+    double cells = self->is_joint ? (double)self->count : 9, side = (double)refinement->cell;
+    bool is_faint = pass->shifts || cell->change / (cells * side * side) < FAINT_NOISE * plan->tolerance;
+    for (int axis = 0; axis < 2; axis++) {
+        /* Light beyond its band would leave the scene. */
+        double across = fmax(self->shadow.high[axis] - self->shadow.low[axis], (double)plan->pixels[axis]);
+        bool is_far = refinement->spread[axis] * pass->samples[axis] / 2 > across;
+        wants &= pass->samples[axis] >= cell->least[axis] &&
+                 (pass->samples[axis] >= SHIFTS_FROM || (is_far && is_faint));
+    }
+    return wants;
 }
 
 /* Once closer rays would no longer shrink most of the error. */
 static bool needs_waves(const struct syrisc_block *self, const struct syrisc_cell *cell)
 {
     return 2 * SYRISC_MAX(cell->pass.samples[0], cell->pass.samples[1]) >
-               self->renderer->plan->refinement.most_rays &&
+               (double)self->renderer->plan->refinement.most_rays &&
            cell->misplaced[0] + cell->misplaced[1] > cell->error / 2;
 }
 
@@ -167,6 +221,29 @@ static struct syrisc_cell pool(const struct syrisc_block *self, size_t index)
     return all;
 }
 
+static double roughness(const struct syrisc_cell *cell)
+{
+    return cell->tensor[0] + cell->tensor[2];
+}
+
+/* A cell that only its share's ramp brings to an edge knows nothing of that, and does as the cell that holds
+ * it. */
+static void follow_neighbour(struct syrisc_block *self, size_t index)
+{
+    const long *count = self->renderer->cells->count, x = (long)index % count[0], y = (long)index / count[0];
+    struct syrisc_cell *own = &self->cells[index];
+    const struct syrisc_cell *lead = own;
+    for (long j = SYRISC_MAX(y - 1, 0); j <= SYRISC_MIN(y + 1, count[1] - 1); j++)
+        for (long i = SYRISC_MAX(x - 1, 0); i <= SYRISC_MIN(x + 1, count[0] - 1); i++)
+            if (roughness(&self->cells[j * count[0] + i]) > roughness(lead))
+                lead = &self->cells[j * count[0] + i];
+    const struct syrisc_pass *pass = lead->is_flagged ? &lead->wish : &lead->pass;
+    if (pass->angle != 0 && roughness(own) < SLIGHT * roughness(lead) &&
+        pass->samples[0] >= fmax(own->wish.samples[0], own->wish.samples[1]) &&
+        pass->samples[1] >= fmax(own->least[0], own->least[1]) && pass->is_thorough >= own->wish.is_thorough)
+        own->wish = *pass;
+}
+
 bool syrisc_block_wish(struct syrisc_block *self)
 {
     struct syrisc_cell pooled = pool(self, 0);
@@ -180,15 +257,22 @@ bool syrisc_block_wish(struct syrisc_block *self)
             pooled = pool(self, i);
         bool axes[2];
         choose_axes(self, &pooled, axes);
-        if (!axes[0] || !axes[1] || !try_turning(self, &pooled, &turns, &cell->wish))
-            cell->wish = grown(self, &pooled, axes);
+        bool may_turn = axes[0] && (axes[1] || (cell->pass.angle != 0 && cell->pass.samples[1] > 1)) &&
+                        !cell->pass.shifts;
+        if (!may_turn || !try_turning(self, &pooled, &turns, &cell->wish))
+            cell->wish = wants_shifts(self, &pooled, axes) ? syrisc_pass_shifted(&cell->pass)
+                                                           : grown(self, &pooled, axes);
         if (needs_waves(self, &pooled))
             cell->wish.method = &syrisc_wave_method;
-        const long *samples = cell->wish.samples;
+        cell->wish.is_thorough = cell->pass.is_thorough || cell->has_strong_rim;
+        const double *samples = cell->wish.samples;
         cell->is_flagged = SYRISC_MAX(samples[0], samples[1]) <= SYRISC_MOST_SAMPLES &&
                            (samples[0] > cell->pass.samples[0] || samples[1] > cell->pass.samples[1] ||
-                            cell->wish.angle != cell->pass.angle);
+                            cell->wish.angle != cell->pass.angle || cell->wish.shifts > cell->pass.shifts);
         any |= cell->is_flagged;
     }
+    for (size_t i = 0; i < self->count && !self->is_joint; i++)
+        if (self->cells[i].is_flagged)
+            follow_neighbour(self, i);
     return any;
 }

@@ -174,8 +174,8 @@ static bool lay_rasters(const struct syrisc_renderer *renderer, const struct syr
     for (int axis = 0; axis < 2; axis++) {
         long first = self->samples.first[axis] = renderer->piece.first[axis];
         long count = self->samples.size[axis] = renderer->piece.beamline.axes[axis].keep_count;
-        double samples = (double)(self->samples.samples[axis] = pass->samples[axis]);
-        double cells = (double)(self->cells.samples[axis] = image->samples[axis]);
+        double samples = self->samples.samples[axis] = pass->samples[axis];
+        double cells = self->cells.samples[axis] = image->samples[axis];
         double reach = plan->beamline.periodic
                            ? INFINITY
                            : (double)(syrisc_pass_border(plan, pass, axis) - plan->grid.halo[axis] + 1);

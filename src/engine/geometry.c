@@ -61,8 +61,8 @@ struct syrisc_box syrisc_geometry_shadow(const struct syrisc_geometry *self, con
 
 /* Rays end on the same detector pixels from every point of the source, so they cross earlier planes
  * elsewhere. */
-static struct syrisc_view view_of(const struct syrisc_geometry *self, const struct syrisc_piece *piece,
-                                  const struct syrisc_slab *slab)
+static struct syrisc_view view_of(const struct syrisc_geometry *self, const struct syrisc_line lines[2],
+                                  const long count[2], const struct syrisc_slab *slab)
 {
     const struct syrisc_plan *plan = self->plan;
     double to_source = plan->experiment->source.distance;
@@ -74,9 +74,9 @@ static struct syrisc_view view_of(const struct syrisc_geometry *self, const stru
                                .near = fmax(slab->near, self->near),
                                .far = fmin(slab->far, self->far)};
     for (int axis = 0; axis < 2; axis++) {
-        const struct syrisc_line *line = &piece->lines[axis];
+        const struct syrisc_line *line = &lines[axis];
         view.first[axis] = line->first;
-        view.count[axis] = piece->beamline.axes[axis].extent;
+        view.count[axis] = count[axis];
         view.origin[axis] = line->origin * scale + self->source[axis] * lever;
         view.pitch[axis] = line->pitch * scale;
     }
@@ -90,11 +90,13 @@ static bool shows(const struct syrisc_geometry *self, const struct syrisc_view *
            syrisc_view_meets(view, body, &self->poses[body->index]);
 }
 
+#define EXTENTS(piece) ((const long[]){(piece)->beamline.axes[0].extent, (piece)->beamline.axes[1].extent})
+
 bool syrisc_geometry_is_empty(const struct syrisc_geometry *self, const struct syrisc_piece *piece)
 {
     for (const struct syrisc_slab *slab = self->plan->slabs;
          slab < self->plan->slabs + self->plan->slab_count; slab++) {
-        struct syrisc_view view = view_of(self, piece, slab);
+        struct syrisc_view view = view_of(self, piece->lines, EXTENTS(piece), slab);
         for (size_t i = 0; i < slab->layer.body_count; i++)
             if (shows(self, &view, slab->layer.bodies[i]))
                 return false;
@@ -105,12 +107,19 @@ bool syrisc_geometry_is_empty(const struct syrisc_geometry *self, const struct s
 bool syrisc_geometry_project(struct syrisc_geometry *self, const struct syrisc_piece *piece, size_t slab,
                              struct syrisc_error *err)
 {
+    return syrisc_geometry_project_along(self, piece->lines, EXTENTS(piece), slab, self->maps, err);
+}
+
+bool syrisc_geometry_project_along(struct syrisc_geometry *self, const struct syrisc_line lines[2],
+                                   const long count[2], size_t slab, struct syrisc_buffer *maps,
+                                   struct syrisc_error *err)
+{
     const struct syrisc_layer *all = &self->plan->slabs[slab].layer;
-    struct syrisc_view view = view_of(self, piece, &self->plan->slabs[slab]);
+    struct syrisc_view view = view_of(self, lines, count, &self->plan->slabs[slab]);
     struct syrisc_layer layer = {self->visible, 0, all->materials, all->material_count};
     for (size_t i = 0; i < all->body_count; i++)
         if (shows(self, &view, all->bodies[i]))
             layer.bodies[layer.body_count++] = all->bodies[i];
     return !layer.material_count ||
-           syrisc_projector_project(self->projector, &layer, self->poses, &view, self->maps, err);
+           syrisc_projector_project(self->projector, &layer, self->poses, &view, maps, err);
 }

@@ -30,3 +30,7 @@ struct syrisc_box syrisc_geometry_shadow(const struct syrisc_geometry *self, con
 bool syrisc_geometry_is_empty(const struct syrisc_geometry *self, const struct syrisc_piece *piece);
 bool syrisc_geometry_project(struct syrisc_geometry *self, const struct syrisc_piece *piece, size_t slab,
                              struct syrisc_error *err);
+/* The same for any samples, into any maps. */
+bool syrisc_geometry_project_along(struct syrisc_geometry *self, const struct syrisc_line lines[2],
+                                   const long count[2], size_t slab, struct syrisc_buffer *maps,
+                                   struct syrisc_error *err);

@@ -2,10 +2,14 @@
 #include "base/memory.h"
 #include "engine/cells.h"
 #include "engine/fringes.h"
+#include "propagation/transfer.h"
 
 /* Pieces beyond these gain nothing, unless their margins are wide. */
-static const double ROOMY_ON_CPU = 1 << 21, ROOMY_ON_GPU = 1 << 24;
-enum { WIDE_MARGINS = 6, PIECE_COST = 64 }; /* the cost is in samples along an axis */
+static const double ROOMY_ON_CPU = 1 << 22, ROOMY_ON_GPU = 1 << 24;
+static const double FEWEST_FRINGES = 100;
+/* Pixels, so that the frames of a scan share their tables. */
+static const double ROUNDED_TO = 16;
+enum { WIDE_MARGINS = 16, PIECE_COST = 64 }; /* the cost is in samples along an axis */
 
 /* Terms from `first` on that go to one bin under one flux map. */
 static size_t alike_until(const struct syrisc_plan *plan, size_t first, size_t end)
@@ -80,7 +84,7 @@ static bool add_piece(struct syrisc_renderer *self, const struct syrisc_addition
         recorded.size[axis] = piece->beamline.axes[axis].keep_count;
         recorded.samples[axis] = pass->samples[axis];
         recorded.phase[axis] = pass->phase[axis];
-        pitch[axis] = plan->pixel[axis] / (double)pass->samples[axis];
+        pitch[axis] = plan->pixel[axis] / pass->samples[axis];
         first[axis] = plan->corner[axis] + (pass->phase[axis] + (double)piece->first[axis]) * pitch[axis];
     }
     self->outcome.samples += (double)piece->beamline.axes[0].extent * (double)piece->beamline.axes[1].extent;
@@ -88,6 +92,24 @@ static bool add_piece(struct syrisc_renderer *self, const struct syrisc_addition
             syrisc_beam_fall_off(&self->beam, self->recorded, recorded.size, first, pitch, err)) &&
            syrisc_beam_deposit(&self->beam, &self->resampler, pass, &recorded, addition->factor,
                                addition->target, err);
+}
+
+/* Where bodies and tile are small, no light that matters goes further than from one to the other. A kernel
+ * must still hold enough fringes to carry an even beam. */
+static void shorten(const struct syrisc_plan *plan, const struct syrisc_box *lit,
+                    const struct syrisc_box *tile, int axis, double samples, struct syrisc_stretch *stretch)
+{
+    double across = fmax(fmax(lit->high[axis] - tile->low[axis], tile->high[axis] - lit->low[axis]),
+                         lit->high[axis] - lit->low[axis]);
+    double fringes = FEWEST_FRINGES * cbrt(1e-3 / plan->tolerance) * (plan->terms.count > 1 ? 2 : 1);
+    double farthest =
+        ceil(fmax(across, sqrt(fringes * plan->refinement.spread[axis])) / ROUNDED_TO) * ROUNDED_TO * samples;
+    if (farthest >= stretch->farthest || plan->experiment->simulation.overlap[axis] >= 0)
+        return;
+    long steps = SYRISC_MIN((long)plan->slab_count, 2);
+    stretch->farthest = farthest;
+    stretch->margin = SYRISC_MIN(
+        stretch->margin, steps * ((long)ceil(SYRISC_FARTHEST_TAPER * farthest) + plan->beamline.guard));
 }
 
 /* The samples whose light the tile takes. False where a patch's light misses it. */
@@ -107,11 +129,13 @@ static bool find_stretches(const struct syrisc_renderer *self, const struct syri
     tile = syrisc_box_turn(tile, pass->angle);
     for (int axis = 0; axis < 2; axis++) {
         struct syrisc_stretch *stretch = &stretches[axis];
-        double samples = (double)pass->samples[axis], phase = pass->phase[axis];
+        double samples = pass->samples[axis], phase = pass->phase[axis];
         double first = ceil(tile.low[axis] * samples - phase), end = ceil(tile.high[axis] * samples - phase);
         *stretch = (struct syrisc_stretch){.lit = {addition->lit.low[axis] * samples - phase - 1,
                                                    addition->lit.high[axis] * samples - phase + 2}};
         stretch->margin = pass->method->margin(plan, pass, axis, self->deflection, &stretch->farthest);
+        if (pass->method->wraps && !plan->beamline.periodic)
+            shorten(plan, &addition->lit, &tile, axis, samples, stretch);
         if (addition->watches && !plan->beamline.periodic && !plan->refinement.same_along[axis])
             stretch->watched = (long)ceil(self->deflection * samples);
         if (plan->beamline.periodic)
@@ -141,9 +165,7 @@ static bool lay_part(const struct syrisc_renderer *self, const struct syrisc_add
         long count = (long)syrisc_divide_up(whole[axis].count, cutting->parts[axis]);
         stretches[axis].first += at[axis] * count;
         stretches[axis].count = SYRISC_MAX(SYRISC_MIN(count, whole[axis].count - at[axis] * count), 0);
-        /* All parts get the same extent, so that the first one's fit holds for the others. */
-        if (cutting->parts[axis] > 1)
-            stretches[axis].lit[0] = -(stretches[axis].lit[1] = INFINITY);
+        stretches[axis].is_part = cutting->parts[axis] > 1;
     }
     return syrisc_piece_lay(piece, self->plan, addition->pass, stretches, addition->share != NULL,
                             cutting->back_end, syrisc_queue_info(self->queue));
@@ -162,9 +184,8 @@ static double cut_for(const struct syrisc_renderer *self, const struct syrisc_ad
     for (int axis = 0; axis < 2; axis++)
         cutting->parts[axis] =
             tile[axis] > 0 && !plan->beamline.periodic
-                ? (long)syrisc_divide_up(whole[axis].count,
-                                         (tile[axis] + 2 * syrisc_pass_border(plan, addition->pass, axis)) *
-                                             addition->pass->samples[axis])
+                ? (long)ceil((double)whole[axis].count / addition->pass->samples[axis] /
+                             (double)(tile[axis] + 2 * syrisc_pass_border(plan, addition->pass, axis)))
                 : 1;
     for (;;) {
         bool is_laid = lay_part(self, addition, whole, cutting, 0, &piece);
@@ -219,7 +240,7 @@ static bool add_pieces(struct syrisc_renderer *self, const struct syrisc_additio
         least = fmin(least, cost);
     }
     if ((self->lacks_room = isinf(least)))
-        return syrisc_refuse(err, "%ld x %ld samples a pixel, with margins of %ld x %ld, do not fit into %s",
+        return syrisc_refuse(err, "%g x %g samples a pixel, with margins of %ld x %ld, do not fit into %s",
                              addition->pass->samples[0], addition->pass->samples[1], whole[0].margin,
                              whole[1].margin, info->name);
     for (long number = 0; number < best.parts[0] * best.parts[1]; number++) {

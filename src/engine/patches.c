@@ -48,10 +48,11 @@ static double price_of(const struct syrisc_block *self, const struct syrisc_regi
     double samples = 1, farthest,
            arrangements = (double)(renderer->instant_count * plan->point_count * plan->slab_count);
     for (int axis = 0; axis < 2; axis++)
-        samples *= (region->lit.high[axis] - region->lit.low[axis]) * (double)region->pass.samples[axis] +
+        samples *= (region->lit.high[axis] - region->lit.low[axis]) * region->pass.samples[axis] +
                    2.0 * (double)region->pass.method->margin(plan, &region->pass, axis, renderer->deflection,
                                                              &farthest);
-    return arrangements * (samples * ((double)plan->terms.count + PROJECTING) + PASS_COST);
+    return ldexp(arrangements, region->pass.shifts) *
+           (samples * ((double)syrisc_plan_for(plan, &region->pass)->terms.count + PROJECTING) + PASS_COST);
 }
 
 /* The patch that gives every member its wish, or takes its pass away. */
@@ -59,15 +60,18 @@ static struct syrisc_region region_for(const struct cover *self, const struct me
 {
     const struct syrisc_cell *cells = self->block->cells, *lead = &cells[members->cell];
     struct syrisc_region region = {self->adds ? lead->wish : lead->pass, syrisc_box_empty()};
-    long samples[2] = {0, 0};
+    double samples[2] = {0, 0};
     for (const struct member *member = members; member < members + count; member++) {
         region.lit = syrisc_box_join(region.lit, member->lit);
         for (int axis = 0; axis < 2; axis++)
             samples[axis] = SYRISC_MAX(samples[axis], cells[member->cell].wish.samples[axis]);
     }
     if (self->adds && lead->wish.angle == lead->pass.angle) {
-        region.pass = syrisc_pass_finer(self->block, &lead->pass, samples);
+        region.pass = lead->wish.shifts > lead->pass.shifts
+                          ? lead->wish
+                          : syrisc_pass_finer(self->block, &lead->pass, samples);
         region.pass.method = lead->wish.method;
+        region.pass.is_thorough = lead->wish.is_thorough;
     }
     region.pass.is_patch = true;
     return region;
@@ -127,7 +131,8 @@ static double split(const struct cover *self, size_t first, size_t count)
 
 static bool goes_with(const struct syrisc_cell *a, const struct syrisc_cell *b)
 {
-    return a->wish.method == b->wish.method && syrisc_pass_equals(&a->pass, &b->pass) &&
+    return a->wish.method == b->wish.method && a->wish.shifts == b->wish.shifts &&
+           a->wish.is_thorough == b->wish.is_thorough && syrisc_pass_equals(&a->pass, &b->pass) &&
            (a->wish.angle == a->pass.angle ? b->wish.angle == b->pass.angle
                                            : syrisc_pass_equals(&a->wish, &b->wish));
 }
@@ -242,8 +247,12 @@ static void consider_whole(struct syrisc_block *self, double patches)
     const struct syrisc_renderer *renderer = self->renderer;
     const struct syrisc_pass *pass = &self->cells->pass;
     const struct syrisc_method *method = pass->method;
-    long samples[2] = {pass->samples[0], pass->samples[1]};
+    double samples[2] = {pass->samples[0], pass->samples[1]};
+    size_t flagged = 0, thorough = 0, shifted = 0;
     for (const struct syrisc_cell *cell = self->cells; cell < self->cells + self->count; cell++) {
+        flagged += cell->is_flagged;
+        shifted += cell->is_flagged && cell->wish.shifts > pass->shifts;
+        thorough += cell->is_flagged && cell->wish.is_thorough;
         if (!syrisc_pass_equals(&cell->pass, pass) || pass->angle != 0)
             return;
         method = cell->is_flagged && cell->wish.method != pass->method ? cell->wish.method : method;
@@ -253,8 +262,12 @@ static void consider_whole(struct syrisc_block *self, double patches)
     struct syrisc_region whole = {
         syrisc_pass_finer(self, pass, samples),
         {{0, 0}, {(double)renderer->tiling->tile[0], (double)renderer->tiling->tile[1]}}};
+    if (shifted == flagged)
+        whole.pass = syrisc_pass_shifted(pass);
     whole.pass.method = method;
     whole.pass.is_patch = false;
+    /* Otherwise the few cells with strong rims get patches later. */
+    whole.pass.is_thorough |= self->is_joint ? thorough > 0 : 2 * thorough > flagged;
     if (price_of(self, &whole) > patches)
         return;
     self->added.items[0] = (struct syrisc_region){whole.pass, self->shadow};

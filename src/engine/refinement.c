@@ -72,13 +72,43 @@ static bool begin(struct syrisc_block *self, struct syrisc_error *err)
     return syrisc_block_shade(self, err);
 }
 
+/* Sobol's points. The first 2^k of them lie evenly along each axis, and over the square. */
+static double shift_of(unsigned number, int axis)
+{
+    uint32_t digits = 0;
+    for (uint32_t direction = 1u << 31; number;
+         number >>= 1, direction = (axis ? direction : 0) ^ (direction >> 1))
+        digits ^= number & 1 ? direction : 0;
+    return ldexp(digits, -32);
+}
+
+/* Adds all the terms and grids that the pass takes. */
+static bool add(struct syrisc_renderer *renderer, struct syrisc_addition addition, struct syrisc_error *err)
+{
+    const struct syrisc_plan *plan = renderer->plan;
+    syrisc_renderer_turn_to(renderer, syrisc_plan_for(plan, addition.pass));
+    addition.end_term = syrisc_renderer_terms(renderer);
+    const struct syrisc_pass *mean = addition.pass;
+    struct syrisc_pass shifted = *mean;
+    addition.pass = &shifted;
+    addition.factor = ldexp(addition.factor, -mean->shifts);
+    bool ok = true;
+    for (unsigned i = 0; ok && i < 1u << mean->shifts; i++, addition.surveys = addition.watches = false) {
+        for (int axis = 0; axis < 2; axis++)
+            shifted.phase[axis] = fmod(mean->phase[axis] + shift_of(i, axis), 1);
+        ok = syrisc_renderer_add(renderer, &addition, err);
+    }
+    syrisc_renderer_turn_to(renderer, plan);
+    return ok;
+}
+
 static bool cover_coarsely(struct syrisc_block *self, struct syrisc_error *err)
 {
     struct syrisc_renderer *renderer = self->renderer;
-    const struct syrisc_addition addition = {
-        &self->cells->pass, 0, syrisc_renderer_terms(renderer), 1, &renderer->sums, .lit = self->shadow};
-    return syrisc_renderer_add(renderer, &addition, err) &&
-           syrisc_cells_measure(renderer, &renderer->sums, err) && syrisc_block_update(self, err);
+    const struct syrisc_addition addition = {&self->cells->pass, .factor = 1, &renderer->sums,
+                                             .lit = self->shadow};
+    return add(renderer, addition, err) && syrisc_cells_measure(renderer, &renderer->sums, err) &&
+           syrisc_block_update(self, err);
 }
 
 /* Whether an edge beyond the block may throw light into it that the passes so far have missed. */
@@ -102,18 +132,16 @@ static bool add_regions(struct syrisc_block *self, const struct syrisc_regions *
         const struct syrisc_pass *pass = &regions->items[i].pass;
         const struct syrisc_share share = {(int)i};
         const struct syrisc_addition addition = {pass,
-                                                 0,
-                                                 syrisc_renderer_terms(renderer),
-                                                 factor,
+                                                 .factor = factor,
                                                  &renderer->change,
                                                  regions->items[i].lit,
                                                  pass->is_patch ? &share : NULL,
                                                  factor > 0,
                                                  factor > 0 && (pass->is_patch || may_gain_light(self))};
-        ok = syrisc_renderer_add(renderer, &addition, err);
+        ok = add(renderer, addition, err);
         outcome->patches += pass->is_patch && factor > 0;
         outcome->most_samples =
-            SYRISC_MAX(outcome->most_samples, SYRISC_MAX(pass->samples[0], pass->samples[1]));
+            SYRISC_MAX(outcome->most_samples, (long)fmax(pass->samples[0], pass->samples[1]));
     }
     return ok;
 }

@@ -18,13 +18,14 @@ struct syrisc_renderer *syrisc_renderer_create(struct syrisc_queue *queue, struc
                                      .room = syrisc_tiling_room(tiling, plan, syrisc_queue_info(queue)),
                                      .resampler = {queue, plan, &self->cache, 0}};
     for (int axis = 0; axis < 2; axis++) {
-        self->sums.samples[axis] = plan->grid.samples[axis];
+        self->sums.samples[axis] = (double)plan->grid.samples[axis];
         self->sums.size[axis] = (tiling->tile[axis] + 2 * plan->grid.halo[axis]) * plan->grid.samples[axis];
         self->sums.phase[axis] = 0.5;
     }
     self->change = self->sums;
     if (syrisc_geometry_init(&self->geometry, projector, plan, err) &&
-        (!plan->product->is_detected || syrisc_beam_init(&self->beam, queue, plan, err)))
+        (!plan->product->is_detected || syrisc_beam_init(&self->beam, queue, plan, err)) &&
+        (!plan->gentle || syrisc_beam_init(&self->other_beam, queue, plan->gentle, err)))
         return self;
     syrisc_renderer_destroy(self);
     return NULL;
@@ -51,6 +52,7 @@ void syrisc_renderer_destroy(struct syrisc_renderer *self)
     syrisc_fringes_destroy(self->fringes);
     syrisc_readout_destroy(self->readout);
     syrisc_beam_clear(&self->beam);
+    syrisc_beam_clear(&self->other_beam);
     syrisc_geometry_clear(&self->geometry);
     syrisc_table_cache_clear(&self->cache);
     syrisc_buffer_release(self->sums.buffer);
@@ -58,6 +60,17 @@ void syrisc_renderer_destroy(struct syrisc_renderer *self)
     syrisc_buffer_release(self->pixels);
     free(self->instants);
     free(self);
+}
+
+void syrisc_renderer_turn_to(struct syrisc_renderer *self, const struct syrisc_plan *plan)
+{
+    if (plan == self->plan)
+        return;
+    syrisc_beam_rest(&self->beam);
+    const struct syrisc_beam beam = self->beam;
+    self->beam = self->other_beam;
+    self->other_beam = beam;
+    self->plan = plan;
 }
 
 /* Whether one propagator serves both. */
@@ -143,9 +156,8 @@ static bool enter(struct syrisc_renderer *self, size_t term, struct syrisc_error
 bool syrisc_renderer_load(struct syrisc_renderer *self, size_t slab, size_t term,
                           const struct syrisc_addition *addition, struct syrisc_error *err)
 {
-    return syrisc_geometry_project(&self->geometry, &self->piece, slab, err) &&
-           (slab || enter(self, term, err)) &&
-           (!addition || !addition->surveys || syrisc_cells_add_exponents(self, slab, err)) &&
+    return syrisc_renderer_project(self, slab, err) && (slab || enter(self, term, err)) &&
+           (!addition || !addition->surveys || syrisc_renderer_add_exponents(self, slab, err)) &&
            (!addition || !addition->share || slab || syrisc_cells_draw_share(self, addition, err)) &&
            self->piece.back_end->load(self->propagator, slab, self->geometry.maps, err);
 }

@@ -28,7 +28,7 @@ struct syrisc_renderer {
     struct syrisc_queue *queue;
     size_t room; /* for a piece */
     struct syrisc_geometry geometry;
-    struct syrisc_beam beam;
+    struct syrisc_beam beam, other_beam; /* of the plan at hand, and of its gentle or thorough twin */
     struct syrisc_table_cache cache;
     struct syrisc_resampler resampler;
     struct syrisc_readout *readout;
@@ -90,6 +90,8 @@ struct syrisc_addition {
     bool watches; /* whether that includes what lies around the tile, as far as light is deflected */
 };
 
+/* Turns between a plan and its gentle twin. */
+void syrisc_renderer_turn_to(struct syrisc_renderer *self, const struct syrisc_plan *plan);
 /* Makes a fitted piece the one at hand. */
 bool syrisc_renderer_take(struct syrisc_renderer *self, const struct syrisc_piece *piece,
                           struct syrisc_error *err);
@@ -110,6 +112,10 @@ bool syrisc_renderer_expose(struct syrisc_renderer *self, struct syrisc_error *e
 bool syrisc_renderer_zero(struct syrisc_renderer *self, struct syrisc_raster *raster,
                           struct syrisc_error *err);
 
+/* maps.c: fills the geometry's maps. */
+bool syrisc_renderer_project(struct syrisc_renderer *self, size_t slab, struct syrisc_error *err);
+/* Adds those to the exponents that the survey reads. */
+bool syrisc_renderer_add_exponents(struct syrisc_renderer *self, size_t slab, struct syrisc_error *err);
 /* pass.c */
 bool syrisc_renderer_add(struct syrisc_renderer *self, const struct syrisc_addition *addition,
                          struct syrisc_error *err);

@@ -23,18 +23,17 @@ static size_t plane_count(const struct syrisc_resampler *self)
 }
 
 static bool make_weights(const struct syrisc_resampler *self, struct syrisc_cached_table *table,
-                         const struct syrisc_sensitivity *cell, long in, long out, double phase, long period,
-                         struct syrisc_error *err)
+                         const struct syrisc_sensitivity *cell, double in, double out, double phase,
+                         long period, struct syrisc_error *err)
 {
-    double reach = syrisc_sensitivity_reach(cell, in) * (double)in, step = (double)in / (double)out;
+    double reach = syrisc_sensitivity_reach(cell, in) * in, step = in / out;
     long first = (long)ceil(0.5 * step - reach - phase),
          last = (long)floor(((double)period - 0.5) * step + reach - phase);
     size_t taps = (size_t)(last - first + 1), row = syrisc_round_up(taps, 4), count = row * (size_t)period;
     double *weights = syrisc_calloc(count, sizeof *weights, err);
     for (long j = 0; weights && j < period; j++)
-        syrisc_sensitivity_weights(cell, in,
-                                   ((double)first + phase) / (double)in - ((double)j + 0.5) / (double)out,
-                                   taps, weights + j * row);
+        syrisc_sensitivity_weights(cell, in, ((double)first + phase) / in - ((double)j + 0.5) / out, taps,
+                                   weights + j * row);
     table->numbers[0] = (int)first;
     table->numbers[1] = (int)taps;
     if (weights && (table->buffer = syrisc_buffer_upload_reals(self->queue, weights, count,
@@ -48,12 +47,13 @@ static bool plan_band(const struct syrisc_resampler *self, const struct syrisc_r
                       const struct syrisc_sensitivity *cell, const struct syrisc_raster *to, int axis,
                       struct band *band, const struct syrisc_buffer **weights, struct syrisc_error *err)
 {
-    long in = from->samples[axis], out = to->samples[axis], common = in;
-    for (long other = out, rest; other; common = other, other = rest)
-        rest = common % other;
-    long period = SYRISC_MAX(out / common, 1), stride = in / common, whole = (long)floor(from->phase[axis]);
+    double in = from->samples[axis], out = to->samples[axis], common = in;
+    for (double other = out, rest; other > 0; common = other, other = rest)
+        rest = fmod(common, other);
+    long period = (long)fmax(out / common, 1), stride = (long)(in / common),
+         whole = (long)floor(from->phase[axis]);
     double phase = cell->is_literal ? 0.5 : from->phase[axis] - (double)whole;
-    const double key[] = {(double)in,  (double)out,   phase,          cell->box,
+    const double key[] = {in,          out,           phase,          cell->box,
                           cell->sigma, cell->smooths, cell->sharpens, cell->is_literal};
     struct syrisc_cached_table *table =
         syrisc_table_cache_find(self->cache, syrisc_hash(2, key, sizeof key), err);
@@ -147,19 +147,19 @@ static bool gather_turned(const struct syrisc_resampler *self, const struct syri
         double extra = sqrt(fmax(pow(cells[axis].sigma, 2) - pow(cells[!axis].sigma, 2), 0));
         used += counts[axis] =
             list_points(&cells[axis], syrisc_turned_points(self->plan), extra, points + used);
-        box.low[axis] = (double)turned->first[axis] / (double)turned->samples[axis];
-        box.high[axis] = box.low[axis] + (double)turned->size[axis] / (double)turned->samples[axis];
+        box.low[axis] = (double)turned->first[axis] / turned->samples[axis];
+        box.high[axis] = box.low[axis] + (double)turned->size[axis] / turned->samples[axis];
     }
     box = syrisc_box_turn(box, -pass->angle);
     long first[2], size[2];
     for (int axis = 0; axis < 2; axis++) {
-        first[axis] = SYRISC_MAX((long)floor(box.low[axis] * (double)to->samples[axis]) - to->first[axis], 0);
-        size[axis] = SYRISC_MIN((long)ceil(box.high[axis] * (double)to->samples[axis]) - to->first[axis],
-                                to->size[axis]) -
-                     first[axis];
+        first[axis] = SYRISC_MAX((long)floor(box.low[axis] * to->samples[axis]) - to->first[axis], 0);
+        size[axis] =
+            SYRISC_MIN((long)ceil(box.high[axis] * to->samples[axis]) - to->first[axis], to->size[axis]) -
+            first[axis];
     }
-    double centre[2] = {((double)to->first[0] + 0.5) / (double)to->samples[0],
-                        ((double)to->first[1] + 0.5) / (double)to->samples[1]};
+    double centre[2] = {((double)to->first[0] + 0.5) / to->samples[0],
+                        ((double)to->first[1] + 0.5) / to->samples[1]};
     syrisc_turn_axes(pass->angle, centre, centre);
     const struct syrisc_buffer *table =
         syrisc_table_cache_upload(self->cache, self->queue, points, used * sizeof *points, err);
@@ -168,15 +168,14 @@ static bool gather_turned(const struct syrisc_resampler *self, const struct syri
                kernel_of(self, "gather_turned", err),
                (struct syrisc_range){.global = {(size_t)SYRISC_MAX(size[0], 0),
                                                 (size_t)SYRISC_MAX(size[1], 0), plane_count(self)}},
-               SYRISC_ARGUMENTS(
-                   SYRISC_BUFFER(turned->buffer), SYRISC_INT2(turned->size[0], turned->size[1]),
-                   SYRISC_INT2(turned->samples[0], turned->samples[1]),
-                   SYRISC_COORD(centre[0] * (double)turned->samples[0] - 0.5 - (double)turned->first[0]),
-                   SYRISC_COORD(centre[1] * (double)turned->samples[1] - 0.5 - (double)turned->first[1]),
-                   SYRISC_COORD(cos(pass->angle)), SYRISC_COORD(sin(pass->angle)), SYRISC_BUFFER(table),
-                   SYRISC_INT2(counts[0], counts[1]), SYRISC_REAL(factor), SYRISC_BUFFER(to->buffer),
-                   SYRISC_INT2(to->size[0], to->size[1]), SYRISC_INT2(to->samples[0], to->samples[1]),
-                   SYRISC_INT2(first[0], first[1])),
+               SYRISC_ARGUMENTS(SYRISC_BUFFER(turned->buffer), SYRISC_INT2(turned->size[0], turned->size[1]),
+                                SYRISC_INT2(turned->samples[0], turned->samples[1]),
+                                SYRISC_COORD(centre[0] * turned->samples[0] - 0.5 - (double)turned->first[0]),
+                                SYRISC_COORD(centre[1] * turned->samples[1] - 0.5 - (double)turned->first[1]),
+                                SYRISC_COORD(cos(pass->angle)), SYRISC_COORD(sin(pass->angle)),
+                                SYRISC_BUFFER(table), SYRISC_INT2(counts[0], counts[1]), SYRISC_REAL(factor),
+                                SYRISC_BUFFER(to->buffer), SYRISC_INT2(to->size[0], to->size[1]),
+                                SYRISC_INT2(to->samples[0], to->samples[1]), SYRISC_INT2(first[0], first[1])),
                err);
 }
 
@@ -194,17 +193,16 @@ bool syrisc_resample_pass(const struct syrisc_resampler *self, const struct syri
     struct syrisc_raster turned = {.phase = {0.5, 0.5}};
     size_t bytes = plane_count(self) * syrisc_real_size(plan->beamline.precision);
     for (int axis = 0; axis < 2; axis++) {
-        double samples = (double)(turned.samples[axis] = syrisc_turned_samples(plan, pass, axis));
+        double samples = turned.samples[axis] = (double)syrisc_turned_samples(plan, pass, axis);
         double box = cells[0].box / (double)syrisc_turned_points(plan),
                border = (double)(syrisc_pass_border(plan, pass, axis) - plan->grid.halo[axis]);
         along[axis] = (struct syrisc_sensitivity){
             box, fmax(fmin(cells[0].sigma, cells[1].sigma), cells[0].smooths > 0 ? 0 : 0.3 * box),
             cells[0].smooths, 1 / samples, false};
         turned.first[axis] = (long)floor(
-            (((double)from->first[axis] + from->phase[axis]) / (double)from->samples[axis] - border) *
-            samples);
+            (((double)from->first[axis] + from->phase[axis]) / from->samples[axis] - border) * samples);
         turned.size[axis] =
-            (long)ceil(((double)from->size[axis] / (double)from->samples[axis] + 2 * border) * samples);
+            (long)ceil(((double)from->size[axis] / from->samples[axis] + 2 * border) * samples);
         bytes *= (size_t)turned.size[axis];
     }
     bool ok = (turned.buffer = syrisc_buffer_acquire_roughly(self->queue, bytes, true, err)) &&

@@ -6,8 +6,8 @@
 /* Planes of reals on a grid whose sample i lies at (phase + i) / samples pixels. */
 struct syrisc_raster {
     struct syrisc_buffer *buffer;
-    long first[2], size[2], samples[2];
-    double phase[2];
+    long first[2], size[2];
+    double samples[2], phase[2];
 };
 
 struct syrisc_resampler {

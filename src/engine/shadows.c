@@ -1,10 +1,12 @@
 /* Finds the cells that bodies touch, and how finely each must be sampled before corrections can be trusted.
  */
 #include "base/memory.h"
+#include "bodies/type.h"
 #include "engine/block.h"
 
 /* A line of this many tolerances, one pixel wide, is still well within a window's. */
 static const double FAINT_LINE = 5;
+static const double NARROW_CONE = 5e-4;
 
 /* The width below which a feature of a body does not show, where it is round, or at most `step` deep. */
 static double faint_width(const struct syrisc_plan *plan, const struct syrisc_body *body, double step,
@@ -21,26 +23,26 @@ static double faint_width(const struct syrisc_plan *plan, const struct syrisc_bo
     return fmax(opaque, fmin(sqrt(opaque / (2 * rate)), opaque / (rate * step)));
 }
 
-static long samples_across(const struct syrisc_plan *plan, const struct syrisc_body *body, double width,
-                           int axis)
+static double samples_across(const struct syrisc_plan *plan, const struct syrisc_body *body, double width,
+                             int axis)
 {
     double pixel = plan->pixel[axis] * syrisc_magnification(plan->experiment, body->distance);
-    return plan->refinement.same_along[axis] ? 1 : (long)fmin(ceil(1.5 * pixel / width), SYRISC_MOST_SAMPLES);
+    return plan->refinement.same_along[axis] ? 0 : fmin(1.5 * pixel / width, SYRISC_MOST_SAMPLES);
 }
 
 /* Samples that all miss a feature agree with each other. So they must lie closer than the finest one that is
  * strong enough to show. */
-static long least_samples(const struct syrisc_plan *plan, const struct syrisc_body *body, double finest,
-                          double step, bool is_pattern, int axis)
+static double least_samples(const struct syrisc_plan *plan, const struct syrisc_body *body, double finest,
+                            double step, bool is_pattern, int axis)
 {
     if (!(finest > 0 && isfinite(finest)))
-        return 1;
+        return 0;
     return samples_across(
         plan, body, is_pattern ? 0.75 * finest : fmax(finest, faint_width(plan, body, step, axis)), axis);
 }
 
 /* A cell more to each side, so that a patch's ramp lies beyond the body. */
-static void mark(struct syrisc_block *self, struct syrisc_box box, const long least[2])
+static void mark(struct syrisc_block *self, struct syrisc_box box, const double least[2])
 {
     const struct syrisc_renderer *renderer = self->renderer;
     const struct syrisc_cells *cells = renderer->cells;
@@ -79,15 +81,25 @@ static void mark_features(struct syrisc_block *self, const struct syrisc_body *b
     for (const struct syrisc_feature *feature = body->features.items;
          feature < body->features.items + body->features.count; feature++) {
         double widths[2];
-        long least[2];
+        double least[2];
         syrisc_feature_widths(feature, pose, widths);
         for (int axis = 0; axis < 2; axis++)
             least[axis] = widths[axis] < faint[axis] && !feature->is_bound
-                              ? 1
+                              ? 0
                               : samples_across(plan, body, fmax(widths[axis], faint[axis]), axis);
-        if (least[0] > 2 || least[1] > 2)
+        if (fmax(least[0], least[1]) * (double)plan->refinement.cell > 2)
             mark(self, syrisc_geometry_shadow(geometry, body, &feature->box), least);
     }
+}
+
+/* To the rays of a wide cone, no sheet is even. */
+static struct syrisc_bounds uneven_part(const struct syrisc_plan *plan, const struct syrisc_body *body)
+{
+    const double *width = plan->beamline.smoothing.width;
+    double widest = hypot(fabs(plan->corner[0]) + width[0], fabs(plan->corner[1]) + width[1]) /
+                    plan->experiment->source.distance;
+    return body->type->opening && widest < NARROW_CONE ? body->type->opening(body->shape)
+                                                       : syrisc_body_bounds(body);
 }
 
 bool syrisc_block_shade(struct syrisc_block *self, struct syrisc_error *err)
@@ -98,6 +110,7 @@ bool syrisc_block_shade(struct syrisc_block *self, struct syrisc_error *err)
     struct syrisc_box *boxes = syrisc_calloc(plan->contents.body_count, sizeof *boxes, err);
     if (!boxes)
         return false;
+    self->shadow = syrisc_box_empty();
     for (size_t instant = 0; instant < renderer->instant_count; instant++) {
         syrisc_geometry_arrange(geometry, renderer->task->frame, renderer->instants[instant].time,
                                 (double[]){0, 0}, 0);
@@ -106,23 +119,24 @@ bool syrisc_block_shade(struct syrisc_block *self, struct syrisc_error *err)
             boxes[i] = syrisc_box_join(instant ? boxes[i] : syrisc_box_empty(),
                                        syrisc_geometry_shadow(geometry, plan->contents.bodies[i], &own));
             mark_features(self, plan->contents.bodies[i]);
+            own = uneven_part(plan, plan->contents.bodies[i]);
+            self->shadow = syrisc_box_join(self->shadow,
+                                           syrisc_geometry_shadow(geometry, plan->contents.bodies[i], &own));
         }
     }
-    self->shadow = syrisc_box_empty();
     for (size_t i = 0; i < plan->contents.body_count; i++) {
         const struct syrisc_body *body = plan->contents.bodies[i];
         struct syrisc_detail detail = syrisc_body_detail(body, &geometry->poses[body->index]);
-        const long least[2] = {
+        const double least[2] = {
             least_samples(plan, body, detail.finest[0], detail.step, detail.is_pattern, 0),
             least_samples(plan, body, detail.finest[1], detail.step, detail.is_pattern, 1)};
         mark(self, boxes[i], least);
-        self->shadow = syrisc_box_join(self->shadow, boxes[i]);
     }
     free(boxes);
-    long least[2] = {1, 1};
+    double least[2] = {0, 0};
     for (int axis = 0; axis < 2 && plan->entrance.has_beam; axis++)
         if (!plan->refinement.same_along[axis])
-            least[axis] = (long)fmin(ceil(plan->pixel[axis] / plan->entrance.width), SYRISC_MOST_SAMPLES);
+            least[axis] = fmin(plan->pixel[axis] / plan->entrance.width, SYRISC_MOST_SAMPLES);
     if (syrisc_entrance_maps(plan))
         self->shadow = (struct syrisc_box){{-INFINITY, -INFINITY}, {INFINITY, INFINITY}};
     if (plan->map_count || plan->beamline.has_profile[0] || plan->beamline.has_profile[1])

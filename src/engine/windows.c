@@ -13,7 +13,10 @@ static const double STRAYED = 0.3;
 
 /* What is left after the first change, as a share of it: where the grid carries light across a resolved
  * width, and where not. The fall that the next one is expected to show. */
-static const double FIRST_REST = 0.7, FIRST_BLIND_REST = 2, USUAL_FALL = 0.27;
+static const double UNEVEN_REST = 0.45, FIRST_REST = 0.7, FIRST_BLIND_REST = 2, USUAL_FALL = 0.27;
+
+/* Gentle rims that cross look like a strong one, but only at so few points of a line through a cell. */
+static const double CROSSINGS = 0.8;
 
 /* An edge is aligned where it is this much less rough along one axis than along the other. */
 static const double ALIGNED = 0.01;
@@ -149,6 +152,12 @@ static double ratio_about(const struct syrisc_block *self, size_t index, const d
     return before > 0 ? pow(now / before, 0.5 / self->cells[index].doublings) : NAN;
 }
 
+/* By how much a line's square falls in one window, where its light is spread over `reach`. */
+static double thinning(double resolution, double reach)
+{
+    return fmax(resolution, reach) * fmax(reach / SYRISC_WINDOW, 1);
+}
+
 static void update_cell(struct syrisc_block *self, size_t index, double change, double ratio, double largest,
                         double level)
 {
@@ -157,17 +166,24 @@ static void update_cell(struct syrisc_block *self, size_t index, double change, 
     const struct syrisc_findings *found = &cells->findings[index];
     const struct syrisc_pass *pass = &self->added.items[self->added.labels[index]].pass;
     struct syrisc_cell *cell = &self->cells[index];
-    double growth = fmax((double)pass->samples[0] / (double)cell->pass.samples[0],
-                         (double)pass->samples[1] / (double)cell->pass.samples[1]);
-    bool is_uneven = pass->samples[0] <= cell->pass.samples[0] || pass->samples[1] <= cell->pass.samples[1];
-    bool is_blind = refinement->spread[0] * (double)pass->samples[0] < 2 * refinement->resolution[0] &&
-                    refinement->spread[0] > 0;
-    cell->doublings = pass->angle == cell->pass.angle ? log2(growth) : 1;
+    double growth = fmax(pass->samples[0] / cell->pass.samples[0], pass->samples[1] / cell->pass.samples[1]);
+    bool is_shifted = pass->shifts > cell->pass.shifts;
+    bool is_uneven = !is_shifted &&
+                     (pass->samples[0] <= cell->pass.samples[0] || pass->samples[1] <= cell->pass.samples[1]);
+    bool is_blind =
+        refinement->spread[0] * pass->samples[0] < 2 * refinement->resolution[0] && refinement->spread[0] > 0;
+    cell->doublings = pass->angle == cell->pass.angle && !is_shifted ? log2(growth) : 1;
     /* An edge along the grid is off alike in every line, and its changes may fall by chance. */
     cell->is_aligned =
         fminf(found->tensor[0], found->tensor[2]) < ALIGNED * fmaxf(found->tensor[0], found->tensor[2]);
     double rest = isnan(ratio) ? (is_blind ? FIRST_BLIND_REST : FIRST_REST)
                                : fmax(rest_for(ratio), cell->is_aligned ? 0.5 : 0);
+    /* The change also holds the error along an axis that stayed, which has not fallen. */
+    if (is_shifted || (is_uneven && !refinement->same_along[0] && !refinement->same_along[1]))
+        rest = fmax(rest, UNEVEN_REST);
+    /* Shifted grids err independently. */
+    if (is_shifted && !cell->is_aligned && !isnan(ratio))
+        rest = fmax(fmin(rest, 1.2 * ratio / sqrt(fmax(1 - ratio * ratio, 0.5))), UNEVEN_REST);
     if (cell->is_aligned)
         rest = fmax(rest, isnan(ratio) ? UNCONFIRMED : LEAST_LEFT / fmax(ratio, 0.05));
     if (cell->doublings != 1 && rest < 1)
@@ -175,10 +191,8 @@ static void update_cell(struct syrisc_block *self, size_t index, double change, 
     /* At a rim, each doubling takes as much from a harmonic as the last, until samples lie within its shear.
      */
     if (refinement->shear > 0)
-        rest +=
-            (isnan(ratio) ? 1 : fmin(ratio * ratio, 1)) *
-            fmin(fmax(-log2(refinement->shear * (double)SYRISC_MAX(pass->samples[0], pass->samples[1])), 0),
-                 5);
+        rest += (isnan(ratio) ? 1 : fmin(ratio * ratio, 1)) *
+                fmin(fmax(-log2(refinement->shear * fmax(pass->samples[0], pass->samples[1])), 0), 5);
     cell->overrated = isnan(ratio) ? rest / USUAL_FALL : 1;
     cell->pass = *pass;
     cell->patch = self->round * self->count + (size_t)self->added.labels[index];
@@ -187,15 +201,20 @@ static void update_cell(struct syrisc_block *self, size_t index, double change, 
     cell->largest = rest * largest;
     for (int axis = 0; axis < 2; axis++) {
         /* A wave spreads the light that it misplaces over all its reach. */
-        double reach = pass->method->wraps ? refinement->spread[axis] * (double)pass->samples[axis] : 0;
+        double reach = pass->method->wraps ? refinement->spread[axis] * pass->samples[axis] : 0;
         cell->misplaced[axis] = found->misplaced[axis] * (double)cells->spacing[!axis] /
-                                fmax(refinement->resolution[axis], reach) / (level * level);
+                                thinning(refinement->resolution[axis], reach) / (level * level);
         /* However close rays lie, they miss what a wave does within the shear of an edge. */
         if (!pass->method->wraps)
-            cell->misplaced[axis] *=
-                pow(fmax((double)pass->samples[axis] / (double)refinement->most_rays, 1), 2);
+            cell->misplaced[axis] *= pow(fmax(pass->samples[axis] / (double)refinement->most_rays, 1), 2);
         cell->error += cell->misplaced[axis];
     }
+    double reach = pass->method->wraps ? refinement->spread[0] * fmax(pass->samples[0], pass->samples[1]) : 0;
+    cell->error += ldexp(found->jumps, -2 * pass->shifts) * (double)cells->spacing[0] /
+                   thinning(refinement->resolution[0], reach) / (level * level);
+    cell->has_strong_rim |=
+        self->renderer->plan->gentle &&
+        found->rims > CROSSINGS * (double)refinement->cell / (double)cells->spacing[0] + 2;
     cell->stalls = is_uneven && ratio > 0.75;
     for (int i = 0; i < 3; i++)
         cell->tensor[i] = found->tensor[i];
@@ -222,6 +241,9 @@ bool syrisc_block_update(struct syrisc_block *self, struct syrisc_error *err)
             light[i] = self->cells[i].light *
                        area_of(self, (long)i % cells->count[0], (long)i / cells->count[0], 1, 1);
         }
+        /* Light that goes far may be gathered where there is none to begin with. */
+        for (size_t i = 0; i < self->count && self->is_joint && self->renderer->plan->layers == 1; i++)
+            light[i] = fmax(light[i], self->levels[i]);
         find_darkest(self, light, brightest_elsewhere(self));
         for (size_t i = 0; i < self->count; i++)
             if (self->added.labels[i] >= 0)
@@ -236,7 +258,7 @@ bool syrisc_block_update(struct syrisc_block *self, struct syrisc_error *err)
 /* The cells to correct first are those that gain most for their work. */
 static double urgency(const struct syrisc_cell *cell)
 {
-    return cell->error / sqrt((double)(cell->pass.samples[0] * cell->pass.samples[1]));
+    return cell->error / sqrt(cell->pass.samples[0] * cell->pass.samples[1]);
 }
 
 static double sum_below(const struct syrisc_block *self, long x, long y, double limit, double *largest)
@@ -262,7 +284,8 @@ double syrisc_block_flag(struct syrisc_block *self)
         struct syrisc_cell *cell = &self->cells[i];
         bool is_coarse = cell->pass.angle == 0 &&
                          (cell->pass.samples[0] < cell->least[0] || cell->pass.samples[1] < cell->least[1]);
-        cell->is_flagged = is_coarse || isinf(cell->error) || cell->largest > WORST_PIXEL * allowed;
+        cell->is_flagged = is_coarse || (cell->has_strong_rim && !cell->pass.is_thorough) ||
+                           isinf(cell->error) || cell->largest > WORST_PIXEL * allowed;
         worst = SYRISC_MAX(worst, cell->largest / WORST_PIXEL);
         cell->excess = cell->is_flagged && cell->overrated > 0
                            ? cell->largest / (WORST_PIXEL * allowed * cell->overrated)

@@ -17,7 +17,7 @@ static long margin(const struct syrisc_plan *plan, const struct syrisc_pass *pas
         widest = fmax(widest, syrisc_wavelength(softest) * fabs(shear[axis]) / plan->pixel[axis]);
     }
     return syrisc_ray_method.margin(plan, pass, axis, deflection, farthest) +
-           (long)ceil(widest / 2 * (double)pass->samples[axis]);
+           (long)ceil(widest / 2 * pass->samples[axis]);
 }
 
 static void lay(const struct syrisc_plan *plan, const struct syrisc_pass *pass, int axis,

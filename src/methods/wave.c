@@ -23,7 +23,7 @@ static double effective_pitch(const struct syrisc_plan *plan, const struct syris
     double tilt[2];
     syrisc_turn_axes(pass->angle, pass->tilt, tilt);
     double stretch = sqrt(1 + tilt[0] * tilt[0] + tilt[1] * tilt[1]) * (1 + tilt[axis] * tilt[axis]);
-    return plan->pixel[axis] / (double)pass->samples[axis] / sqrt(stretch);
+    return plan->pixel[axis] / pass->samples[axis] / sqrt(stretch);
 }
 
 static long margin(const struct syrisc_plan *plan, const struct syrisc_pass *pass, int axis,
@@ -35,7 +35,7 @@ static long margin(const struct syrisc_plan *plan, const struct syrisc_pass *pas
     if (beamline.periodic || plan->refinement.is_flat[axis])
         return 0;
     if (overlap >= 0 && deflection >= 0 && plan->product->propagates)
-        return overlap * pass->samples[axis];
+        return (long)ceil((double)overlap * pass->samples[axis]);
     double softest = INFINITY;
     for (size_t i = 0; i < beamline.energy_count; i++)
         softest = fmin(softest, beamline.energies[i]);
@@ -48,7 +48,7 @@ static long margin(const struct syrisc_plan *plan, const struct syrisc_pass *pas
         double pixels = fmax(deflection / SYRISC_FARTHEST_TAPER,
                              INTERFERENCES * refinement->spread[axis] / refinement->resolution[axis]);
         *farthest = fmin(1.2 * reach_at(&beamline, axis, plan->terms.mean_energy, &steps) + 1,
-                         fmax(pixels, refinement->farthest[pass->is_patch]) * (double)pass->samples[axis]);
+                         fmax(pixels, refinement->farthest[pass->is_patch]) * pass->samples[axis]);
         /* Each step has that limit, but hardly any light goes so far in more than two. */
         reach = fmin(reach, SYRISC_FARTHEST_TAPER * *farthest * SYRISC_MIN(steps, 2));
     }
@@ -74,8 +74,8 @@ static bool propose(struct syrisc_planner *planner, struct syrisc_error *err)
     long needed[2];
     double farthest;
     for (int axis = 0; axis < 2; axis++)
-        needed[axis] = (long)syrisc_divide_up(margin(plan, &plan->first, axis, -1, &farthest),
-                                              plan->first.samples[axis]);
+        needed[axis] =
+            (long)ceil((double)margin(plan, &plan->first, axis, -1, &farthest) / plan->first.samples[axis]);
     return (simulation->overlap[0] >= needed[0] && simulation->overlap[1] >= needed[1]) ||
            syrisc_section_warn(
                simulation->section, "overlap", planner->warnings, err,

@@ -30,14 +30,24 @@ double syrisc_rim_deflection(double delta, double radius, double path)
 
 /* The thickness at a rim grows as a root. While its phase is weak, that gives a spectrum of f^-1.5 times the
  * contrast transfer; where it bends light further than the shear, the image is a caustic at about twice that
- * distance. */
+ * distance. A strong rim also diffracts as a step would, and that wave meets light which has crossed the body
+ * one shear further in. */
 double complex syrisc_edge_spectrum(double frequency, double spread, double rim)
 {
     double phase = M_PI * spread * frequency * frequency, shear = spread * frequency;
     if (rim < 0)
         return cos(phase) / frequency;
     double strong = rim * rim / (rim * rim + shear * shear), bend = 2 * M_PI * frequency * rim * strong;
-    return sin(phase) / spread / (frequency * sqrt(frequency)) * cexp(2 * I * bend) / (1 + bend * strong);
+    double complex spectrum =
+        sin(phase) / spread / (frequency * sqrt(frequency)) * cexp(2 * I * bend) / (1 + bend * strong);
+    double depth = rim * sqrt(rim / shear), delay = 4 * M_PI * frequency * depth,
+           power = delay * delay / (2 * phase);
+    /* All is divided by the rim's strength, which is 8.9 rim^1.5 where a step's is 1. The preview shows too
+     * little of such rims, so the wave counts 1.5 times. */
+    double step = rim > 0 ? 1.5 * power / (1 + power) * shear / hypot(shear, depth) /
+                                (8.9 * rim * sqrt(rim) * frequency)
+                          : 0;
+    return spectrum + step * cexp(I * (delay - phase));
 }
 
 static double gaussian_transfer(double fwhm, double frequency)

@@ -17,6 +17,8 @@ enum {
 };
 /* A rise in attenuation by more than this, from one band to the next, is an absorption edge. */
 static const double EDGE = 1.002;
+/* A gentle rim deflects light by at most this share of what the strongest does. */
+static const double GENTLE = 0.37;
 
 struct tests {
     const struct syrisc_plan *plan;
@@ -193,15 +195,21 @@ static bool set_tests(struct tests *self, const struct syrisc_planner *planner, 
     }
     for (size_t i = 0; i < plan->contents.body_count; i++)
         note_body(self, planner, plan->contents.bodies[i]);
+    return true;
+}
+
+static void set_rims(struct tests *self, const struct syrisc_planner *planner, double strongest)
+{
+    const struct syrisc_plan *plan = self->plan;
     self->rims[0] = -1;
-    self->rims[2] = self->rims[1] / 3;
+    self->rims[1] = strongest;
+    self->rims[2] = strongest / 3;
     int axis =
         plan->pixel[1] * syrisc_plan_resolution(plan, 1) < plan->pixel[0] * syrisc_plan_resolution(plan, 0);
     self->spread = syrisc_wavelength(plan->terms.mean_energy) * syrisc_path_from(plan, plan->slabs[0].z) /
                    pow(plan->pixel[axis], 2);
     for (int rim = 0; rim < (self->spread > 0 ? RIMS : 1); rim++)
         syrisc_edge_power(planner, axis, self->spread, self->rims[rim], true, &self->powers[rim]);
-    return true;
 }
 
 /* Adds weight x every test function at each of some energies. */
@@ -422,6 +430,27 @@ static bool compress_all(struct tests *tests, struct syrisc_planner *planner, st
     return ok;
 }
 
+/* Only the rims of the largest bodies need all of the rule. */
+static bool compress_gently(struct tests *tests, struct syrisc_planner *planner, size_t thorough,
+                            struct syrisc_error *err)
+{
+    struct syrisc_plan *plan = planner->plan;
+    struct syrisc_terms *gentle = &planner->gentle_terms;
+    double error = plan->errors.energies;
+    if (plan->gratings || tests->rims[1] == 0 || thorough < 3)
+        return true;
+    set_rims(tests, planner, GENTLE * tests->rims[1]);
+    plan->refinement.gentle_rim = 4 * M_PI * pow(tests->rims[1], 1.5) / tests->spread;
+    if (!syrisc_terms_allocate(gentle, plan->terms.count + BARE_NODES, err) ||
+        !compress_all(tests, planner, gentle, err))
+        return false;
+    if (gentle->count >= thorough) {
+        gentle->count = 0;
+        plan->errors.energies = error;
+    }
+    return true;
+}
+
 bool syrisc_plan_energies(struct syrisc_planner *planner, struct syrisc_error *err)
 {
     struct syrisc_plan *plan = planner->plan;
@@ -430,8 +459,12 @@ bool syrisc_plan_energies(struct syrisc_planner *planner, struct syrisc_error *e
         plan->map_count > 1)
         return true;
     struct tests tests = {0};
-    bool ok = syrisc_terms_allocate(&fewer, terms->count + BARE_NODES, err) &&
-              set_tests(&tests, planner, err) && compress_all(&tests, planner, &fewer, err);
+    bool ok =
+        syrisc_terms_allocate(&fewer, terms->count + BARE_NODES, err) && set_tests(&tests, planner, err);
+    if (ok)
+        set_rims(&tests, planner, tests.rims[1]);
+    ok = ok && compress_all(&tests, planner, &fewer, err) &&
+         compress_gently(&tests, planner, fewer.count, err);
     free(tests.thickest);
     free(tests.levels);
     free(tests.values);

@@ -9,12 +9,17 @@ struct syrisc_method;
  * Sample i lies at (phase + i) / samples. */
 struct syrisc_pass {
     const struct syrisc_method *method;
-    long samples[2];
+    double samples[2]; /* whole numbers, or along a bare edge 1/2, 1/4 and so on */
     double phase[2];
     double angle;
-    bool is_patch;  /* it has a share of the light only, and follows that less far */
-    double tilt[2]; /* the slope of the unbent rays that its waves follow, along x and y */
+    int shifts;       /* it is the mean over 2^shifts grids, which lie between each other's samples */
+    bool is_patch;    /* it has a share of the light only, and follows that less far */
+    bool is_thorough; /* it takes all the plan's energies, even where there is a gentle plan */
+    double tilt[2];   /* the slope of the unbent rays that its waves follow, along x and y */
 };
+
+/* Of a pass that has at least one to a pixel. */
+#define SYRISC_WHOLE_SAMPLES(pass) ((const long[]){(long)(pass)->samples[0], (long)(pass)->samples[1]})
 
 /* In pixels. Its ends may be infinite. */
 struct syrisc_box {
@@ -58,5 +63,6 @@ static inline bool syrisc_pass_equals(const struct syrisc_pass *a, const struct 
 {
     return a->method == b->method && a->samples[0] == b->samples[0] && a->samples[1] == b->samples[1] &&
            a->phase[0] == b->phase[0] && a->phase[1] == b->phase[1] && a->angle == b->angle &&
-           a->tilt[0] == b->tilt[0] && a->tilt[1] == b->tilt[1];
+           a->shifts == b->shifts && a->is_thorough == b->is_thorough && a->tilt[0] == b->tilt[0] &&
+           a->tilt[1] == b->tilt[1];
 }

@@ -6,7 +6,9 @@
 
 /* Maps stay on the device up to this size; beyond it, planes are projected again for each batch. */
 static const size_t MOST_KEPT_MAPS = (size_t)1 << 30;
-enum { BATCH_FOR_PROJECTING = 16, SMALL_TABLES = 1 << 16, LONGEST_EXTENT = 1 << 24 };
+/* Samples of a finer projection that are made at a time, and the fewest rows of the maps. */
+enum { BAND_ON_CPU = 1 << 20, BAND_ON_GPU = 1 << 24, LEAST_BAND = 64 };
+enum { BATCH_FOR_PROJECTING = 16, READ_BEYOND = 64, SMALL_TABLES = 1 << 16, LONGEST_EXTENT = 1 << 24 };
 
 /* Where the beam is the same on both sides, light may wrap around into what is not recorded. */
 static void lay_axis(const struct syrisc_method *method, const struct syrisc_stretch *stretch,
@@ -24,7 +26,7 @@ static void lay_axis(const struct syrisc_method *method, const struct syrisc_str
         extent = 0;
     }
     extent = fmax(extent, high - low);
-    bool is_shorter = extent < (double)(stretch->count + 2 * side);
+    bool is_shorter = !stretch->is_part && extent < (double)(stretch->count + 2 * side);
     *axis = (struct syrisc_axis){.extent = is_shorter ? (long)extent : stretch->count + 2 * side,
                                  .keep_first = is_shorter ? (long)(first - low) : side,
                                  .keep_count = stretch->count,
@@ -53,7 +55,7 @@ bool syrisc_piece_lay(struct syrisc_piece *self, const struct syrisc_plan *plan,
     beamline->planes += has_share ? plan->slab_count : 0;
     for (int axis = 0; axis < 2; axis++) {
         struct syrisc_axis *laid = &beamline->axes[axis];
-        double pitch = plan->pixel[axis] / (double)pass->samples[axis];
+        double pitch = plan->pixel[axis] / pass->samples[axis];
         beamline->has_profile[axis] &= !plan->entrance.has_beam;
         lay_axis(pass->method, &stretches[axis], laid);
         self->first[axis] = stretches[axis].first;
@@ -74,6 +76,20 @@ bool syrisc_piece_lay(struct syrisc_piece *self, const struct syrisc_plan *plan,
         if ((beamline->is_patch || back_end->borrows_maps) && !beamline->periodic)
             beamline->axes[axis].extent = length;
     }
+    for (int axis = 0; axis < 2; axis++) {
+        double extent = (double)beamline->axes[axis].extent, first = (double)self->lines[axis].first;
+        self->lit[axis][0] =
+            has_share ? (long)fmin(fmax(floor(stretches[axis].lit[0]) - first - 1, 0), extent) : 0;
+        self->lit[axis][1] =
+            (long)(has_share ? fmin(fmax(ceil(stretches[axis].lit[1]) - first + 1, 0), extent) : extent);
+        self->fineness[axis] =
+            1 + (syrisc_plan_refines(plan) &&
+                 fmax(pass->samples[0], pass->samples[1]) >= plan->refinement.low_pass_from &&
+                 pass->method->wraps && !plan->refinement.same_along[axis] && pass->samples[axis] >= 1);
+    }
+    long row = beamline->axes[0].extent * self->fineness[0] * self->fineness[1];
+    self->band_rows = SYRISC_MIN(SYRISC_MAX((info->is_cpu ? BAND_ON_CPU : BAND_ON_GPU) / row, LEAST_BAND),
+                                 beamline->axes[1].extent);
     return true;
 }
 
@@ -89,8 +105,11 @@ struct syrisc_piece_sizes syrisc_piece_sizes(const struct syrisc_piece *self, co
     size_t kept = (size_t)beamline->axes[0].keep_count * (size_t)beamline->axes[1].keep_count * real;
     for (size_t i = 0; i < beamline->plane_count; i++)
         materials = SYRISC_MAX(materials, beamline->planes[i].material_count);
+    size_t band = (size_t)(beamline->axes[0].extent * self->fineness[0] + 2 * SYRISC_FILTER_REACH) *
+                  (size_t)(self->band_rows * self->fineness[1] + 2 * SYRISC_FILTER_REACH);
     return (struct syrisc_piece_sizes){
         .maps = materials * map_samples(self) * real,
+        .band = syrisc_plan_refines(plan) ? (materials * band + READ_BEYOND) * real : 0,
         .exponents = syrisc_plan_refines(plan) ? 2 * map_samples(self) * sizeof(float) : 0,
         .recorded = beamline->wants_field ? 2 * kept
                     : self->back_end      ? plan->layers * beamline->channels * kept
@@ -105,7 +124,7 @@ static size_t resampling_bytes(const struct syrisc_piece *self, const struct syr
 {
     double counts[2], kept = (double)self->beamline.axes[0].keep_count;
     for (int axis = 0; axis < 2; axis++) {
-        double pixels = (double)self->beamline.axes[axis].keep_count / (double)pass->samples[axis] +
+        double pixels = (double)self->beamline.axes[axis].keep_count / pass->samples[axis] +
                         2.0 * (double)(syrisc_pass_border(plan, pass, axis) + 1);
         counts[axis] = pixels * (double)(pass->angle != 0 ? syrisc_turned_samples(plan, pass, axis)
                                                           : plan->grid.samples[axis]);
@@ -144,9 +163,9 @@ static struct syrisc_demand demand_of(const struct syrisc_piece *self, const str
     struct syrisc_piece_sizes sizes = syrisc_piece_sizes(self, plan);
     size_t real = syrisc_real_size(beamline->precision);
     size_t between = plan->product->is_detected ? resampling_bytes(self, plan, pass) : 0;
-    const size_t buffers[] = {sizes.maps, sizes.exponents, sizes.mapped, between, sizes.recorded};
+    const size_t buffers[] = {sizes.recorded, sizes.maps, sizes.band, sizes.exponents, sizes.mapped, between};
     for (size_t i = 0; i < SYRISC_COUNT_OF(buffers); i++) {
-        *(beamline->wants_field && i == 4 ? &demand.per_energy : &demand.fixed) += buffers[i];
+        *(beamline->wants_field && !i ? &demand.per_energy : &demand.fixed) += buffers[i];
         demand.largest = SYRISC_MAX(demand.largest, buffers[i]);
     }
     demand.fixed += 3 * plan->terms.tabled * real + SMALL_TABLES;
@@ -250,6 +269,7 @@ long syrisc_turned_samples(const struct syrisc_plan *plan, const struct syrisc_p
     double sigma = fmin(grid->sensitivities[0].sigma, grid->sensitivities[1].sigma);
     long least = (sigma * sqrt(plan->tolerance / 1e-3) > 0.9 && grid->samples[0] == 1 ? 4 : 8) *
                  SYRISC_MAX(grid->samples[0] / 2, 1);
-    return SYRISC_MAX(SYRISC_MIN(2 * pass->samples[axis], 2 * syrisc_turned_points(plan) * grid->samples[0]),
-                      least);
+    return SYRISC_MAX(
+        SYRISC_MIN((long)(2 * pass->samples[axis]), 2 * syrisc_turned_points(plan) * grid->samples[0]),
+        least);
 }

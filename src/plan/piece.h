@@ -10,13 +10,20 @@ struct syrisc_stretch {
     long watched;      /* to each side, in which the engine looks for light that the margin would miss */
     double farthest;
     double lit[2]; /* beyond these, which may be infinite, the beam is even or dark */
+    bool is_part; /* of a longer one. All parts get the same extent, so that the first one's fit holds for all
+                   */
 };
+
+enum { SYRISC_FILTER_REACH = 5 }; /* the twin of REACH in kernels/engine/maps.cl */
 
 struct syrisc_piece {
     struct syrisc_beamline beamline;
     struct syrisc_line lines[2];
     long first[2]; /* the first sample that is recorded */
     long watched[2];
+    long lit[2][2];   /* the first and the end of the maps' samples that light enters, along each axis */
+    long fineness[2]; /* of the projection: 2 where the maps are low-passed, else 1 */
+    long band_rows;   /* of the maps, that are made at a time */
     bool is_outermost[2][2];                       /* of the pass's pieces, at each end of each axis */
     const struct syrisc_propagator_type *back_end; /* NULL where nothing is propagated */
     size_t batch;                                  /* energies at a time */
@@ -25,7 +32,7 @@ struct syrisc_piece {
 
 /* Bytes of the engine's own buffers for a piece. */
 struct syrisc_piece_sizes {
-    size_t maps, exponents;
+    size_t maps, band, exponents;
     size_t recorded; /* the sums of all bins, or one energy's field */
     size_t mapped;   /* one bin's sums before a flux map weighs them */
 };

@@ -157,7 +157,9 @@ struct syrisc_plan *syrisc_plan_create(const struct syrisc_experiment *experimen
               self->first.method->enter(&planner, err) && syrisc_plan_coherence(&planner, err) &&
               syrisc_plan_grains(&planner, err) && syrisc_plan_energies(&planner, err) &&
               syrisc_plan_lay_planes(self, err) && choose_passes(&planner, err) &&
-              check_setup(&planner, err) && product->complete(self, err);
+              check_setup(&planner, err) && product->complete(self, err) &&
+              syrisc_plan_make_gentle(&planner, err);
+    syrisc_terms_clear(&planner.gentle_terms);
     free(planner.snapshots.poses);
     free(planner.folded);
     free(planner.details);
@@ -171,6 +173,7 @@ void syrisc_plan_destroy(struct syrisc_plan *self)
 {
     if (!self)
         return;
+    syrisc_plan_destroy_gentle(self->gentle);
     syrisc_plan_clear_slabs(self);
     syrisc_gratings_destroy(self->gratings);
     free(self->points);
@@ -189,15 +192,22 @@ double syrisc_plan_error(const struct syrisc_plan *self, double sampling)
     return syrisc_plan_refines(self) ? hypot(sampling, rest) : NAN;
 }
 
+static double first_extent(const struct syrisc_plan *self, int axis)
+{
+    double farthest;
+    long margin = self->first.method->margin(self, &self->first, axis, 0, &farthest);
+    return (double)self->pixels[axis] * self->first.samples[axis] +
+           (double)(self->field_pixels[axis] + 2 * margin);
+}
+
 double syrisc_plan_work(const struct syrisc_plan *self)
 {
     /* Projecting costs about as much as two energies. */
-    double work = (double)(self->slab_count * self->point_count) *
-                  (2 + (double)(self->product->propagates * self->terms.count)),
-           farthest;
+    double work =
+        (double)(self->slab_count * self->point_count) *
+        (2 + (double)(self->product->propagates * (self->gentle ? self->gentle : self)->terms.count));
     for (int axis = 0; axis < 2; axis++)
-        work *= (double)(self->pixels[axis] * self->first.samples[axis] + self->field_pixels[axis] +
-                         2 * self->first.method->margin(self, &self->first, axis, 0, &farthest));
+        work *= first_extent(self, axis);
     return syrisc_plan_refines(self) ? work * self->refinement.samples : work;
 }
 
@@ -205,10 +215,9 @@ size_t syrisc_plan_chunks(const struct syrisc_plan *self, size_t terms)
 {
     if (!self->product->is_detected || syrisc_plan_refines(self))
         return 1;
-    double samples = 1, farthest;
+    double samples = 1;
     for (int axis = 0; axis < 2; axis++)
-        samples *= (double)(self->pixels[axis] * self->first.samples[axis] + self->field_pixels[axis] +
-                            2 * self->first.method->margin(self, &self->first, axis, 0, &farthest));
+        samples *= first_extent(self, axis);
     double chunk = fmax(CHUNK_SAMPLES / fmin(samples, LARGEST_TILE) / (double)self->slab_count, LEAST_CHUNK);
     return (size_t)fmax(round((double)terms / chunk), 1);
 }

@@ -60,6 +60,8 @@ struct syrisc_entrance {
     double spread;    /* how far its own diffraction throws light, at z = 0 */
 };
 
+enum { SYRISC_WINDOW = 128 }; /* pixels to a side of the squares in which the tolerance holds */
+
 /* How further passes correct the first, cell by cell, until they no longer change the image. Lengths are in
  * pixels. */
 struct syrisc_refinement {
@@ -67,6 +69,7 @@ struct syrisc_refinement {
     long block[2];        /* the parts of the image that are refined each by itself */
     long cell;            /* the side of the squares of a block that get passes of their own */
     bool is_joint;        /* light strays or interferes too far for that, so all cells take the same passes */
+    bool has_steps;       /* in thickness, or it may have */
     bool may_turn;        /* a pass may follow a slanted edge */
     bool same_along[2];   /* no thickness changes along x, or y */
     bool is_flat[2];      /* nor does the light, so that nothing beyond the pixels matters */
@@ -74,6 +77,8 @@ struct syrisc_refinement {
     double resolution[2]; /* the width of a pixel with all its blur */
     double spread[2];     /* lambda z, from the first plane and at the mean energy */
     long most_rays;       /* beyond so many samples a pixel, rays give way to waves */
+    double low_pass_from; /* waves with so many take the low-passed thickness of a projection twice as fine */
+    double gentle_rim;    /* its phase, in radians one pixel in, up to which the gentle plan holds */
     double shear;         /* of the strongest harmonic; 0 without gratings */
     double brightest;     /* the brightest window has at least this share of the beam */
     double samples;       /* that a pixel is expected to take, in all passes together */
@@ -135,6 +140,9 @@ struct syrisc_plan {
     long field_pixels[2];     /* of a method with a grid of its own */
     struct syrisc_refinement refinement;
     struct syrisc_common_grid grid;
+
+    /* The same with fewer energies, for cells whose rims are gentle; or NULL. It shares all else. */
+    struct syrisc_plan *gentle;
 };
 
 /* Computes part of a draft's image, [y][x], with its first pass alone. */
@@ -199,6 +207,12 @@ static inline size_t syrisc_entrance_maps(const struct syrisc_plan *self)
 static inline bool syrisc_beam_is_by_energy(const struct syrisc_plan *self)
 {
     return self->map_count > 1 || self->entrance.is_by_energy;
+}
+
+static inline const struct syrisc_plan *syrisc_plan_for(const struct syrisc_plan *self,
+                                                        const struct syrisc_pass *pass)
+{
+    return self->gentle && !pass->is_thorough ? self->gentle : self;
 }
 
 static inline bool syrisc_plan_refines(const struct syrisc_plan *self)

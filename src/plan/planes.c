@@ -83,3 +83,38 @@ bool syrisc_plan_lay_planes(struct syrisc_plan *plan, struct syrisc_error *err)
     beamline->weights = plan->terms.weights;
     return true;
 }
+
+bool syrisc_plan_make_gentle(struct syrisc_planner *planner, struct syrisc_error *err)
+{
+    struct syrisc_plan *plan = planner->plan, *gentle;
+    if (!planner->gentle_terms.count || !syrisc_plan_refines(plan))
+        return true;
+    if (!(gentle = syrisc_calloc(1, sizeof *gentle, err)))
+        return false;
+    *gentle = *plan;
+    plan->gentle = gentle;
+    gentle->terms = planner->gentle_terms;
+    gentle->terms.empty = plan->terms.empty;
+    gentle->terms.mean_energy = plan->terms.mean_energy;
+    planner->gentle_terms = (struct syrisc_terms){0};
+    gentle->planes = NULL;
+    if (!(gentle->slabs = syrisc_calloc(plan->slab_count, sizeof *gentle->slabs, err)))
+        return false;
+    for (size_t i = 0; i < plan->slab_count; i++) {
+        gentle->slabs[i] = plan->slabs[i];
+        gentle->slabs[i].indices = NULL;
+    }
+    return syrisc_plan_lay_planes(gentle, err);
+}
+
+void syrisc_plan_destroy_gentle(struct syrisc_plan *gentle)
+{
+    if (!gentle)
+        return;
+    for (size_t i = 0; gentle->slabs && i < gentle->slab_count; i++)
+        free(gentle->slabs[i].indices);
+    free(gentle->slabs);
+    free(gentle->planes);
+    syrisc_terms_clear(&gentle->terms);
+    free(gentle);
+}

@@ -7,16 +7,20 @@
 
 /* Above this Fresnel number of a blurred pixel, the first passes are rays. */
 static const double RAYS_FROM = 20;
+/* Below this one, fringes are resolved, and the phase is mostly gentle from sample to sample. */
+static const double LOW_PASS_BELOW = 2;
 /* Samples lie a hair beside the pixels' centres, so that none falls exactly on a round coordinate. */
 static const double OFF_CENTRE = 1e-6;
 /* The part of what the quadratures leave of the tolerance that sampling aims at. Pixels without blur see
  * finer fringes, whose changes tell their error less well. */
 static const double SAMPLING_SHARE = 0.8, SHARP_SAMPLING_SHARE = 0.6, SHARP = 1.2;
-/* A rim's light thins out as the cube of the distance; beyond so many deflections it is 0.2 % of the beam. */
-static const double RIM_DEFLECTIONS = 10;
+/* The part of the tolerance that light may take which is thrown too far to be followed. */
+static const double LOST_SHARE = 0.25;
 static const double LEAST_DEFLECTION = 1, MOST_DEFLECTION = 4096;
 /* Rays this close are wrong at an edge by as much as any closer ones; measured on rods. */
 static const double RAYS_PER_SHEAR = 4, RAYS_PER_FRINGE = 16;
+/* A guard ripples the transfer function by about 1e-4 at this length, and less as its cube. */
+static const double GUARD = 16, LEAST_GUARD = 8;
 static const double STEP_LIGHT = 0.1, FAR_ENOUGH = 512;
 enum {
     FEW_SOLIDS = 8,
@@ -32,6 +36,14 @@ static bool has_pattern(const struct syrisc_planner *planner)
 {
     for (size_t i = 0; i < planner->plan->contents.body_count; i++)
         if (planner->details[planner->plan->contents.bodies[i]->index].is_pattern)
+            return true;
+    return false;
+}
+
+static bool has_screen(const struct syrisc_plan *plan)
+{
+    for (size_t i = 0; i < plan->contents.body_count; i++)
+        if (plan->contents.bodies[i]->type->opening)
             return true;
     return false;
 }
@@ -58,6 +70,15 @@ void syrisc_plan_begin_coarsely(struct syrisc_plan *plan, double least_fresnel_n
         plan->first.method = &syrisc_ray_method;
     self->farthest[0] = FAR_ENOUGH;
     plan->beamline.is_patch = true;
+    plan->beamline.guard = (int)fmax(GUARD * cbrt(1e-3 / plan->tolerance), LEAST_GUARD);
+}
+
+/* At x pixels from a rim, its light is 2 (deflection / x)^3 of the beam. What lies beyond x fills x / 5 of a
+ * window's pixels with that. */
+static double rim_reach(double deflection, double tolerance)
+{
+    double filling = deflection * cbrt(2 / (LOST_SHARE * tolerance));
+    return filling * fmin(pow(filling / (5 * SYRISC_WINDOW), 0.2), 1);
 }
 
 double syrisc_plan_deflection(const struct syrisc_plan *self, const struct syrisc_pose *poses)
@@ -74,8 +95,8 @@ double syrisc_plan_deflection(const struct syrisc_plan *self, const struct syris
         delta *= self->terms.count > 1 ? 2 : 1;
         double path = syrisc_path_from(self, fmax(body->distance + pose->position[2], self->slabs[0].z)) *
                       scale * scale;
-        double rim =
-            RIM_DEFLECTIONS * cbrt(1e-3 / tolerance) * syrisc_rim_deflection(delta, detail.radius, path);
+        double rim = scale * pixel *
+                     rim_reach(syrisc_rim_deflection(delta, detail.radius, path) / scale / pixel, tolerance);
         double face = path * delta * detail.slope;
         if (detail.slope_width > 0 && detail.slope_width < 5 * tolerance * pixel * scale)
             face = 0;
@@ -160,6 +181,8 @@ static void set_farthest(const struct syrisc_planner *planner)
     farthest[0] = farthest[1] = sqrt(light);
     for (size_t i = 0; i < plan->contents.body_count; i++) {
         const struct syrisc_body *body = plan->contents.bodies[i];
+        plan->refinement.has_steps |=
+            !plan->gratings && (planner->details[body->index].step > 0 || !syrisc_body_is_traced(body));
         if (planner->details[body->index].step == 0)
             continue;
         farthest[1] = sqrt(3 * light);
@@ -201,8 +224,16 @@ bool syrisc_plan_refinement(struct syrisc_planner *planner, struct syrisc_error 
             self->same_along[axis] &= planner->details[plan->contents.bodies[i]->index].same_along[axis];
     }
     self->most_rays = (long)fmin(fmax(most_rays, 1), 1e9);
+    bool low_passes = !plan->gratings && !plan->beamline.periodic && !has_pattern(planner) &&
+                      !has_screen(plan) &&
+                      fmin(pow(self->resolution[0], 2) / self->spread[0],
+                           pow(self->resolution[1], 2) / self->spread[1]) < LOW_PASS_BELOW;
     set_farthest(planner);
     set_lattice(planner);
+    /* With few energies, a finer projection pays only where it saves wide margins. */
+    self->low_pass_from = low_passes && plan->terms.count > 2 ? 1
+                          : low_passes && self->is_joint      ? 3
+                                                              : INFINITY;
     if (plan->gratings) {
         plan->first.method = &syrisc_harmonic_method;
         self->most_rays = 1000000000;

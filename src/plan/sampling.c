@@ -174,7 +174,7 @@ void syrisc_plan_sample(struct syrisc_plan *plan, const long oversample[2])
 {
     for (int axis = 0; axis < 2; axis++) {
         /* A wave is read at each pixel's centre, where only an odd count puts a sample. */
-        plan->first.samples[axis] = oversample[axis] | plan->beamline.wants_field;
+        plan->first.samples[axis] = (double)(oversample[axis] | plan->beamline.wants_field);
         plan->first.phase[axis] = 0.5;
     }
 }
@@ -248,8 +248,7 @@ bool syrisc_needs_warn(const struct syrisc_needs *self, const struct syrisc_plan
 bool syrisc_plan_sampling(struct syrisc_planner *planner, struct syrisc_error *err)
 {
     struct syrisc_plan *plan = planner->plan;
-    const long *given = plan->experiment->simulation.oversample, *samples = plan->first.samples,
-               usual = plan->product->samples;
+    const long *given = plan->experiment->simulation.oversample, usual = plan->product->samples;
     struct syrisc_needs needs;
     if (!syrisc_needs_gather(&needs, planner, err))
         return false;
@@ -258,6 +257,7 @@ bool syrisc_plan_sampling(struct syrisc_planner *planner, struct syrisc_error *e
         syrisc_plan_sample(plan, given[0] > 0 ? given : (long[]){usual, usual});
     else
         choose_oversample(plan, &needs);
+    const long *samples = SYRISC_WHOLE_SAMPLES(&plan->first);
     const double pitch[2] = {plan->pixel[0] / (double)samples[0], plan->pixel[1] / (double)samples[1]};
     return !plan->product->propagates ||
            syrisc_needs_warn(&needs, planner, pitch, samples,

@@ -205,6 +205,27 @@ static bool cut_as_given(struct syrisc_planner *planner, const struct placed *pl
     return true;
 }
 
+/* Lenses that act in one plane move the focus by a sixth of their depth, over the square of the slices. That
+ * is measured against the depth of focus. A slice holds whole lenses. */
+static double stack_slices(const struct syrisc_planner *planner, const struct placed *placed, size_t count,
+                           long elements, double depth)
+{
+    const struct syrisc_plan *plan = planner->plan;
+    double angle = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct syrisc_body *body = placed[i].body;
+        angle += plan->strengths[body->index].delta * planner->details[body->index].slope;
+        if (!body->type->is_optic)
+            return (double)elements;
+    }
+    double defocus = depth / 6 * angle * angle / syrisc_wavelength(plan->terms.mean_energy);
+    long slices =
+        (long)fmin(ceil(sqrt(2 * defocus / (SYRISC_SLICE_SHARE * plan->tolerance))), (double)elements);
+    for (slices = SYRISC_MAX(slices, 2); elements % slices;)
+        slices++;
+    return (double)slices;
+}
+
 /* Bodies that share no z go into planes of their own, and what is still too deep is cut. */
 static bool cut_as_needed(struct syrisc_planner *planner, const struct placed *placed, size_t *capacity,
                           struct syrisc_error *err)
@@ -226,14 +247,14 @@ static bool cut_as_needed(struct syrisc_planner *planner, const struct placed *p
         /* A stack's focus moves with its depth, however sharp the preview is. */
         if (all.elements > 1)
             slices = depth > plan->tolerance * syrisc_path_from(plan, bodies[first]->distance) / 4
-                         ? (double)all.elements
+                         ? stack_slices(planner, placed + first, end - first, all.elements, depth)
                          : 1;
         else
             plan->errors.slices = fmax(plan->errors.slices, per_depth * depth / slices / DEPTH_PER_OFFSET);
         /* Its outer elements lie in the middle of their slabs too. */
         if (all.elements > 1 && slices > 1)
-            all.edges = (struct depth){all.edges.near - depth / (slices - 1) / 2,
-                                       all.edges.far + depth / (slices - 1) / 2};
+            all.edges = (struct depth){all.edges.near - depth / (double)(all.elements - 1) / 2,
+                                       all.edges.far + depth / (double)(all.elements - 1) / 2};
         if (2 * slices > SYRISC_MAX_PLANES && planner->survey.is_measured)
             return syrisc_section_refuse(
                 bodies[first]->section, NULL, err,

@@ -42,6 +42,7 @@ struct syrisc_planner {
     double *folded; /* per body: the thickness of a filter that became a weight; NAN for the others */
     struct syrisc_detail *details; /* per body, over the scan */
     struct syrisc_survey survey;
+    struct syrisc_terms gentle_terms; /* none where they would not be fewer */
     struct syrisc_texts *warnings;
 };
 
@@ -74,6 +75,9 @@ bool syrisc_terms_allocate(struct syrisc_terms *terms, size_t count, struct syri
 void syrisc_terms_clear(struct syrisc_terms *terms);
 /* Makes the beamline's planes from the slabs and the terms. */
 bool syrisc_plan_lay_planes(struct syrisc_plan *plan, struct syrisc_error *err);
+/* Copies a finished plan with the gentle terms, which it takes over. */
+bool syrisc_plan_make_gentle(struct syrisc_planner *planner, struct syrisc_error *err);
+void syrisc_plan_destroy_gentle(struct syrisc_plan *gentle);
 void syrisc_plan_clear_slabs(struct syrisc_plan *plan);
 /* Of the rays to the image's farthest corner. */
 double syrisc_plan_widest_slope(const struct syrisc_plan *plan);

@@ -1,7 +1,7 @@
 /* Previews the image with one energy and one sample a pixel, to learn how much it asks of the quadratures. */
 #include "plan/steps.h"
 
-enum { WINDOW = 128, PART = 1024, MOST_PARTS = 4, FRAMES = 3 }; /* parts are counted along each axis */
+enum { PART = 1024, MOST_PARTS = 4, FRAMES = 3 }; /* parts are counted along each axis */
 static const double WORST_CONTRAST = 0.3, USUAL_SAMPLES = 30;
 /* What an image that is too large to preview is taken to hold elsewhere. */
 static const double UNSEEN_CONTRAST = 0.03;
@@ -26,11 +26,11 @@ static struct window measure(const struct preview *self, const long size[2], lon
 {
     const long step[2] = {syrisc_contrast_step(&self->draft, 0), syrisc_contrast_step(&self->draft, 1)};
     struct window window = {0};
-    for (long y = top; y < SYRISC_MIN(top + WINDOW, size[1]); y++) {
+    for (long y = top; y < SYRISC_MIN(top + SYRISC_WINDOW, size[1]); y++) {
         const float *row = self->images[0] + y * size[0], *moved = self->images[self->move > 0] + y * size[0];
         const float *above = self->images[0] + SYRISC_MAX(y - step[1], 0) * size[0],
                     *below = self->images[0] + SYRISC_MIN(y + step[1], size[1] - 1) * size[0];
-        for (long x = left; x < SYRISC_MIN(left + WINDOW, size[0]); x++, window.count++) {
+        for (long x = left; x < SYRISC_MIN(left + SYRISC_WINDOW, size[0]); x++, window.count++) {
             float around = above[x] + below[x] + row[SYRISC_MAX(x - step[0], 0)] +
                            row[SYRISC_MIN(x + step[0], size[0] - 1)];
             double fine = row[x] - around / 4, change = moved[x] - row[x];
@@ -50,13 +50,13 @@ static bool look(struct preview *self, const struct syrisc_frame *frame, const l
         (self->move > 0 &&
          !previewer.render(previewer.user, &self->moved, frame, first, size, self->images[1], err)))
         return false;
-    for (long top = 0; top < size[1]; top += WINDOW)
-        for (long left = 0; left < size[0]; left += WINDOW) {
+    for (long top = 0; top < size[1]; top += SYRISC_WINDOW)
+        for (long left = 0; left < size[0]; left += SYRISC_WINDOW) {
             if (!syrisc_reserve(&self->windows, &self->capacity, self->count + 1, sizeof *self->windows, err))
                 return false;
             self->windows[self->count++] =
-                measure(self, size, SYRISC_MAX(SYRISC_MIN(left, size[0] - WINDOW), 0),
-                        SYRISC_MAX(SYRISC_MIN(top, size[1] - WINDOW), 0));
+                measure(self, size, SYRISC_MAX(SYRISC_MIN(left, size[0] - SYRISC_WINDOW), 0),
+                        SYRISC_MAX(SYRISC_MIN(top, size[1] - SYRISC_WINDOW), 0));
         }
     return true;
 }

@@ -19,7 +19,7 @@ void syrisc_tile_stretches(const struct syrisc_plan *plan, const long first[2], 
 {
     const struct syrisc_pass *pass = &plan->first;
     for (int axis = 0; axis < 2; axis++) {
-        long border = syrisc_pass_border(plan, pass, axis), samples = pass->samples[axis];
+        long border = syrisc_pass_border(plan, pass, axis), samples = (long)pass->samples[axis];
         struct syrisc_stretch *stretch = &stretches[axis];
         *stretch = (struct syrisc_stretch){(first[axis] - border) * samples,
                                            (tile[axis] + 2 * border) * samples, .lit = {-INFINITY, INFINITY}};
@@ -266,8 +266,8 @@ static bool refuse_size(const struct search *search, const long margin[2], const
             section, "fft", err, "the grid is too long for the fused kernels on this device; set fft = auto");
     double needed = search->least_bytes, buffer = search->least_largest;
     if (isinf(needed))
-        needed = buffer = 8.0 * (2.0 * (double)margin[0] + (double)plan->first.samples[0]) *
-                          (2.0 * (double)margin[1] + (double)plan->first.samples[1]);
+        needed = buffer = 8.0 * (2.0 * (double)margin[0] + plan->first.samples[0]) *
+                          (2.0 * (double)margin[1] + plan->first.samples[1]);
     return syrisc_section_refuse(
         section, NULL, err,
         "the scene needs %s of device memory (%s in one piece), and %s (%s) is available: %s",

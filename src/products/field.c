@@ -19,7 +19,7 @@ static bool render(struct syrisc_renderer *renderer, const struct syrisc_task *t
 {
     const struct syrisc_plan *plan = renderer->plan;
     const struct syrisc_program program = {.file = "engine/pixels.cl", .precision = plan->beamline.precision};
-    const long *tile = renderer->tiling->tile, *samples = plan->first.samples;
+    const long *tile = renderer->tiling->tile, *samples = SYRISC_WHOLE_SAMPLES(&plan->first);
     syrisc_geometry_arrange(&renderer->geometry, task->frame, task->frame->time, (double[]){0, 0}, 0);
     if (!syrisc_renderer_take_tile(renderer, task, err))
         return false;

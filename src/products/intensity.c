@@ -13,7 +13,7 @@ static bool complete(struct syrisc_plan *plan, struct syrisc_error *err)
     syrisc_common_grid_make(grid, detector, plan->gratings ? (double[]){0, 0} : plan->source_blur,
                             syrisc_plan_refines(plan) || (plan->first.method->has_own_grid && plan->tolerance)
                                 ? NULL
-                                : plan->first.samples);
+                                : SYRISC_WHOLE_SAMPLES(&plan->first));
     /* The source blurs the envelopes and not the fringes, so the readout may take no part of that. */
     for (int axis = 0; axis < 2 && plan->gratings; axis++)
         grid->sensitivities[axis].sigma =

@@ -16,7 +16,7 @@ bool syrisc_add_thickness(struct syrisc_renderer *renderer, const struct syrisc_
 {
     const struct syrisc_plan *plan = renderer->plan;
     const struct syrisc_program program = {.file = "engine/pixels.cl", .precision = plan->beamline.precision};
-    const long *tile = renderer->tiling->tile, *samples = plan->first.samples;
+    const long *tile = renderer->tiling->tile, *samples = SYRISC_WHOLE_SAMPLES(&plan->first);
     if (!syrisc_renderer_take_tile(renderer, task, err) ||
         !syrisc_queue_zero(renderer->queue, renderer->pixels, 0, syrisc_pixel_bytes(plan, tile), err))
         return false;

@@ -14,13 +14,13 @@ static inline bool syrisc_beamline_is_separable(const struct syrisc_beamline *be
 }
 
 /* On an open grid the kernel is whole up to its reach + GUARD_WHOLE, and tapers to 0 at reach + GUARD. */
-enum { SYRISC_GUARD_WHOLE = 16, SYRISC_GUARD = 64, SYRISC_PATCH_GUARD = 24 };
+enum { SYRISC_GUARD_WHOLE = 16, SYRISC_GUARD = 64 };
 /* The kernel tapers off between an axis's `farthest` and so many times that. */
 #define SYRISC_FARTHEST_TAPER 1.25
 
 static inline int syrisc_guard(const struct syrisc_beamline *beamline)
 {
-    return beamline->is_patch && syrisc_beamline_is_separable(beamline) ? SYRISC_PATCH_GUARD : SYRISC_GUARD;
+    return beamline->is_patch && syrisc_beamline_is_separable(beamline) ? beamline->guard : SYRISC_GUARD;
 }
 
 /* How many samples sideways the grid's highest frequency travels over `distance`. Reads the beamline's

@@ -55,6 +55,13 @@ static struct syrisc_solid solid(const void *shape)
     return (struct syrisc_solid){.hull = outline};
 }
 
+static struct syrisc_bounds opening(const void *shape)
+{
+    const struct aperture *self = shape;
+    return syrisc_convex_box(self->size[0], self->shape == SLIT ? INFINITY : self->size[1], self->thickness)
+        .box;
+}
+
 const struct syrisc_body_type syrisc_aperture_body = {
     .name = "aperture",
     .help = "A screen with an opening, or a beam stop. Without a material it is opaque.",
@@ -64,4 +71,5 @@ const struct syrisc_body_type syrisc_aperture_body = {
     .own_materials = true,
     .load = load,
     .solid = solid,
+    .opening = opening,
 };

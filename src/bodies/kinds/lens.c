@@ -54,6 +54,16 @@ static struct syrisc_bounds bounds(const void *shape)
         .box;
 }
 
+static struct syrisc_bounds opening(const void *shape)
+{
+    const struct lens *self = shape;
+    struct syrisc_bounds box = bounds(shape);
+    for (int axis = 0; axis < 2; axis++)
+        if (syrisc_focus_acts_along(self->focus, axis))
+            box.low[axis] = -(box.high[axis] = self->aperture / 2);
+    return box;
+}
+
 static struct syrisc_detail detail(const void *shape, const struct syrisc_pose *pose)
 {
     const struct lens *self = shape;
@@ -88,6 +98,7 @@ const struct syrisc_body_type syrisc_lens_body = {
     .is_optic = true,
     .load = load,
     .bounds = bounds,
+    .opening = opening,
     .detail = detail,
     .project = project,
 };

@@ -183,6 +183,7 @@ static bool cpu_run(struct syrisc_fused *self, struct syrisc_fused_pass pass, st
 }
 
 const struct syrisc_fused_family syrisc_fused_cpu = {
+    .longest = 32768,
     .works_in_place = true,
     .shape = cpu_shape,
     .block = width_of,

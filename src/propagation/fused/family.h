@@ -4,7 +4,7 @@
 #include "propagation/propagator.h"
 #include "propagation/table_cache.h"
 
-enum { SYRISC_FUSED_LONGEST = 8192, SYRISC_FUSED_MOST_STAGES = 8 };
+enum { SYRISC_FUSED_MOST_STAGES = 8 };
 
 /* How a family transforms lines of one length on one device. */
 struct syrisc_fused_shape {
@@ -64,6 +64,7 @@ struct syrisc_fused_pass {
 };
 
 struct syrisc_fused_family {
+    long longest; /* transform */
     bool works_in_place, compiles_for_size;
 
     /* These need no device. */

@@ -286,6 +286,7 @@ static bool gpu_run(struct syrisc_fused *self, struct syrisc_fused_pass pass, st
 }
 
 const struct syrisc_fused_family syrisc_fused_gpu = {
+    .longest = 8192,
     .compiles_for_size = true,
     .shape = syrisc_fused_gpu_shape,
     .block = gpu_block,

@@ -26,7 +26,7 @@ static bool is_smooth(long length)
 bool syrisc_fused_shape_of(const struct syrisc_fused_family *family, long length,
                            const struct syrisc_device_info *info, struct syrisc_fused_shape *shape)
 {
-    return length <= SYRISC_FUSED_LONGEST && is_smooth(length) && family->shape((int)length, info, shape);
+    return length <= family->longest && is_smooth(length) && family->shape((int)length, info, shape);
 }
 
 bool syrisc_fused_choose(const struct syrisc_fused_family *family, const struct syrisc_beamline *beamline,
@@ -36,14 +36,14 @@ bool syrisc_fused_choose(const struct syrisc_fused_family *family, const struct 
         return true;
     /* Compiling for every length that patches have would take longer than their work. */
     long few = 128;
-    while (few < beamline->axes[axis].extent && few <= SYRISC_FUSED_LONGEST)
+    while (few < beamline->axes[axis].extent && few <= family->longest)
         few *= 2;
     if (beamline->is_patch && !beamline->periodic && family->compiles_for_size &&
         syrisc_fused_shape_of(family, few, info, shape))
         return true;
     double least_time = INFINITY;
-    for (long length = syrisc_least_length(beamline, axis);
-         length <= SYRISC_FUSED_LONGEST && length < least_time; length++) {
+    for (long length = syrisc_least_length(beamline, axis); length <= family->longest && length < least_time;
+         length++) {
         struct syrisc_fused_shape candidate;
         if (syrisc_fused_shape_of(family, length, info, &candidate) && length * candidate.cost < least_time) {
             least_time = length * candidate.cost;

@@ -1,0 +1,104 @@
+/* Fills the maps of the piece at hand. Only what a patch lights is projected, and a wave may take the
+ * low-passed thickness of a finer projection: the host side of kernels/engine/maps.cl. */
+#include "base/memory.h"
+#include "compute/kernel.h"
+#include "engine/renderer.h"
+
+/* The twin of `window` in the kernels. */
+struct window {
+    cl_int first[2], count[2];
+    cl_int fineness[2], fine_count[2], extent[2], materials;
+};
+
+static struct syrisc_kernel *kernel_of(const struct syrisc_renderer *self, const char *name,
+                                       struct syrisc_error *err)
+{
+    return syrisc_kernel_in_lanes(self->queue, "engine/maps.cl", self->plan->beamline.precision, name, err);
+}
+
+static const struct syrisc_buffer *rates_of(struct syrisc_renderer *self, const struct syrisc_slab *slab,
+                                            struct syrisc_error *err)
+{
+    const struct syrisc_plan *plan = self->plan;
+    size_t materials = slab->layer.material_count;
+    /* A plane near the detector moves no light, however steep its phase. */
+    double longest = syrisc_path_from(plan, plan->slabs[0].z);
+    double matters = longest > 0 ? fmin(4 * syrisc_path_from(plan, slab->z) / longest, 1) : 0;
+    cl_float2 rates[SYRISC_MAX_MATERIALS_PER_PLANE] = {0};
+    for (size_t m = 0; m < materials; m++) {
+        struct syrisc_index index = slab->typical[m];
+        rates[m] = (cl_float2){
+            {(float)(matters * 2 * M_PI * index.delta / syrisc_wavelength(plan->terms.mean_energy)),
+             (float)-syrisc_attenuation(index, plan->terms.mean_energy)}};
+    }
+    return syrisc_table_cache_upload(&self->cache, self->queue, rates,
+                                     SYRISC_MAX(materials, 1) * sizeof *rates, err);
+}
+
+static bool fill_band(struct syrisc_renderer *self, size_t slab, struct window window,
+                      struct syrisc_buffer *band, struct syrisc_error *err)
+{
+    struct syrisc_line lines[2];
+    long count[2];
+    for (int axis = 0; axis < 2; axis++) {
+        long fineness = window.fineness[axis], reach = (fineness - 1) * SYRISC_FILTER_REACH;
+        lines[axis] = self->piece.lines[axis];
+        lines[axis].pitch /= (double)fineness;
+        lines[axis].first = (lines[axis].first + window.first[axis]) * fineness - reach;
+        count[axis] = (window.count[axis] - 1) * fineness + 1 + 2 * reach;
+        window.fine_count[axis] = (cl_int)count[axis];
+    }
+    const struct syrisc_buffer *rates = rates_of(self, &self->plan->slabs[slab], err);
+    return rates && syrisc_geometry_project_along(&self->geometry, lines, count, slab, band, err) &&
+           syrisc_kernel_launch(
+               kernel_of(self, "filter_maps", err),
+               syrisc_range_in_lanes(self->queue, (size_t)window.count[0], (size_t)window.count[1], 1),
+               SYRISC_ARGUMENTS(SYRISC_VALUE(window), SYRISC_BUFFER(band), SYRISC_BUFFER(rates),
+                                SYRISC_BUFFER(self->geometry.maps)),
+               err);
+}
+
+bool syrisc_renderer_project(struct syrisc_renderer *self, size_t slab, struct syrisc_error *err)
+{
+    const struct syrisc_piece *piece = &self->piece;
+    struct window window = {.materials = (cl_int)self->plan->slabs[slab].layer.material_count};
+    for (int axis = 0; axis < 2; axis++) {
+        long extent = piece->beamline.axes[axis].extent;
+        window.extent[axis] = (cl_int)extent;
+        window.fineness[axis] = (cl_int)piece->fineness[axis];
+        /* Behind the first plane, the light has spread. */
+        window.first[axis] = (cl_int)(slab ? 0 : piece->lit[axis][0]);
+        window.count[axis] = (cl_int)(slab ? extent : piece->lit[axis][1]) - window.first[axis];
+    }
+    size_t all = (size_t)window.extent[0] * (size_t)window.extent[1],
+           lit = (size_t)window.count[0] * (size_t)window.count[1];
+    if (!window.materials || (piece->fineness[0] * piece->fineness[1] == 1 && lit > all / 4 * 3))
+        return syrisc_geometry_project(&self->geometry, piece, slab, err);
+    size_t real = syrisc_real_size(piece->beamline.precision);
+    struct syrisc_buffer *band =
+        syrisc_buffer_acquire_roughly(self->queue, syrisc_piece_sizes(piece, self->plan).band, true, err);
+    bool ok = band && (lit == all || syrisc_queue_zero(self->queue, self->geometry.maps, 0,
+                                                       all * (size_t)window.materials * real, err));
+    for (cl_int end = window.first[1] + window.count[1]; ok && lit && window.first[1] < end;
+         window.first[1] += window.count[1]) {
+        window.count[1] = (cl_int)SYRISC_MIN(end - window.first[1], piece->band_rows);
+        ok = fill_band(self, slab, window, band, err);
+    }
+    syrisc_buffer_release(band);
+    return ok;
+}
+
+bool syrisc_renderer_add_exponents(struct syrisc_renderer *self, size_t slab, struct syrisc_error *err)
+{
+    const struct syrisc_axis *axes = self->piece.beamline.axes;
+    const struct syrisc_buffer *rates = rates_of(self, &self->plan->slabs[slab], err);
+    return rates &&
+           syrisc_kernel_launch(
+               kernel_of(self, "add_exponents", err),
+               syrisc_range_in_lanes(self->queue, (size_t)axes[0].extent, (size_t)axes[1].extent, 1),
+               SYRISC_ARGUMENTS(SYRISC_BUFFER(self->exponents), SYRISC_INT2(axes[0].extent, axes[1].extent),
+                                SYRISC_BUFFER(self->geometry.maps),
+                                SYRISC_INT(self->plan->slabs[slab].layer.material_count),
+                                SYRISC_BUFFER(rates), SYRISC_INT(slab == 0)),
+               err);
+}
