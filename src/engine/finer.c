@@ -17,6 +17,7 @@ static const double SPARE = 1.25, LEAST_GROWTH = 1.5, MOST_GROWTH = 3;
 /* Shifts begin at so many samples a pixel, or far away once the mean square of a change is this many
  * tolerances. */
 static const double SHIFTS_FROM = 8, FAINT_NOISE = 1;
+static const double TURNED_OFFSET = 0.3, GOLDEN = 0.618034;
 enum { MOST_TURNS = 1024, MOST_SHIFTS = 12 };
 enum { TURNS_FROM = 8 }; /* samples a pixel; below, turning costs more than it saves */
 
@@ -29,7 +30,8 @@ void syrisc_tilt_at(const struct syrisc_plan *plan, const double pixel[2], doubl
     }
 }
 
-/* An axis that stays as it is moves by half a sample, so that its error shows in the change too. */
+/* An axis that stays as it is moves by half a sample, so that its error shows in the change too. Turned
+ * passes depend on the round and not on what came before, so that all cells along an edge can share one. */
 struct syrisc_pass syrisc_pass_finer(const struct syrisc_block *self, const struct syrisc_pass *pass,
                                      const double samples[2])
 {
@@ -40,6 +42,8 @@ struct syrisc_pass syrisc_pass_finer(const struct syrisc_block *self, const stru
         double growth = samples[axis] / pass->samples[axis];
         finer.samples[axis] = samples[axis];
         finer.phase[axis] = fmod(growth > 1 ? growth * pass->phase[axis] : pass->phase[axis] + 0.5, 1);
+        if (pass->angle != 0)
+            finer.phase[axis] = fmod(axis ? (double)self->round * GOLDEN : samples[axis] * TURNED_OFFSET, 1);
     }
     return finer;
 }
@@ -123,12 +127,9 @@ static bool try_turning(const struct syrisc_block *self, const struct syrisc_cel
         turns, samples, remainder(pass->angle + atan2(2 * tensor[1], tensor[0] - tensor[2]) / 2, M_PI));
     if (angle == 0)
         return false;
-    *wish = angle == pass->angle ? syrisc_pass_finer(self, pass, samples)
-                                 : (struct syrisc_pass){pass->method,
-                                                        {samples[0], samples[1]},
-                                                        {0.25, 0.25},
-                                                        angle,
-                                                        .tilt = {pass->tilt[0], pass->tilt[1]}};
+    struct syrisc_pass turned = *pass;
+    turned.angle = angle;
+    *wish = syrisc_pass_finer(self, &turned, samples);
     return true;
 }
 
@@ -181,12 +182,12 @@ static bool wants_shifts(const struct syrisc_block *self, const struct syrisc_ce
     return wants;
 }
 
-/* Once closer rays would no longer shrink most of the error. */
+/* Once closer rays would no longer shrink all of the error. */
 static bool needs_waves(const struct syrisc_block *self, const struct syrisc_cell *cell)
 {
     return 2 * SYRISC_MAX(cell->pass.samples[0], cell->pass.samples[1]) >
                (double)self->renderer->plan->refinement.most_rays &&
-           cell->misplaced[0] + cell->misplaced[1] > cell->error / 2;
+           cell->misplaced[0] + cell->misplaced[1] > cell->error / 20;
 }
 
 /* A cell's share takes some of its neighbours' light, so it decides with those that have had its pass. Joint

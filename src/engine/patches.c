@@ -66,7 +66,9 @@ static struct syrisc_region region_for(const struct cover *self, const struct me
         for (int axis = 0; axis < 2; axis++)
             samples[axis] = SYRISC_MAX(samples[axis], cells[member->cell].wish.samples[axis]);
     }
-    if (self->adds && lead->wish.angle == lead->pass.angle) {
+    if (self->adds && lead->wish.angle != 0) {
+        region.pass = syrisc_pass_finer(self->block, &lead->wish, samples);
+    } else if (self->adds) {
         region.pass = lead->wish.shifts > lead->pass.shifts
                           ? lead->wish
                           : syrisc_pass_finer(self->block, &lead->pass, samples);
@@ -131,10 +133,10 @@ static double split(const struct cover *self, size_t first, size_t count)
 
 static bool goes_with(const struct syrisc_cell *a, const struct syrisc_cell *b)
 {
-    return a->wish.method == b->wish.method && a->wish.shifts == b->wish.shifts &&
-           a->wish.is_thorough == b->wish.is_thorough && syrisc_pass_equals(&a->pass, &b->pass) &&
-           (a->wish.angle == a->pass.angle ? b->wish.angle == b->pass.angle
-                                           : syrisc_pass_equals(&a->wish, &b->wish));
+    const struct syrisc_pass *x = &a->wish, *y = &b->wish;
+    return x->method == y->method && x->shifts == y->shifts && x->is_thorough == y->is_thorough &&
+           x->angle == y->angle &&
+           (x->angle != 0 ? x->samples[1] == y->samples[1] : syrisc_pass_equals(&a->pass, &b->pass));
 }
 
 static bool holds(struct syrisc_box outer, struct syrisc_box inner)
@@ -160,7 +162,7 @@ static void add_patch(const struct cover *cover, const struct member *members, s
         if (added->labels[i] < 0 && !self->cells[i].is_flagged &&
             syrisc_pass_equals(&self->cells[i].pass, from) && holds(region->lit, lit_by(self, i, 0)))
             added->labels[i] = label;
-    if (region->pass.method == from->method)
+    if (region->pass.method == self->renderer->plan->first.method)
         return;
     double middle[2] = {middle_of(&region->lit, 0), middle_of(&region->lit, 1)};
     syrisc_turn_axes(-region->pass.angle, middle, middle);
