@@ -99,21 +99,25 @@ kernel void draw_share(global real *maps, long offset, int2 extent, lattice l, g
 /* The twin of struct survey in src/engine/cells.c. Pairs go by the pass's axes. */
 typedef struct {
     int first_point[2], extent[2], first[2], own_first[2], own_end[2], walks[2];
-    int label, difference, is_turned, is_empty, is_shifted;
+    int label, difference, is_turned, is_empty, is_shifted, has_steps;
     float samples[2];
     float throws[2];  /* pixels that light moves for a radian between neighbouring samples */
     float per_rim[2]; /* 1 / the most by which the phase of a gentle rim differs between them */
     float resolution[2], share;
+    float misplacing;  /* the part of a sample's light that goes astray where the method cannot follow the
+                          phase */
+    float diffraction; /* as in the plan; 0 for a wave */
 } survey;
 
 /* What is found about a point, in this order: for each axis the light that is misplaced, as a length in
- * pixels, and the same for edges along the grid; the tensor of directions in which the thickness is rough;
- * the light that leaves its cell; the light there; and, for a rim that is not gentle, the cube of by how many
- * times. A cell's sums end with the number of its points. */
+ * pixels, and the same for edges along the grid and for diffraction; the tensor of directions in which the
+ * thickness is rough; the light that leaves its cell; the light there; and, for a rim that is not gentle, the
+ * cube of by how many times. A cell's sums end with the number of its points. */
 enum {
     MISPLACED_U,
     MISPLACED_V,
     JUMPS,
+    DIFFRACTED,
     TENSOR_UU,
     TENSOR_UV,
     TENSOR_VV,
@@ -153,6 +157,16 @@ INLINE float straight_jump(global const float *gain, int along, int across)
     return 0.29f * fabs(native_exp(gain[along]) - native_exp(gain[0]));
 }
 
+/* As a share of an opaque step's. Any step diffracts as the square of its jump in the wave. For a rim,
+ * `phase` is what it reaches within the shear, and the curve is fitted to waves in one dimension. */
+INLINE float diffraction_of(const survey *s, global const float *gain, int along, float bend, float phase,
+                            float light)
+{
+    float dimming = native_exp(gain[along] / 2) - native_exp(gain[0] / 2), most = phase > 8 ? 1.1f : 1.6f;
+    float turning = s->has_steps ? min(bend * bend, 3.0f) : 0;
+    return dimming * dimming + light * max(turning, min(0.45f * phase * min(phase, 1.0f), most));
+}
+
 /* Walks along an axis through the point's part of the block. `gap` is how far outside the block that lies. */
 INLINE void walk(const survey *s, const lattice *l, global const float *exponents, int axis, const int *at,
                  int length, float gap, float *found)
@@ -176,7 +190,7 @@ INLINE void walk(const survey *s, const lattice *l, global const float *exponent
             continue;
         float light = native_exp(max(gain[0], gain[along]));
         if (limiting >= 0.85f * M_PI_F)
-            found[axis] += (s->difference == 1 ? 1 : 0.45f) * light * width * min(limiting * shows, 1.0f);
+            found[axis] += s->misplacing * light * width * min(limiting * shows, 1.0f);
         /* A step sends 0.1 of its square beyond the grid's band, and no change between shifted grids shows
          * that. */
         else if (s->is_shifted && s->difference == 1)
@@ -185,7 +199,14 @@ INLINE void walk(const survey *s, const lattice *l, global const float *exponent
             found[axis] += 0.1f * width * min(M_PI_F * shows, 1.0f) *
                            pown(native_exp(gain[along] / 2) - native_exp(gain[0] / 2), 2);
         found[JUMPS] += gap > 0 ? 0 : width * straight_jump(gain, along, s->walks[!axis] * across);
-        float rim = min(1.3f * slope, 3 * bend) * s->per_rim[axis];
+        /* An even curve, however strong, is no edge. */
+        float kink =
+            i < 2 ? 0 : min(bend, fabs(phase[along] - 3 * (phase[0] - phase[-along]) - phase[-2 * along]));
+        float rise = min(1.3f * slope, 3 * kink), rim = rise * s->per_rim[axis];
+        if (s->diffraction > 0 && gap == 0)
+            found[DIFFRACTED] = max(found[DIFFRACTED],
+                                    s->diffraction * diffraction_of(s, gain, along, kink,
+                                                                    rise * sqrt(2 * M_PI_F * shows), light));
         found[RIM] = max(found[RIM], rim > 1 ? min(rim * rim * rim, 100.0f) : 0);
         found[STRAYED] += strays ? light * width : 0;
         note_direction(found, phase, area, (int2)(s->walks[0], s->walks[1] * s->extent[0]),
@@ -249,7 +270,7 @@ kernel void sum_findings(global const float *findings, lattice l, global float *
     for (int y = max(first.y - pad.y, 0); y < min(end.y + pad.y, points.y); y++)
         for (int x = max(first.x - pad.x, 0); x < min(end.x + pad.x, points.x); x++) {
             global const float *found = findings + FINDINGS * ((size_t)y * points.x + x);
-            if (found[MISPLACED_U] + found[MISPLACED_V] + found[JUMPS] > 0) {
+            if (found[MISPLACED_U] + found[MISPLACED_V] + found[JUMPS] + found[DIFFRACTED] > 0) {
                 lanes part = part_at((lanes)((x - before.x + 0.5f) * spacing.x), column, l.cells_x, l.cell) *
                              part_at((lanes)((y - before.y + 0.5f) * spacing.y), row, l.cells_y, l.cell);
                 UNROLL for (int i = 0; i < TENSOR_UU; i++) sum[i] +=

@@ -10,6 +10,8 @@
 /* What the whole beam adds to the sums of far rays, which are whole numbers so that their order is no matter.
  */
 #define WHOLE_BEAM 0x1p26f
+/* A fan is split into parts that lie so many samples apart. */
+enum { PART_SPACING = 6, MOST_PARTS = 8, LONGEST_SHIFT = 65000 };
 #define SIZE_OF(values) ((values) < 0 ? -(values) : (values))
 
 /* The twin of struct ray_numbers in src/propagation/rays.c. */
@@ -17,8 +19,8 @@ typedef struct {
     int extent_x, extent_y, keep_x, keep_y, kept_x, kept_y;
     int first_energy, energy_count, material_count, first_material;
     int is_first, is_last, bends, channels, has_share;
-    float step_x, step_y;           /* the distance to the next plane, over the pitch */
-    float half_rate_x, half_rate_y; /* 1 / (2 pitch) */
+    float step_x, step_y; /* the distance to the next plane, over the pitch */
+    float rate_x, rate_y; /* 1 / pitch */
     float tilt_x, tilt_y, tilt_step_x, tilt_step_y;
     float farthest_x, farthest_y;
     float share, unit_0, unit_1; /* of the weights, and 1 / their sum in each channel */
@@ -26,6 +28,7 @@ typedef struct {
 
 typedef struct {
     real_lanes x, y, slope_x, slope_y, gain; /* the gain is the binary logarithm of the intensity */
+    real_lanes fan_x, fan_y;                 /* over which the last plane spreads it */
 } ray;
 
 typedef struct {
@@ -56,12 +59,25 @@ INLINE stencil gather(const numbers *p, global const real *map, int2 at, real_la
     return s;
 }
 
+/* From the slopes to both sides of a sample. Where they part by more than a sample, a rim is near. Their mean
+ * would then bend light that passes outside it, and a ray must stand for the whole fan between them. */
+INLINE real_lanes bend_ray(real_lanes before, real_lanes after, float step, real_lanes *fan)
+{
+    real_lanes mean = (before + after) / 2, parting = SIZE_OF(after - before);
+    if (!ANY(parting * step > 1))
+        return mean;
+    real_lanes limited = before * after > 0 ? before * after / mean : (real_lanes)0;
+    real_lanes width = parting < SIZE_OF(limited) ? (limited < 0 ? -parting : parting) : limited;
+    *fan = parting * step > 1 ? width * step : (real_lanes)0;
+    return parting * step > 1 ? limited : mean;
+}
+
 /* `optics` holds each material's delta, and its gain for a metre. */
 INLINE void cross_plane(const numbers *p, ray *r, int2 at, global const real *maps,
                         global const real2 *optics)
 {
     size_t area = (size_t)p->extent_x * p->extent_y, index = (size_t)at.y * p->extent_x + at.x;
-    real_lanes whole_x = 0, whole_y = 0;
+    real_lanes whole_x = 0, whole_y = 0, left = 0, right = 0, above = 0, below = 0;
     bool is_aside = !p->is_first && ANY(SIZE_OF(r->x) > 0.5f || SIZE_OF(r->y) > 0.5f);
     if (is_aside) {
         whole_x = rint(r->x);
@@ -80,9 +96,13 @@ INLINE void cross_plane(const numbers *p, ray *r, int2 at, global const real *ma
                          y * (y < 0 ? s.own - s.above : s.below - s.own);
         }
         r->gain += optics[m].y * thickness;
-        r->slope_x -= optics[m].x * p->half_rate_x * (s.right - s.left);
-        r->slope_y -= optics[m].x * p->half_rate_y * (s.below - s.above);
+        left += optics[m].x * (s.left - s.own);
+        right += optics[m].x * (s.own - s.right);
+        above += optics[m].x * (s.above - s.own);
+        below += optics[m].x * (s.own - s.below);
     }
+    r->slope_x += bend_ray(left * p->rate_x, right * p->rate_x, p->step_x, &r->fan_x);
+    r->slope_y += bend_ray(above * p->rate_y, below * p->rate_y, p->step_y, &r->fan_y);
     /* An oblique ray has a longer way, and meets the next plane at a slant. */
     real_lanes tilt_x = p->tilt_x + p->tilt_step_x * TO_REALS(at.x + LANE_NUMBERS);
     real tilt_y = p->tilt_y + p->tilt_step_y * at.y;
@@ -95,7 +115,7 @@ INLINE void cross_plane(const numbers *p, ray *r, int2 at, global const real *ma
 INLINE ray take_ray(const numbers *p, global const real *state, size_t area)
 {
     if (p->is_first)
-        return (ray){0, 0, 0, 0, 0};
+        return (ray){0};
     return (ray){LOAD_LANES(state), LOAD_LANES(state + area), LOAD_LANES(state + 2 * area),
                  LOAD_LANES(state + 3 * area), LOAD_LANES(state + 4 * area)};
 }
@@ -120,6 +140,16 @@ INLINE void land(const numbers *p, global uint *sums, int2 from, float x, float 
         float part = (i & 1 ? x : 1 - x) * (i >> 1 ? y : 1 - y);
         if (column >= 0 && column < p->kept_x && row >= 0 && row < p->kept_y)
             add_whole(sums + 2 * ((size_t)row * p->kept_x + column), (uint)max(amount * part + 0.5f, 0.0f));
+    }
+}
+
+INLINE void split(const numbers *p, global uint *sums, int2 from, float2 shift, float2 fan, float amount)
+{
+    int parts = min((int)(max(SIZE_OF(fan.x), SIZE_OF(fan.y)) / PART_SPACING) + 1, MOST_PARTS);
+    for (int i = 0; i < parts; i++) {
+        float2 to = shift + fan * ((i + 0.5f) / parts - 0.5f);
+        if (to.x > -LONGEST_SHIFT && to.y > -LONGEST_SHIFT)
+            land(p, sums, from, to.x, to.y, amount / parts);
     }
 }
 
@@ -172,9 +202,10 @@ kernel void trace_rays(numbers p, global const real *maps, global const real2 *o
                                 : (light - stays) * WHOLE_BEAM;
         for (int k = ANY(leaves > 0.5f) ? 0 : WIDTH; k < WIDTH; k++)
             for (int c = 0; c < p.channels && LANE(real, leaves, k) > 0.5f; c++)
-                land(&p, far + 2 * (size_t)c * p.kept_x * p.kept_y, at + (int2)(k, 0), LANE(real, r.x, k),
-                     LANE(real, r.y, k),
-                     LANE(real, leaves, k) * weights[energy * p.channels + c] * (c ? p.unit_1 : p.unit_0));
+                split(&p, far + 2 * (size_t)c * p.kept_x * p.kept_y, at + (int2)(k, 0),
+                      (float2)(LANE(real, r.x, k), LANE(real, r.y, k)),
+                      (float2)(LANE(real, r.fan_x, k), LANE(real, r.fan_y, k)),
+                      LANE(real, leaves, k) * weights[energy * p.channels + c] * (c ? p.unit_1 : p.unit_0));
     }
     UNROLL for (int i = 0; i < 6; i++) if (p.is_last && i < 3 * p.channels && (p.bends || i % 3 == 0))
         STORE_LANES(sums[i / 3][i % 3], near + i * area + index);

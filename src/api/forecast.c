@@ -29,11 +29,9 @@ static size_t list_passes(const struct syrisc_plan *plan, struct pass_words pass
              refinement->is_joint ? "over each tile, until it changes too little to matter"
                                   : "in those cells of %ld pixels that still change%s",
              refinement->cell, refinement->may_turn ? ", on grids that turn along edges" : "");
-    if (plan->first.method == &syrisc_wave_method || refinement->most_rays >= 1024)
+    if (plan->first.method == &syrisc_wave_method || refinement->diffraction < plan->tolerance / 2)
         return 2;
-    *++pass =
-        (struct pass_words){syrisc_wave_method.name, .where = "at edges that rays have not settled by then"};
-    snprintf(pass->samples, sizeof pass->samples, "over %ld", refinement->most_rays);
+    *++pass = (struct pass_words){syrisc_wave_method.name, "yet more", "at edges whose diffraction shows"};
     return 3;
 }
 

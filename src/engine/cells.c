@@ -2,7 +2,10 @@
 #include "base/memory.h"
 #include "compute/kernel.h"
 
-enum { SPACING = 4, FINDINGS = 9 };
+enum { SPACING = 4, FINDINGS = 10 };
+
+/* Of a sample's light at a rim, measured on rods. Only the last plane splits rays. */
+static const float RAYS_MISPLACE = 0.45f, FANS_MISPLACE = 0.22f;
 
 /* The twins of those in the kernels. */
 struct lattice {
@@ -13,8 +16,8 @@ struct lattice {
 
 struct survey {
     cl_int first_point[2], extent[2], first[2], own_first[2], own_end[2], walks[2];
-    cl_int label, difference, is_turned, is_empty, is_shifted;
-    cl_float samples[2], throws[2], per_rim[2], resolution[2], share;
+    cl_int label, difference, is_turned, is_empty, is_shifted, has_steps;
+    cl_float samples[2], throws[2], per_rim[2], resolution[2], share, misplacing, diffraction;
 };
 
 static struct lattice lattice_of(const struct syrisc_renderer *renderer)
@@ -148,8 +151,13 @@ bool syrisc_cells_survey(struct syrisc_renderer *renderer, const struct syrisc_a
                             .difference = pass->method->limiting_difference,
                             .is_turned = pass->angle != 0,
                             .is_empty = is_empty,
+                            .has_steps = refinement->has_steps,
+                            .diffraction = pass->method->wraps ? 0 : (cl_float)refinement->diffraction,
                             .is_shifted = pass->shifts > 0,
-                            .share = (cl_float)share};
+                            .share = (cl_float)share,
+                            .misplacing = pass->method->wraps              ? 1
+                                          : renderer->plan->slab_count > 1 ? RAYS_MISPLACE
+                                                                           : FANS_MISPLACE};
     double corner[2] = {(double)renderer->task->first[0], (double)renderer->task->first[1]};
     syrisc_turn_axes(pass->angle, corner, corner);
     for (int i = 0; i < 2; i++) {

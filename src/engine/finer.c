@@ -182,12 +182,11 @@ static bool wants_shifts(const struct syrisc_block *self, const struct syrisc_ce
     return wants;
 }
 
-/* Once closer rays would no longer shrink all of the error. */
-static bool needs_waves(const struct syrisc_block *self, const struct syrisc_cell *cell)
+/* Where closer rays could not bring a window within its allowance. */
+static bool needs_waves(const struct syrisc_cell *cell)
 {
-    return 2 * SYRISC_MAX(cell->pass.samples[0], cell->pass.samples[1]) >
-               (double)self->renderer->plan->refinement.most_rays &&
-           cell->misplaced[0] + cell->misplaced[1] > cell->error / 20;
+    double part = cell->diffracted / cell->error;
+    return part > 0.7 || (part > 0.1 && part * cell->excess * cell->excess > 0.75);
 }
 
 /* A cell's share takes some of its neighbours' light, so it decides with those that have had its pass. Joint
@@ -207,6 +206,7 @@ static struct syrisc_cell pool(const struct syrisc_block *self, size_t index)
                 continue;
             all.error += cell->error;
             all.change += cell->change;
+            all.diffracted += cell->diffracted;
             all.excess = fmax(all.excess, cell->excess);
             stalled += cell->stalls ? cell->change : 0;
             for (int k = 0; k < 3; k++)
@@ -263,7 +263,7 @@ bool syrisc_block_wish(struct syrisc_block *self)
         if (!may_turn || !try_turning(self, &pooled, &turns, &cell->wish))
             cell->wish = wants_shifts(self, &pooled, axes) ? syrisc_pass_shifted(&cell->pass)
                                                            : grown(self, &pooled, axes);
-        if (needs_waves(self, &pooled))
+        if (needs_waves(&pooled))
             cell->wish.method = &syrisc_wave_method;
         cell->wish.is_thorough = cell->pass.is_thorough || cell->has_strong_rim;
         const double *samples = cell->wish.samples;

@@ -204,14 +204,14 @@ static void update_cell(struct syrisc_block *self, size_t index, double change, 
         double reach = pass->method->wraps ? refinement->spread[axis] * pass->samples[axis] : 0;
         cell->misplaced[axis] = found->misplaced[axis] * (double)cells->spacing[!axis] /
                                 thinning(refinement->resolution[axis], reach) / (level * level);
-        /* However close rays lie, they miss what a wave does within the shear of an edge. */
-        if (!pass->method->wraps)
-            cell->misplaced[axis] *= pow(fmax(pass->samples[axis] / (double)refinement->most_rays, 1), 2);
         cell->error += cell->misplaced[axis];
     }
     double reach = pass->method->wraps ? refinement->spread[0] * fmax(pass->samples[0], pass->samples[1]) : 0;
     cell->error += ldexp(found->jumps, -2 * pass->shifts) * (double)cells->spacing[0] /
                    thinning(refinement->resolution[0], reach) / (level * level);
+    cell->diffracted = found->diffracted * (double)cells->spacing[0] / (level * level);
+    /* Too few rays err partly the same way. */
+    cell->error += cell->diffracted + sqrt(cell->error * cell->diffracted);
     cell->has_strong_rim |=
         self->renderer->plan->gentle &&
         found->rims > CROSSINGS * (double)refinement->cell / (double)cells->spacing[0] + 2;

@@ -76,7 +76,7 @@ struct syrisc_refinement {
     double farthest[2];   /* that light scattered by steps is followed: in a whole block, and in a patch */
     double resolution[2]; /* the width of a pixel with all its blur */
     double spread[2];     /* lambda z, from the first plane and at the mean energy */
-    long most_rays;       /* beyond so many samples a pixel, rays give way to waves */
+    double diffraction; /* the root of the sum of squares that rays miss along a line across an opaque step */
     double low_pass_from; /* waves with so many take the low-passed thickness of a projection twice as fine */
     double gentle_rim;    /* its phase, in radians one pixel in, up to which the gentle plan holds */
     double shear;         /* of the strongest harmonic; 0 without gratings */

@@ -17,8 +17,6 @@ static const double SAMPLING_SHARE = 0.8, SHARP_SAMPLING_SHARE = 0.6, SHARP = 1.
 /* The part of the tolerance that light may take which is thrown too far to be followed. */
 static const double LOST_SHARE = 0.25;
 static const double LEAST_DEFLECTION = 1, MOST_DEFLECTION = 4096;
-/* Rays this close are wrong at an edge by as much as any closer ones; measured on rods. */
-static const double RAYS_PER_SHEAR = 4, RAYS_PER_FRINGE = 16;
 /* A guard ripples the transfer function by about 1e-4 at this length, and less as its cube. */
 static const double GUARD = 16, LEAST_GUARD = 8;
 static const double STEP_LIGHT = 0.1, FAR_ENOUGH = 512;
@@ -192,6 +190,24 @@ static void set_farthest(const struct syrisc_planner *planner)
     }
 }
 
+/* A wave moves each frequency of an opaque step by half its shear, and rays do not. On the border of a sharp
+ * pixel, a step also sends a tenth of the first fringe across. */
+static double step_diffraction(const struct syrisc_plan *plan, int axis)
+{
+    enum { STEPS = 200 };
+    const struct syrisc_refinement *self = &plan->refinement;
+    double spread = self->spread[axis],
+           sigma = sqrt(pow(self->resolution[axis], 2) - 1) / SYRISC_FWHM_PER_SIGMA, square = 0;
+    double step = fmin(0.5 / sigma, 2 / sqrt(spread)) / STEPS;
+    for (int i = 0; i < STEPS && spread > 0; i++) {
+        double f = (i + 0.5) * step, pixel = step < 0.2 ? pow(sin(M_PI * f), 2) : 0.5;
+        square +=
+            2 * step * pixel *
+            pow(sin(M_PI * spread * f * f / 2) / pow(M_PI * f, 2) * exp(-2 * pow(M_PI * sigma * f, 2)), 2);
+    }
+    return fmax(sqrt(square), self->has_steps && sigma * sigma < spread ? 0.1 * sqrt(spread) : 0);
+}
+
 bool syrisc_plan_refinement(struct syrisc_planner *planner, struct syrisc_error *err)
 {
     struct syrisc_plan *plan = planner->plan;
@@ -212,23 +228,18 @@ bool syrisc_plan_refinement(struct syrisc_planner *planner, struct syrisc_error 
     plan->least_motion = fmin(plan->pixel[0], plan->pixel[1]) / 2;
     self->brightest = planner->survey.brightest;
     self->samples = planner->survey.samples;
-    /* Rays that lie closer than the shear of the finest visible fringes show what no wave would. A pixel
-     * without blur also sees, at its borders, as far as the first fringe. */
-    double most_rays = INFINITY;
     for (int axis = 0; axis < 2; axis++) {
-        most_rays = fmin(most_rays, RAYS_PER_SHEAR * self->resolution[axis] / self->spread[axis]);
-        if (self->resolution[axis] < SHARP)
-            most_rays = fmin(most_rays, RAYS_PER_FRINGE / sqrt(self->spread[axis]));
         self->same_along[axis] = !plan->map_count && !plan->beamline.has_profile[axis];
         for (size_t i = 0; i < plan->contents.body_count; i++)
             self->same_along[axis] &= planner->details[plan->contents.bodies[i]->index].same_along[axis];
     }
-    self->most_rays = (long)fmin(fmax(most_rays, 1), 1e9);
     bool low_passes = !plan->gratings && !plan->beamline.periodic && !has_pattern(planner) &&
                       !has_screen(plan) &&
                       fmin(pow(self->resolution[0], 2) / self->spread[0],
                            pow(self->resolution[1], 2) / self->spread[1]) < LOW_PASS_BELOW;
     set_farthest(planner);
+    if (plan->first.method == &syrisc_ray_method && !plan->gratings)
+        self->diffraction = fmax(step_diffraction(plan, 0), step_diffraction(plan, 1));
     set_lattice(planner);
     /* With few energies, a finer projection pays only where it saves wide margins. */
     self->low_pass_from = low_passes && plan->terms.count > 2 ? 1
@@ -236,7 +247,6 @@ bool syrisc_plan_refinement(struct syrisc_planner *planner, struct syrisc_error 
                                                               : INFINITY;
     if (plan->gratings) {
         plan->first.method = &syrisc_harmonic_method;
-        self->most_rays = 1000000000;
         self->may_turn = false;
         double shear[2] = {0, 0};
         if (plan->gratings->envelope_count > 1)

@@ -12,7 +12,7 @@ struct ray_numbers {
     cl_int extent[2], keep_first[2], keep_count[2];
     cl_int first_energy, energy_count, material_count, first_material;
     cl_int is_first, is_last, bends, channels, has_share;
-    cl_float step[2], half_rate[2], tilt[2], tilt_step[2], farthest[2], share, units[2];
+    cl_float step[2], rate[2], tilt[2], tilt_step[2], farthest[2], share, units[2];
 };
 
 struct rays {
@@ -160,7 +160,7 @@ static struct ray_numbers numbers_of(const struct rays *self, size_t plane, stru
         numbers.keep_first[i] = (cl_int)axis->keep_first;
         numbers.keep_count[i] = (cl_int)axis->keep_count;
         numbers.step[i] = (cl_float)(beamline->planes[plane].distance / axis->pitch);
-        numbers.half_rate[i] = (cl_float)(0.5 / axis->pitch);
+        numbers.rate[i] = (cl_float)(1 / axis->pitch);
         numbers.tilt[i] = (cl_float)axis->tilt;
         numbers.tilt_step[i] = (cl_float)axis->tilt_step;
         numbers.farthest[i] = (cl_float)fmin(axis->farthest + 1, LONGEST_SHIFT);
