@@ -99,7 +99,7 @@ kernel void draw_share(global real *maps, long offset, int2 extent, lattice l, g
 /* The twin of struct survey in src/engine/cells.c. Pairs go by the pass's axes. */
 typedef struct {
     int first_point[2], extent[2], first[2], own_first[2], own_end[2], walks[2];
-    int label, difference, is_turned, is_empty, is_shifted, has_steps;
+    int label, difference, is_turned, is_empty, has_steps;
     float samples[2];
     float throws[2];  /* pixels that light moves for a radian between neighbouring samples */
     float per_rim[2]; /* 1 / the most by which the phase of a gentle rim differs between them */
@@ -191,13 +191,11 @@ INLINE void walk(const survey *s, const lattice *l, global const float *exponent
         float light = native_exp(max(gain[0], gain[along]));
         if (limiting >= 0.85f * M_PI_F)
             found[axis] += s->misplacing * light * width * min(limiting * shows, 1.0f);
-        /* A step sends 0.1 of its square beyond the grid's band, and no change between shifted grids shows
-         * that. */
-        else if (s->is_shifted && s->difference == 1)
-            found[axis] += 0.05f * light * width * min(bend * bend, 4.0f) * min(M_PI_F * shows, 1.0f);
-        if (s->is_shifted && s->difference == 1)
-            found[axis] += 0.1f * width * min(M_PI_F * shows, 1.0f) *
-                           pown(native_exp(gain[along] / 2) - native_exp(gain[0] / 2), 2);
+        /* A step sends 0.1 of its square beyond a wave's band. Two samples share its bend. */
+        if (s->has_steps && s->difference == 1)
+            found[DIFFRACTED] += 0.1f * width * min(M_PI_F * shows, 1.0f) *
+                                 (pown(native_exp(gain[along] / 2) - native_exp(gain[0] / 2), 2) +
+                                  (limiting < 0.85f * M_PI_F ? light * min(bend * bend, 4.0f) / 2 : 0));
         found[JUMPS] += gap > 0 ? 0 : width * straight_jump(gain, along, s->walks[!axis] * across);
         /* An even curve, however strong, is no edge. */
         float kink =

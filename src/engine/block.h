@@ -10,7 +10,7 @@ struct syrisc_cell {
     double error, largest;         /* that are estimated to be left; the second is the worst pixel's */
     double change;                 /* that the last correction made */
     double misplaced[2];           /* the part of the error that the survey found, along the pass's axes */
-    double diffracted;             /* and the part that no rays can mend */
+    double diffracted;             /* and the part that closer rays, or a wave's shifted grids, cannot mend */
     double tensor[3];              /* as in the findings */
     double overrated;    /* by how many times the root of the error likely is, after the first change */
     double excess;       /* by how many times its worst window likely is over what is allowed */

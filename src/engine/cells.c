@@ -16,7 +16,7 @@ struct lattice {
 
 struct survey {
     cl_int first_point[2], extent[2], first[2], own_first[2], own_end[2], walks[2];
-    cl_int label, difference, is_turned, is_empty, is_shifted, has_steps;
+    cl_int label, difference, is_turned, is_empty, has_steps;
     cl_float samples[2], throws[2], per_rim[2], resolution[2], share, misplacing, diffraction;
 };
 
@@ -153,7 +153,7 @@ bool syrisc_cells_survey(struct syrisc_renderer *renderer, const struct syrisc_a
                             .is_empty = is_empty,
                             .has_steps = refinement->has_steps,
                             .diffraction = pass->method->wraps ? 0 : (cl_float)refinement->diffraction,
-                            .is_shifted = pass->shifts > 0,
+
                             .share = (cl_float)share,
                             .misplacing = pass->method->wraps              ? 1
                                           : renderer->plan->slab_count > 1 ? RAYS_MISPLACE

@@ -7,7 +7,7 @@ struct syrisc_findings {
     float misplaced[2]; /* along each of the pass's axes: light that it cannot follow, as a sum of squared
                            lengths */
     float jumps;        /* the same for edges along the grid, which lie up to half a sample wrong */
-    float diffracted;   /* the sum of squares along its lines that rays miss, however close they lie */
+    float diffracted;   /* likewise, what edges diffract that rays miss, or that lies beyond a wave's band */
     float tensor[3]; /* uu, uv, vv: the directions in which the thickness is rough, from sample to sample */
     float strayed;   /* light that leaves the cell, as a sum of lengths */
     float light;

@@ -167,8 +167,9 @@ static bool wants_shifts(const struct syrisc_block *self, const struct syrisc_ce
     const struct syrisc_plan *plan = self->renderer->plan;
     const struct syrisc_refinement *refinement = &plan->refinement;
     const struct syrisc_pass *pass = &cell->pass;
+    double lasting = (cell->misplaced[0] + cell->misplaced[1] + cell->diffracted) / cell->error;
     bool wants = refinement->has_steps && axes[0] && axes[1] && pass->angle == 0 &&
-                 pass->shifts < MOST_SHIFTS && cell->misplaced[0] + cell->misplaced[1] < cell->error / 4 &&
+                 pass->shifts < MOST_SHIFTS && lasting * cell->excess * cell->excess < 0.5 && lasting < 0.7 &&
                  self->round > 0;
     double cells = self->is_joint ? (double)self->count : 9, side = (double)refinement->cell;
     bool is_faint = pass->shifts || cell->change / (cells * side * side) < FAINT_NOISE * plan->tolerance;

@@ -209,9 +209,13 @@ static void update_cell(struct syrisc_block *self, size_t index, double change, 
     double reach = pass->method->wraps ? refinement->spread[0] * fmax(pass->samples[0], pass->samples[1]) : 0;
     cell->error += ldexp(found->jumps, -2 * pass->shifts) * (double)cells->spacing[0] /
                    thinning(refinement->resolution[0], reach) / (level * level);
-    cell->diffracted = found->diffracted * (double)cells->spacing[0] / (level * level);
-    /* Too few rays err partly the same way. */
-    cell->error += cell->diffracted + sqrt(cell->error * cell->diffracted);
+    cell->diffracted = found->diffracted * (double)cells->spacing[0] / (level * level) /
+                       (pass->method->wraps ? thinning(refinement->resolution[0], reach) : 1);
+    /* Too few rays err partly the same way. For a wave, only a change of its band shows it. */
+    if (!pass->method->wraps)
+        cell->error += cell->diffracted + sqrt(cell->error * cell->diffracted);
+    else if (pass->shifts)
+        cell->error += cell->diffracted;
     cell->has_strong_rim |=
         self->renderer->plan->gentle &&
         found->rims > CROSSINGS * (double)refinement->cell / (double)cells->spacing[0] + 2;

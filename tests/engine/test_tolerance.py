@@ -118,8 +118,7 @@ class Edges(ToleranceTest):
         sine, cosine = fresnel(x * np.sqrt(2 / (HC / 20 * 0.1)))
         covered = (0.5 + cosine + 1j * (0.5 + sine)) / (1 + 1j)
         wave = 1 + (transmit(MM, 20, *self.index("pmma", 20)) - 1) * covered
-        thin = section("simulation", slices=1)
-        self.assert_meets(row.scene() + box + thin, (abs(wave) ** 2).reshape(1, 64, 64).mean(2))
+        self.assert_meets(row.scene() + box, (abs(wave) ** 2).reshape(1, 64, 64).mean(2))
 
     def test_the_steep_faces_of_a_tilted_block(self):
         row, angle, index = Row(20, 128, UM, 0.2), np.radians(2), self.index("pmma", 20)

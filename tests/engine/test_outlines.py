@@ -1,0 +1,131 @@
+"""Default images that vary along both axes, against closed forms and finely sampled waves."""
+
+import unittest
+
+import numpy as np
+from harness import HC
+from optics import ball, propagate, transmit
+from scipy.special import fresnel, j0
+from test_tolerance import FWHM, UM, ToleranceTest, section
+
+SAMPLES = 48
+
+
+def scene(energies, pixels, pitch, distance, blur=0):
+    return section("source", energy=", ".join(map(str, energies)) + " keV") + section(
+        "detector",
+        pixels=f"{pixels}, {pixels}",
+        pixel_size=f"{pitch} m",
+        distance=f"{distance} m",
+        blur=f"{blur} m",
+    )
+
+
+def fine_places(pixels, pitch):
+    return ((np.arange(pixels * SAMPLES) + 0.5) / SAMPLES - pixels / 2) * pitch
+
+
+def binned(intensity):
+    return intensity.reshape(-1, SAMPLES, intensity.shape[1] // SAMPLES, SAMPLES).mean((1, 3))
+
+
+def behind_rectangle(x, size, centre, spread):
+    """The wave that passes through it."""
+
+    def along(axis):
+        ends = (x[:, None] - centre[axis] + np.array([0.5, -0.5]) * size[axis]) * np.sqrt(2 / spread)
+        sine, cosine = fresnel(ends)
+        return (cosine + 1j * sine) @ [1, -1] / (1 + 1j)
+
+    return np.outer(along(1), along(0))
+
+
+class Steps(ToleranceTest):
+    def test_an_opening_in_the_far_field_follows_the_fresnel_integrals(self):
+        opening = section("aperture", size="17.3, 12.9 um", position="0.37, -1.21, 0 um")
+        wave = behind_rectangle(
+            fine_places(24, UM), (17.3 * UM, 12.9 * UM), (0.37 * UM, -1.21 * UM), HC / 10 * 0.3
+        )
+        self.assert_meets(scene([10], 24, UM, 0.3) + opening, binned(abs(wave) ** 2))
+
+    def test_the_corners_of_a_foil_follow_them_too(self):
+        for material, thickness, distance in ("pmma", 11 * UM, 0.1), ("au", 3 * UM, 0.03):
+            with self.subTest(material=material):
+                foil = section(
+                    "box",
+                    size=f"23.3e-6, 17.7e-6, {thickness} m",
+                    position="0.41, 0.13, 0 um",
+                    material=material,
+                )
+                wave = behind_rectangle(
+                    fine_places(40, UM), (23.3 * UM, 17.7 * UM), (0.41 * UM, 0.13 * UM), HC / 20 * distance
+                )
+                wave = 1 + (transmit(thickness, 20, *self.index(material, 20)) - 1) * wave
+                self.assert_meets(scene([20], 40, UM, distance) + foil, binned(abs(wave) ** 2))
+
+    def test_a_speck_of_an_absorber_does_not_ring_where_the_thickness_is_low_passed(self):
+        energies, x = (14, 19, 27), fine_places(16, UM)
+        speck = section(
+            "cylinder", radius="2.3 um", length="1 um", rotation="90, 0, 0 deg", material="opaque"
+        )
+        radius, r = np.linspace(0, 12 * UM, 600), (np.arange(400) + 0.5) / 400 * 2.3 * UM
+        intensity = 0
+        for spread in HC / np.array(energies) * 0.15:
+            hidden = j0(2 * np.pi * np.outer(radius, r) / spread) @ (r * np.exp(1j * np.pi * r**2 / spread))
+            hidden *= 2 * np.pi * (r[1] - r[0]) / (1j * spread) * np.exp(1j * np.pi * radius**2 / spread)
+            intensity += abs(1 - hidden) ** 2 / len(energies)
+        image = self.default_image(scene(energies, 16, UM, 0.15) + speck, "simulation.tolerance=0.3 %")
+        self.assert_converged(image, binned(np.interp(np.hypot(x, x[:, None]), radius, intensity)), 3e-3)
+
+
+class Rims(ToleranceTest):
+    def assert_rods(self, rods, tilt, energies, pitch, distance, blur, samples):
+        """Each is a radius and the place of its axis, in pixels."""
+        pixels, across = 48, np.array([np.cos(np.radians(tilt)), np.sin(np.radians(tilt))])
+        text = scene(energies, pixels, pitch, distance, blur * pitch) + section("simulation", slices=1)
+        for i, (radius, at) in enumerate(rods):
+            place = f"{at * across[0] * pitch}, {at * across[1] * pitch}, 0 m"
+            text += section(
+                f"cylinder r{i}",
+                radius=f"{radius * pitch} m",
+                position=place,
+                rotation=f"0, 0, {tilt} deg",
+                material="pmma",
+            )
+        u = (np.arange(1024 * samples)[None] + 0.5) / samples - 512
+        thickness = sum(ball(u - at, 0, radius) for radius, at in rods) * pitch
+        waves = (
+            propagate(transmit(thickness, e, *self.index("pmma", e)), e, distance, pitch / samples)
+            for e in energies
+        )
+        f = np.fft.rfftfreq(u.size, 1 / samples)
+        response = (
+            np.sinc(f * across[0]) * np.sinc(f * across[1]) * np.exp(-2 * (np.pi * f * blur / FWHM) ** 2)
+        )
+        profile = np.fft.irfft(np.fft.rfft(sum(abs(wave[0]) ** 2 for wave in waves)) * response) / len(
+            energies
+        )
+        centres = np.arange(pixels) + 0.5 - pixels / 2
+        self.assert_meets(text, np.interp(centres * across[0] + centres[:, None] * across[1], u[0], profile))
+
+    def test_a_strong_rim_needs_more_energies_than_a_thin_rod_beside_it(self):
+        self.assert_rods([(190, 193.3), (2.5, -12.2)], 51, np.linspace(13, 21, 9), 3.8 * UM, 1, 1.2, 128)
+
+    def test_the_light_that_a_rim_throws_far_arrives(self):
+        self.assert_rods([(94, 139)], 69, [18], 7.1 * UM, 10, 2.5, 128)
+
+    def test_rims_diffract_under_pixels_that_are_wide_enough_for_rays(self):
+        self.assert_rods([(136, 147.4), (6.5, -9.3)], 77, [39], 42 * UM, 10, 2.5, 512)
+
+    def test_random_rods(self):
+        rng = np.random.default_rng(7)
+        for fresnel_number in 0.2, 1.5, 9, 150:
+            with self.subTest(fresnel_number=fresnel_number):
+                pitch, energy, radius = rng.uniform(1, 12) * UM, rng.uniform(20, 50), rng.uniform(20, 90)
+                rods = [(radius, radius + rng.uniform(0, 9)), (rng.uniform(1, 6), rng.uniform(-16, -7))]
+                distance, blur = pitch**2 * energy / HC / fresnel_number, rng.choice([0, 1.7])
+                self.assert_rods(rods, rng.uniform(0, 90), [energy], pitch, distance, blur, 256)
+
+
+if __name__ == "__main__":
+    unittest.main()
