@@ -144,14 +144,14 @@ static bool is_among(const char *symbol, const char *symbols)
 }
 
 /* Alloys are named base first, with the per cent after each addition (AlSi12) or before it (Ti6Al7Nb,
- * Al-7Si), or with all of them (Sn60Pb40). Compounds of metals have smaller counts (Ni3Al, TiSi2) or other
+ * Al-7Si), or with all of them (Ti90Al6V4). Compounds of metals have smaller counts (Ni3Al, TiSi2) or other
  * bases (SmCo5). */
 static bool is_alloy_name(const char *at)
 {
     char base[3] = {0};
     double first = NAN, last = NAN, largest = 0, sum = 0;
     int elements = 0, counted = 0;
-    bool is_weighed = false, has_dash = strchr(at, '-');
+    bool has_dash = strchr(at, '-');
     for (; *at; elements++) {
         char symbol[3] = {*at++};
         if (is_within(*at, 'a', 'z'))
@@ -159,7 +159,6 @@ static bool is_alloy_name(const char *at)
         if (!is_among(symbol, " Li Be Mg Al Si Sc Ti V Cr Mn Fe Co Ni Cu Zn Y Zr Nb Mo Rh Pd Ag In Sn Sb Ta "
                               "W Re Ir Pt Au Pb Bi "))
             return false;
-        is_weighed |= is_among(symbol, " Zn Sn W Pb ");
         at += *at == '-';
         const char *digits = at;
         double count = read_count(&at);
@@ -175,7 +174,7 @@ static bool is_alloy_name(const char *at)
     if (elements < 2 || !is_among(base, " Mg Al Ti Fe Co Ni Cu Zn Zr Ag Sn W Pt Au Pb "))
         return false;
     if (has_dash || (counted == elements && fabs(sum - 100) < 0.01))
-        return has_dash || is_weighed;
+        return true;
     if (isnan(first))
         return largest >= (is_among(base, " Al Cu Sn ") ? 2 : 4);
     return isnan(last) && counted == elements - 1 && (largest >= 5 || elements > 2);

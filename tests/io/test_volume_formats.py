@@ -157,6 +157,27 @@ class Hdf5(VolumeTest):
         self.assert_file_refused("two.h5::/absent", None, "no array /absent")
         self.assert_file_refused("cut.h5", (self.folder / "one.h5").read_bytes()[:-99], "cut off")
 
+    def test_ilastik_names_its_axes(self):
+        both = np.stack([VALUES[::-1], VALUES], -1)
+        for order, values in ("zyxc", both), ("txyzc", both.transpose(2, 1, 0, 3)[None]):
+            with h5py.File(self.folder / order, "w") as file:
+                tags = {
+                    "axes": [
+                        {"key": key, "typeFlags": 2, "resolution": 0, "description": ""} for key in order
+                    ]
+                }
+                file["exported_data"] = values
+                file["exported_data"].attrs["axistags"] = json.dumps(tags, indent=2)
+            self.assert_same_sample({order: None}, GREYS + "voxel_size = 1, 3, 2 um\nchannel = 2\n")
+
+    def test_an_array_in_a_later_format_is_not_taken_for_absent(self):
+        with h5py.File(self.folder / "v.h5", "w") as file:
+            file["volume"] = VALUES
+            layout = struct.pack("<2BQ", 3, 1, file["volume"].id.get_offset())
+        later = (self.folder / "v.h5").read_bytes().replace(layout, b"\x63" + layout[1:])
+        self.assert_file_refused("v.h5", later, "too new for HDF5")
+        self.assert_file_refused("v.h5::/volume", None, "/volume is damaged, or")
+
     def test_a_missing_part_is_refused_by_name(self):
         layout = h5py.VirtualLayout(VALUES.shape, "i2")
         layout[:] = h5py.VirtualSource("part.h5", "data", VALUES.shape)

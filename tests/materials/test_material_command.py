@@ -102,7 +102,17 @@ class MaterialTest(CommandTest):
         self.assert_refused(SLAB, "CSi is the formula", "write CsI", settings=["slab.material=CSi"])
         self.assertIn("write CsI", self.syrisc("material", "CSi", status=2).stderr)
         self.assertIn("protactinium", self.syrisc("material", "PA", status=2).stderr)
-        for name in "AlSi12", "CuZn30", "Ti6Al7Nb", "Al-7Si", "Sn60Pb40", "AlSi7Mg0.3", "NiCr20":
+        for name in (
+            "AlSi12",
+            "CuZn30",
+            "Ti6Al7Nb",
+            "Al-7Si",
+            "Sn60Pb40",
+            "AlSi7Mg0.3",
+            "NiCr20",
+            "Ti90Al6V4",
+            "Au75Ag25",
+        ):
             self.assertIn(
                 "per cent by mass", self.syrisc("material", name, "--density=3 g/cm3", status=2).stderr
             )
@@ -112,7 +122,7 @@ class MaterialTest(CommandTest):
             "MoSi2",
             "SmCo5",
             "Cu6Sn5",
-            "Ni80Fe20",
+            "(Ni80Fe20)",
             "Ti2AlNb",
             "TiAl3",
             "Al2O3",

@@ -66,9 +66,10 @@ static bool find_array(const struct hdf5 *self, struct survey *survey, struct sy
 #else
     herr_t status = H5Ovisit(self->file.file, H5_INDEX_NAME, H5_ITER_INC, on_object, survey);
 #endif
-    if (status < 0 || !survey->count)
-        return syrisc_refuse(err, "%s",
-                             status < 0 ? "the HDF5 file is damaged" : "it holds no array of images");
+    if (status < 0)
+        return syrisc_h5_refuse_unreadable("the file", err);
+    if (!survey->count)
+        return syrisc_refuse(err, "it holds no array of images");
     return survey->count == 1 ||
            syrisc_refuse(err,
                          "it holds %zu arrays, such as %.100s; name one after the file, as in FILE::%.100s",
@@ -93,10 +94,13 @@ static void describe(struct syrisc_stack *stack)
     stack->shape.height = array->height;
     stack->shape.pages = array->pages;
     size_t lengths[SYRISC_H5_MOST_AXES], count = 0;
+    char letters[SYRISC_H5_MOST_AXES];
     for (int axis = 0; axis < array->axes; axis++)
-        if (axis != array->row_axis && axis != array->column_axis)
+        if (axis != array->row_axis && axis != array->column_axis) {
+            letters[count] = array->letters[axis];
             lengths[count++] = array->lengths[axis];
-    syrisc_stack_name_axes(stack, NULL, lengths, count);
+        }
+    syrisc_stack_name_axes(stack, letters, lengths, count);
     double microns[3] = {NAN, NAN, NAN}; /* z, y, x */
     read_attribute(self, "element_size_um", microns, 3);
     read_attribute(self, "element_size_um", microns + 1, 2);

@@ -126,7 +126,7 @@ static herr_t note_array(hid_t root, const char *name, const H5L_info_t *link, v
     hid_t space = H5Dget_space(array);
     if (H5Sget_simple_extent_ndims(space) >= 2)
         self->failed = !syrisc_texts_add(&self->found, self->err, "%s", path.text);
-    else if (link->type == H5L_TYPE_EXTERNAL)
+    else if (link->type != H5L_TYPE_SOFT)
         self->failed = !syrisc_h5_check_links(self->file, path.text, self->err);
     H5Sclose(space);
     H5Dclose(array);

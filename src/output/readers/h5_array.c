@@ -4,6 +4,8 @@
 #include "base/memory.h"
 #include "output/readers/h5_values.h"
 
+#include <ctype.h>
+#include <jansson.h>
 #include <string.h>
 #include <strings.h>
 
@@ -27,6 +29,23 @@ static bool read_axes(struct syrisc_h5_array *self, char *names, struct syrisc_e
     return angle <= 0 || syrisc_refuse(err, "its attribute axes does not say which axes are y and x");
 }
 
+/* ilastik lists them as JSON. */
+static void read_axis_tags(struct syrisc_h5_array *self, const char *text)
+{
+    json_t *tags = json_loads(text, 0, NULL), *axes = json_object_get(tags, "axes");
+    for (int axis = 0; json_array_size(axes) == (size_t)self->axes && axis < self->axes; axis++) {
+        const char *key = json_string_value(json_object_get(json_array_get(axes, (size_t)axis), "key"));
+        self->letters[axis] = (char)(key ? toupper((unsigned char)*key) : 0);
+    }
+    json_decref(tags);
+    const char *row = memchr(self->letters, 'Y', sizeof self->letters),
+               *column = memchr(self->letters, 'X', sizeof self->letters);
+    if (row && column) {
+        self->row_axis = (int)(row - self->letters);
+        self->column_axis = (int)(column - self->letters);
+    }
+}
+
 static bool settle_axes(struct syrisc_h5_array *self, const struct syrisc_h5 *file,
                         const struct syrisc_h5_array *model, struct syrisc_error *err)
 {
@@ -34,7 +53,11 @@ static bool settle_axes(struct syrisc_h5_array *self, const struct syrisc_h5 *fi
                    self->lengths[model->column_axis] == model->width;
     self->row_axis = follows ? model->row_axis : self->axes - 2;
     self->column_axis = follows ? model->column_axis : self->axes - 1;
-    char *names = syrisc_h5_get_text(file, self->path, "axes");
+    char *tags = syrisc_h5_get_text(file, self->path, "axistags"),
+         *names = syrisc_h5_get_text(file, self->path, "axes");
+    if (tags)
+        read_axis_tags(self, tags);
+    free(tags);
     bool ok = !names || read_axes(self, names, err);
     free(names);
     return ok;

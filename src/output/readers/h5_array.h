@@ -6,8 +6,10 @@
 struct syrisc_h5_array {
     hid_t handle; /* 0 while there is none */
     char *path;
-    struct syrisc_texts other_files; /* that hold it, or parts of it */
-    int axes, row_axis, column_axis; /* the other axes count the pages */
+    struct syrisc_texts other_files;   /* that hold it, or parts of it */
+    int axes, row_axis, column_axis;   /* the other axes count the pages */
+    char letters[SYRISC_H5_MOST_AXES]; /* of the axes: C for channels and T for times, where the file says so
+                                        */
     hsize_t lengths[SYRISC_H5_MOST_AXES];
     size_t width, height, pages;
     /* Where chunks span several pages, these are read together, so that each chunk is unpacked once. */
@@ -28,7 +30,8 @@ void syrisc_h5_array_clear(struct syrisc_h5_array *self);
  * missing or too short, or packed with a filter that is not installed. Lists those files, but for `file`. */
 bool syrisc_h5_check_storage(const struct syrisc_h5 *file, hid_t dataset, struct syrisc_texts *other_files,
                              struct syrisc_error *err);
-/* Refuses a path that leads through a link to nothing. */
+bool syrisc_h5_refuse_unreadable(const char *what, struct syrisc_error *err);
+/* Refuses a path that leads through a link to nothing, or to an object that cannot be opened. */
 bool syrisc_h5_check_links(const struct syrisc_h5 *file, const char *path, struct syrisc_error *err);
 /* Refuses the first filter of these creation properties that HDF5 cannot load. */
 bool syrisc_h5_check_filters(hid_t properties, struct syrisc_error *err);

@@ -6,6 +6,14 @@
 #include <string.h>
 #include <unistd.h>
 
+bool syrisc_h5_refuse_unreadable(const char *what, struct syrisc_error *err)
+{
+    return syrisc_refuse(
+        err,
+        "%s is damaged, or in a format too new for HDF5 %d.%d; with h5py, write it without libver=\"latest\"",
+        what, H5_VERS_MAJOR, H5_VERS_MINOR);
+}
+
 bool syrisc_h5_check_links(const struct syrisc_h5 *file, const char *path, struct syrisc_error *err)
 {
     for (size_t end = 0; path[end];) {
@@ -14,8 +22,10 @@ bool syrisc_h5_check_links(const struct syrisc_h5 *file, const char *path, struc
         H5L_info_t link;
         if (H5Lget_info(file->file, part.text, &link, H5P_DEFAULT) < 0)
             return true;
-        if (link.type == H5L_TYPE_HARD || H5Oclose(H5Oopen(file->file, part.text, H5P_DEFAULT)) >= 0)
+        if (H5Oclose(H5Oopen(file->file, part.text, H5P_DEFAULT)) >= 0)
             continue;
+        if (link.type == H5L_TYPE_HARD)
+            return syrisc_h5_refuse_unreadable(part.text, err);
         const char *other = "this file", *target = value.text;
         H5Lget_val(file->file, part.text, value.text, sizeof value.text - 1, H5P_DEFAULT);
         if (link.type == H5L_TYPE_EXTERNAL)
