@@ -256,7 +256,8 @@ static bool measure_beam(struct syrisc_planner *planner, struct beam *beam)
     beam->variation =
         beam_variation(plan, most + 10 * sqrt(syrisc_wavelength(plan->terms.mean_energy) * beam->path));
     for (int axis = 0; axis < 2; axis++) {
-        for (int i = 0; i < 2 && !plan->experiment->detector.is_relative; i++)
+        bool varies = plan->map_count || plan->beamline.has_profile[axis];
+        for (int i = 0; i < 2 && varies && !plan->experiment->detector.is_relative; i++)
             beam->blurs[i] = fmax(beam->blurs[i], syrisc_source_blur_at(plan, axis, i ? self->z : 0));
         if (!plan->beamline.has_profile[axis])
             continue;

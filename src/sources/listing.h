@@ -28,7 +28,6 @@ struct syrisc_listing {
         scale; /* to SI units, per keV or per 0.1 % bandwidth; per charge means per coulomb and steradian */
     bool is_power;     /* in watts, not photons */
     bool lists_limits; /* each energy begins its band, and the last row only ends one */
-    const char *doubt; /* a warning, or NULL */
 
     /* The result: ascending rows, each with a band from one limit to the next. */
     size_t count;
@@ -64,5 +63,7 @@ bool syrisc_listing_read_titled(struct syrisc_listing *self, const char *text, c
 /* Turns the corners of a histogram, two rows to a band as SpekPy gives them for plots, into a row a band. */
 void syrisc_listing_merge_steps(struct syrisc_listing *self);
 bool syrisc_listing_is_even(const struct syrisc_listing *self);
+/* Takes all other scans, counted from 1, out of the text of a SPEC file. */
+bool syrisc_xop_keep_scan(char *text, long number, const char *name, struct syrisc_error *err);
 /* Whether the values of uneven rows are beyond doubt samples of a density. */
 bool syrisc_listing_is_density(const struct syrisc_listing *self);

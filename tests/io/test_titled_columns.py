@@ -152,6 +152,15 @@ class Spectra(SpectrumTest):
         self.assert_close(self.mean(DATA / "tube_angle.dat"), 50, 1e-9)
         self.assert_refused(self.scene_of(self.write("cut.dat", "3\n20,1\n30,2\n")), "announces 3 rows")
 
+    def test_one_of_several_scans_is_chosen(self):
+        scan = "#S {0}\n#N 2\n#L Energy [eV]  Flux\n{0}0000 1\n{0}2000 1\n".format
+        self.write("xop", scan(1) + "\n" + scan(2) + scan(3))
+        scene = "[source]\nspectrum = xop\n[detector]\npixels = 1\npixel_size = 1 um\ndistance = 0 m\n"
+        self.assert_refused(scene, "spectrum_scan = 1")
+        self.assert_refused(scene, "it holds 3", settings=["source.spectrum_scan=4"])
+        for number in 1, 2, 3:
+            self.assert_close(self.mean("xop", f"spectrum_scan = {number}"), 10 * number + 1, 1e-6)
+
     def test_doubt_is_refused_with_the_key_that_settles_it(self):
         self.assert_refused(self.scene_of(DATA / "mev.txt"), "spectrum_unit = MeV")
         self.assert_refused(self.scene_of(DATA / "uneven.txt"), "spectrum_values")

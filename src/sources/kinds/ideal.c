@@ -9,6 +9,7 @@ enum { MOST_ROWS_APART = 64 };
 struct ideal {
     struct syrisc_list weights;
     char *spectrum;
+    long spectrum_scan;
     int spectrum_values, spectrum_unit;
     double spectrum_aperture[2], current;
     struct syrisc_listing listing;
@@ -33,6 +34,8 @@ static const struct syrisc_key keys[] = {
     {SYRISC_KEY(struct ideal, spectrum_values, SYRISC_CHOICE), .choices = measures, .fallback = "auto",
      .help = "Whether the file counts photons per row, per keV or per 0.1 % bandwidth, where its header does "
              "not say."},
+    {SYRISC_KEY(struct ideal, spectrum_scan, SYRISC_WHOLE), .sign = SYRISC_POSITIVE, .absent = "the only one",
+     .help = "Which scan of an XOP file, counted from 1."},
     {SYRISC_KEY(struct ideal, spectrum_aperture, SYRISC_PAIR), .dimension = SYRISC_LENGTH,
      .sign = SYRISC_POSITIVE, .absent = "a relative spectrum",
      .help = "The width and height at z = 0 over which a file's photons per second spread, as from XOP or "
@@ -75,13 +78,13 @@ static bool read_file(struct ideal *self, const struct syrisc_source_request *re
 {
     const struct syrisc_loader *loader = request->loader;
     char *text = syrisc_pairs_read(self->spectrum, loader->inputs, err);
-    bool ok = text && syrisc_listing_parse(&self->listing, text, self->spectrum, self->spectrum_values,
-                                           syrisc_energy_unit(energy_units[self->spectrum_unit]), err);
+    bool ok =
+        text &&
+        (self->spectrum_scan < 1 || syrisc_xop_keep_scan(text, self->spectrum_scan, self->spectrum, err)) &&
+        syrisc_listing_parse(&self->listing, text, self->spectrum, self->spectrum_values,
+                             syrisc_energy_unit(energy_units[self->spectrum_unit]), err);
     free(text);
-    if (!ok)
-        return syrisc_section_locate(request->source->section, "spectrum", err);
-    return !self->listing.doubt || syrisc_section_warn(request->source->section, "spectrum", loader->warnings,
-                                                       err, "%s: %s", self->spectrum, self->listing.doubt);
+    return ok || syrisc_section_locate(request->source->section, "spectrum", err);
 }
 
 static bool check_flux_keys(const struct ideal *self, const struct syrisc_source *source,
