@@ -128,6 +128,20 @@ PATCHES = """
     tolerance = 0.4 %
 """
 
+LOW_PASSED = """
+    [source]
+    energy = 9, 14, 23 keV
+    [sphere]
+    radius = 2.3 um
+    material = al
+    [detector]
+    pixels = 7, 5
+    pixel_size = 1 um
+    distance = 2 cm
+    [simulation]
+    tolerance = 1 %
+"""
+
 
 class Devices(CommandTest):
     def setUp(self):
@@ -167,7 +181,7 @@ class Devices(CommandTest):
 
     @unittest.skipUnless("SYRISC_SLOW" in os.environ, "tests/release/patches.sh runs it")
     def test_oclgrind_finds_no_fault_in_patches(self):
-        self.simulate([PATCHES], SYRISC_SCENE_CHECKS="off")
+        self.simulate([PATCHES, LOW_PASSED], SYRISC_SCENE_CHECKS="off")
 
     def simulate(self, scenes, **env):
         if not shutil.which("oclgrind"):

@@ -20,7 +20,7 @@ INLINE lanes rise(lanes along)
     return s * s * s * (10 + s * (6 * s - 15));
 }
 
-INLINE lanes inwards(lanes at, float size, float ring)
+INLINE lanes fade(lanes at, float size, float ring)
 {
     return rise((at < size - at ? at : size - at) + ring + 1);
 }
@@ -91,7 +91,7 @@ kernel void draw_share(global real *maps, long offset, int2 extent, lattice l, g
         lanes upper = own[0] + right * (own[1] - own[0]), lower = own[2] + right * (own[3] - own[2]);
         lanes share = upper + below * (lower - upper);
         if (!is_inside)
-            share *= inwards(x, size.x, ring.x) * inwards(y, size.y, ring.y);
+            share *= fade(x, size.x, ring.x) * fade(y, size.y, ring.y);
         store_lanes(TO_REALS(share > 1e-12f ? -logarithm(share) : (lanes)darkest), maps, extent.x - i);
     }
 }
@@ -167,9 +167,10 @@ INLINE float diffraction_of(const survey *s, global const float *gain, int along
     return dimming * dimming + light * max(turning, min(0.45f * phase * min(phase, 1.0f), most));
 }
 
-/* Walks along an axis through the point's part of the block. `gap` is how far outside the block that lies. */
+/* Walks along an axis through the point's part of the block. `gap` is how far outside the block that lies,
+ * and `inwards` the way to it, or 0 where light may take either. */
 INLINE void walk(const survey *s, const lattice *l, global const float *exponents, int axis, const int *at,
-                 int length, float gap, float *found)
+                 int length, float gap, float inwards, float *found)
 {
     size_t area = (size_t)s->extent[0] * s->extent[1];
     int along = axis ? s->extent[0] : 1, across = axis ? 1 : s->extent[0];
@@ -186,7 +187,7 @@ INLINE void walk(const survey *s, const lattice *l, global const float *exponent
         float limiting = s->difference == 1 ? slope : bend;
         bool strays = slope * s->throws[axis] > l->cell / 2;
         if ((rough < 0.01f && limiting < 0.85f * M_PI_F && !strays) ||
-            (gap > 0 && slope * s->throws[axis] < gap))
+            (gap > 0 && (inwards == 0 ? slope : inwards * (phase[0] - phase[along])) * s->throws[axis] < gap))
             continue;
         float light = native_exp(max(gain[0], gain[along]));
         if (limiting >= 0.85f * M_PI_F)
@@ -235,7 +236,11 @@ kernel void survey_points(global float *findings, lattice l, survey s, global co
                                     : l.spacing_x) *
                        s.samples[axis]),
                  1),
-             gaps[0] + gaps[1], found);
+             gaps[0] + gaps[1],
+             s.is_turned || s.has_steps ? 0
+             : (axis ? y : x) < 0       ? 1
+                                        : -1,
+             found);
     if (at[0] >= s.own_first[0] && at[0] < s.own_end[0] && at[1] >= s.own_first[1] && at[1] < s.own_end[1])
         found[LIGHT] =
             s.is_empty ? 1 : native_exp(exponents[((size_t)s.extent[1] + at[1]) * s.extent[0] + at[0]]);

@@ -49,6 +49,13 @@ static double behind_lens(double x, double y)
     return 1 / (0.8 * 0.8);
 }
 
+/* At a fifth of the way to where its rays seem to come from. */
+static double behind_ball(double x, double y)
+{
+    (void)x, (void)y;
+    return 1 / (1.2 * 1.2);
+}
+
 static const struct known_scene {
     const char *name;
     const char
@@ -68,6 +75,11 @@ static const struct known_scene {
      "0\n"
      "[lens]\nradius = 200 um\naperture = 1200 um\nmaterial = matter\n",
      .pixel = behind_lens},
+    {"low-passed waves", " tolerance ",
+     "distance = 10 m\n[simulation]\nslices = 1\ntolerance = 0.2 %\n[material matter]\ndelta = 4e-5\nbeta = "
+     "0\n"
+     "[sphere]\nradius = 4 mm\nmaterial = matter\n",
+     .pixel = behind_ball},
     {"solids", NULL, "[sphere]\nradius = 15 um\n" TURNED, .volume = BALL(15)},
     {"overlaps", " second_body ",
      "[sphere ball]\nradius = 15 um\n" TURNED

@@ -184,6 +184,10 @@ static void update_cell(struct syrisc_block *self, size_t index, double change, 
     /* Shifted grids err independently. */
     if (is_shifted && !cell->is_aligned && !isnan(ratio))
         rest = fmax(fmin(rest, 1.2 * ratio / sqrt(fmax(1 - ratio * ratio, 0.5))), UNEVEN_REST);
+    /* A grid that has just turned along an edge no longer averages over where that lies between its samples.
+     */
+    if (pass->angle != 0 && cell->pass.angle == 0)
+        rest = fmax(rest, 1);
     if (cell->is_aligned)
         rest = fmax(rest, isnan(ratio) ? UNCONFIRMED : LEAST_LEFT / fmax(ratio, 0.05));
     if (cell->doublings != 1 && rest < 1)
