@@ -9,7 +9,17 @@
 #define ANY(condition) (condition)
 #else
 #define WIDE(name) JOIN(name, WIDTH)
-#define ANY(condition) any(condition)
+#define ANY(condition) any_of_lanes(WIDE(convert_int)(condition))
+
+/* PoCL's own `any` asks the lanes one by one. */
+INLINE bool any_of_lanes(WIDE(int) all)
+{
+#if WIDTH == 8 && HAS_CPU_BUILTINS && defined(__AVX__)
+    return __builtin_ia32_movmskps256(as_float8(all));
+#else
+    return any(all);
+#endif
+}
 #endif
 
 typedef WIDE(float) lanes;

@@ -103,6 +103,7 @@ typedef struct {
     float samples[2];
     float throws[2];  /* pixels that light moves for a radian between neighbouring samples */
     float per_rim[2]; /* 1 / the most by which the phase of a gentle rim differs between them */
+    float shows[2];   /* the share by which that radian changes the image */
     float resolution[2], share;
     float misplacing;  /* the part of a sample's light that goes astray where the method cannot follow the
                           phase */
@@ -178,7 +179,7 @@ INLINE void walk(const survey *s, const lattice *l, global const float *exponent
         end = min(at[axis] - length / 2 + length, s->own_end[axis]);
     if (at[!axis] < s->own_first[!axis] || at[!axis] >= s->own_end[!axis])
         return;
-    float shows = s->throws[axis] / s->resolution[axis], width = 1.0f / s->samples[axis];
+    float shows = s->shows[axis], width = 1.0f / s->samples[axis];
     global const float *phase = exponents + (size_t)at[!axis] * across + (size_t)first * along;
     for (int i = first; i < end; i++, phase += along) {
         global const float *gain = phase + area;

@@ -1,6 +1,7 @@
 /* One ray for each sample. Its shift from the unbent ray is counted in samples. Rays start from all but the
  * outermost samples, whose rows hold a multiple of WIDTH. */
 #include "fused/transmission.cl"
+#include "rays/landing.cl"
 
 #if REAL_IS_DOUBLE
 #define POWER_OF_TWO exp2
@@ -12,7 +13,6 @@
 #define WHOLE_BEAM 0x1p26f
 /* A fan is split into parts that lie so many samples apart. */
 enum { PART_SPACING = 6, MOST_PARTS = 8, LONGEST_SHIFT = 65000 };
-#define SIZE_OF(values) ((values) < 0 ? -(values) : (values))
 
 /* The twin of struct ray_numbers in src/propagation/rays.c. */
 typedef struct {
@@ -130,16 +130,12 @@ INLINE void add_whole(volatile global uint *sum, uint amount)
 /* Shares a ray out among the four kept samples around (x, y). */
 INLINE void land(const numbers *p, global uint *sums, int2 from, float x, float y, float amount)
 {
-    int left = (int)(x + 65536.0f) - 65536, top = (int)(y + 65536.0f) - 65536;
-    x -= left;
-    y -= top;
-    left += from.x - p->keep_x;
-    top += from.y - p->keep_y;
     for (int i = 0; i < 4; i++) {
-        int column = left + (i & 1), row = top + (i >> 1);
-        float part = (i & 1 ? x : 1 - x) * (i >> 1 ? y : 1 - y);
-        if (column >= 0 && column < p->kept_x && row >= 0 && row < p->kept_y)
-            add_whole(sums + 2 * ((size_t)row * p->kept_x + column), (uint)max(amount * part + 0.5f, 0.0f));
+        float part;
+        long index =
+            landing((int2)(p->kept_x, p->kept_y), from - (int2)(p->keep_x, p->keep_y), x, y, i, &part);
+        if (index >= 0)
+            add_whole(sums + 2 * index, (uint)max(amount * part + 0.5f, 0.0f));
     }
 }
 
@@ -151,17 +147,6 @@ INLINE void split(const numbers *p, global uint *sums, int2 from, float2 shift, 
         if (to.x > -LONGEST_SHIFT && to.y > -LONGEST_SHIFT)
             land(p, sums, from, to.x, to.y, amount / parts);
     }
-}
-
-INLINE real_lanes profile_of(const numbers *p, int2 at, int energy, global const real *columns,
-                             global const real *rows)
-{
-    real_lanes profile =
-        rows ? rows[(size_t)energy * p->kept_y + clamp(at.y - p->keep_y, 0, p->kept_y - 1)] : 1;
-    for (int k = 0; columns && k < WIDTH; k++)
-        LANE(real, profile, k) *=
-            columns[(size_t)energy * p->kept_x + clamp(at.x + k - p->keep_x, 0, p->kept_x - 1)];
-    return profile;
 }
 
 /* Carries the rays across one plane. After the last, those that stay within their own sample go into `near`,
@@ -188,7 +173,9 @@ kernel void trace_rays(numbers p, global const real *maps, global const real2 *o
             UNROLL for (int i = 0; i < 5; i++) STORE_LANES(parts[i], own + i * area);
             continue;
         }
-        real_lanes light = POWER_OF_TWO(r.gain) * profile_of(&p, at, energy, columns, rows);
+        real_lanes light =
+            POWER_OF_TWO(r.gain) *
+            profile_at((int2)(p.kept_x, p.kept_y), at - (int2)(p.keep_x, p.keep_y), energy, columns, rows);
         real_lanes stays = SIZE_OF(r.x) > 0.5f || SIZE_OF(r.y) > 0.5f ? (real_lanes)0 : light;
         UNROLL for (int c = 0; c < 2; c++)
         {
@@ -211,7 +198,7 @@ kernel void trace_rays(numbers p, global const real *maps, global const real2 *o
         STORE_LANES(sums[i / 3][i % 3], near + i * area + index);
 }
 
-/* A near ray moves light from the sample behind it to the one ahead. Leaves `far` empty. */
+/* Leaves `far` empty. */
 kernel void collect_rays(numbers p, global const real *near, global uint *far, global real *target,
                          long offset)
 {
@@ -224,9 +211,7 @@ kernel void collect_rays(numbers p, global const real *near, global uint *far, g
     near += 3 * channel * area + (size_t)(at.y + p.keep_y) * p.extent_x + at.x + p.keep_x;
     real_lanes light = LOAD_LANES(near);
     if (p.bends) {
-        light += (LOAD_LANES(near + area - 1) - LOAD_LANES(near + area + 1) +
-                  LOAD_LANES(near + 2 * area - p.extent_x) - LOAD_LANES(near + 2 * area + p.extent_x)) /
-                 2;
+        light += light_moved_in(near, area, p.extent_x);
         far += 2 * index;
         real unit = 1 / (WHOLE_BEAM * (channel ? p.unit_1 : p.unit_0));
         for (int k = ANY(LOAD_LANES(far) != 0 || LOAD_LANES(far + WIDTH) != 0) ? 0 : count; k < count; k++) {

@@ -29,9 +29,11 @@ static size_t list_passes(const struct syrisc_plan *plan, struct pass_words pass
              refinement->is_joint ? "over each tile, until it changes too little to matter"
                                   : "in those cells of %ld pixels that still change%s",
              refinement->cell, refinement->may_turn ? ", on grids that turn along edges" : "");
-    if (plan->first.method == &syrisc_wave_method || refinement->diffraction < plan->tolerance / 2)
+    if (plan->first.method->wraps || (refinement->diffraction < plan->tolerance / 2 &&
+                                      refinement->beating[0] + refinement->beating[1] == 0))
         return 2;
-    *++pass = (struct pass_words){syrisc_wave_method.name, "yet more", "at edges whose diffraction shows"};
+    *++pass = (struct pass_words){syrisc_refining_method(plan, true)->name, "yet more",
+                                  "at edges whose diffraction shows"};
     return 3;
 }
 

@@ -8,7 +8,6 @@ enum { ENERGIES_SHOWN = 6 };
 struct fringes {
     const struct syrisc_plan *plan;
     const struct syrisc_harmonic *strongest; /* NULL where no fringes show */
-    struct syrisc_pose *poses;
     double visibility;
     double sensitivity; /* the fringes' phase for each radian by which the sample deflects the beam */
 };
@@ -17,21 +16,18 @@ struct fringes {
 static double intensity_at(const struct fringes *self, double energy, double complex *amplitude)
 {
     const struct syrisc_plan *plan = self->plan;
-    const double none[2] = {0, 0}, *width = plan->beamline.smoothing.width;
+    const double *width = plan->beamline.smoothing.width;
     struct syrisc_passage light;
     struct syrisc_error ignored;
     *amplitude = 0;
     if (!syrisc_passage_begin(&light, plan, energy, &ignored))
         return NAN;
-    light =
-        syrisc_passage_through(&light, plan, self->poses,
-                               (double[]){plan->corner[0] + width[0] / 2, plan->corner[1] + width[1] / 2});
+    light = syrisc_passage_through(
+        &light, plan, (double[]){plan->corner[0] + width[0] / 2, plan->corner[1] + width[1] / 2});
     if (self->strongest)
-        *amplitude = 2 * syrisc_harmonic_diffraction(plan->gratings, self->strongest->orders, &light, none) *
-                     syrisc_harmonic_coherence(plan, self->strongest->orders, none) *
-                     syrisc_harmonic_response(plan->gratings, self->strongest->carrier, none);
-    return creal(
-        syrisc_harmonic_diffraction(plan->gratings, plan->gratings->harmonics->orders, &light, none));
+        *amplitude = 2 * syrisc_harmonic_diffraction(plan->gratings, self->strongest->orders, &light) *
+                     syrisc_harmonic_weight(plan, self->strongest);
+    return creal(syrisc_harmonic_diffraction(plan->gratings, plan->gratings->harmonics->orders, &light));
 }
 
 static double visibility_at(const struct fringes *self, double energy)
@@ -54,24 +50,20 @@ static const struct syrisc_harmonic *strongest_of(const struct syrisc_gratings *
             takes_two |= own->orders[k] && first && rulings[k].body != first;
             first = own->orders[k] && !first ? rulings[k].body : first;
         }
-        if ((takes_two || rulings->body == rulings[gratings->ruling_count - 1].body) &&
+        if (own->copies == 2 && own->amplitude > 0 && !syrisc_harmonic_is_change(own) &&
+            (takes_two || rulings->body == rulings[gratings->ruling_count - 1].body) &&
             (!strongest || own->amplitude > strongest->amplitude))
             strongest = own;
     }
     return strongest;
 }
 
-/* Free the poses. */
 static bool measure(struct fringes *self, const struct syrisc_plan *plan)
 {
     const struct syrisc_experiment *experiment = plan->experiment;
-    struct syrisc_error ignored;
     *self = (struct fringes){.plan = plan};
-    if (!plan->gratings ||
-        !(self->poses = syrisc_calloc(experiment->bodies.count, sizeof *self->poses, &ignored)))
+    if (!plan->gratings || !plan->gratings->ruling_count)
         return false;
-    const struct syrisc_frame frame = syrisc_scan_frame(&experiment->scan, SYRISC_PROJECTION, 0);
-    syrisc_scan_place(&experiment->scan, &frame, frame.time, self->poses);
     self->strongest = strongest_of(plan->gratings);
     double complex sum = 0, amplitude;
     double mean = 0, shear[2] = {0, 0}, z = plan->specimen.distance;
@@ -108,7 +100,6 @@ void syrisc_report_fringes(struct syrisc_string *text, const struct syrisc_plan 
         syrisc_string_printf(text, "%.0f %% at %.3g keV", 100 * visibility_at(&fringes, energy), energy);
     }
     syrisc_string_printf(text, "\n");
-    free(fringes.poses);
 }
 
 json_t *syrisc_report_fringes_json(const struct syrisc_plan *plan)
@@ -121,7 +112,6 @@ json_t *syrisc_report_fringes_json(const struct syrisc_plan *plan)
     for (size_t i = 0; i < spectrum->count; i++)
         syrisc_json_add(&by_energy, syrisc_json_pair(spectrum->energies[i],
                                                      visibility_at(&fringes, spectrum->energies[i])));
-    free(fringes.poses);
     return SYRISC_JSON_OBJECT({"visibility", syrisc_json_number(fringes.visibility)},
                               {"visibility_by_energy", by_energy},
                               {"angular_sensitivity", syrisc_json_number(fringes.sensitivity)});

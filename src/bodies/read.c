@@ -1,6 +1,7 @@
 /* Reads body sections, and ties each body to its group and its host. */
 #include "base/memory.h"
 #include "bodies/tracer.h"
+#include "materials/grains.h"
 
 #include <string.h>
 #include <strings.h>
@@ -143,6 +144,16 @@ static bool borrow_shape(struct syrisc_body *body, const struct syrisc_body *len
     return true;
 }
 
+/* Fibres turn with their body, so no other may share its map. */
+static bool own_fibres(struct syrisc_body *body, const struct syrisc_loader *loader, struct syrisc_error *err)
+{
+    for (size_t i = 0; i < body->material_count; i++)
+        if (syrisc_grains_are_fibres(syrisc_material_grains(body->materials[i])) &&
+            !(body->materials[i] = syrisc_catalogue_twin(loader->materials, body->materials[i], err)))
+            return false;
+    return true;
+}
+
 static bool read_body(struct syrisc_body *body, struct common *common, const struct syrisc_body *lender,
                       const struct syrisc_trajectories *trajectories, const struct syrisc_loader *loader,
                       struct syrisc_error *err)
@@ -168,7 +179,8 @@ static bool read_body(struct syrisc_body *body, struct common *common, const str
         return syrisc_section_refuse(body->section, "adds", err,
                                      "a %s always adds; name the body that it displaces with inside",
                                      type->name);
-    return lender ? borrow_shape(body, lender, err) : !type->load || type->load(body, loader, err);
+    return (lender ? borrow_shape(body, lender, err) : !type->load || type->load(body, loader, err)) &&
+           own_fibres(body, loader, err);
 }
 
 static int compare_names(const void *a, const void *b)

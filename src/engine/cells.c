@@ -17,7 +17,7 @@ struct lattice {
 struct survey {
     cl_int first_point[2], extent[2], first[2], own_first[2], own_end[2], walks[2];
     cl_int label, difference, is_turned, is_empty, has_steps;
-    cl_float samples[2], throws[2], per_rim[2], resolution[2], share, misplacing, diffraction;
+    cl_float samples[2], throws[2], per_rim[2], shows[2], resolution[2], share, misplacing, diffraction;
 };
 
 static struct lattice lattice_of(const struct syrisc_renderer *renderer)
@@ -46,7 +46,8 @@ static size_t point_bytes(const struct syrisc_renderer *renderer)
 
 static size_t sum_bytes(const struct syrisc_renderer *renderer, size_t cells)
 {
-    return cells * (sizeof(struct syrisc_findings) + renderer->plan->layers * sizeof(struct syrisc_measure));
+    return cells * (sizeof(struct syrisc_findings) +
+                    syrisc_plan_images(renderer->plan) * sizeof(struct syrisc_measure));
 }
 
 bool syrisc_cells_begin(struct syrisc_renderer *renderer, struct syrisc_error *err)
@@ -176,6 +177,8 @@ bool syrisc_cells_survey(struct syrisc_renderer *renderer, const struct syrisc_a
         survey.throws[i] = (cl_float)(refinement->spread[i] * pass->samples[i] / (2 * M_PI));
         survey.per_rim[i] =
             refinement->gentle_rim > 0 ? (cl_float)(sqrt(pass->samples[i]) / refinement->gentle_rim) : 0;
+        survey.shows[i] = (cl_float)fmax(survey.throws[i] / refinement->resolution[i],
+                                         refinement->beating[i] * pass->samples[i]);
         survey.resolution[i] = (cl_float)refinement->resolution[i];
         corner[i] = corner[i] * pass->samples[i] - pass->phase[i];
     }
@@ -223,7 +226,7 @@ bool syrisc_cells_measure(struct syrisc_renderer *renderer, const struct syrisc_
         beam += plan->terms.weights[term * plan->beamline.channels];
     const struct syrisc_range cells = {.global = {(size_t)self->count[0], (size_t)self->count[1], 1}};
     struct syrisc_range bins = cells;
-    bins.global[2] = plan->layers;
+    bins.global[2] = syrisc_plan_images(plan);
     return syrisc_kernel_launch(kernel_of(renderer, "sum_findings", err), cells,
                                 SYRISC_ARGUMENTS(SYRISC_BUFFER(self->point_buffer), SYRISC_VALUE(lattice),
                                                  SYRISC_BUFFER(self->sum_buffer)),

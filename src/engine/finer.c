@@ -183,11 +183,14 @@ static bool wants_shifts(const struct syrisc_block *self, const struct syrisc_ce
     return wants;
 }
 
-/* Where closer rays could not bring a window within its allowance. */
-static bool needs_waves(const struct syrisc_cell *cell)
+/* Where closer rays could not bring a window within its allowance, or lie within the shear of a beat. */
+static bool needs_waves(const struct syrisc_refinement *refinement, const struct syrisc_cell *cell)
 {
     double part = cell->diffracted / cell->error;
-    return part > 0.7 || (part > 0.1 && part * cell->excess * cell->excess > 0.75);
+    bool beats = false;
+    for (int axis = 0; axis < 2; axis++)
+        beats |= 2 * cell->pass.samples[axis] * refinement->beating[axis] > 1;
+    return beats || part > 0.7 || (part > 0.1 && part * cell->excess * cell->excess > 0.75);
 }
 
 /* A cell's share takes some of its neighbours' light, so it decides with those that have had its pass. Joint
@@ -264,8 +267,8 @@ bool syrisc_block_wish(struct syrisc_block *self)
         if (!may_turn || !try_turning(self, &pooled, &turns, &cell->wish))
             cell->wish = wants_shifts(self, &pooled, axes) ? syrisc_pass_shifted(&cell->pass)
                                                            : grown(self, &pooled, axes);
-        if (needs_waves(&pooled))
-            cell->wish.method = &syrisc_wave_method;
+        if (needs_waves(&self->renderer->plan->refinement, &pooled))
+            cell->wish.method = syrisc_refining_method(self->renderer->plan, true);
         cell->wish.is_thorough = cell->pass.is_thorough || cell->has_strong_rim;
         const double *samples = cell->wish.samples;
         cell->is_flagged = SYRISC_MAX(samples[0], samples[1]) <= SYRISC_MOST_SAMPLES &&

@@ -2,282 +2,441 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "compute/kernel.h"
-#include "engine/cells.h"
-#include "materials/grains.h"
-#include "plan/fringes.h"
-#include "propagation/envelopes.h"
+#include "engine/block.h"
+#include "engine/shears.h"
+#include "plan/filters.h"
+#include "propagation/host_fft.h"
 
-enum { MOST_LANES = 16 };
+enum { MOST_ROWS = 64, ROW_BYTES = 32 << 20 };
+enum { ACROSS, ALONG };
 
-/* The twin of `numbers` in the kernel. */
+/* The twins of those in the kernels. Pairs go across the bars, and along them. */
+struct link {
+    cl_int input;
+    cl_uint turns, rate;
+};
+
 struct fringe_numbers {
-    cl_int size[2], first[2], image[2];
-    cl_int axis, first_envelope, envelope_count, is_empty, first_plane, channels, has_slopes;
+    cl_int samples[2], cells[2], phases[2], first_cell[2], image_steps[2];
+    cl_int row_length, wraps, first_plane, first_row, first_filter, end_filter;
+    cl_int steps, is_by_step, first_image, image_count, image_size, channels;
     cl_float weights[2];
 };
 
-/* The tables of the tile at hand, as far as there is room to keep them. */
+/* The filters and coefficients that are costly to make again. */
 struct syrisc_fringes {
-    uint64_t key; /* of the tile, and of where the gratings stand */
-    struct syrisc_buffer *first_rows;
-    size_t count;
-    struct syrisc_buffer *tables[]; /* by energy */
+    struct syrisc_table_cache tables;
 };
 
-static void drop_tables(struct syrisc_fringes *self, size_t first)
-{
-    for (size_t i = first; i < self->count; i++) {
-        syrisc_buffer_release(self->tables[i]);
-        self->tables[i] = NULL;
-    }
-}
+enum {
+    LINKS,
+    CELLS = LINKS + 2,
+    PHASES = CELLS + 2,
+    ENVELOPES,
+    SHADES,
+    WEIGHTS,
+    ROWS = WEIGHTS + 2,
+    SHEARS,
+    SHIFTS,
+    BUFFERS
+};
+
+/* The work on one piece. */
+struct job {
+    struct syrisc_renderer *renderer;
+    const struct syrisc_addition *addition;
+    struct syrisc_filtering filtering;
+    struct fringe_numbers numbers;
+    struct syrisc_envelope_batch batch;
+    struct syrisc_buffer *buffers[BUFFERS];
+    const struct syrisc_buffer *tables[2];
+    struct link *links[2]; /* of the filters to their rows, and of the rows to their planes */
+    size_t counts[2];      /* of those */
+    size_t rows_at_once, strong_planes;
+    double totals[2]; /* of the energies' weights in each channel */
+    double complex *phases;
+};
 
 void syrisc_fringes_destroy(struct syrisc_fringes *self)
 {
-    if (!self)
-        return;
-    drop_tables(self, 0);
-    syrisc_buffer_release(self->first_rows);
+    if (self)
+        syrisc_table_cache_clear(&self->tables);
     free(self);
 }
 
-static bool create(struct syrisc_renderer *renderer, struct syrisc_error *err)
+static int axis_of(const struct job *self, int direction)
 {
-    const struct syrisc_gratings *gratings = renderer->plan->gratings;
-    size_t count = renderer->plan->terms.count;
-    struct syrisc_fringes *self = renderer->fringes =
-        syrisc_calloc(1, sizeof *self + count * sizeof(struct syrisc_buffer *), err);
-    cl_int *rows = self ? syrisc_calloc(gratings->envelope_count + 1, sizeof *rows, err) : NULL;
-    if (!rows)
-        return false;
-    self->count = count;
-    for (size_t i = 0; i <= gratings->envelope_count; i++)
-        rows[i] = (cl_int)gratings->envelopes[i].first_row;
-    self->first_rows =
-        syrisc_buffer_upload(renderer->queue, rows, (gratings->envelope_count + 1) * sizeof *rows, err);
-    free(rows);
-    return self->first_rows;
+    return self->renderer->plan->gratings->axis ^ direction;
 }
 
-static const struct syrisc_buffer *table_for(struct syrisc_renderer *renderer, size_t energy,
-                                             struct syrisc_error *err)
+static bool upload(struct job *self, int buffer, const void *data, size_t bytes, struct syrisc_error *err)
 {
-    const struct syrisc_plan *plan = renderer->plan;
-    const struct syrisc_raster *image = &renderer->sums;
-    const struct syrisc_pose *poses = renderer->geometry.poses;
-    struct syrisc_fringes *self = renderer->fringes;
-    uint64_t key = syrisc_hash(1, image->first, sizeof image->first);
-    for (size_t i = 0; i < plan->gratings->ruling_count; i++)
-        key = syrisc_hash(key, &poses[plan->gratings->rulings[i].body->index], sizeof *poses);
-    size_t reals = syrisc_fringe_table_size(plan->gratings, image->size);
-    drop_tables(self, key == self->key ? syrisc_table_room(renderer->room) / 2 /
-                                             (reals * syrisc_real_size(plan->beamline.precision))
-                                       : 0);
-    self->key = key;
-    struct syrisc_passage light;
-    double *table = NULL;
-    if (!self->tables[energy] && syrisc_passage_begin(&light, plan, plan->terms.energies[energy], err) &&
-        (table = syrisc_calloc(reals, sizeof *table, err))) {
-        syrisc_fringe_table_fill(plan, &light, poses, image->first, image->size, table);
-        self->tables[energy] =
-            syrisc_buffer_upload_reals(renderer->queue, table, reals, plan->beamline.precision, err);
+    syrisc_buffer_release(self->buffers[buffer]);
+    return (self->buffers[buffer] = syrisc_buffer_upload(self->renderer->queue, data, bytes, err));
+}
+
+/* The cells that the piece's samples reach. False where there are none. */
+static bool find_cells(struct job *self)
+{
+    const struct syrisc_plan *plan = self->renderer->plan;
+    const struct syrisc_piece *piece = &self->renderer->piece;
+    const struct syrisc_raster *image = self->addition->target;
+    for (int direction = 0; direction < 2; direction++) {
+        int axis = axis_of(self, direction);
+        long samples = (long)self->addition->pass->samples[axis],
+             count = piece->beamline.axes[axis].keep_count;
+        double reach =
+            plan->beamline.periodic ? INFINITY : (double)syrisc_filter_reach(plan, axis, samples) + 1;
+        double ratio = image->samples[axis] / (double)samples;
+        double low = fmax(floor(((double)piece->first[axis] - reach) * ratio), (double)image->first[axis]);
+        double high = fmin(ceil(((double)(piece->first[axis] + count) + reach) * ratio),
+                           (double)(image->first[axis] + image->size[axis]));
+        self->filtering.first[axis] = (long)low;
+        self->filtering.count[axis] = (long)(high - low);
+        self->numbers.samples[direction] = (cl_int)count;
+        self->numbers.cells[direction] = (cl_int)(high - low);
+        self->numbers.phases[direction] = (cl_int)syrisc_filter_phases(&self->filtering, axis);
+        self->numbers.first_cell[direction] = (cl_int)((long)low - image->first[axis]);
+        self->numbers.image_steps[direction] = axis ? (cl_int)image->size[0] : 1;
     }
-    free(table);
-    return self->tables[energy];
+    return self->numbers.cells[0] > 0 && self->numbers.cells[1] > 0;
 }
 
-static bool shear_slab(const struct syrisc_renderer *renderer, size_t slab, size_t term,
-                       const struct syrisc_envelope *envelope, struct syrisc_sheared_map *maps,
-                       struct syrisc_error *err)
+static bool upload_cells(struct job *self, int direction, struct syrisc_error *err)
 {
-    const struct syrisc_plan *plan = renderer->plan;
-    const struct syrisc_plane *plane = &plan->planes[slab];
-    const struct syrisc_layer *layer = &plan->slabs[slab].layer;
-    double scale = syrisc_magnification(plan->experiment, plan->slabs[slab].z);
-    double energy = plan->terms.energies[term], wavelength = syrisc_wavelength(energy);
-    double path = syrisc_path_from(plan, plan->slabs[slab].z), shear[2];
-    syrisc_harmonic_shear(plan->gratings, envelope->orders, path, shear);
-    for (size_t m = 0; m < plane->material_count; m++) {
-        struct syrisc_index index = plane->indices[term * plane->material_count + m];
-        const struct syrisc_fine_grains *grains =
-            m < layer->material_count ? syrisc_material_grains(layer->materials[m]) : NULL;
-        double extinction = 0;
-        if (grains && !syrisc_grains_extinction(
-                          grains, energy, wavelength * hypot(shear[0], shear[1]) * scale, &extinction, err))
+    int axis = axis_of(self, direction);
+    size_t count = (size_t)self->filtering.count[axis];
+    struct syrisc_filtered_cell *cells = syrisc_calloc(count, sizeof *cells, err);
+    if (cells)
+        syrisc_filter_cells(&self->filtering, axis, self->renderer->piece.first[axis], cells);
+    bool ok = cells && upload(self, CELLS + direction, cells, count * sizeof *cells, err);
+    free(cells);
+    return ok;
+}
+
+static cl_uint whole_turns(double turns)
+{
+    return (cl_uint)llround((turns - floor(turns)) * 0x1p32);
+}
+
+static struct link link_of(const struct job *self, int direction, size_t input, const double carrier[2])
+{
+    const struct syrisc_plan *plan = self->renderer->plan;
+    int axis = axis_of(self, direction);
+    return (struct link){
+        (cl_int)input,
+        whole_turns(carrier[axis] * syrisc_cell_centre(plan, axis, self->filtering.first[axis])),
+        whole_turns(carrier[axis] * plan->pixel[axis] / (double)plan->grid.samples[axis])};
+}
+
+static bool link_up(struct job *self, struct syrisc_error *err)
+{
+    const struct syrisc_gratings *gratings = self->renderer->plan->gratings;
+    enum syrisc_summing summing = self->filtering.summing;
+    bool by_harmonic = summing == SYRISC_ENERGIES_FIRST;
+    size_t steps = (size_t)self->numbers.steps, count = gratings->harmonic_count;
+    self->counts[ALONG] = by_harmonic ? count : gratings->row_count;
+    self->counts[ACROSS] = summing == SYRISC_HARMONICS_FIRST ? gratings->row_count * steps : count;
+    self->batch.plane_count = by_harmonic ? count : gratings->envelope_count;
+    if (!(self->links[ACROSS] = syrisc_calloc(self->counts[0] + self->counts[1], sizeof(struct link), err)))
+        return false;
+    self->links[ALONG] = self->links[ACROSS] + self->counts[ACROSS];
+    for (size_t i = 0; i < count; i++) {
+        const struct syrisc_harmonic *own = &gratings->harmonics[i];
+        size_t row = by_harmonic ? i : own->row, plane = by_harmonic ? i : own->envelope;
+        self->links[ALONG][row] = link_of(self, ALONG, plane, own->carrier);
+        if (summing != SYRISC_HARMONICS_FIRST)
+            self->links[ACROSS][i] = link_of(self, ACROSS, row, own->carrier);
+        for (size_t step = 0; summing == SYRISC_HARMONICS_FIRST && step < steps; step++)
+            self->links[ACROSS][row * steps + step].input = (cl_int)row;
+        self->strong_planes = own->envelope < gratings->strong_count ? plane + 1 : self->strong_planes;
+    }
+    for (int direction = 0; direction < 2; direction++)
+        if (!upload(self, LINKS + direction, self->links[direction],
+                    self->counts[direction] * sizeof(struct link), err) ||
+            !upload_cells(self, direction, err))
             return false;
-        maps[m].gain = (float)(-(syrisc_attenuation(index, energy) + extinction) / 2 * M_LOG2E);
-        maps[m].turns = (float)(index.delta / wavelength);
-        for (int axis = 0; axis < 2; axis++) {
-            double pitch = renderer->piece.lines[axis].pitch;
-            maps[m].half[axis] =
-                plan->refinement.same_along[axis] ? 0 : (float)(wavelength * shear[axis] / 2 / pitch);
-            maps[m].bends[axis] = (float)(-index.delta * path / (4 * pitch * pitch));
+    return true;
+}
+
+/* What planes need that sum the energies. */
+static bool prepare_sums(struct job *self, struct syrisc_error *err)
+{
+    const struct syrisc_plan *plan = self->renderer->plan;
+    size_t channels = plan->beamline.channels, energies = plan->terms.count,
+           count = plan->gratings->harmonic_count;
+    cl_int *envelopes = syrisc_calloc(count, sizeof *envelopes, err);
+    cl_float *weights = envelopes ? syrisc_calloc(energies, sizeof *weights, err) : NULL;
+    for (size_t i = 0; weights && i < count; i++)
+        envelopes[i] = (cl_int)plan->gratings->harmonics[i].envelope;
+    bool ok = weights && upload(self, ENVELOPES, envelopes, count * sizeof *envelopes, err) &&
+              (self->buffers[SHADES] = syrisc_shades_upload(self->renderer, err));
+    for (size_t channel = 0; ok && channel < channels; channel++) {
+        for (size_t i = 0; i < energies; i++)
+            self->totals[channel] += plan->terms.weights[i * channels + channel];
+        for (size_t i = 0; i < energies; i++)
+            weights[i] =
+                (cl_float)(plan->terms.weights[i * channels + channel] / fmax(self->totals[channel], 1e-300));
+        ok = upload(self, WEIGHTS + (int)channel, weights, energies * sizeof *weights, err);
+    }
+    free(envelopes);
+    free(weights);
+    self->batch.envelopes = self->buffers[ENVELOPES];
+    self->batch.shades = self->buffers[SHADES];
+    return ok;
+}
+
+/* Leaves the geometry at the last step. */
+static bool set_phases(struct job *self, struct syrisc_error *err)
+{
+    struct syrisc_renderer *renderer = self->renderer;
+    const struct syrisc_plan *plan = renderer->plan;
+    size_t steps = (size_t)self->numbers.steps, count = plan->gratings->harmonic_count * steps;
+    cl_float2 *table = syrisc_calloc(count, sizeof *table, err);
+    if (!table ||
+        !(self->filtering.phases = self->phases = syrisc_calloc(count, sizeof *self->phases, err))) {
+        free(table);
+        return false;
+    }
+    struct syrisc_frame frame = *renderer->task->frame;
+    frame.number -= syrisc_plan_step(plan, &frame);
+    for (size_t step = 0; step < steps; step++, frame.number++) {
+        syrisc_geometry_arrange(&renderer->geometry, &frame, frame.time, (double[]){0, 0}, 0);
+        for (size_t i = step; i < count; i += steps) {
+            const struct syrisc_harmonic *own = &plan->gratings->harmonics[i / steps];
+            self->phases[i] = own->copies * syrisc_turn(syrisc_harmonic_phase(plan->gratings, own->orders,
+                                                                              renderer->geometry.poses));
+            table[i] = (cl_float2){{(float)creal(self->phases[i]), (float)cimag(self->phases[i])}};
+        }
+    }
+    bool ok = upload(self, PHASES, table, count * sizeof *table, err);
+    free(table);
+    return ok;
+}
+
+static uint64_t key_of(const struct job *self, int direction)
+{
+    const struct syrisc_filtering *own = &self->filtering;
+    int axis = axis_of(self, direction);
+    size_t shades[2] = {0, 0};
+    if (direction == ACROSS)
+        syrisc_filter_shades(own, shades);
+    const double words[] = {direction,
+                            own->summing,
+                            (double)own->energy,
+                            own->along,
+                            direction == ACROSS ? own->point : 0,
+                            (double)shades[0],
+                            (double)shades[1],
+                            own->pass->samples[axis],
+                            own->pass->phase[axis]};
+    uint64_t key = syrisc_hash(1, words, sizeof words);
+    if (direction == ALONG || own->summing != SYRISC_HARMONICS_FIRST)
+        return key;
+    key = syrisc_hash(key, (long[]){own->first[axis], own->count[axis]}, 2 * sizeof(long));
+    return syrisc_hash(key, own->phases,
+                       own->plan->gratings->harmonic_count * (size_t)self->numbers.steps *
+                           sizeof *own->phases);
+}
+
+static bool find_tables(struct job *self, size_t energy, struct syrisc_error *err)
+{
+    struct syrisc_renderer *renderer = self->renderer;
+    struct syrisc_table_cache *cache = &renderer->fringes->tables;
+    bool is_summed = self->filtering.summing == SYRISC_ENERGIES_FIRST;
+    struct syrisc_cached_table *table;
+    if (cache->bytes > renderer->room / 4) {
+        if (!syrisc_queue_finish(renderer->queue, err))
+            return false;
+        syrisc_table_cache_clear(cache);
+    }
+    self->filtering.energy = is_summed ? 0 : energy;
+    for (int direction = 0; direction < 2; direction++) {
+        if (!(table = syrisc_table_cache_find(cache, key_of(self, direction), err)))
+            return false;
+        size_t bytes = 0;
+        void *data = table->buffer
+                         ? NULL
+                         : syrisc_filter_table(&self->filtering, axis_of(self, direction), &bytes, err);
+        bool ok = table->buffer ||
+                  (data && syrisc_table_cache_fill(cache, table, renderer->queue, data, bytes, err));
+        free(data);
+        if (!ok)
+            return false;
+        self->tables[direction] = table->buffer;
+    }
+    if (!is_summed)
+        return true;
+    if (!(table =
+              syrisc_table_cache_find(cache, syrisc_hash(2, &self->filtering.along, sizeof(double)), err)))
+        return false;
+    if (!table->buffer && (table->buffer = syrisc_coefficients_upload(renderer, self->filtering.along, err)))
+        cache->bytes += table->buffer->bytes;
+    return (self->batch.coefficients = table->buffer);
+}
+
+/* The first of the links from `first` on whose input is not below `end`. */
+static size_t links_until(const struct job *self, int direction, size_t first, size_t end)
+{
+    while (first < self->counts[direction] && (size_t)self->links[direction][first].input < end)
+        first++;
+    return first;
+}
+
+static struct syrisc_kernel *kernel_of(const struct job *self, const char *name, struct syrisc_error *err)
+{
+    return syrisc_kernel_in_lanes(self->renderer->queue, "harmonics/fringes.cl",
+                                  self->renderer->plan->beamline.precision, name, err);
+}
+
+/* Adds the rows that wait, up to `end`. */
+static bool add_rows(struct job *self, size_t end, struct syrisc_error *err)
+{
+    struct fringe_numbers *numbers = &self->numbers;
+    numbers->first_filter = numbers->end_filter;
+    numbers->end_filter = (cl_int)links_until(self, ACROSS, (size_t)numbers->first_filter, end);
+    bool ok = syrisc_kernel_launch(
+        kernel_of(self, "add_fringes", err),
+        syrisc_range_in_lanes(self->renderer->queue, (size_t)numbers->cells[ALONG],
+                              (size_t)numbers->cells[ACROSS], 1),
+        SYRISC_ARGUMENTS(SYRISC_VALUE(*numbers), SYRISC_BUFFER(self->buffers[ROWS]),
+                         SYRISC_BUFFER(self->buffers[LINKS + ACROSS]), SYRISC_BUFFER(self->tables[ACROSS]),
+                         SYRISC_BUFFER(self->buffers[CELLS + ACROSS]), SYRISC_BUFFER(self->buffers[PHASES]),
+                         SYRISC_BUFFER(self->addition->target->buffer)),
+        err);
+    numbers->first_row = (cl_int)end;
+    return ok && syrisc_renderer_advance(self->renderer, 0, err);
+}
+
+static bool filter_rows(struct job *self, const struct syrisc_buffer *planes, size_t first, size_t end,
+                        struct syrisc_error *err)
+{
+    const struct fringe_numbers *numbers = &self->numbers;
+    return syrisc_kernel_launch(
+        kernel_of(self, "filter_rows", err),
+        syrisc_range_in_lanes(self->renderer->queue, (size_t)numbers->samples[ACROSS],
+                              (size_t)numbers->cells[ALONG], end - first),
+        SYRISC_ARGUMENTS(SYRISC_VALUE(*numbers), SYRISC_BUFFER(planes),
+                         SYRISC_BUFFER(self->buffers[LINKS + ALONG]), SYRISC_BUFFER(self->tables[ALONG]),
+                         SYRISC_BUFFER(self->buffers[CELLS + ALONG]), SYRISC_BUFFER(self->buffers[ROWS]),
+                         SYRISC_INT(first - (size_t)numbers->first_row)),
+        err);
+}
+
+/* Records and filters the first `count` planes of the batch's energies. */
+static bool add_planes(struct job *self, size_t count, bool refracts, struct syrisc_error *err)
+{
+    struct syrisc_envelope_batch *batch = &self->batch;
+    size_t step = syrisc_envelopes_at_once(self->renderer->propagator), row = 0;
+    size_t strong = refracts ? self->strong_planes : 0;
+    self->numbers.first_row = self->numbers.end_filter = 0;
+    for (size_t first = 0; first < count; first += step) {
+        batch->planes = (struct syrisc_batch){first, SYRISC_MIN(step, count - first)};
+        batch->refracted = first < strong ? SYRISC_MIN(batch->planes.count, strong - first) : 0;
+        const struct syrisc_buffer *planes = syrisc_envelopes_record(self->renderer->propagator, batch, err);
+        if (!planes)
+            return false;
+        self->numbers.first_plane = (cl_int)first;
+        for (size_t end = links_until(self, ALONG, row, first + batch->planes.count); row < end;) {
+            size_t full = (size_t)self->numbers.first_row + self->rows_at_once, last = SYRISC_MIN(end, full);
+            if (!filter_rows(self, planes, row, last, err) || (last == full && !add_rows(self, last, err)))
+                return false;
+            row = last;
+        }
+    }
+    return row == (size_t)self->numbers.first_row || add_rows(self, row, err);
+}
+
+/* Where energies are summed first, the variance needs planes of its own, but only the strong ones. */
+static bool add_energies(struct job *self, struct syrisc_batch energies, bool refracts, double share,
+                         struct syrisc_error *err)
+{
+    const struct syrisc_plan *plan = self->renderer->plan;
+    const struct syrisc_terms *terms = &plan->terms;
+    bool is_summed = self->filtering.summing == SYRISC_ENERGIES_FIRST;
+    size_t channels = plan->beamline.channels;
+    for (size_t first = energies.first, end; first < energies.first + energies.count; first = end) {
+        for (end = first + 1;
+             is_summed && end < energies.first + energies.count && terms->bins[end] == terms->bins[first];)
+            end++;
+        self->batch.energies = (struct syrisc_batch){first, end - first};
+        if (!find_tables(self, first, err))
+            return false;
+        for (size_t channel = 0; channel < (is_summed ? channels : 1); channel++) {
+            self->batch.weights = self->buffers[WEIGHTS + channel];
+            self->numbers.first_image = (cl_int)(terms->bins[first] * channels + channel);
+            self->numbers.channels = is_summed ? 1 : (cl_int)channels;
+            for (size_t i = 0; i < (size_t)self->numbers.channels; i++)
+                self->numbers.weights[i] =
+                    (cl_float)(self->addition->factor * share *
+                               (is_summed ? self->totals[channel] : terms->weights[first * channels + i]));
+            if (!add_planes(self, channel ? self->strong_planes : self->batch.plane_count, refracts, err))
+                return false;
         }
     }
     return true;
 }
 
-static struct syrisc_buffer *upload_shears(const struct syrisc_renderer *renderer, struct syrisc_error *err)
+static bool add_arrangement(struct job *self, double share, struct syrisc_error *err)
 {
-    const struct syrisc_plan *plan = renderer->plan;
-    size_t count = 0, envelopes = plan->gratings->envelope_count;
-    for (size_t i = 0; i < plan->slab_count; i++)
-        count += plan->terms.count * envelopes * plan->planes[i].material_count;
-    struct syrisc_sheared_map *table = syrisc_calloc(count + 1, sizeof *table, err), *next = table;
-    bool ok = table != NULL;
-    for (size_t i = 0; ok && i < plan->terms.count * envelopes; i++)
-        for (size_t slab = 0; slab < plan->slab_count; next += plan->planes[slab++].material_count)
-            ok = ok && shear_slab(renderer, slab, i / envelopes, &plan->gratings->envelopes[i % envelopes],
-                                  next, err);
-    struct syrisc_buffer *buffer =
-        ok ? syrisc_buffer_upload(renderer->queue, table, (count + 1) * sizeof *table, err) : NULL;
-    free(table);
-    return buffer;
-}
-
-/* Leaves NULL where no envelope has a carrier. */
-static bool upload_carriers(const struct syrisc_renderer *renderer, struct syrisc_buffer **buffer,
-                            struct syrisc_error *err)
-{
-    const struct syrisc_piece *piece = &renderer->piece;
-    size_t count = renderer->plan->gratings->envelope_count;
-    float(*table)[3] = syrisc_calloc(count, sizeof *table, err);
-    bool any = false;
-    for (size_t i = 0; table && i < count; i++) {
-        double carrier[2], turns = 0;
-        syrisc_envelope_carrier(renderer->plan, i, carrier);
-        for (int axis = 0; axis < 2; axis++) {
-            const struct syrisc_line *line = &piece->lines[axis];
-            turns += carrier[axis] * (line->origin + (double)piece->first[axis] * line->pitch);
-            table[i][1 + axis] = (float)(carrier[axis] * line->pitch);
-            any |= carrier[axis] != 0;
-        }
-        table[i][0] = (float)remainder(turns, 1);
-    }
-    bool ok = table &&
-              (!any || (*buffer = syrisc_buffer_upload(renderer->queue, table, count * sizeof *table, err)));
-    free(table);
-    return ok;
-}
-
-/* The piece's samples, and the cells that they reach with one more to each side. */
-struct rasters {
-    struct syrisc_raster samples, cells;
-};
-
-static bool lay_rasters(const struct syrisc_renderer *renderer, const struct syrisc_pass *pass,
-                        struct rasters *self)
-{
-    const struct syrisc_plan *plan = renderer->plan;
-    const struct syrisc_raster *image = &renderer->sums;
-    *self = (struct rasters){0};
-    for (int axis = 0; axis < 2; axis++) {
-        long first = self->samples.first[axis] = renderer->piece.first[axis];
-        long count = self->samples.size[axis] = renderer->piece.beamline.axes[axis].keep_count;
-        double samples = self->samples.samples[axis] = pass->samples[axis];
-        double cells = self->cells.samples[axis] = image->samples[axis];
-        double reach = plan->beamline.periodic
-                           ? INFINITY
-                           : (double)(syrisc_pass_border(plan, pass, axis) - plan->grid.halo[axis] + 1);
-        double low = fmax(floor(((double)first / samples - reach) * cells), (double)image->first[axis]);
-        double high = fmin(ceil(((double)(first + count) / samples + reach) * cells),
-                           (double)(image->first[axis] + image->size[axis]));
-        self->samples.phase[axis] = pass->phase[axis];
-        self->cells.phase[axis] = image->phase[axis];
-        self->cells.first[axis] = (long)low - 1;
-        self->cells.size[axis] = (long)(high - low) + 2;
-    }
-    return self->cells.size[0] > 2 && self->cells.size[1] > 2;
-}
-
-static size_t cell_bytes(const struct syrisc_renderer *renderer, const struct rasters *rasters,
-                         size_t envelopes)
-{
-    return (2 * envelopes * (size_t)(rasters->cells.size[0] * rasters->cells.size[1]) + MOST_LANES) *
-           syrisc_real_size(renderer->plan->beamline.precision);
-}
-
-static bool record(struct syrisc_renderer *renderer, const struct syrisc_envelope_batch *batch,
-                   struct rasters *rasters, struct syrisc_error *err)
-{
-    struct syrisc_resampler resampler = renderer->resampler;
-    resampler.planes = 2 * batch->count;
-    return (rasters->samples.buffer = syrisc_envelopes_record(renderer->propagator, batch, err)) &&
-           syrisc_queue_zero(renderer->queue, rasters->cells.buffer, 0,
-                             cell_bytes(renderer, rasters, batch->count), err) &&
-           syrisc_resample(&resampler, &rasters->samples, renderer->plan->grid.sensitivities, 1,
-                           &rasters->cells, err);
-}
-
-/* Without a table of shears the piece is empty, and one envelope serves every harmonic. */
-static bool add_energy(struct syrisc_renderer *renderer, const struct syrisc_addition *addition,
-                       struct syrisc_envelope_batch batch, struct rasters *rasters, double share,
-                       struct syrisc_error *err)
-{
-    const struct syrisc_plan *plan = renderer->plan;
-    const struct syrisc_gratings *gratings = plan->gratings;
-    const struct syrisc_buffer *table = table_for(renderer, batch.energy, err);
-    size_t channels = plan->beamline.channels, all = gratings->envelope_count;
-    size_t step = batch.table ? syrisc_envelopes_at_once(syrisc_queue_info(renderer->queue)) : all;
-    struct fringe_numbers numbers = {.axis = gratings->axis,
-                                     .is_empty = !batch.table,
-                                     .first_plane = (cl_int)(plan->terms.bins[batch.energy] * channels),
-                                     .channels = (cl_int)channels};
-    for (int i = 0; i < 2; i++) {
-        numbers.size[i] = (cl_int)rasters->cells.size[i] - 2;
-        numbers.first[i] = (cl_int)(rasters->cells.first[i] + 1 - addition->target->first[i]);
-        numbers.image[i] = (cl_int)addition->target->size[i];
-        numbers.has_slopes |= (gratings->detail[i] > 0) << i;
-    }
-    for (size_t i = 0; i < channels; i++)
-        numbers.weights[i] =
-            (cl_float)(addition->factor * share * plan->terms.weights[batch.energy * channels + i]);
-    for (; table && batch.first < all; batch.first += step) {
-        numbers.first_envelope = (cl_int)batch.first;
-        numbers.envelope_count = (cl_int)SYRISC_MIN(step, all - batch.first);
-        batch.count = batch.table ? (size_t)numbers.envelope_count : 1;
-        batch.refracted = batch.table && batch.first < gratings->strong_count
-                              ? SYRISC_MIN(batch.count, gratings->strong_count - batch.first)
-                              : 0;
-        bool is_recorded = !batch.table && batch.energy && !batch.profiles[0] && !batch.profiles[1];
-        if ((!is_recorded && !record(renderer, &batch, rasters, err)) ||
-            !syrisc_kernel_launch(
-                syrisc_kernel_in_lanes(renderer->queue, "harmonics/fringes.cl", plan->beamline.precision,
-                                       "add_fringes", err),
-                syrisc_range_in_lanes(renderer->queue, (size_t)numbers.size[0], (size_t)numbers.size[1], 1),
-                SYRISC_ARGUMENTS(SYRISC_VALUE(numbers), SYRISC_BUFFER(rasters->cells.buffer),
-                                 SYRISC_BUFFER(renderer->fringes->first_rows), SYRISC_BUFFER(table),
-                                 SYRISC_BUFFER(addition->target->buffer)),
-                err))
-            return false;
-    }
-    return table;
-}
-
-static bool add_arrangement(struct syrisc_renderer *renderer, const struct syrisc_addition *addition,
-                            const struct syrisc_buffer *shears, const struct syrisc_buffer *carriers,
-                            struct rasters *rasters, double share, struct syrisc_error *err)
-{
+    struct syrisc_renderer *renderer = self->renderer;
     const struct syrisc_plan *plan = renderer->plan;
     const struct syrisc_axis *axes = renderer->piece.beamline.axes;
-    bool is_empty = !addition->share && !carriers && !syrisc_entrance_maps(plan) &&
+    struct syrisc_addition later = *self->addition;
+    bool is_empty = !later.share && !syrisc_entrance_maps(plan) &&
                     syrisc_geometry_is_empty(&renderer->geometry, &renderer->piece);
-    struct syrisc_envelope_batch batch = {
-        .table = is_empty ? NULL : shears,
-        .carriers = carriers,
-        .envelope_count = plan->gratings->envelope_count,
-        .profiles = {renderer->beam.profiles[0], renderer->beam.profiles[1]}};
-    for (struct syrisc_addition later = *addition; batch.energy < plan->terms.count;
-         batch.energy++, later.surveys = false) {
-        bool is_loaded = is_empty || (batch.energy && !syrisc_beam_is_by_energy(plan));
-        for (size_t slab = 0; !is_loaded && slab < plan->slab_count; slab++)
-            if (!syrisc_renderer_load(renderer, slab, batch.energy, &later, err))
-                return false;
-        if (!add_energy(renderer, addition, batch, rasters, share, err) ||
-            !syrisc_renderer_advance(renderer, (double)axes[0].extent * (double)axes[1].extent, err))
+    for (int i = SHEARS; i <= SHIFTS; i++) {
+        syrisc_buffer_release(self->buffers[i]);
+        self->buffers[i] = NULL;
+    }
+    if (!is_empty && !syrisc_shears_upload(renderer, later.pass, &self->buffers[SHEARS],
+                                           &self->buffers[SHIFTS], self->batch.reach, err))
+        return false;
+    self->batch.table = self->buffers[SHEARS];
+    self->batch.shifts = self->buffers[SHIFTS];
+    for (int axis = 0; axis < 2 && !plan->entrance.has_beam; axis++)
+        self->batch.profiles[axis] = renderer->beam.profiles[axis];
+    renderer->is_loaded = false;
+    for (size_t first = 0; first < plan->terms.count; first += renderer->piece.batch, later.surveys = false) {
+        struct syrisc_batch energies = {first, SYRISC_MIN(renderer->piece.batch, plan->terms.count - first)};
+        if ((!is_empty && !syrisc_renderer_propagate(renderer, energies, NULL, &later, 0, err)) ||
+            !add_energies(self, energies, !is_empty && !later.pass->method->wraps, share, err) ||
+            !syrisc_renderer_advance(
+                renderer, (double)axes[0].extent * (double)axes[1].extent * (double)energies.count, err))
             return false;
     }
-    return !addition->surveys || syrisc_cells_survey(renderer, addition, is_empty, share, err);
+    return !self->addition->surveys || syrisc_cells_survey(renderer, self->addition, is_empty, share, err);
+}
+
+static bool begin(struct job *self, struct syrisc_error *err)
+{
+    struct syrisc_renderer *renderer = self->renderer;
+    const struct syrisc_plan *plan = renderer->plan;
+    const struct syrisc_raster *image = self->addition->target;
+    struct fringe_numbers *numbers = &self->numbers;
+    double middle[2], tilt[2], to_source = plan->experiment->source.distance;
+    for (int axis = 0; axis < 2; axis++)
+        middle[axis] = (double)renderer->task->first[axis] + (double)renderer->tiling->tile[axis] / 2;
+    syrisc_tilt_at(plan, middle, tilt);
+    self->filtering.along = isfinite(to_source) ? tilt[axis_of(self, ALONG)] * to_source : 0;
+    self->batch.axis = plan->gratings->axis;
+    self->batch.envelope_count = plan->gratings->envelope_count;
+    numbers->row_length =
+        (cl_int)syrisc_round_up((size_t)numbers->cells[ALONG], syrisc_queue_lanes(renderer->queue));
+    numbers->wraps = plan->beamline.periodic;
+    numbers->steps = (cl_int)syrisc_plan_steps(plan);
+    numbers->is_by_step = self->filtering.summing == SYRISC_HARMONICS_FIRST;
+    numbers->image_count = (cl_int)(plan->layers * plan->beamline.channels);
+    numbers->image_size = (cl_int)(image->size[0] * image->size[1]);
+    size_t row = 2 * (size_t)numbers->samples[ACROSS] * (size_t)numbers->row_length *
+                 syrisc_real_size(plan->beamline.precision);
+    self->rows_at_once =
+        SYRISC_MAX(SYRISC_MIN(SYRISC_MIN(ROW_BYTES, renderer->room / 16) / row, MOST_ROWS), 1);
+    return (renderer->fringes || (renderer->fringes = syrisc_calloc(1, sizeof *renderer->fringes, err))) &&
+           (self->buffers[ROWS] =
+                syrisc_buffer_acquire_roughly(renderer->queue, self->rows_at_once * row, true, err)) &&
+           link_up(self, err) && set_phases(self, err) &&
+           (self->filtering.summing != SYRISC_ENERGIES_FIRST || prepare_sums(self, err));
 }
 
 bool syrisc_fringes_add_piece(struct syrisc_renderer *renderer, const struct syrisc_addition *addition,
@@ -285,27 +444,25 @@ bool syrisc_fringes_add_piece(struct syrisc_renderer *renderer, const struct syr
 {
     const struct syrisc_plan *plan = renderer->plan;
     const struct syrisc_axis *axes = renderer->piece.beamline.axes;
-    struct rasters rasters;
-    if (!lay_rasters(renderer, addition->pass, &rasters))
+    struct job job = {
+        renderer, addition,
+        .filtering = {plan, addition->pass, .summing = syrisc_filter_summing(plan, addition->pass)}};
+    if (!find_cells(&job))
         return true;
-    size_t bytes =
-        cell_bytes(renderer, &rasters, syrisc_envelopes_at_once(syrisc_queue_info(renderer->queue)));
-    struct syrisc_buffer *shears = NULL, *carriers = NULL;
-    bool ok = (renderer->fringes || create(renderer, err)) && (shears = upload_shears(renderer, err)) &&
-              upload_carriers(renderer, &carriers, err) &&
-              (rasters.cells.buffer = syrisc_buffer_acquire_roughly(renderer->queue, bytes, true, err));
+    bool ok = begin(&job, err);
     for (size_t i = 0; ok && i < renderer->instant_count * plan->point_count; i++) {
         const struct syrisc_source_point *point = &plan->points[i % plan->point_count];
         const struct syrisc_instant *instant = &renderer->instants[i / plan->point_count];
         syrisc_geometry_arrange(&renderer->geometry, renderer->task->frame, instant->time, point->position,
                                 0);
+        job.filtering.point = plan->gratings->splits_source ? point->position[plan->gratings->axis] : 0;
         ok = syrisc_beam_aim(&renderer->beam, &renderer->piece, addition->pass, instant->time, err) &&
-             add_arrangement(renderer, addition, shears, carriers, &rasters, point->weight * instant->weight,
-                             err);
+             add_arrangement(&job, point->weight * instant->weight, err);
     }
     renderer->outcome.samples += (double)axes[0].extent * (double)axes[1].extent;
-    syrisc_buffer_release(rasters.cells.buffer);
-    syrisc_buffer_release(shears);
-    syrisc_buffer_release(carriers);
+    for (size_t i = 0; i < BUFFERS; i++)
+        syrisc_buffer_release(job.buffers[i]);
+    free(job.links[ACROSS]);
+    free(job.phases);
     return ok;
 }

@@ -134,7 +134,7 @@ static bool find_stretches(const struct syrisc_renderer *self, const struct syri
         *stretch = (struct syrisc_stretch){.lit = {addition->lit.low[axis] * samples - phase - 1,
                                                    addition->lit.high[axis] * samples - phase + 2}};
         stretch->margin = pass->method->margin(plan, pass, axis, self->deflection, &stretch->farthest);
-        if (pass->method->wraps && !plan->beamline.periodic)
+        if (pass->method->wraps && !plan->beamline.periodic && !plan->gratings)
             shorten(plan, &addition->lit, &tile, axis, samples, stretch);
         if (addition->watches && !plan->beamline.periodic && !plan->refinement.same_along[axis])
             stretch->watched = (long)ceil(self->deflection * samples);

@@ -11,12 +11,11 @@ struct state {
     uint64_t round, is_joint;
 };
 
-static const struct syrisc_method *const methods[] = {&syrisc_wave_method, &syrisc_ray_method};
-
 static size_t host_bytes(const struct syrisc_block *self)
 {
     return sizeof(struct state) +
-           self->count * (sizeof *self->cells + self->renderer->plan->layers * sizeof *self->levels);
+           self->count *
+               (sizeof *self->cells + syrisc_plan_images(self->renderer->plan) * sizeof *self->levels);
 }
 
 /* A method's address means nothing to another process, so the flag, which is free between rounds, names it.
@@ -28,7 +27,7 @@ static bool save(struct syrisc_block *self, struct state *state, struct syrisc_e
     char *saved = syrisc_calloc(host_bytes(self) + bytes, 1, err);
     *state = (struct state){self->round, self->is_joint};
     for (struct syrisc_cell *cell = self->cells; cell < self->cells + self->count; cell++)
-        cell->is_flagged = cell->pass.method == methods[1];
+        cell->is_flagged = !cell->pass.method->wraps;
     bool ok =
         saved &&
         syrisc_queue_read(renderer->queue, renderer->sums.buffer, 0, saved + host_bytes(self), bytes, err) &&
@@ -50,8 +49,7 @@ static bool load(struct syrisc_block *self, struct state *state, bool *found, st
         self->round = state->round;
         self->is_joint = state->is_joint;
         for (struct syrisc_cell *cell = self->cells; cell < self->cells + self->count; cell++)
-            cell->pass.method =
-                renderer->plan->gratings ? &syrisc_harmonic_method : methods[cell->is_flagged];
+            cell->pass.method = syrisc_refining_method(renderer->plan, !cell->is_flagged);
         ok = syrisc_queue_write(renderer->queue, renderer->sums.buffer, 0, saved + host_bytes(self), bytes,
                                 err);
     }

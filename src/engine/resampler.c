@@ -19,7 +19,7 @@ static long floor_divide(long value, long step)
 
 static size_t plane_count(const struct syrisc_resampler *self)
 {
-    return self->planes ? self->planes : self->plan->layers * self->plan->beamline.channels;
+    return self->planes ? self->planes : syrisc_plan_images(self->plan) * self->plan->beamline.channels;
 }
 
 static bool make_weights(const struct syrisc_resampler *self, struct syrisc_cached_table *table,
@@ -231,8 +231,8 @@ bool syrisc_resample_to_pixels(const struct syrisc_resampler *self, const struct
     const struct syrisc_sensitivity pixels[2] = {
         {1, fmin(plan->grid.left[0], (double)plan->grid.halo[0] / 4.5), .is_literal = true},
         {1, fmin(plan->grid.left[1], (double)plan->grid.halo[1] / 4.5), .is_literal = true}};
-    size_t bytes = plan->layers * plan->beamline.channels * (size_t)(to->size[0] * to->size[1]) *
-                   syrisc_real_size(plan->beamline.precision);
+    size_t bytes =
+        plane_count(self) * (size_t)(to->size[0] * to->size[1]) * syrisc_real_size(plan->beamline.precision);
     return syrisc_buffer_reserve(self->queue, &to->buffer, bytes, err) &&
            syrisc_queue_zero(self->queue, to->buffer, 0, bytes, err) &&
            syrisc_resample(self, from, pixels, 1, to, err);

@@ -14,7 +14,7 @@ struct syrisc_resampler {
     struct syrisc_queue *queue;
     const struct syrisc_plan *plan;
     struct syrisc_table_cache *cache;
-    size_t planes; /* of its rasters; 0 for the plan's bins and channels */
+    size_t planes; /* of its rasters; 0 for the plan's images and channels */
 };
 
 /* Adds `factor` times what the cells of `to` take of `from`, which is dark beyond its ends unless the plan is

@@ -83,6 +83,17 @@ static double brightest_elsewhere(const struct syrisc_block *self)
                 DARKEST / DARK);
 }
 
+/* Of a cell in one of the images. A dark step of a grating counts by the mean of all that go with it. */
+static double level_of(const struct syrisc_block *self, size_t image, size_t cell)
+{
+    const struct syrisc_plan *plan = self->renderer->plan;
+    double sum = 0, own = self->levels[image * self->count + cell];
+    for (size_t i = image % plan->layers; plan->later_steps && i < syrisc_plan_images(plan);
+         i += plan->layers)
+        sum += self->levels[i * self->count + cell];
+    return plan->later_steps ? fmax(own, SYRISC_DARKEST_STEP * sum / (double)syrisc_plan_steps(plan)) : own;
+}
+
 /* Each cell's last change in its worst bin: the sum of squares, and then the largest pixel. */
 static void weigh_changes(struct syrisc_block *self, double *changes, double *room)
 {
@@ -90,13 +101,16 @@ static void weigh_changes(struct syrisc_block *self, double *changes, double *ro
     double beam = 0;
     for (size_t term = 0; term < plan->terms.count; term++)
         beam += plan->terms.weights[term * plan->beamline.channels];
-    for (size_t bin = 0, term = 0; bin < plan->layers; bin++) {
+    for (size_t i = 0; i < syrisc_plan_images(plan) * self->count; i++)
+        self->levels[i] += self->renderer->cells->measures[i].sum;
+    for (size_t bin = 0, term = 0; bin < syrisc_plan_images(plan); bin++) {
         const struct syrisc_measure *measures = self->renderer->cells->measures + bin * self->count;
         double share = 0;
-        for (; term < plan->terms.count && plan->terms.bins[term] == bin; term++)
+        for (term *= bin % plan->layers > 0;
+             term < plan->terms.count && plan->terms.bins[term] == bin % plan->layers; term++)
             share += plan->terms.weights[term * plan->beamline.channels] / beam;
         for (size_t i = 0; i < self->count; i++)
-            room[i] = self->levels[bin * self->count + i] += measures[i].sum;
+            room[i] = level_of(self, bin, i);
         if (!(share > 0) || !self->round)
             continue;
         find_darkest(self, room, share * brightest_elsewhere(self));

@@ -20,6 +20,31 @@ struct syrisc_patch syrisc_job_patch(const struct syrisc_job *job, size_t tile)
                                  .layer_stride = width * height};
 }
 
+static size_t frame_tiles(const struct syrisc_job *job)
+{
+    return (size_t)job->tiling->tiles[0] * (size_t)job->tiling->tiles[1];
+}
+
+bool syrisc_job_follows(const struct syrisc_job *job, size_t tile)
+{
+    size_t number = tile / frame_tiles(job);
+    if (!number || number >= job->frame_count)
+        return false;
+    const struct syrisc_frame *frame = &job->frames[job->first_frame + number], *before = frame - 1;
+    return before->kind == frame->kind && before->number < frame->number &&
+           frame->number - before->number <= syrisc_plan_step(job->plan, frame);
+}
+
+size_t syrisc_job_missing(const struct syrisc_job *job, size_t tile)
+{
+    do {
+        struct syrisc_patch patch = syrisc_job_patch(job, tile);
+        if (!job->sink.has || !job->sink.has(job->sink.user, &patch))
+            return tile;
+    } while (syrisc_job_follows(job, tile += frame_tiles(job)));
+    return SIZE_MAX;
+}
+
 void syrisc_job_abort(struct syrisc_shared_job *self, const struct syrisc_error *error)
 {
     pthread_mutex_lock(&self->lock);
@@ -114,21 +139,47 @@ static bool add_chunk(struct syrisc_worker *self, const struct syrisc_task *task
     return true;
 }
 
-static bool make_tile(struct syrisc_worker *self, const struct syrisc_task *task,
+static bool read_out(struct syrisc_worker *self, const struct syrisc_task *task, struct syrisc_error *err)
+{
+    struct syrisc_renderer *renderer = self->renderer;
+    return syrisc_renderer_read_out(renderer, task, err) &&
+           (self->shared->job->sink.take
+                ? syrisc_writer_fetch(&self->writer, self->queue, renderer->pixels,
+                                      syrisc_pixel_bytes(renderer->plan, renderer->tiling->tile), err)
+                : syrisc_queue_finish(self->queue, err));
+}
+
+/* Hands over a tile that has been read out, and then the later steps that were computed with it. */
+static bool deliver(struct syrisc_worker *self, struct syrisc_task task, size_t tile,
+                    struct syrisc_error *err)
+{
+    const struct syrisc_job *job = self->shared->job;
+    const struct syrisc_sink *sink = &job->sink;
+    for (;;) {
+        if ((sink->take_on_device &&
+             !sink->take_on_device(sink->user, &self->patch, self->queue, self->renderer->pixels, err)) ||
+            (sink->take && !syrisc_writer_post(&self->writer, self->patch, err)))
+            return false;
+        tile += frame_tiles(job);
+        if (!syrisc_job_follows(job, tile) || (tile = syrisc_job_missing(job, tile)) == SIZE_MAX)
+            return true;
+        self->patch = syrisc_job_patch(job, tile);
+        task.frame = &job->frames[self->patch.frame];
+        if (!read_out(self, &task, err))
+            return false;
+    }
+}
+
+static bool make_tile(struct syrisc_worker *self, const struct syrisc_task *task, size_t tile,
                       const struct syrisc_partial_sums *partial, struct syrisc_error *err)
 {
     struct syrisc_renderer *renderer = self->renderer;
-    const struct syrisc_sink *sink = &self->shared->job->sink;
     double before = renderer->outcome.samples;
-    bool ok =
-        (partial ? syrisc_buffer_reserve(self->queue, &renderer->sums.buffer, partial->bytes, err) &&
-                       syrisc_queue_write(self->queue, renderer->sums.buffer, 0, partial->total->sums,
-                                          partial->bytes, err)
-                 : syrisc_renderer_render(renderer, task, syrisc_worker_watcher(self), err)) &&
-        syrisc_renderer_read_out(renderer, task, err) &&
-        (sink->take ? syrisc_writer_fetch(&self->writer, self->queue, renderer->pixels,
-                                          syrisc_pixel_bytes(renderer->plan, renderer->tiling->tile), err)
-                    : syrisc_queue_finish(self->queue, err));
+    bool ok = (partial ? syrisc_buffer_reserve(self->queue, &renderer->sums.buffer, partial->bytes, err) &&
+                             syrisc_queue_write(self->queue, renderer->sums.buffer, 0, partial->total->sums,
+                                                partial->bytes, err)
+                       : syrisc_renderer_render(renderer, task, syrisc_worker_watcher(self), err)) &&
+              read_out(self, task, err);
     if (!ok || !syrisc_scheduler_claim(self->shared->scheduler, self->number))
         return ok;
     self->tasks += !partial;
@@ -137,9 +188,7 @@ static bool make_tile(struct syrisc_worker *self, const struct syrisc_task *task
         self->most_samples = renderer->outcome.samples - before;
         self->hardest = self->patch;
     }
-    if ((sink->take_on_device &&
-         !sink->take_on_device(sink->user, &self->patch, self->queue, renderer->pixels, err)) ||
-        (sink->take && !syrisc_writer_post(&self->writer, self->patch, err)))
+    if (!deliver(self, *task, tile, err))
         syrisc_job_abort(self->shared, err);
     syrisc_scheduler_settle(self->shared->scheduler, self->number, NULL);
     return true;
@@ -161,7 +210,7 @@ static bool do_task(struct syrisc_worker *self, size_t number, struct syrisc_err
         return false;
     if (shared->partial_sums && !is_sequel)
         return add_chunk(self, &task, tile, err);
-    return make_tile(self, &task, is_sequel ? &shared->partial_sums[tile] : NULL, err);
+    return make_tile(self, &task, shared->tiles[tile], is_sequel ? &shared->partial_sums[tile] : NULL, err);
 }
 
 static void give_up(struct syrisc_worker *self, struct syrisc_error *error)

@@ -39,6 +39,10 @@ struct syrisc_worker {
 
 /* The place of a numbered tile in its dataset. */
 struct syrisc_patch syrisc_job_patch(const struct syrisc_job *job, size_t tile);
+/* Whether a tile is computed with the same one of the frame before, as a later step of a grating. */
+bool syrisc_job_follows(const struct syrisc_job *job, size_t tile);
+/* The first of a tile and those that follow it which the sink lacks; SIZE_MAX for none. */
+size_t syrisc_job_missing(const struct syrisc_job *job, size_t tile);
 void syrisc_job_abort(struct syrisc_shared_job *self, const struct syrisc_error *error);
 /* Follows the worker's task at hand. */
 struct syrisc_watcher syrisc_worker_watcher(struct syrisc_worker *self);

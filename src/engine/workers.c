@@ -237,10 +237,12 @@ static bool list_tiles(struct syrisc_shared_job *shared, struct syrisc_error *er
     size_t total = job->frame_count * (size_t)job->tiling->tiles[0] * (size_t)job->tiling->tiles[1];
     if (!(shared->tiles = syrisc_calloc(syrisc_divide_up(total, job->ranks), sizeof *shared->tiles, err)))
         return false;
-    for (size_t tile = job->rank; tile < total; tile += job->ranks) {
-        struct syrisc_patch patch = syrisc_job_patch(job, tile);
-        if (!job->sink.has || !job->sink.has(job->sink.user, &patch))
-            shared->tiles[shared->tile_count++] = tile;
+    for (size_t tile = 0, runs = 0; tile < total; tile++) {
+        if (syrisc_job_follows(job, tile) || runs++ % job->ranks != job->rank)
+            continue;
+        size_t missing = syrisc_job_missing(job, tile);
+        if (missing != SIZE_MAX)
+            shared->tiles[shared->tile_count++] = missing;
     }
     return true;
 }

@@ -24,6 +24,8 @@ struct syrisc_catalogue {
     const struct syrisc_material **used;
     size_t used_count, used_capacity, depth;
     struct syrisc_material *variant;
+    struct syrisc_material **twins; /* which own nothing */
+    size_t twin_count, twin_capacity;
     struct syrisc_error innermost;
 };
 
@@ -327,12 +329,27 @@ struct syrisc_catalogue *syrisc_catalogue_create(const struct syrisc_document *d
     return NULL;
 }
 
+const struct syrisc_material *syrisc_catalogue_twin(struct syrisc_catalogue *self,
+                                                    const struct syrisc_material *material,
+                                                    struct syrisc_error *err)
+{
+    struct syrisc_material *twin = NULL;
+    if (syrisc_reserve(&self->twins, &self->twin_capacity, self->twin_count + 1,
+                       sizeof(struct syrisc_material *), err) &&
+        (twin = syrisc_calloc(1, sizeof *twin, err)))
+        *(self->twins[self->twin_count++] = twin) = *material;
+    return twin;
+}
+
 void syrisc_catalogue_destroy(struct syrisc_catalogue *self)
 {
     if (!self)
         return;
     tdestroy(self->tree, destroy_record);
     syrisc_material_destroy(self->variant);
+    for (size_t i = 0; i < self->twin_count; i++)
+        free(self->twins[i]);
+    free(self->twins);
     free(self->used);
     free(self);
 }

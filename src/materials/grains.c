@@ -22,6 +22,28 @@ static double lone_covariance(double apart)
     return 1.5 * (root * (1 + square / 2) + 2 * square * (1 - square / 4) * log(half / (1 + root)));
 }
 
+/* The same for a unit disc. */
+static double lone_fibre_covariance(double apart)
+{
+    double reach = sqrt(fmax(4 - apart * apart, 0)), sum = 0;
+    for (int i = 0; i < SIMPSON_STEPS; i++) {
+        double half = fmin(hypot(apart, reach * i / SIMPSON_STEPS) / 2, 1);
+        sum += (i ? 2 << i % 2 : 1) * (acos(half) - half * sqrt(1 - half * half));
+    }
+    return 4 / M_PI * reach * sum / (3 * SIMPSON_STEPS);
+}
+
+/* Of hard discs of unit radius, in Rosenfeld's approximation. */
+static double fibre_structure_factor(double share, double wavenumber)
+{
+    double g = pow(1 - share, -1.5), stiffness = (1 + share) / pow(1 - share, 3);
+    double a = 1 + (2 * share - 1) * stiffness + 2 * share * g,
+           b = (1 - share) * stiffness - 1 - 3 * share * g;
+    double form = gsl_sf_bessel_J1(wavenumber) / wavenumber;
+    return 1 / (1 + 4 * (a * form * form + b * gsl_sf_bessel_J0(wavenumber) * form +
+                         share * g * gsl_sf_bessel_J1(2 * wavenumber) / wavenumber));
+}
+
 /* Of hard spheres of unit radius, from the direct correlation function of Percus and Yevick. */
 static double structure_factor(double share, double wavenumber)
 {
@@ -35,12 +57,23 @@ static double structure_factor(double share, double wavenumber)
     return 1 / (1 + 24 * share * sum / (3 * SIMPSON_STEPS));
 }
 
-/* The same as lone_covariance, among others of its size. `packing` is what those add to its spectrum. */
-static double packed_covariance(const double *packing, double apart)
+/* What its neighbours add to a grain's spectrum, for each unit of the wavenumber. */
+static double packing_at(const struct syrisc_fine_grains *self, double q)
 {
-    double sum = lone_covariance(apart);
-    for (int i = 0; i < WAVENUMBERS && apart < PACKING_REACH; i++)
-        sum += packing[i] * gsl_sf_bessel_J0((i + 0.5) * HIGHEST_WAVENUMBER / WAVENUMBERS * apart);
+    if (syrisc_grains_are_fibres(self))
+        return pow(2 * gsl_sf_bessel_J1(q) / q, 2) * (fibre_structure_factor(self->share, q) - 1);
+    return 2.0 / 3 * pow(3 * (sin(q) - q * cos(q)) / (q * q * q), 2) *
+           (structure_factor(self->share, q) - 1) * q;
+}
+
+/* Of a unit grain among others of its size. */
+static double packed_covariance(const double *packing, bool is_fibre, double apart)
+{
+    double sum = is_fibre ? lone_fibre_covariance(apart) : lone_covariance(apart);
+    for (int i = 0; i < WAVENUMBERS && apart < PACKING_REACH; i++) {
+        double angle = (i + 0.5) * HIGHEST_WAVENUMBER / WAVENUMBERS * apart;
+        sum += packing[i] * (is_fibre ? cos(angle) : gsl_sf_bessel_J0(angle));
+    }
     return sum;
 }
 
@@ -60,12 +93,11 @@ static double look_up(const double *nodes, double part)
 void syrisc_grains_correlate(struct syrisc_fine_grains *self)
 {
     double packing[WAVENUMBERS], unit[SYRISC_CORRELATION_NODES + 1], step = HIGHEST_WAVENUMBER / WAVENUMBERS;
-    for (int i = 0; i < WAVENUMBERS; i++) {
-        double q = (i + 0.5) * step, form = 3 * (sin(q) - q * cos(q)) / (q * q * q);
-        packing[i] = 2.0 / 3 * form * form * (structure_factor(self->share, q) - 1) * q * step;
-    }
+    for (int i = 0; i < WAVENUMBERS; i++)
+        packing[i] = packing_at(self, (i + 0.5) * step) * step;
     for (int i = 0; i <= SYRISC_CORRELATION_NODES; i++)
-        unit[i] = packed_covariance(packing, PACKING_REACH * pow((double)i / SYRISC_CORRELATION_NODES, 2));
+        unit[i] = packed_covariance(packing, syrisc_grains_are_fibres(self),
+                                    PACKING_REACH * pow((double)i / SYRISC_CORRELATION_NODES, 2));
     self->reach = PACKING_REACH * self->radius * exp(2 * self->spread);
     for (int i = 0; i <= SYRISC_CORRELATION_NODES; i++) {
         double apart = self->reach * pow((double)i / SYRISC_CORRELATION_NODES, 2), sum = 0, total = 0;
@@ -78,14 +110,30 @@ void syrisc_grains_correlate(struct syrisc_fine_grains *self)
     }
 }
 
-bool syrisc_grains_extinction(const struct syrisc_fine_grains *self, double energy, double shear,
-                              double *extinction, struct syrisc_error *err)
+bool syrisc_grains_contrast(const struct syrisc_fine_grains *self, double energy, double *contrast,
+                            struct syrisc_error *err)
 {
     struct syrisc_index index, around;
     if (!syrisc_material_index(self->material, energy, &index, err) ||
         !syrisc_material_index(self->around, energy, &around, err))
         return false;
-    *extinction = pow(2 * M_PI * (index.delta - around.delta) / syrisc_wavelength(energy), 2) *
-                  (self->covariances[0] - look_up(self->covariances, shear / self->reach));
+    *contrast = pow(2 * M_PI * (index.delta - around.delta) / syrisc_wavelength(energy), 2);
     return true;
+}
+
+/* Fibres scatter across their shadows only, and more as they lean towards the beam. Once a ray stays in one
+ * through all of the depth, they scatter alike in all directions. */
+double syrisc_grains_variance(const struct syrisc_fine_grains *self, const double shear[2],
+                              const struct syrisc_pose *pose, double depth)
+{
+    if (!syrisc_grains_are_fibres(self))
+        return self->covariances[0] - look_up(self->covariances, hypot(shear[0], shear[1]) / self->reach);
+    double along[2] = {0, 0}, least = fmin(fmax(2 * self->radius / depth, 1e-6), 1);
+    for (int i = 0; i < 6; i++)
+        along[i / 3] += pose->rotation[i / 3][i % 3] * self->direction[i % 3];
+    double sine = fmax(hypot(along[0], along[1]), least);
+    double across = hypot(shear[0] * along[1] - shear[1] * along[0],
+                          sqrt(fmax(least * least - along[0] * along[0] - along[1] * along[1], 0)) *
+                              hypot(shear[0], shear[1]));
+    return (self->covariances[0] - look_up(self->covariances, across / sine / self->reach)) / sine;
 }

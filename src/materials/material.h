@@ -45,6 +45,10 @@ const struct syrisc_material *syrisc_catalogue_find(struct syrisc_catalogue *sel
 const struct syrisc_material *syrisc_catalogue_vary(struct syrisc_catalogue *self, const char *name,
                                                     double density, int attenuation,
                                                     struct syrisc_error *err);
+/* The same material at another address, so that it gets a map of its own. */
+const struct syrisc_material *syrisc_catalogue_twin(struct syrisc_catalogue *self,
+                                                    const struct syrisc_material *material,
+                                                    struct syrisc_error *err);
 extern const char *const syrisc_beta_names[];
 /* Those that have been found so far, in that order; NULL past the last. */
 const struct syrisc_material *syrisc_catalogue_used(const struct syrisc_catalogue *self, size_t index);

@@ -9,7 +9,7 @@ struct recipe {
     char *file, *formula, *base, *grains;
     struct syrisc_texts mixture;
     struct syrisc_list weights;
-    double density, density_factor, delta, beta, grain_radius, grain_share, grain_spread;
+    double density, density_factor, delta, beta, grain_radius, grain_share, grain_spread, grain_direction[3];
     int attenuation;
 };
 
@@ -45,7 +45,8 @@ static const struct syrisc_key recipe_keys[] = {
      .help = "What beta stands for: total attenuation, photo-absorption alone, or none for a pure phase "
              "material."},
     {SYRISC_KEY(struct recipe, grains, SYRISC_WORDS), .absent = "no grains",
-     .help = "The material of spheres within this one that are too fine to sample. They give a dark field."},
+     .help = "The material of spheres or fibres within this one that are too fine to sample. They give a "
+             "dark field."},
     {SYRISC_KEY(struct recipe, grain_radius, SYRISC_SCALAR), .dimension = SYRISC_LENGTH,
      .sign = SYRISC_POSITIVE, .absent = "needed only for grains",
      .help = "Their radius; half of their volume lies in smaller ones."},
@@ -53,6 +54,8 @@ static const struct syrisc_key recipe_keys[] = {
      .absent = "needed only for grains", .help = "The share of the volume that they fill."},
     {SYRISC_KEY(struct recipe, grain_spread, SYRISC_SCALAR), .sign = SYRISC_NOT_NEGATIVE, .most = 1,
      .fallback = "0", .help = "The standard deviation of the logarithm of their radius."},
+    {SYRISC_KEY(struct recipe, grain_direction, SYRISC_TRIPLE), .absent = "they are spheres",
+     .help = "Makes them parallel fibres along this vector, which turns with each body."},
     {0},
 };
 
@@ -83,7 +86,8 @@ static bool check_keys(const struct recipe *recipe, const struct syrisc_section 
         return syrisc_section_refuse(section, isnan(recipe->beta) ? "delta" : "beta", err,
                                      "delta and beta go together; give both");
     if (recipe->grains ? isnan(recipe->grain_radius + recipe->grain_share)
-                       : recipe->grain_radius > 0 || recipe->grain_share > 0 || recipe->grain_spread > 0)
+                       : recipe->grain_radius > 0 || recipe->grain_share > 0 || recipe->grain_spread > 0 ||
+                             !isnan(recipe->grain_direction[0]))
         return syrisc_section_refuse(section, NULL, err,
                                      "grains, grain_radius and grain_share go together; give all three");
     if (recipe->weights.count != recipe->mixture.count)
@@ -198,6 +202,11 @@ static bool add_grains(struct syrisc_material *material, const struct recipe *re
                              recipe->grains);
     *grains = (struct syrisc_fine_grains){
         .radius = recipe->grain_radius, .spread = recipe->grain_spread, .share = recipe->grain_share};
+    const double *along = recipe->grain_direction, length = hypot(hypot(along[0], along[1]), along[2]);
+    if (length == 0)
+        return syrisc_refuse(err, "a grain_direction of 0, 0, 0 points nowhere; leave it out for spheres");
+    for (int axis = 0; axis < 3 && !isnan(length); axis++)
+        grains->direction[axis] = along[axis] / length;
     syrisc_grains_correlate(grains);
     if (!(grains->around = syrisc_material_create(material->name, err)) ||
         !syrisc_material_add(grains->around, material, 1, err) ||
@@ -205,8 +214,9 @@ static bool add_grains(struct syrisc_material *material, const struct recipe *re
         return false;
     grains->material = part;
     syrisc_material_scale(material, 1 - grains->share);
-    syrisc_string_printf(&material->source, ", with %.4g %% of %s in grains of radius %s",
-                         100 * grains->share, recipe->grains, syrisc_show_length(grains->radius).text);
+    syrisc_string_printf(&material->source, ", with %.4g %% of %s in %s of radius %s", 100 * grains->share,
+                         recipe->grains, isnan(length) ? "grains" : "fibres",
+                         syrisc_show_length(grains->radius).text);
     return syrisc_material_add(material, part, grains->share, err);
 }
 

@@ -34,7 +34,15 @@ struct syrisc_method {
 };
 
 extern const struct syrisc_method syrisc_wave_method, syrisc_zoom_method, syrisc_ray_method,
-    syrisc_harmonic_method;
+    syrisc_harmonic_method, syrisc_harmonic_wave_method;
+
+/* The two between which the refinement chooses. */
+static inline const struct syrisc_method *syrisc_refining_method(const struct syrisc_plan *plan, bool waves)
+{
+    if (plan->gratings)
+        return waves ? &syrisc_harmonic_wave_method : &syrisc_harmonic_method;
+    return waves ? &syrisc_wave_method : &syrisc_ray_method;
+}
 
 /* The method that a scene's `propagator` names. */
 static inline const struct syrisc_method *syrisc_method_for(enum syrisc_free_space free_space)

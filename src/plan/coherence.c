@@ -232,6 +232,20 @@ static bool take_even_points(struct syrisc_plan *plan, const struct structure fo
     return true;
 }
 
+static bool split_source(struct syrisc_plan *plan, struct syrisc_error *err)
+{
+    int axis = plan->gratings->axis;
+    free(plan->points);
+    if (!(plan->points = syrisc_calloc(plan->point_count = 2, sizeof *plan->points, err)))
+        return false;
+    for (int i = 0; i < 2; i++) {
+        plan->points[i].position[axis] =
+            (2 * i - 1) * plan->experiment->source.size[axis] / SYRISC_FWHM_PER_SIGMA;
+        plan->points[i].weight = 0.5;
+    }
+    return true;
+}
+
 bool syrisc_plan_coherence(struct syrisc_planner *planner, struct syrisc_error *err)
 {
     struct syrisc_plan *plan = planner->plan;
@@ -249,7 +263,10 @@ bool syrisc_plan_coherence(struct syrisc_planner *planner, struct syrisc_error *
                                           : syrisc_source_blur_at(plan, axis, found[axis].distance);
     }
     if (plan->gratings) {
-        if (!take_spots(planner, found, err))
+        /* Where edges beat with the gratings, the sample acts in one plane. */
+        for (int axis = 0; axis < 2 && !plan->gratings->is_linear; axis++)
+            found[axis].least = found[axis].most = plan->source_blur[axis];
+        if (!take_spots(planner, found, err) || (plan->gratings->splits_source && !split_source(plan, err)))
             return false;
         for (size_t i = 0; i < plan->point_count; i++)
             plan->points[i].weight *= plan->gratings->passing;

@@ -33,7 +33,6 @@ struct tests {
     double complex *values, *sums;    /* of the functions at one energy, and what a rule leaves of them */
     const struct syrisc_harmonic *harmonics[HARMONICS];
     size_t harmonic_count;
-    const struct syrisc_pose *poses;
     double *levels; /* of one bin, for each transmission */
 };
 
@@ -42,21 +41,17 @@ static bool evaluate_harmonics(const struct tests *self, double energy, double c
                                struct syrisc_error *err)
 {
     const struct syrisc_plan *plan = self->plan;
-    const double none[2] = {0, 0};
     struct syrisc_passage light;
     if (!syrisc_passage_begin(&light, plan, energy, err))
         return false;
-    const struct syrisc_passage oblique = syrisc_passage_through(&light, plan, self->poses, plan->corner);
+    const struct syrisc_passage oblique = syrisc_passage_through(&light, plan, plan->corner);
     double complex turn = plan->contents.body_count ? cexp(I * pow(plan->terms.mean_energy / energy, 2)) : 1;
     for (size_t i = 0; i < self->harmonic_count; i++) {
         const struct syrisc_harmonic *harmonic = self->harmonics[i];
-        double complex factor = M_SQRT2 * syrisc_harmonic_coherence(plan, harmonic->orders, none) *
-                                syrisc_harmonic_response(plan->gratings, harmonic->carrier, none) /
-                                plan->gratings->level;
-        values[i] = factor * syrisc_harmonic_diffraction(plan->gratings, harmonic->orders, &light, none);
+        double complex factor = M_SQRT2 * syrisc_harmonic_weight(plan, harmonic) / plan->gratings->level;
+        values[i] = factor * syrisc_harmonic_diffraction(plan->gratings, harmonic->orders, &light);
         values[self->harmonic_count + i] =
-            factor * (i ? turn : 1) *
-            syrisc_harmonic_diffraction(plan->gratings, harmonic->orders, &oblique, none);
+            factor * (i ? turn : 1) * syrisc_harmonic_diffraction(plan->gratings, harmonic->orders, &oblique);
     }
     return true;
 }
@@ -64,6 +59,8 @@ static bool evaluate_harmonics(const struct tests *self, double energy, double c
 static void choose_harmonics(struct tests *self, const struct syrisc_gratings *gratings)
 {
     for (size_t i = 0; i < gratings->harmonic_count; i++) {
+        if (syrisc_harmonic_is_change(&gratings->harmonics[i]) || gratings->harmonics[i].amplitude == 0)
+            continue;
         size_t at = self->harmonic_count;
         self->harmonic_count += at < HARMONICS;
         for (; at && self->harmonics[at - 1]->amplitude < gratings->harmonics[i].amplitude; at--)
@@ -117,8 +114,7 @@ static bool evaluate(const struct tests *self, double energy, double complex *va
     return !plan->gratings || evaluate_harmonics(self, energy, values, err);
 }
 
-/* The longest chord that the bounds allow in any snapshot. */
-static double thickest_of(const struct syrisc_planner *planner, const struct syrisc_body *body)
+double syrisc_planner_thickest(const struct syrisc_planner *planner, const struct syrisc_body *body)
 {
     const double *width = planner->plan->beamline.smoothing.width;
     struct syrisc_bounds own = syrisc_body_bounds(body);
@@ -146,7 +142,7 @@ static void note_body(struct tests *self, const struct syrisc_planner *planner,
     for (size_t own = 0; own < body->material_count; own++)
         for (size_t m = 0; m < self->material_count; m++)
             if (plan->contents.materials[m] == body->materials[own])
-                self->thickest[m] += thickest_of(planner, body);
+                self->thickest[m] += syrisc_planner_thickest(planner, body);
     if (path == 0)
         return;
     self->rims[1] = fmax(self->rims[1],
@@ -175,7 +171,6 @@ static bool set_tests(struct tests *self, const struct syrisc_planner *planner, 
     const struct syrisc_plan *plan = self->plan = planner->plan;
     self->material_count = plan->contents.material_count;
     self->level_count = self->material_count * THICKNESSES + 2 * PLACES;
-    self->poses = planner->snapshots.poses;
     if (plan->gratings)
         choose_harmonics(self, plan->gratings);
     self->count = self->level_count + FRINGES + PHASES + 2 * self->harmonic_count;

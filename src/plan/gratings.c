@@ -5,14 +5,14 @@
 
 #include <string.h>
 
-/* Rays miss the fringes of an edge by about this over the Fresnel number of a blurred pixel. */
-static const double FRINGES = 0.04;
-/* The error that an edge along the bars leaves, over the share of a blurred pixel that a period takes. */
-static const double BEATING = 0.03;
-/* Cycles of the sample's visible detail in the width of a blurred pixel. */
-static const double DETAIL = 0.2;
 /* Pixels beyond the image, and its blur, that a grating must cover to count as endless. */
 static const double SPARE_PIXELS = 8;
+static const double NEARLY_ALONG = 0.1; /* as a sine */
+/* Above this Fresnel number of a blurred pixel, the first passes are rays. */
+static const double RAYS_FROM = 20;
+/* A patch's ramp is so many times as wide as the shears that show. */
+static const double RAMP = 10;
+enum { LARGEST_CELL = 64, MOST_PLANES = 128 }; /* the second are those of a tile's sums, for each pixel */
 
 static double reach_of(const struct syrisc_plan *plan, int axis)
 {
@@ -35,6 +35,22 @@ static bool covers_image(const struct syrisc_plan *plan, const struct syrisc_bod
     return shape->size[0] >= 2 * needed[0] && shape->size[1] >= 2 * needed[1];
 }
 
+static double tilt_of(const struct syrisc_pose *pose)
+{
+    return pose->rotation[2][0] / pose->rotation[2][2];
+}
+
+/* Lines may be tilted about themselves, unless a cone makes their period change across the image. */
+static bool faces_beam(const struct syrisc_plan *plan, const struct syrisc_body *body,
+                       const struct syrisc_pose *pose)
+{
+    const struct syrisc_grating *shape = body->shape;
+    return pose->rotation[2][2] > 1 - 1e-12 ||
+           (shape->pattern == SYRISC_LINES && isinf(shape->bend_radius) && isinf(shape->size[0]) &&
+            isinf(plan->experiment->source.distance) && fabs(pose->rotation[2][1]) < 1e-12 &&
+            pose->rotation[2][2] > 0.01);
+}
+
 static bool is_series(const struct syrisc_planner *planner, const struct syrisc_body *body)
 {
     const struct syrisc_pose *pose = syrisc_snapshot_pose(&planner->snapshots, 0, body);
@@ -42,7 +58,7 @@ static bool is_series(const struct syrisc_planner *planner, const struct syrisc_
         if (owner->trajectory || owner->on_stage)
             return false;
     return body->type == &syrisc_grating_body && !body->host && !body->first_guest &&
-           pose->rotation[2][2] > 1 - 1e-12 && covers_image(planner->plan, body, pose);
+           faces_beam(planner->plan, body, pose) && covers_image(planner->plan, body, pose);
 }
 
 static double path_from(const struct syrisc_plan *plan, double z)
@@ -62,10 +78,13 @@ static bool add_rulings(struct syrisc_gratings *self, const struct syrisc_planne
             return false;
         struct syrisc_ruling *ruling = &self->rulings[self->ruling_count++];
         *ruling = (struct syrisc_ruling){body, own, .to_source = plan->experiment->source.distance + z,
-                                         .path = path_from(plan, z)};
+                                         .path = path_from(plan, z), .tilt = tilt_of(pose)};
+        double stretch = hypot(1, ruling->tilt);
         for (int axis = 0; axis < 2; axis++) {
-            ruling->direction[axis] = pose->rotation[axis][own];
-            ruling->frequency[axis] = ruling->direction[axis] * scale / shape->period[own];
+            double part = pose->rotation[axis][own] * stretch;
+            ruling->direction[axis] = fabs(part) > 1e-14 ? part : 0;
+            ruling->position[axis] = pose->position[axis];
+            ruling->frequency[axis] = ruling->direction[axis] * stretch * scale / shape->period[own];
             double cycles = ruling->frequency[axis] * plan->beamline.smoothing.width[axis];
             if (plan->beamline.periodic && fabs(cycles - round(cycles)) > plan->tolerance)
                 return false;
@@ -83,11 +102,10 @@ static bool can_follow_shade(const struct syrisc_planner *planner)
     for (int corner = 0; corner < 4; corner++) {
         double place[2] = {plan->corner[0] + (corner & 1) * width[0],
                            plan->corner[1] + (corner >> 1) * width[1]};
-        struct syrisc_passage seen = {0};
-        const struct syrisc_passage there =
-            syrisc_passage_through(&seen, plan, planner->snapshots.poses, place);
+        struct syrisc_passage seen = {.spot = 1};
+        const struct syrisc_passage there = syrisc_passage_through(&seen, plan, place);
         place[!self->axis] = plan->corner[!self->axis] + width[!self->axis] / 2;
-        seen = syrisc_passage_through(&seen, plan, planner->snapshots.poses, place);
+        seen = syrisc_passage_through(&seen, plan, place);
         for (size_t i = 0; i < self->ruling_count; i++) {
             const struct syrisc_grating *shape = self->rulings[i].body->shape;
             if (fabs(there.smears[i] - (shape->pattern == SYRISC_LINES ? seen.smears[i] : 0)) >
@@ -98,39 +116,25 @@ static bool can_follow_shade(const struct syrisc_planner *planner)
     return true;
 }
 
-/* An edge that runs along the bars shows where it lies between two of them, unless the source's size smears
- * that. Harmonics miss this; it was measured on rods. */
-static double beating_error(const struct syrisc_gratings *self, const struct syrisc_planner *planner,
-                            const struct syrisc_body *body, double resolution)
+/* Whether a body has flat walls, or is a rod that lies nearly along some bars. */
+static bool is_straight(const struct syrisc_gratings *self, const struct syrisc_planner *planner,
+                        const struct syrisc_body *body)
 {
-    const struct syrisc_source *source = &planner->plan->experiment->source;
     const struct syrisc_detail *detail = &planner->details[body->index];
-    bool is_straight = detail->same_along[!self->axis] ||
-                       (body->type->solid && (detail->step > 0 || !strcmp(body->type->name, "cylinder")));
-    struct syrisc_bounds own = syrisc_body_bounds(body);
-    double reach = 2 * (reach_of(planner->plan, self->axis) + resolution) *
-                   syrisc_magnification(planner->plan->experiment, body->distance);
-    bool shows_edge = !body->type->solid || planner->plan->experiment->scan.rotates;
-    for (size_t i = 0; i < planner->snapshots.count; i++) {
-        struct syrisc_bounds box =
-            syrisc_pose_bounds(syrisc_snapshot_pose(&planner->snapshots, i, body), &own);
-        shows_edge |= fmin(fabs(box.low[self->axis]), fabs(box.high[self->axis])) < reach;
+    if (strcmp(body->type->name, "cylinder") != 0)
+        return !(detail->same_along[0] && detail->same_along[1]) &&
+               (detail->step > 0 || detail->same_along[0] || detail->same_along[1]);
+    for (size_t i = 0; i < planner->snapshots.count * self->ruling_count; i++) {
+        const struct syrisc_pose *pose =
+            syrisc_snapshot_pose(&planner->snapshots, i / self->ruling_count, body);
+        const double *across = self->rulings[i % self->ruling_count].direction;
+        if (fabs(pose->rotation[0][1] * across[0] + pose->rotation[1][1] * across[1]) < NEARLY_ALONG)
+            return true;
     }
-    is_straight &= shows_edge;
-    double error = 0, path = path_from(planner->plan, body->distance);
-    for (size_t i = 0; i < self->ruling_count && is_straight && !detail->same_along[self->axis]; i++)
-        for (int order = 1; order <= 2 && self->rulings[i].frequency[self->axis] != 0; order++) {
-            const struct syrisc_ruling *ruling = &self->rulings[i];
-            double frequency = order * hypot(ruling->frequency[0], ruling->frequency[1]);
-            double lever = order * ruling->frequency[self->axis] * (ruling->path - path) / source->distance;
-            double left = cabs(syrisc_source_transform(source, self->axis, lever) /
-                               syrisc_source_transform(source, self->axis, 0));
-            error = fmax(error, BEATING * left / (frequency * resolution));
-        }
-    return error;
+    return detail->step > 0;
 }
 
-/* False where the sample's own fringes need a wave. */
+/* False where the sample is itself a pattern, whose beats are far stronger than those of edges. */
 static bool place_sample(struct syrisc_gratings *self, const struct syrisc_planner *planner, bool *has_sample)
 {
     const struct syrisc_plan *plan = planner->plan;
@@ -145,28 +149,29 @@ static bool place_sample(struct syrisc_gratings *self, const struct syrisc_plann
             continue;
         if (detail->is_pattern)
             return false;
-        first = fmin(first, body->distance);
-        last = fmax(last, body->distance);
+        struct syrisc_bounds own = syrisc_body_bounds(body);
+        for (size_t k = 0; k < planner->snapshots.count; k++) {
+            const struct syrisc_pose *pose = syrisc_snapshot_pose(&planner->snapshots, k, body);
+            struct syrisc_bounds box = syrisc_pose_bounds(pose, &own);
+            double middle = (box.low[2] + box.high[2]) / 2;
+            middle = plan->experiment->simulation.slices == 1 ? 0
+                     : isfinite(middle)                       ? middle
+                                                              : pose->position[2];
+            first = fmin(first, body->distance + middle);
+            last = fmax(last, body->distance + middle);
+        }
+        self->is_straight |= is_straight(self, planner, body);
         for (int axis = 0; axis < 2; axis++)
             changes[axis] |= !detail->same_along[axis];
     }
     if (!(*has_sample = first <= last))
         return true;
-    self->path = path_from(plan, (first + last) / 2);
-    double spread = syrisc_wavelength(plan->terms.mean_energy) * syrisc_path_from(plan, first);
+    first = fmax(first, -0.99 * plan->experiment->source.distance);
+    self->path = (path_from(plan, first) + path_from(plan, last)) / 2;
+    self->depth = path_from(plan, first) - path_from(plan, last);
     for (int axis = 0; axis < 2; axis++) {
-        double blur =
-            hypot(syrisc_source_blur_at(plan, axis, (first + last) / 2), syrisc_detector_blur(detector));
-        double resolution = hypot(detector->pitch[axis], blur) / plan->magnification;
-        if (changes[axis] && FRINGES * spread > plan->tolerance * resolution * resolution)
-            return false;
-        for (size_t i = 0; i < plan->contents.body_count && axis == self->axis; i++)
-            if (!is_series(planner, plan->contents.bodies[i]) &&
-                beating_error(self, planner, plan->contents.bodies[i], resolution) > plan->tolerance)
-                return false;
-        for (size_t i = 0; i < self->ruling_count; i++)
-            if (changes[axis] && self->rulings[i].frequency[axis] != 0)
-                self->detail[axis] = DETAIL / resolution;
+        double blur = hypot(syrisc_source_blur_at(plan, axis, last), syrisc_detector_blur(detector));
+        self->resolution[axis] = changes[axis] * hypot(detector->pitch[axis], blur) / plan->magnification;
     }
     return true;
 }
@@ -205,20 +210,33 @@ static bool describe(struct syrisc_gratings *self, const struct syrisc_planner *
     }
     self->axis = fabs(self->rulings->direction[1]) > fabs(self->rulings->direction[0]);
     self->passing = creal(syrisc_source_transform(&plan->experiment->source, 0, 0));
-    return self->ruling_count && self->passing > 1e-6 && can_follow_shade(planner) &&
-           place_sample(self, planner, has_sample);
+    return self->passing > 1e-6 && can_follow_shade(planner) && place_sample(self, planner, has_sample);
+}
+
+/* Without gratings, the halo of grains still takes the mean's envelopes. */
+static bool try_harmonics(struct syrisc_planner *planner, bool *suffice, struct syrisc_error *err)
+{
+    struct syrisc_gratings *self = planner->plan->gratings;
+    bool has_sample = false;
+    if (!describe(self, planner, &has_sample))
+        return true;
+    if (!syrisc_plan_halo(planner, err))
+        return false;
+    if (!self->ruling_count && !self->halo.bands[0] && !self->halo.bands[1])
+        return true;
+    return syrisc_plan_harmonics(planner, has_sample, suffice, err) &&
+           (!*suffice || (syrisc_plan_shades(planner->plan, err) && syrisc_gratings_add_bands(self, err)));
 }
 
 bool syrisc_plan_gratings(struct syrisc_planner *planner, struct syrisc_error *err)
 {
     struct syrisc_plan *plan = planner->plan;
     struct syrisc_layer *contents = &plan->contents;
-    bool has_sample = false, suffice = false;
+    bool suffice = false;
     if (!may_apply(plan))
         return true;
     if (!(plan->gratings = syrisc_calloc(1, sizeof *plan->gratings, err)) ||
-        (describe(plan->gratings, planner, &has_sample) &&
-         !syrisc_plan_harmonics(planner, has_sample, &suffice, err)))
+        !try_harmonics(planner, &suffice, err))
         return false;
     if (!suffice) {
         syrisc_gratings_destroy(plan->gratings);
@@ -232,6 +250,46 @@ bool syrisc_plan_gratings(struct syrisc_planner *planner, struct syrisc_error *e
     free(contents->materials);
     *contents = (struct syrisc_layer){.bodies = contents->bodies, .body_count = kept};
     return syrisc_layer_collect(contents, err);
+}
+
+void syrisc_plan_refine_harmonics(struct syrisc_plan *plan)
+{
+    const struct syrisc_gratings *self = plan->gratings;
+    struct syrisc_refinement *refinement = &plan->refinement;
+    double wavelength = syrisc_wavelength(plan->terms.mean_energy), interfering = 0;
+    bool waves = false;
+    refinement->shear = refinement->spread[0] > 0 ? wavelength * hypot(self->shear[0] / plan->pixel[0],
+                                                                       self->shear[1] / plan->pixel[1])
+                                                  : 0;
+    for (int axis = 0; axis < 2; axis++) {
+        double highest = fmax(self->highest[axis] * plan->pixel[axis], 0.2 / refinement->resolution[axis]);
+        double shear = refinement->spread[axis] * highest;
+        if (self->resolution[axis] == 0)
+            continue;
+        interfering = fmax(interfering, fmax(shear, refinement->shear));
+        refinement->beating[axis] = self->is_linear ? 0 : shear;
+        waves |= refinement->spread[axis] * RAYS_FROM > pow(refinement->resolution[axis], 2);
+    }
+    while ((double)refinement->cell < RAMP * interfering && refinement->cell < LARGEST_CELL)
+        refinement->cell *= 2;
+    refinement->is_joint |= (double)refinement->cell < RAMP * interfering;
+    refinement->may_turn = false;
+    refinement->brightest *= self->level;
+    plan->first.method = syrisc_refining_method(plan, waves || plan->entrance.diffracts);
+}
+
+/* Steps share the sample's envelopes, so nothing else may differ between them. */
+void syrisc_plan_share_steps(struct syrisc_plan *plan)
+{
+    const struct syrisc_experiment *experiment = plan->experiment;
+    const struct syrisc_scan *scan = &experiment->scan;
+    bool shares = plan->gratings && scan->steps && !scan->sweeps && !experiment->source.trajectory;
+    for (size_t i = 0; shares && i < plan->contents.body_count; i++)
+        shares = syrisc_scan_rests_in_runs(scan, plan->contents.bodies[i]);
+    size_t planes =
+        plan->layers * plan->beamline.channels * (size_t)(plan->grid.samples[0] * plan->grid.samples[1]);
+    size_t most = SYRISC_MAX(SYRISC_MIN(MOST_PLANES / planes, (size_t)SYRISC_MOST_STEPS), 1);
+    plan->later_steps = shares ? syrisc_divide_up(scan->steps, syrisc_divide_up(scan->steps, most)) - 1 : 0;
 }
 
 void syrisc_gratings_destroy(struct syrisc_gratings *self)

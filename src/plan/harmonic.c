@@ -15,7 +15,7 @@ bool syrisc_passage_begin(struct syrisc_passage *self, const struct syrisc_plan 
 {
     double wavelength = syrisc_wavelength(energy);
     bool diffracts = plan->experiment->simulation.propagator != SYRISC_NO_PROPAGATION;
-    *self = (struct syrisc_passage){.wavelength = diffracts ? wavelength : 0};
+    *self = (struct syrisc_passage){.wavelength = diffracts ? wavelength : 0, .spot = 1};
     for (size_t i = 0; i < plan->gratings->ruling_count; i++) {
         const struct syrisc_ruling *ruling = &plan->gratings->rulings[i];
         struct syrisc_index index;
@@ -28,8 +28,7 @@ bool syrisc_passage_begin(struct syrisc_passage *self, const struct syrisc_plan 
 }
 
 struct syrisc_passage syrisc_passage_through(const struct syrisc_passage *self,
-                                             const struct syrisc_plan *plan, const struct syrisc_pose *poses,
-                                             const double place[2])
+                                             const struct syrisc_plan *plan, const double place[2])
 {
     const struct syrisc_source *source = &plan->experiment->source;
     struct syrisc_passage passage = *self;
@@ -39,17 +38,17 @@ struct syrisc_passage syrisc_passage_through(const struct syrisc_passage *self,
     for (size_t i = 0; i < plan->gratings->ruling_count; i++) {
         const struct syrisc_ruling *ruling = &plan->gratings->rulings[i];
         const struct syrisc_grating *shape = shape_of(ruling);
-        double scale = isfinite(source->distance) ? ruling->to_source / source->distance : 1, lean = 0,
-               spot = 0;
+        double scale = isfinite(source->distance) ? ruling->to_source / source->distance : 1,
+               lean = ruling->tilt, spot = 0;
         for (int axis = 0; axis < 2; axis++) {
-            double aside = place[axis] * scale - poses[ruling->body->index].position[axis];
+            double aside = place[axis] * scale - ruling->position[axis];
             lean += ruling->direction[axis] * (passage.slope[axis] - aside / shape->bend_radius);
             spot = hypot(spot, ruling->direction[axis] * source->size[axis] / SYRISC_FWHM_PER_SIGMA);
         }
         /* Rays from the sides of the spot are oblique even on the axis. */
-        lean = hypot(lean, MEAN_SIZE * spot / (source->distance + plan->distance));
+        lean = hypot(lean, MEAN_SIZE * self->spot * spot / (source->distance + plan->distance));
         passage.smears[i] = lean * shape->thickness / shape->period[ruling->own_axis];
-        passage.exponents[i] *= way;
+        passage.exponents[i] *= way * hypot(1, ruling->tilt);
     }
     return passage;
 }
@@ -76,20 +75,17 @@ static double height_at(double x, double duty, double smear)
                      : x - floor(x) < duty;
 }
 
-static int ascending(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 /* The places within a period between which the heights at x - shear / 2 and x + shear / 2 are both linear. */
 static size_t list_corners(double duty, double smear, double shear, double corners[9])
 {
     size_t count = smear > 0 ? 8 : 4;
     for (size_t i = 0; i < count; i++) {
         double x = (i & 1 ? duty : 0) + (i & 2 ? shear : -shear) / 2 + (i & 4 ? smear : -smear) / 2;
-        corners[i] = x - floor(x);
+        size_t at = i;
+        for (x -= floor(x); at && corners[at - 1] > x; at--)
+            corners[at] = corners[at - 1];
+        corners[at] = x;
     }
-    qsort(corners, count, sizeof *corners, ascending);
     corners[count] = corners[0] + 1;
     return count;
 }
@@ -99,7 +95,8 @@ static double complex integral(double complex middle, double complex half, doubl
 {
     if (fabs(creal(half)) + fabs(cimag(half)) < 1e-4)
         return width * cexp(middle);
-    return width * (cexp(middle + half) - cexp(middle - half)) / (2 * half);
+    double square = creal(half) * creal(half) + cimag(half) * cimag(half);
+    return (cexp(middle + half) - cexp(middle - half)) * conj(half) * (width / (2 * square));
 }
 
 /* The mean of t(x - shear / 2) t*(x + shear / 2) exp(-2 pi i order x) over a period. */
@@ -112,13 +109,14 @@ static double complex ambiguity_of_lines(double duty, double smear, double compl
     for (size_t i = 0, count = list_corners(duty, smear, shear, corners); i < count; i++) {
         double width = corners[i + 1] - corners[i];
         double complex at[2];
+        if (width < 1e-12)
+            continue;
         for (int k = 0; k < 2; k++) {
             double x = corners[i] + width * (0.25 + 0.5 * k);
             at[k] = exponent * height_at(x - shear / 2, duty, smear) +
                     conj(exponent) * height_at(x + shear / 2, duty, smear) - 2 * M_PI * I * order * x;
         }
-        if (width > 1e-12)
-            sum += integral((at[0] + at[1]) / 2, at[1] - at[0], width);
+        sum += integral((at[0] + at[1]) / 2, at[1] - at[0], width);
     }
     return sum;
 }
@@ -147,66 +145,90 @@ static double complex ambiguity_of_fields(const struct syrisc_grating *shape, do
     return sum;
 }
 
-double complex syrisc_harmonic_diffraction(const struct syrisc_gratings *self, const int *orders,
-                                           const struct syrisc_passage *passage, const double beat[2])
+/* Of the grating that begins with this ruling. */
+static double complex ambiguity_of(const struct syrisc_gratings *self, size_t first, const int *orders,
+                                   const struct syrisc_passage *passage, const double beat[2])
 {
+    const struct syrisc_grating *shape = shape_of(&self->rulings[first]);
     const double *slope = passage->slope;
-    double shears[SYRISC_MOST_RULINGS + 1] = {0}, way = sqrt(1 + slope[0] * slope[0] + slope[1] * slope[1]);
-    for (size_t i = 0; i < self->ruling_count; i++) {
-        const struct syrisc_ruling *ruling = &self->rulings[i];
-        double shear[2];
-        syrisc_harmonic_shear(self, orders, ruling->path, shear);
+    double shear[2], shears[2] = {0, 0}, way = sqrt(1 + slope[0] * slope[0] + slope[1] * slope[1]);
+    syrisc_harmonic_shear(self, orders, self->rulings[first].path, shear);
+    for (int axis = 0; axis < 2; axis++)
+        shear[axis] += beat[axis] * fmin(self->rulings[first].path, self->path);
+    /* An oblique ray has a longer way, and meets the next plane at a slant. */
+    double radial = slope[0] * shear[0] + slope[1] * shear[1];
+    for (size_t own = 0; own < (shape->pattern == SYRISC_LINES ? 1 : 2); own++)
         for (int axis = 0; axis < 2; axis++)
-            shear[axis] += beat[axis] * fmin(ruling->path, self->path);
-        /* An oblique ray has a longer way, and meets the next plane at a slant. */
-        double radial = slope[0] * shear[0] + slope[1] * shear[1];
-        for (int axis = 0; axis < 2; axis++)
-            shears[i] +=
-                passage->wavelength * way * (shear[axis] + slope[axis] * radial) * ruling->frequency[axis];
-    }
-    double complex product = 1;
-    for (size_t i = 0; i < self->ruling_count; i++) {
-        const struct syrisc_grating *shape = shape_of(&self->rulings[i]);
-        if (shape->pattern == SYRISC_LINES)
-            product *= ambiguity_of_lines(shape->duty[0], passage->smears[i], passage->exponents[i],
-                                          orders[i], shears[i]);
-        else if (self->rulings[i].own_axis == 0)
-            product *= ambiguity_of_fields(shape, passage->exponents[i], orders + i, shears + i);
-    }
-    return product;
+            shears[own] += passage->wavelength * way * (shear[axis] + slope[axis] * radial) *
+                           self->rulings[first + own].frequency[axis];
+    return shape->pattern == SYRISC_LINES
+               ? ambiguity_of_lines(shape->duty[0], passage->smears[first], passage->exponents[first],
+                                    orders[first], shears[0])
+               : ambiguity_of_fields(shape, passage->exponents[first], orders + first, shears);
 }
 
-double complex syrisc_harmonic_coherence(const struct syrisc_plan *plan, const int *orders,
-                                         const double beat[2])
+void syrisc_harmonic_spectrum(const struct syrisc_gratings *self, const int *orders,
+                              const struct syrisc_passage *passage, int axis, double aside,
+                              const double *beats, size_t count, double complex *values)
+{
+    for (size_t k = 0; k < count; k++)
+        values[k] = 1;
+    for (size_t i = 0; i < self->ruling_count; i++) {
+        const struct syrisc_ruling *ruling = &self->rulings[i];
+        bool changes = fmin(ruling->path, self->path) > 0 &&
+                       (ruling->frequency[axis] != 0 || shape_of(ruling)->pattern != SYRISC_LINES);
+        double complex value = 1;
+        for (size_t k = 0; k < count && ruling->own_axis == 0; k++) {
+            if (!k || changes)
+                value = ambiguity_of(self, i, orders, passage,
+                                     (double[]){axis ? aside : beats[k], axis ? beats[k] : aside});
+            values[k] *= value;
+        }
+    }
+}
+
+double complex syrisc_harmonic_diffraction(const struct syrisc_gratings *self, const int *orders,
+                                           const struct syrisc_passage *passage)
+{
+    double complex value;
+    syrisc_harmonic_spectrum(self, orders, passage, 0, 0, &(double){0}, 1, &value);
+    return value;
+}
+
+double complex syrisc_harmonic_coherence(const struct syrisc_plan *plan, const int *orders, int axis,
+                                         double beat)
 {
     const struct syrisc_gratings *self = plan->gratings;
     const struct syrisc_source *source = &plan->experiment->source;
     double lever[2];
     syrisc_harmonic_shear(self, orders, INFINITY, lever);
-    double complex product = 1 / self->passing;
-    for (int axis = 0; axis < 2 && product != 0; axis++) {
-        double own = beat[axis] * self->path / source->distance;
-        product *= syrisc_source_transform(source, axis, lever[axis] / source->distance + own) *
-                   exp(2 * pow(M_PI * own * source->size[axis] / SYRISC_FWHM_PER_SIGMA, 2));
-    }
-    return product;
+    return syrisc_source_transform(source, axis, (lever[axis] + beat * self->path) / source->distance) *
+           (axis ? 1 : 1 / self->passing);
 }
 
-static double cell_response(const struct syrisc_sensitivity *cell, double per_pixel)
+double syrisc_interpolation_response(double frequency)
 {
+    const double ramp = 0.14;
+    return fabs(frequency) < 1 ? erfc((fabs(frequency) - 0.5) / ramp) / 2 : 0;
+}
+
+double syrisc_cell_response(const struct syrisc_gratings *self, int axis, double frequency)
+{
+    const struct syrisc_sensitivity *cell = &self->cells[axis];
+    double per_pixel = frequency * self->pixel[axis];
     double angle = M_PI * per_pixel * cell->box, exponent = 2 * pow(M_PI * per_pixel * cell->sigma, 2);
-    if (fabs(per_pixel) * cell->smooths > 0.5 || exponent > 30)
+    if (exponent > 20)
         return 0;
-    return (angle != 0 ? sin(angle) / angle : 1) * exp(-exponent);
+    return (angle != 0 ? sin(angle) / angle : 1) * exp(-exponent) *
+           (cell->smooths > 0 ? syrisc_interpolation_response(per_pixel * cell->smooths) : 1);
 }
 
-double syrisc_harmonic_response(const struct syrisc_gratings *self, const double carrier[2],
-                                const double beat[2])
+double complex syrisc_harmonic_weight(const struct syrisc_plan *plan, const struct syrisc_harmonic *harmonic)
 {
-    double product = 1;
+    double complex product = 1;
     for (int axis = 0; axis < 2; axis++)
-        product *= cell_response(&self->cells[axis], (carrier[axis] + beat[axis]) * self->pixel[axis]) /
-                   cell_response(&self->cells[axis], beat[axis] * self->pixel[axis]);
+        product *= syrisc_cell_response(plan->gratings, axis, harmonic->carrier[axis]) *
+                   syrisc_harmonic_coherence(plan, harmonic->orders, axis, 0);
     return product;
 }
 
@@ -218,28 +240,7 @@ double syrisc_harmonic_phase(const struct syrisc_gratings *self, const int *orde
         const struct syrisc_ruling *ruling = &self->rulings[i];
         const double *position = poses[ruling->body->index].position;
         turns -= orders[i] * (ruling->direction[0] * position[0] + ruling->direction[1] * position[1]) /
-                 shape_of(ruling)->period[ruling->own_axis];
+                 shape_of(ruling)->period[ruling->own_axis] * hypot(1, ruling->tilt);
     }
     return turns;
-}
-
-void syrisc_envelope_carrier(const struct syrisc_plan *plan, size_t envelope, double carrier[2])
-{
-    const struct syrisc_gratings *self = plan->gratings;
-    for (int axis = 0; axis < 2; axis++) {
-        double own = pow(self->cells[axis].sigma, 2) + pow(self->cells[axis].box, 2) / 12;
-        double frequency = self->envelopes[envelope].carrier[axis];
-        bool shows = fabs(frequency) * self->pixel[axis] > 1e-3 && self->detail[axis] > 0 && own > 0;
-        carrier[axis] =
-            shows && !plan->beamline.periodic
-                ? frequency * own /
-                      (pow(plan->grid.sensitivities[axis].sigma, 2) + pow(self->cells[axis].box, 2) / 12)
-                : 0;
-    }
-}
-
-double syrisc_envelope_response(const struct syrisc_plan *plan, const double frequency[2])
-{
-    return cell_response(&plan->grid.sensitivities[0], frequency[0] * plan->pixel[0]) *
-           cell_response(&plan->grid.sensitivities[1], frequency[1] * plan->pixel[1]);
 }

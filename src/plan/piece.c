@@ -1,5 +1,6 @@
 #include "plan/piece.h"
 #include "base/memory.h"
+#include "plan/filters.h"
 #include "products/product.h"
 
 #include <string.h>
@@ -245,8 +246,8 @@ long syrisc_pass_border(const struct syrisc_plan *plan, const struct syrisc_pass
         return 0;
     double reach = syrisc_sensitivity_reach(&grid->sensitivities[axis], pass->samples[axis]) -
                    0.5 / (double)grid->samples[axis];
-    /* Harmonics take the differences of cells. */
-    reach += plan->gratings != NULL;
+    if (plan->gratings)
+        reach = (double)syrisc_filter_reach(plan, axis, (long)pass->samples[axis]) / pass->samples[axis];
     if (pass->angle != 0)
         reach = 2 + syrisc_sensitivity_reach(&grid->sensitivities[0], pass->samples[axis]) +
                 syrisc_sensitivity_reach(&grid->sensitivities[1], pass->samples[axis]);

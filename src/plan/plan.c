@@ -160,6 +160,8 @@ struct syrisc_plan *syrisc_plan_create(const struct syrisc_experiment *experimen
               check_setup(&planner, err) && product->complete(self, err) &&
               syrisc_plan_make_gentle(&planner, err);
     syrisc_terms_clear(&planner.gentle_terms);
+    if (ok)
+        syrisc_plan_share_steps(self);
     free(planner.snapshots.poses);
     free(planner.folded);
     free(planner.details);

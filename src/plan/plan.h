@@ -80,6 +80,7 @@ struct syrisc_refinement {
     double low_pass_from; /* waves with so many take the low-passed thickness of a projection twice as fine */
     double gentle_rim;    /* its phase, in radians one pixel in, up to which the gentle plan holds */
     double shear;         /* of the strongest harmonic; 0 without gratings */
+    double beating[2];    /* the shear at which edges beat with gratings, where only waves can tell how */
     double brightest;     /* the brightest window has at least this share of the beam */
     double samples;       /* that a pixel is expected to take, in all passes together */
 };
@@ -110,6 +111,7 @@ struct syrisc_plan {
     bool is_on_field;           /* its pixels are the samples of a zoom's field */
     double slice_count;         /* of a volume: the detector's rows, and as many more as the scan shows */
     size_t layers;
+    size_t later_steps; /* of a stepped grating, whose images are computed along with one */
     enum syrisc_sample sample;
     struct syrisc_layer contents; /* the bodies that take part, and their materials */
     double *screens;  /* per body: the thickness of an even sheet that takes part and stays for the flats; or
@@ -196,6 +198,28 @@ static inline double syrisc_path_from(const struct syrisc_plan *self, double z)
     if (self->experiment->simulation.propagator == SYRISC_NO_PROPAGATION)
         return 0;
     return fmax(syrisc_reduced_distance(self, self->distance) - syrisc_reduced_distance(self, z), 0);
+}
+
+/* A step of a grating counts as at least this share as bright as the mean of its run. */
+#define SYRISC_DARKEST_STEP 0.15
+
+static inline size_t syrisc_plan_steps(const struct syrisc_plan *self)
+{
+    return 1 + self->later_steps;
+}
+
+/* Of a frame, among the steps that are computed together. */
+static inline size_t syrisc_plan_step(const struct syrisc_plan *self, const struct syrisc_frame *frame)
+{
+    return self->later_steps && frame->kind != SYRISC_DARK
+               ? frame->number % self->experiment->scan.steps % syrisc_plan_steps(self)
+               : 0;
+}
+
+/* That a tile's sums hold, each with all channels: [step][layer]. */
+static inline size_t syrisc_plan_images(const struct syrisc_plan *self)
+{
+    return syrisc_plan_steps(self) * self->layers;
 }
 
 static inline size_t syrisc_entrance_maps(const struct syrisc_plan *self)

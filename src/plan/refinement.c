@@ -1,6 +1,5 @@
 /* Sets the first pass of a plan with a tolerance, and the lattice on which the engine refines it. */
 #include "bodies/type.h"
-#include "plan/gratings.h"
 #include "plan/steps.h"
 
 #include <stdio.h>
@@ -238,22 +237,14 @@ bool syrisc_plan_refinement(struct syrisc_planner *planner, struct syrisc_error 
                       fmin(pow(self->resolution[0], 2) / self->spread[0],
                            pow(self->resolution[1], 2) / self->spread[1]) < LOW_PASS_BELOW;
     set_farthest(planner);
-    if (plan->first.method == &syrisc_ray_method && !plan->gratings)
+    if (plan->first.method == &syrisc_ray_method)
         self->diffraction = fmax(step_diffraction(plan, 0), step_diffraction(plan, 1));
     set_lattice(planner);
     /* With few energies, a finer projection pays only where it saves wide margins. */
     self->low_pass_from = low_passes && plan->terms.count > 2 ? 1
                           : low_passes && self->is_joint      ? 3
                                                               : INFINITY;
-    if (plan->gratings) {
-        plan->first.method = &syrisc_harmonic_method;
-        self->may_turn = false;
-        double shear[2] = {0, 0};
-        if (plan->gratings->envelope_count > 1)
-            syrisc_harmonic_shear(plan->gratings, plan->gratings->envelopes[1].orders, plan->gratings->path,
-                                  shear);
-        self->shear = syrisc_wavelength(plan->terms.mean_energy) *
-                      hypot(shear[0] / plan->pixel[0], shear[1] / plan->pixel[1]);
-    }
+    if (plan->gratings)
+        syrisc_plan_refine_harmonics(plan);
     return check_cone(planner, err);
 }

@@ -50,9 +50,11 @@ bool syrisc_plan_contents(struct syrisc_planner *planner, struct syrisc_error *e
 /* One term for each band and bin. */
 bool syrisc_plan_terms(struct syrisc_planner *planner, struct syrisc_error *err);
 bool syrisc_plan_gratings(struct syrisc_planner *planner, struct syrisc_error *err);
-/* A part of the last step. `suffice` tells whether the harmonics keep the tolerance. */
+/* Three parts of the last step. `suffice` tells whether the harmonics keep the tolerance. */
+bool syrisc_plan_halo(struct syrisc_planner *planner, struct syrisc_error *err);
 bool syrisc_plan_harmonics(struct syrisc_planner *planner, bool has_sample, bool *suffice,
                            struct syrisc_error *err);
+bool syrisc_plan_shades(struct syrisc_plan *plan, struct syrisc_error *err);
 bool syrisc_plan_survey(struct syrisc_planner *planner, struct syrisc_error *err);
 /* Replaces the terms by as few as the tolerance allows. */
 bool syrisc_plan_energies(struct syrisc_planner *planner, struct syrisc_error *err);
@@ -67,6 +69,10 @@ bool syrisc_plan_coherence(struct syrisc_planner *planner, struct syrisc_error *
 bool syrisc_plan_grains(const struct syrisc_planner *planner, struct syrisc_error *err);
 /* Chooses the first pass and its refinement, where the planner is free to. */
 bool syrisc_plan_refinement(struct syrisc_planner *planner, struct syrisc_error *err);
+/* Adapts that to the beats and shears of harmonics. */
+void syrisc_plan_refine_harmonics(struct syrisc_plan *plan);
+/* Once the plan has its layers and common grid: how many steps of a grating are computed together. */
+void syrisc_plan_share_steps(struct syrisc_plan *plan);
 
 /* Gives the layer the materials of its bodies, and of those that they may displace. */
 bool syrisc_layer_collect(struct syrisc_layer *layer, struct syrisc_error *err);
@@ -85,6 +91,11 @@ double syrisc_plan_widest_slope(const struct syrisc_plan *plan);
 double syrisc_plan_longest_excess(const struct syrisc_plan *plan);
 /* One for each of the entrance's maps of slants. */
 void syrisc_entrance_attenuations(const struct syrisc_plan *plan, size_t term, double *attenuations);
+/* The longest chord that a body's bounds allow in any snapshot. */
+double syrisc_planner_thickest(const struct syrisc_planner *planner, const struct syrisc_body *body);
+/* The RMS by which the halo of these grains changes the image of an edge. */
+bool syrisc_halo_blur(const struct syrisc_planner *planner, const struct syrisc_body *body,
+                      const struct syrisc_material *material, double *blur, struct syrisc_error *err);
 /* How far along z an edge may lie from the middle of the bodies that share its frame. */
 double syrisc_plan_depth(const struct syrisc_planner *planner);
 /* The FWHM at the detector by which the source blurs a plane at z. */

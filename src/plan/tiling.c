@@ -29,7 +29,7 @@ void syrisc_tile_stretches(const struct syrisc_plan *plan, const long first[2], 
 
 size_t syrisc_sum_bytes(const struct syrisc_plan *plan, const long tile[2])
 {
-    size_t bytes = plan->product->is_detected * plan->layers * plan->beamline.channels *
+    size_t bytes = plan->product->is_detected * syrisc_plan_images(plan) * plan->beamline.channels *
                    syrisc_real_size(plan->beamline.precision);
     for (int axis = 0; axis < 2; axis++)
         bytes *= (size_t)((tile[axis] + 2 * plan->grid.halo[axis]) * plan->grid.samples[axis]);

@@ -88,17 +88,27 @@ static bool render(struct syrisc_renderer *self, const struct syrisc_task *task,
                                             : add_chunks(self, task->chunk, err));
 }
 
-/* A plan that is not refined has done this for each piece. */
-static bool fall_off(struct syrisc_renderer *self, struct syrisc_error *err)
+/* The sums of the task's frame, dimmed off the axis. A plan that is not refined has done that for each piece.
+ */
+static const struct syrisc_raster *frame_sums(struct syrisc_renderer *self, struct syrisc_error *err)
 {
     const struct syrisc_plan *plan = self->plan;
+    const struct syrisc_raster *sums = plan->later_steps ? &self->change : &self->sums;
+    size_t all = syrisc_sum_bytes(plan, self->tiling->tile), bytes = all / syrisc_plan_steps(plan);
+    if (plan->later_steps &&
+        !(syrisc_buffer_reserve(self->queue, &self->change.buffer, all, err) &&
+          syrisc_queue_copy(self->queue, self->sums.buffer, syrisc_plan_step(plan, self->task->frame) * bytes,
+                            self->change.buffer, 0, bytes, err)))
+        return NULL;
     double first[2], pitch[2];
     for (int axis = 0; axis < 2; axis++) {
         pitch[axis] = plan->pixel[axis] / (double)plan->grid.samples[axis];
         first[axis] = plan->corner[axis] + ((double)self->sums.first[axis] + 0.5) * pitch[axis];
     }
     return !syrisc_plan_refines(plan) ||
-           syrisc_beam_fall_off(&self->beam, self->sums.buffer, self->sums.size, first, pitch, err);
+                   syrisc_beam_fall_off(&self->beam, sums->buffer, sums->size, first, pitch, err)
+               ? sums
+               : NULL;
 }
 
 bool syrisc_intensity_brightest(struct syrisc_renderer *self, double *signal, struct syrisc_error *err)
@@ -112,8 +122,8 @@ bool syrisc_intensity_brightest(struct syrisc_renderer *self, double *signal, st
     size_t area = (size_t)(tile[0] * tile[1]), count = plan->layers * plan->beamline.channels * area;
     size_t bytes = count * syrisc_real_size(plan->beamline.precision);
     void *values = syrisc_calloc(bytes, 1, err);
-    bool ok = values && fall_off(self, err) &&
-              syrisc_resample_to_pixels(&self->resampler, &self->sums, &pixels, err) &&
+    const struct syrisc_raster *sums = values ? frame_sums(self, err) : NULL;
+    bool ok = sums && syrisc_resample_to_pixels(&self->resampler, sums, &pixels, err) &&
               syrisc_queue_read(self->queue, pixels.buffer, 0, values, bytes, err);
     *signal = 0;
     for (size_t i = 0; ok && i < count; i++)
@@ -129,9 +139,9 @@ static bool read_out(struct syrisc_renderer *self, const struct syrisc_task *tas
 {
     const struct syrisc_plan *plan = self->plan;
     const struct syrisc_readout_setup setup = syrisc_readout_for(plan, self->tiling->tile);
-    return fall_off(self, err) &&
-           (self->readout || (self->readout = syrisc_readout_create(self->queue, &setup, err))) &&
-           syrisc_readout_run(self->readout, self->sums.buffer, plan->terms.empty, task->frame,
+    const struct syrisc_raster *sums = frame_sums(self, err);
+    return sums && (self->readout || (self->readout = syrisc_readout_create(self->queue, &setup, err))) &&
+           syrisc_readout_run(self->readout, sums->buffer, plan->terms.empty, task->frame,
                               plan->distance_index, task->first, self->pixels, err);
 }
 

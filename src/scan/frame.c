@@ -88,11 +88,39 @@ void syrisc_scan_shifts(const struct syrisc_scan *self, double least[2], double 
     }
 }
 
+static struct syrisc_pose stage_of(const struct syrisc_scan *self, const struct syrisc_frame *frame,
+                                   double time)
+{
+    struct syrisc_pose stage = syrisc_pose_identity();
+    if (self->type && self->type->stage)
+        stage = self->type->stage(self, frame, time);
+    else if (self->type)
+        add_jitter(self, frame, stage.position);
+    return stage;
+}
+
 static bool belongs_to(const struct syrisc_body *body, const struct syrisc_body *ancestor)
 {
     while (body && body != ancestor)
         body = body->group;
     return body != NULL;
+}
+
+bool syrisc_scan_rests_in_runs(const struct syrisc_scan *self, const struct syrisc_body *body)
+{
+    const struct syrisc_scan_details *details = self->details;
+    for (const struct syrisc_body *owner = body; owner; owner = owner->group)
+        if (owner->trajectory || owner == details->stepped)
+            return false;
+    const struct syrisc_frame first = schedule(self, SYRISC_PROJECTION, 0),
+                              second = schedule(self, SYRISC_PROJECTION, 1);
+    const struct syrisc_pose stages[2] = {stage_of(self, &first, first.time),
+                                          stage_of(self, &second, second.time)};
+    for (int i = 0; i < 9 && body->on_stage; i++)
+        if (stages[0].rotation[i / 3][i % 3] != stages[1].rotation[i / 3][i % 3] ||
+            stages[0].position[i % 3] != stages[1].position[i % 3])
+            return false;
+    return true;
 }
 
 static void step_grating(const struct syrisc_scan *self, const struct syrisc_frame *frame,
@@ -110,11 +138,7 @@ static void step_grating(const struct syrisc_scan *self, const struct syrisc_fra
 void syrisc_scan_place(const struct syrisc_scan *self, const struct syrisc_frame *frame, double time,
                        struct syrisc_pose *poses)
 {
-    struct syrisc_pose stage = syrisc_pose_identity();
-    if (self->type && self->type->stage)
-        stage = self->type->stage(self, frame, time);
-    else if (self->type)
-        add_jitter(self, frame, stage.position);
+    const struct syrisc_pose stage = stage_of(self, frame, time);
     syrisc_bodies_place(self->details->bodies, time, &stage, poses);
     if (self->steps)
         step_grating(self, frame, poses);

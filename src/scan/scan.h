@@ -35,6 +35,9 @@ struct syrisc_frame syrisc_scan_frame(const struct syrisc_scan *self, enum syris
 void syrisc_scan_place(const struct syrisc_scan *self, const struct syrisc_frame *frame, double time,
                        struct syrisc_pose *poses);
 
+/* Whether a body stands still through each run of steps. */
+bool syrisc_scan_rests_in_runs(const struct syrisc_scan *self, const struct syrisc_body *body);
+
 /* How far the stage or a raster carries the sample along x and y from where it is at time 0, at the least and
  * at the most. Jitter does not count. */
 void syrisc_scan_shifts(const struct syrisc_scan *self, double least[2], double most[2]);

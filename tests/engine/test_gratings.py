@@ -1,14 +1,16 @@
 """Default images behind gratings, against waves in double precision and closed forms."""
 
+import json
 import unittest
+from dataclasses import replace
 
 import numpy as np
 from harness import HC, CommandTest
+from interferometers import Grating, Rod, Setup
 
 WAVELENGTH = HC / 25
 K = 2 * np.pi / WAVELENGTH
 PERIOD, GAP, HEIGHT, DELTA = 4e-6, 0.14, 1e-7, 4e-7
-SHEAR = WAVELENGTH * GAP / PERIOD
 SCENE = f"""
     [source]
     energy = 25 keV
@@ -42,68 +44,18 @@ SCENE = f"""
     grating = g2
     steps = 5
 """
-ROD = "[cylinder]\nradius = 0.3 mm\nposition = 13, 0, 0 um\nmaterial = light\n"
-GRAINS = """
-    [material foam]
-    base = light
-    grains = vacuum
-    grain_radius = 2 um
-    grain_share = 0.001
-    [box]
-    size = 50, 50, 10 mm
-    material = foam
-"""
+QUARTER, DARK = -0.5j * np.pi, -2 + 0j
+FIRST, SECOND = Grating(GAP, PERIOD, 0.5, QUARTER), Grating(0, PERIOD, 0.45, DARK)
+UNLIKE = replace(SECOND, period=4.04e-6)
+GRID = PERIOD / 200, 96000
 
 
-def cone(rod_at, second_period=PERIOD):
-    """Settings for a source grating 1 m away. Arguments are lengths of the equivalent parallel beam."""
-    scales = [1 / (1 - reduced) for reduced in (rod_at, 0.05, 0.05 + GAP)]
-    rod, first, second = scales
-    lengths = {
-        "source.distance": 1,
-        "source.size": 5 * PERIOD / GAP,
-        "source.grating_period": PERIOD / GAP,
-        "cylinder.distance": rod - 1,
-        "g1.distance": first - 1,
-        "g1.period": PERIOD * first,
-        "g2.distance": second - 1,
-        "g2.period": second_period * second,
-        "detector.distance": second - 1,
-        "detector.pixel_size": 50e-6 * second,
-        "detector.blur": 60e-6 * second,
-    }
-    return [f"{key}={value:.14g} m" for key, value in lengths.items()] + ["source.grating_duty=0.9"]
+def rod(path, place=13e-6):
+    return Rod(path, 0.3e-3, place)
 
 
-def wave_image(rod_at, first_at, second_period=PERIOD, scale=1, slits=0):
-    """The steps from a finely sampled wave for each slit. The grid holds the first grating's edges."""
-    pitch = PERIOD / 200
-    x = (np.arange(96000) - 47999.5) * pitch
-    f = np.fft.fftfreq(x.size, pitch)
-    chord = 2 * np.sqrt(np.maximum(0.3e-3**2 - (x * scale - 13e-6) ** 2, 0))
-    planes = [
-        (first_at, np.where(x / PERIOD % 1 < 0.5, -1j, 1)),
-        (rod_at, np.exp(-K * (2e-10 + 1j * DELTA) * chord)),
-    ]
-    planes.sort(key=lambda plane: plane[0])
-    places = (np.arange(-slits, slits + 1) - 0.05) * PERIOD / GAP * bool(slits)
-    weights = np.exp(-4 * np.log(2) * (places * GAP / PERIOD / 5) ** 2)
-    light = 0
-    for place, weight in zip(places, weights / weights.sum(), strict=True):
-        wave = 1
-        for (z, through), end in zip(planes, [planes[1][0], first_at + GAP], strict=True):
-            turns = (end - z) * f * (place - WAVELENGTH * f / 2)
-            wave = np.fft.ifft(np.fft.fft(wave * through) * np.exp(2j * np.pi * turns))
-        light = light + weight * abs(wave) ** 2
-    light = np.fft.ifft(np.fft.fft(light) * np.sinc(f * 0.1 * PERIOD * bool(slits))).real
-    response = np.sinc(f * 50e-6) * np.exp(-((np.pi * f * 60e-6) ** 2) / (4 * np.log(2)))
-    steps = []
-    for step in range(5):
-        edges = (np.append(x, x[-1] + pitch) - pitch / 2) / second_period - step / 5
-        covered = np.diff(np.floor(edges) * 0.45 + np.minimum(edges % 1, 0.45)) * second_period / pitch
-        image = np.fft.ifft(np.fft.fft(light * (1 + np.expm1(-4) * covered)) * response).real
-        steps.append(np.interp((np.arange(24) - 11.5) * 50e-6, x, image))
-    return np.array(steps)
+def talbot_lau(*parts, **keys):
+    return Setup(list(parts), source=1, spot=3 * PERIOD / GAP, slits=(PERIOD / GAP, 0.8), blur=60e-6, steps=5, **keys)
 
 
 def visibility(steps):
@@ -111,26 +63,117 @@ def visibility(steps):
     return 2 * abs(series[1]) / series[0].real
 
 
-class Gratings(CommandTest):
-    def assert_like_wave(self, expected, method, *settings):
-        self.assertEqual(self.check(SCENE + ROD, *settings)["passes"][0]["method"], method)
-        error = (self.image(SCENE + ROD, *settings)[:, 0] - expected) / expected.mean()
-        self.assertLess(np.sqrt(np.mean(error**2)), 1e-3)
+class WithASample(CommandTest):
+    def assert_like_wave(self, setup, *grid, settings=(), darkest=0):
+        self.assertIn("harmonics", self.check(setup.scene(), *settings)["passes"][0]["method"])
+        expected = setup.images(*grid)
+        image = self.image(setup.scene(), *settings).reshape(expected.shape)
+        error = (image - expected) / np.maximum(expected.mean((1, 2), keepdims=True), darkest * expected.mean())
+        self.assertLess(np.sqrt(np.mean(error**2, (1, 2))).max(), 1e-3)
 
-    def test_rod_before_the_gratings(self):
-        self.assert_like_wave(wave_image(0, 0.05, slits=8), "harmonics", *cone(0))
+    def test_before_the_gratings(self):
+        self.assert_like_wave(talbot_lau(rod(0.19), FIRST, SECOND), *GRID)
 
-    def test_rod_between_the_gratings(self):
-        self.assert_like_wave(wave_image(0.1, 0.05, scale=1 / 0.9, slits=8), "harmonics", *cone(0.1))
+    def test_between_the_gratings(self):
+        self.assert_like_wave(talbot_lau(rod(0.09), FIRST, SECOND), *GRID)
+
+    def test_behind_the_gratings(self):
+        parts = [replace(FIRST, path=0.2), replace(SECOND, path=0.06), rod(0.04)]
+        self.assert_like_wave(Setup(parts, blur=30e-6, pixel=43e-6, steps=4, stepped=1), *GRID)
 
     def test_moire_of_unlike_periods(self):
-        steps = self.image(SCENE, *(setting for setting in cone(0, 4.04e-6) if "cylinder" not in setting))
-        beside_rod = np.r_[:3, 21:24]
-        self.assert_close(steps[:, 0, beside_rod], wave_image(0, 0.05, 4.04e-6, slits=8)[:, beside_rod], 5e-4)
+        self.assert_like_wave(talbot_lau(rod(0.19), FIRST, UNLIKE), *GRID)
+        self.assert_like_wave(talbot_lau(rod(0.15), FIRST, replace(SECOND, period=4.1e-6)), *GRID)
 
-    def test_a_coherent_edge_along_the_bars_takes_waves(self):
-        self.assertEqual(self.check(SCENE + ROD)["passes"][0]["method"], "wave")
+    def test_edges_in_a_plane_wave_beat_with_the_bars(self):
+        self.assert_like_wave(Setup([rod(0.16), FIRST, SECOND], blur=60e-6, steps=5), *GRID)
 
+    def test_in_double_precision(self):
+        setup = Setup([rod(0.16), FIRST, UNLIKE], blur=60e-6)
+        self.assert_like_wave(setup, *GRID, settings=["simulation.precision=double"])
+
+    def test_pixels_that_resolve_the_fringes(self):
+        self.assert_like_wave(Setup([Rod(0.16, 30e-6, 3e-6), FIRST], pixels=128, pixel=0.7e-6), *GRID)
+
+    def test_two_phase_gratings(self):
+        parts = [rod(0.45), Grating(0.43, PERIOD, 0.5, 2 * QUARTER), Grating(0.41, 4.12e-6, 0.5, 2 * QUARTER)]
+        setup = Setup(parts, source=0.5, spot=9e-6, pixel=23e-6, pixels=64, blur=20e-6)
+        self.assert_like_wave(setup, PERIOD / 200, 144000, 21)
+
+    def test_edge_illumination(self):
+        masks = Grating(0.34, 79e-6, 0.87, -3 - 2j, 5.53e-6), Grating(0.033, 79e-6, 0.8, -3 - 2j, 3.95e-6)
+        setup = Setup([masks[0], Rod(0.32, 0.2e-3, 31e-6, 8e-7), masks[1]], 18, 1.6, 70e-6, pixel=79e-6, pixels=12)
+        self.assert_like_wave(replace(setup, steps=3, stepped=0), 79e-6 / 3000, 72000, 33, darkest=1)
+
+    def test_edge_illumination_of_a_deep_sample(self):
+        masks = Grating(0.34, 79e-6, 0.87, -3 - 2j, 5.53e-6), Grating(0.033, 79e-6, 0.8, -3 - 2j, 15.8e-6)
+        rods = Rod(0.325, 0.155e-3, -237e-6, 1e-7, 1e-9), Rod(0.315, 0.16e-3, 237e-6, 1e-7, 1e-9)
+        setup = Setup([masks[0], *rods, masks[1]], 18, 1.6, 70e-6, pixel=79e-6, pixels=12)
+        self.assert_like_wave(setup, 79e-6 / 2000, 48000, 33)
+
+    def test_a_mask_whose_beamlets_are_resolved(self):
+        parts = [Grating(0.4, 49e-6, 0.8, -3 - 2j), Rod(0.385, 0.3e-3, 31e-6, 8e-7)]
+        self.assert_like_wave(Setup(parts, 20, 0.6, 10e-6, pixel=18.3e-6, pixels=64, blur=9e-6), 49e-6 / 500, 32000, 21)
+
+    def test_turned_gratings(self):
+        setup = Setup([rod(0.16), FIRST, UNLIKE], blur=60e-6, steps=3)
+        self.assert_like_wave(replace(setup, angle=0.4, rows=6, pixels=20), *GRID)
+        self.assert_like_wave(replace(setup, angle=np.pi / 2, rows=24, pixels=1), *GRID)
+
+    def test_tall_bars_in_a_cone(self):
+        tall = replace(SECOND, height=90e-6)
+        self.assert_like_wave(talbot_lau(rod(0.19), FIRST, tall), *GRID)
+        self.assert_like_wave(talbot_lau(rod(0.19, 12.013e-3), FIRST, tall, centre=12e-3), *GRID)
+
+    def test_bent_bars(self):
+        bent = replace(SECOND, height=90e-6, bend=1.4)
+        self.assert_like_wave(talbot_lau(rod(0.19, 12.013e-3), FIRST, bent, centre=12e-3), *GRID)
+
+    def assert_separates(self, setup, pattern, *grid):
+        """With a second rod across the first, the wave is the product of one along x and the same along y."""
+        crossed = replace(setup, angle=np.pi / 2).section(9, setup.parts[0])
+        settings = [f"p1.pattern={pattern}", f"detector.pixels={setup.pixels}"]
+        line = setup.images(*grid)[0, 0]
+        self.assertIn("harmonics", self.check(setup.scene() + crossed, *settings)["passes"][0]["method"])
+        self.assert_converged(self.image(setup.scene() + crossed, *settings), np.outer(line, line))
+
+    def test_a_checkerboard(self):
+        parts = [Rod(0.06, 25e-6, 3e-6), Grating(0.043, PERIOD, 0.5, 2 * QUARTER)]
+        self.assert_separates(Setup(parts, pixel=1.3e-6, pixels=48, blur=1.6e-6), "checkerboard", PERIOD / 200, 32000)
+
+    def test_a_grid_of_holes(self):
+        parts = [Rod(0.3, 0.1e-3, 7e-6, 1e-7), Grating(0.28, 30e-6, 0.6, -12 + 0j)]
+        self.assert_separates(Setup(parts, pixel=9.7e-6, pixels=32, blur=14e-6), "grid", 30e-6 / 500, 32000)
+
+    def test_stepping_inside_a_scan(self):
+        setup = replace(talbot_lau(Rod(0.19, 0.2e-3, 0.27e-3), FIRST, SECOND), steps=3)
+        scene = setup.scene().replace("type = stepping", "type = tomography\nframes = 3\nflats = 1")
+        scan = self.image(scene, "scan.range=180 deg").reshape(3, 3, 1, 24)
+        for view, angle in zip(scan, np.radians([0, 60, 120]), strict=True):
+            turned = replace(setup.parts[0], place=0.27e-3 * np.cos(angle))
+            self.assert_converged(view, replace(setup, parts=[turned, FIRST, SECOND]).images(*GRID))
+
+    def test_steps_share_one_computation_however_they_are_asked_for(self):
+        scene = self.scene(talbot_lau(rod(0.19), FIRST, SECOND).scene(), ())
+        runs = [
+            json.loads(self.syrisc("run", *scene, "-o", f"{number}.npy", "--json", *flags).stdout)
+            for number, flags in enumerate([[], ["--frames=2:4"], ["--queues=2"]])
+        ]
+        self.assertEqual([run["devices"][0]["items"] for run in runs], [1, 1, 1])
+        whole, part, queued = (np.load(self.folder / f"{number}.npy") for number in range(3))
+        np.testing.assert_array_equal(part, whole[2:4])
+        np.testing.assert_array_equal(queued, whole)
+
+    def test_a_sample_that_moves_between_steps_shares_nothing(self):
+        setup = replace(talbot_lau(rod(0.19), FIRST, SECOND), steps=3)
+        drift = "[trajectory drift]\nvelocity = 40, 0, 0 um/s\n"
+        steps = self.image(setup.scene() + drift, "p0.trajectory=drift", "scan.interval=1 s")
+        for step in range(3):
+            moved = replace(setup, parts=[rod(0.19, 13e-6 + 40e-6 * step), FIRST, SECOND])
+            self.assert_converged(steps[step], moved.images(*GRID)[step])
+
+
+class EmptyBeam(CommandTest):
     def test_turning_everything_turns_the_image(self):
         scene = SCENE + "[sphere]\nradius = 0.3 mm\nmaterial = light\n"
         upright = self.image(scene, "g2.period=4.04 um")
@@ -164,19 +207,20 @@ class Gratings(CommandTest):
         self.assertAlmostEqual(fringes["visibility"], visibility(steps).item(), delta=1e-3)
         self.assertAlmostEqual(fringes["angular_sensitivity"] / (2 * np.pi * GAP / PERIOD), 1)
 
-    def test_dilute_grains_follow_the_closed_form(self):
-        settings = ["scan.steps=32", "detector.pixels=1, 1", "simulation.slices=1"]
-        ratio = visibility(self.image(SCENE + GRAINS, *settings)) / visibility(self.image(SCENE, *settings))
-        along = np.linspace(-4e-6, 4e-6, 4001)
-        apart = np.minimum(np.hypot(along, np.array([[0], [SHEAR]])) / 2e-6, 2)
-        covariances = 0.001 * (1 - 0.75 * apart + apart**3 / 16).sum(axis=1) * (along[1] - along[0])
-        expected = -((K * DELTA) ** 2) * 10e-3 * (covariances[0] - covariances[1])
-        self.assertAlmostEqual(np.log(ratio.item()) / expected, 1, delta=0.01)
+    def test_check_gives_the_visibility_of_a_spectrum_and_of_each_energy(self):
+        gold = ["g1.material=ni", "g1.thickness=4.3 um", "g2.material=au", "g2.thickness=40 um", "scan.steps=32"]
+        gold += ["detector.pixels=1, 1"]
+        fringes = self.check(SCENE, *gold, "source.energy=19, 25, 33 keV")["fringes"]
+        curves = [self.image(SCENE, *gold, f"source.energy={energy} keV").ravel() for energy in (19, 25, 33)]
+        self.assert_close(np.array(fringes["visibility_by_energy"])[:, 1], [*map(visibility, curves)], 2e-3)
+        self.assertAlmostEqual(fringes["visibility"], visibility(sum(curves)), delta=2e-3)
 
-    def test_impossible_grains_are_refused(self):
-        self.assert_refused(SCENE + GRAINS, "grain_share", settings=["foam.grain_share=1.2"])
-        self.assert_refused(SCENE + GRAINS, "within itself", settings=["foam.grains=light"])
-        self.assert_refused(SCENE + GRAINS, "must be sampled", settings=["simulation.oversample=100, 1"])
+    def test_a_tilted_grating_is_one_of_finer_and_slanted_bars(self):
+        tilt, height = 0.6, 2e-6
+        settings = [f"g2.rotation=0, {tilt}, 0 rad", f"g2.thickness={height} m"]
+        settings += ["g2.material=opaque", "g1.material=vacuum", "detector.pixels=1, 1"]
+        self.assertEqual(self.check(SCENE, *settings)["passes"][0]["method"], "harmonics")
+        self.assert_close(self.image(SCENE, *settings), 0.55 - height * np.tan(tilt) / PERIOD, 1e-3)
 
 
 if __name__ == "__main__":
