@@ -1,4 +1,4 @@
-"""Grains that are too fine to sample: their dark field and their halo, against closed forms and explicit grains."""
+"""Grains that are too fine to sample: dark field and halo, against closed forms and explicit grains."""
 
 import unittest
 
@@ -18,7 +18,12 @@ grains = solid
 grain_radius = 2 um
 grain_share = 0.001
 """
-GRATINGS = Setup([Grating(GAP, PERIOD, 0.5, -0.5j * np.pi), Grating(0, PERIOD, 0.45, -2 + 0j)], blur=60e-6, pixels=1, steps=45)
+GRATINGS = Setup(
+    [Grating(GAP, PERIOD, 0.5, -0.5j * np.pi), Grating(0, PERIOD, 0.45, -2 + 0j)],
+    blur=60e-6,
+    pixels=1,
+    steps=45,
+)
 SLAB = FOAM + "[box]\nsize = 50, 50, 10 mm\nmaterial = foam\n[simulation]\nslices = 1\n"
 BALL = f"""
 [source]
@@ -45,7 +50,9 @@ def ball_covariance(apart, radius=2e-6):
 
 def fibre_covariance(apart, radius=2e-6):
     half = np.minimum(np.hypot(ALONG, np.asarray(apart)[..., None] / radius), 2) / 2
-    return (np.arccos(half) - half * np.sqrt(1 - half**2)).sum(-1) * 2 / np.pi * radius * (ALONG[1] - ALONG[0])
+    return (
+        (np.arccos(half) - half * np.sqrt(1 - half**2)).sum(-1) * 2 / np.pi * radius * (ALONG[1] - ALONG[0])
+    )
 
 
 def hard_discs(share, side, random):
@@ -78,7 +85,9 @@ class DarkField(CommandTest):
 
     def test_a_spread_of_radii_is_their_mean_by_volume(self):
         deviates = np.linspace(-5, 5, 101)
-        variances = [ball_covariance(0, r) - ball_covariance(SHEAR, r) for r in 0.5e-6 * np.exp(0.6 * deviates)]
+        variances = [
+            ball_covariance(0, r) - ball_covariance(SHEAR, r) for r in 0.5e-6 * np.exp(0.6 * deviates)
+        ]
         expected = 0.001 * 10e-3 * np.average(variances, weights=np.exp(-(deviates**2) / 2))
         spread = self.extinction("foam.grain_radius=0.5 um", "foam.grain_spread=0.6")
         self.assertAlmostEqual(spread / expected, 1, delta=0.01)
@@ -95,18 +104,27 @@ class DarkField(CommandTest):
             self.assertAlmostEqual(found, expected, delta=0.01 * 0.001 * 10e-3 * fibre_covariance(0))
 
     def test_each_ply_of_one_material_has_its_own_direction(self):
-        second = "[box cross]\nsize = 50, 50, 10 mm\nposition = 0, 0, -11 mm\nrotation = 0, 0, 90 deg\nmaterial = foam\n"
+        second = "[box cross]\nsize = 50, 50, 10 mm\nposition = 0, 0, -11 mm\n"
+        second += "rotation = 0, 0, 90 deg\nmaterial = foam\n"
         fibres = "foam.grain_direction=0, 1, 0"
-        self.assertAlmostEqual(self.extinction(fibres, sample=SLAB + second) / self.extinction(fibres), 1, delta=1e-3)
+        self.assertAlmostEqual(
+            self.extinction(fibres, sample=SLAB + second) / self.extinction(fibres), 1, delta=1e-3
+        )
 
     def test_packed_fibres_scatter_as_hard_discs_do(self):
         share, radius, variances = 0.35, 1.5e-6, []
         for centres, side in hard_discs(share, 36, np.random.default_rng(5)):
             for x in centres.T:
                 places = (np.arange(0, side, 0.23)[:, None] - x + side / 2) % side - side / 2
-                paths = [2 * np.sqrt(np.maximum(1 - (places - s) ** 2, 0)).sum(1) for s in (0, SHEAR / radius)]
+                paths = [
+                    2 * np.sqrt(np.maximum(1 - (places - s) ** 2, 0)).sum(1) for s in (0, SHEAR / radius)
+                ]
                 variances.append(np.mean((paths[0] - paths[1]) ** 2) / 2 / side * radius)
-        settings = [f"foam.grain_share={share}", f"foam.grain_radius={radius} m", "foam.grain_direction=0, 1, 0"]
+        settings = [
+            f"foam.grain_share={share}",
+            f"foam.grain_radius={radius} m",
+            "foam.grain_direction=0, 1, 0",
+        ]
         found = self.extinction(*settings, "box.size=50, 50, 0.2 mm")
         self.assertAlmostEqual(found / (0.2e-3 * np.mean(variances)), 1, delta=0.05)
 
@@ -119,7 +137,12 @@ class DarkField(CommandTest):
 
 
 class Halo(CommandTest):
-    SETTINGS = "foam.grain_radius=0.3 um", "foam.grain_share=0.004", f"solid.delta={40 * DELTA}", "solid.beta=1e-7"
+    SETTINGS = (
+        "foam.grain_radius=0.3 um",
+        "foam.grain_share=0.004",
+        f"solid.delta={40 * DELTA}",
+        "solid.beta=1e-7",
+    )
 
     def expected(self, variance):
         """Sums each frequency of the image by itself, for a ball whose mixture does not refract."""
@@ -134,7 +157,9 @@ class Halo(CommandTest):
         for level in levels:
             part = np.maximum(1 - abs(chords - level) / levels[1], 0).reshape(count, 4, count, 4).mean((1, 3))
             spectrum = spectrum + np.fft.fft2(part) * np.exp(-loss * level)
-        response = np.sinc(f * 6e-6) / np.sinc(f * pitch) * np.exp(-((np.pi * f * 9e-6) ** 2) / (4 * np.log(2)))
+        response = (
+            np.sinc(f * 6e-6) / np.sinc(f * pitch) * np.exp(-((np.pi * f * 9e-6) ** 2) / (4 * np.log(2)))
+        )
         response = response * np.exp(1j * np.pi * f * pitch)
         return np.fft.ifft2(spectrum * np.outer(response, response)).real[64:192:2, 64:192:2]
 
@@ -165,7 +190,9 @@ class Halo(CommandTest):
         self.assertAlmostEqual(image.mean(dtype=float), 1, delta=1e-5)
 
     def test_a_literal_run_is_refused(self):
-        self.assert_refused(BALL, "halo", "leave oversample out", settings=[*self.SETTINGS, "simulation.oversample=2"])
+        self.assert_refused(
+            BALL, "halo", "leave oversample out", settings=[*self.SETTINGS, "simulation.oversample=2"]
+        )
 
 
 if __name__ == "__main__":

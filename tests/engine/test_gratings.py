@@ -55,7 +55,9 @@ def rod(path, place=13e-6):
 
 
 def talbot_lau(*parts, **keys):
-    return Setup(list(parts), source=1, spot=3 * PERIOD / GAP, slits=(PERIOD / GAP, 0.8), blur=60e-6, steps=5, **keys)
+    return Setup(
+        list(parts), source=1, spot=3 * PERIOD / GAP, slits=(PERIOD / GAP, 0.8), blur=60e-6, steps=5, **keys
+    )
 
 
 def visibility(steps):
@@ -68,7 +70,9 @@ class WithASample(CommandTest):
         self.assertIn("harmonics", self.check(setup.scene(), *settings)["passes"][0]["method"])
         expected = setup.images(*grid)
         image = self.image(setup.scene(), *settings).reshape(expected.shape)
-        error = (image - expected) / np.maximum(expected.mean((1, 2), keepdims=True), darkest * expected.mean())
+        error = (image - expected) / np.maximum(
+            expected.mean((1, 2), keepdims=True), darkest * expected.mean()
+        )
         self.assertLess(np.sqrt(np.mean(error**2, (1, 2))).max(), 1e-3)
 
     def test_before_the_gratings(self):
@@ -102,7 +106,9 @@ class WithASample(CommandTest):
 
     def test_edge_illumination(self):
         masks = Grating(0.34, 79e-6, 0.87, -3 - 2j, 5.53e-6), Grating(0.033, 79e-6, 0.8, -3 - 2j, 3.95e-6)
-        setup = Setup([masks[0], Rod(0.32, 0.2e-3, 31e-6, 8e-7), masks[1]], 18, 1.6, 70e-6, pixel=79e-6, pixels=12)
+        setup = Setup(
+            [masks[0], Rod(0.32, 0.2e-3, 31e-6, 8e-7), masks[1]], 18, 1.6, 70e-6, pixel=79e-6, pixels=12
+        )
         self.assert_like_wave(replace(setup, steps=3, stepped=0), 79e-6 / 3000, 72000, 33, darkest=1)
 
     def test_edge_illumination_of_a_deep_sample(self):
@@ -113,7 +119,9 @@ class WithASample(CommandTest):
 
     def test_a_mask_whose_beamlets_are_resolved(self):
         parts = [Grating(0.4, 49e-6, 0.8, -3 - 2j), Rod(0.385, 0.3e-3, 31e-6, 8e-7)]
-        self.assert_like_wave(Setup(parts, 20, 0.6, 10e-6, pixel=18.3e-6, pixels=64, blur=9e-6), 49e-6 / 500, 32000, 21)
+        self.assert_like_wave(
+            Setup(parts, 20, 0.6, 10e-6, pixel=18.3e-6, pixels=64, blur=9e-6), 49e-6 / 500, 32000, 21
+        )
 
     def test_turned_gratings(self):
         setup = Setup([rod(0.16), FIRST, UNLIKE], blur=60e-6, steps=3)
@@ -139,7 +147,9 @@ class WithASample(CommandTest):
 
     def test_a_checkerboard(self):
         parts = [Rod(0.06, 25e-6, 3e-6), Grating(0.043, PERIOD, 0.5, 2 * QUARTER)]
-        self.assert_separates(Setup(parts, pixel=1.3e-6, pixels=48, blur=1.6e-6), "checkerboard", PERIOD / 200, 32000)
+        self.assert_separates(
+            Setup(parts, pixel=1.3e-6, pixels=48, blur=1.6e-6), "checkerboard", PERIOD / 200, 32000
+        )
 
     def test_a_grid_of_holes(self):
         parts = [Rod(0.3, 0.1e-3, 7e-6, 1e-7), Grating(0.28, 30e-6, 0.6, -12 + 0j)]
@@ -208,7 +218,13 @@ class EmptyBeam(CommandTest):
         self.assertAlmostEqual(fringes["angular_sensitivity"] / (2 * np.pi * GAP / PERIOD), 1)
 
     def test_check_gives_the_visibility_of_a_spectrum_and_of_each_energy(self):
-        gold = ["g1.material=ni", "g1.thickness=4.3 um", "g2.material=au", "g2.thickness=40 um", "scan.steps=32"]
+        gold = [
+            "g1.material=ni",
+            "g1.thickness=4.3 um",
+            "g2.material=au",
+            "g2.thickness=40 um",
+            "scan.steps=32",
+        ]
         gold += ["detector.pixels=1, 1"]
         fringes = self.check(SCENE, *gold, "source.energy=19, 25, 33 keV")["fringes"]
         curves = [self.image(SCENE, *gold, f"source.energy={energy} keV").ravel() for energy in (19, 25, 33)]

@@ -1,7 +1,7 @@
 """Gratings and rods along one axis: their scene, and its image from finely sampled waves in double precision.
 
-Periods, places and pixels are those of the equivalent parallel beam, and so are the paths to the detector. Upright bars
-must be whole samples wide, unless they lie on the detector.
+Periods, places and pixels are those of the equivalent parallel beam, and so are the paths to the detector.
+Upright bars must be whole samples wide, unless they lie on the detector.
 """
 
 from dataclasses import dataclass, field
@@ -61,9 +61,16 @@ class Setup:
     def section(self, number, part):
         k, scale = 2 * np.pi * self.energy / HC, self.scale(part.path)
         if isinstance(part, Rod):
-            kind, index, keys = "cylinder", (part.delta, part.beta), f"radius = {part.radius * scale} m\nadds = on\n"
+            kind, index, keys = (
+                "cylinder",
+                (part.delta, part.beta),
+                f"radius = {part.radius * scale} m\nadds = on\n",
+            )
         else:
-            kind, index = "grating", (-part.exponent.imag / k / part.height, -part.exponent.real / k / part.height)
+            kind, index = (
+                "grating",
+                (-part.exponent.imag / k / part.height, -part.exponent.real / k / part.height),
+            )
             keys = f"period = {part.period * scale} m\nduty = {part.duty}\nthickness = {part.height} m\n"
             keys += f"bend_radius = {part.bend} m\n" * (part.bend < np.inf)
         x, y = part.place * scale * np.cos(self.angle), part.place * scale * np.sin(self.angle)
@@ -82,7 +89,9 @@ class Setup:
         text += f"[detector]\npixels = {self.pixels}, {self.rows}\npixel_size = {self.pixel * scale} m\n"
         text += f"blur = {self.blur * scale} m\ncentre = {self.centre * scale}, 0 m\n"
         text += f"distance = {self.distance(0)} m\n"
-        stepping = f"[scan]\ntype = stepping\ngrating = p{self.stepped % len(self.parts)}\nsteps = {self.steps}\n"
+        stepping = (
+            f"[scan]\ntype = stepping\ngrating = p{self.stepped % len(self.parts)}\nsteps = {self.steps}\n"
+        )
         return text + stepping * (self.steps > 1)
 
     def source_points(self, count):
@@ -106,7 +115,10 @@ class Setup:
             through = np.exp(-2 * np.pi * self.energy / HC * (part.beta + 1j * part.delta) * chord)
             return through if part.path else abs(through) ** 2
         lean = (x - point / scale) / self.source - (x - part.place) * scale / part.bend
-        periods, width = (x - part.place) / part.period - shift, abs(lean) * part.height / (part.period * scale)
+        periods, width = (
+            (x - part.place) / part.period - shift,
+            abs(lean) * part.height / (part.period * scale),
+        )
         is_sharp = part.height < 1e-6
         width = pitch / part.period if is_sharp else np.maximum(width, 1e-9)
         periods = periods + (0 if is_sharp else (np.arange(8)[:, None, None] - 3.5) / 8 * pitch / part.period)
@@ -142,6 +154,8 @@ class Setup:
         response = np.sinc(f * self.pixel * cosine) * np.sinc(f * self.pixel * sine)
         response *= np.exp(-2 * (np.pi * f * self.blur / FWHM) ** 2)
         blurred = np.fft.irfft(np.fft.rfft(self.intensities(x, points)) * response, samples)
-        columns, rows = ((np.arange(count) - (count - 1) / 2) * self.pixel for count in (self.pixels, self.rows))
+        columns, rows = (
+            (np.arange(count) - (count - 1) / 2) * self.pixel for count in (self.pixels, self.rows)
+        )
         places = (self.centre + columns) * cosine + rows[:, None] * sine
         return np.array([np.interp(places, x, step) for step in blurred])
