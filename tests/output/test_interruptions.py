@@ -4,6 +4,7 @@ import glob
 import json
 import os
 import random
+import shlex
 import shutil
 import signal
 import subprocess
@@ -224,6 +225,11 @@ class Cluster(ScanTest):
         output, message = process.communicate(timeout=300)
         return process.returncode, output, message
 
+    def launch_pair(self, first, second):
+        """Open MPI 5.0.7 crashes where it is given two commands."""
+        script = f'[ "$OMPI_COMM_WORLD_RANK" = 0 ] && exec {shlex.join(first)}; exec {shlex.join(second)}'
+        return self.launch("-n", "2", "sh", "-c", script)
+
     def test_a_killed_rank_ends_the_job_and_other_ranks_finish_it(self):
         job = self.start_and_await_work(*MPIRUN, "-n", "3", SYRISC, *RUN)
         ranks = subprocess.run(
@@ -241,11 +247,8 @@ class Cluster(ScanTest):
     def test_only_ranks_that_see_the_same_devices_divide_them(self):
         for other, count in ("pthread pthread", 1), ("pthread pthread pthread", 2):
             rank = [SYRISC, "run", "scene.ini", "-o", f"{count}.npy", "--devices=cpu", "--json"]
-            first, second = (
-                ["-n", "1", "env", "LSAN_OPTIONS=detect_leaks=0", f"POCL_DEVICES={seen}", *rank]
-                for seen in ("pthread pthread", other)
-            )
-            status, output, message = self.launch(*first, ":", *second)
+            first, second = (["env", f"POCL_DEVICES={seen}", *rank] for seen in ("pthread pthread", other))
+            status, output, message = self.launch_pair(first, second)
             self.assertEqual(status, 0, message)
             self.assertEqual(len(json.loads(output)["devices"]), count)
 
@@ -263,7 +266,7 @@ class Cluster(ScanTest):
         self.assert_close(np.load(self.folder / "a.npy"), alone, 0)
 
     def test_a_rank_with_bad_input_ends_the_job(self):
-        status, _, message = self.launch("-n", "1", SYRISC, *RUN, ":", "-n", "1", SYRISC, "run", "absent.ini")
+        status, _, message = self.launch_pair([SYRISC, *RUN], [SYRISC, "run", "absent.ini"])
         self.assertEqual(status, 2, message)
         self.assertIn("absent.ini", message)
         self.assertFalse((self.folder / "scan.h5").exists())
