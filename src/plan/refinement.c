@@ -67,7 +67,9 @@ void syrisc_plan_begin_coarsely(struct syrisc_plan *plan, double least_fresnel_n
         plan->first.method = &syrisc_ray_method;
     self->farthest[0] = FAR_ENOUGH;
     plan->beamline.is_patch = true;
-    plan->beamline.guard = (int)fmax(GUARD * cbrt(1e-3 / plan->tolerance), LEAST_GUARD);
+    /* A beam narrower than a window is far brighter than the mean that its ripple is held against. */
+    bool is_narrow = plan->entrance.has_beam && plan->entrance.width < SYRISC_WINDOW * plan->pixel[0] / 2;
+    plan->beamline.guard = (int)fmax((1 + is_narrow) * GUARD * cbrt(1e-3 / plan->tolerance), LEAST_GUARD);
 }
 
 /* At x pixels from a rim, its light is 2 (deflection / x)^3 of the beam. What lies beyond x fills x / 5 of a
