@@ -29,6 +29,7 @@
 #endif
 typedef IN_LANES(COORD_NAME) wide;
 typedef IN_LANES(BITS_NAME) wide_bits;
+#define TO_WIDE GLUE(convert_, IN_LANES(COORD_NAME))
 #define AS_WIDE GLUE(as_, IN_LANES(COORD_NAME))
 #define AS_BITS GLUE(as_, IN_LANES(BITS_NAME))
 

@@ -14,7 +14,7 @@ struct grid {
     coord axes[3][3], offset[3], size[3];
     coord first_page, pages; /* of the block */
     coord scale;             /* of densities; 0 to count each as 1 */
-    coord soft, bone; /* the densities between which water gives way to bone; `bone` may be 0 for none */
+    coord soft, bone;        /* with HAS_BONE, the densities between which water gives way to bone */
 };
 
 /* Labels count from 1 and go to their maps run by run. Densities are summed. */
@@ -28,16 +28,17 @@ INLINE void tally_change(struct tally *tally, const struct cast *cast, global re
 {
     if (value == tally->value)
         return;
-    coord length = t - tally->since, density = grid->scale > 0 ? grid->scale * tally->value : 1;
-    if (grid->bone > 0 && density > grid->soft) {
-        coord share = lesser((density - grid->soft) / (grid->bone - grid->soft), 1);
-        tally->sum += length * grid->soft * (1 - share);
-        tally->bone += length * share * greater(density / grid->bone, 1);
+    coord length = t - tally->since;
+    if (tally->value > 0 && HAS_LABELS) {
+        cast_add(cast, maps, cast_sample(cast), targets[(int)tally->value - 1], length);
     } else if (tally->value > 0) {
-        if (targets && grid->bone == 0)
-            cast_add(cast, maps, cast_sample(cast), targets[(int)tally->value - 1], length);
-        else
-            tally->sum += length * density;
+        coord density = grid->scale > 0 ? grid->scale * tally->value : 1;
+        if (HAS_BONE && density > grid->soft) {
+            coord share = lesser((density - grid->soft) / (grid->bone - grid->soft), 1);
+            tally->bone += length * share * greater(density / grid->bone, 1);
+            density = grid->soft * (1 - share);
+        }
+        tally->sum += length * density;
     }
     tally->since = t;
     tally->value = value;
@@ -110,10 +111,8 @@ kernel void project_volume(CAST_PARAMETERS, const struct grid grid, global const
         walk_step(&outer, &line, exit, BRICK, first, last);
     }
     tally_change(&tally, &cast, maps, targets, &grid, span.y, 0);
-    if (!targets)
+    if (!HAS_LABELS)
         cast_add(&cast, maps, sample, cast.target, tally.sum);
-    if (grid.bone > 0) {
-        cast_add(&cast, maps, sample, targets[0], tally.sum);
+    if (HAS_BONE)
         cast_add(&cast, maps, sample, targets[1], tally.bone);
-    }
 }

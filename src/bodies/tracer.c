@@ -6,9 +6,9 @@
 #include <string.h>
 
 enum {
-    CPU_TILE_WIDTH = 32, /* as in members.cl */
-    CPU_TILE_HEIGHT = 32,
-    LEAST_CELL_BITS = 5, /* so that a cell holds whole tiles */
+    LEAST_CELL_BITS = 6, /* so that a cell holds whole tiles */
+    MOST_TILE_BUNDLES = 16,
+    TEAM_BYTES = 24 << 10,
     FEW_MEMBERS = 8,
     MOST_CELLS_PER_MEMBER = 32,
     MEMBER_NUMBERS = SYRISC_POSE_NUMBERS + SYRISC_SOLID_NUMBERS + 2,
@@ -18,7 +18,7 @@ enum {
 
 struct syrisc_tracer {
     struct syrisc_offsets total;
-    bool has_kind[SYRISC_MESH + 1];
+    bool has_kind[SYRISC_MESH + 1], has_overlaps;
     bool *is_sent; /* for each body */
     struct syrisc_buffer *nodes, *numbers, *indices, *launch, *flag;
     unsigned char *packed; /* what `launch` gets: the members, and the lists of the cells */
@@ -59,10 +59,13 @@ struct syrisc_tracer *syrisc_tracer_create(const struct syrisc_bodies *bodies, s
     struct syrisc_tracer *self = syrisc_calloc(1, sizeof *self, err);
     if (!self)
         return NULL;
-    for (size_t i = 0; i < bodies->count; i++) {
+    for (size_t i = 0, traced = 0; i < bodies->count; i++) {
         self->total = offsets_after(&bodies->items[i]);
-        if (bodies->items[i].type->parts)
-            self->has_kind[syrisc_body_parts(&bodies->items[i]).kind] = true;
+        if (!syrisc_body_is_traced(&bodies->items[i]))
+            continue;
+        struct syrisc_parts parts = syrisc_body_parts(&bodies->items[i]);
+        self->has_kind[parts.kind] = true;
+        self->has_overlaps |= traced++ || !parts.is_disjoint;
     }
     bool fits =
         SYRISC_MAX(self->total.numbers, self->total.indices) <= UINT32_MAX ||
@@ -216,23 +219,68 @@ static void list_members(const struct syrisc_cast *cast, const struct syrisc_mem
     }
 }
 
-/* Oclgrind calls itself both, and is to test what a GPU runs. */
-static bool takes_tiles(const struct syrisc_queue *queue)
+/* As in members.cl. */
+struct team {
+    int lanes, width, bundle_width;
+    double most_candidates;
+    size_t tiles_per_unit; /* that keep the device busy */
+};
+
+/* Oclgrind calls itself a CPU and a GPU, and is to test what a GPU runs. PoCL, where a test lets it pass for
+ * a GPU, cannot compile a team's barriers. */
+static struct team team_of(const struct syrisc_device_info *info)
 {
-    return syrisc_queue_info(queue)->is_cpu && !syrisc_queue_info(queue)->is_gpu;
+    if (info->is_cpu && !info->is_gpu)
+        return (struct team){16, 1, 4, 2048, 2};
+    bool has_teams =
+        info->max_work_group >= 64 && info->local_memory >= TEAM_BYTES && !(info->is_cpu && info->is_pocl);
+    int width = has_teams ? 8 : 1;
+    return (struct team){1, width, width, 96, info->is_cpu ? 0 : 16};
 }
 
-/* It is compiled for the kinds that the scene has. */
+/* The parts that an average square of so many samples a side meets, were they spread over the body's box. */
+static double parts_met(const struct syrisc_view *view, const struct syrisc_member *member, int width)
+{
+    if (!member->body->type->parts)
+        return 0;
+    struct syrisc_parts parts = syrisc_body_parts(member->body);
+    struct syrisc_bounds box = syrisc_pose_bounds(member->pose, &parts.tree->bounds);
+    double count = parts.kind == SYRISC_MESH ? (double)parts.index_count / 3 : (double)parts.solid_count;
+    for (int axis = 0; axis < 2; axis++)
+        count *= fmin(width * view->pitch[axis] / (box.high[axis] - box.low[axis]), 1);
+    return count;
+}
+
+/* In samples. A wider tile shares its search among more rays, as long as its list holds what it finds. */
+static int choose_tile_width(const struct syrisc_cast *cast, const struct team *team,
+                             const struct syrisc_member *members, size_t count)
+{
+    size_t samples = (size_t)(cast->high[0] - cast->low[0]) * (size_t)(cast->high[1] - cast->low[1]);
+    size_t tiles = team->tiles_per_unit * syrisc_queue_info(cast->queue)->compute_units;
+    int width = SYRISC_MIN(1 << LEAST_CELL_BITS, MOST_TILE_BUNDLES * team->bundle_width);
+    while (width > team->bundle_width && samples < tiles * width * width)
+        width /= 2;
+    for (size_t i = 0; i < count; i++)
+        while (width > team->bundle_width &&
+               4 * parts_met(cast->view, &members[i], width) > team->most_candidates)
+            width /= 2;
+    return width;
+}
+
+/* It is compiled for what the scene has. Left to itself, NVIDIA's assembler gives registers to all that the
+ * outer loops share, and then has room for few teams. */
 static struct syrisc_kernel *get_kernel(const struct syrisc_tracer *self, const struct syrisc_cast *cast,
-                                        bool finds_spans, struct syrisc_error *err)
+                                        const struct team *team, bool finds_spans, struct syrisc_error *err)
 {
     const bool *has = self->has_kind;
-    char options[128];
-    snprintf(
-        options, sizeof options,
-        "-DLANES=%d -DFINDS_SPANS=%d -DHAS_SPHERES=%d -DHAS_GRAINS=%d -DHAS_METABALLS=%d -DHAS_MESHES=%d",
-        takes_tiles(cast->queue) ? 16 : 1, finds_spans, has[SYRISC_SPHERES],
-        has[SYRISC_ELLIPSOIDS] || has[SYRISC_FIBRES], has[SYRISC_METABALLS], has[SYRISC_MESH]);
+    bool overlaps = self->has_overlaps || finds_spans;
+    char options[256];
+    snprintf(options, sizeof options,
+             "-DLANES=%d -DTEAM_WIDTH=%d -DFINDS_SPANS=%d -DHAS_OVERLAPS=%d -DHAS_CONVEX=%d -DHAS_SPHERES=%d "
+             "-DHAS_GRAINS=%d -DHAS_METABALLS=%d -DHAS_MESHES=%d%s",
+             team->lanes, team->width, finds_spans, overlaps, overlaps || has[SYRISC_CONVEX],
+             has[SYRISC_SPHERES], has[SYRISC_ELLIPSOIDS] || has[SYRISC_FIBRES], has[SYRISC_METABALLS],
+             has[SYRISC_MESH], syrisc_queue_info(cast->queue)->is_nvidia ? " -cl-nv-maxrregcount=128" : "");
     struct syrisc_program program = {
         .file = "bodies/solids/trace.cl", .precision = cast->precision, .options = options};
     return syrisc_kernel_get(cast->queue, &program, "trace_solids", err);
@@ -243,7 +291,8 @@ static bool launch(struct syrisc_tracer *self, const struct syrisc_cast *cast,
                    struct syrisc_error *err)
 {
     struct syrisc_queue *queue = cast->queue;
-    struct syrisc_kernel *kernel = get_kernel(self, cast, spans != NULL, err);
+    struct team team = team_of(syrisc_queue_info(queue));
+    struct syrisc_kernel *kernel = get_kernel(self, cast, &team, spans != NULL, err);
     struct cells cells = choose_cells(cast, members, count);
     size_t list_bytes = cells.entries * sizeof(cl_int), bytes = 0;
     if (!kernel ||
@@ -258,22 +307,18 @@ static bool launch(struct syrisc_tracer *self, const struct syrisc_cast *cast,
     list_members(cast, members, count, &cells, (cl_int *)(self->packed + bytes));
     bytes += list_bytes;
 
-    size_t tile[2] = {CPU_TILE_WIDTH, CPU_TILE_HEIGHT}, group = 1;
-    if (!takes_tiles(queue)) {
-        tile[0] = tile[1] = 1;
-        while (group < 8 && 4 * group * group <= syrisc_kernel_max_work_group(kernel))
-            group *= 2;
-    }
+    int width = choose_tile_width(cast, &team, members, count);
+    size_t tile[2] = {(size_t)(width / team.width), (size_t)(width / team.width)}, group = (size_t)team.width;
     return syrisc_buffer_reserve(queue, &self->launch, bytes, err) &&
            syrisc_queue_write(queue, self->launch, 0, self->packed, bytes, err) &&
-           syrisc_cast_launch_tiles(cast, kernel, tile, group,
-                                    SYRISC_ARGUMENTS(SYRISC_BUFFER(self->launch), SYRISC_INT(count),
-                                                     SYRISC_INT2(cast->low[0], cast->low[1]),
-                                                     SYRISC_INT(cells.bits), SYRISC_INT(cells.count[0]),
-                                                     SYRISC_BUFFER(self->nodes), SYRISC_BUFFER(self->numbers),
-                                                     SYRISC_BUFFER(self->indices), SYRISC_BUFFER(spans),
-                                                     SYRISC_BUFFER(self->flag)),
-                                    err);
+           syrisc_cast_launch_tiles(
+               cast, kernel, tile, group,
+               SYRISC_ARGUMENTS(
+                   SYRISC_BUFFER(self->launch), SYRISC_INT(count), SYRISC_INT(width / team.bundle_width),
+                   SYRISC_INT2(cast->low[0], cast->low[1]), SYRISC_INT(cells.bits),
+                   SYRISC_INT(cells.count[0]), SYRISC_BUFFER(self->nodes), SYRISC_BUFFER(self->numbers),
+                   SYRISC_BUFFER(self->indices), SYRISC_BUFFER(spans), SYRISC_BUFFER(self->flag)),
+               err);
 }
 
 bool syrisc_tracer_add(struct syrisc_tracer *self, const struct syrisc_cast *cast,

@@ -75,10 +75,9 @@ static void add_spheres(int count, double spread, double depth)
 
 enum kind { SHELL, ELLIPSOID, BOX, TUBE, ROD, MESH, SPHERES, METABALLS, FILTER, KINDS };
 
-static void add_shape(enum kind kind)
+static void add_sized_shape(enum kind kind, double size, double other)
 {
     size_t name = model.body_count;
-    double size = draw(3, 11), other = draw(3, 11);
     if (kind == SPHERES) {
         add_spheres(12, 9, 9);
         return;
@@ -120,6 +119,12 @@ static void add_shape(enum kind kind)
         solid->volume = second->volume += solid->volume;
         write_list("metaballs", model.solid_count - 2, false);
     }
+}
+
+static void add_shape(enum kind kind)
+{
+    double size = draw(3, 11);
+    add_sized_shape(kind, size, draw(3, 11));
 }
 
 static void finish_body(int material, int host, bool adds)
@@ -289,6 +294,12 @@ static struct syrisc_view draw_view(int round)
     return view;
 }
 
+/* Oclgrind is slow. */
+static int rounds(int usual)
+{
+    return strstr(syrisc_queue_info(test_queue())->name, "Oclgrind") ? usual / 6 : usual;
+}
+
 /* Every scene has these, so that all share one compiled kernel. */
 static void add_one_of_each(void)
 {
@@ -301,7 +312,7 @@ static void add_one_of_each(void)
 static void random_solids_fill_space_once(void **state)
 {
     (void)state;
-    for (int round = 0; round < 120; round++) {
+    for (int round = 0; round < rounds(120); round++) {
         add_one_of_each();
         for (int more = round % 7; more > 0; more--) {
             enum kind kind = (enum kind)draw(0, KINDS);
@@ -312,6 +323,47 @@ static void random_solids_fill_space_once(void **state)
         struct syrisc_view view = draw_view(round);
         view.source[2] = -90 * UM;
         check_model(view, 1);
+    }
+}
+
+/* Pores that keep clear of each other. */
+static void add_lattice(double spacing)
+{
+    size_t first = model.solid_count;
+    for (int i = 0; i < 125; i++) {
+        struct solid *ball = add_solid(INFINITY, spacing * draw(0.1, 0.3));
+        for (int axis = 0, rest = i; axis < 3; axis++, rest /= 5)
+            ball->centre[axis] = spacing * (rest % 5 - 2 + draw(-0.15, 0.15));
+        ball->density = draw(0.5, 1.5);
+    }
+    write_list("spheres", first, true);
+}
+
+/* On fine grids, most tiles see solids that lie apart or within each other, and some see them cross. */
+static void nested_solids_fill_space_once(void **state)
+{
+    (void)state;
+    for (int round = 0; round < rounds(60); round++) {
+        for (double size = 40; size > 6; size *= draw(0.4, 0.9)) {
+            enum kind kind = (enum kind)draw(0, ROD + 1);
+            add_sized_shape(kind, size, size * draw(0.7, 1.5));
+            finish_body((int)draw(0, MATERIALS + 1), -1, false);
+            if (kind == TUBE) {
+                add_sized_shape(ROD, size /= 2, 0);
+                finish_body((int)draw(0, MATERIALS), -1, false);
+            }
+        }
+        add_lattice(draw(0.5, 4));
+        finish_body(round % MATERIALS, -1, false);
+        struct syrisc_view view = draw_view(round);
+        view.count[0] = 75;
+        view.count[1] = 11;
+        view.source[2] = round % 4 == 1 ? -300 * UM : view.source[2];
+        for (int axis = 0; axis < 2; axis++) {
+            view.pitch[axis] = draw(0.005, 0.15) * UM;
+            view.origin[axis] = draw(-1, 1) * draw(0, 30) * UM;
+        }
+        check_model(view, round % 5 ? 0.3 : 0);
     }
 }
 
@@ -421,6 +473,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_solids_fill_space_once),
+        cmocka_unit_test(nested_solids_fill_space_once),
         cmocka_unit_test(any_number_of_solids_along_a_ray),
         cmocka_unit_test(any_number_of_solids_at_a_point),
         cmocka_unit_test(a_sample_displaces_what_is_off_the_stage),

@@ -1,27 +1,44 @@
 /* What src/bodies/tracer.c hands to trace.cl, and the rays of a work-item.
  *
- * On a CPU a work-item takes a tile of 8 x 8 bundles, each of 4 x 4 rays in its vectors, and searches the
- * bodies once for all of them. On a GPU it takes one ray. A place on a ray is given by its z. */
+ * A team searches the bodies once for a tile of rays, and then takes those in bundles. On a CPU the team is
+ * one work-item, with 4 x 4 rays in its vectors. On a GPU it is a work-group of 8 x 8, with a ray each. A
+ * place on a ray is given by its z. */
 #include "bodies/solids/convex.cl"
 
 #if LANES == 1
-#define BUNDLE_WIDTH 1
-#define TILE_BUNDLES 1
-#define LANE_COLUMNS 0
-#define LANE_ROWS 0
-#define MOST_PIECES 32
+#define LANE_WIDTH 1
+#define MOST_CANDIDATES 96
+#define MOST_PIECES (HAS_OVERLAPS ? 32 : 8)
 #define MOST_HITS 32
 #define SUMS 4
 #else
-#define BUNDLE_WIDTH 4
-#define TILE_BUNDLES 8
-#define LANE_COLUMNS (wide)(0, 1, 2, 3, 0, 1, 2, 3, 0, 1, 2, 3, 0, 1, 2, 3)
-#define LANE_ROWS (wide)(0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3)
+#define LANE_WIDTH 4
+#define MOST_CANDIDATES 2048
 #define MOST_PIECES 256
 #define MOST_HITS 512
 #define SUMS 16
 #endif
-#define BUNDLE_SIZE (int2)(BUNDLE_WIDTH, LANES / BUNDLE_WIDTH)
+#define HAS_BALLS (HAS_SPHERES || HAS_GRAINS)
+#define TEAM (TEAM_WIDTH * TEAM_WIDTH)
+#define BUNDLE_WIDTH (TEAM_WIDTH * LANE_WIDTH)
+#define MOST_TILE_WIDTH 64
+
+#if TEAM > 1
+#define SHARED local
+#define WORKER ((int)(get_local_id(1) * TEAM_WIDTH + get_local_id(0)))
+#define MEET() barrier(CLK_LOCAL_MEM_FENCE)
+#else
+#define SHARED
+#define WORKER 0
+#define MEET()
+#endif
+
+/* For what a CPU needs seldom or in several places, and takes long to compile where it is inlined. */
+#if LANES > 1
+#define APART static __attribute__((noinline))
+#else
+#define APART INLINE
+#endif
 
 /* For loops that gain nothing from unrolling, and take long to compile with it. */
 #define ROLLED _Pragma("nounroll")
@@ -76,29 +93,49 @@ INLINE ulong rank_of(global const struct member *member, coord radius, uint numb
     return (ulong)size << 32 | (member->order - number);
 }
 
+#if LANES == 1
+typedef coord strip;
+#define STRIP_NUMBERS 0
+#define IN_COLUMNS(values) (values)
+#define IN_ROWS(values) (values)
+#else
+typedef coord4 strip; /* a value for each column of a work-item's rays, or for each row */
+#define STRIP_NUMBERS (strip)(0, 1, 2, 3)
+#define IN_COLUMNS(values) (values).s0123012301230123
+#define IN_ROWS(values) (values).s0000111122223333
+#endif
+
 /* The points (x + slope_x * z, y + slope_y * z, z). */
 struct rays {
-    wide x, y, slope_x, slope_y;
+    strip x, y, slope_x, slope_y;
     wide stretch, shrink; /* the path for each unit of z, and one over its square */
 };
 
 INLINE struct rays rays_from(const struct cast *cast, int2 sample)
 {
     struct rays rays = {.stretch = (wide)1, .shrink = (wide)1};
-    rays.x = cast->origin[0] + ((coord)(cast->first[0] + sample.x) + LANE_COLUMNS) * cast->pitch[0];
-    rays.y = cast->origin[1] + ((coord)(cast->first[1] + sample.y) + LANE_ROWS) * cast->pitch[1];
-    if (cast->diverges) {
-        coord inverse = 1 / cast->source[2];
-        rays.slope_x = (cast->source[0] - rays.x) * inverse;
-        rays.slope_y = (cast->source[1] - rays.y) * inverse;
-        wide square = 1 + rays.slope_x * rays.slope_x + rays.slope_y * rays.slope_y;
-        rays.stretch = sqrt(square);
-        rays.shrink = 1 / square;
+    rays.x = cast->origin[0] + ((coord)(cast->first[0] + sample.x) + STRIP_NUMBERS) * cast->pitch[0];
+    rays.y = cast->origin[1] + ((coord)(cast->first[1] + sample.y) + STRIP_NUMBERS) * cast->pitch[1];
+    if (!cast->diverges)
+        return rays;
+    coord inverse = 1 / cast->source[2];
+    rays.slope_x = (cast->source[0] - rays.x) * inverse;
+    rays.slope_y = (cast->source[1] - rays.y) * inverse;
+    strip across = rays.slope_x * rays.slope_x, down = rays.slope_y * rays.slope_y;
+    wide lean = IN_COLUMNS(across) + IN_ROWS(down);
+    /* The series are exact in double precision. */
+    if (WIDE_ANY(lean > 1e-4f)) {
+        rays.stretch = sqrt(1 + lean);
+        rays.shrink = 1 / (1 + lean);
+    } else {
+        wide square = lean * lean;
+        rays.stretch = 1 + lean * (0.5f + lean * (-0.125f + lean * 0.0625f));
+        rays.shrink = (1 - lean) * (1 + square);
     }
     return rays;
 }
 
 INLINE int2 lane_sample(int2 sample, int lane)
 {
-    return sample + (int2)(lane % BUNDLE_WIDTH, lane / BUNDLE_WIDTH);
+    return sample + (int2)(lane % LANE_WIDTH, lane / LANE_WIDTH);
 }

@@ -36,22 +36,22 @@ INLINE wide determinant(wide ax, wide ay, wide bx, wide by)
     return fma(ax, by, -product) + fma(-ay, bx, product);
 }
 
-INLINE void cross_triangle(struct stretch *stretch, struct store *store, const struct rays *rays,
-                           const struct candidate *triangle)
+/* 1 where a ray enters through the triangle, -1 where it leaves, and otherwise 0. */
+APART wide exact_sense(const struct rays *rays, SHARED const struct candidate *triangle)
 {
     /* The corners as each ray sees them. */
-    const coord(*corners)[3] = triangle->shape.corners;
+    SHARED const coord(*corners)[3] = triangle->shape;
     wide x[3], y[3], areas[3];
     UNROLL for (int i = 0; i < 3; i++)
     {
-        x[i] = fma(rays->slope_x, (wide)-corners[i][2], corners[i][0] - rays->x);
-        y[i] = fma(rays->slope_y, (wide)-corners[i][2], corners[i][1] - rays->y);
+        strip across = fma(rays->slope_x, (strip)-corners[i][2], corners[i][0] - rays->x);
+        strip down = fma(rays->slope_y, (strip)-corners[i][2], corners[i][1] - rays->y);
+        x[i] = IN_COLUMNS(across);
+        y[i] = IN_ROWS(down);
     }
     UNROLL for (int i = 0; i < 3; i++) areas[i] = determinant(x[i], y[i], x[(i + 1) % 3], y[(i + 1) % 3]);
     wide least = wide_lesser(areas[0], wide_lesser(areas[1], areas[2]));
     wide most = wide_greater(areas[0], wide_greater(areas[1], areas[2]));
-    if (!WIDE_ANY(least >= 0 | most <= 0))
-        return;
     if (WIDE_ANY(least == 0 | most == 0)) {
         /* A ray on an edge counts as moved by an infinitely small step along x and a yet smaller one along y,
          * and so belongs to just one triangle. */
@@ -63,20 +63,23 @@ INLINE void cross_triangle(struct stretch *stretch, struct store *store, const s
         least = wide_lesser(areas[0], wide_lesser(areas[1], areas[2]));
         most = wide_greater(areas[0], wide_greater(areas[1], areas[2]));
     }
-    wide sense = most < 0 ? (wide)1 : least > 0 ? (wide)-1 : (wide)0;
+    return most < 0 ? (wide)1 : least > 0 ? (wide)-1 : (wide)0;
+}
 
+INLINE wide triangle_depth(const struct rays *rays, SHARED const struct candidate *triangle)
+{
     /* The nudge only decides which triangle a ray meets, and is taken back for the depth. */
-    global const struct member *member = triangle->member;
-    const coord *normal = triangle->centre;
-    wide aside = normal[0] * (x[0] + nudge_along(&member->pose, 0)) +
-                 normal[1] * (y[0] + nudge_along(&member->pose, 1));
-    wide z = corners[0][2] + aside / (normal[0] * rays->slope_x + normal[1] * rays->slope_y + normal[2]);
-    z = wide_lesser(wide_greater(z, (wide)triangle->near), (wide)triangle->far);
+    global const struct pose *pose = &triangle->member->pose;
+    SHARED const coord *normal = triangle->centre, *corner = triangle->shape[0];
+    strip aside_x = normal[0] * (corner[0] - rays->x - rays->slope_x * corner[2] + nudge_along(pose, 0));
+    strip aside_y = normal[1] * (corner[1] - rays->y - rays->slope_y * corner[2] + nudge_along(pose, 1));
+    strip along_x = normal[0] * rays->slope_x + normal[2], along_y = normal[1] * rays->slope_y;
+    wide z = corner[2] + (IN_COLUMNS(aside_x) + IN_ROWS(aside_y)) / (IN_COLUMNS(along_x) + IN_ROWS(along_y));
+    return wide_lesser(wide_greater(z, (wide)triangle->near), (wide)triangle->far);
+}
 
-    sense = z >= first_needed(member, stretch->near, stretch->counted) & z < stretch->far ? sense : (wide)0;
-    coord near = stretch->is_thin ? INFINITY : stretch->near;
-    stretch->winding += z < near ? sense : (wide)0;
-    wide hit = z >= near & sense != 0 ? hit_make(z, sense) : (wide)INFINITY;
+INLINE void add_hit(struct stretch *stretch, struct store *store, wide hit)
+{
     insert_sorted(store->sorted, stretch->hit_count, hit);
     if (!WIDE_ANY(store->sorted[stretch->hit_count] < INFINITY))
         return;
@@ -86,8 +89,62 @@ INLINE void cross_triangle(struct stretch *stretch, struct store *store, const s
         overflow_with_hits(stretch, store);
 }
 
+#if HAS_SKETCHES
+INLINE bool any_float(int16 lanes)
+{
+    lanes.lo |= lanes.hi;
+#if HAS_CPU_BUILTINS && defined(__AVX__)
+    return __builtin_ia32_movmskps256(as_float8(lanes.lo));
+#else
+    return any(lanes.lo);
+#endif
+}
+
+/* Nearly every triangle lies within the stretch, and no ray passes within rounding of its edges. Returns
+ * false for the others. `line` is the column and row of the rays in their square. */
+INLINE bool cross_sketch(struct stretch *stretch, struct store *store, const struct rays *rays, int2 line,
+                         const struct candidate *triangle)
+{
+    float16 x = (float)(4 * line.x) + (float16)(0, 1, 2, 3, 0, 1, 2, 3, 0, 1, 2, 3, 0, 1, 2, 3);
+    float16 y = (float)(4 * line.y) + (float16)(0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3);
+    const float(*edges)[4] = (const float(*)[4])triangle->edges;
+    float16 least = edges[0][0] * x + (edges[1][0] * y + edges[2][0]);
+    UNROLL for (int i = 1; i < 3; i++)
+    {
+        float16 area = edges[0][i] * x + (edges[1][i] * y + edges[2][i]);
+        least = area < least ? area : least;
+    }
+    if (!any_float(least >= -triangle->doubt))
+        return true;
+    if (any_float(fabs(least) <= triangle->doubt) || triangle->near < stretch->near ||
+        triangle->far >= stretch->far || stretch->is_thin)
+        return false;
+    wide_bits hit = AS_BITS(triangle_depth(rays, triangle)) & ~(wide_bits)1 | (long)triangle->enters;
+    add_hit(stretch, store, convert_long16(as_int16(least)) < 0 ? (wide)INFINITY : AS_WIDE(hit));
+    return true;
+}
+#endif
+
+INLINE void cross_triangle(struct stretch *stretch, struct store *store, const struct rays *rays, int2 line,
+                           SHARED const struct candidate *triangle)
+{
+#if HAS_SKETCHES
+    if (cross_sketch(stretch, store, rays, line, triangle))
+        return;
+#endif
+    wide sense = exact_sense(rays, triangle);
+    if (!WIDE_ANY(sense != 0))
+        return;
+    global const struct member *member = triangle->member;
+    wide z = triangle_depth(rays, triangle);
+    sense = z >= first_needed(member, stretch->near, stretch->counted) & z < stretch->far ? sense : (wide)0;
+    coord near = stretch->is_thin ? INFINITY : stretch->near;
+    stretch->winding += z < near ? sense : (wide)0;
+    add_hit(stretch, store, z >= near & sense != 0 ? hit_make(z, sense) : (wide)INFINITY);
+}
+
 /* Turns the crossings into pieces. */
-INLINE void cut_surface(struct stretch *stretch, struct store *store, const struct candidate *surface)
+INLINE void cut_surface(struct stretch *stretch, struct store *store, SHARED const struct candidate *surface)
 {
     int number = surface->member->mesh_number;
     bool is_carried = surface->kind == MESH && number < CARRIED_MESHES;

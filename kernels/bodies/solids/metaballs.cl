@@ -194,15 +194,16 @@ static void walk_metaballs(const struct scene *scene, global const struct member
         struct descent descent;
         uint stack[STACK_SIZE], item;
         bool are_few = LANES > 1 && nearby->count <= FEW_BALLS;
+        stack[0] = 0;
         if (!are_few)
-            descent_begin(&descent, stack, scene, member, line, start, far);
+            descent = descent_begin(scene, member, *line, start, far);
         for (int i = 0; are_few ? i < nearby->count : descent_next(&descent, stack, &item); i++) {
             struct influence ball = find_influence(balls + (are_few ? nearby->items[i] : item), ray, shrink);
             if (ball.leave <= start)
                 continue;
             step_meet(&step, ball);
             hand_add(&hand, ball);
-            descent_limit(&descent, member, start, greater(hand.horizon, step.end));
+            sight_limit(&descent.sight, member, start, greater(hand.horizon, step.end));
         }
         ROLLED
         for (int first = 0; (start = step_finish(&step, trail)) < hand.horizon;) {
@@ -224,10 +225,10 @@ INLINE void cross_metaballs(struct stretch *stretch, struct store *store, const 
     int counts[LANES], most = 0;
     struct nearby nearby;
     if (LANES > 1) {
-        struct frustum all = frustum_of(cast, sample, sample + BUNDLE_SIZE);
-        struct descent descent;
+        struct frustum all = frustum_of(cast, sample, sample + LANE_WIDTH);
+        struct descent descent = descent_begin(scene, member, all, stretch->near, stretch->far);
         uint stack[STACK_SIZE];
-        descent_begin(&descent, stack, scene, member, &all, stretch->near, stretch->far);
+        stack[0] = 0;
         for (nearby.count = 0;
              nearby.count <= FEW_BALLS && descent_next(&descent, stack, nearby.items + nearby.count);)
             nearby.count++;

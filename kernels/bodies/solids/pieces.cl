@@ -86,11 +86,11 @@ static coord middle_of_pieces(const struct store *store, coord near, coord far)
 }
 
 /* With `is_small`, the candidate's own depths are close enough to the piece's. */
-INLINE void add_piece(struct stretch *stretch, struct store *store, const struct candidate *candidate,
+INLINE void add_piece(struct stretch *stretch, struct store *store, SHARED const struct candidate *candidate,
                       wide start, wide end, bool is_small)
 {
     struct spans piece = spans_meet(stretch->spans, start, end);
-    if (stretch->is_alone) {
+    if (!HAS_OVERLAPS || stretch->is_alone) {
         stretch->sum += candidate->density * spans_length(piece);
         return;
     }

@@ -1,229 +1,50 @@
-/* Goes through the members and their parts that a rectangle of samples may meet, and brings each into the
- * plane's frame. The parts of one member follow each other, and a mesh itself follows its triangles. */
-#include "bodies/solids/tree.cl"
+/* Lists what a square of samples may meet. The parts of one member follow each other, and a mesh itself
+ * follows its triangles. A list that is too long comes in instalments. All of a team call these functions
+ * together. */
+#include "bodies/solids/candidates.cl"
 
 /* So many meshes of a launch remember their winding from one stretch of the rays to the next. */
 #define CARRIED_MESHES 4
 
-struct candidate {
-    global const struct member *member;
-    enum kind kind;
-    coord near, far;
-    ulong rank;
-    coord density;
-    coord centre[3]; /* of a triangle, its normal */
+#define WORDS (MOST_CANDIDATES / 32)
+#define LINES (MOST_TILE_WIDTH / LANE_WIDTH)
+
+/* A team's common values are kept here too, which spares a GPU as many registers in each work-item. */
+struct list {
+    struct square square;
+    struct sight sight; /* of the member whose parts are being found */
+    struct candidate candidates[MOST_CANDIDATES];
+    struct window windows[MOST_CANDIDATES];
+    /* A bit for each place in the list: what each column and each row of work-items may meet, and what is
+     * free. */
+    uint columns[WORDS][LINES] __attribute__((aligned(64))), rows[WORDS][LINES] __attribute__((aligned(64)));
+    uint free[WORDS];
+#if LANES > 1
+    ushort places[MOST_CANDIDATES];
+#endif
+    uint stack[TEAM > 1 ? STACK_SIZE *TEAM / 4 + TEAM : STACK_SIZE];
+#if TEAM > 1
     union {
-        coord square;        /* of a sphere's radius */
-        coord rows[3][3];    /* take an offset from a grain's centre to the unit ball or cylinder */
-        coord corners[3][3]; /* moved by the nudge */
-    } shape;
+        uchar each[TEAM];
+        ulong words[TEAM_WIDTH];
+    } votes;
+    coord note;
+#endif
 };
 
+#if LANES > 1
+#define PLACE(list, at) (list)->places[at]
+#else
+#define PLACE(list, at) (at)
+#endif
+
 struct search {
-    struct frustum frustum;
-    int2 low, high;
     coord near, far;
     coord counted; /* the carried windings hold the triangles before this z */
     global const int *next;
     global const struct member *member; /* whose parts are being found */
-    struct descent descent;
+    int top;                            /* of the stack */
 };
-
-INLINE void search_begin(struct search *search, const struct cast *cast, const struct scene *scene, int2 low,
-                         int2 high, coord near, coord far, coord counted)
-{
-    search->frustum = frustum_of(cast, low, high);
-    search->low = low;
-    search->high = high;
-    search->near = near;
-    search->far = far;
-    search->counted = counted;
-    search->next = scene->listed;
-    search->member = 0;
-}
-
-INLINE bool member_meets(global const struct member *member, int2 low, int2 high)
-{
-    return member->low[0] < high.x && member->low[1] < high.y && member->high[0] > low.x &&
-           member->high[1] > low.y;
-}
-
-/* A bit for each bundle of a tile that holds a sample from `first` to `last`, counted from its corner. */
-INLINE ulong bundles_between(int2 first, int2 last)
-{
-    if (first.x > last.x || first.y > last.y)
-        return 0;
-    first /= BUNDLE_SIZE;
-    last /= BUNDLE_SIZE;
-    ulong columns = (2UL << last.x) - (1UL << first.x),
-          rows = (~0UL << 8 * first.y) & (~0UL >> 8 * (7 - last.y));
-    return columns * 0x0101010101010101UL & rows;
-}
-
-INLINE ulong member_shadow(const struct search *search, global const struct member *member)
-{
-    int2 low = (int2)(member->low[0], member->low[1]), high = (int2)(member->high[0], member->high[1]);
-    low = low > search->low ? low : search->low;
-    high = high < search->high ? high : search->high;
-    return LANES == 1 ? 1 : bundles_between(low - search->low, high - 1 - search->low);
-}
-
-/* The bundles whose rays cross z = 0 within these distances from the central ray. */
-INLINE ulong shadow_between(const struct cast *cast, const struct search *search, const coord *least,
-                            const coord *most)
-{
-    int counts[2] = {search->high.x - search->low.x, search->high.y - search->low.y}, first[2], last[2];
-    UNROLL for (int axis = 0; axis < 2; axis++)
-    {
-        coord middle = (coord)(counts[axis] - 1) / 2, scale = 1 / cast->pitch[axis];
-        coord slack = HAS_DOUBLE ? 1e-3f : 0.5f;
-        first[axis] = (int)lesser(greater(middle + least[axis] * scale + 1 - slack, 0), counts[axis]);
-        last[axis] = (int)lesser(greater(middle + most[axis] * scale + 1 + slack, 0), counts[axis]) - 1;
-    }
-    return bundles_between((int2)(first[0], first[1]), (int2)(last[0], last[1]));
-}
-
-INLINE ulong box_shadow(const struct cast *cast, const struct search *search, const coord *centre,
-                        const coord *halves)
-{
-    const struct frustum *frustum = &search->frustum;
-    coord growth = 1 + frustum->spread * (centre[2] - halves[2]), least[2], most[2];
-    if (LANES == 1 || growth <= 0)
-        return member_shadow(search, search->member);
-    coord widest = 1 / growth, narrowest = 1 / (1 + frustum->spread * (centre[2] + halves[2]));
-    UNROLL for (int axis = 0; axis < 2; axis++)
-    {
-        coord at = centre[axis] - frustum->centre[axis] - frustum->slope[axis] * centre[2];
-        coord reach = halves[axis] + fabs(frustum->slope[axis]) * halves[2];
-        least[axis] = lesser((at - reach) * widest, (at - reach) * narrowest);
-        most[axis] = greater((at + reach) * widest, (at + reach) * narrowest);
-    }
-    return shadow_between(cast, search, least, most);
-}
-
-INLINE ulong triangle_shadow(const struct cast *cast, const struct search *search,
-                             const struct candidate *triangle)
-{
-    const struct frustum *frustum = &search->frustum;
-    if (LANES == 1 || 1 + frustum->spread * triangle->near <= 0)
-        return member_shadow(search, search->member);
-    coord at[3][2], least[2], most[2];
-    UNROLL for (int i = 0; i < 3; i++)
-    {
-        const coord *corner = triangle->shape.corners[i];
-        coord scale = 1 / (1 + frustum->spread * corner[2]);
-        UNROLL for (int axis = 0; axis < 2; axis++) at[i][axis] =
-            (corner[axis] - frustum->centre[axis] - frustum->slope[axis] * corner[2]) * scale;
-    }
-    /* A sliver passes by most of the tiles in its rectangle. */
-    bool left = false, right = false;
-    UNROLL for (int i = 0; i < 3; i++)
-    {
-        const coord *from = at[i], *to = at[(i + 1) % 3];
-        coord area = from[0] * to[1] - from[1] * to[0];
-        coord change = (frustum->reach[1] + cast->pitch[1]) * fabs(to[0] - from[0]) +
-                       (frustum->reach[0] + cast->pitch[0]) * fabs(to[1] - from[1]);
-        left |= area > change;
-        right |= area < -change;
-    }
-    UNROLL for (int axis = 0; axis < 2; axis++)
-    {
-        least[axis] = lesser(at[0][axis], lesser(at[1][axis], at[2][axis]));
-        most[axis] = greater(at[0][axis], greater(at[1][axis], at[2][axis]));
-    }
-    return left && right ? 0 : shadow_between(cast, search, least, most);
-}
-
-/* Always by the same operations, so that triangles agree on the corners that they share. */
-INLINE void turn(global const struct pose *pose, global const coord *point, const coord *shift, coord *turned)
-{
-    UNROLL for (int axis = 0; axis < 3; axis++)
-    {
-        global const coord *row = pose->rotation[axis];
-        turned[axis] = fma(row[0], point[0], fma(row[1], point[1], fma(row[2], point[2], shift[axis])));
-    }
-}
-
-/* Nudging a ray along the body's axes is nudging the body the other way. */
-INLINE coord nudge_along(global const struct pose *pose, int axis)
-{
-    return EDGE_NUDGE * (pose->rotation[axis][0] + pose->rotation[axis][1] + pose->rotation[axis][2]);
-}
-
-INLINE ulong find_triangle(const struct cast *cast, const struct scene *scene, const struct search *search,
-                           uint item, struct candidate *found)
-{
-    global const struct member *member = search->member;
-    global const struct pose *pose = &member->pose;
-    coord shift[3] = {pose->position[0] - nudge_along(pose, 0), pose->position[1] - nudge_along(pose, 1),
-                      pose->position[2]};
-    coord(*corners)[3] = found->shape.corners;
-    UNROLL for (int i = 0; i < 3; i++)
-        turn(pose, scene->numbers + member->numbers + 3 * scene->indices[member->indices + 3 * item + i],
-             shift, corners[i]);
-    found->kind = TRIANGLE;
-    found->near = lesser(corners[0][2], lesser(corners[1][2], corners[2][2]));
-    found->far = greater(corners[0][2], greater(corners[1][2], corners[2][2]));
-    UNROLL for (int axis = 0; axis < 3; axis++)
-    {
-        int u = (axis + 1) % 3, v = (axis + 2) % 3;
-        found->centre[axis] = (corners[1][u] - corners[0][u]) * (corners[2][v] - corners[0][v]) -
-                              (corners[1][v] - corners[0][v]) * (corners[2][u] - corners[0][u]);
-    }
-    return triangle_shadow(cast, search, found);
-}
-
-INLINE void measure_grain(global const struct member *member, global const struct grain *grain,
-                          struct candidate *found, coord *halves)
-{
-    coord axes[3][3], none[3] = {0, 0, 0};
-    UNROLL for (int i = 0; i < 3; i++)
-    {
-        turn(&member->pose, grain->axes[i], none, axes[i]);
-        coord inverse = 1 / (axes[i][0] * axes[i][0] + axes[i][1] * axes[i][1] + axes[i][2] * axes[i][2]);
-        UNROLL for (int axis = 0; axis < 3; axis++) found->shape.rows[i][axis] = axes[i][axis] * inverse;
-    }
-    UNROLL for (int axis = 0; axis < 3; axis++)
-    {
-        coord across = axes[0][axis] * axes[0][axis] + axes[2][axis] * axes[2][axis], along = axes[1][axis];
-        halves[axis] = member->kind == FIBRES ? sqrt(across) + fabs(along) : sqrt(across + along * along);
-    }
-}
-
-INLINE ulong find_ball(const struct cast *cast, const struct scene *scene, const struct search *search,
-                       uint item, struct candidate *found)
-{
-    global const struct member *member = search->member;
-    global const coord *numbers = scene->numbers + member->numbers;
-    bool is_grain = HAS_GRAINS && member->kind != SPHERES;
-    global const struct grain *grain = (global const struct grain *)numbers + (is_grain ? item : 0);
-    global const struct ball *ball = is_grain ? &grain->ball : (global const struct ball *)numbers + item;
-    coord shift[3] = {member->pose.position[0], member->pose.position[1], member->pose.position[2]};
-    coord halves[3] = {ball->radius, ball->radius, ball->radius};
-    turn(&member->pose, ball->centre, shift, found->centre);
-    if (is_grain)
-        measure_grain(member, grain, found, halves);
-    else
-        found->shape.square = ball->radius * ball->radius;
-    found->kind = member->kind;
-    found->near = found->centre[2] - halves[2];
-    found->far = found->centre[2] + halves[2];
-    found->rank = rank_of(member, ball->radius, (uint)ball->number);
-    found->density = ball->density;
-    return box_shadow(cast, search, found->centre, halves);
-}
-
-INLINE ulong find_whole(const struct search *search, global const struct member *member,
-                        struct candidate *found)
-{
-    found->member = member;
-    found->kind = member->kind;
-    found->near = member->near;
-    found->far = member->far;
-    found->rank = rank_of(member, 0, 0);
-    found->density = 1;
-    return member_shadow(search, member);
-}
 
 /* From which z on a member's parts matter. Whether a ray is in a mesh follows from all that it has crossed.
  */
@@ -232,36 +53,255 @@ INLINE coord first_needed(global const struct member *member, coord near, coord 
     return member->kind != MESH ? near : member->mesh_number < CARRIED_MESHES ? counted : -INFINITY;
 }
 
-/* Returns the bundles that the next candidate may meet, or 0 at the end. */
-INLINE ulong search_next(struct search *search, uint *stack, const struct cast *cast,
-                         const struct scene *scene, struct candidate *found)
+#if TEAM > 1
+
+/* Returns two words with a bit for each work-item. The team must meet before it votes again. */
+INLINE ulong2 vote(local struct list *list, bool first, bool second)
 {
-    for (;;) {
-        global const struct member *member = search->member;
-        if ((HAS_SPHERES || HAS_GRAINS || HAS_MESHES) && member) {
-            bool is_mesh = HAS_MESHES && member->kind == MESH;
-            for (uint item; descent_next(&search->descent, stack, &item);) {
-                found->member = member;
-                ulong shadow = is_mesh                     ? find_triangle(cast, scene, search, item, found)
-                               : HAS_SPHERES || HAS_GRAINS ? find_ball(cast, scene, search, item, found)
-                                                           : 0;
-                if (shadow)
-                    return shadow;
-            }
-            search->member = 0;
-            if (is_mesh)
-                return find_whole(search, member, found);
-        }
-        if (search->next == scene->listed_end)
-            return 0;
-        member = scene->members + *search->next++;
-        if (!member_meets(member, search->low, search->high) || member->far < search->near ||
-            member->near > search->far)
-            continue;
-        if (member->kind == CONVEX || member->kind == METABALLS)
-            return find_whole(search, member, found);
-        search->member = member;
-        descent_begin(&search->descent, stack, scene, member, &search->frustum,
-                      first_needed(member, search->near, search->counted), search->far);
+    list->votes.each[get_local_id(0) * TEAM_WIDTH + get_local_id(1)] = first | second << 1;
+    MEET();
+    ulong2 votes = 0;
+    UNROLL for (int i = 0; i < TEAM_WIDTH; i++)
+    {
+        ulong word = list->votes.words[i];
+        votes.x |= (word & 0x0101010101010101UL) << i;
+        votes.y |= (word >> 1 & 0x0101010101010101UL) << i;
     }
+    return votes;
+}
+
+INLINE int votes_before(ulong votes)
+{
+    return (int)popcount(votes & ((1UL << WORKER) - 1));
+}
+
+/* Takes nodes from the stack, and gives each work-item one child. The order of the list depends on the tree
+ * and the square alone. Returns the new length of the list. */
+INLINE int find_parts(local struct list *list, int count, struct search *search, const struct cast *cast,
+                      const struct scene *scene)
+{
+    while (search->top && count <= MOST_CANDIDATES - TEAM / 4) {
+        int taken = min(search->top, min(TEAM, MOST_CANDIDATES - count) / 4);
+        search->top -= taken;
+        bool is_node = false, is_part = false;
+        uint child = 0;
+        struct candidate found;
+        struct window window;
+        if (WORKER < 4 * taken) {
+            global const struct member *member = search->member;
+            uint index = list->stack[search->top + WORKER / 4];
+            child = 4 * index + 1 + WORKER % 4;
+            bool meets = sight_meets(&list->sight, scene->nodes + member->nodes + index, WORKER % 4);
+            is_node = meets && child < member->first_item;
+            is_part =
+                meets && !is_node &&
+                find_part(cast, scene, &list->square, member, child - member->first_item, &found, &window);
+        }
+        ulong2 votes = vote(list, is_node, is_part);
+        if (is_node)
+            list->stack[search->top + votes_before(votes.x)] = child;
+        if (is_part) {
+            int at = count + votes_before(votes.y);
+            list->candidates[at] = found;
+            list->windows[at] = window;
+        }
+        search->top += (int)popcount(votes.x);
+        count += (int)popcount(votes.y);
+        MEET();
+    }
+    return count;
+}
+
+#else
+
+INLINE int find_parts(struct list *list, int count, struct search *search, const struct cast *cast,
+                      const struct scene *scene)
+{
+    struct descent descent = {list->sight, scene->nodes + search->member->nodes, search->member->first_item,
+                              search->top};
+    for (uint item; count < MOST_CANDIDATES && descent_next(&descent, list->stack, &item);)
+        count += find_part(cast, scene, &list->square, search->member, item, &list->candidates[count],
+                           &list->windows[count]);
+    search->top = descent.top;
+    return count;
+}
+
+#endif
+
+INLINE bool team_any(SHARED struct list *list, bool condition)
+{
+#if TEAM > 1
+    condition = vote(list, condition, false).x;
+    MEET();
+#endif
+    return condition;
+}
+
+INLINE bool search_is_done(const struct search *search, const struct scene *scene)
+{
+    return !search->member && search->next == scene->listed_end;
+}
+
+/* Returns the length of the next instalment. */
+APART int search_next(SHARED struct list *list, struct search *search, const struct cast *cast,
+                      const struct scene *scene)
+{
+    int count = 0;
+    MEET();
+    while (count < MOST_CANDIDATES && !search_is_done(search, scene)) {
+        global const struct member *member = search->member;
+        if ((HAS_BALLS || HAS_MESHES) && member) {
+            count = find_parts(list, count, search, cast, scene);
+            if (search->top || count == MOST_CANDIDATES)
+                break;
+            search->member = 0;
+            if (member->kind != MESH)
+                continue;
+        } else {
+            member = scene->members + *search->next++;
+            if (!member_meets(member, list->square.low, list->square.high) || member->far < search->near ||
+                member->near > search->far)
+                continue;
+            if (member->kind != CONVEX && member->kind != METABALLS) {
+                search->member = member;
+                search->top = 1;
+                if (!WORKER) {
+                    list->sight = sight_of(member, list->square.frustum,
+                                           first_needed(member, search->near, search->counted), search->far);
+                    list->stack[0] = 0;
+                }
+                MEET();
+                continue;
+            }
+        }
+        struct candidate found;
+        struct window window;
+        if (!find_whole(cast, &list->square, member, &found, &window))
+            continue;
+        if (!WORKER) {
+            list->candidates[count] = found;
+            list->windows[count] = window;
+        }
+        count++;
+    }
+    MEET();
+    return count;
+}
+
+#if LANES > 1
+
+/* Shell's sort by depth, which spares every bundle most of its own sorting. */
+static void sort_candidates(struct list *list, int first, int end)
+{
+    ROLLED
+    for (int gap = end - first; gap > 1;) {
+        gap = gap < 16 ? 1 : gap / 3 | 1;
+        ROLLED
+        for (int i = first + gap; i < end; i++) {
+            int place = list->places[i], at = i;
+            coord z = list->candidates[place].centre[2];
+            ROLLED
+            for (; at - gap >= first && list->candidates[list->places[at - gap]].centre[2] > z; at -= gap)
+                list->places[at] = list->places[at - gap];
+            list->places[at] = place;
+        }
+    }
+}
+
+APART void index_list(struct list *list, int count, bool is_alone)
+{
+    ROLLED
+    for (int first = 0, end; first < count; first = end) {
+        global const struct member *member = list->candidates[first].member;
+        bool are_free = true;
+        ROLLED
+        for (end = first; end < count && list->candidates[end].member == member; end++) {
+            list->places[end] = end;
+            are_free &= list->windows[end].is_free;
+        }
+        if (HAS_BALLS && !is_alone && !are_free && member->kind != MESH)
+            sort_candidates(list, first, end);
+    }
+    const int16 lines = (int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    ROLLED
+    for (int word = 0; 32 * word < count; word++) {
+        int16 columns = 0, rows = 0;
+        uint free = 0, bit = 1;
+        ROLLED
+        for (int at = 32 * word; bit && at < count; at++, bit <<= 1) {
+            const struct window *window = &list->windows[list->places[at]];
+            columns |= lines >= (int)window->first[0] & lines <= (int)window->last[0] & (int)bit;
+            rows |= lines >= (int)window->first[1] & lines <= (int)window->last[1] & (int)bit;
+            free |= window->is_free ? bit : 0;
+        }
+        *(int16 *)list->columns[word] = columns;
+        *(int16 *)list->rows[word] = rows;
+        list->free[word] = free;
+    }
+}
+
+#else
+
+INLINE void index_list(SHARED struct list *list, int count, bool is_alone)
+{
+    int2 size = list->square.high - list->square.low;
+    int lines = (max(size.x, size.y) + TEAM_WIDTH - 1) / TEAM_WIDTH * TEAM_WIDTH;
+    ROLLED
+    for (int line = WORKER; line < lines; line += TEAM)
+        for (int word = 0; 32 * word < count; word++) {
+            uint column = 0, row = 0, free = 0, bit = 1;
+            for (int at = 32 * word; bit && at < count; at++, bit <<= 1) {
+                struct window window = list->windows[at];
+                column |= line >= window.first[0] & line <= window.last[0] ? bit : 0;
+                row |= line >= window.first[1] & line <= window.last[1] ? bit : 0;
+                free |= window.is_free ? bit : 0;
+            }
+            list->columns[word][line] = column;
+            list->rows[word][line] = row;
+            if (!line)
+                list->free[word] = free;
+        }
+    MEET();
+}
+
+#endif
+
+/* Takes the lowest of the bits away, and returns the index of its candidate. */
+INLINE int take_next(SHARED const struct list *list, int word, uint *bits)
+{
+    uint rest = *bits & (*bits - 1);
+    int at = 32 * word + 31 - (int)clz(*bits ^ rest);
+    *bits = rest;
+    return PLACE(list, at);
+}
+
+/* What all steps of a work-item need. */
+struct job {
+    const struct cast *cast;
+    global real *maps;
+    global const coord2 *spans;
+    global coord2 *found;
+    volatile global uint *any_found;
+    struct scene scene;
+    SHARED struct list *list;
+    int count;      /* of the list */
+    bool is_listed; /* it is whole; otherwise each stretch of the rays searches for itself */
+    bool is_alone;  /* one member has the tile to itself */
+    int target;     /* of that member */
+    int2 low, high; /* of the square */
+    int2 line;      /* the column and row of the work-item's rays in the square */
+    int2 sample;    /* the first of them */
+};
+
+/* To a bundle of the square. */
+INLINE void job_move(struct job *job, int x, int y)
+{
+    job->line = TEAM_WIDTH * (int2)(x, y) + (int2)(WORKER % TEAM_WIDTH, WORKER / TEAM_WIDTH);
+    job->sample = job->low + LANE_WIDTH * job->line;
+}
+
+/* Of the bundle so far along the row. */
+INLINE uint bits_met(const struct job *job, int x, int word)
+{
+    return job->list->columns[word][job->line.x + x] & job->list->rows[word][job->line.y];
 }

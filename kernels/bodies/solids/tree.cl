@@ -1,28 +1,6 @@
 /* Finds the parts of a body that a rectangle of rays may meet, the nearer ones first. The tree lies in the
  * body's own frame, so a new pose or view costs nothing for the parts that it does not show. */
-#include "bodies/solids/members.cl"
-
-/* The rays about a central one. */
-struct frustum {
-    coord centre[2], slope[2];
-    coord reach[2]; /* half its width at z = 0 */
-    coord spread;   /* widths grow as 1 + spread * z */
-};
-
-INLINE struct frustum frustum_of(const struct cast *cast, int2 low, int2 high)
-{
-    struct frustum frustum = {.spread = cast->diverges ? -1 / cast->source[2] : 0};
-    int first[2] = {low.x, low.y}, last[2] = {high.x - 1, high.y - 1};
-    UNROLL for (int axis = 0; axis < 2; axis++)
-    {
-        coord half_count = (coord)(last[axis] - first[axis]) / 2;
-        frustum.centre[axis] =
-            cast->origin[axis] + ((coord)(cast->first[axis] + first[axis]) + half_count) * cast->pitch[axis];
-        frustum.slope[axis] = (frustum.centre[axis] - cast->source[axis]) * frustum.spread;
-        frustum.reach[axis] = half_count * cast->pitch[axis] + 4 * EDGE_NUDGE;
-    }
-    return frustum;
-}
+#include "bodies/solids/pencil.cl"
 
 /* Three entries for each level of the deepest tree. */
 #define STACK_SIZE 48
@@ -34,46 +12,77 @@ INLINE struct frustum frustum_of(const struct cast *cast, int2 low, int2 high)
 #define LARGER(a, b) fmax(a, b)
 #endif
 
-struct descent {
-    global const struct node *nodes;
-    uint first_item;
-    int top;
-    /* They take a point of the body to its distance from the central ray along x and y, and to its depth. */
+/* Takes a point of a body to its distance from the central ray along x and y, and to its depth. */
+struct sight {
     float rows[3][3], least[3], most[3];
 };
 
-INLINE void descent_limit(struct descent *descent, global const struct member *member, coord near, coord far)
+INLINE void sight_limit(struct sight *sight, global const struct member *member, coord near, coord far)
 {
-    descent->least[2] = (float)(near - member->pose.position[2]);
-    descent->most[2] = (float)(far - member->pose.position[2]);
+    sight->least[2] = (float)(near - member->pose.position[2]);
+    sight->most[2] = (float)(far - member->pose.position[2]);
 }
 
-INLINE void descent_begin(struct descent *descent, uint *stack, const struct scene *scene,
-                          global const struct member *member, const struct frustum *frustum, coord near,
-                          coord far)
+INLINE struct sight sight_of(global const struct member *member, struct frustum frustum, coord near,
+                             coord far)
 {
+    struct sight sight;
     global const struct pose *pose = &member->pose;
     near = greater(near, member->near);
     far = lesser(far, member->far);
-    coord growth = greater(fabs(1 + frustum->spread * near), fabs(1 + frustum->spread * far));
+    coord growth = growth_over(frustum.spread, (coord2)(near, far));
     UNROLL for (int axis = 0; axis < 2; axis++)
     {
-        coord slope = frustum->slope[axis], reach = frustum->reach[axis] * growth;
-        coord offset = frustum->centre[axis] + slope * pose->position[2] - pose->position[axis];
-        descent->least[axis] = (float)(offset - reach);
-        descent->most[axis] = (float)(offset + reach);
-        UNROLL for (int i = 0; i < 3; i++) descent->rows[axis][i] =
+        coord slope = frustum.slope[axis], reach = frustum.reach[axis] * growth;
+        coord offset = frustum.centre[axis] + slope * pose->position[2] - pose->position[axis];
+        sight.least[axis] = (float)(offset - reach);
+        sight.most[axis] = (float)(offset + reach);
+        UNROLL for (int i = 0; i < 3; i++) sight.rows[axis][i] =
             (float)(pose->rotation[axis][i] - slope * pose->rotation[2][i]);
     }
-    UNROLL for (int i = 0; i < 3; i++) descent->rows[2][i] = (float)pose->rotation[2][i];
-    descent_limit(descent, member, near, far);
-    descent->nodes = scene->nodes + member->nodes;
-    descent->first_item = member->first_item;
-    descent->top = 1;
-    stack[0] = 0;
+    UNROLL for (int i = 0; i < 3; i++) sight.rows[2][i] = (float)pose->rotation[2][i];
+    sight_limit(&sight, member, near, far);
+    return sight;
 }
 
-/* The boxes are larger than their contents by more than these floats round. */
+/* How far boxes lie out of sight along an axis. They are larger than their contents by more than floats
+ * round. */
+#define BOX_PLACE(row, centres) (row[0] * centres[0] + row[1] * centres[1] + row[2] * centres[2])
+#define BOX_MISS(sight, axis, at, halves)                                                                    \
+    (LARGER((sight)->least[axis] - at, at - (sight)->most[axis]) -                                           \
+     (fabs((sight)->rows[axis][0]) * halves[0] + fabs((sight)->rows[axis][1]) * halves[1] +                  \
+      fabs((sight)->rows[axis][2]) * halves[2]))
+
+INLINE bool sight_meets(SHARED const struct sight *sight, global const struct node *node, int child)
+{
+    global const float *numbers = (global const float *)node + child;
+    float centre[3] = {numbers[0], numbers[4], numbers[8]},
+          halves[3] = {numbers[12], numbers[16], numbers[20]};
+    bool meets = true;
+    UNROLL for (int axis = 0; axis < 3; axis++)
+    {
+        float at = BOX_PLACE(sight->rows[axis], centre);
+        meets &= BOX_MISS(sight, axis, at, halves) <= 0;
+    }
+    return meets;
+}
+
+/* One work-item's way through a tree. */
+struct descent {
+    struct sight sight;
+    global const struct node *nodes;
+    uint first_item;
+    int top;
+};
+
+INLINE struct descent descent_begin(const struct scene *scene, global const struct member *member,
+                                    struct frustum frustum, coord near, coord far)
+{
+    return (struct descent){sight_of(member, frustum, near, far), scene->nodes + member->nodes,
+                            member->first_item, 1};
+}
+
+/* The stack begins with the root, 0. */
 INLINE bool descent_next(struct descent *descent, uint *stack, uint *item)
 {
     while (descent->top) {
@@ -86,11 +95,9 @@ INLINE bool descent_next(struct descent *descent, uint *stack, uint *item)
         float4 at, outside = -1;
         UNROLL for (int axis = 0; axis < 3; axis++)
         {
-            const float *row = descent->rows[axis];
-            at = row[0] * node->centres[0] + row[1] * node->centres[1] + row[2] * node->centres[2];
-            float4 reach = fabs(row[0]) * node->halves[0] + fabs(row[1]) * node->halves[1] +
-                           fabs(row[2]) * node->halves[2];
-            outside = LARGER(outside, LARGER(descent->least[axis] - at, at - descent->most[axis]) - reach);
+            at = BOX_PLACE(descent->sight.rows[axis], node->centres);
+            float4 miss = BOX_MISS(&descent->sight, axis, at, node->halves);
+            outside = LARGER(outside, miss);
         }
         /* The farthest child goes to the bottom, and those that are missed beyond the top. */
         float depths[4] = {at.x, at.y, at.z, at.w}, misses[4] = {outside.x, outside.y, outside.z, outside.w};

@@ -96,7 +96,11 @@ static bool project_block(const struct syrisc_voxels *self, size_t index, struct
         grid[OFFSET + i] = (double)self->size[i] / 2;
         grid[SIZE + i] = (double)self->size[i];
     }
-    struct syrisc_program program = {.file = "bodies/volume.cl", .precision = cast.precision};
+    const char *options = self->labelled   ? "-DHAS_LABELS=1 -DHAS_BONE=0"
+                          : self->bone > 0 ? "-DHAS_LABELS=0 -DHAS_BONE=1"
+                                           : "-DHAS_LABELS=0 -DHAS_BONE=0";
+    struct syrisc_program program = {
+        .file = "bodies/volume.cl", .precision = cast.precision, .options = options};
     return syrisc_cast_launch(&cast, &program, "project_volume", (struct syrisc_range){0},
                               SYRISC_ARGUMENTS(SYRISC_COORDS(cast.queue, grid), SYRISC_BUFFER(*bricks),
                                                SYRISC_BUFFER(*voxels), SYRISC_INT(block->voxel_bytes),
