@@ -31,18 +31,29 @@ static bool grid_create(struct grid *grid, const struct syrisc_balls *balls, str
            (grid->next = syrisc_calloc(balls->item_count, sizeof *grid->next, err));
 }
 
-static bool cell_is_clear(const struct grid *grid, const struct syrisc_balls *balls, long cell,
-                          const struct syrisc_ball *ball)
+static bool balls_touch(const struct syrisc_ball *ball, const struct syrisc_ball *other, double gap)
 {
-    for (int32_t link = grid->first[cell]; link; link = grid->next[link - 1]) {
-        const struct syrisc_ball *other = &balls->items[link - 1];
-        double square = 0, least = ball->radius + other->radius + balls->gap;
-        for (int axis = 0; axis < 3; axis++)
-            square += (ball->centre[axis] - other->centre[axis]) * (ball->centre[axis] - other->centre[axis]);
-        if (square < least * least)
-            return false;
+    double square = 0, least = ball->radius + other->radius + gap;
+    for (int axis = 0; axis < 3; axis++)
+        square += (ball->centre[axis] - other->centre[axis]) * (ball->centre[axis] - other->centre[axis]);
+    return square < least * least;
+}
+
+/* Follows the chains side by side and without branches, so that their cache misses overlap. */
+static bool chains_touch(const struct grid *grid, const struct syrisc_balls *balls, int32_t *links,
+                         size_t count, const struct syrisc_ball *ball)
+{
+    bool touches = false;
+    while (count && !touches) {
+        size_t left = 0;
+        for (size_t i = 0; i < count; i++) {
+            touches |= balls_touch(ball, &balls->items[links[i] - 1], balls->gap);
+            links[left] = grid->next[links[i] - 1];
+            left += links[left] != 0;
+        }
+        count = left;
     }
-    return true;
+    return touches;
 }
 
 /* False where the ball would touch another. */
@@ -50,19 +61,28 @@ static bool grid_add(struct grid *grid, const struct syrisc_balls *balls, size_t
 {
     const struct syrisc_ball *ball = &balls->items[index];
     const long *cells = grid->cells;
-    long at[3];
+    long at[3], low[3], high[3];
+    double reach = (ball->radius + balls->items[0].radius + balls->gap) * (1 + 1e-9);
     for (int axis = 0; axis < 3; axis++) {
         double cell = (ball->centre[axis] / balls->size[axis] + 0.5) * (double)cells[axis];
+        double span = reach / balls->size[axis] * (double)cells[axis];
         at[axis] = SYRISC_MIN((long)cell, cells[axis] - 1);
+        low[axis] = at[axis] - ((at[axis] > 0) & (cell - span < (double)at[axis]));
+        high[axis] = at[axis] + ((at[axis] + 1 < cells[axis]) & (cell + span >= (double)at[axis] + 1));
     }
     long own = (at[2] * cells[1] + at[1]) * cells[0] + at[0];
-    if (!cell_is_clear(grid, balls, own, ball))
+    int32_t links[27] = {grid->first[own]};
+    if (chains_touch(grid, balls, links, links[0] != 0, ball))
         return false;
-    for (long z = SYRISC_MAX(at[2] - 1, 0); z < SYRISC_MIN(at[2] + 2, cells[2]); z++)
-        for (long y = SYRISC_MAX(at[1] - 1, 0); y < SYRISC_MIN(at[1] + 2, cells[1]); y++)
-            for (long x = SYRISC_MAX(at[0] - 1, 0); x < SYRISC_MIN(at[0] + 2, cells[0]); x++)
-                if (!cell_is_clear(grid, balls, (z * cells[1] + y) * cells[0] + x, ball))
-                    return false;
+    size_t count = 0;
+    for (long z = low[2]; z <= high[2]; z++)
+        for (long y = low[1]; y <= high[1]; y++)
+            for (long x = low[0]; x <= high[0]; x++) {
+                links[count] = grid->first[(z * cells[1] + y) * cells[0] + x];
+                count += links[count] != 0;
+            }
+    if (chains_touch(grid, balls, links, count, ball))
+        return false;
     grid->next[index] = grid->first[own];
     grid->first[own] = (int32_t)index + 1;
     return true;
@@ -110,10 +130,33 @@ static void draw_centre(const struct syrisc_balls *self, struct syrisc_ball *bal
                           ball->centre, random);
 }
 
-static int larger_first(const void *a, const void *b)
+/* Gives the balls their radii, the largest first. Even draws fall nearly into order by their leading digits.
+ */
+static bool draw_radii(struct syrisc_balls *self, uint64_t *random, struct syrisc_error *err)
 {
-    const struct syrisc_ball *first = a, *second = b;
-    return (first->radius < second->radius) - (first->radius > second->radius);
+    size_t count = self->item_count;
+    uint32_t *starts = syrisc_calloc(count + 1, sizeof *starts, err);
+    if (!starts)
+        return false;
+    uint64_t ahead = *random;
+    for (size_t i = 0; i < count; i++)
+        starts[count - (size_t)(syrisc_random_uniform(&ahead) * (double)count)]++;
+    for (size_t i = 0; i < count; i++)
+        starts[i + 1] += starts[i];
+    for (size_t i = 0; i < count; i++) {
+        double draw = syrisc_random_uniform(random);
+        self->items[starts[count - 1 - (size_t)(draw * (double)count)]++].radius =
+            self->radius + self->radius_spread * (2 * draw - 1);
+    }
+    free(starts);
+    for (size_t i = 1; i < count; i++) {
+        double radius = self->items[i].radius;
+        size_t at = i;
+        for (; at && self->items[at - 1].radius < radius; at--)
+            self->items[at].radius = self->items[at - 1].radius;
+        self->items[at].radius = radius;
+    }
+    return true;
 }
 
 static bool pack(struct syrisc_balls *self, const struct syrisc_section *section, uint64_t *random,
@@ -161,9 +204,8 @@ bool syrisc_balls_scatter(struct syrisc_balls *self, const struct syrisc_section
         return false;
     self->item_count = (size_t)self->count;
     uint64_t random = syrisc_hash(0, &(int64_t){self->seed}, sizeof(int64_t));
-    for (size_t i = 0; i < self->item_count; i++)
-        self->items[i].radius = self->radius + self->radius_spread * draw_signed(&random);
-    qsort(self->items, self->item_count, sizeof *self->items, larger_first);
+    if (!draw_radii(self, &random, err))
+        return false;
     for (size_t i = 0; i < self->item_count; i++)
         self->items[i].density = 1 + self->density_spread * draw_signed(&random);
     if (!rules->blend && !self->overlap)

@@ -38,11 +38,30 @@ static size_t partition(struct item *items, size_t count, int axis, float limit)
     return below;
 }
 
+static void select_least(struct item *items, size_t count, size_t wanted, int axis, uint64_t *random);
+
+/* As Floyd and Rivest do, it aims by a sample just beyond the wanted item, on the side that leaves fewer. */
+static float choose_pivot(const struct item *items, size_t count, size_t wanted, int axis, uint64_t *random)
+{
+    enum { MOST_SAMPLED = 128, SAMPLED_SHARE = 16 };
+    struct item sample[MOST_SAMPLED];
+    size_t size = count < 8 * SAMPLED_SHARE ? 1 : SYRISC_MIN(count / SAMPLED_SHARE, MOST_SAMPLED);
+    for (size_t i = 0; i < size; i++)
+        sample[i] = items[(syrisc_random_next(random) >> 32) * count >> 32];
+    size_t rank = wanted * size / count;
+    rank = size == 1 ? 0 : 2 * wanted < count ? rank + 1 + size / 64 : rank - 1 - size / 64;
+    select_least(sample, size, rank, axis, random);
+    float pivot = INFINITY;
+    for (size_t i = rank; i < size; i++)
+        pivot = SYRISC_MIN(pivot, sample[i].centre[axis]);
+    return pivot;
+}
+
 /* Quickselect: brings the `wanted` least items to the front. */
 static void select_least(struct item *items, size_t count, size_t wanted, int axis, uint64_t *random)
 {
     while (wanted > 0 && wanted < count) {
-        float pivot = items[(syrisc_random_next(random) >> 32) * count >> 32].centre[axis];
+        float pivot = choose_pivot(items, count, wanted, axis, random);
         size_t below = partition(items, count, axis, pivot);
         if (below > wanted) {
             count = below;

@@ -469,8 +469,10 @@ static int write_cube(void **state)
     return 0;
 }
 
-int main(void)
+int main(int count, char **arguments)
 {
+    if (count > 1)
+        cmocka_set_test_filter(arguments[1]);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_solids_fill_space_once),
         cmocka_unit_test(nested_solids_fill_space_once),

@@ -14,6 +14,7 @@ struct candidate {
     coord near, far;
     ulong rank;
     coord density;
+    coord nudge;     /* of a triangle, along its normal */
     coord centre[3]; /* of a triangle, its normal */
     /* A sphere's squared radius; the rows that take an offset from a grain's centre to the unit ball or
      * cylinder; a triangle's corners, moved by the nudge; or the ends and the radius of a capsule about a
@@ -37,15 +38,24 @@ struct square {
     struct frustum frustum;
     int2 low, high;
     coord middle[2], density[2]; /* the central ray in samples from `low`, and samples a metre */
+    bool is_gentle;
 };
 
 INLINE struct square square_of(const struct cast *cast, int2 low, int2 high)
 {
-    return (struct square){frustum_of(cast, low, high),
-                           low,
-                           high,
-                           {(coord)(high.x - low.x - 1) / 2, (coord)(high.y - low.y - 1) / 2},
-                           {1 / cast->pitch[0], 1 / cast->pitch[1]}};
+    struct square square = {frustum_of(cast, low, high),
+                            low,
+                            high,
+                            {(coord)(high.x - low.x - 1) / 2, (coord)(high.y - low.y - 1) / 2},
+                            {1 / cast->pitch[0], 1 / cast->pitch[1]}};
+    coord lean = 0;
+    UNROLL for (int axis = 0; axis < 2; axis++)
+    {
+        coord slope = fabs(square.frustum.slope[axis]) + square.frustum.reach[axis] * square.frustum.spread;
+        lean += slope * slope;
+    }
+    square.is_gentle = lean < GENTLE_LEAN;
+    return square;
 }
 
 INLINE bool member_meets(global const struct member *member, int2 low, int2 high)
@@ -205,6 +215,7 @@ INLINE bool find_triangle(const struct scene *scene, SHARED const struct square 
         found->shape[1][axis] = corners[axis].y;
         found->shape[2][axis] = corners[axis].z;
     }
+    found->nudge = found->centre[0] * nudge_along(pose, 0) + found->centre[1] * nudge_along(pose, 1);
     return true;
 }
 

@@ -163,10 +163,16 @@ INLINE void add_free(struct row *row, const struct job *job, const struct rays *
     coord density = found->density;
     bool is_convex = HAS_CONVEX && (!HAS_BALLS || found->kind == CONVEX);
     if (HAS_SPHERES && found->kind == SPHERES && found->is_round) {
+        /* Copies tell the compiler that they are the same along the row. */
+        struct rays own = *rays;
+        struct sphere sphere = sphere_of(found);
         ROLLED
         for (int x = first; x < end; x++) {
+            own.x = rays[x].x;
+            own.slope_x = rays[x].slope_x;
+            own.shrink = rays[x].shrink;
             wide back;
-            add_chord(row, job, x, target, host, density, sphere_chord(&rays[x], found, &back));
+            add_chord(row, job, x, target, host, density, sphere_chord(&own, sphere, &back));
         }
     } else if (LANES > 1 && is_convex && found->is_round) {
         add_round_solid(row, job, rays, first, end, found);

@@ -111,26 +111,27 @@ struct rays {
     wide stretch, shrink; /* the path for each unit of z, and one over its square */
 };
 
-INLINE struct rays rays_from(const struct cast *cast, int2 sample)
+/* Up to this square of a slope, short series give `stretch` and `shrink` to double precision. */
+#define GENTLE_LEAN 1e-4f
+
+/* `spread` is one over the distance of the source, or 0. */
+INLINE struct rays rays_from(const struct cast *cast, int2 sample, coord spread, bool are_gentle)
 {
     struct rays rays = {.stretch = (wide)1, .shrink = (wide)1};
     rays.x = cast->origin[0] + ((coord)(cast->first[0] + sample.x) + STRIP_NUMBERS) * cast->pitch[0];
     rays.y = cast->origin[1] + ((coord)(cast->first[1] + sample.y) + STRIP_NUMBERS) * cast->pitch[1];
-    if (!cast->diverges)
+    if (spread == 0)
         return rays;
-    coord inverse = 1 / cast->source[2];
-    rays.slope_x = (cast->source[0] - rays.x) * inverse;
-    rays.slope_y = (cast->source[1] - rays.y) * inverse;
+    rays.slope_x = (rays.x - cast->source[0]) * spread;
+    rays.slope_y = (rays.y - cast->source[1]) * spread;
     strip across = rays.slope_x * rays.slope_x, down = rays.slope_y * rays.slope_y;
     wide lean = IN_COLUMNS(across) + IN_ROWS(down);
-    /* The series are exact in double precision. */
-    if (WIDE_ANY(lean > 1e-4f)) {
+    if (are_gentle) {
+        rays.stretch = 1 + lean * (0.5f + lean * (-0.125f + lean * 0.0625f));
+        rays.shrink = 1 - lean * (1 - lean * (1 - lean));
+    } else {
         rays.stretch = sqrt(1 + lean);
         rays.shrink = 1 / (1 + lean);
-    } else {
-        wide square = lean * lean;
-        rays.stretch = 1 + lean * (0.5f + lean * (-0.125f + lean * 0.0625f));
-        rays.shrink = (1 - lean) * (1 + square);
     }
     return rays;
 }

@@ -69,24 +69,12 @@ APART wide exact_sense(const struct rays *rays, SHARED const struct candidate *t
 INLINE wide triangle_depth(const struct rays *rays, SHARED const struct candidate *triangle)
 {
     /* The nudge only decides which triangle a ray meets, and is taken back for the depth. */
-    global const struct pose *pose = &triangle->member->pose;
     SHARED const coord *normal = triangle->centre, *corner = triangle->shape[0];
-    strip aside_x = normal[0] * (corner[0] - rays->x - rays->slope_x * corner[2] + nudge_along(pose, 0));
-    strip aside_y = normal[1] * (corner[1] - rays->y - rays->slope_y * corner[2] + nudge_along(pose, 1));
+    strip aside_x = normal[0] * (corner[0] - rays->x - rays->slope_x * corner[2]);
+    strip aside_y = normal[1] * (corner[1] - rays->y - rays->slope_y * corner[2]) + triangle->nudge;
     strip along_x = normal[0] * rays->slope_x + normal[2], along_y = normal[1] * rays->slope_y;
     wide z = corner[2] + (IN_COLUMNS(aside_x) + IN_ROWS(aside_y)) / (IN_COLUMNS(along_x) + IN_ROWS(along_y));
     return wide_lesser(wide_greater(z, (wide)triangle->near), (wide)triangle->far);
-}
-
-INLINE void add_hit(struct stretch *stretch, struct store *store, wide hit)
-{
-    insert_sorted(store->sorted, stretch->hit_count, hit);
-    if (!WIDE_ANY(store->sorted[stretch->hit_count] < INFINITY))
-        return;
-    if (stretch->hit_count < MOST_HITS)
-        stretch->hit_count++;
-    else
-        overflow_with_hits(stretch, store);
 }
 
 #if HAS_SKETCHES
@@ -100,10 +88,9 @@ INLINE bool any_float(int16 lanes)
 #endif
 }
 
-/* Nearly every triangle lies within the stretch, and no ray passes within rounding of its edges. Returns
- * false for the others. `line` is the column and row of the rays in their square. */
-INLINE bool cross_sketch(struct stretch *stretch, struct store *store, const struct rays *rays, int2 line,
-                         const struct candidate *triangle)
+/* Finds the rays that miss the triangle, and returns false where one passes within rounding of an edge.
+ * `line` is the column and row of the rays in their square. */
+INLINE bool sketch_triangle(int2 line, const struct candidate *triangle, int16 *misses)
 {
     float16 x = (float)(4 * line.x) + (float16)(0, 1, 2, 3, 0, 1, 2, 3, 0, 1, 2, 3, 0, 1, 2, 3);
     float16 y = (float)(4 * line.y) + (float16)(0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3);
@@ -114,14 +101,8 @@ INLINE bool cross_sketch(struct stretch *stretch, struct store *store, const str
         float16 area = edges[0][i] * x + (edges[1][i] * y + edges[2][i]);
         least = area < least ? area : least;
     }
-    if (!any_float(least >= -triangle->doubt))
-        return true;
-    if (any_float(fabs(least) <= triangle->doubt) || triangle->near < stretch->near ||
-        triangle->far >= stretch->far || stretch->is_thin)
-        return false;
-    wide_bits hit = AS_BITS(triangle_depth(rays, triangle)) & ~(wide_bits)1 | (long)triangle->enters;
-    add_hit(stretch, store, convert_long16(as_int16(least)) < 0 ? (wide)INFINITY : AS_WIDE(hit));
-    return true;
+    *misses = least < 0;
+    return !any_float(fabs(least) <= triangle->doubt);
 }
 #endif
 
@@ -129,18 +110,31 @@ INLINE void cross_triangle(struct stretch *stretch, struct store *store, const s
                            SHARED const struct candidate *triangle)
 {
 #if HAS_SKETCHES
-    if (cross_sketch(stretch, store, rays, line, triangle))
+    int16 misses;
+    bool is_clear = sketch_triangle(line, triangle, &misses);
+    if (is_clear && !any_float(~misses))
         return;
-#endif
+    wide sense = !is_clear                ? exact_sense(rays, triangle)
+                 : convert_long16(misses) ? (wide)0
+                                          : (wide)(triangle->enters ? 1 : -1);
+#else
     wide sense = exact_sense(rays, triangle);
     if (!WIDE_ANY(sense != 0))
         return;
+#endif
     global const struct member *member = triangle->member;
     wide z = triangle_depth(rays, triangle);
     sense = z >= first_needed(member, stretch->near, stretch->counted) & z < stretch->far ? sense : (wide)0;
     coord near = stretch->is_thin ? INFINITY : stretch->near;
     stretch->winding += z < near ? sense : (wide)0;
-    add_hit(stretch, store, z >= near & sense != 0 ? hit_make(z, sense) : (wide)INFINITY);
+    insert_sorted(store->sorted, stretch->hit_count,
+                  z >= near & sense != 0 ? hit_make(z, sense) : (wide)INFINITY);
+    if (!WIDE_ANY(store->sorted[stretch->hit_count] < INFINITY))
+        return;
+    if (stretch->hit_count < MOST_HITS)
+        stretch->hit_count++;
+    else
+        overflow_with_hits(stretch, store);
 }
 
 /* Turns the crossings into pieces. */

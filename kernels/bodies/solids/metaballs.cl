@@ -197,7 +197,7 @@ static void walk_metaballs(const struct scene *scene, global const struct member
         stack[0] = 0;
         if (!are_few)
             descent = descent_begin(scene, member, *line, start, far);
-        for (int i = 0; are_few ? i < nearby->count : descent_next(&descent, stack, &item); i++) {
+        for (int i = 0; are_few ? i < nearby->count : descent_next(&descent, stack, 1, &item); i++) {
             struct influence ball = find_influence(balls + (are_few ? nearby->items[i] : item), ray, shrink);
             if (ball.leave <= start)
                 continue;
@@ -230,7 +230,7 @@ INLINE void cross_metaballs(struct stretch *stretch, struct store *store, const 
         uint stack[STACK_SIZE];
         stack[0] = 0;
         for (nearby.count = 0;
-             nearby.count <= FEW_BALLS && descent_next(&descent, stack, nearby.items + nearby.count);)
+             nearby.count <= FEW_BALLS && descent_next(&descent, stack, 1, nearby.items + nearby.count);)
             nearby.count++;
         if (!nearby.count)
             return;

@@ -71,6 +71,7 @@ INLINE void row_add_pieces(struct row *row, const struct job *job, int x, const 
 INLINE void row_finish(const struct row *row, const struct job *job, bool are_all_free)
 {
     const struct cast *cast = job->cast;
+    bool has_found = false;
     ROLLED
     for (int x = 0; x < row_width(job); x++) {
         union lanes least = {row->first[x].least}, greatest = {row->first[x].greatest},
@@ -78,14 +79,16 @@ INLINE void row_finish(const struct row *row, const struct job *job, bool are_al
         ROLLED
         for (int lane = 0; lane < LANES; lane++) {
             int2 at = lane_sample(row_sample(job, x), lane);
-            if (cast_covers(cast, at))
-                job->found[cast_index(cast, at)] = least.each[lane] < INFINITY
-                                                       ? (coord2)(least.each[lane], greatest.each[lane])
-                                                       : (coord2)(cast->has_spans ? after.each[lane] : 0);
+            if (!cast_covers(cast, at))
+                continue;
+            bool is_found = least.each[lane] < INFINITY;
+            job->found[cast_index(cast, at)] = is_found ? (coord2)(least.each[lane], greatest.each[lane])
+                                                        : (coord2)(cast->has_spans ? after.each[lane] : 0);
+            has_found |= is_found;
         }
-        if (WIDE_ANY(least.all < INFINITY))
-            atomic_or(job->any_found, 1);
     }
+    if (has_found)
+        atomic_or(job->any_found, 1);
 }
 
 #else

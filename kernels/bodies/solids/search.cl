@@ -22,7 +22,7 @@ struct list {
 #if LANES > 1
     ushort places[MOST_CANDIDATES];
 #endif
-    uint stack[TEAM > 1 ? STACK_SIZE *TEAM / 4 + TEAM : STACK_SIZE];
+    uint stack[(STACK_SIZE + 4) * MOST_BATCH];
 #if TEAM > 1
     union {
         uchar each[TEAM];
@@ -119,7 +119,8 @@ INLINE int find_parts(struct list *list, int count, struct search *search, const
 {
     struct descent descent = {list->sight, scene->nodes + search->member->nodes, search->member->first_item,
                               search->top};
-    for (uint item; count < MOST_CANDIDATES && descent_next(&descent, list->stack, &item);)
+    for (uint item;
+         count < MOST_CANDIDATES && descent_next(&descent, list->stack, LANES > 1 ? MOST_BATCH : 1, &item);)
         count += find_part(cast, scene, &list->square, search->member, item, &list->candidates[count],
                            &list->windows[count]);
     search->top = descent.top;

@@ -33,21 +33,29 @@ INLINE void cut_convex(struct stretch *stretch, struct store *store, const struc
     add_piece(stretch, store, candidate, hole.greatest, hull.greatest, false);
 }
 
-/* From the candidate's centre to where the rays pass its z. */
-INLINE void rays_beside(const struct rays *rays, SHARED const struct candidate *candidate, strip *x, strip *y)
+struct sphere {
+    coord x, y, z, square;
+};
+
+INLINE struct sphere sphere_of(SHARED const struct candidate *ball)
 {
-    *x = rays->x - candidate->centre[0] + rays->slope_x * candidate->centre[2];
-    *y = rays->y - candidate->centre[1] + rays->slope_y * candidate->centre[2];
+    return (struct sphere){ball->centre[0], ball->centre[1], ball->centre[2], ball->shape[0][0]};
+}
+
+/* From a centre to where the rays pass its z. */
+INLINE void rays_beside(const struct rays *rays, struct sphere ball, strip *x, strip *y)
+{
+    *x = rays->x - ball.x + rays->slope_x * ball.z;
+    *y = rays->y - ball.y + rays->slope_y * ball.z;
 }
 
 /* Also gives how far before the centre's z the chord's middle lies. Its root has the precision of the maps.
  */
-INLINE wide sphere_chord(const struct rays *rays, SHARED const struct candidate *sphere, wide *back)
+INLINE wide sphere_chord(const struct rays *rays, struct sphere sphere, wide *back)
 {
     strip x, y;
     rays_beside(rays, sphere, &x, &y);
-    strip lean_x = x * rays->slope_x, lean_y = y * rays->slope_y, rest = sphere->shape[0][0] - x * x,
-          down = y * y;
+    strip lean_x = x * rays->slope_x, lean_y = y * rays->slope_y, rest = sphere.square - x * x, down = y * y;
     wide lean = IN_COLUMNS(lean_x) + IN_ROWS(lean_y);
     *back = lean * rays->shrink;
     wide_real depth = TO_WIDE_REAL(IN_COLUMNS(rest) - IN_ROWS(down) + lean * *back);
@@ -66,7 +74,7 @@ INLINE struct vectors grain_enter(SHARED const struct candidate *grain, struct v
 INLINE struct spans spans_in_grain(const struct rays *rays, SHARED const struct candidate *grain)
 {
     strip x, y;
-    rays_beside(rays, grain, &x, &y);
+    rays_beside(rays, sphere_of(grain), &x, &y);
     struct vectors origin = grain_enter(grain, (struct vectors){IN_COLUMNS(x), IN_ROWS(y), (wide)0});
     struct vectors direction = grain_enter(grain, rays_direction(rays));
     struct spans spans = {(wide)(grain->near - grain->centre[2]), (wide)(grain->far - grain->centre[2])};
@@ -84,7 +92,7 @@ INLINE struct spans spans_in_ball(const struct rays *rays, SHARED const struct c
         struct spans spans = spans_in_grain(rays, ball);
         return (struct spans){z + spans.least, z + spans.greatest};
     }
-    wide back, reach = sphere_chord(rays, ball, &back) * (rays->stretch * rays->shrink / 2);
+    wide back, reach = sphere_chord(rays, sphere_of(ball), &back) * (rays->stretch * rays->shrink / 2);
     return (struct spans){z - back - reach, z - back + reach};
 }
 

@@ -1,6 +1,7 @@
 /* Follows rays through solids that may share space, and gives each point to the one of lowest rank. Every sum
  * is taken by one work-item in a fixed order. */
 #include "bodies/solids/free.cl"
+#include "bodies/solids/layers.cl"
 #include "bodies/solids/metaballs.cl"
 
 INLINE void take_candidate(const struct job *job, int x, struct stretch *stretch, struct store *store,
@@ -134,16 +135,26 @@ INLINE void trace_row(struct row *row, struct job *job, bool is_last, bool are_a
     if (!met)
         return;
     struct rays rays[ROW];
+    struct cast cast = *job->cast;
+    coord spread = job->list->square.frustum.spread;
+    bool is_gentle = job->list->square.is_gentle;
+    int2 sample = job->sample;
     ROLLED
-    for (int x = 0; x < row_width(job); x++)
-        rays[x] = rays_from(job->cast, row_sample(job, x));
+    for (int x = 0, width = row_width(job); x < width; x++, sample.x += LANE_WIDTH)
+        rays[x] = rays_from(&cast, sample, spread, is_gentle);
 #if !FINDS_SPANS
     if (HAS_BALLS || HAS_CONVEX)
         add_free_solids(row, job, rays);
 #endif
+    uint left = is_last && !are_all_free ? ~0U : 0;
+#if HAS_SKETCHES && !FINDS_SPANS
+    if (job->is_alone && job->is_listed && !job->cast->has_spans &&
+        job->list->candidates->member->kind == MESH)
+        left = add_mesh_layers(row, job, rays);
+#endif
     ROLLED
-    for (int x = 0; is_last && !are_all_free && x < row_width(job); x++)
-        if (needs_tracing(job, x))
+    for (int x = 0; left >> x && x < row_width(job); x++)
+        if (left >> x & 1 && needs_tracing(job, x))
             trace_bundle(row, job, x, &rays[x]);
 }
 

@@ -4,6 +4,7 @@
 
 /* Three entries for each level of the deepest tree. */
 #define STACK_SIZE 48
+#define MOST_BATCH 16
 
 /* A CPU has one instruction for the first, and Oclgrind gets comparisons of vectors wrong. */
 #if LANES > 1
@@ -82,39 +83,50 @@ INLINE struct descent descent_begin(const struct scene *scene, global const stru
                             member->first_item, 1};
 }
 
-/* The stack begins with the root, 0. */
-INLINE bool descent_next(struct descent *descent, uint *stack, uint *item)
+/* Pushes the children that are in sight, the nearest last. */
+INLINE void descent_open(struct descent *descent, uint *stack, uint index)
 {
-    while (descent->top) {
-        uint index = stack[--descent->top];
-        if (index >= descent->first_item) {
-            *item = index - descent->first_item;
-            return true;
-        }
-        global const struct node *node = descent->nodes + index;
-        float4 at, outside = -1;
-        UNROLL for (int axis = 0; axis < 3; axis++)
-        {
-            at = BOX_PLACE(descent->sight.rows[axis], node->centres);
-            float4 miss = BOX_MISS(&descent->sight, axis, at, node->halves);
-            outside = LARGER(outside, miss);
-        }
-        /* The farthest child goes to the bottom, and those that are missed beyond the top. */
-        float depths[4] = {at.x, at.y, at.z, at.w}, misses[4] = {outside.x, outside.y, outside.z, outside.w};
-        int places[4] = {0, 0, 0, 0}, met = 0;
-        UNROLL for (int i = 0; i < 4; i++)
-        {
-            met += misses[i] <= 0;
-            depths[i] = misses[i] <= 0 ? depths[i] : -INFINITY;
-            UNROLL for (int j = 0; j < i; j++)
-            {
-                int is_farther = depths[i] > depths[j];
-                places[j] += is_farther;
-                places[i] += 1 - is_farther;
-            }
-        }
-        UNROLL for (int i = 0; i < 4; i++) stack[descent->top + places[i]] = 4 * index + 1 + i;
-        descent->top += met;
+    global const struct node *node = descent->nodes + index;
+    float4 at, outside = -1;
+    UNROLL for (int axis = 0; axis < 3; axis++)
+    {
+        at = BOX_PLACE(descent->sight.rows[axis], node->centres);
+        float4 miss = BOX_MISS(&descent->sight, axis, at, node->halves);
+        outside = LARGER(outside, miss);
     }
-    return false;
+    /* The farthest child goes to the bottom, and those that are missed beyond the top. */
+    float depths[4] = {at.x, at.y, at.z, at.w}, misses[4] = {outside.x, outside.y, outside.z, outside.w};
+    int places[4] = {0, 0, 0, 0}, met = 0;
+    UNROLL for (int i = 0; i < 4; i++)
+    {
+        met += misses[i] <= 0;
+        depths[i] = misses[i] <= 0 ? depths[i] : -INFINITY;
+        UNROLL for (int j = 0; j < i; j++)
+        {
+            int is_farther = depths[i] > depths[j];
+            places[j] += is_farther;
+            places[i] += 1 - is_farther;
+        }
+    }
+    UNROLL for (int i = 0; i < 4; i++) stack[descent->top + places[i]] = 4 * index + 1 + i;
+    descent->top += met;
+}
+
+/* The stack begins with the root, 0, and holds `batch` times STACK_SIZE. So many nodes are opened at once,
+ * which lets a CPU overlap their work. */
+INLINE bool descent_next(struct descent *descent, uint *stack, int batch, uint *item)
+{
+    while (descent->top && stack[descent->top - 1] < descent->first_item) {
+        uint taken[MOST_BATCH];
+        int count = descent->top < batch ? descent->top : batch;
+        descent->top -= count;
+        UNROLL for (int i = 0; i < batch; i++) taken[i] = stack[descent->top + i];
+        ROLLED
+        for (int i = 0; i < count; i++)
+            descent_open(descent, stack, taken[i]);
+    }
+    if (!descent->top)
+        return false;
+    *item = stack[--descent->top] - descent->first_item;
+    return true;
 }
