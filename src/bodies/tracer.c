@@ -273,7 +273,8 @@ static struct syrisc_kernel *get_kernel(const struct syrisc_tracer *self, const 
                                         const struct team *team, bool finds_spans, struct syrisc_error *err)
 {
     const bool *has = self->has_kind;
-    bool overlaps = self->has_overlaps || finds_spans;
+    /* A lone body spares a team registers. Elsewhere it would only be one more program to compile. */
+    bool overlaps = self->has_overlaps || finds_spans || team->width == 1;
     char options[256];
     snprintf(options, sizeof options,
              "-DLANES=%d -DTEAM_WIDTH=%d -DFINDS_SPANS=%d -DHAS_OVERLAPS=%d -DHAS_CONVEX=%d -DHAS_SPHERES=%d "

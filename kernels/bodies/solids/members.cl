@@ -34,7 +34,7 @@
 #endif
 
 /* For what a CPU needs seldom or in several places, and takes long to compile where it is inlined. */
-#if LANES > 1
+#if TEAM == 1
 #define APART static __attribute__((noinline))
 #else
 #define APART INLINE
