@@ -52,6 +52,13 @@ enum { SYRISC_MOST_SAMPLES = 1 << 14 };
 
 /* shadows.c: sets the block's shadow, and the error and least samples of the cells that bodies touch. */
 bool syrisc_block_shade(struct syrisc_block *self, struct syrisc_error *err);
+/* estimates.c: by how much the changes about a cell fall for each doubling of the samples; NAN after the
+ * first. */
+double syrisc_cell_fall(const struct syrisc_block *self, size_t index, const double *changes);
+/* Takes in a cell's last change: its sum of squares, that fall, and its largest pixel. `level` is the light
+ * of the darkest window that holds the cell. */
+void syrisc_cell_update(struct syrisc_block *self, size_t index, double change, double ratio, double largest,
+                        double level);
 /* windows.c: takes the measures of the last round into the cells. */
 bool syrisc_block_update(struct syrisc_block *self, struct syrisc_error *err);
 /* Flags the cells that must be corrected. Returns the RMS error of the worst window. */

@@ -1,4 +1,4 @@
-/* Estimates each cell's error from its last correction, and holds the windows to the tolerance. */
+/* Weighs each cell's last change by the windows that hold it, and holds those to the tolerance. */
 #include "base/memory.h"
 #include "engine/block.h"
 
@@ -8,21 +8,6 @@ static const double WORST_PIXEL = 15;
 static const double LEFT_ALONE = 0.7;
 /* Windows darker than these shares of the brightest one, and of the beam, count as that bright. */
 static const double DARK = 0.01, DARKEST = 1e-7;
-/* With more than this share of a cell's light leaving it, changes no longer show where they arise. */
-static const double STRAYED = 0.3;
-
-/* What is left after the first change, as a share of it: where the grid carries light across a resolved
- * width, and where not. The fall that the next one is expected to show. */
-static const double UNEVEN_REST = 0.45, FIRST_REST = 0.7, FIRST_BLIND_REST = 2, USUAL_FALL = 0.27;
-
-/* Gentle rims that cross look like a strong one, but only at so few points of a line through a cell. */
-static const double CROSSINGS = 0.8;
-
-/* An edge is aligned where it is this much less rough along one axis than along the other. */
-static const double ALIGNED = 0.01;
-/* Two grids can be off alike at an edge along them. So its error counts as at least this share of the change
- * before the last, or as so many times a first change. */
-static const double LEAST_LEFT = 0.125, UNCONFIRMED = 5;
 
 static long span_of(const struct syrisc_block *self, int axis)
 {
@@ -142,109 +127,6 @@ static void return_spill(const struct syrisc_block *self, double *changes, long 
         }
 }
 
-/* The error that is left, as a share of the last change, which fell by `ratio`. At a step changes halve and
- * the rest may be as large again; at a rim they fall faster, and the rest is the next change. */
-static double rest_for(double ratio)
-{
-    return fmin(fmax(fmax(ratio, 0.25), 0.33 + (ratio - 0.33) * 4), 1.4);
-}
-
-/* By how much the changes about a cell fall for each doubling of the samples; NAN after the first. One cell
- * alone holds too little of an edge to tell. */
-static double ratio_about(const struct syrisc_block *self, size_t index, const double *changes)
-{
-    enum { REACH = 2 };
-    const struct syrisc_cells *cells = self->renderer->cells;
-    long x = (long)index % cells->count[0], y = (long)index / cells->count[0];
-    double now = 0, before = 0;
-    for (long j = SYRISC_MAX(y - REACH, 0); j <= SYRISC_MIN(y + REACH, cells->count[1] - 1); j++)
-        for (long i = SYRISC_MAX(x - REACH, 0); i <= SYRISC_MIN(x + REACH, cells->count[0] - 1); i++)
-            if (self->added.labels[j * cells->count[0] + i] >= 0) {
-                now += changes[j * cells->count[0] + i];
-                before += self->cells[j * cells->count[0] + i].change;
-            }
-    return before > 0 ? pow(now / before, 0.5 / self->cells[index].doublings) : NAN;
-}
-
-/* By how much a line's square falls in one window, where its light is spread over `reach`. */
-static double thinning(double resolution, double reach)
-{
-    return fmax(resolution, reach) * fmax(reach / SYRISC_WINDOW, 1);
-}
-
-static void update_cell(struct syrisc_block *self, size_t index, double change, double ratio, double largest,
-                        double level)
-{
-    const struct syrisc_refinement *refinement = &self->renderer->plan->refinement;
-    const struct syrisc_cells *cells = self->renderer->cells;
-    const struct syrisc_findings *found = &cells->findings[index];
-    const struct syrisc_pass *pass = &self->added.items[self->added.labels[index]].pass;
-    struct syrisc_cell *cell = &self->cells[index];
-    double growth = fmax(pass->samples[0] / cell->pass.samples[0], pass->samples[1] / cell->pass.samples[1]);
-    bool is_shifted = pass->shifts > cell->pass.shifts;
-    bool is_uneven = !is_shifted &&
-                     (pass->samples[0] <= cell->pass.samples[0] || pass->samples[1] <= cell->pass.samples[1]);
-    bool is_blind =
-        refinement->spread[0] * pass->samples[0] < 2 * refinement->resolution[0] && refinement->spread[0] > 0;
-    cell->doublings = pass->angle == cell->pass.angle && !is_shifted ? log2(growth) : 1;
-    /* An edge along the grid is off alike in every line, and its changes may fall by chance. */
-    cell->is_aligned =
-        fminf(found->tensor[0], found->tensor[2]) < ALIGNED * fmaxf(found->tensor[0], found->tensor[2]);
-    double rest = isnan(ratio) ? (is_blind ? FIRST_BLIND_REST : FIRST_REST)
-                               : fmax(rest_for(ratio), cell->is_aligned ? 0.5 : 0);
-    /* The change also holds the error along an axis that stayed, which has not fallen. */
-    if (is_shifted || (is_uneven && !refinement->same_along[0] && !refinement->same_along[1]))
-        rest = fmax(rest, UNEVEN_REST);
-    /* Shifted grids err independently. */
-    if (is_shifted && !cell->is_aligned && !isnan(ratio))
-        rest = fmax(fmin(rest, 1.2 * ratio / sqrt(fmax(1 - ratio * ratio, 0.5))), UNEVEN_REST);
-    /* A grid that has just turned along an edge no longer averages over where that lies between its samples.
-     */
-    if (pass->angle != 0 && cell->pass.angle == 0)
-        rest = fmax(rest, 1);
-    if (cell->is_aligned)
-        rest = fmax(rest, isnan(ratio) ? UNCONFIRMED : LEAST_LEFT / fmax(ratio, 0.05));
-    if (cell->doublings != 1 && rest < 1)
-        rest = 1.2 * pow(rest, cell->doublings);
-    /* At a rim, each doubling takes as much from a harmonic as the last, until samples lie within its shear.
-     */
-    if (refinement->shear > 0)
-        rest += (isnan(ratio) ? 1 : fmin(ratio * ratio, 1)) *
-                fmin(fmax(-log2(refinement->shear * fmax(pass->samples[0], pass->samples[1])), 0), 5);
-    cell->overrated = isnan(ratio) ? rest / USUAL_FALL : 1;
-    cell->pass = *pass;
-    cell->patch = self->round * self->count + (size_t)self->added.labels[index];
-    cell->change = change;
-    cell->error = rest * rest * change;
-    cell->largest = rest * largest;
-    for (int axis = 0; axis < 2; axis++) {
-        /* A wave spreads the light that it misplaces over all its reach. */
-        double reach = pass->method->wraps ? refinement->spread[axis] * pass->samples[axis] : 0;
-        cell->misplaced[axis] = found->misplaced[axis] * (double)cells->spacing[!axis] /
-                                thinning(refinement->resolution[axis], reach) / (level * level);
-        cell->error += cell->misplaced[axis];
-    }
-    double reach = pass->method->wraps ? refinement->spread[0] * fmax(pass->samples[0], pass->samples[1]) : 0;
-    cell->error += ldexp(found->jumps, -2 * pass->shifts) * (double)cells->spacing[0] /
-                   thinning(refinement->resolution[0], reach) / (level * level);
-    cell->diffracted = found->diffracted * (double)cells->spacing[0] / (level * level) /
-                       (pass->method->wraps ? thinning(refinement->resolution[0], reach) : 1);
-    /* Too few rays err partly the same way. For a wave, only a change of its band shows it. */
-    if (!pass->method->wraps)
-        cell->error += cell->diffracted + sqrt(cell->error * cell->diffracted);
-    else if (pass->shifts)
-        cell->error += cell->diffracted;
-    cell->has_strong_rim |=
-        self->renderer->plan->gentle &&
-        found->rims > CROSSINGS * (double)refinement->cell / (double)cells->spacing[0] + 2;
-    cell->stalls = is_uneven && ratio > 0.75;
-    for (int i = 0; i < 3; i++)
-        cell->tensor[i] = found->tensor[i];
-    /* Both axes are walked, and a wedge's light strays along one. */
-    self->is_joint |=
-        self->round == 1 && found->strayed > STRAYED * level * found->points * (double)cells->spacing[0];
-}
-
 bool syrisc_block_update(struct syrisc_block *self, struct syrisc_error *err)
 {
     const struct syrisc_cells *cells = self->renderer->cells;
@@ -258,7 +140,7 @@ bool syrisc_block_update(struct syrisc_block *self, struct syrisc_error *err)
         for (size_t i = 0; i < self->count; i++) {
             if (self->added.labels[i] >= 0) {
                 self->cells[i].light = cells->findings[i].light / cells->findings[i].points;
-                ratios[i] = ratio_about(self, i, changes);
+                ratios[i] = syrisc_cell_fall(self, i, changes);
             }
             light[i] = self->cells[i].light *
                        area_of(self, (long)i % cells->count[0], (long)i / cells->count[0], 1, 1);
@@ -269,8 +151,8 @@ bool syrisc_block_update(struct syrisc_block *self, struct syrisc_error *err)
         find_darkest(self, light, brightest_elsewhere(self));
         for (size_t i = 0; i < self->count; i++)
             if (self->added.labels[i] >= 0)
-                update_cell(self, i, changes[i], ratios[i], changes[self->count + i],
-                            fmax(light[i], self->is_joint ? DARK : 0));
+                syrisc_cell_update(self, i, changes[i], ratios[i], changes[self->count + i],
+                                   fmax(light[i], self->is_joint ? DARK : 0));
     }
     free(changes);
     free(nearest);

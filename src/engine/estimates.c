@@ -1,0 +1,137 @@
+/* Estimates the error that is left in a cell: from how its changes fall, and from what the survey found. */
+#include "base/memory.h"
+#include "engine/block.h"
+
+/* With more than this share of a cell's light leaving it, changes no longer show where they arise. */
+static const double STRAYED = 0.3;
+
+/* What is left after the first change, as a share of it: where the grid carries light across a resolved
+ * width, and where not. The fall that the next one is expected to show. */
+static const double FIRST_REST = 0.7, FIRST_BLIND_REST = 2, USUAL_FALL = 0.27;
+
+/* A change also holds the error along an axis that stayed, which has not fallen. */
+static const double UNEVEN_REST = 0.45;
+
+/* Gentle rims that cross look like a strong one, but only at so few points of a line through a cell. */
+static const double CROSSINGS = 0.8;
+
+/* An edge is aligned where it is this much less rough along one axis than along the other. */
+static const double ALIGNED = 0.01;
+/* Two grids can be off alike at an edge along them. So its error counts as at least this share of the change
+ * before the last, or as so many times a first change. */
+static const double LEAST_LEFT = 0.125, UNCONFIRMED = 5;
+
+/* The error that is left, as a share of the last change, which fell by `ratio`. At a step changes halve and
+ * the rest may be as large again; at a rim they fall faster, and the rest is the next change. */
+static double usual_rest(double ratio)
+{
+    return fmin(fmax(fmax(ratio, 0.25), 0.33 + (ratio - 0.33) * 4), 1.4);
+}
+
+/* One cell alone holds too little of an edge to tell. */
+double syrisc_cell_fall(const struct syrisc_block *self, size_t index, const double *changes)
+{
+    enum { REACH = 2 };
+    const struct syrisc_cells *cells = self->renderer->cells;
+    long x = (long)index % cells->count[0], y = (long)index / cells->count[0];
+    double now = 0, before = 0;
+    for (long j = SYRISC_MAX(y - REACH, 0); j <= SYRISC_MIN(y + REACH, cells->count[1] - 1); j++)
+        for (long i = SYRISC_MAX(x - REACH, 0); i <= SYRISC_MIN(x + REACH, cells->count[0] - 1); i++)
+            if (self->added.labels[j * cells->count[0] + i] >= 0) {
+                now += changes[j * cells->count[0] + i];
+                before += self->cells[j * cells->count[0] + i].change;
+            }
+    return before > 0 ? pow(now / before, 0.5 / self->cells[index].doublings) : NAN;
+}
+
+/* Whether only one axis grew finer. */
+static bool is_uneven(const struct syrisc_pass *before, const struct syrisc_pass *pass)
+{
+    return pass->shifts == before->shifts &&
+           (pass->samples[0] <= before->samples[0] || pass->samples[1] <= before->samples[1]);
+}
+
+/* What `pass` leaves, as a share of the change that it made to a cell which still has the pass before. */
+static double rest_of(const struct syrisc_refinement *refinement, const struct syrisc_cell *cell,
+                      const struct syrisc_pass *pass, double ratio)
+{
+    bool is_blind =
+        refinement->spread[0] > 0 && refinement->spread[0] * pass->samples[0] < 2 * refinement->resolution[0];
+    double rest = isnan(ratio) ? (is_blind ? FIRST_BLIND_REST : FIRST_REST) : usual_rest(ratio);
+    /* Shifted grids err independently. */
+    if (pass->shifts > cell->pass.shifts && !cell->is_aligned && !isnan(ratio))
+        rest = fmax(fmin(rest, 1.2 * ratio / sqrt(fmax(1 - ratio * ratio, 0.5))), UNEVEN_REST);
+    if (is_uneven(&cell->pass, pass) && !refinement->same_along[0] && !refinement->same_along[1])
+        rest = fmax(rest, UNEVEN_REST);
+    /* A grid that has just turned no longer averages over where its edge lies between the samples. */
+    if (pass->angle != 0 && cell->pass.angle == 0)
+        rest = fmax(rest, 1);
+    /* An edge along the grid is off alike in every line, and its changes may fall by chance. */
+    if (cell->is_aligned)
+        rest = fmax(rest, isnan(ratio) ? UNCONFIRMED : fmax(LEAST_LEFT / fmax(ratio, 0.05), 0.5));
+    if (cell->doublings != 1 && rest < 1)
+        rest = 1.2 * pow(rest, cell->doublings);
+    /* At a rim, each doubling takes as much from a harmonic as the last, until samples lie within its shear.
+     */
+    if (refinement->shear > 0)
+        rest += (isnan(ratio) ? 1 : fmin(ratio * ratio, 1)) *
+                fmin(fmax(-log2(refinement->shear * fmax(pass->samples[0], pass->samples[1])), 0), 5);
+    return rest;
+}
+
+/* From the sum of squared lengths of light that is out of place along surveyed lines, to that of pixels. A
+ * wave spreads such light over all its reach, of which a window may hold only a part. */
+static double per_length(const struct syrisc_block *self, const struct syrisc_pass *pass, int axis)
+{
+    const struct syrisc_refinement *refinement = &self->renderer->plan->refinement;
+    double reach = pass->method->wraps ? refinement->spread[axis] * pass->samples[axis] : 0;
+    return (double)self->renderer->cells->spacing[!axis] / fmax(refinement->resolution[axis], reach) /
+           fmax(reach / SYRISC_WINDOW, 1);
+}
+
+/* Adds the errors that no change need show. */
+static void add_findings(const struct syrisc_block *self, struct syrisc_cell *cell,
+                         const struct syrisc_findings *found, double level)
+{
+    const struct syrisc_pass *pass = &cell->pass;
+    double spacing = (double)self->renderer->cells->spacing[0], square = level * level;
+    double finest = per_length(self, pass, pass->samples[1] > pass->samples[0]);
+    for (int axis = 0; axis < 2; axis++)
+        cell->error += cell->misplaced[axis] = found->misplaced[axis] * per_length(self, pass, axis) / square;
+    cell->error += ldexp(found->jumps, -2 * pass->shifts) * finest / square;
+    cell->diffracted = found->diffracted * (pass->method->wraps ? finest : spacing) / square;
+    /* Too few rays err partly the same way. For a wave, a change of its band would have shown it. */
+    if (!pass->method->wraps)
+        cell->error += cell->diffracted + sqrt(cell->error * cell->diffracted);
+    else if (pass->shifts)
+        cell->error += cell->diffracted;
+}
+
+void syrisc_cell_update(struct syrisc_block *self, size_t index, double change, double ratio, double largest,
+                        double level)
+{
+    const struct syrisc_plan *plan = self->renderer->plan;
+    const struct syrisc_findings *found = &self->renderer->cells->findings[index];
+    const struct syrisc_pass *pass = &self->added.items[self->added.labels[index]].pass;
+    struct syrisc_cell *cell = &self->cells[index];
+    double growth = fmax(pass->samples[0] / cell->pass.samples[0], pass->samples[1] / cell->pass.samples[1]);
+    double spacing = (double)self->renderer->cells->spacing[0];
+    cell->doublings = pass->angle == cell->pass.angle && pass->shifts == cell->pass.shifts ? log2(growth) : 1;
+    cell->is_aligned =
+        fminf(found->tensor[0], found->tensor[2]) < ALIGNED * fmaxf(found->tensor[0], found->tensor[2]);
+    cell->stalls = is_uneven(&cell->pass, pass) && ratio > 0.75;
+    double rest = rest_of(&plan->refinement, cell, pass, ratio);
+    cell->overrated = isnan(ratio) ? rest / USUAL_FALL : 1;
+    cell->pass = *pass;
+    cell->patch = self->round * self->count + (size_t)self->added.labels[index];
+    cell->change = change;
+    cell->error = rest * rest * change;
+    cell->largest = rest * largest;
+    add_findings(self, cell, found, level);
+    cell->has_strong_rim |=
+        plan->gentle && found->rims > CROSSINGS * (double)plan->refinement.cell / spacing + 2;
+    for (int i = 0; i < 3; i++)
+        cell->tensor[i] = found->tensor[i];
+    /* Both axes are walked, and a wedge's light strays along one. */
+    self->is_joint |= self->round == 1 && found->strayed > STRAYED * level * found->points * spacing;
+}
