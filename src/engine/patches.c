@@ -8,6 +8,8 @@
 /* Setting up a pass costs as much as so many samples of all terms, and projecting as so many terms. */
 static const double PASS_COST = 1 << 17, PROJECTING = 3;
 
+static const double LATER_ROUNDS = 3;
+
 /* A cell or, where a pass is taken away, cells that hang together. The box lies along the pass's axes. */
 struct member {
     size_t cell;
@@ -250,9 +252,11 @@ static void consider_whole(struct syrisc_block *self, double patches)
     const struct syrisc_pass *pass = &self->cells->pass;
     const struct syrisc_method *method = pass->method;
     double samples[2] = {pass->samples[0], pass->samples[1]};
-    size_t flagged = 0, thorough = 0, shifted = 0;
+    size_t flagged = 0, thorough = 0, shifted = 0, along = 0;
     for (const struct syrisc_cell *cell = self->cells; cell < self->cells + self->count; cell++) {
         flagged += cell->is_flagged;
+        along +=
+            cell->is_flagged && (cell->wish.angle != 0 || cell->wish.samples[0] != cell->wish.samples[1]);
         shifted += cell->is_flagged && cell->wish.shifts > pass->shifts;
         thorough += cell->is_flagged && cell->wish.is_thorough;
         if (!syrisc_pass_equals(&cell->pass, pass) || pass->angle != 0)
@@ -270,7 +274,9 @@ static void consider_whole(struct syrisc_block *self, double patches)
     whole.pass.is_patch = false;
     /* Otherwise the few cells with strong rims get patches later. */
     whole.pass.is_thorough |= self->is_joint ? thorough > 0 : 2 * thorough > flagged;
-    if (price_of(self, &whole) > patches)
+    /* Patches that follow edges make the later rounds cheaper too. */
+    bool is_even = whole.pass.samples[0] == whole.pass.samples[1];
+    if (price_of(self, &whole) * (1 + LATER_ROUNDS * is_even * (double)along / (double)flagged) > patches)
         return;
     self->added.items[0] = (struct syrisc_region){whole.pass, self->shadow};
     self->added.count = 1;
