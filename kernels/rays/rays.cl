@@ -19,8 +19,9 @@ typedef struct {
     int extent_x, extent_y, keep_x, keep_y, kept_x, kept_y;
     int first_energy, energy_count, material_count, first_material;
     int is_first, is_last, bends, channels, has_share;
-    float step_x, step_y; /* the distance to the next plane, over the pitch */
-    float rate_x, rate_y; /* 1 / pitch */
+    float step_x, step_y;         /* the distance to the next plane, over the pitch */
+    float rate_x, rate_y;         /* 1 / pitch */
+    float resolved_x, resolved_y; /* the samples in a pixel with its blur */
     float tilt_x, tilt_y, tilt_step_x, tilt_step_y;
     float farthest_x, farthest_y;
     float share, unit_0, unit_1; /* of the weights, and 1 / their sum in each channel */
@@ -60,13 +61,16 @@ INLINE stencil gather(const numbers *p, global const real *map, int2 at, real_la
 }
 
 /* From the slopes to both sides of a sample. Where they part by more than a sample, a rim is near. Their mean
- * would then bend light that passes outside it, and a ray must stand for the whole fan between them. */
-INLINE real_lanes bend_ray(real_lanes before, real_lanes after, float step, real_lanes *fan)
+ * would then bend light that passes outside it, and a ray must stand for the whole fan between them. Within a
+ * pixel, the mean is the better: it moves as much light as far. */
+INLINE real_lanes bend_ray(real_lanes before, real_lanes after, float step, float resolved, real_lanes *fan)
 {
     real_lanes mean = (before + after) / 2, parting = SIZE_OF(after - before);
     if (!ANY(parting * step > 1))
         return mean;
     real_lanes limited = before * after > 0 ? before * after / mean : (real_lanes)0;
+    real_lanes part = parting * step / resolved;
+    limited = part < 1 ? mean + part * (limited - mean) : limited;
     real_lanes width = parting < SIZE_OF(limited) ? (limited < 0 ? -parting : parting) : limited;
     *fan = parting * step > 1 ? width * step : (real_lanes)0;
     return parting * step > 1 ? limited : mean;
@@ -101,8 +105,8 @@ INLINE void cross_plane(const numbers *p, ray *r, int2 at, global const real *ma
         above += optics[m].x * (s.above - s.own);
         below += optics[m].x * (s.own - s.below);
     }
-    r->slope_x += bend_ray(left * p->rate_x, right * p->rate_x, p->step_x, &r->fan_x);
-    r->slope_y += bend_ray(above * p->rate_y, below * p->rate_y, p->step_y, &r->fan_y);
+    r->slope_x += bend_ray(left * p->rate_x, right * p->rate_x, p->step_x, p->resolved_x, &r->fan_x);
+    r->slope_y += bend_ray(above * p->rate_y, below * p->rate_y, p->step_y, p->resolved_y, &r->fan_y);
     /* An oblique ray has a longer way, and meets the next plane at a slant. */
     real_lanes tilt_x = p->tilt_x + p->tilt_step_x * TO_REALS(at.x + LANE_NUMBERS);
     real tilt_y = p->tilt_y + p->tilt_step_y * at.y;

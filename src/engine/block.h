@@ -70,6 +70,8 @@ struct syrisc_pass syrisc_pass_finer(const struct syrisc_block *self, const stru
                                      const double samples[2]);
 /* The same pass on four times as many grids. */
 struct syrisc_pass syrisc_pass_shifted(const struct syrisc_pass *pass);
+/* As syrisc_pass_runs_through, along either axis. */
+bool syrisc_block_runs_through(const struct syrisc_block *self, const struct syrisc_pass *pass);
 /* The tilt for a wave about this pixel, rounded so that neighbours share their tables. */
 void syrisc_tilt_at(const struct syrisc_plan *plan, const double pixel[2], double tilt[2]);
 /* patches.c: gathers the flagged cells into the regions that cost least. */

@@ -2,10 +2,11 @@
 #include "base/memory.h"
 #include "compute/kernel.h"
 
+static const float ENDLESS = 1e6f;
 enum { SPACING = 4, FINDINGS = 10 };
 
 /* Of a sample's light at a rim, measured on rods. Only the last plane splits rays. */
-static const float RAYS_MISPLACE = 0.45f, FANS_MISPLACE = 0.22f;
+static const float RAYS_MISPLACE = 0.45f, FANS_MISPLACE = 0.3f;
 
 /* The twins of those in the kernels. */
 struct lattice {
@@ -27,7 +28,7 @@ static struct lattice lattice_of(const struct syrisc_renderer *renderer)
     struct lattice lattice = {.cell = (cl_int)plan->refinement.cell};
     for (int axis = 0; axis < 2; axis++) {
         bool has_ring = !plan->beamline.periodic && !plan->refinement.same_along[axis];
-        lattice.ring[axis] = plan->refinement.is_flat[axis] ? 1e6f : (cl_float)self->ring;
+        lattice.ring[axis] = plan->refinement.is_flat[axis] ? ENDLESS : (cl_float)self->ring;
         lattice.size[axis] = (cl_int)self->size[axis];
         lattice.cells[axis] = (cl_int)self->count[axis];
         lattice.spacing[axis] = (cl_int)self->spacing[axis];
@@ -123,7 +124,10 @@ bool syrisc_cells_draw_share(struct syrisc_renderer *renderer, const struct syri
 {
     const struct syrisc_pass *pass = addition->pass;
     const struct syrisc_axis *axes = renderer->piece.beamline.axes;
-    const struct lattice lattice = lattice_of(renderer);
+    struct lattice lattice = lattice_of(renderer);
+    for (int axis = 0; axis < 2; axis++)
+        lattice.ring[axis] =
+            syrisc_pass_runs_through(renderer->plan, pass, axis) ? ENDLESS : lattice.ring[axis];
     double first[2], c = cos(pass->angle), s = sin(pass->angle), u = pass->samples[0] * lattice.cell,
                      v = pass->samples[1] * lattice.cell;
     size_t rows = syrisc_divide_up(axes[1].extent, syrisc_queue_lanes(renderer->queue));

@@ -9,7 +9,7 @@ static const double SPREAD_MARGIN = 1.5;
 /* One axis alone is doubled where it is so many times as rough as the other. */
 static const double DOMINANT = 5;
 /* And the other may then be sampled more coarsely where it is only so rough. */
-static const double BARE = 1e-4, RAMP_SAMPLES = 8;
+static const double BARE = 1e-4, SPARSEST = 1.0 / 8;
 /* A cell holds no edge of its own where it is only so rough as a neighbour. */
 static const double SLIGHT = 0.1;
 /* A step of less than the least would hide an error that two passes share. */
@@ -53,6 +53,12 @@ struct syrisc_pass syrisc_pass_shifted(const struct syrisc_pass *pass)
     struct syrisc_pass shifted = *pass;
     shifted.shifts += 2;
     return shifted;
+}
+
+bool syrisc_block_runs_through(const struct syrisc_block *self, const struct syrisc_pass *pass)
+{
+    return syrisc_pass_runs_through(self->renderer->plan, pass, 0) ||
+           syrisc_pass_runs_through(self->renderer->plan, pass, 1);
 }
 
 /* The tensor for slopes per pixel. */
@@ -103,7 +109,8 @@ static double shared_angle(struct turns *turns, const double samples[2], double 
 static double sparsest(const struct syrisc_block *self, const struct syrisc_cell *cell, int axis)
 {
     const struct syrisc_plan *plan = self->renderer->plan;
-    double least = fmax(cell->least[axis], plan->gratings ? 2 : RAMP_SAMPLES / (double)plan->refinement.cell);
+    double least =
+        fmax(cell->least[axis], plan->gratings ? 2 : SYRISC_RAMP_SAMPLES / (double)plan->refinement.cell);
     return least > 1 ? ceil(least) : exp2(ceil(log2(least)));
 }
 
@@ -150,7 +157,8 @@ static struct syrisc_pass grown(const struct syrisc_block *self, const struct sy
                       : pass->samples[axis] * (1 + axes[axis]);
     /* What was left out along an edge comes back at once. */
     for (int axis = 0; axis < 2; axis++)
-        samples[axis] = axes[axis] ? fmax(samples[axis], 2) : samples[axis];
+        samples[axis] =
+            axes[axis] && !syrisc_block_runs_through(self, pass) ? fmax(samples[axis], 2) : samples[axis];
     /* Where an edge is all that a cell holds, the samples that its neighbours needed along it can go. */
     for (int axis = 0; axis < 2; axis++)
         if (!axes[axis] && cell->tensor[2 * axis] < BARE * cell->tensor[2 - 2 * axis] &&
@@ -243,10 +251,69 @@ static void follow_neighbour(struct syrisc_block *self, size_t index)
             if (roughness(&self->cells[j * count[0] + i]) > roughness(lead))
                 lead = &self->cells[j * count[0] + i];
     const struct syrisc_pass *pass = lead->is_flagged ? &lead->wish : &lead->pass;
-    if (pass->angle != 0 && roughness(own) < SLIGHT * roughness(lead) &&
+    if (pass->angle != 0 && !syrisc_block_runs_through(self, &own->pass) &&
+        roughness(own) < SLIGHT * roughness(lead) &&
         pass->samples[0] >= fmax(own->wish.samples[0], own->wish.samples[1]) &&
         pass->samples[1] >= fmax(own->least[0], own->least[1]) && pass->is_thorough >= own->wish.is_thorough)
         own->wish = *pass;
+}
+
+/* A line of the block's cells along an axis. */
+struct line {
+    struct syrisc_cell *first;
+    long step, count;
+};
+
+static struct line line_of(const struct syrisc_block *self, int axis, long number)
+{
+    const long *count = self->renderer->cells->count;
+    return (struct line){self->cells + number * (axis ? 1 : count[0]), axis ? count[0] : 1, count[axis]};
+}
+
+static void flag_together(const struct syrisc_block *self, int axis, struct line line)
+{
+    bool any = false;
+    if (!syrisc_pass_runs_through(self->renderer->plan, &line.first->pass, axis))
+        return;
+    for (long i = 0; i < line.count; i++)
+        any |= line.first[i * line.step].is_flagged;
+    for (long i = 0; i < line.count; i++)
+        line.first[i * line.step].is_flagged = any;
+}
+
+/* An edge that is bare all through the block needs no ramps, and so hardly any samples along it. */
+static void wish_together(const struct syrisc_block *self, int axis, struct line line)
+{
+    bool was_through = syrisc_pass_runs_through(self->renderer->plan, &line.first->pass, axis),
+         is_alike = true;
+    struct syrisc_pass wish = line.first->pass;
+    double samples[2] = {0, 0}, least = SPARSEST;
+    for (const struct syrisc_cell *cell = line.first; cell < line.first + line.count * line.step;
+         cell += line.step) {
+        is_alike &=
+            cell->is_flagged && syrisc_pass_equals(&cell->pass, &line.first->pass) && cell->wish.angle == 0;
+        samples[0] = fmax(samples[0], cell->wish.samples[0]);
+        samples[1] = fmax(samples[1], cell->wish.samples[1]);
+        least = fmax(least, cell->least[axis]);
+        wish.method = cell->wish.method->wraps ? cell->wish.method : wish.method;
+        wish.is_thorough |= cell->wish.is_thorough;
+        if (!is_alike)
+            return;
+    }
+    if (!was_through && (samples[axis] > 1 || self->renderer->plan->refinement.same_along[axis]))
+        return;
+    if (!was_through)
+        samples[axis] = exp2(ceil(log2(least)));
+    for (long i = 0; i < line.count; i++)
+        line.first[i * line.step].wish = syrisc_pass_finer(self, &wish, samples);
+}
+
+static void for_each_line(const struct syrisc_block *self,
+                          void (*act)(const struct syrisc_block *, int, struct line))
+{
+    for (int axis = 0; axis < 2 && !self->is_joint; axis++)
+        for (long number = 0; number < self->renderer->cells->count[!axis]; number++)
+            act(self, axis, line_of(self, axis, number));
 }
 
 bool syrisc_block_wish(struct syrisc_block *self)
@@ -254,6 +321,7 @@ bool syrisc_block_wish(struct syrisc_block *self)
     struct syrisc_cell pooled = pool(self, 0);
     struct turns turns = {0};
     bool any = false;
+    for_each_line(self, flag_together);
     for (size_t i = 0; i < self->count; i++) {
         struct syrisc_cell *cell = &self->cells[i];
         if (!cell->is_flagged)
@@ -262,7 +330,8 @@ bool syrisc_block_wish(struct syrisc_block *self)
             pooled = pool(self, i);
         bool axes[2];
         choose_axes(self, &pooled, axes);
-        bool may_turn = axes[0] && (axes[1] || (cell->pass.angle != 0 && cell->pass.samples[1] > 1)) &&
+        bool may_turn = !syrisc_block_runs_through(self, &cell->pass) && axes[0] &&
+                        (axes[1] || (cell->pass.angle != 0 && cell->pass.samples[1] > 1)) &&
                         !cell->pass.shifts;
         if (!may_turn || !try_turning(self, &pooled, &turns, &cell->wish))
             cell->wish = wants_shifts(self, &pooled, axes) ? syrisc_pass_shifted(&cell->pass)
@@ -279,5 +348,6 @@ bool syrisc_block_wish(struct syrisc_block *self)
     for (size_t i = 0; i < self->count && !self->is_joint; i++)
         if (self->cells[i].is_flagged)
             follow_neighbour(self, i);
+    for_each_line(self, wish_together);
     return any;
 }

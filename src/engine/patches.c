@@ -116,10 +116,13 @@ static size_t halve(struct member *members, size_t count, int axis)
 static double split(const struct cover *self, size_t first, size_t count)
 {
     struct member *members = self->members + first;
+    const struct syrisc_pass pass = region_for(self, members, count).pass;
     double whole = price(self, members, count), halves[2];
     for (int axis = 0; axis < 2; axis++) {
         size_t before = halve(members, count, axis);
-        halves[axis] = price(self, members, before) + price(self, members + before, count - before);
+        halves[axis] = syrisc_pass_runs_through(self->block->renderer->plan, &pass, axis)
+                           ? INFINITY
+                           : price(self, members, before) + price(self, members + before, count - before);
     }
     int axis = halves[1] < halves[0];
     if (halves[axis] < 1.25 * whole) {
@@ -133,9 +136,12 @@ static double split(const struct cover *self, size_t first, size_t count)
     return whole;
 }
 
-static bool goes_with(const struct syrisc_cell *a, const struct syrisc_cell *b)
+static bool goes_with(const struct syrisc_block *self, const struct syrisc_cell *a,
+                      const struct syrisc_cell *b)
 {
     const struct syrisc_pass *x = &a->wish, *y = &b->wish;
+    if (syrisc_block_runs_through(self, x) || syrisc_block_runs_through(self, y))
+        return syrisc_pass_equals(x, y) && syrisc_pass_equals(&a->pass, &b->pass);
     return x->method == y->method && x->shifts == y->shifts && x->is_thorough == y->is_thorough &&
            x->angle == y->angle &&
            (x->angle != 0 ? x->samples[1] == y->samples[1] : syrisc_pass_equals(&a->pass, &b->pass));
@@ -158,7 +164,8 @@ static void add_patch(const struct cover *cover, const struct member *members, s
     *region = region_for(cover, members, count);
     for (size_t i = 0; i < count; i++)
         added->labels[members[i].cell] = label;
-    bool is_finer = region->pass.angle == 0 && region->pass.samples[0] >= from->samples[0] &&
+    bool is_finer = region->pass.angle == 0 && !syrisc_block_runs_through(self, from) &&
+                    region->pass.samples[0] >= from->samples[0] &&
                     region->pass.samples[1] >= from->samples[1];
     for (size_t i = 0; i < self->count && is_finer && count > 1; i++)
         if (added->labels[i] < 0 && !self->cells[i].is_flagged &&
@@ -181,7 +188,8 @@ static double cover_wishes(struct cover *cover)
             continue;
         size_t count = 0;
         for (size_t i = lead; i < self->count; i++)
-            if (self->cells[i].is_flagged && labels[i] < 0 && goes_with(&self->cells[lead], &self->cells[i]))
+            if (self->cells[i].is_flagged && labels[i] < 0 &&
+                goes_with(self, &self->cells[lead], &self->cells[i]))
                 cover->members[count++] = (struct member){i, lit_by(self, i, self->cells[i].wish.angle)};
         total += split(cover, 0, count);
         for (size_t first = 0, i = 0; i < count; i++)

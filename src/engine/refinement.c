@@ -89,6 +89,9 @@ static bool add(struct syrisc_renderer *renderer, struct syrisc_addition additio
     const struct syrisc_pass *mean = addition.pass;
     struct syrisc_pass shifted = *mean;
     addition.pass = &shifted;
+    for (int axis = 0; axis < 2; axis++)
+        if (syrisc_pass_runs_through(plan, mean, axis))
+            addition.lit.low[axis] = -(addition.lit.high[axis] = INFINITY);
     addition.factor = ldexp(addition.factor, -mean->shifts);
     bool ok = true;
     for (unsigned i = 0; ok && i < 1u << mean->shifts; i++, addition.surveys = addition.watches = false) {

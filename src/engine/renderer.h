@@ -122,6 +122,15 @@ bool syrisc_renderer_add(struct syrisc_renderer *self, const struct syrisc_addit
 /* refinement.c: fills the sums with the first pass and all its corrections. */
 bool syrisc_renderer_refine(struct syrisc_renderer *self, struct syrisc_error *err);
 
+/* Whether a pass is too sparse for a ramp of the share along an axis. Its cells then fill whole lines of the
+ * block, and its light has no end there. */
+enum { SYRISC_RAMP_SAMPLES = 8 };
+static inline bool syrisc_pass_runs_through(const struct syrisc_plan *plan, const struct syrisc_pass *pass,
+                                            int axis)
+{
+    return pass->samples[axis] * (double)plan->refinement.cell < SYRISC_RAMP_SAMPLES;
+}
+
 static inline size_t syrisc_renderer_terms(const struct syrisc_renderer *self)
 {
     return self->instant_count * self->plan->point_count * self->plan->terms.count;

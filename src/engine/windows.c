@@ -5,7 +5,7 @@
 /* No pixel may be off by more than 20 times the RMS, and the largest change tells that less well. */
 static const double WORST_PIXEL = 15;
 /* The part of a window's allowance that the cells which are not corrected may use. */
-static const double LEFT_ALONE = 0.7;
+static const double LEFT_ALONE = 0.8;
 /* Windows darker than these shares of the brightest one, and of the beam, count as that bright. */
 static const double DARK = 0.01, DARKEST = 1e-7;
 
@@ -159,10 +159,12 @@ bool syrisc_block_update(struct syrisc_block *self, struct syrisc_error *err)
     return nearest != NULL;
 }
 
-/* The cells to correct first are those that gain most for their work. */
+/* The cells to correct first are those that gain most for their work. What rays miss takes waves, which cost
+ * far more. */
 static double urgency(const struct syrisc_cell *cell)
 {
-    return cell->error / sqrt(cell->pass.samples[0] * cell->pass.samples[1]);
+    double lasting = cell->pass.method->wraps ? 0 : 0.9 * cell->diffracted;
+    return (cell->error - lasting) / sqrt(cell->pass.samples[0] * cell->pass.samples[1]);
 }
 
 static double sum_below(const struct syrisc_block *self, long x, long y, double limit, double *largest)

@@ -14,8 +14,7 @@ static long margin(const struct syrisc_plan *plan, const struct syrisc_pass *pas
 static void lay(const struct syrisc_plan *plan, const struct syrisc_pass *pass, int axis,
                 struct syrisc_line *line, struct syrisc_axis *laid)
 {
-    (void)pass;
-    (void)axis;
+    laid->resolved = fmax(plan->refinement.resolution[axis], 1) * pass->samples[axis];
     laid->pitch = line->pitch;
     laid->tilt = (line->origin + (double)line->first * line->pitch) / plan->experiment->source.distance;
     laid->tilt_step = line->pitch / plan->experiment->source.distance;

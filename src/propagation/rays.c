@@ -12,7 +12,7 @@ struct ray_numbers {
     cl_int extent[2], keep_first[2], keep_count[2];
     cl_int first_energy, energy_count, material_count, first_material;
     cl_int is_first, is_last, bends, channels, has_share;
-    cl_float step[2], rate[2], tilt[2], tilt_step[2], farthest[2], share, units[2];
+    cl_float step[2], rate[2], resolved[2], tilt[2], tilt_step[2], farthest[2], share, units[2];
 };
 
 struct rays {
@@ -161,6 +161,7 @@ static struct ray_numbers numbers_of(const struct rays *self, size_t plane, stru
         numbers.keep_count[i] = (cl_int)axis->keep_count;
         numbers.step[i] = (cl_float)(beamline->planes[plane].distance / axis->pitch);
         numbers.rate[i] = (cl_float)(1 / axis->pitch);
+        numbers.resolved[i] = (cl_float)fmax(axis->resolved, 1);
         numbers.tilt[i] = (cl_float)axis->tilt;
         numbers.tilt_step[i] = (cl_float)axis->tilt_step;
         numbers.farthest[i] = (cl_float)fmin(axis->farthest + 1, LONGEST_SHIFT);
