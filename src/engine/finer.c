@@ -17,6 +17,8 @@ static const double SPARE = 1.25, LEAST_GROWTH = 1.5, MOST_GROWTH = 3;
 /* Shifts begin at so many samples a pixel, or far away once the mean square of a change is this many
  * tolerances. */
 static const double SHIFTS_FROM = 8, FAINT_NOISE = 1;
+/* Where only one axis grows, a finer grid is as cheap until its lines get too long. */
+static const double LINE_SHIFTS_FROM = 1024;
 static const double TURNED_OFFSET = 0.3, GOLDEN = 0.618034;
 enum { MOST_TURNS = 1024, MOST_SHIFTS = 12 };
 enum { TURNS_FROM = 8 }; /* samples a pixel; below, turning costs more than it saves */
@@ -176,9 +178,10 @@ static bool wants_shifts(const struct syrisc_block *self, const struct syrisc_ce
     const struct syrisc_refinement *refinement = &plan->refinement;
     const struct syrisc_pass *pass = &cell->pass;
     double lasting = (cell->misplaced[0] + cell->misplaced[1] + cell->diffracted) / cell->error;
-    bool wants = refinement->has_steps && axes[0] && axes[1] && pass->angle == 0 &&
-                 pass->shifts < MOST_SHIFTS && lasting * cell->excess * cell->excess < 0.5 && lasting < 0.7 &&
-                 self->round > 0;
+    bool wants = refinement->has_steps &&
+                 ((axes[0] && axes[1]) || fmax(pass->samples[0], pass->samples[1]) >= LINE_SHIFTS_FROM) &&
+                 pass->angle == 0 && pass->shifts < MOST_SHIFTS &&
+                 lasting * cell->excess * cell->excess < 0.5 && lasting < 0.7 && self->round > 0;
     double cells = self->is_joint ? (double)self->count : 9, side = (double)refinement->cell;
     bool is_faint = pass->shifts || cell->change / (cells * side * side) < FAINT_NOISE * plan->tolerance;
     for (int axis = 0; axis < 2; axis++) {
@@ -186,7 +189,7 @@ static bool wants_shifts(const struct syrisc_block *self, const struct syrisc_ce
         double across = fmax(self->shadow.high[axis] - self->shadow.low[axis], (double)plan->pixels[axis]);
         bool is_far = refinement->spread[axis] * pass->samples[axis] / 2 > across;
         wants &= pass->samples[axis] >= cell->least[axis] &&
-                 (pass->samples[axis] >= SHIFTS_FROM || (is_far && is_faint));
+                 (!axes[axis] || pass->samples[axis] >= SHIFTS_FROM || (is_far && is_faint));
     }
     return wants;
 }
@@ -284,28 +287,28 @@ static void flag_together(const struct syrisc_block *self, int axis, struct line
 /* An edge that is bare all through the block needs no ramps, and so hardly any samples along it. */
 static void wish_together(const struct syrisc_block *self, int axis, struct line line)
 {
-    bool was_through = syrisc_pass_runs_through(self->renderer->plan, &line.first->pass, axis),
-         is_alike = true;
+    bool was_through = syrisc_pass_runs_through(self->renderer->plan, &line.first->pass, axis);
     struct syrisc_pass wish = line.first->pass;
     double samples[2] = {0, 0}, least = SPARSEST;
-    for (const struct syrisc_cell *cell = line.first; cell < line.first + line.count * line.step;
-         cell += line.step) {
-        is_alike &=
-            cell->is_flagged && syrisc_pass_equals(&cell->pass, &line.first->pass) && cell->wish.angle == 0;
+    for (long i = 0; i < line.count; i++) {
+        const struct syrisc_cell *cell = &line.first[i * line.step];
+        if (!cell->is_flagged || !syrisc_pass_equals(&cell->pass, &line.first->pass) || cell->wish.angle != 0)
+            return;
         samples[0] = fmax(samples[0], cell->wish.samples[0]);
         samples[1] = fmax(samples[1], cell->wish.samples[1]);
         least = fmax(least, cell->least[axis]);
         wish.method = cell->wish.method->wraps ? cell->wish.method : wish.method;
         wish.is_thorough |= cell->wish.is_thorough;
-        if (!is_alike)
-            return;
+        wish.shifts = SYRISC_MAX(wish.shifts, cell->wish.shifts);
     }
     if (!was_through && (samples[axis] > 1 || self->renderer->plan->refinement.same_along[axis]))
         return;
     if (!was_through)
         samples[axis] = exp2(ceil(log2(least)));
+    if (wish.shifts == line.first->pass.shifts)
+        wish = syrisc_pass_finer(self, &wish, samples);
     for (long i = 0; i < line.count; i++)
-        line.first[i * line.step].wish = syrisc_pass_finer(self, &wish, samples);
+        line.first[i * line.step].wish = wish;
 }
 
 static void for_each_line(const struct syrisc_block *self,
