@@ -20,7 +20,7 @@ pixel_size = 1 um
 distance = 1 cm
 exposure = 0.1 s
 """
-BEAD = FLAT + "[sphere bead]\nradius = 30 um\nmaterial = al\n[simulation]\noversample = 2\n"
+BEAD = FLAT + "[sphere bead]\nradius = 30 um\nmaterial = al\n"
 ENERGIES, PHOTONS = np.array([15, 30]), np.array([750, 250])
 STOPPED = PHOTONS * -np.expm1(-4 * np.pi * 1e-7 * ENERGIES / HC * 40e-6)
 

@@ -18,8 +18,6 @@ pixels = 64, 64
 pixel_size = 1 um
 distance = 0 m
 exposure = 0.1 s
-[simulation]
-oversample = 1
 """
 RESPELLED = """
 ; The same experiment.
@@ -31,7 +29,6 @@ distance = 0 mm
 type = Counting
 noise = on
 [simulation]
-oversample = 1
 fft = clfft
 [sphere other]
 position = 0, 0, 0 mm

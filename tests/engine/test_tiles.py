@@ -1,4 +1,4 @@
-"""Tiles, queues, devices and memory must not change the image."""
+"""Tiles, queues, devices and memory must not change the image of a literal run."""
 
 import json
 import os

@@ -13,8 +13,6 @@ DETECTOR = """
 pixels = 24, 16
 pixel_size = 1 um
 distance = 0 m
-[simulation]
-oversample = 1
 """
 BEAM = "[source]\nenergy = 20 keV\n" + DETECTOR
 TRACKMATE = """\

@@ -7,6 +7,7 @@ import unittest
 import numpy as np
 import tifffile
 from harness import SOURCE, CommandTest
+from optics import binned, grid
 from PIL import Image
 
 ROWS, COLUMNS = 20, 35
@@ -17,8 +18,6 @@ energy = 20 keV
 pixels = {}, {}
 pixel_size = 1 um
 distance = 0 m
-[simulation]
-oversample = 1
 [output]
 thickness = thickness.npy
 """
@@ -34,6 +33,8 @@ class SampleTest(CommandTest):
     def assert_all_read(self, kind, keys, expected):
         """Projects every file of `expected` in one run, each below the last."""
         bodies = ""
+        if kind == "map":
+            keys += "\ninterpolation = nearest"  # so that a pixel's mean is the map's value
         for index, name in enumerate(expected):
             y = (index - (len(expected) - 1) / 2) * ROWS
             bodies += f"[{kind} n{index}]\nfile = {name}\nmaterial = pmma\nposition = 0, {y}, 0 um\n{keys}\n"
@@ -122,10 +123,16 @@ class Meshes(SampleTest):
         np.save(self.folder / "a.npy", triangles)
         np.save(self.folder / "b.npy", triangles.reshape(-1, 3).astype("i4"))
         np.save(self.folder / "c.npy", triangles.reshape(-1, 3).T)
-        x, y = np.meshgrid(np.arange(COLUMNS) - COLUMNS / 2 + 15.25, np.arange(ROWS) - ROWS / 2 + 9.5)
-        expected = 9 * np.maximum(1 - x / 30 - y / 18, 0) * (x > 0) * (y > 0)
-        keys = "unit = 1 um\norigin_point = 14.75, 9, 0"
-        self.assert_all_read("mesh", keys, dict.fromkeys(("a.npy", "b.npy", "c.npy"), expected))
+        x, y = grid(COLUMNS * 32, ROWS * 32, 1 / 32)
+        x, y = x + 14.5, y + 9
+        fine = 9 * np.maximum(1 - x / 30 - y / 18, 0) * (x > 0) * (y > 0)
+        expected, plane = binned(fine, 32), binned(fine > 9 / 32 / 18, 32) == 1
+        for name in "a.npy", "b.npy", "c.npy":
+            with self.subTest(name):
+                keys = f"file = {name}\nmaterial = pmma\nunit = 1 um\norigin_point = 14.5, 9, 0"
+                found = self.thickness("[mesh]\n" + keys)
+                self.assert_converged(found, expected)
+                self.assert_close(found[plane], expected[plane], 9e-6)
 
     def test_a_mesh_gives_the_image_of_the_same_box(self):
         corners = "".join(f"v {i & 1} {i >> 1 & 1} {i >> 2}\n" for i in range(8))

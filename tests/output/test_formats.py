@@ -20,9 +20,6 @@ IMAGE = """
     pixels = 40, 24
     pixel_size = 0.65, 0.8 um
     distance = 1 cm
-
-    [simulation]
-    oversample = 1
 """
 SCAN = (
     IMAGE

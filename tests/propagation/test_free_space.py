@@ -1,4 +1,7 @@
-"""The propagators and the optional filters through the command, against NumPy and closed forms."""
+"""The propagators and the optional filters through the command, against NumPy and closed forms.
+
+The runs are literal, so that they share their grid with the reference.
+"""
 
 import unittest
 

@@ -5,6 +5,7 @@ import unittest
 import h5py
 import numpy as np
 from harness import CommandTest
+from optics import ball, binned, grid, transmit
 
 SCENE = """
     [source]
@@ -19,8 +20,6 @@ SCENE = """
     pixels = 64, 48
     pixel_size = 1 um
     distance = 0
-    [simulation]
-    oversample = 3
     [trajectory way]
 """
 
@@ -117,15 +116,20 @@ class Motion(CommandTest):
         self.assert_close(centres(frames)[:, 0], 0.3 * np.arange(5), 0.02)
 
     def test_blur_is_centred_and_grows_with_the_exposure(self):
-        _, sharp = moments(self.image(SCENE))
-        moving = ["bead.trajectory=way", "way.velocity=20,0,0um/s"]
+        moving = ["smoke.beta=3e-7", "bead.trajectory=way", "way.velocity=20,0,0um/s"]
+        x, y = grid(64 * 20, 48 * 20, 1e-6 / 20)
+        sharp = abs(transmit(ball(x - 5e-6, y, 6e-6), 20, 0, 3e-7)) ** 2
         series = scan(type="time_series", frames=1, start="0.25s")
         for exposure in (0.3, 1):
-            centre, variance = moments(
-                self.image(SCENE, *moving, *series, f"detector.exposure={exposure}s")[0]
+            (image,) = self.image(SCENE, *moving, *series, f"detector.exposure={exposure}s")
+            self.assert_close(moments(image)[0], [5, 0], 0.02)
+            reach = round(200 * exposure)
+            blurred = np.average(
+                [binned(np.roll(sharp, shift, 1), 20) for shift in range(-reach, reach + 1, 4)],
+                axis=0,
+                weights=[0.5, *[1] * (reach // 2 - 1), 0.5],
             )
-            self.assert_close(centre, [5, 0], 0.02)
-            self.assert_close(variance - sharp, [(20 * exposure) ** 2 / 12, 0], 0.1)
+            self.assert_converged(image, blurred)
 
     def test_whole_cycles_of_a_vibration_blur(self):
         _, sharp = moments(self.image(SCENE))

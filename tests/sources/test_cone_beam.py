@@ -4,6 +4,7 @@ import unittest
 
 import numpy as np
 from harness import HC, CommandTest
+from optics import binned, grid
 
 # Lengths are in mm. The pixels are far too large for fringes.
 SOURCE_DISTANCE, DETECTOR_DISTANCE, CENTRE = 20, 20, np.array([1.1, -0.7, 2])
@@ -18,11 +19,11 @@ beta = {HC / 20 / (4 * np.pi) * 100}
 pixels = 40, 32
 pixel_size = 0.5 mm
 distance = {DETECTOR_DISTANCE} mm
-[simulation]
-oversample = 1
 """
-ROW, COLUMN = np.mgrid[:32, :40]
-RAYS = np.stack([(COLUMN - 19.5) / 2, (ROW - 15.5) / 2, 0 * ROW + SOURCE_DISTANCE + DETECTOR_DISTANCE], -1)
+FINE = 31  # rays across a pixel; odd, so that one meets its centre
+RAYS = np.stack(
+    np.broadcast_arrays(*grid(40 * FINE, 32 * FINE, 0.5 / FINE), SOURCE_DISTANCE + DETECTOR_DISTANCE), -1
+)
 RAYS /= np.linalg.norm(RAYS, axis=-1, keepdims=True)
 TO_CENTRE = CENTRE + [0, 0, SOURCE_DISTANCE]
 
@@ -40,10 +41,13 @@ def block_chords(size):
 
 
 class ConeBeam(CommandTest):
-    def paths(self, kind, **keys):
+    def assert_chords(self, chords, kind, **keys):
+        """The image is their pixel average. A literal run shows the chord at each pixel's centre."""
         keys = {"material": "grey", "position": ", ".join(map(str, CENTRE)) + " mm", **keys}
         body = f"[{kind}]\n" + "".join(f"{key} = {value}\n" for key, value in keys.items())
-        return -10 * np.log(self.image(SCENE + body, flags=["--trust"]))
+        self.assert_converged(self.image(SCENE + body, flags=["--trust"]), binned(np.exp(-chords / 10), FINE))
+        literal = self.image(SCENE + body, "simulation.oversample=1", flags=["--trust"])
+        self.assert_close(-10 * np.log(literal), chords[FINE // 2 :: FINE, FINE // 2 :: FINE], 1e-3)
 
     def test_round_bodies(self):
         self.write("ball.csv", "x [mm], y [mm], z [mm], radius [mm]\n0, 0, 0, 2.5\n")
@@ -63,8 +67,8 @@ class ConeBeam(CommandTest):
             "kernel": {"file": "ball.cl", "parameters": "2.5 mm", "size": "6, 6, 6 mm"},
         }.items():
             with self.subTest(kind):
-                self.assert_close(self.paths(kind, **keys), ball_chords(2.5), 1e-3)
-        self.assert_close(self.paths("cylinder", radius="2.5 mm"), ball_chords(2.5, (1, 0, 1)), 1e-3)
+                self.assert_chords(ball_chords(2.5), kind, **keys)
+        self.assert_chords(ball_chords(2.5, (1, 0, 1)), "cylinder", radius="2.5 mm")
 
     def test_blocks(self):
         corners = "".join(f"v {x} {y} {z}\n" for x in (0, 4) for y in (0, 3) for z in (0, 6))
@@ -78,13 +82,13 @@ class ConeBeam(CommandTest):
             ("volume", {"file": "block.npy", "voxel_size": "0.5 mm"}, (3, 3, 3)),
         ):
             with self.subTest(kind):
-                self.assert_close(self.paths(kind, **keys), block_chords(size), 1e-3)
+                self.assert_chords(block_chords(size), kind, **keys)
 
     def test_a_map_is_magnified_and_crossed_obliquely(self):
         np.save(self.folder / "ramp.npy", np.ones((40, 1)) * (np.arange(40) + 0.5))
         x = RAYS[..., 0] / RAYS[..., 2] * TO_CENTRE[2] - CENTRE[0]
-        paths = self.paths("map", file="ramp.npy", unit="10 um", pixel_size="0.5 mm")
-        self.assert_close(paths, 0.01 * (2 * x + 20) / RAYS[..., 2], 1e-3)
+        chords = 0.01 * (2 * x + 20) / RAYS[..., 2]
+        self.assert_chords(chords, "map", file="ramp.npy", unit="10 um", pixel_size="0.5 mm")
 
 
 if __name__ == "__main__":

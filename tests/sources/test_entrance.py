@@ -223,6 +223,7 @@ class Beams(Accurate):
         )
 
     def test_an_ideal_detector_sees_a_magnets_beam_soften_off_its_middle(self):
+        """The defaults, against a fine literal run."""
         magnet = "type = bending_magnet\nring_energy = 2.5 GeV\nfield = 1.5 T\ncurrent = 1 mA\ndistance = 9 m"
         scene = BEAM.replace("energy = 10 keV\nbeam_size = 3 um\nflux = 1e9 ph/s/mm2", magnet)
         box = "[box]\nsize = 0.6, 5, 0.2 mm\nrotation = 0, 0, 31 deg\nmaterial = al\n"
@@ -250,12 +251,14 @@ class Cones(Accurate):
         return values.reshape(5, 8, 61, 8).mean((1, 3))
 
     def test_a_filter_is_crossed_obliquely(self):
+        """At the defaults, and in a literal run."""
         for settings in (), ("simulation.oversample=3", "simulation.propagator=none"):
             image = self.image(CONE, *settings)
             self.assert_close(image[2, [0, 30, 60]], [0.189, 0.240, 0.189], 1e-3)
             self.assert_close(image / self.binned(image[2, 30] ** self.SECANTS), 1, 3e-4)
 
     def test_a_filter_acts_as_a_block_does_in_a_wide_spectrum(self):
+        """The defaults, against a literal run with every energy."""
         settings = "source.energy=20 to 120 step 2 keV", "filter.material=w", "filter.thickness=0.1 mm"
         block = "[box]\nsize = 1000, 1000, 20 mm\nmaterial = al\n"
         sheet = "[box sheet]\nsize = 1000, 1000, 0.1 mm\nmaterial = w\ndistance = -8 cm\n"
