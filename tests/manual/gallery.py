@@ -1,6 +1,7 @@
 """Runs the examples, and writes docs/gallery.md with their pictures. Also draws those of the tutorial."""
 
 import argparse
+import io
 import itertools
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from PIL import Image
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "support"))
 
+import contrasts
 import tutorial
 from harness import SOURCE, SYRISC
 
@@ -51,8 +53,14 @@ def resized(picture: Image.Image) -> Image.Image:
 
 def draw(scene: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        subprocess.run([SYRISC, "run", scene, "--quiet", "--trust"], cwd=scratch, check=True)
+        truth = ["--set=output.thickness=thickness.npy"] * (scene.stem in contrasts.EXAMPLES)
+        subprocess.run([SYRISC, "run", scene, "--quiet", "--trust", *truth], cwd=scratch, check=True)
         result = Path(scratch, scene.stem + ".png")
+        if truth:
+            drawn = io.BytesIO()
+            contrasts.draw(Path(scratch), scene.stem).savefig(drawn, format="png", dpi=88)
+            Image.open(drawn).convert("RGB").quantize(128).save(IMAGES / result.name, optimize=True)
+            return
         picture = logarithmic(result.with_suffix(".tif")) if scene.stem in LOGARITHMIC else Image.open(result)
         resized(picture.convert("L")).save(IMAGES / result.name, optimize=True)
 
@@ -66,6 +74,7 @@ def draw_tutorial() -> None:
 
 def describe(scene: Path) -> str:
     scale = f" Shown on a logarithmic scale of {DECADES} decades." if scene.stem in LOGARITHMIC else ""
+    scale += " Each contrast is retrieved, and shown with its truth." * (scene.stem in contrasts.EXAMPLES)
     return (
         f"## [{scene.stem}](../examples/{scene.name})\n\n{textwrap.fill(caption(scene) + scale, 120)}\n\n"
         f"![{scene.stem}](images/{scene.stem}.png)\n"

@@ -160,15 +160,13 @@ class BeamlineTest(CommandTest):
 
     def test_the_interferometer_example_measures_a_wedges_deflection(self):
         text = (SOURCE / "examples" / "talbot_lau.ini").read_text()
-        prism = "[material clear]\ndelta = 1e-6\nbeta = 0\n[wedge]\nsize = 0.4, 9, 0.4 mm\nmaterial = clear\n"
-        scene = self.scene(
-            text + prism, ["fibre.material=vacuum", "tube.material=vacuum", "detector.pixels=64, 1"]
-        )
-        self.syrisc("run", *scene, "-o", "steps.tif")
+        prism = "[material clear]\ndelta = 1e-6\nbeta = 0\n[wedge]\nsize = 4, 9, 4 mm\nmaterial = clear\n"
+        empty = [f"{name}.material=vacuum" for name in ("rod", "metal", "dust")]
+        self.syrisc("run", *self.scene(text + prism, [*empty, "detector.pixels=16, 1"]), "-o", "steps.tif")
         self.syrisc("retrieve", "stepping", "steps.tif", "-o", "contrasts.npy")
-        absorption, phase, dark_field = np.load(self.folder / "contrasts.npy")[:, 0, 24:40]
+        absorption, phase, dark_field = np.load(self.folder / "contrasts.npy")[:, 0]
         # X-rays bend towards the thin side, by delta times the slope.
-        self.assert_close(-phase / (2 * np.pi * 1e-6 * 0.258 / 8e-6 * 24.8 / 25.8), 1, 0.01)
+        self.assert_close(-phase / (2 * np.pi * 1e-6 * 0.65 / 4.8e-6 * 62 / 65), 1, 0.01)
         self.assert_close(np.array([absorption, dark_field]), 1, 0.01)
 
     def test_the_plot_of_a_filtered_white_beam_spans_what_is_detected(self):
