@@ -16,7 +16,7 @@ typedef struct {
     int extent_x, extent_y, keep_x, keep_y, kept_x, kept_y, reach_x, reach_y;
     int first_energy, energy_count, field, first, envelope_count, map_count, share, refracted;
     int axis, plane_count, shade_size;
-    float farthest_x, farthest_y, tilt_x, tilt_y, tilt_step_x, tilt_step_y;
+    float farthest_x, farthest_y, per_near_x, per_near_y, tilt_x, tilt_y, tilt_step_x, tilt_step_y;
 } numbers;
 
 typedef struct {
@@ -101,7 +101,7 @@ INLINE ray envelope_at(const numbers *p, global const real *maps, global const s
                  TO_FLOATS(y)};
 }
 
-/* Of a plane: the light that stays in its sample, and that times its shift along x and y. */
+/* Of a plane: the light that stays near its sample, and that times its shift along x and y. */
 typedef struct {
     wave light, x, y;
 } sums;
@@ -127,17 +127,18 @@ INLINE void land(const numbers *p, global int *far, int2 from, float x, float y,
 
 INLINE void add_ray(const numbers *p, sums *all, ray r, int2 at, global int *far)
 {
-    lanes farthest = SIZE_OF(r.x) > SIZE_OF(r.y) ? SIZE_OF(r.x) : SIZE_OF(r.y);
-    if (ANY(farthest > 0.5f)) {
+    lanes along_x = SIZE_OF(r.x) * p->per_near_x, along_y = SIZE_OF(r.y) * p->per_near_y;
+    lanes farthest = along_x > along_y ? along_x : along_y;
+    if (ANY(farthest > 1)) {
         lanes x = r.x, y = r.y, re = r.light.x, im = r.light.y;
-        lanes leaves = farthest > 0.5f && SIZE_OF(x) <= p->farthest_x && SIZE_OF(y) <= p->farthest_y
+        lanes leaves = farthest > 1 && SIZE_OF(x) <= p->farthest_x && SIZE_OF(y) <= p->farthest_y
                            ? SIZE_OF(re) + SIZE_OF(im)
                            : (lanes)0;
         for (int k = 0; k < WIDTH; k++)
             if (LANE(float, leaves, k) > 1 / WHOLE_RAY)
                 land(p, far, at + (int2)(k, 0), LANE(float, x, k), LANE(float, y, k),
                      (float2)(LANE(float, re, k), LANE(float, im, k)));
-        r.light = scaled(r.light, farthest > 0.5f ? (lanes)0 : (lanes)1);
+        r.light = scaled(r.light, farthest > 1 ? (lanes)0 : (lanes)1);
     }
     all->light = plus(all->light, r.light);
     all->x = plus(all->x, scaled(r.light, r.x));
@@ -218,7 +219,7 @@ INLINE sums sums_at(PARAMETERS, int2 at, bool bends)
     return sum_energies(ARGUMENTS, at, bends, false);
 }
 
-/* Rays that stay within their own sample go into `near`, [plane][part][light, and that times x and y], and
+/* Rays that stay near their own sample go into `near`, [plane][part][light, and that times x and y], and
  * the others into `far`. They start from all but the outermost samples, whose rows hold a multiple of WIDTH.
  */
 kernel void trace_envelopes(PARAMETERS)

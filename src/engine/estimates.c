@@ -20,6 +20,9 @@ static const double ALIGNED = 0.01;
 /* Two grids can be off alike at an edge along them. So its error counts as at least this share of the change
  * before the last, or as so many times a first change. */
 static const double LEAST_LEFT = 0.125, UNCONFIRMED = 5;
+/* With harmonics: the part of a straight rim's rest that a round one has, and of the change before the last
+ * that a straight one keeps. */
+static const double ROUND_REST = 0.3, UNSURE_LEFT = 0.5;
 
 /* The error that is left, as a share of the last change, which fell by `ratio`. At a step changes halve and
  * the rest may be as large again; at a rim they fall faster, and the rest is the next change. */
@@ -51,6 +54,13 @@ static bool is_uneven(const struct syrisc_pass *before, const struct syrisc_pass
            (pass->samples[0] <= before->samples[0] || pass->samples[1] <= before->samples[1]);
 }
 
+/* Until samples lie within the shear of the strongest harmonic. */
+static double doublings_to_shear(const struct syrisc_refinement *refinement, const struct syrisc_pass *pass)
+{
+    return refinement->shear > 0 ? -log2(refinement->shear * fmax(pass->samples[0], pass->samples[1]))
+                                 : -INFINITY;
+}
+
 /* What `pass` leaves, as a share of the change that it made to a cell which still has the pass before. */
 static double rest_of(const struct syrisc_refinement *refinement, const struct syrisc_cell *cell,
                       const struct syrisc_pass *pass, double ratio)
@@ -72,11 +82,10 @@ static double rest_of(const struct syrisc_refinement *refinement, const struct s
     if (cell->doublings != 1 && rest < 1)
         rest = 1.2 * pow(rest, cell->doublings);
     /* At a rim, each doubling takes as much from a harmonic as the last, until samples lie within its shear.
-     */
-    if (refinement->shear > 0)
-        rest += (isnan(ratio) ? 1 : fmin(ratio * ratio, 1)) *
-                fmin(fmax(-log2(refinement->shear * fmax(pass->samples[0], pass->samples[1])), 0), 5);
-    return rest;
+     * A round one averages most of that away. */
+    return rest + (isnan(ratio) ? 1 : fmin(ratio * ratio, 1)) *
+                      fmin(fmax(doublings_to_shear(refinement, pass), 0), 5) *
+                      (cell->is_aligned ? 1 : ROUND_REST);
 }
 
 /* From the sum of squared lengths of light that is out of place along surveyed lines, to that of pixels. A
@@ -124,8 +133,10 @@ void syrisc_cell_update(struct syrisc_block *self, size_t index, double change, 
     cell->overrated = isnan(ratio) ? rest / USUAL_FALL : 1;
     cell->pass = *pass;
     cell->patch = self->round * self->count + (size_t)self->added.labels[index];
+    /* Two grids may agree on a straight rim by chance while neither resolves a harmonic's shear well. */
+    bool is_unsure = cell->is_aligned && doublings_to_shear(&plan->refinement, pass) > -1;
+    cell->error = fmax(rest * rest * change, is_unsure ? UNSURE_LEFT * UNSURE_LEFT * cell->change : 0);
     cell->change = change;
-    cell->error = rest * rest * change;
     cell->largest = rest * largest;
     add_findings(self, cell, found, level);
     cell->has_strong_rim |=

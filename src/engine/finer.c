@@ -8,6 +8,8 @@
 static const double SPREAD_MARGIN = 1.5;
 /* One axis alone is doubled where it is so many times as rough as the other. */
 static const double DOMINANT = 5;
+/* Samples along bars lie so many times as far apart as those across them that beats need. */
+static const double BEATING = 16;
 /* And the other may then be sampled more coarsely where it is only so rough. */
 static const double BARE = 1e-4, SPARSEST = 1.0 / 8;
 /* A cell holds no edge of its own where it is only so rough as a neighbour. */
@@ -82,6 +84,15 @@ static void choose_axes(const struct syrisc_block *self, const struct syrisc_cel
         bool is_coarse = pass->angle == 0 && pass->samples[axis] < cell->least[axis];
         axes[axis] = !same_along[axis] && (!may_stay || is_coarse || cell->misplaced[axis] > cell->error / 4);
     }
+    /* Beats need far closer samples across the bars than an edge does along them. */
+    const double *beating = self->renderer->plan->refinement.beating;
+    int along = beating[1] < beating[0];
+    if (BEATING * beating[along] < beating[!along] &&
+        pass->samples[along] >= fmax(fmax(cell->least[along], BEATING / 2),
+                                     pass->samples[!along] / BEATING * (1 + cell->stalls))) {
+        axes[!along] |= axes[along];
+        axes[along] = false;
+    }
     axes[same_along[0]] |= !axes[0] && !axes[1];
 }
 
@@ -112,7 +123,7 @@ static double sparsest(const struct syrisc_block *self, const struct syrisc_cell
 {
     const struct syrisc_plan *plan = self->renderer->plan;
     double least =
-        fmax(cell->least[axis], plan->gratings ? 2 : SYRISC_RAMP_SAMPLES / (double)plan->refinement.cell);
+        fmax(cell->least[axis], plan->gratings ? 1 : SYRISC_RAMP_SAMPLES / (double)plan->refinement.cell);
     return least > 1 ? ceil(least) : exp2(ceil(log2(least)));
 }
 

@@ -9,6 +9,8 @@
 
 enum { MOST_ROWS = 64, ROW_BYTES = 32 << 20 };
 enum { ACROSS, ALONG };
+/* A ray that moves by less than this share of the blur's standard deviation acts by its first moment. */
+static const double NEAR = 0.15;
 
 /* The twins of those in the kernels. Pairs go across the bars, and along them. */
 struct link {
@@ -419,6 +421,9 @@ static bool begin(struct job *self, struct syrisc_error *err)
         middle[axis] = (double)renderer->task->first[axis] + (double)renderer->tiling->tile[axis] / 2;
     syrisc_tilt_at(plan, middle, tilt);
     self->filtering.along = isfinite(to_source) ? tilt[axis_of(self, ALONG)] * to_source : 0;
+    for (int axis = 0; axis < 2 && plan->gratings->is_linear; axis++)
+        self->batch.near[axis] =
+            NEAR * plan->grid.sensitivities[axis].sigma * self->addition->pass->samples[axis];
     self->batch.axis = plan->gratings->axis;
     self->batch.envelope_count = plan->gratings->envelope_count;
     numbers->row_length =

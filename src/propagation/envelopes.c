@@ -15,7 +15,7 @@ struct envelope_numbers {
     cl_int extent[2], keep_first[2], keep_count[2], reach[2];
     cl_int first_energy, energy_count, field, first, envelope_count, map_count, share, refracted;
     cl_int axis, plane_count, shade_size;
-    cl_float farthest[2], tilt[2], tilt_step[2];
+    cl_float farthest[2], per_near[2], tilt[2], tilt_step[2];
 };
 
 struct envelopes {
@@ -166,6 +166,7 @@ static struct envelope_numbers numbers_for(const struct envelopes *self,
         numbers.keep_count[i] = (cl_int)axis->keep_count;
         numbers.reach[i] = (cl_int)batch->reach[i];
         numbers.farthest[i] = (cl_float)fmin(axis->farthest + 1, LONGEST_SHIFT);
+        numbers.per_near[i] = (cl_float)(1 / fmax(batch->near[i], 0.5));
         numbers.tilt[i] = (cl_float)axis->tilt;
         numbers.tilt_step[i] = (cl_float)axis->tilt_step;
     }

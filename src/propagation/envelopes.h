@@ -34,6 +34,7 @@ struct syrisc_envelope_batch {
     size_t envelope_count, plane_count;
     struct syrisc_batch energies, planes;
     size_t refracted; /* so many of these planes follow the bent rays */
+    double near[2];   /* samples, within which the filters are linear */
     long reach[2];    /* of the table's shears, in samples */
     int axis;         /* across the bars */
 };
