@@ -124,13 +124,12 @@ static bool is_straight(const struct syrisc_gratings *self, const struct syrisc_
     if (strcmp(body->type->name, "cylinder") != 0)
         return !(detail->same_along[0] && detail->same_along[1]) &&
                (detail->step > 0 || detail->same_along[0] || detail->same_along[1]);
-    for (size_t i = 0; i < planner->snapshots.count * self->ruling_count; i++) {
-        const struct syrisc_pose *pose =
-            syrisc_snapshot_pose(&planner->snapshots, i / self->ruling_count, body);
-        const double *across = self->rulings[i % self->ruling_count].direction;
-        if (fabs(pose->rotation[0][1] * across[0] + pose->rotation[1][1] * across[1]) < NEARLY_ALONG)
-            return true;
-    }
+    for (size_t i = 0; i < planner->snapshots.count; i++)
+        for (const struct syrisc_ruling *own = self->rulings; own < self->rulings + self->ruling_count; own++) {
+            const double(*turn)[3] = syrisc_snapshot_pose(&planner->snapshots, i, body)->rotation;
+            if (fabs(turn[0][1] * own->direction[0] + turn[1][1] * own->direction[1]) < NEARLY_ALONG)
+                return true;
+        }
     return detail->step > 0;
 }
 

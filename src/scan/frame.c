@@ -109,6 +109,7 @@ static bool belongs_to(const struct syrisc_body *body, const struct syrisc_body 
 bool syrisc_scan_rests_in_runs(const struct syrisc_scan *self, const struct syrisc_body *body)
 {
     const struct syrisc_scan_details *details = self->details;
+    bool is_on_stage = body->on_stage;
     for (const struct syrisc_body *owner = body; owner; owner = owner->group)
         if (owner->trajectory || owner == details->stepped)
             return false;
@@ -116,7 +117,7 @@ bool syrisc_scan_rests_in_runs(const struct syrisc_scan *self, const struct syri
                               second = schedule(self, SYRISC_PROJECTION, 1);
     const struct syrisc_pose stages[2] = {stage_of(self, &first, first.time),
                                           stage_of(self, &second, second.time)};
-    for (int i = 0; i < 9 && body->on_stage; i++)
+    for (int i = 0; i < 9 && is_on_stage; i++)
         if (stages[0].rotation[i / 3][i % 3] != stages[1].rotation[i / 3][i % 3] ||
             stages[0].position[i % 3] != stages[1].position[i % 3])
             return false;

@@ -161,7 +161,7 @@ class BeamlineTest(CommandTest):
     def test_the_interferometer_example_measures_a_wedges_deflection(self):
         text = (SOURCE / "examples" / "talbot_lau.ini").read_text()
         prism = "[material clear]\ndelta = 1e-6\nbeta = 0\n[wedge]\nsize = 4, 9, 4 mm\nmaterial = clear\n"
-        empty = [f"{name}.material=vacuum" for name in ("rod", "metal", "dust")]
+        empty = [f"{name}.position=20, 0, 0 mm" for name in ("rod", "metal", "dust")]
         self.syrisc("run", *self.scene(text + prism, [*empty, "detector.pixels=16, 1"]), "-o", "steps.tif")
         self.syrisc("retrieve", "stepping", "steps.tif", "-o", "contrasts.npy")
         absorption, phase, dark_field = np.load(self.folder / "contrasts.npy")[:, 0]
