@@ -15,6 +15,8 @@ static const double FAR_LIGHT = 0.1, FARTHEST_PIXELS = 256;
 static const double LINEAR_STEP = 0.08;
 /* The part of the tolerance that the ends of one filter may hold when they are cut off. */
 static const double CUT_OFF = 0.002;
+/* In frequencies of the sample's visible detail. */
+static const double FAR_CARRIER = 6;
 /* A beam that is so many blurred pixels wide is even within one. */
 static const double WIDE_BEAM = 30;
 
@@ -215,6 +217,11 @@ static void fill_summed(struct builder *self, const struct syrisc_harmonic *harm
     double mean = 0, slope = self->beat_step / syrisc_gratings_detail(gratings, self->axis);
     for (long k = self->low; k <= self->high; k++)
         self->inner[k + self->taps] = harmonic->changes[self->axis] ? (double)k * slope : !is_mean;
+    /* A line does not hold out to the beats that cancel a carrier far beyond the pixels'. */
+    double carrier = harmonic->carrier[self->axis];
+    for (long k = self->low;
+         k <= self->high && fabs(carrier) > FAR_CARRIER * syrisc_gratings_detail(gratings, self->axis); k++)
+        self->inner[k + self->taps] *= exp(-pow(2.5 * (double)k * self->beat_step / carrier, 4));
     for (size_t i = 0; is_mean && i < plan->terms.count; i++) {
         double weight = plan->terms.weights[i * plan->beamline.channels];
         add_inner(self, harmonic, &self->passages[i], weight);

@@ -125,7 +125,8 @@ static bool is_straight(const struct syrisc_gratings *self, const struct syrisc_
         return !(detail->same_along[0] && detail->same_along[1]) &&
                (detail->step > 0 || detail->same_along[0] || detail->same_along[1]);
     for (size_t i = 0; i < planner->snapshots.count; i++)
-        for (const struct syrisc_ruling *own = self->rulings; own < self->rulings + self->ruling_count; own++) {
+        for (const struct syrisc_ruling *own = self->rulings; own < self->rulings + self->ruling_count;
+             own++) {
             const double(*turn)[3] = syrisc_snapshot_pose(&planner->snapshots, i, body)->rotation;
             if (fabs(turn[0][1] * own->direction[0] + turn[1][1] * own->direction[1]) < NEARLY_ALONG)
                 return true;
