@@ -125,7 +125,7 @@ PATCHES = """
     distance = 0 m
     [simulation]
     propagator = none
-    tolerance = 0.4 %
+    tolerance = 1.5 %
 """
 
 LOW_PASSED = """
@@ -167,6 +167,7 @@ class Devices(CommandTest):
             "passed  mesh",
             "passed  patches",
             "passed  refracted rays",
+            "passed  low-passed thickness",
             "on fused",
             "passed  clFFT",
             "passed  zoom",

@@ -100,8 +100,10 @@ kernel void filter_maps(window w, global const real *in, global const float2 *ra
     real_lanes part = TO_REALS(steepness > 4 ? (lanes)0 : steepness > 1 ? (4 - steepness) / 3 : (lanes)1);
     for (int m = 0; m < w.materials; m++, in += in_area, out += out_area) {
         real_lanes values = coarse_lanes(in, w.fineness[0]);
-        if (w.fineness[0] + w.fineness[1] > 2)
-            values += part * (filter(&w, in) - values);
+        if (w.fineness[0] + w.fineness[1] > 2) {
+            real_lanes filtered = filter(&w, in);
+            values = part < 1 ? values + part * (filtered - values) : filtered;
+        }
         store_lanes(values, out, w.count[0] - x);
     }
 }

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "compute/verdict.h"
+#include "engine/renderer.h"
 #include "propagation/propagator.h"
 
 #include <stdio.h>
@@ -49,13 +50,6 @@ static double behind_lens(double x, double y)
     return 1 / (0.8 * 0.8);
 }
 
-/* At a fifth of the way to where its rays seem to come from. */
-static double behind_ball(double x, double y)
-{
-    (void)x, (void)y;
-    return 1 / (1.2 * 1.2);
-}
-
 static const struct known_scene {
     const char *name;
     const char
@@ -75,11 +69,6 @@ static const struct known_scene {
      "0\n"
      "[lens]\nradius = 200 um\naperture = 1200 um\nmaterial = matter\n",
      .pixel = behind_lens},
-    {"low-passed waves", " tolerance ",
-     "distance = 10 m\n[simulation]\nslices = 1\ntolerance = 0.2 %\n[material matter]\ndelta = 4e-5\nbeta = "
-     "0\n"
-     "[sphere]\nradius = 4 mm\nmaterial = matter\n",
-     .pixel = behind_ball},
     {"solids", NULL, "[sphere]\nradius = 15 um\n" TURNED, .volume = BALL(15)},
     {"overlaps", " second_body ",
      "[sphere ball]\nradius = 15 um\n" TURNED
@@ -219,6 +208,9 @@ bool syrisc_checks_pass(const struct syrisc_context *context, const struct syris
         return false;
     const struct syrisc_entry *choice = simulation ? syrisc_section_find(simulation, "fft") : NULL;
     const char *fft = choice ? choice->value : "auto";
+    for (size_t d = 0; refines && d < context->device_count; d++)
+        if (!syrisc_check_low_pass(context->devices[d].queues[0], err))
+            return false;
     for (size_t i = 0; i < SYRISC_COUNT_OF(scenes); i++) {
         size_t devices = concerns(&scenes[i], document, refines) ? context->device_count : 0;
         for (size_t d = 0; d < devices; d++)
@@ -278,9 +270,10 @@ char *syrisc_context_test(struct syrisc_context *context, size_t *failures, stru
             info->name, info->platform, info->driver, info->max_work_group,
             syrisc_show_bytes((double)info->local_memory).text, info->vector_width);
         syrisc_device_report_checks(context->devices[d].device, &report);
-        for (size_t i = 0; i < SYRISC_COUNT_OF(scenes) + SYRISC_COUNT_OF(beamlines); i++) {
+        for (size_t i = 0, last = SYRISC_COUNT_OF(scenes) + SYRISC_COUNT_OF(beamlines); i <= last; i++) {
             struct syrisc_error fault;
-            if (i < SYRISC_COUNT_OF(scenes)
+            if (i == last ? syrisc_check_low_pass(queue, &fault)
+                : i < SYRISC_COUNT_OF(scenes)
                     ? pass(&scenes[i], "auto", queue, &fault)
                     : pass_beamline(&beamlines[i - SYRISC_COUNT_OF(scenes)], queue, &fault))
                 continue;

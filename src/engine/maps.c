@@ -2,6 +2,7 @@
  * low-passed thickness of a finer projection: the host side of kernels/engine/maps.cl. */
 #include "base/memory.h"
 #include "compute/kernel.h"
+#include "compute/verdict.h"
 #include "engine/renderer.h"
 
 /* The twin of `window` in the kernels. */
@@ -10,10 +11,58 @@ struct window {
     cl_int fineness[2], fine_count[2], extent[2], materials;
 };
 
-static struct syrisc_kernel *kernel_of(const struct syrisc_renderer *self, const char *name,
-                                       struct syrisc_error *err)
+static bool filter(struct syrisc_queue *queue, enum syrisc_precision precision, struct window window,
+                   const struct syrisc_buffer *band, const struct syrisc_buffer *rates,
+                   struct syrisc_buffer *maps, struct syrisc_error *err)
 {
-    return syrisc_kernel_in_lanes(self->queue, "engine/maps.cl", self->plan->beamline.precision, name, err);
+    return syrisc_kernel_launch(
+        syrisc_kernel_in_lanes(queue, "engine/maps.cl", precision, "filter_maps", err),
+        syrisc_range_in_lanes(queue, (size_t)window.count[0], (size_t)window.count[1], 1),
+        SYRISC_ARGUMENTS(SYRISC_VALUE(window), SYRISC_BUFFER(band), SYRISC_BUFFER(rates),
+                         SYRISC_BUFFER(maps)),
+        err);
+}
+
+/* The filter keeps a polynomial, and removes what alternates along either axis. */
+static bool measure_filter(const void *problem, struct syrisc_queue *queue, enum syrisc_variant variant,
+                           double *error, struct syrisc_error *err)
+{
+    enum {
+        WIDE = 19,
+        HIGH = 3,
+        REACH = SYRISC_FILTER_REACH,
+        ROW = 2 * (WIDE + REACH) - 1,
+        ROWS = 2 * (HIGH + REACH) - 1
+    };
+    (void)problem, (void)variant;
+    const struct window window = {{0, 0}, {WIDE, HIGH}, {2, 2}, {ROW, ROWS}, {WIDE, HIGH}, 1};
+    float fine[ROW * ROWS + SYRISC_READ_BEYOND] = {0}, coarse[WIDE * HIGH];
+    for (int i = 0; i < ROW * ROWS; i++) {
+        int x = i % ROW - REACH, y = i / ROW - REACH;
+        fine[i] = (float)(x * x + 3 * x * y) / 1024 + (x % 2 ? 1 : -1) + (y % 2 ? 2 : -2);
+    }
+    struct syrisc_buffer *band = NULL, *rates = NULL, *maps = NULL;
+    bool ok = (band = syrisc_buffer_upload(queue, fine, sizeof fine, err)) &&
+              (rates = syrisc_buffer_upload(queue, &(cl_float2){{0.01f, -0.001f}}, sizeof(cl_float2), err)) &&
+              (maps = syrisc_buffer_acquire(queue, sizeof coarse, err)) &&
+              filter(queue, SYRISC_SINGLE, window, band, rates, maps, err) &&
+              syrisc_queue_read(queue, maps, 0, coarse, sizeof coarse, err);
+    *error = 0;
+    for (int i = 0; ok && i < WIDE * HIGH; i++) {
+        int x = i % WIDE, y = i / WIDE;
+        *error += fabs(coarse[i] - (x * x + 3 * x * y) / 256.0);
+    }
+    syrisc_buffer_release(band);
+    syrisc_buffer_release(rates);
+    syrisc_buffer_release(maps);
+    return ok;
+}
+
+bool syrisc_check_low_pass(struct syrisc_queue *queue, struct syrisc_error *err)
+{
+    return syrisc_check_pass(
+        &(struct syrisc_check){"low-passed thickness", .tolerance = 1e-3, .measure = measure_filter}, queue,
+        NULL, err);
 }
 
 static const struct syrisc_buffer *rates_of(struct syrisc_renderer *self, const struct syrisc_slab *slab,
@@ -50,12 +99,7 @@ static bool fill_band(struct syrisc_renderer *self, size_t slab, struct window w
     }
     const struct syrisc_buffer *rates = rates_of(self, &self->plan->slabs[slab], err);
     return rates && syrisc_geometry_project_along(&self->geometry, lines, count, slab, band, err) &&
-           syrisc_kernel_launch(
-               kernel_of(self, "filter_maps", err),
-               syrisc_range_in_lanes(self->queue, (size_t)window.count[0], (size_t)window.count[1], 1),
-               SYRISC_ARGUMENTS(SYRISC_VALUE(window), SYRISC_BUFFER(band), SYRISC_BUFFER(rates),
-                                SYRISC_BUFFER(self->geometry.maps)),
-               err);
+           filter(self->queue, self->plan->beamline.precision, window, band, rates, self->geometry.maps, err);
 }
 
 bool syrisc_renderer_project(struct syrisc_renderer *self, size_t slab, struct syrisc_error *err)
@@ -94,7 +138,8 @@ bool syrisc_renderer_add_exponents(struct syrisc_renderer *self, size_t slab, st
     const struct syrisc_buffer *rates = rates_of(self, &self->plan->slabs[slab], err);
     return rates &&
            syrisc_kernel_launch(
-               kernel_of(self, "add_exponents", err),
+               syrisc_kernel_in_lanes(self->queue, "engine/maps.cl", self->plan->beamline.precision,
+                                      "add_exponents", err),
                syrisc_range_in_lanes(self->queue, (size_t)axes[0].extent, (size_t)axes[1].extent, 1),
                SYRISC_ARGUMENTS(SYRISC_BUFFER(self->exponents), SYRISC_INT2(axes[0].extent, axes[1].extent),
                                 SYRISC_BUFFER(self->geometry.maps),

@@ -114,6 +114,8 @@ bool syrisc_renderer_zero(struct syrisc_renderer *self, struct syrisc_raster *ra
 
 /* maps.c: fills the geometry's maps. */
 bool syrisc_renderer_project(struct syrisc_renderer *self, size_t slab, struct syrisc_error *err);
+/* Has the driver low-pass a known map. */
+bool syrisc_check_low_pass(struct syrisc_queue *queue, struct syrisc_error *err);
 /* Adds those to the exponents that the survey reads. */
 bool syrisc_renderer_add_exponents(struct syrisc_renderer *self, size_t slab, struct syrisc_error *err);
 /* pass.c */

@@ -9,7 +9,7 @@
 static const size_t MOST_KEPT_MAPS = (size_t)1 << 30;
 /* Samples of a finer projection that are made at a time, and the fewest rows of the maps. */
 enum { BAND_ON_CPU = 1 << 20, BAND_ON_GPU = 1 << 24, LEAST_BAND = 64 };
-enum { BATCH_FOR_PROJECTING = 16, READ_BEYOND = 64, SMALL_TABLES = 1 << 16, LONGEST_EXTENT = 1 << 24 };
+enum { BATCH_FOR_PROJECTING = 16, SMALL_TABLES = 1 << 16, LONGEST_EXTENT = 1 << 24 };
 
 /* Where the beam is the same on both sides, light may wrap around into what is not recorded. */
 static void lay_axis(const struct syrisc_method *method, const struct syrisc_stretch *stretch,
@@ -110,7 +110,7 @@ struct syrisc_piece_sizes syrisc_piece_sizes(const struct syrisc_piece *self, co
                   (size_t)(self->band_rows * self->fineness[1] + 2 * SYRISC_FILTER_REACH);
     return (struct syrisc_piece_sizes){
         .maps = materials * map_samples(self) * real,
-        .band = syrisc_plan_refines(plan) ? (materials * band + READ_BEYOND) * real : 0,
+        .band = syrisc_plan_refines(plan) ? (materials * band + SYRISC_READ_BEYOND) * real : 0,
         .exponents = syrisc_plan_refines(plan) ? 2 * map_samples(self) * sizeof(float) : 0,
         .recorded = beamline->wants_field ? 2 * kept
                     : self->back_end      ? plan->layers * beamline->channels * kept

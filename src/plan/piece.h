@@ -14,7 +14,8 @@ struct syrisc_stretch {
                    */
 };
 
-enum { SYRISC_FILTER_REACH = 5 }; /* the twin of REACH in kernels/engine/maps.cl */
+/* The twin of REACH in kernels/engine/maps.cl, and the reals that it may read beyond a projection. */
+enum { SYRISC_FILTER_REACH = 5, SYRISC_READ_BEYOND = 64 };
 
 struct syrisc_piece {
     struct syrisc_beamline beamline;
