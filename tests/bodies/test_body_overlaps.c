@@ -295,7 +295,7 @@ static struct syrisc_view draw_view(int round)
 }
 
 /* Oclgrind is slow. */
-static int rounds(int usual)
+static int affordable(int usual)
 {
     return strstr(syrisc_queue_info(test_queue())->name, "Oclgrind") ? usual / 6 : usual;
 }
@@ -312,7 +312,7 @@ static void add_one_of_each(void)
 static void random_solids_fill_space_once(void **state)
 {
     (void)state;
-    for (int round = 0; round < rounds(120); round++) {
+    for (int round = 0; round < affordable(120); round++) {
         add_one_of_each();
         for (int more = round % 7; more > 0; more--) {
             enum kind kind = (enum kind)draw(0, KINDS);
@@ -343,7 +343,7 @@ static void add_lattice(double spacing)
 static void nested_solids_fill_space_once(void **state)
 {
     (void)state;
-    for (int round = 0; round < rounds(60); round++) {
+    for (int round = 0; round < affordable(60); round++) {
         for (double size = 40; size > 6; size *= draw(0.4, 0.9)) {
             enum kind kind = (enum kind)draw(0, ROD + 1);
             add_sized_shape(kind, size, size * draw(0.7, 1.5));
@@ -372,12 +372,12 @@ static void any_number_of_solids_along_a_ray(void **state)
     (void)state;
     for (int round = 1; round < 3; round++) {
         add_one_of_each();
-        add_spheres(1500, 4, 3000);
+        add_spheres(affordable(1500), 4, 3000);
         finish_body(0, -1, false);
         add_solid(3000, INFINITY);
         WRITE("[mesh b%zu]\nfile = cube.obj\nunit = 3000 um\n", model.body_count);
         finish_body(1, -1, false);
-        for (int i = 0; i < 60; i++) {
+        for (int i = 0; i < affordable(60); i++) {
             add_shape(i % 2 ? MESH : SHELL);
             finish_body(i % MATERIALS, -1, false);
         }
@@ -395,14 +395,14 @@ static void any_number_of_solids_at_a_point(void **state)
     (void)state;
     for (int alike = 0; alike < 2; alike++) {
         add_one_of_each();
-        add_spheres(400, 1, 1);
-        for (size_t i = 0; alike && i < 300; i++)
+        add_spheres(affordable(400), 1, 1);
+        for (size_t i = 0; alike && i < (size_t)affordable(300); i++)
             add_solid(INFINITY, 1)->density = 1 + (double)i / 300;
         finish_body(0, -1, false);
         if (alike) {
-            for (size_t i = model.solid_count - 300; i < model.solid_count; i++)
+            for (size_t i = model.solid_count - affordable(300); i < model.solid_count; i++)
                 model.solids[i].body++;
-            write_list("spheres", model.solid_count - 300, true);
+            write_list("spheres", model.solid_count - affordable(300), true);
             finish_body(1, -1, false);
         }
         check_model(test_view(5, 3, 0.7 * UM), 0.01);

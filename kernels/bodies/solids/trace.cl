@@ -80,10 +80,13 @@ INLINE void shorten(struct stretch *stretch, struct store *store)
     stretch->tries++;
 }
 
-/* A team's list is not in order of depth, so its next stretch follows from the last one's length. */
+/* A team's list is not in order of depth, so its next stretch follows from the last one's length. A crowded
+ * one is halved twice before anything is left out, and must not dwindle by that. */
 INLINE void move_on(struct stretch *stretch, struct store *store, coord far)
 {
-    coord length = (stretch->far - stretch->near) * (stretch->tries ? 1 : 3);
+    coord length = (stretch->far - stretch->near) * (stretch_is_crowded(stretch) ? 8
+                                                     : stretch->tries            ? 1
+                                                                                 : 3);
     stretch->near = stretch->counted = stretch->far;
     stretch->far = TEAM > 1 && !stretch->is_thin ? lesser(stretch->near + length, far) : far;
     stretch->tries = 0;
