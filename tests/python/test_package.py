@@ -28,7 +28,6 @@ EMPTY = {
     "source": {"energy": "20 keV"},
     "material grey": {"delta": 0, "beta": 1e-7},
     "detector": {"pixels": (12, 8), "pixel_size": "1 um", "distance": "0 m"},
-    "simulation": {"oversample": 1},
 }
 BEAD = """
 [source]
@@ -42,11 +41,10 @@ material = au
 pixels = 12, 8
 pixel_size = 1 um
 distance = 2 mm
-[simulation]
-oversample = 1
 """
 SCAN = {"scan.type": "tomography", "scan.frames": 3, "scan.range": "180 deg"}
-ENDLESS = {**SCAN, "scan.frames": 200000}
+ENDLESS = {**SCAN, "scan.frames": 200000, "bead.material": "air"}
+LITERAL = {"simulation.oversample": 1}
 COUNTING = {"detector.type": "counting", "detector.exposure": "1 s"}
 
 
@@ -81,7 +79,9 @@ class Runs(PackageTest):
         self.assert_close(syrisc.run(BEAD, settings, kind="dark"), np.zeros((1, 8, 12)), 0)
         for frames in ("1:3", slice(1, 3), slice(1, None)):
             self.assert_close(syrisc.run(BEAD, SCAN, frames=frames), syrisc.run(BEAD, SCAN)[1:3], 0)
-        self.assert_close(syrisc.run(BEAD, quantity="thickness")[4, 8], 2e-6 * np.sqrt(8.5), 1e-11)
+        self.image(BEAD, "output.thickness=t.npy")
+        self.assert_close(syrisc.run(BEAD, quantity="thickness"), np.load("t.npy"), 0)
+        self.assert_close(syrisc.run(BEAD, LITERAL, quantity="thickness")[4, 8], 2e-6 * np.sqrt(8.5), 1e-11)
         with self.assertRaisesRegex(syrisc.BadInputError, "no flats"):
             syrisc.run(BEAD, kind="flat")
 
@@ -100,29 +100,34 @@ class Runs(PackageTest):
         self.assert_close(syrisc.run({**EMPTY, "filter a": foil, "filter": foil}), np.exp(-MU * 20e-6), 1e-5)
 
     def test_arrays_of_any_layout_go_in_without_files(self):
+        """Literal runs, whose one sample a pixel reads each value by itself."""
         values = np.arange(96).reshape(8, 12)
         for array in (values, values.astype(">f4"), np.asfortranarray(values, "u2"), values[::-1] > 40):
             sheet = {"file": array, "unit": "1 um", "pixel_size": "1 um", "material": "grey"}
-            self.assert_close(syrisc.run({**EMPTY, "map sheet": sheet}), np.exp(-MU * 1e-6 * array), 1e-5)
+            image = syrisc.run({**EMPTY, "map sheet": sheet}, LITERAL)
+            self.assert_close(image, np.exp(-MU * 1e-6 * array), 1e-5)
         self.assertEqual(os.listdir(), [])
 
     def test_a_volume_goes_in_without_files(self):
+        """The literal run reads each column of voxels by itself."""
         voxels = np.random.default_rng(1).random((8, 8, 12))
         block = {"file": voxels, "voxel_size": "1 um", "material": "grey"}
         np.save("voxels.npy", voxels)
         image = syrisc.run({**EMPTY, "volume block": block})
         self.assert_close(image, syrisc.run({**EMPTY, "volume block": {**block, "file": "voxels.npy"}}), 0)
-        self.assert_close(-np.log(image).mean() / MU * 1e6, 8 * voxels.mean(), 1e-3)
+        literal = syrisc.run({**EMPTY, "volume block": block}, LITERAL)
+        self.assert_close(-np.log(literal).mean() / MU * 1e6, 8 * voxels.mean(), 1e-3)
 
     def test_a_function_gives_a_body_its_shape(self):
         def ramp(rays):
             return 20e-6 + 2 * rays.origin[:, 0]
 
         body = {"function": ramp, "size": (20, 20, 40, "um"), "material": "grey"}
-        expected = np.exp(-MU * 1e-6 * (20 + 2 * (np.arange(12) - 5.5)))
-        self.assert_close(syrisc.run({**EMPTY, "callback ramp": body}), expected, 1e-5)
-        with self.assertRaises(ZeroDivisionError):
-            syrisc.run({**EMPTY, "callback ramp": {**body, "function": lambda rays: 1 / 0}})
+        expected = np.exp(-MU * 1e-6 * (20 + 2 * (np.arange(12) - 5.5))) * np.sinh(MU * 1e-6) / (MU * 1e-6)
+        self.assert_converged(syrisc.run({**EMPTY, "callback ramp": body}), np.tile(expected, (8, 1)))
+        for settings in {}, LITERAL:  # only a literal run is planned without calling it
+            with self.assertRaises(ZeroDivisionError):
+                syrisc.run({**EMPTY, "callback ramp": {**body, "function": lambda rays: 1 / 0}}, settings)
 
     def test_threads_run_side_by_side(self):
         def image(radius):
@@ -138,6 +143,7 @@ class Runs(PackageTest):
                 np.testing.assert_array_equal(image.squeeze(), expected)
 
     def test_thickness_alone_computes_no_intensity(self):
+        """Literal runs, whose rays can be counted."""
         rays = []
 
         def plate(batch):
@@ -145,13 +151,13 @@ class Runs(PackageTest):
             return np.full(len(batch.origin), 1e-6)
 
         scene = {**EMPTY, "callback plate": {"size": (8, 4, 1, "um"), "material": "grey", "function": plate}}
-        syrisc.run(scene, quantity="thickness")
+        syrisc.run(scene, LITERAL, quantity="thickness")
         alone = sum(rays)
-        syrisc.run(scene, quantity=["thickness", "intensity"])
+        syrisc.run(scene, LITERAL, quantity=["thickness", "intensity"])
         self.assertEqual((alone, sum(rays)), (32, 96))
 
     def test_verify(self):
-        self.write("bead.ini", BEAD.replace("oversample = 1", "tolerance = 5 %").replace("au", "pmma"))
+        self.write("bead.ini", BEAD.replace("au", "pmma") + "[simulation]\ntolerance = 5 %\n")
         result = syrisc.run("bead.ini", verify=True)
         self.assertEqual(result["intensity"].shape, (8, 12))
         self.assertLess(result["verified"][0]["difference"], 0.05)
@@ -166,13 +172,13 @@ class Runs(PackageTest):
         with self.assertRaisesRegex(TypeError, r"\[bead\] radius"):
             syrisc.run(BEAD, {"bead.radius": object()})
         with self.assertWarnsRegex(syrisc.SceneWarning, "oversample") as caught:
-            syrisc.check(BEAD, {"detector.distance": "5 cm"})
+            syrisc.check(BEAD, {**LITERAL, "detector.distance": "5 cm"})
         self.assertEqual(caught.filename, __file__)
 
-    def test_warnings_that_arise_during_a_run_reach_python(self):
+    def test_warnings_that_arise_during_a_literal_run_reach_python(self):
         sweep = {"scan.type": "sweep", "scan.key": "detector.distance", "scan.values": "0, 50 mm"}
         with self.assertWarnsRegex(syrisc.SceneWarning, "oversample") as caught:
-            syrisc.run(BEAD, sweep)
+            syrisc.run(BEAD, {**LITERAL, **sweep})
         self.assertEqual(caught.filename, __file__)
 
 
@@ -190,7 +196,7 @@ class Frames(PackageTest):
         shares = []
         frames = syrisc.frames(BEAD, ENDLESS, progress=shares.append)
         self.assertEqual(next(frames).number, 0)
-        syrisc.run(BEAD, {**SCAN, "scan.frames": 500})
+        syrisc.run(BEAD, {**ENDLESS, "scan.frames": 500})
         self.assertEqual(next(frames).number, 1)
         frames.close()
         self.assertLess(max(shares, default=0) * ENDLESS["scan.frames"], 200)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ._axes import import_xarray, with_axes
 from ._contexts import Devices, borrow_context
-from ._errors import BadInputError, SceneWarning
+from ._errors import BadInputError, SceneWarning, SyriscError
 from ._execution import Execution, Progress
 from ._images import Frame, Kind, Moment, borrowed_pixels, copy_frame, kind_index, moment_of
 from ._library import Image, call, describe, library
@@ -54,7 +54,12 @@ def _planned(
         loaded.apply(settings or {})
         context = stack.enter_context(borrow_context(*machine))
         chosen = options(*(("quantity", name) for name in quantities), **choices)
-        handle = call(library.syrisc_run_create, context, loaded.handle, chosen)
+        try:
+            handle = call(library.syrisc_run_create, context, loaded.handle, chosen)
+        except SyriscError:
+            if loaded.failures:  # planning calls the scene's functions too
+                raise loaded.failures[0] from None
+            raise
         stack.callback(library.syrisc_run_destroy, handle)
         issued = _warn(handle, 0)
         yield handle, loaded.failures
