@@ -149,6 +149,7 @@ class Limits(CommandTest):
         self.refused(LIMITS["OUTPUTS"], flags=repeated("-o {i}.npy ", LIMITS["OUTPUTS"]).split())
 
     def test_products_of_counts(self):
+        """The run with too many tiles is literal, so that it keeps the tile that it is given."""
         self.refused(LIMITS["FRAMES"], "[scan]\ntype = tomography\nframes = 1000000\nrepeats = 1000000\n")
         spot = "source.distance=1 m", "source.size=1 um"
         self.refused(LIMITS["SOURCE_POINTS"], f"[sphere]\n{BALL}", *spot, "source.points=100000, 100000")

@@ -78,8 +78,9 @@ class Recording(CommandTest):
         self.assert_moments((self.image(BEAD, *settings) - expected) / np.sqrt(expected), 0, 1)
 
     def test_tiles_and_queues_change_nothing(self):
+        """Literal runs, which cut even so small an image into tiles."""
         flaws = detector(blur="2 um", spots=9, gain_spread="2 %", zingers="1 %", zinger_height=500)
-        settings = [*CAMERA, *flaws, "source.distance=10 m", "source.size=2 mm"]
+        settings = [*CAMERA, *flaws, "source.distance=10 m", "source.size=2 mm", "simulation.oversample=2"]
         whole = self.image(BEAD, *settings).astype(int)
         tiled = self.image(BEAD, *settings, "simulation.tile=50,40", flags=["--queues", "1"])
         self.assert_close(tiled, whole, 1)

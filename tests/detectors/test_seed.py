@@ -57,9 +57,12 @@ class SeedTest(CommandTest):
     def test_one_scene_has_one_noise_however_it_is_written(self):
         (self.folder / "moved").mkdir()
         self.write("moved/copy.txt", TABLE)
-        first = self.noise(SCENE)
-        for other in self.noise(RESPELLED), self.noise(SCENE, "simulation.tile=32, 16"):
-            self.assertLess(np.mean(other != first), 2e-3)
+        self.assertLess(np.mean(self.noise(RESPELLED) != self.noise(SCENE)), 2e-3)
+
+    def test_the_tiles_of_a_literal_run_change_no_noise(self):
+        whole = self.noise(SCENE, "simulation.oversample=1")
+        tiled = self.noise(SCENE, "simulation.oversample=1", "simulation.tile=32, 16")
+        self.assertLess(np.mean(tiled != whole), 2e-3)
 
     def test_other_physics_or_data_give_independent_noise(self):
         first = self.noise(SCENE)

@@ -22,7 +22,6 @@ pixels = 128, 128
 pixel_size = 1 um
 distance = 20 cm
 [simulation]
-oversample = 1
 boundary = periodic
 """
 
@@ -62,8 +61,10 @@ class Check(CommandTest):
         self.assertAlmostEqual(report["fresnel_number"], 1e-12 / 1.2 / (HC / 20 * 0.2))
         self.assertEqual({path.name for path in self.folder.iterdir()}, {"scene.ini", "spectrum.svg"})
 
-    def test_a_wide_cone_is_warned_of(self):
-        report = self.check(SCENE, "source.distance=1 cm", "detector.pixel_size=1 mm")
+    def test_a_wide_cone_is_warned_of_in_a_literal_run(self):
+        report = self.check(
+            SCENE, "simulation.oversample=1", "source.distance=1 cm", "detector.pixel_size=1 mm"
+        )
         self.assertIn("paraxial", "".join(report["warnings"]))
 
 
@@ -102,7 +103,11 @@ class Run(CommandTest):
             self.assertIn(words, shown)
 
     def test_the_profile_has_a_track_for_each_queue(self):
-        arguments = self.scene(SCENE, ["scan.type=tomography", "scan.frames=4"])
+        near = (
+            "simulation.boundary=open",
+            "detector.distance=1 mm",
+        )  # a periodic image leaves room for one queue
+        arguments = self.scene(SCENE, [*near, "scan.type=tomography", "scan.frames=4"])
         result = self.syrisc("run", *arguments, "-o", "a.npy", "--queues", 2, "--profile", "trace.json")
         self.assertIn("stages", result.stderr)
         events = json.loads((self.folder / "trace.json").read_text())["traceEvents"]
@@ -130,8 +135,9 @@ class Bench(CommandTest):
         self.assertEqual((self.folder / "a.png").read_bytes()[1:4], b"PNG")
 
     def test_a_wrong_image_fails(self):
-        """Single precision cannot hold the phase of a ball 20 m thick."""
-        arguments = self.scene(SCENE, ["resin.beta=0", "bead.radius=10 m", "bead.position=5, 0, 0 m"])
+        """Single precision cannot hold the phase of a ball 20 m thick, in a literal run."""
+        ball = "resin.beta=0", "bead.radius=10 m", "bead.position=5, 0, 0 m"
+        arguments = self.scene(SCENE, [*ball, "simulation.oversample=1"])
         self.assertIn("wrong", self.syrisc("bench", "speed", *arguments, "--runs", 1, status=1).stderr)
 
     def test_scaling_covers_each_count_of_devices(self):

@@ -15,10 +15,9 @@ energy = 20 keV
 pixels = 128, 128
 pixel_size = 1 um
 distance = 20 cm
-[simulation]
-oversample = 1
 """
-BEAD = EMPTY + "[sphere bead]\nradius = 20.3 um\nposition = 9.1, -4.2, 0 um\nmaterial = resin\n"
+LITERAL = EMPTY + "[simulation]\noversample = 1\n"
+BEAD = LITERAL + "[sphere bead]\nradius = 20.3 um\nposition = 9.1, -4.2, 0 um\nmaterial = resin\n"
 PERIODIC = "simulation.boundary=periodic"
 
 
@@ -42,28 +41,28 @@ class ClosedForms(CommandTest):
         blade = (
             "[material lead]\ndelta = 0\nbeta = 1\n[box]\nsize = 10, 10, 0.01 mm\nposition = -5, 0, 0 mm\n"
         )
-        row = self.image(
-            EMPTY + blade + "material = lead", "simulation.oversample=8, 1", "detector.pixels=64, 1"
-        )
-        sine, cosine = fresnel(grid(64 * 8, 1, 1e-6 / 8)[0] * np.sqrt(2 / (HC / 20 * 0.2)))
+        row = self.image(EMPTY + blade + "material = lead", "detector.pixels=64, 1")
+        sine, cosine = fresnel(grid(64 * 64, 1, 1e-6 / 64)[0] * np.sqrt(2 / (HC / 20 * 0.2)))
         expected = ((cosine + 0.5) ** 2 + (sine + 0.5) ** 2) / 2
-        self.assert_close(row, expected.reshape(1, 64, 8).mean(axis=2), 1e-3)
+        self.assert_converged(row, expected.reshape(1, 64, 64).mean(axis=2))
 
-    def test_flux_is_conserved(self):
+    def test_a_literal_run_conserves_flux(self):
         image = self.image(BEAD, PERIODIC)
         self.assertAlmostEqual(image.mean(dtype=float), np.mean(abs(bead_wave()) ** 2), delta=2e-6)
 
-    def test_transposing_the_scene_transposes_the_image(self):
+    def test_transposing_a_literal_scene_transposes_the_image(self):
         wide = self.image(BEAD, PERIODIC, "detector.pixels=128, 64", "detector.pixel_size=1, 1.3 um")
         swapped = "detector.pixels=64, 128", "detector.pixel_size=1.3, 1 um", "bead.position=-4.2, 9.1, 0 um"
         self.assert_close(self.image(BEAD, PERIODIC, *swapped), wide.T, 1e-5)
 
-    def test_cone_beam_is_a_scaled_plane_wave(self):
+    def test_a_literal_cone_beam_is_a_scaled_plane_wave(self):
         cone = self.image(BEAD, "source.distance=25 cm", "detector.distance=1 m", "detector.pixel_size=5 um")
         self.assert_close(cone, self.image(BEAD), 1e-4)
 
 
 class AgainstReference(CommandTest):
+    """Literal runs, on the grid of the reference."""
+
     def test_fused_and_clfft_agree_with_double_precision(self):
         images = [abs(propagate(bead_wave(energy=energy), energy, 0.2, 1e-6)) ** 2 for energy in (12, 20, 31)]
         settings = PERIODIC, "source.energy=12, 20, 31 keV"
@@ -116,7 +115,7 @@ class AgainstReference(CommandTest):
 
 
 class Multislice(CommandTest):
-    """At 500 eV a ball of 0.8 um is many times thicker than the depth of focus of 10 nm samples."""
+    """At 500 eV a ball of 0.8 um is many times thicker than the depth of focus of a literal run at 10 nm."""
 
     THICK = (PERIODIC, *THICK_BALL)
 
@@ -149,23 +148,25 @@ class Sampling(CommandTest):
         image = self.image(BEAD, *self.AUTO, PERIODIC, "detector.distance=5 cm")
         self.assert_converged(image, converged)
 
-    def test_short_sampling_is_warned_of_with_its_remedy(self):
+    def test_a_coarse_literal_run_is_warned_of_with_its_remedy(self):
         self.assertEqual(self.check(BEAD, *self.AUTO)["warnings"], [])
         self.assertIn("oversample = ", self.check(BEAD)["warnings"][0])
 
     def test_only_a_literal_run_warns_of_a_steep_wedge(self):
-        tilted = EMPTY + "[box]\nsize = 60, 60, 400 um\nrotation = 0, 0.5, 0 deg\nmaterial = resin"
+        tilted = LITERAL + "[box]\nsize = 60, 60, 400 um\nrotation = 0, 0.5, 0 deg\nmaterial = resin"
         self.assertIn("steep", self.check(tilted)["warnings"][0])
         self.assertEqual(self.check(tilted, "simulation.oversample=auto")["warnings"], [])
 
     def test_only_a_literal_run_warns_of_a_step_against_vacuum(self):
-        step = EMPTY + "[box]\nsize = 60, 60, 1000 um\nmaterial = resin"
+        step = LITERAL + "[box]\nsize = 60, 60, 1000 um\nmaterial = resin"
         self.assertIn("oversample = 4", self.check(step, "box.size=60, 60, 50 um")["warnings"][0])
         self.assertIn("101 rad", "".join(self.check(step, "simulation.oversample=4")["warnings"]))
         self.assertEqual(self.check(step, "simulation.oversample=auto")["warnings"], [])
 
 
 class GroundTruth(CommandTest):
+    """Literal runs, since fields are not refined."""
+
     def outputs(self, scene, quantities, *settings):
         named = [f"output.{quantity}={quantity}.npy" for quantity in quantities]
         self.syrisc("run", *self.scene(scene, [*settings, *named]), "--quiet")

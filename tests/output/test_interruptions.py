@@ -43,11 +43,11 @@ SCAN = """
     flats = 2
 
     [simulation]
-    oversample = 1
-    tile = 48
     seed = 5
 """
-REFINED = SCAN.replace("oversample = 1", "").replace("frames = 120", "frames = 5")
+LITERAL = "    oversample = 1\n"
+TILED = LITERAL + "    tile = 48\n"
+SHORT = SCAN.replace("frames = 120", "frames = 5")
 STILL = SCAN[: SCAN.index("[scan]")]
 RESIN = "10 2e-6 4e-9\n30 3e-7 2e-10\n"
 RUN = ["run", "scene.ini", "-o", "scan.h5", "-o", "scan.npy", "--json"]
@@ -73,14 +73,14 @@ if "(Open MPI) 4" in mpi_version():  # later ones do not start with the loopback
 
 
 class ScanTest(CommandTest):
-    reference = None
+    scan, reference = SCAN, None
 
     def setUp(self):
         super().setUp()
         self.write("resin.txt", RESIN)
-        if ScanTest.reference is None:
-            ScanTest.reference = self.image(SCAN)
-        self.write("scene.ini", SCAN)
+        if self.reference is None:
+            type(self).reference = self.image(self.scan)
+        self.write("scene.ini", self.scan)
 
     def start(self, *command):
         process = subprocess.Popen(
@@ -182,9 +182,16 @@ class Resume(ScanTest):
         self.assert_whole()
 
 
+class ResumeLiteralTiles(ScanTest):
+    """A literal run cuts even so small a frame into tiles."""
+
+    scan = SCAN + TILED
+    test_kills_at_random_moments_lose_nothing = Resume.test_kills_at_random_moments_lose_nothing
+
+
 class SameBits(ScanTest):
     def test_queues_and_parts_of_a_scan_change_no_count(self):
-        for scene in SCAN.replace("frames = 120", "frames = 5").replace("tile = 48", ""), REFINED:
+        for scene in SHORT, SHORT + LITERAL:
             whole = self.image(scene, flags=["--queues=1"])
             self.assert_close(self.image(scene, flags=["--queues=3"]), whole, 0)
             self.assert_close(self.image(scene, flags=["--queues=2", "--frames=1:2"]), whole[1:2], 0)
@@ -206,7 +213,7 @@ class SameBits(ScanTest):
                 self.skipTest("the tile ends before it can be killed")
             self.assertEqual((summary["tiles"], summary["resumed_parts"]), ([1, 1], 1))
 
-    def test_a_long_tile_keeps_its_chunks_through_a_kill(self):
+    def test_a_long_literal_tile_keeps_its_chunks_through_a_kill(self):
         settings = (
             "source.energy=15 to 24 keV step 0.004 keV",
             "detector.pixels=440",
@@ -252,15 +259,15 @@ class Cluster(ScanTest):
             self.assertEqual(status, 0, message)
             self.assertEqual(len(json.loads(output)["devices"]), count)
 
-    def test_ranks_share_the_tiles_of_one_image(self):
-        still = STILL + SCAN[SCAN.index("[simulation]") :]
+    def test_ranks_share_the_tiles_of_one_literal_image(self):
+        still = STILL + SCAN[SCAN.index("[simulation]") :] + TILED
         alone = self.image(still)
         status, _, message = self.launch("-n", "3", SYRISC, "run", "scene.ini", "-o", "a.npy", "-o", "a.png")
         self.assertEqual(status, 0, message)
         self.assert_close(np.load(self.folder / "a.npy"), alone, 0)
 
     def test_ranks_share_the_frames_of_a_refined_scan(self):
-        alone = self.image(REFINED)
+        alone = self.image(SHORT)
         status, _, message = self.launch("-n", "2", SYRISC, "run", "scene.ini", "-o", "a.npy")
         self.assertEqual(status, 0, message)
         self.assert_close(np.load(self.folder / "a.npy"), alone, 0)

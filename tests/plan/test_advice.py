@@ -41,12 +41,7 @@ class Advice(CommandTest):
         self.assertNotIn("inside", self.warnings("b.unit=5 um", text=text))
         self.assertNotIn("inside", self.warnings("b.position=0, 0, 1 um", text=text))
         self.assertIn("wholly outside a", self.warnings("b.position=0, 0, 1 mm", text=text))
-        flat = (
-            "detector.distance=0",
-            "simulation.oversample=1",
-            "b.material=vacuum",
-            "b.position=0, 0, 1 mm",
-        )
+        flat = "detector.distance=0", "b.material=vacuum", "b.position=0, 0, 1 mm"
         self.assert_close(self.image(text, *flat), self.image(text, *flat, "b.inside="), 0)
 
     def test_ground_truth_that_needs_explaining(self):
@@ -57,7 +52,7 @@ class Advice(CommandTest):
             "plane over", self.warnings(truth, "tank.stage=on", "s.stage=on", "s.distance=1 mm", text=tank)
         )
 
-    def test_no_oversampling_beyond_the_limit_is_advised(self):
+    def test_a_literal_run_is_advised_no_oversampling_beyond_the_limit(self):
         coarse = "detector.pixel_size=1 m"
         self.assertIn("no oversample reaches", self.warnings(coarse, "simulation.oversample=1"))
         self.assertEqual(self.warnings(coarse), "")

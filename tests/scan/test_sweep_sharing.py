@@ -29,8 +29,6 @@ SCENE = f"""
     pixels = 24, 16
     pixel_size = 1 um
     distance = 2 mm
-    [simulation]
-    oversample = 2
 """
 
 

@@ -2,7 +2,7 @@ import re
 import unittest
 
 import numpy as np
-from harness import SOURCE, CommandTest
+from harness import HC, SOURCE, CommandTest
 from scipy import constants, integrate, special
 
 COUNTER = """
@@ -43,8 +43,6 @@ BARS = """
     pixels = 128, 4
     pixel_size = 2.5 um
     distance = 10 cm
-    [simulation]
-    oversample = 4
 """
 TALBOT_LAU = """
     [source]
@@ -95,24 +93,25 @@ class BeamlineTest(CommandTest):
             self.image(LINE, "source.distance=1 m", "detector.distance=2 m") / (2e5 / 9), 1, 1e-5
         )
 
-    def test_a_magnets_counts_follow_schwinger_in_any_tiling(self):
-        settings = "detector.pixel_size=10, 200 um", "detector.exposure=1 ms", "simulation.oversample=3"
-        angles = positions(40 * 3, 200e-6 / 3) / 30
+    def test_a_magnets_counts_follow_schwinger_also_in_literal_tiles(self):
+        settings = "detector.pixel_size=10, 200 um", "detector.exposure=1 ms"
+        angles = positions(40 * 15, 200e-6 / 15) / 30
         flux = integrate.quad_vec(lambda energy: magnet_density(energy, angles), 10, 30)[0]
-        expected = flux.reshape(40, 3).mean(1)[:, None] * 10e-6 * 200e-6 / 30**2 * 1e-3
-        whole = self.image(MAGNET, *settings)
-        self.assert_close(whole / expected.repeat(48, 1), 1, 1e-3)
-        self.assert_close(self.image(MAGNET, *settings, "simulation.tile=20, 12") / whole, 1, 1e-5)
+        expected = flux.reshape(40, 15).mean(1)[:, None] * 10e-6 * 200e-6 / 30**2 * 1e-3
+        self.assert_close(self.image(MAGNET, *settings) / expected.repeat(48, 1), 1, 1e-3)
+        literal = *settings, "simulation.oversample=3"  # which cuts even so small an image into tiles
+        whole = self.image(MAGNET, *literal)
+        self.assert_close(self.image(MAGNET, *literal, "simulation.tile=20, 12") / whole, 1, 1e-5)
 
     def test_the_electrons_size_and_divergence_widen_a_magnets_beam(self):
         settings = "detector.pixel_size=10, 300 um", "detector.exposure=1 ms", "detector.pixels=2, 40"
-        angles = positions(600, 100e-6) / 30
+        angles = positions(3000, 20e-6) / 30
         flux = integrate.quad_vec(lambda energy: magnet_density(energy, angles), 10, 30)[0]
         for size, divergence in (0.5e-3, 0), (2e-3, 90e-6), (0, 600e-6):
-            blur = 0.5 ** ((2 * positions(599, 100e-6) / np.hypot(size, 30 * divergence)) ** 2)
-            expected = np.convolve(flux, blur / blur.sum(), "same")[240:360].reshape(40, 3).mean(1)
+            blur = 0.5 ** ((2 * positions(2999, 20e-6) / np.hypot(size, 30 * divergence)) ** 2)
+            expected = np.convolve(flux, blur / blur.sum(), "same")[1200:1800].reshape(40, 15).mean(1)
             electrons = f"source.size={size} m", f"source.divergence={divergence} rad"
-            image = self.image(MAGNET, *settings, *electrons, "simulation.oversample=3")
+            image = self.image(MAGNET, *settings, *electrons)
             self.assert_close(image[:, 0] / (expected * 10e-6 * 300e-6 / 30**2 * 1e-3), 1, 1e-3)
 
     def test_beam_profile_and_flux_map_multiply(self):
@@ -123,16 +122,20 @@ class BeamlineTest(CommandTest):
             "source.flux_map_pixel_size=10 um",
             "source.beam_size=0, 0.3 mm",
         )
-        expected = ramp / 2 * 0.5 ** ((positions(40, 10e-6)[:, None] / 0.15e-3) ** 2)
-        self.assert_close(self.image(LINE, *settings, "simulation.oversample=1") / 2e5, expected, 1e-5)
+        across = np.interp(positions(48 * 16, 1 / 16), positions(48, 1), ramp[0] / 2)
+        down = 0.5 ** ((positions(40 * 16, 10e-6 / 16) / 0.15e-3) ** 2)
+        expected = np.outer(down.reshape(40, 16).mean(1), across.reshape(48, 16).mean(1))
+        self.assert_converged(self.image(LINE, *settings) / 2e5, expected)
 
     def test_source_size_blurs_an_edge_by_its_projection(self):
-        sharp = self.image(EDGE, "source.size=0 um", "simulation.oversample=4", "detector.pixels=192, 4")[0]
-        kernel = 0.5 ** ((positions(97, 2e-6) / 15e-6) ** 2)
-        expected = np.convolve(sharp, kernel / kernel.sum(), "valid")
-        for points in "auto", "401, 1":  # many, since each shifts the hard edge by whole samples
-            image = self.image(EDGE, "simulation.oversample=4", f"source.points={points}")
-            self.assert_close(image[0], expected, 2e-3)
+        """At the defaults, and in a literal run with points given by hand."""
+        sine, cosine = special.fresnel(-positions(192 * 32, 2e-6 / 32) * np.sqrt(2 / (HC / 20 * 0.5 * 1.5)))
+        sharp = ((cosine + 0.5) ** 2 + (sine + 0.5) ** 2) / 2
+        kernel = 0.5 ** ((positions(96 * 32 + 1, 2e-6 / 32) / 15e-6) ** 2)
+        expected = np.convolve(sharp, kernel / kernel.sum(), "valid").reshape(96, 32).mean(1)
+        self.assert_converged(self.image(EDGE), np.tile(expected, (4, 1)))
+        # Many points, since each shifts the hard edge by whole samples.
+        self.assert_close(self.image(EDGE, "simulation.oversample=4", "source.points=401, 1"), expected, 2e-3)
 
     def test_the_beam_follows_its_trajectory(self):
         moving = "[trajectory drift]\nvelocity = 0, 20, 0 um/s\n"

@@ -4,6 +4,7 @@ import unittest
 
 import numpy as np
 from harness import HC, CommandTest
+from optics import binned
 from scipy import constants, special
 
 SCENE = """
@@ -71,20 +72,16 @@ class UndulatorTest(CommandTest):
 
     def test_rings_and_lobes_match_a_sum_over_electrons(self):
         """Off the centre, and with the electrons spread along x only."""
-        settings = (
-            "source.energy_spread=0",
-            "source.bandwidth=1e-5",
-            "source.size=235.482, 0 um",
-            "simulation.oversample=1",
-        )
+        settings = "source.energy_spread=0", "source.bandwidth=1e-5", "source.size=235.482, 0 um"
         settings += "detector.pixels=31, 20", "detector.pixel_size=40 um", "detector.centre=0.3, -0.2 mm"
-        x, y = positions(31, 40e-6) + 3e-4, positions(20, 40e-6)[:, None] - 2e-4
-        offsets = np.linspace(-4e-4, 4e-4, 41)
+        x, y = positions(31 * 4 + 80, 10e-6) + 3e-4, positions(20 * 4, 10e-6)[:, None] - 2e-4
+        offsets = np.linspace(-4e-4, 4e-4, 81)
         weights = np.exp(-((offsets / 1e-4) ** 2) / 2)
         for order, detuning in (1, 0.98), (2, 0.995):
             energy = order * detuning * FIRST
-            expected = np.average([one_electron(energy, x - dx, y, order) for dx in offsets], 0, weights)
-            expected *= 40e-6**2 * 1e-5 * np.sqrt(np.pi / np.log(16))
+            one = one_electron(energy, x, y, order)
+            expected = np.array([np.convolve(row, weights / weights.sum(), "valid") for row in one])
+            expected = binned(expected, 4) * 40e-6**2 * 1e-5 * np.sqrt(np.pi / np.log(16))
             found = self.image(SCENE, *settings, f"source.energy={energy} keV")
             self.assert_close(found / expected.max(), expected / expected.max(), 0.03)
 
