@@ -1,3 +1,4 @@
+#include "bodies/type.h"
 #include "plan/gratings.h"
 #include "plan/sampling.h"
 
@@ -204,10 +205,17 @@ static double first_extent(const struct syrisc_plan *self, int axis)
 
 double syrisc_plan_work(const struct syrisc_plan *self)
 {
-    /* Projecting costs about as much as two energies. */
+    /* Maps cost about as much as three energies, and more where rays must be traced through many parts or
+     * code. */
+    double maps = 3;
+    for (size_t i = 0; i < self->contents.body_count; i++)
+        maps = self->contents.bodies[i]->type->solid             ? maps
+               : syrisc_body_is_traced(self->contents.bodies[i]) ? fmax(maps, 4)
+                                                                 : 12;
+    maps *= syrisc_plan_refines(self) && self->refinement.low_pass_from == 1 ? 2 : 1;
     double work =
         (double)(self->slab_count * self->point_count) *
-        (2 + (double)(self->product->propagates * (self->gentle ? self->gentle : self)->terms.count));
+        (maps + (double)(self->product->propagates * (self->gentle ? self->gentle : self)->terms.count));
     for (int axis = 0; axis < 2; axis++)
         work *= first_extent(self, axis);
     return syrisc_plan_refines(self) ? work * self->refinement.samples : work;

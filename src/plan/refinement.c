@@ -15,6 +15,7 @@ static const double OFF_CENTRE = 1e-6;
 static const double SAMPLING_SHARE = 0.8, SHARP_SAMPLING_SHARE = 0.6, SHARP = 1.2;
 /* The part of the tolerance that light may take which is thrown too far to be followed. */
 static const double LOST_SHARE = 0.25;
+static const double LEAST_SAMPLES = 5; /* of the first two passes */
 static const double LEAST_DEFLECTION = 1, MOST_DEFLECTION = 4096;
 /* A guard ripples the transfer function by about 1e-4 at this length, and less as its cube. */
 static const double GUARD = 16, LEAST_GUARD = 8;
@@ -228,7 +229,12 @@ bool syrisc_plan_refinement(struct syrisc_planner *planner, struct syrisc_error 
         sqrt(fmax(pow(plan->tolerance, 2) - pow(syrisc_plan_error(plan, 0), 2), pow(plan->tolerance / 2, 2)));
     plan->least_motion = fmin(plan->pixel[0], plan->pixel[1]) / 2;
     self->brightest = planner->survey.brightest;
-    self->samples = planner->survey.samples;
+    /* Fitted to the passes that real experiments take. A wave must resolve rims that wide pixels hardly show.
+     */
+    double fresnel_number = pow(self->resolution[0], 2) / self->spread[0];
+    self->samples =
+        LEAST_SAMPLES + 2 * planner->survey.mean_contrast / plan->tolerance *
+                            (plan->first.method->wraps ? fmin(fmax(fresnel_number, 1), RAYS_FROM) : 1);
     for (int axis = 0; axis < 2; axis++) {
         self->same_along[axis] = !plan->map_count && !plan->beamline.has_profile[axis];
         for (size_t i = 0; i < plan->contents.body_count; i++)

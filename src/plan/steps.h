@@ -22,11 +22,11 @@ static inline const struct syrisc_pose *syrisc_snapshot_pose(const struct syrisc
 
 /* What a preview shows of the image's hardest window. Each is a share of that window's mean. */
 struct syrisc_survey {
-    double contrast;  /* the RMS of its finest structure */
-    double per_depth; /* the RMS change for each metre that the matter moves along the beam */
-    double brightest; /* the mean of the brightest window, as a share of the beam */
-    double samples;   /* that the average pixel will take */
-    bool is_measured; /* otherwise these are the worst that is likely */
+    double contrast;      /* the RMS of its finest structure */
+    double per_depth;     /* the RMS change for each metre that the matter moves along the beam */
+    double brightest;     /* the mean of the brightest window, as a share of the beam */
+    double mean_contrast; /* of all windows */
+    bool is_measured;     /* otherwise these are the worst that is likely */
 };
 
 /* The parts of the tolerance that each choice may use. Their errors add as squares. */

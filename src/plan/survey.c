@@ -2,7 +2,7 @@
 #include "plan/steps.h"
 
 enum { PART = 1024, MOST_PARTS = 4, FRAMES = 3 }; /* parts are counted along each axis */
-static const double WORST_CONTRAST = 0.3, USUAL_SAMPLES = 30;
+static const double WORST_CONTRAST = 0.3, USUAL_CONTRAST = 0.01;
 /* What an image that is too large to preview is taken to hold elsewhere. */
 static const double UNSEEN_CONTRAST = 0.03;
 /* Above this Fresnel number, one ray a pixel shows more of an edge than one sample of a wave. */
@@ -93,7 +93,6 @@ static bool look_everywhere(struct preview *self, bool *is_whole, struct syrisc_
 
 static void conclude(const struct preview *self, bool is_whole, struct syrisc_survey *survey)
 {
-    const struct syrisc_plan *plan = self->planner->plan;
     *survey = (struct syrisc_survey){.is_measured = true, .contrast = is_whole ? 1e-6 : UNSEEN_CONTRAST};
     for (size_t i = 0; i < self->count; i++)
         survey->brightest = fmax(survey->brightest, self->windows[i].mean / self->windows[i].count);
@@ -104,8 +103,7 @@ static void conclude(const struct preview *self, bool is_whole, struct syrisc_su
         if (self->move > 0)
             survey->per_depth =
                 fmax(survey->per_depth, sqrt(window->change / window->count) / level / self->move);
-        /* Fitted to the passes that the examples take. */
-        survey->samples += (5 + 2 * contrast / plan->tolerance) / (double)self->count;
+        survey->mean_contrast += contrast / (double)self->count;
     }
 }
 
@@ -170,8 +168,8 @@ static bool is_needed(const struct syrisc_planner *planner, double depth)
 bool syrisc_plan_survey(struct syrisc_planner *planner, struct syrisc_error *err)
 {
     const struct syrisc_plan *plan = planner->plan;
-    planner->survey =
-        (struct syrisc_survey){.contrast = WORST_CONTRAST, .brightest = 1e-3, .samples = USUAL_SAMPLES};
+    planner->survey = (struct syrisc_survey){
+        .contrast = WORST_CONTRAST, .brightest = 1e-3, .mean_contrast = USUAL_CONTRAST};
     if (!plan->tolerance || !plan->contents.body_count)
         return true;
     double depth = plan->experiment->simulation.slices < 0 ? syrisc_plan_depth(planner) : 0, path = INFINITY;
