@@ -93,7 +93,7 @@ void syrisc_common_grid_of_preview(struct syrisc_common_grid *self, const struct
 static double interpolation(const struct syrisc_sensitivity *self, double samples)
 {
     double pitch = fmax(1 / samples, self->smooths);
-    return self->is_literal || self->sigma >= RESOLVED * pitch ? 0 : pitch;
+    return self->is_literal || self->is_pointwise || self->sigma >= RESOLVED * pitch ? 0 : pitch;
 }
 
 double syrisc_sensitivity_reach(const struct syrisc_sensitivity *self, double samples)
@@ -125,7 +125,7 @@ static double lagrange(double at)
 static double weight_at(const struct syrisc_sensitivity *self, double pitch, const double *kernel, double at)
 {
     if (pitch == 0)
-        return blurred_box(self->box, self->sigma, at);
+        return blurred_box(self->box, fmax(self->sigma, 1e-12), at);
     if (self->box == 0 && self->sigma < pitch / STEPS)
         return lagrange(at / pitch);
     /* A trace of blur lets the steps of the sum follow a sharp box. */

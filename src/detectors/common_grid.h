@@ -6,9 +6,10 @@
 /* What a cell of a grid takes of the intensity along one axis: a box, blurred by a Gaussian. */
 struct syrisc_sensitivity {
     double box, sigma;
-    double smooths;  /* the pitch of a grid onto which it also interpolates, so that none aliases; or 0 */
-    double sharpens; /* the pitch of a grid whose linear interpolation it makes up for; or 0 */
-    bool is_literal; /* samples are averaged as they are, as if nothing lay between them */
+    double smooths;    /* the pitch of a grid onto which it also interpolates, so that none aliases; or 0 */
+    double sharpens;   /* the pitch of a grid whose linear interpolation it makes up for; or 0 */
+    bool is_literal;   /* samples are averaged as they are, as if nothing lay between them */
+    bool is_pointwise; /* the same for samples at any place, each weighed by the sensitivity there */
 };
 
 struct syrisc_common_grid {

@@ -355,10 +355,11 @@ static bool acquire_zeroed(const struct syrisc_beam *self, struct syrisc_raster 
 /* Image and empty beam each go onto the cells that the piece reaches, and only then are divided, as an image
  * is by its flat. Those cells also draw on the beam beyond the piece. */
 static bool add_ratio(const struct syrisc_beam *self, const struct syrisc_resampler *resampler,
-                      const struct syrisc_raster *from, double factor, const struct syrisc_raster *to,
-                      struct syrisc_error *err)
+                      const struct syrisc_pass *pass, const struct syrisc_raster *from, double factor,
+                      const struct syrisc_raster *to, struct syrisc_error *err)
 {
-    const struct syrisc_sensitivity *cells = self->plan->grid.sensitivities;
+    struct syrisc_sensitivity cells[2];
+    syrisc_pass_sensitivities(self->plan, pass, cells);
     struct syrisc_raster empty = *from, image = *to;
     long before[2] = {0, 0};
     for (int axis = 0; axis < 2 && !self->plan->beamline.periodic; axis++) {
@@ -400,7 +401,7 @@ bool syrisc_beam_deposit(struct syrisc_beam *self, const struct syrisc_resampler
                          const struct syrisc_raster *to, struct syrisc_error *err)
 {
     if (self->plan->entrance.divides)
-        return add_ratio(self, resampler, from, factor, to, err);
+        return add_ratio(self, resampler, pass, from, factor, to, err);
     /* A single profile has been divided by the beam already. Two do not divide apart. */
     return (!(is_relative(self) && self->profiles[0] && self->profiles[1]) ||
             launch(self, "divide_by_beam",

@@ -12,6 +12,9 @@ static const double FIRST_REST = 0.7, FIRST_BLIND_REST = 2, USUAL_FALL = 0.27;
 /* A change also holds the error along an axis that stayed, which has not fallen. */
 static const double UNEVEN_REST = 0.45;
 
+/* A step on the border of a sharp pixel may be off by more than it has just changed. */
+static const double CORNER_REST = 1.5;
+
 /* Gentle rims that cross look like a strong one, but only at so few points of a line through a cell. */
 static const double CROSSINGS = 0.8;
 
@@ -88,6 +91,17 @@ static double rest_of(const struct syrisc_refinement *refinement, const struct s
                       (cell->is_aligned ? 1 : ROUND_REST);
 }
 
+/* Steps along both axes, which neither fringes nor a blur smooth. */
+static bool may_hold_corners(const struct syrisc_refinement *refinement, const struct syrisc_pass *pass,
+                             const struct syrisc_findings *found)
+{
+    double samples = fmin(pass->samples[0], pass->samples[1]);
+    return refinement->has_steps && pass->angle == 0 && !pass->shifts &&
+           refinement->spread[0] * samples * samples < 16 &&
+           fmin(refinement->resolution[0], refinement->resolution[1]) < 1.2 &&
+           fabsf(found->tensor[1]) < 0.2f * sqrtf(found->tensor[0] * found->tensor[2]);
+}
+
 /* From the sum of squared lengths of light that is out of place along surveyed lines, to that of pixels. A
  * wave spreads such light over all its reach, of which a window may hold only a part. */
 static double per_length(const struct syrisc_block *self, const struct syrisc_pass *pass, int axis)
@@ -129,7 +143,8 @@ void syrisc_cell_update(struct syrisc_block *self, size_t index, double change, 
     cell->is_aligned =
         fminf(found->tensor[0], found->tensor[2]) < ALIGNED * fmaxf(found->tensor[0], found->tensor[2]);
     cell->stalls = is_uneven(&cell->pass, pass) && ratio > 0.75;
-    double rest = rest_of(&plan->refinement, cell, pass, ratio);
+    double rest = fmax(rest_of(&plan->refinement, cell, pass, ratio),
+                       may_hold_corners(&plan->refinement, pass, found) * CORNER_REST);
     cell->overrated = isnan(ratio) ? rest / USUAL_FALL : 1;
     cell->pass = *pass;
     cell->patch = self->round * self->count + (size_t)self->added.labels[index];

@@ -53,8 +53,9 @@ static bool plan_band(const struct syrisc_resampler *self, const struct syrisc_r
     long period = (long)fmax(out / common, 1), stride = (long)(in / common),
          whole = (long)floor(from->phase[axis]);
     double phase = cell->is_literal ? 0.5 : from->phase[axis] - (double)whole;
-    const double key[] = {in,          out,           phase,          cell->box,
-                          cell->sigma, cell->smooths, cell->sharpens, cell->is_literal};
+    const double key[] = {
+        in,          out,           phase,          cell->box,
+        cell->sigma, cell->smooths, cell->sharpens, cell->is_literal + 2 * cell->is_pointwise};
     struct syrisc_cached_table *table =
         syrisc_table_cache_find(self->cache, syrisc_hash(2, key, sizeof key), err);
     if (!table || (!table->buffer && !make_weights(self, table, cell, in, out, phase, period, err)))
@@ -186,7 +187,8 @@ bool syrisc_resample_pass(const struct syrisc_resampler *self, const struct syri
                           struct syrisc_error *err)
 {
     const struct syrisc_plan *plan = self->plan;
-    const struct syrisc_sensitivity *cells = plan->grid.sensitivities;
+    struct syrisc_sensitivity cells[2];
+    syrisc_pass_sensitivities(plan, pass, cells);
     if (pass->angle == 0)
         return syrisc_resample(self, from, cells, factor, to, err);
     struct syrisc_sensitivity along[2];
@@ -198,7 +200,7 @@ bool syrisc_resample_pass(const struct syrisc_resampler *self, const struct syri
                border = (double)(syrisc_pass_border(plan, pass, axis) - plan->grid.halo[axis]);
         along[axis] = (struct syrisc_sensitivity){
             box, fmax(fmin(cells[0].sigma, cells[1].sigma), cells[0].smooths > 0 ? 0 : 0.3 * box),
-            cells[0].smooths, 1 / samples, false};
+            cells[0].smooths, .sharpens = 1 / samples};
         turned.first[axis] = (long)floor(
             (((double)from->first[axis] + from->phase[axis]) / from->samples[axis] - border) * samples);
         turned.size[axis] =

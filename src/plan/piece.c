@@ -7,6 +7,8 @@
 
 /* Maps stay on the device up to this size; beyond it, planes are projected again for each batch. */
 static const size_t MOST_KEPT_MAPS = (size_t)1 << 30;
+/* In square samples: lambda z, from which a step's fringes are resolved. */
+static const double SMOOTH_SPREAD = 16;
 /* Samples of a finer projection that are made at a time, and the fewest rows of the maps. */
 enum { BAND_ON_CPU = 1 << 20, BAND_ON_GPU = 1 << 24, LEAST_BAND = 64 };
 enum { BATCH_FOR_PROJECTING = 16, SMALL_TABLES = 1 << 16, LONGEST_EXTENT = 1 << 24 };
@@ -252,6 +254,20 @@ long syrisc_pass_border(const struct syrisc_plan *plan, const struct syrisc_pass
         reach = 2 + syrisc_sensitivity_reach(&grid->sensitivities[0], pass->samples[axis]) +
                 syrisc_sensitivity_reach(&grid->sensitivities[1], pass->samples[axis]);
     return plan->product->is_detected ? grid->halo[axis] + (long)ceil(reach - 1e-9) : 0;
+}
+
+/* Where no fringe smooths a step between two samples, interpolating would leak its light into the next pixel.
+ * No shift would show that, but shifted grids need no interpolation. */
+void syrisc_pass_sensitivities(const struct syrisc_plan *plan, const struct syrisc_pass *pass,
+                               struct syrisc_sensitivity cells[2])
+{
+    for (int axis = 0; axis < 2; axis++) {
+        cells[axis] = plan->grid.sensitivities[axis];
+        cells[axis].is_pointwise =
+            pass->shifts && cells[axis].smooths == 0 && cells[axis].box * pass->samples[axis] >= 4 &&
+            (!pass->method->wraps ||
+             plan->refinement.spread[axis] * pow(pass->samples[axis], 2) < SMOOTH_SPREAD);
+    }
 }
 
 long syrisc_turned_points(const struct syrisc_plan *plan)

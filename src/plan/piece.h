@@ -55,6 +55,9 @@ bool syrisc_back_ends(const struct syrisc_plan *plan, const struct syrisc_method
 
 /* The pixels beyond each side of a tile on which its pixels draw, through any of the pass's samples. */
 long syrisc_pass_border(const struct syrisc_plan *plan, const struct syrisc_pass *pass, int axis);
+/* What the cells of the common grid take of a pass that is not turned. */
+void syrisc_pass_sensitivities(const struct syrisc_plan *plan, const struct syrisc_pass *pass,
+                               struct syrisc_sensitivity cells[2]);
 /* A turned pass comes to the common grid through one of its own, with so many samples to a pixel. Each cell
  * then takes the mean of so many points to a side. */
 long syrisc_turned_samples(const struct syrisc_plan *plan, const struct syrisc_pass *pass, int axis);

@@ -63,6 +63,15 @@ class Steps(ToleranceTest):
                 wave = 1 + (transmit(thickness, 20, *self.index(material, 20)) - 1) * wave
                 self.assert_meets(scene([20], 40, UM, distance) + foil, binned(abs(wave) ** 2))
 
+    def test_no_light_leaks_across_a_pixels_border_on_which_a_step_lies(self):
+        for shift in 0, 0.004, 0.3:
+            with self.subTest(shift=shift):
+                foil = section("box", size="6, 4, 3 um", position=f"{shift}, 0, 0 um", material="au")
+                ends = np.arange(13) - 6
+                covered = np.outer(np.diff(np.clip(ends, -2, 2)), np.diff(np.clip(ends - shift, -3, 3)))
+                passed = abs(transmit(3 * UM, 20, *self.index("au", 20))) ** 2
+                self.assert_meets(scene([20], 12, UM, 0) + foil, 1 - covered * (1 - passed))
+
     def test_a_speck_of_an_absorber_does_not_ring_where_the_thickness_is_low_passed(self):
         energies, x = (14, 19, 27), fine_places(16, UM)
         speck = section(

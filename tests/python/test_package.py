@@ -100,12 +100,17 @@ class Runs(PackageTest):
         self.assert_close(syrisc.run({**EMPTY, "filter a": foil, "filter": foil}), np.exp(-MU * 20e-6), 1e-5)
 
     def test_arrays_of_any_layout_go_in_without_files(self):
-        """Literal runs, whose one sample a pixel reads each value by itself."""
         values = np.arange(96).reshape(8, 12)
         for array in (values, values.astype(">f4"), np.asfortranarray(values, "u2"), values[::-1] > 40):
             sheet = {"file": array, "unit": "1 um", "pixel_size": "1 um", "material": "grey"}
-            image = syrisc.run({**EMPTY, "map sheet": sheet}, LITERAL)
-            self.assert_close(image, np.exp(-MU * 1e-6 * array), 1e-5)
+            image = syrisc.run(
+                {
+                    **EMPTY,
+                    "map sheet": {**sheet, "interpolation": "nearest"},
+                    "simulation": {"propagator": "none"},
+                }
+            )
+            self.assert_converged(image, np.exp(-MU * 1e-6 * array))
         self.assertEqual(os.listdir(), [])
 
     def test_a_volume_goes_in_without_files(self):
