@@ -149,7 +149,7 @@ void syrisc_cell_update(struct syrisc_block *self, size_t index, double change, 
     cell->pass = *pass;
     cell->patch = self->round * self->count + (size_t)self->added.labels[index];
     /* Two grids may agree on a straight rim by chance while neither resolves a harmonic's shear well. */
-    bool is_unsure = cell->is_aligned && doublings_to_shear(&plan->refinement, pass) > -1;
+    bool is_unsure = cell->is_aligned && doublings_to_shear(&plan->refinement, pass) > -3;
     cell->error = fmax(rest * rest * change, is_unsure ? UNSURE_LEFT * UNSURE_LEFT * cell->change : 0);
     cell->change = change;
     cell->largest = rest * largest;

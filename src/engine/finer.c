@@ -8,6 +8,8 @@
 static const double SPREAD_MARGIN = 1.5;
 /* One axis alone is doubled where it is so many times as rough as the other. */
 static const double DOMINANT = 5;
+/* Rays that lie closer within a harmonic's shear show what no wave would. */
+static const double RAYS_PER_SHEAR = 4;
 /* Samples along bars lie so many times as far apart as those across them that beats need. */
 static const double BEATING = 16;
 /* And the other may then be sampled more coarsely where it is only so rough. */
@@ -209,7 +211,7 @@ static bool wants_shifts(const struct syrisc_block *self, const struct syrisc_ce
 static bool needs_waves(const struct syrisc_refinement *refinement, const struct syrisc_cell *cell)
 {
     double part = cell->diffracted / cell->error;
-    bool beats = false;
+    bool beats = refinement->shear * fmax(cell->pass.samples[0], cell->pass.samples[1]) > RAYS_PER_SHEAR;
     for (int axis = 0; axis < 2; axis++)
         beats |= 2 * cell->pass.samples[axis] * refinement->beating[axis] > 1;
     return beats || part > 0.7 || (part > 0.1 && part * cell->excess * cell->excess > 0.75);

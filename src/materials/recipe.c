@@ -214,9 +214,9 @@ static bool add_grains(struct syrisc_material *material, const struct recipe *re
         return false;
     grains->material = part;
     syrisc_material_scale(material, 1 - grains->share);
-    syrisc_string_printf(&material->source, ", with %.4g %% of %s in %s of radius %s", 100 * grains->share,
-                         recipe->grains, isnan(length) ? "grains" : "fibres",
-                         syrisc_show_length(grains->radius).text);
+    syrisc_string_printf(&material->source, "%s, with %.4g %% of %s in %s of radius %s",
+                         material->source.length ? "" : "vacuum", 100 * grains->share, recipe->grains,
+                         isnan(length) ? "grains" : "fibres", syrisc_show_length(grains->radius).text);
     return syrisc_material_add(material, part, grains->share, err);
 }
 

@@ -8,7 +8,7 @@
 static const double LEFT_OUT = 0.1, LEFT_OUT_WITHOUT_SAMPLE = 0.015;
 /* The parts that a simpler treatment of the beats may use, one plane for all of the sample, and shared
  * envelopes. */
-static const double LINEAR_SHARE = 0.4, PLANE_SHARE = 0.5, SHARED = 0.15;
+static const double LINEAR_SHARE = 0.25, PLANE_SHARE = 0.5, SHARED = 0.15;
 /* A change in a harmonic with the beat is left out below so many tolerances. */
 static const double CHANGE = 0.04;
 /* The RMS of the finest structure that a sample's envelopes are taken to have, and the edges in a window. */

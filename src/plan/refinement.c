@@ -170,6 +170,17 @@ static void set_lattice(const struct syrisc_planner *planner)
     }
 }
 
+/* Of a pattern that is finer than the pixels; else 1. Those of bars may each turn the phase right round. */
+static double steps_in_pixel(const struct syrisc_planner *planner, const struct syrisc_body *body)
+{
+    const struct syrisc_detail *detail = &planner->details[body->index];
+    double steps = 1;
+    for (int axis = 0; axis < 2 && detail->is_pattern; axis++)
+        if (detail->finest[axis] > 0 && detail->finest[axis] < planner->plan->pixel[axis])
+            steps = fmax(steps, 4 * planner->plan->pixel[axis] / detail->finest[axis]);
+    return steps;
+}
+
 /* A step sends about STEP_LIGHT lambda z / x of light further than x. That of a few solids thins out soon,
  * but voxels and bars may have a step in every pixel. */
 static void set_farthest(const struct syrisc_planner *planner)
@@ -188,7 +199,7 @@ static void set_farthest(const struct syrisc_planner *planner)
         farthest[1] = sqrt(3 * light);
         farthest[0] = fmax(farthest[0], farthest[1]);
         if (!body->type->solid || plan->contents.body_count > FEW_SOLIDS)
-            farthest[0] = fmax(fmin(light, FAR_ENOUGH), farthest[1]);
+            farthest[0] = fmax(farthest[0], fmin(light * steps_in_pixel(planner, body), FAR_ENOUGH));
     }
 }
 

@@ -155,6 +155,41 @@ class WithASample(CommandTest):
         parts = [Rod(0.3, 0.1e-3, 7e-6, 1e-7), Grating(0.28, 30e-6, 0.6, -12 + 0j)]
         self.assert_separates(Setup(parts, pixel=9.7e-6, pixels=32, blur=14e-6), "grid", 30e-6 / 500, 32000)
 
+    def test_a_spectrum_is_the_sum_of_its_lines_in_each_bin(self):
+        scene = talbot_lau(rod(0.19), FIRST, SECOND).scene()
+        counting = [
+            "detector.type=counting",
+            "detector.noise=off",
+            "source.flux=1e12 ph/s/mm2",
+            "detector.exposure=1 s",
+        ]
+        lines = []
+        for energy in 21, 24, 29:
+            gratings = (replace(part, exponent=part.exponent * energy / 25) for part in (FIRST, SECOND))
+            lines.append(talbot_lau(rod(0.19), *gratings, energy=energy).images(*GRID))
+        self.assert_converged(self.image(scene, "source.energy=21, 24, 29 keV"), np.mean(lines, 0))
+        bins = self.image(scene, *counting, "source.energy=21, 24, 29 keV", "detector.thresholds=10, 26 keV")
+        for found, expected in (bins[:, 0], lines[0] + lines[1]), (bins[:, 1], lines[2]):
+            self.assert_converged(found / found.mean(), expected / expected.mean())
+
+    def test_noise_follows_each_step(self):
+        scene = replace(talbot_lau(rod(0.19), FIRST, SECOND), steps=3, rows=400).scene()
+        camera = ["detector.type=integrating", "source.flux=1e7 ph/s/mm2", "detector.exposure=1 s"]
+        camera += ["source.energy=21, 29 keV"]
+        relative = self.image(
+            scene, "source.energy=21, 29 keV", "source.weights=21, 29", "detector.pixels=24, 1"
+        )
+        mean = self.image(scene, *camera, "detector.noise=off")
+        self.assert_converged(mean[:, 200:201] / mean.mean(), relative / relative.mean())
+        variances = np.var(self.image(scene, *camera) - mean, (1, 2)) / mean.mean((1, 2))
+        self.assert_close(variances / variances.mean(), 1, 0.12)
+
+    def test_bars_that_must_be_sampled(self):
+        """A grating on the stage is a sample, and takes no harmonics."""
+        setup = Setup([FIRST, UNLIKE], blur=60e-6, pixels=8, pixel=47e-6, steps=3)
+        self.assertEqual(self.check(setup.scene(), "p0.stage=on")["passes"][0]["method"], "wave")
+        self.assert_converged(self.image(setup.scene(), "p0.stage=on"), setup.images(*GRID))
+
     def test_stepping_inside_a_scan(self):
         setup = replace(talbot_lau(Rod(0.19, 0.2e-3, 0.27e-3), FIRST, SECOND), steps=3)
         scene = setup.scene().replace("type = stepping", "type = tomography\nframes = 3\nflats = 1")
