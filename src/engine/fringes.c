@@ -85,11 +85,11 @@ static bool find_cells(struct job *self)
     const struct syrisc_raster *image = self->addition->target;
     for (int direction = 0; direction < 2; direction++) {
         int axis = axis_of(self, direction);
-        long samples = (long)self->addition->pass->samples[axis],
-             count = piece->beamline.axes[axis].keep_count;
+        double samples = self->addition->pass->samples[axis];
+        long count = piece->beamline.axes[axis].keep_count;
         double reach =
             plan->beamline.periodic ? INFINITY : (double)syrisc_filter_reach(plan, axis, samples) + 1;
-        double ratio = image->samples[axis] / (double)samples;
+        double ratio = image->samples[axis] / samples;
         double low = fmax(floor(((double)piece->first[axis] - reach) * ratio), (double)image->first[axis]);
         double high = fmin(ceil(((double)(piece->first[axis] + count) + reach) * ratio),
                            (double)(image->first[axis] + image->size[axis]));

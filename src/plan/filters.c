@@ -26,7 +26,7 @@ static double spreading(const struct syrisc_gratings *gratings, size_t ruling, i
            fmin(gratings->rulings[ruling].path, gratings->path);
 }
 
-long syrisc_filter_reach(const struct syrisc_plan *plan, int axis, long samples)
+long syrisc_filter_reach(const struct syrisc_plan *plan, int axis, double samples)
 {
     const struct syrisc_gratings *gratings = plan->gratings;
     const struct syrisc_source *source = &plan->experiment->source;
@@ -43,8 +43,8 @@ long syrisc_filter_reach(const struct syrisc_plan *plan, int axis, long samples)
                   2 * own * gratings->splits_source;
     double far =
         fmax(fmin(orders * FAR_LIGHT / plan->tolerance, FARTHEST_PIXELS), gratings->halo.reach / pixel);
-    double interpolation = INTERPOLATION * hypot(1 / (double)samples, cell->smooths);
-    return (long)ceil((cell->box / 2 + hypot(hypot(blur, far), interpolation)) * (double)samples);
+    double interpolation = INTERPOLATION * hypot(1 / samples, cell->smooths);
+    return (long)ceil((cell->box / 2 + hypot(hypot(blur, far), interpolation)) * samples);
 }
 
 enum syrisc_summing syrisc_filter_summing(const struct syrisc_plan *plan, const struct syrisc_pass *pass)
@@ -57,7 +57,7 @@ enum syrisc_summing syrisc_filter_summing(const struct syrisc_plan *plan, const 
 long syrisc_filter_phases(const struct syrisc_filtering *self, int axis)
 {
     long phases = 1;
-    while (phases * (long)self->pass->samples[axis] % self->plan->grid.samples[axis])
+    while (fmod((double)phases * self->pass->samples[axis], (double)self->plan->grid.samples[axis]) > 0)
         phases++;
     return syrisc_filter_reach(self->plan, axis, 1) ? phases : 1;
 }
@@ -99,15 +99,17 @@ static double centre_of(const struct syrisc_filtering *self, int axis, long cell
 void syrisc_filter_cells(const struct syrisc_filtering *self, int axis, long origin,
                          struct syrisc_filtered_cell *cells)
 {
-    long samples = (long)self->pass->samples[axis], phases = syrisc_filter_phases(self, axis);
+    double samples = self->pass->samples[axis];
+    long phases = syrisc_filter_phases(self, axis);
     long reach = syrisc_filter_reach(self->plan, axis, samples);
     size_t shades[2];
     syrisc_filter_shades(self, shades);
     for (long i = 0; i < self->count[axis]; i++) {
         long cell = self->first[axis] + i, phase = (cell % phases + phases) % phases;
-        long first = reach ? (long)floor(centre_of(self, axis, phase)) - reach + 1 +
-                                 (cell - phase) * samples / self->plan->grid.samples[axis]
-                           : (long)floor(centre_of(self, axis, cell) + 0.5);
+        long first =
+            reach ? (long)floor(centre_of(self, axis, phase)) - reach + 1 +
+                        lround((double)(cell - phase) * samples / (double)self->plan->grid.samples[axis])
+                  : (long)floor(centre_of(self, axis, cell) + 0.5);
         double shade = axis != self->plan->gratings->axis || self->summing == SYRISC_ENERGIES_FIRST ? 0
                        : self->summing == SYRISC_HARMONICS_FIRST ? (double)i
                                                                  : shade_of_cell(self, i) - (double)shades[0];
@@ -430,14 +432,14 @@ void *syrisc_filter_table(const struct syrisc_filtering *self, int axis, size_t 
 {
     const struct syrisc_plan *plan = self->plan;
     const struct syrisc_gratings *gratings = plan->gratings;
-    long samples = (long)self->pass->samples[axis],
-         taps = SYRISC_MAX(2 * syrisc_filter_reach(plan, axis, samples), 1);
+    double samples = self->pass->samples[axis];
+    long taps = SYRISC_MAX(2 * syrisc_filter_reach(plan, axis, samples), 1);
     struct builder builder = {self,
                               plan,
                               axis,
                               taps,
                               syrisc_filter_phases(self, axis),
-                              .beat_step = (double)samples / plan->pixel[axis] / (double)taps,
+                              .beat_step = samples / plan->pixel[axis] / (double)taps,
                               .shades = {0, 1}};
     bool sums_rows = axis == gratings->axis && self->summing == SYRISC_HARMONICS_FIRST;
     if (axis == gratings->axis)

@@ -36,7 +36,7 @@ struct syrisc_filtered_cell {
 };
 
 /* The samples to each side of a cell that it draws on; 0 where it takes only the nearest. */
-long syrisc_filter_reach(const struct syrisc_plan *plan, int axis, long samples);
+long syrisc_filter_reach(const struct syrisc_plan *plan, int axis, double samples);
 enum syrisc_summing syrisc_filter_summing(const struct syrisc_plan *plan, const struct syrisc_pass *pass);
 /* After so many cells, they lie alike among the samples again. */
 long syrisc_filter_phases(const struct syrisc_filtering *self, int axis);

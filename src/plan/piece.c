@@ -249,7 +249,7 @@ long syrisc_pass_border(const struct syrisc_plan *plan, const struct syrisc_pass
     double reach = syrisc_sensitivity_reach(&grid->sensitivities[axis], pass->samples[axis]) -
                    0.5 / (double)grid->samples[axis];
     if (plan->gratings)
-        reach = (double)syrisc_filter_reach(plan, axis, (long)pass->samples[axis]) / pass->samples[axis];
+        reach = (double)syrisc_filter_reach(plan, axis, pass->samples[axis]) / pass->samples[axis];
     if (pass->angle != 0)
         reach = 2 + syrisc_sensitivity_reach(&grid->sensitivities[0], pass->samples[axis]) +
                 syrisc_sensitivity_reach(&grid->sensitivities[1], pass->samples[axis]);

@@ -155,6 +155,12 @@ class WithASample(CommandTest):
         parts = [Rod(0.3, 0.1e-3, 7e-6, 1e-7), Grating(0.28, 30e-6, 0.6, -12 + 0j)]
         self.assert_separates(Setup(parts, pixel=9.7e-6, pixels=32, blur=14e-6), "grid", 30e-6 / 500, 32000)
 
+    def test_a_long_rim_takes_few_samples_along_it(self):
+        """A bead far aside lets the sample change along the bars, so that they are sampled at all."""
+        setup = replace(talbot_lau(Rod(0.19, 2.3e-3, 13e-6), FIRST, SECOND), pixels=160, rows=130, steps=1)
+        bead = "[sphere]\nradius = 0.3 mm\nposition = 9, 0, 0 mm\nmaterial = m0\n"
+        self.assert_converged(self.image(setup.scene() + bead), setup.images(PERIOD / 100, 216000)[0])
+
     def test_a_spectrum_is_the_sum_of_its_lines_in_each_bin(self):
         scene = talbot_lau(rod(0.19), FIRST, SECOND).scene()
         counting = [
