@@ -23,8 +23,8 @@ static const double ALIGNED = 0.01;
 /* Two grids can be off alike at an edge along them. So its error counts as at least this share of the change
  * before the last, or as so many times a first change. */
 static const double LEAST_LEFT = 0.125, UNCONFIRMED = 5;
-/* With harmonics: the part of a straight rim's rest that a round one has, and of the change before the last
- * that a straight one keeps. */
+/* With harmonics: the part of a straight rim's rest that a round one has, and the part of its earlier error
+ * or change that a straight one keeps. */
 static const double ROUND_REST = 0.3, UNSURE_LEFT = 0.5;
 
 /* The error that is left, as a share of the last change, which fell by `ratio`. At a step changes halve and
@@ -149,8 +149,9 @@ void syrisc_cell_update(struct syrisc_block *self, size_t index, double change, 
     cell->pass = *pass;
     cell->patch = self->round * self->count + (size_t)self->added.labels[index];
     /* Two grids may agree on a straight rim by chance while neither resolves a harmonic's shear well. */
-    bool is_unsure = cell->is_aligned && doublings_to_shear(&plan->refinement, pass) > -3;
-    cell->error = fmax(rest * rest * change, is_unsure ? UNSURE_LEFT * UNSURE_LEFT * cell->change : 0);
+    double doublings = cell->is_aligned ? doublings_to_shear(&plan->refinement, pass) : -INFINITY;
+    double before = doublings > -1 && isfinite(cell->error) ? cell->error : doublings > -3 ? cell->change : 0;
+    cell->error = fmax(rest * rest * change, UNSURE_LEFT * UNSURE_LEFT * before);
     cell->change = change;
     cell->largest = rest * largest;
     add_findings(self, cell, found, level);
