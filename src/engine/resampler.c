@@ -47,9 +47,12 @@ static bool plan_band(const struct syrisc_resampler *self, const struct syrisc_r
                       const struct syrisc_sensitivity *cell, const struct syrisc_raster *to, int axis,
                       struct band *band, const struct syrisc_buffer **weights, struct syrisc_error *err)
 {
-    double in = from->samples[axis], out = to->samples[axis], common = in;
-    for (double other = out, rest; other > 0; common = other, other = rest)
-        rest = fmod(common, other);
+    double in = from->samples[axis], out = to->samples[axis], common = in, other = out;
+    while (other > 0) {
+        double rest = fmod(common, other);
+        common = other;
+        other = rest;
+    }
     long period = (long)fmax(out / common, 1), stride = (long)(in / common),
          whole = (long)floor(from->phase[axis]);
     double phase = cell->is_literal ? 0.5 : from->phase[axis] - (double)whole;

@@ -344,7 +344,8 @@ static void nested_solids_fill_space_once(void **state)
 {
     (void)state;
     for (int round = 0; round < affordable(60); round++) {
-        for (double size = 40; size > 6; size *= draw(0.4, 0.9)) {
+        double size = 40;
+        while (size > 6) {
             enum kind kind = (enum kind)draw(0, ROD + 1);
             add_sized_shape(kind, size, size * draw(0.7, 1.5));
             finish_body((int)draw(0, MATERIALS + 1), -1, false);
@@ -352,6 +353,7 @@ static void nested_solids_fill_space_once(void **state)
                 add_sized_shape(ROD, size /= 2, 0);
                 finish_body((int)draw(0, MATERIALS), -1, false);
             }
+            size *= draw(0.4, 0.9);
         }
         add_lattice(draw(0.5, 4));
         finish_body(round % MATERIALS, -1, false);
