@@ -15,9 +15,6 @@ kernel void draw_slants(global real *maps, long offset, int2 size, int count, re
     for (int map = 0; map < count; map++, maps += (long)size.x * size.y) {
         if (map)
             values = log(1 + values);
-        if (i + WIDTH <= size.x)
-            STORE_LANES(values, maps);
-        for (int k = 0; i + WIDTH > size.x && i + k < size.x; k++)
-            maps[k] = LANE(real, values, k);
+        store_lanes(values, maps, size.x - i);
     }
 }

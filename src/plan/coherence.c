@@ -5,9 +5,7 @@
 #include "plan/gratings.h"
 #include "plan/steps.h"
 
-/* A literal run gives the slices of its sample their own blurs to within this. */
-static const double LITERAL_TOLERANCE = 1e-3;
-/* Where they share one that is within this share of their frame's, it takes that. */
+/* Where the slices of a literal run share a blur within this share of their frame's, it takes that. */
 static const double LITERAL_BLUR = 0.003;
 /* Points shift a pattern by so much of a bar, times the root of the tolerance. */
 static const double BAR_PART = 2.5;
@@ -148,7 +146,7 @@ static bool choose_spot(const struct syrisc_planner *planner, int axis, const st
                         struct spot *spot, struct syrisc_error *err)
 {
     const struct syrisc_plan *plan = planner->plan;
-    double tolerance = plan->tolerance ? plan->tolerance : LITERAL_TOLERANCE;
+    double tolerance = syrisc_tolerance_of(plan);
     double middle = hypot(found->least, found->most) / M_SQRT2;
     struct syrisc_power power;
     syrisc_image_power(planner, axis, false, &power);

@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* The parts of the tolerance that may be lost by leaving out obliquity, and by weighing the beam. */
-static const double SLANT_SHARE = 0.05, WEIGHT_SHARE = 0.3, LITERAL_TOLERANCE = 1e-3;
+static const double SLANT_SHARE = 0.05, WEIGHT_SHARE = 0.3;
 /* A Gaussian beam counts out to so many standard deviations, where it is this dim. */
 static const double BEAM_SIGMAS = 3, DIM = 0.01;
 /* Of a beam that falls off within a pixel. */
@@ -15,19 +15,9 @@ static const double MOST_WIDENING = 0.02;
 /* And only with so many samples to a standard deviation, or the beam's tails would ring below 0. */
 static const double DIVIDING_SAMPLES = 3;
 
-static double tolerance_of(const struct syrisc_plan *plan)
-{
-    return plan->tolerance ? plan->tolerance : LITERAL_TOLERANCE;
-}
-
-static double farthest_from_axis(const struct syrisc_plan *plan, int axis)
-{
-    return fmax(-plan->corner[axis], plan->corner[axis] + plan->beamline.smoothing.width[axis]);
-}
-
 double syrisc_plan_widest_slope(const struct syrisc_plan *plan)
 {
-    return hypot(farthest_from_axis(plan, 0), farthest_from_axis(plan, 1)) /
+    return hypot(syrisc_farthest_from_axis(plan, 0), syrisc_farthest_from_axis(plan, 1)) /
            plan->experiment->source.distance;
 }
 
@@ -35,7 +25,7 @@ double syrisc_plan_longest_excess(const struct syrisc_plan *plan)
 {
     double slope = syrisc_plan_widest_slope(plan), excess = slope * slope / (hypot(1, slope) + 1);
     /* No attenuation that leaves any light makes less than this show. */
-    return plan->product->is_detected && 20 * excess > SLANT_SHARE * tolerance_of(plan) ? excess : 0;
+    return plan->product->is_detected && 20 * excess > SLANT_SHARE * syrisc_tolerance_of(plan) ? excess : 0;
 }
 
 /* The logarithm of a term's gain is a sum of the excess path e, which is exact for filters, and of ln(1 + e),
@@ -56,7 +46,7 @@ static void count_slants(struct syrisc_plan *plan)
         for (int i = 0; i < 2; i++)
             most[i] = fmax(most[i], sums[i] / total);
     }
-    double allowed = SLANT_SHARE * tolerance_of(plan);
+    double allowed = SLANT_SHARE * syrisc_tolerance_of(plan);
     plan->entrance.slant_count = syrisc_plan_longest_excess(plan) == 0 ? 0
                                  : most[1] > allowed                   ? 2
                                                                        : most[0] > allowed;
@@ -110,7 +100,7 @@ static double vary_map(const struct syrisc_plan *plan, const struct syrisc_pictu
         peak = fmax(peak, map->pixels[i]);
     for (int axis = 0; axis < 2; axis++)
         has_edge[axis] =
-            (double)size[axis] * map->pixel_size[axis] / 2 < farthest_from_axis(plan, axis) + reach;
+            (double)size[axis] * map->pixel_size[axis] / 2 < syrisc_farthest_from_axis(plan, axis) + reach;
     *found = (struct variation){0, 0};
     for (long i = 0; peak > 0 && i < size[0] * size[1]; i++)
         for (int axis = 0; axis < 2; axis++) {
@@ -150,7 +140,7 @@ static struct variation beam_variation(const struct syrisc_plan *plan, double re
         double width = profile_width(source, plan->terms.mean_energy, axis);
         double sigmas = source->trajectory
                             ? BEAM_SIGMAS
-                            : fmin((farthest_from_axis(plan, axis) + reach) / width, BEAM_SIGMAS);
+                            : fmin((syrisc_farthest_from_axis(plan, axis) + reach) / width, BEAM_SIGMAS);
         all.slope = hypot(all.slope, sigmas / width);
         all.curvature += fmax(sigmas * sigmas - 1, 1) / (width * width);
     }
@@ -282,7 +272,7 @@ static bool enter_as_amplitude(struct syrisc_planner *planner, const struct beam
     struct syrisc_plan *plan = planner->plan;
     struct syrisc_entrance *self = &plan->entrance;
     const struct syrisc_source *source = &plan->experiment->source;
-    double allowed = WEIGHT_SHARE * tolerance_of(plan),
+    double allowed = WEIGHT_SHARE * syrisc_tolerance_of(plan),
            wavelength = syrisc_wavelength(plan->terms.mean_energy);
     for (int axis = 0; axis < 2; axis++)
         if (plan->beamline.has_profile[axis])
@@ -380,7 +370,7 @@ bool syrisc_plan_entrance(struct syrisc_planner *planner, struct syrisc_error *e
         beam.variation.slope * beam.moved + spreading_error(plan, beam.variation, beam.path, beam.blurs[0]);
     if (divides)
         error = has_structure(planner) && !plan->gratings ? error + leaning_error(planner, &beam) : 0;
-    if (error + (divides ? softening(plan) / 2 : 0) > WEIGHT_SHARE * tolerance_of(plan))
+    if (error + (divides ? softening(plan) / 2 : 0) > WEIGHT_SHARE * syrisc_tolerance_of(plan))
         return enter_as_amplitude(planner, &beam, divides, err);
     /* What all energies share divides out. */
     bool *has_profile = plan->beamline.has_profile;

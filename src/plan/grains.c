@@ -4,8 +4,6 @@
 #include "plan/gratings.h"
 #include "plan/steps.h"
 
-static const double LITERAL_TOLERANCE = 1e-3;
-
 bool syrisc_plan_grains(const struct syrisc_planner *planner, struct syrisc_error *err)
 {
     const struct syrisc_plan *plan = planner->plan;
@@ -21,7 +19,7 @@ bool syrisc_plan_grains(const struct syrisc_planner *planner, struct syrisc_erro
                 continue;
             if (!syrisc_halo_blur(planner, body, body->materials[m], &blur, err))
                 return false;
-            if (has_pattern || blur > (plan->tolerance ? plan->tolerance : LITERAL_TOLERANCE))
+            if (has_pattern || blur > syrisc_tolerance_of(plan))
                 return syrisc_section_refuse(
                     body->section, "material", err,
                     "the grains of %s %s; %sdraw them with [spheres] inside this body",

@@ -14,11 +14,6 @@ static const double RAYS_FROM = 20;
 static const double RAMP = 10;
 enum { LARGEST_CELL = 64, MOST_PLANES = 128 }; /* the second are those of a tile's sums, for each pixel */
 
-static double reach_of(const struct syrisc_plan *plan, int axis)
-{
-    return fmax(-plan->corner[axis], plan->corner[axis] + plan->beamline.smoothing.width[axis]);
-}
-
 static bool covers_image(const struct syrisc_plan *plan, const struct syrisc_body *body,
                          const struct syrisc_pose *pose)
 {
@@ -27,8 +22,8 @@ static bool covers_image(const struct syrisc_plan *plan, const struct syrisc_bod
     for (int axis = 0; axis < 2; axis++) {
         double blur = syrisc_source_blur_at(plan, axis, body->distance) +
                       syrisc_detector_blur(&plan->experiment->detector);
-        double reach =
-            reach_of(plan, axis) + SPARE_PIXELS * plan->pixel[axis] + 2 * blur / plan->magnification;
+        double reach = syrisc_farthest_from_axis(plan, axis) + SPARE_PIXELS * plan->pixel[axis] +
+                       2 * blur / plan->magnification;
         for (int own = 0; own < 2; own++)
             needed[own] += fabs(pose->rotation[axis][own]) * (reach * scale + fabs(pose->position[axis]));
     }

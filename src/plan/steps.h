@@ -85,6 +85,19 @@ bool syrisc_plan_lay_planes(struct syrisc_plan *plan, struct syrisc_error *err);
 bool syrisc_plan_make_gentle(struct syrisc_planner *planner, struct syrisc_error *err);
 void syrisc_plan_destroy_gentle(struct syrisc_plan *gentle);
 void syrisc_plan_clear_slabs(struct syrisc_plan *plan);
+
+/* A plan that is sampled as written has no tolerance, and holds its other choices to the usual one. */
+static inline double syrisc_tolerance_of(const struct syrisc_plan *plan)
+{
+    return plan->tolerance ? plan->tolerance : 1e-3;
+}
+
+/* Of the image's borders, at z = 0. */
+static inline double syrisc_farthest_from_axis(const struct syrisc_plan *plan, int axis)
+{
+    return fmax(-plan->corner[axis], plan->corner[axis] + plan->beamline.smoothing.width[axis]);
+}
+
 /* Of the rays to the image's farthest corner. */
 double syrisc_plan_widest_slope(const struct syrisc_plan *plan);
 /* The share by which their path through a sheet is longer than the axis's; 0 where that cannot show. */
