@@ -1,15 +1,23 @@
 #include "detectors/blur.h"
 
 #include "base/memory.h"
+#include "detectors/tail.h"
 #include "io/stack.h"
 
 static const char *const shapes[] = {"gaussian", "disk", NULL};
+static const char *const tail_shapes[] = {"gaussian", "exponential", "lorentzian", NULL};
 
 #define KEY(member, form) SYRISC_KEY(struct syrisc_blur, member, form)
 const struct syrisc_key syrisc_blur_keys[] = {
     {KEY(blur, SYRISC_PAIR), .dimension = SYRISC_LENGTH, .sign = SYRISC_NOT_NEGATIVE, .absent = "no blur",
      .help = "FWHM of the detector's own blur, or the diameter of a disk, where the X-rays land."},
     {KEY(blur_shape, SYRISC_CHOICE), .choices = shapes, .fallback = "gaussian", .help = "Shape of the blur."},
+    {KEY(tail, SYRISC_LIST), .dimension = SYRISC_LENGTH, .sign = SYRISC_POSITIVE, .absent = "no tail",
+     .help = "FWHM of a wider blur that takes a share of the signal; a list gives up to four."},
+    {KEY(tail_share, SYRISC_LIST), .sign = SYRISC_NOT_NEGATIVE, .most = 1, .absent = "needed with a tail",
+     .help = "Share of the signal that each tail takes."},
+    {KEY(tail_shape, SYRISC_CHOICE), .choices = tail_shapes, .fallback = "gaussian",
+     .help = "Shape of the tail's line-spread function."},
     {KEY(blur_map, SYRISC_INPUT_PATH), .absent = "the same blur everywhere",
      .help = "Image of factors on the blur's width, stretched over the detector; two pages give x and y."},
     {KEY(psf, SYRISC_INPUT_PATH), .absent = "none",
@@ -103,7 +111,7 @@ static void describe_shape(struct syrisc_blur *self, const double pitch[2], doub
                                           : syrisc_blur_sigma(self->blur[axis], pitch[axis]);
         extent[axis] = self->width[axis] * greatest * (self->is_disk ? 1 : SYRISC_BLUR_SIGMAS);
     }
-    if (self->width[0] > 0 || self->width[1] > 0)
+    if (self->width[0] > 0 || self->width[1] > 0 || self->tails.count)
         self->kind = self->is_disk || map->values ? SYRISC_VARYING_BLUR : SYRISC_GAUSSIAN_BLUR;
     self->fwhm = least * fmin(self->blur[0], self->blur[1]);
 }
@@ -122,11 +130,17 @@ static bool check_keys(const struct syrisc_blur *self, const struct syrisc_secti
     return true;
 }
 
-bool syrisc_blur_load(struct syrisc_blur *self, const double pitch[2], const struct syrisc_section *section,
-                      struct syrisc_inputs *inputs, struct syrisc_error *err)
+bool syrisc_blur_load(struct syrisc_blur *self, double optics, const double pitch[2],
+                      const struct syrisc_section *section, struct syrisc_inputs *inputs,
+                      struct syrisc_error *err)
 {
-    if (!check_keys(self, section, err))
+    if (!check_keys(self, section, err) || !syrisc_tail_load(self, pitch, section, err))
         return false;
+    if (optics > 0 && (self->psf || self->blur_map || self->blur_shape))
+        return syrisc_section_refuse(section, "focus", err,
+                                     "it adds to a Gaussian blur, not to a psf, a disk or a blur_map");
+    for (int axis = 0; axis < 2 && (optics > 0 || self->tails.count); axis++)
+        self->blur[axis] = hypot(fmax(self->blur[axis], 0), optics);
     double extent[2] = {0, 0};
     if (self->psf) {
         if (!syrisc_pattern_read(&self->pattern, self->psf, 1, section, "psf", inputs, err))
@@ -141,9 +155,15 @@ bool syrisc_blur_load(struct syrisc_blur *self, const double pitch[2], const str
     double most =
         self->kind == SYRISC_GAUSSIAN_BLUR ? SYRISC_MAX_BLUR_PIXELS : SYRISC_MAX_WINDOW_SAMPLES / 2.0;
     for (int axis = 0; axis < 2; axis++) {
+        double core = extent[axis];
+        extent[axis] = hypot(core, SYRISC_BLUR_SIGMAS * sqrt(syrisc_mixture_widest(&self->tails, axis)));
         if (extent[axis] > most)
             return syrisc_section_refuse(
-                section, self->psf ? "psf" : "blur", err,
+                section,
+                self->psf     ? "psf"
+                : core > most ? "blur"
+                              : "tail",
+                err,
                 "the blur reaches over %.0f pixels, and the limit is %.0f; check its "
                 "size and unit",
                 extent[axis], most);

@@ -1,5 +1,6 @@
 /* A detector's own blur, as the scene describes it. */
 #pragma once
+#include "detectors/mixture.h"
 #include "materials/material.h"
 
 #ifndef SYRISC_MAX_WINDOW_SAMPLES
@@ -27,6 +28,8 @@ struct syrisc_blur {
     double blur[2], psf_pixel_size[2];
     int blur_shape;
     char *blur_map, *psf;
+    struct syrisc_list tail, tail_share;
+    int tail_shape;
 
     enum syrisc_blur_kind kind;
     bool is_disk;
@@ -34,15 +37,17 @@ struct syrisc_blur {
     double
         width[2];  /* in pixels: a Gaussian's standard deviation, a disk's radius, or one pixel of the PSF */
     long reach[2]; /* in pixels */
-    bool after_binning; /* a PSF in whole pixels says nothing of what happens within one */
-    double fwhm;        /* the least anywhere, where the X-rays land */
+    bool after_binning;          /* a PSF in whole pixels says nothing of what happens within one */
+    double fwhm;                 /* the least anywhere, where the X-rays land */
+    struct syrisc_mixture tails; /* of a Gaussian, whose own share comes first */
 };
 
 extern const struct syrisc_key syrisc_blur_keys[];
 
-/* Completes a blur whose keys have been read. */
-bool syrisc_blur_load(struct syrisc_blur *self, const double pitch[2], const struct syrisc_section *section,
-                      struct syrisc_inputs *inputs, struct syrisc_error *err);
+/* Completes a blur whose keys have been read. `optics` is the FWHM of a Gaussian that a lens adds. */
+bool syrisc_blur_load(struct syrisc_blur *self, double optics, const double pitch[2],
+                      const struct syrisc_section *section, struct syrisc_inputs *inputs,
+                      struct syrisc_error *err);
 void syrisc_blur_clear(struct syrisc_blur *self);
 
 /* The standard deviation in pixels; 0 where it is too small to change a float. */

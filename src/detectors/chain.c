@@ -3,12 +3,18 @@
 #include "base/memory.h"
 #include "detectors/type.h"
 
+#include <string.h>
+
 /* The data as the steps so far have left it. */
 struct planner {
     struct syrisc_chain *chain;
     const struct syrisc_readout_setup *finish;
     long size[2], first[2], samples[2];
     size_t channels;
+    enum syrisc_slot slot;
+    bool is_branch;
+    size_t part;
+    double share;
 };
 
 enum outcome {
@@ -18,10 +24,21 @@ enum outcome {
     BIN_TILE /* and drop the halo */
 };
 
+static enum syrisc_slot next_slot(const struct planner *self)
+{
+    if (self->is_branch)
+        return self->slot == SYRISC_BRANCH ? SYRISC_OTHER_BRANCH : SYRISC_BRANCH;
+    return self->slot == SYRISC_SUMS ? SYRISC_SCRATCH : SYRISC_SUMS;
+}
+
 static struct syrisc_step *add_step(struct planner *self, enum syrisc_step_kind kind, long width, long height)
 {
     struct syrisc_step *step = &self->chain->steps[self->chain->count++];
     *step = (struct syrisc_step){.kind = kind,
+                                 .in = self->slot,
+                                 .out = next_slot(self),
+                                 .part = self->part,
+                                 .share = self->share,
                                  .from = {self->size[0], self->size[1]},
                                  .to = {width, height},
                                  .channels = self->channels,
@@ -30,6 +47,7 @@ static struct syrisc_step *add_step(struct planner *self, enum syrisc_step_kind 
     if (kind == SYRISC_STEP_XRAYS || kind == SYRISC_STEP_READOUT)
         self->channels = 1;
     step->planes = self->finish->detector->bins * self->channels;
+    self->slot = step->out;
     self->size[0] = width;
     self->size[1] = height;
     return step;
@@ -84,6 +102,47 @@ static void smooth(struct planner *self, const double sigma[2], enum outcome out
     }
 }
 
+/* Smooths by `sigma` and by each part in turn, and adds the shares. Each part may draw X-rays of its own. */
+static void mix(struct planner *self, const struct syrisc_mixture *mixture, const double sigma[2], bool draws,
+                enum outcome outcome)
+{
+    struct planner branch = *self;
+    for (size_t i = 0; i < mixture->count; i++) {
+        const struct syrisc_part *part = &mixture->parts[i];
+        branch = *self;
+        branch.is_branch = true;
+        branch.part = i;
+        branch.share = part->share;
+        if (draws)
+            add_step(&branch, SYRISC_STEP_XRAYS, branch.size[0], branch.size[1]);
+        smooth(&branch,
+               (double[]){hypot(sigma[0], sqrt(part->variance[0])), hypot(sigma[1], sqrt(part->variance[1]))},
+               outcome);
+        add_step(&branch, SYRISC_STEP_MIX, branch.size[0], branch.size[1])->out = next_slot(self);
+    }
+    branch.slot = next_slot(self);
+    branch.is_branch = false;
+    branch.part = 0;
+    branch.share = 1;
+    *self = branch;
+}
+
+static void add_gaussians(struct planner *self, const struct syrisc_blur *blur, double sigma[2], bool draws)
+{
+    const struct syrisc_mixture *layers = &self->finish->incidence.layers;
+    for (int axis = 0; axis < 2; axis++)
+        sigma[axis] =
+            hypot(sigma[axis], sqrt(fmax(pow(blur->width[axis], 2) - self->finish->applied[axis], 0)));
+    if (layers->count) {
+        mix(self, layers, sigma, draws, blur->tails.count ? KEEP_SAMPLES : BIN_TILE);
+        sigma[0] = sigma[1] = 0;
+    }
+    if (blur->tails.count)
+        mix(self, &blur->tails, sigma, false, BIN_TILE);
+    else if (!layers->count)
+        smooth(self, sigma, BIN_TILE);
+}
+
 static void add_blurs(struct planner *self, const struct syrisc_blur *blur)
 {
     const struct syrisc_readout_setup *finish = self->finish;
@@ -97,7 +156,7 @@ static void add_blurs(struct planner *self, const struct syrisc_blur *blur)
         smooth(self, sigma, blur->after_binning ? BIN_ALL : KEEP_SAMPLES);
         sigma[0] = sigma[1] = 0;
     }
-    if (spreads_noise)
+    if (spreads_noise && !finish->incidence.layers.count)
         add_step(self, SYRISC_STEP_XRAYS, self->size[0], self->size[1]);
 
     if (blur->kind == SYRISC_MEASURED_BLUR || blur->kind == SYRISC_VARYING_BLUR) {
@@ -105,10 +164,20 @@ static void add_blurs(struct planner *self, const struct syrisc_blur *blur)
         add_step(self, blur->kind == SYRISC_MEASURED_BLUR ? SYRISC_STEP_MEASURED : SYRISC_STEP_VARYING,
                  finish->tile[0], finish->tile[1]);
     } else {
-        for (int axis = 0; axis < 2; axis++)
-            sigma[axis] =
-                hypot(sigma[axis], sqrt(fmax(pow(blur->width[axis], 2) - finish->applied[axis], 0)));
-        smooth(self, sigma, BIN_TILE);
+        add_gaussians(self, blur, sigma, spreads_noise);
+    }
+}
+
+/* The last step writes the pixels, and so do the other parts of its mixture. */
+static void end_in_pixels(struct syrisc_chain *self)
+{
+    for (size_t i = self->count; i--;) {
+        struct syrisc_step *step = &self->steps[i];
+        if (i + 1 == self->count || step->kind == SYRISC_STEP_MIX) {
+            step->out = SYRISC_PIXELS;
+            if (!step->part)
+                return;
+        }
     }
 }
 
@@ -116,18 +185,21 @@ void syrisc_chain_plan(struct syrisc_chain *self, const struct syrisc_readout_se
 {
     const struct syrisc_detector *detector = finish->detector;
     const struct syrisc_flaws *flaws = &detector->details->flaws;
-    struct planner planner = {.chain = self, .finish = finish, .channels = detector->channels};
+    struct planner planner = {
+        .chain = self, .finish = finish, .channels = detector->channels, .slot = SYRISC_SUMS, .share = 1};
     for (int axis = 0; axis < 2; axis++) {
         planner.samples[axis] = finish->oversample[axis];
         planner.first[axis] = finish->halo[axis] * finish->oversample[axis];
         planner.size[axis] = finish->tile[axis] * finish->oversample[axis] + 2 * planner.first[axis];
     }
-    self->count = self->scratch = 0;
+    self->count = 0;
     add_blurs(&planner, &detector->details->blur);
     if (detector->needs_flux || flaws->zingers > 0 || syrisc_flaws_change_gain(flaws))
         add_step(&planner, SYRISC_STEP_READOUT, finish->tile[0], finish->tile[1]);
-    for (size_t i = 0; i + 1 < self->count; i += 2) {
-        const struct syrisc_step *step = &self->steps[i];
-        self->scratch = SYRISC_MAX(self->scratch, step->planes * step->to[0] * step->to[1]);
-    }
+    end_in_pixels(self);
+    memset(self->reals, 0, sizeof self->reals);
+    for (const struct syrisc_step *step = self->steps; step < self->steps + self->count; step++)
+        if (step->out < SYRISC_SUMS)
+            self->reals[step->out] =
+                SYRISC_MAX(self->reals[step->out], step->planes * step->to[0] * step->to[1]);
 }

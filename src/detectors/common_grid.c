@@ -10,11 +10,31 @@ static const double WIDEST = 5, PART = 3;
 static const double RESOLVED = 0.75;
 /* Noise is drawn on a grid with so many samples to the standard deviation of the blur that spreads it. */
 static const double NOISE_SAMPLES = 1.3;
+/* By this share of a sharp step, the cells may change the pixel on it. */
+static const double EDGE_ERROR = 1e-3;
 enum { MOST_NOISE_SAMPLES = 16, MOST_WINDOW_SAMPLES = 8, NODES = 6, STEPS = 32 };
 
 static bool spreads_noise(const struct syrisc_detector *detector)
 {
     return detector->channels == 2 && detector->details->blur.kind != SYRISC_NO_BLUR;
+}
+
+/* The cells to a pixel that a blur of several widths needs. Each part misplaces the light within a cell, by
+ * less the wider it is, and the Gaussian that all parts share hides that. */
+static long samples_for_parts(const struct syrisc_detector *detector, int axis)
+{
+    const struct syrisc_blur *blur = &detector->details->blur;
+    double shared = pow(blur->width[axis], 2);
+    for (long samples = 1; samples < MOST_WINDOW_SAMPLES; samples++) {
+        double cells = (double)(samples * samples),
+               error = detector->details->focus.sensor ? 1 / (shared * cells + 0.3) : 0;
+        for (size_t i = 1; i < blur->tails.count; i++)
+            error +=
+                blur->tails.parts[i].share / ((shared + blur->tails.parts[i].variance[axis]) * cells + 0.3);
+        if (0.03 * error * exp(-8 * shared * cells) <= EDGE_ERROR)
+            return samples;
+    }
+    return MOST_WINDOW_SAMPLES;
 }
 
 /* Passes deposit either the mean over a cell, or the intensity at its centre where the readout's own sum over
@@ -42,7 +62,9 @@ static void choose_cells(struct syrisc_common_grid *self, const struct syrisc_de
         at_centres = !keeps_own && (blur->kind == SYRISC_MEASURED_BLUR || blur->is_disk);
         cell->is_literal = keeps_own;
     } else {
-        cell->is_literal = literal != NULL;
+        samples = samples_for_parts(detector, axis);
+        cell->is_literal = literal && (samples == 1 || !spreads_noise(detector));
+        samples = cell->is_literal && samples > 1 ? literal[axis] : samples;
     }
     self->samples[axis] = samples;
     cell->box = at_centres ? 0 : 1 / (double)samples;
@@ -72,10 +94,23 @@ void syrisc_common_grid_make(struct syrisc_common_grid *self, const struct syris
         self->left[axis] = hypot(all * sqrt(1 - taken), rest);
         long reach = blur->kind == SYRISC_GAUSSIAN_BLUR
                          ? (long)ceil(SYRISC_BLUR_SIGMAS *
-                                      sqrt(fmax(pow(blur->width[axis], 2) - self->applied[axis], 0)))
+                                      sqrt(fmax(pow(blur->width[axis], 2) - self->applied[axis], 0) +
+                                           syrisc_mixture_widest(&blur->tails, axis)))
                          : blur->reach[axis];
         self->halo[axis] = (long)ceil(fmin(SYRISC_BLUR_SIGMAS * source * sqrt(1 - taken), 1e9)) + reach;
     }
+}
+
+bool syrisc_common_grid_light(struct syrisc_common_grid *self, const struct syrisc_detector *detector,
+                              struct syrisc_quanta quanta, double source, struct syrisc_error *err)
+{
+    self->incidence = (struct syrisc_incidence){.quanta = quanta, .source = source};
+    if (!syrisc_focus_layers(detector, &quanta, &self->incidence.layers, err))
+        return false;
+    for (int axis = 0; axis < 2; axis++)
+        self->halo[axis] +=
+            (long)ceil(SYRISC_BLUR_SIGMAS * sqrt(syrisc_mixture_widest(&self->incidence.layers, axis)));
+    return true;
 }
 
 void syrisc_common_grid_of_preview(struct syrisc_common_grid *self, const struct syrisc_detector *detector,

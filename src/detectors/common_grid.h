@@ -1,7 +1,7 @@
 /* The grid onto which every pass adds, and the part of the detector's linear response that gets it there. The
  * readout applies the rest. Lengths are in pixels. */
 #pragma once
-#include "detectors/detector.h"
+#include "detectors/incidence.h"
 
 /* What a cell of a grid takes of the intensity along one axis: a box, blurred by a Gaussian. */
 struct syrisc_sensitivity {
@@ -19,11 +19,16 @@ struct syrisc_common_grid {
     double source_blur[2]; /* that is left to the readout, as FWHM at the detector */
     double applied[2];     /* the variance of the detector's own Gaussian that is not */
     double left[2];        /* the standard deviation of a Gaussian as wide as all the readout's blur */
+    struct syrisc_incidence incidence;
 };
 
 /* `source_blur` is a FWHM at the detector. `literal` holds the samples of a literal grid, or is NULL. */
 void syrisc_common_grid_make(struct syrisc_common_grid *self, const struct syrisc_detector *detector,
                              const double source_blur[2], const long *literal);
+/* Completes it with the beam of a flat, on which some blurs depend. `source` is the source's distance from
+ * the detector. The quanta's arrays must outlive the grid. */
+bool syrisc_common_grid_light(struct syrisc_common_grid *self, const struct syrisc_detector *detector,
+                              struct syrisc_quanta quanta, double source, struct syrisc_error *err);
 /* One sample a pixel, with a Gaussian for any blur. */
 void syrisc_common_grid_of_preview(struct syrisc_common_grid *self, const struct syrisc_detector *detector,
                                    const double source_blur[2]);

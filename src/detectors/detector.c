@@ -97,7 +97,8 @@ bool syrisc_detector_read(struct syrisc_detector *self, const struct syrisc_sect
         !check_geometry(self, err))
         return false;
     choose_output(self);
-    return syrisc_blur_load(&details->blur, self->pitch, section, loader->inputs, err) &&
+    return syrisc_blur_load(&details->blur, details->focus.diffraction, self->pitch, section, loader->inputs,
+                            err) &&
            syrisc_flaws_load(&details->flaws, self, loader->inputs, err);
 }
 

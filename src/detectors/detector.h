@@ -31,6 +31,18 @@ bool syrisc_detector_read(struct syrisc_detector *self, const struct syrisc_sect
                           const struct syrisc_loader *loader, struct syrisc_error *err);
 void syrisc_detector_clear(struct syrisc_detector *self);
 
+/* The photons that reach a pixel of an even beam in one exposure. The arrays are borrowed. */
+struct syrisc_quanta {
+    size_t count;
+    const double *energies, *photons;
+    const double *passing; /* a factor on each; may be NULL */
+};
+
+static inline double syrisc_quanta_at(const struct syrisc_quanta *self, size_t index)
+{
+    return self->photons[index] * (self->passing ? self->passing[index] : 1);
+}
+
 /* What one incident photon adds, on average. */
 struct syrisc_response {
     long bin;
@@ -58,7 +70,7 @@ struct syrisc_reading syrisc_detector_reading(const struct syrisc_detector *self
 
 /* The pixels beyond each side of a tile that its blurs draw on. `source_blur` is a FWHM at the detector. */
 void syrisc_detector_halo(const struct syrisc_detector *self, const double source_blur[2], long halo[2]);
-/* The FWHM of its own blur, where the X-rays land; 0 for none. */
+/* The FWHM of the sharpest part of its own blur, where the X-rays land; 0 for none. */
 double syrisc_detector_blur(const struct syrisc_detector *self);
 
 bool syrisc_detector_topic(size_t index, struct syrisc_topic *topic);

@@ -2,6 +2,12 @@
 
 #include "detectors/measurement.h"
 
+double syrisc_light_aperture(const struct syrisc_light *self)
+{
+    return isnan(self->aperture) ? sin(atan(1 / (2 * self->f_number * (1 + 1 / self->magnification))))
+                                 : self->aperture;
+}
+
 static bool collected_share(const struct syrisc_light *self, const struct syrisc_section *section,
                             double *share, struct syrisc_error *err)
 {
@@ -15,10 +21,7 @@ static bool collected_share(const struct syrisc_light *self, const struct syrisc
         return syrisc_section_refuse(
             section, "scintillator", err,
             "its optical index is not known; add one, such as refractive_index = 1.84");
-    double aperture = self->aperture;
-    if (isnan(aperture))
-        aperture = sin(atan(1 / (2 * self->f_number * (1 + 1 / self->magnification))));
-    double sine = aperture / self->refractive_index;
+    double sine = syrisc_light_aperture(self) / self->refractive_index;
     if (sine > 1)
         return syrisc_section_refuse(section, "aperture", err, "it cannot exceed the refractive_index, %g",
                                      self->refractive_index);

@@ -10,6 +10,8 @@ struct syrisc_light {
     char *quantum_efficiency_table;
 };
 
+/* The lens's numerical aperture; NAN without a lens. */
+double syrisc_light_aperture(const struct syrisc_light *self);
 /* Photoelectrons for each photon that the scintillator emits. */
 bool syrisc_light_efficiency(const struct syrisc_light *self, const struct syrisc_section *section,
                              const struct syrisc_loader *loader, double *efficiency,

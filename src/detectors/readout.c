@@ -13,7 +13,7 @@ struct syrisc_readout {
     const struct syrisc_detector_details *details;
     struct syrisc_chain chain;
     struct tables tables[SYRISC_COUNT_OF(((struct syrisc_chain *)0)->steps)];
-    struct syrisc_buffer *scratch, *blur_map, *gain_map;
+    struct syrisc_buffer *scratch[SYRISC_SUMS], *blur_map, *gain_map;
     struct syrisc_buffer *flat; /* the sensitivity of the tile that begins at `flat_first` */
     long flat_first[2];
 };
@@ -55,7 +55,9 @@ size_t syrisc_readout_memory(const struct syrisc_readout_setup *finish)
     const struct syrisc_detector_details *details = finish->detector->details;
     struct syrisc_chain chain;
     syrisc_chain_plan(&chain, finish);
-    size_t reals = chain.scratch, bytes = flat_bytes(finish) + pattern_bytes(&details->flaws.map);
+    size_t reals = 0, bytes = flat_bytes(finish) + pattern_bytes(&details->flaws.map);
+    for (int slot = 0; slot < SYRISC_SUMS; slot++)
+        reals += chain.reals[slot];
     for (const struct syrisc_step *step = chain.steps; step < chain.steps + chain.count; step++) {
         if (has_band(step)) {
             reals += syrisc_band_weight_count(&step->band);
@@ -130,9 +132,11 @@ struct syrisc_readout *syrisc_readout_create(struct syrisc_queue *queue,
     *self = (struct syrisc_readout){
         .queue = queue, .finish = *finish, .details = finish->detector->details, .flat_first = {-1, -1}};
     syrisc_chain_plan(&self->chain, finish);
-    size_t scratch_bytes = self->chain.scratch * syrisc_real_size(finish->precision);
-    if (scratch_bytes && !(self->scratch = syrisc_buffer_acquire(queue, scratch_bytes, err)))
-        goto fail;
+    for (int slot = 0; slot < SYRISC_SUMS; slot++) {
+        size_t bytes = self->chain.reals[slot] * syrisc_real_size(finish->precision);
+        if (bytes && !(self->scratch[slot] = syrisc_buffer_acquire(queue, bytes, err)))
+            goto fail;
+    }
     if (flat_bytes(finish) && !(self->flat = syrisc_buffer_acquire(queue, flat_bytes(finish), err)))
         goto fail;
     if (!upload_pattern(self, &self->details->flaws.map, &self->gain_map, err))
@@ -154,7 +158,8 @@ void syrisc_readout_destroy(struct syrisc_readout *self)
         syrisc_buffer_release(self->tables[i].starts);
         syrisc_buffer_release(self->tables[i].weights);
     }
-    syrisc_buffer_release(self->scratch);
+    for (int slot = 0; slot < SYRISC_SUMS; slot++)
+        syrisc_buffer_release(self->scratch[slot]);
     syrisc_buffer_release(self->blur_map);
     syrisc_buffer_release(self->gain_map);
     syrisc_buffer_release(self->flat);
@@ -219,17 +224,28 @@ static bool band(struct syrisc_readout *self, const struct pass *pass, struct sy
                                 err);
 }
 
+static bool mix(struct syrisc_readout *self, const struct pass *pass, struct syrisc_error *err)
+{
+    return syrisc_kernel_launch(kernel_of(self, "detectors/mix.cl", "mix_in", err), range_of(pass->step),
+                                SYRISC_ARGUMENTS(SYRISC_BUFFER(pass->in), SYRISC_BUFFER(pass->out),
+                                                 PAIR(pass->step->to), SYRISC_REAL(pass->step->share),
+                                                 SYRISC_INT(pass->step->part > 0)),
+                                err);
+}
+
+/* A layer stops its share of the X-rays. They are drawn that much larger, since mixing scales them. */
 static bool draw_xrays(struct syrisc_readout *self, const struct pass *pass, struct syrisc_error *err)
 {
     const struct syrisc_step *step = pass->step;
+    uint64_t seed = self->finish.seed + step->part * UINT64_C(0x9E3779B97F4A7C15);
     long origin[2];
     for (int axis = 0; axis < 2; axis++)
         origin[axis] = pass->first[axis] * step->samples[axis] - step->first[axis];
     return syrisc_kernel_launch(
         noise_kernel(self, "draw_xrays", err), range_in_lanes(self, step),
         SYRISC_ARGUMENTS(SYRISC_BUFFER(pass->in), SYRISC_BUFFER(pass->out), PAIR(step->to),
-                         SYRISC_REAL((double)(step->samples[0] * step->samples[1])),
-                         SYRISC_VALUE(self->finish.seed), SYRISC_VALUE(pass->stream), PAIR(origin)),
+                         SYRISC_REAL((double)(step->samples[0] * step->samples[1]) / step->share),
+                         SYRISC_VALUE(seed), SYRISC_VALUE(pass->stream), PAIR(origin)),
         err);
 }
 
@@ -316,21 +332,23 @@ bool syrisc_readout_run(struct syrisc_readout *self, struct syrisc_buffer *sums,
                                                                [SYRISC_STEP_XRAYS] = draw_xrays,
                                                                [SYRISC_STEP_MEASURED] = blur_measured,
                                                                [SYRISC_STEP_VARYING] = blur_varying,
+                                                               [SYRISC_STEP_MIX] = mix,
                                                                [SYRISC_STEP_READOUT] = read_out};
     const struct syrisc_readout_setup *finish = &self->finish;
     if (!self->chain.count)
         return syrisc_queue_copy(self->queue, sums, 0, pixels, 0,
                                  finish->tile[0] * finish->tile[1] * syrisc_real_size(finish->precision),
                                  err);
-    struct pass pass = {.out = sums,
-                        .first = first,
-                        .stream = {{(cl_int)syrisc_frame_key(frame), (cl_int)distance}},
-                        .empty = empty};
+    const struct syrisc_buffer *slots[] = {[SYRISC_SUMS] = sums, [SYRISC_PIXELS] = pixels};
+    for (int slot = 0; slot < SYRISC_SUMS; slot++)
+        slots[slot] = self->scratch[slot];
+    struct pass pass = {
+        .first = first, .stream = {{(cl_int)syrisc_frame_key(frame), (cl_int)distance}}, .empty = empty};
     for (size_t i = 0; i < self->chain.count; i++) {
         pass.step = &self->chain.steps[i];
         pass.tables = &self->tables[i];
-        pass.in = pass.out;
-        pass.out = i + 1 == self->chain.count ? pixels : i % 2 ? sums : self->scratch;
+        pass.in = slots[pass.step->in];
+        pass.out = slots[pass.step->out];
         if (!launchers[pass.step->kind](self, &pass, err))
             return false;
     }

@@ -2,7 +2,7 @@
 #pragma once
 #include "base/frame.h"
 #include "compute/queue.h"
-#include "detectors/detector.h"
+#include "detectors/incidence.h"
 
 struct syrisc_readout_setup {
     const struct syrisc_detector *detector;
@@ -12,6 +12,7 @@ struct syrisc_readout_setup {
     bool periodic;         /* the tile is the whole image and has no halo: blurs wrap around */
     double source_blur[2]; /* FWHM of a Gaussian at the detector, applied before binning */
     double applied[2];     /* the variance in pixels of the detector's own Gaussian that the sums have had */
+    struct syrisc_incidence incidence;
     uint64_t seed;
 };
 

@@ -43,6 +43,17 @@ static double stopping(const struct syrisc_interactions *interactions)
     return sum;
 }
 
+bool syrisc_sensor_stopping(const struct syrisc_sensor *self, double energy, double *chance,
+                            struct syrisc_error *err)
+{
+    struct syrisc_index index;
+    if (!syrisc_material_index(self->material, energy, &index, err))
+        return false;
+    struct syrisc_interactions interactions = syrisc_material_interactions(self->material, energy);
+    *chance = self->absorption == BY_ENERGY ? stopping(&interactions) : syrisc_attenuation(index, energy);
+    return true;
+}
+
 static void add_deposit(struct syrisc_deposits *deposits, struct syrisc_deposit deposit)
 {
     if (deposit.chance > 0)

@@ -30,6 +30,10 @@ extern const char *const syrisc_absorptions[];
 bool syrisc_sensor_load(struct syrisc_sensor *self, const struct syrisc_section *section, const char *key,
                         const struct syrisc_loader *loader, struct syrisc_error *err);
 
+/* The chance per metre that a photon is stopped. The sensor must have a material. */
+bool syrisc_sensor_stopping(const struct syrisc_sensor *self, double energy, double *chance,
+                            struct syrisc_error *err);
+
 /* The ways in which an incident photon can leave energy: each evenly within `width` about `energy`. */
 struct syrisc_deposits {
     size_t count;

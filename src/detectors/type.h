@@ -2,6 +2,7 @@
 #pragma once
 #include "detectors/detector.h"
 #include "detectors/flaws.h"
+#include "detectors/focus.h"
 
 /* How a pixel's signal becomes its value. The first three are in the signal's unit. */
 struct syrisc_electronics {
@@ -15,6 +16,7 @@ struct syrisc_electronics {
 struct syrisc_detector_details {
     int type, noise;
     struct syrisc_blur blur;
+    struct syrisc_focus focus;
     struct syrisc_flaws flaws;
     struct syrisc_electronics electronics;
     void *state; /* what the type's keys fill */

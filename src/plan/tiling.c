@@ -52,6 +52,7 @@ struct syrisc_readout_setup syrisc_readout_for(const struct syrisc_plan *plan, c
                                          .periodic = plan->beamline.periodic,
                                          .source_blur = {grid->source_blur[0], grid->source_blur[1]},
                                          .applied = {grid->applied[0], grid->applied[1]},
+                                         .incidence = grid->incidence,
                                          .seed = (uint64_t)plan->experiment->simulation.seed};
 }
 

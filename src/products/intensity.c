@@ -14,6 +14,11 @@ static bool complete(struct syrisc_plan *plan, struct syrisc_error *err)
                             syrisc_plan_refines(plan) || (plan->first.method->has_own_grid && plan->tolerance)
                                 ? NULL
                                 : SYRISC_WHOLE_SAMPLES(&plan->first));
+    const struct syrisc_source *source = &plan->experiment->source;
+    const struct syrisc_quanta quanta = {source->spectrum.count, source->spectrum.energies,
+                                         source->spectrum.photons, plan->terms.filtering};
+    if (!syrisc_common_grid_light(grid, detector, quanta, source->distance + plan->distance, err))
+        return false;
     /* The source blurs the envelopes and not the fringes, so the readout may take no part of that. */
     for (int axis = 0; axis < 2 && plan->gratings; axis++)
         grid->sensitivities[axis].sigma =

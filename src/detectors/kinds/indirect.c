@@ -8,7 +8,7 @@
 
 struct indirect {
     struct syrisc_sensor sensor;
-    double yield, swank;
+    double yield, swank, focus;
     char *yield_table;
     struct syrisc_light light;
     int camera;
@@ -73,6 +73,10 @@ static const struct syrisc_key keys[] = {
      .help = "Share of the light that is collected, for a flat panel or a fibre taper."},
     {LIGHT_KEY(transmission, SYRISC_SCALAR), .sign = SYRISC_POSITIVE, .most = 1, .fallback = "1",
      .help = "Share of the collected light that the optics pass."},
+    {KEY(focus, SYRISC_SCALAR), .dimension = SYRISC_LENGTH, .sign = SYRISC_NOT_NEGATIVE, .keyword = "auto",
+     .absent = "the lens adds no blur",
+     .help = "Depth in the scintillator on which the lens is focused; it then blurs by diffraction and "
+             "defocus."},
     {KEY(camera, SYRISC_CHOICE), .choices = camera_names, .fallback = "generic",
      .help = "A preset for pixels, pixel_size and the keys that follow; any of them overrides it."},
     {LIGHT_KEY(quantum_efficiency, SYRISC_SCALAR), .sign = SYRISC_POSITIVE, .most = 1,
@@ -162,7 +166,9 @@ static bool load(void *state, struct syrisc_detector *detector, const struct syr
     if (self->yield_table &&
         !syrisc_measurement_read(&self->yields, self->yield_table, SYRISC_BY_ENERGY, loader->inputs, err))
         return syrisc_section_locate(section, "yield_table", err);
-    return syrisc_light_efficiency(&self->light, section, loader, &self->efficiency, err);
+    detector->details->focus.depth = self->focus;
+    return syrisc_light_efficiency(&self->light, section, loader, &self->efficiency, err) &&
+           syrisc_focus_load(&detector->details->focus, &self->sensor, &self->light, section, err);
 }
 
 static bool respond(const void *state, double energy, double obliquity, struct syrisc_response *response,

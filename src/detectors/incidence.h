@@ -1,0 +1,10 @@
+/* How the beam of a flat meets the detector. */
+#pragma once
+#include "detectors/detector.h"
+#include "detectors/mixture.h"
+
+struct syrisc_incidence {
+    struct syrisc_quanta quanta;  /* in any unit: only their spectrum counts */
+    double source;                /* its distance; infinite for a parallel beam */
+    struct syrisc_mixture layers; /* of a scintillator, each with its defocus */
+};
