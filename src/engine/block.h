@@ -74,5 +74,12 @@ struct syrisc_pass syrisc_pass_shifted(const struct syrisc_pass *pass);
 bool syrisc_block_runs_through(const struct syrisc_block *self, const struct syrisc_pass *pass);
 /* The tilt for a wave about this pixel, rounded so that neighbours share their tables. */
 void syrisc_tilt_at(const struct syrisc_plan *plan, const double pixel[2], double tilt[2]);
+/* Moves a pass's samples to places that no earlier round had. */
+void syrisc_pass_scatter(const struct syrisc_block *self, struct syrisc_pass *pass);
 /* patches.c: gathers the flagged cells into the regions that cost least. */
 bool syrisc_block_cover(struct syrisc_block *self, struct syrisc_error *err);
+/* The pixels that a cell's share lights, along turned axes. */
+struct syrisc_box syrisc_cell_lit(const struct syrisc_block *self, size_t cell, double angle);
+double syrisc_region_price(const struct syrisc_block *self, const struct syrisc_region *region);
+/* merge.c: joins added regions, and takes what that saves from their price. */
+bool syrisc_block_merge(struct syrisc_block *block, double *price, struct syrisc_error *err);

@@ -36,6 +36,13 @@ void syrisc_tilt_at(const struct syrisc_plan *plan, const double pixel[2], doubl
     }
 }
 
+void syrisc_pass_scatter(const struct syrisc_block *self, struct syrisc_pass *pass)
+{
+    pass->phase[0] =
+        fmod(pass->angle != 0 ? pass->samples[0] * TURNED_OFFSET : (double)self->round * M_SQRT2, 1);
+    pass->phase[1] = fmod((double)self->round * GOLDEN, 1);
+}
+
 /* An axis that stays as it is moves by half a sample, so that its error shows in the change too. Turned
  * passes depend on the round and not on what came before, so that all cells along an edge can share one. */
 struct syrisc_pass syrisc_pass_finer(const struct syrisc_block *self, const struct syrisc_pass *pass,
@@ -48,9 +55,9 @@ struct syrisc_pass syrisc_pass_finer(const struct syrisc_block *self, const stru
         double growth = samples[axis] / pass->samples[axis];
         finer.samples[axis] = samples[axis];
         finer.phase[axis] = fmod(growth > 1 ? growth * pass->phase[axis] : pass->phase[axis] + 0.5, 1);
-        if (pass->angle != 0)
-            finer.phase[axis] = fmod(axis ? (double)self->round * GOLDEN : samples[axis] * TURNED_OFFSET, 1);
     }
+    if (pass->angle != 0)
+        syrisc_pass_scatter(self, &finer);
     return finer;
 }
 

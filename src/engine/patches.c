@@ -25,8 +25,8 @@ struct cover {
     size_t *stack;
 };
 
-/* The pixels that a cell's share lights. One at the block's border also takes what lies outside. */
-static struct syrisc_box lit_by(const struct syrisc_block *self, size_t cell, double angle)
+/* A cell at the block's border also takes what lies outside. */
+struct syrisc_box syrisc_cell_lit(const struct syrisc_block *self, size_t cell, double angle)
 {
     const struct syrisc_cells *cells = self->renderer->cells;
     const struct syrisc_plan *plan = self->renderer->plan;
@@ -43,7 +43,7 @@ static struct syrisc_box lit_by(const struct syrisc_block *self, size_t cell, do
     return syrisc_box_turn(box, angle);
 }
 
-static double price_of(const struct syrisc_block *self, const struct syrisc_region *region)
+double syrisc_region_price(const struct syrisc_block *self, const struct syrisc_region *region)
 {
     const struct syrisc_renderer *renderer = self->renderer;
     const struct syrisc_plan *plan = renderer->plan;
@@ -86,7 +86,7 @@ static double price(const struct cover *self, const struct member *members, size
     if (!count)
         return INFINITY;
     struct syrisc_region region = region_for(self, members, count);
-    return price_of(self->block, &region);
+    return syrisc_region_price(self->block, &region);
 }
 
 static double middle_of(const struct syrisc_box *box, int axis)
@@ -153,24 +153,31 @@ static bool holds(struct syrisc_box outer, struct syrisc_box inner)
            inner.high[1] <= outer.high[1];
 }
 
-/* Other cells in the patch's box come along for nothing. */
 static void add_patch(const struct cover *cover, const struct member *members, size_t count)
 {
-    struct syrisc_block *self = cover->block;
-    struct syrisc_regions *added = &self->added;
-    const struct syrisc_pass *from = &self->cells[members->cell].pass;
-    int label = (int)added->count++;
-    struct syrisc_region *region = &added->items[label];
-    *region = region_for(cover, members, count);
+    struct syrisc_regions *added = &cover->block->added;
     for (size_t i = 0; i < count; i++)
-        added->labels[members[i].cell] = label;
-    bool is_finer = region->pass.angle == 0 && !syrisc_block_runs_through(self, from) &&
-                    region->pass.samples[0] >= from->samples[0] &&
+        added->labels[members[i].cell] = (int)added->count;
+    added->items[added->count++] = region_for(cover, members, count);
+}
+
+/* Other cells in the patch's box come along for nothing. */
+static void finish_patch(struct syrisc_block *self, int label)
+{
+    int *labels = self->added.labels;
+    struct syrisc_region *region = &self->added.items[label];
+    const struct syrisc_pass *from = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < self->count; i++)
+        if (labels[i] == label && !count++)
+            from = &self->cells[i].pass;
+    bool is_finer = count > 1 && region->pass.angle == 0 && from->angle == 0 &&
+                    !syrisc_block_runs_through(self, from) && region->pass.samples[0] >= from->samples[0] &&
                     region->pass.samples[1] >= from->samples[1];
-    for (size_t i = 0; i < self->count && is_finer && count > 1; i++)
-        if (added->labels[i] < 0 && !self->cells[i].is_flagged &&
-            syrisc_pass_equals(&self->cells[i].pass, from) && holds(region->lit, lit_by(self, i, 0)))
-            added->labels[i] = label;
+    for (size_t i = 0; i < self->count && is_finer; i++)
+        if (labels[i] < 0 && syrisc_pass_equals(&self->cells[i].pass, from) &&
+            holds(region->lit, syrisc_cell_lit(self, i, 0)))
+            labels[i] = label;
     if (region->pass.method == self->renderer->plan->first.method)
         return;
     double middle[2] = {middle_of(&region->lit, 0), middle_of(&region->lit, 1)};
@@ -190,7 +197,8 @@ static double cover_wishes(struct cover *cover)
         for (size_t i = lead; i < self->count; i++)
             if (self->cells[i].is_flagged && labels[i] < 0 &&
                 goes_with(self, &self->cells[lead], &self->cells[i]))
-                cover->members[count++] = (struct member){i, lit_by(self, i, self->cells[i].wish.angle)};
+                cover->members[count++] =
+                    (struct member){i, syrisc_cell_lit(self, i, self->cells[i].wish.angle)};
         total += split(cover, 0, count);
         for (size_t first = 0, i = 0; i < count; i++)
             if (cover->ends[i]) {
@@ -212,7 +220,7 @@ static struct member gather(const struct cover *cover, size_t lead)
     while (depth) {
         size_t cell = cover->stack[--depth];
         long x = (long)cell % count[0], y = (long)cell / count[0];
-        member.lit = syrisc_box_join(member.lit, lit_by(self, cell, self->cells[lead].pass.angle));
+        member.lit = syrisc_box_join(member.lit, syrisc_cell_lit(self, cell, self->cells[lead].pass.angle));
         for (long j = SYRISC_MAX(y - 1, 0); j <= SYRISC_MIN(y + 1, count[1] - 1); j++)
             for (long i = SYRISC_MAX(x - 1, 0); i <= SYRISC_MIN(x + 1, count[0] - 1); i++) {
                 size_t other = (size_t)(j * count[0] + i);
@@ -284,7 +292,8 @@ static void consider_whole(struct syrisc_block *self, double patches)
     whole.pass.is_thorough |= self->is_joint ? thorough > 0 : 2 * thorough > flagged;
     /* Patches that follow edges make the later rounds cheaper too. */
     bool is_even = whole.pass.samples[0] == whole.pass.samples[1];
-    if (price_of(self, &whole) * (1 + LATER_ROUNDS * is_even * (double)along / (double)flagged) > patches)
+    if (syrisc_region_price(self, &whole) * (1 + LATER_ROUNDS * is_even * (double)along / (double)flagged) >
+        patches)
         return;
     self->added.items[0] = (struct syrisc_region){whole.pass, self->shadow};
     self->added.count = 1;
@@ -307,6 +316,9 @@ bool syrisc_block_cover(struct syrisc_block *self, struct syrisc_error *err)
     if (ok) {
         cover.stack = cover.leads + self->count;
         double patches = self->is_joint ? INFINITY : cover_wishes(&cover);
+        ok = syrisc_block_merge(self, &patches, err);
+        for (size_t i = 0; i < self->added.count; i++)
+            finish_patch(self, (int)i);
         consider_whole(self, patches + cover_removals(&cover));
     }
     free(cover.members);
