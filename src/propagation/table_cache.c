@@ -18,7 +18,8 @@ bool syrisc_table_cache_fill(struct syrisc_table_cache *self, struct syrisc_cach
                              struct syrisc_queue *queue, const void *data, size_t bytes,
                              struct syrisc_error *err)
 {
-    if (!(table->buffer = syrisc_buffer_upload(queue, data, bytes, err)))
+    if (!(table->buffer = data ? syrisc_buffer_upload(queue, data, bytes, err)
+                               : syrisc_buffer_acquire(queue, bytes, err)))
         return false;
     self->bytes += table->buffer->bytes;
     return true;

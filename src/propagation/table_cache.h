@@ -19,7 +19,7 @@ struct syrisc_table_cache {
 /* The entry lasts until the next call; its buffer is NULL if the key is new. */
 struct syrisc_cached_table *syrisc_table_cache_find(struct syrisc_table_cache *self, uint64_t key,
                                                     struct syrisc_error *err);
-/* Gives a new entry its buffer. */
+/* Gives a new entry its buffer, which stays unwritten without data. */
 bool syrisc_table_cache_fill(struct syrisc_table_cache *self, struct syrisc_cached_table *table,
                              struct syrisc_queue *queue, const void *data, size_t bytes,
                              struct syrisc_error *err);

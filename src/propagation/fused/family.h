@@ -25,6 +25,7 @@ struct syrisc_fused_axis {
 
 struct syrisc_fused_plane {
     struct syrisc_buffer *factors[2]; /* of the step that follows, [energy][length]; NULL for no distance */
+    size_t factor_count;              /* the energies that they hold so far */
     struct syrisc_buffer *maps;       /* only where the beamline keeps them */
     size_t first_material;            /* in the table of materials */
 };
@@ -114,7 +115,11 @@ struct syrisc_cached_table *syrisc_fused_find_twiddles(struct syrisc_fused *self
 /* Adds what syrisc_fused_make_tables takes. */
 void syrisc_fused_tables_demand(const struct syrisc_beamline *beamline,
                                 const struct syrisc_fused_shape shapes[2], struct syrisc_demand *demand);
-/* Uploads factors, materials and weights. */
+/* Makes a step's factors for the first so many energies. Made batch by batch, they take the host's time while
+ * the device works. Planes must come in order. */
+bool syrisc_fused_make_step(struct syrisc_fused *self, size_t number, size_t energies,
+                            struct syrisc_error *err);
+/* Uploads materials, weights and the first energy's factors. */
 bool syrisc_fused_make_tables(struct syrisc_fused *self, struct syrisc_error *err);
 
 static inline void syrisc_fused_count_buffer(struct syrisc_demand *demand, size_t bytes)

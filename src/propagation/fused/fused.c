@@ -257,7 +257,8 @@ struct syrisc_fused_pass syrisc_fused_pass_of(const struct syrisc_fused *self, s
 static bool fused_cross(void *object, size_t plane, struct syrisc_batch batch, struct syrisc_error *err)
 {
     struct syrisc_fused *self = object;
-    return self->family->run(self, syrisc_fused_pass_of(self, plane, batch), err);
+    return syrisc_fused_make_step(self, plane, batch.first + batch.count, err) &&
+           self->family->run(self, syrisc_fused_pass_of(self, plane, batch), err);
 }
 
 static bool fused_record(void *object, struct syrisc_batch batch, const struct syrisc_recording *recording,

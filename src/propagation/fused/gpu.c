@@ -12,6 +12,8 @@ enum {
     LEAST_BATCH = 25, /* over which reading the maps and updating the image cost little */
     USUAL_BATCH = 100,
     MOST_COMPILED_MATERIALS = 4,
+    PACK_COLUMNS = 8,
+    PACK_FOURS = 16,
 };
 
 static const size_t BATCH_BYTES = (size_t)3 << 30;
@@ -133,6 +135,11 @@ static bool gpu_pack(struct syrisc_fused *self, const struct syrisc_buffer *maps
     struct syrisc_range range = {.global[2] = count};
     range.global[axis] = size[0] / 4;
     range.global[!axis] = size[1];
+    /* A warp then reads whole sectors of 8 columns, and writes whole sectors of each. */
+    if (axis && syrisc_queue_info(self->queue)->max_work_group >= PACK_COLUMNS * PACK_FOURS)
+        range = (struct syrisc_range){
+            {syrisc_round_up(size[1], PACK_COLUMNS), syrisc_round_up(size[0] / 4, PACK_FOURS), count},
+            {PACK_COLUMNS, PACK_FOURS, 1}};
     return syrisc_kernel_launch(
         support_kernel(self, "fused_pack", err), range,
         SYRISC_ARGUMENTS(SYRISC_BUFFER(maps), SYRISC_INT2(axes[0].extent, axes[1].extent), SYRISC_INT(axis),

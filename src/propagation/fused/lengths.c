@@ -5,6 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Beyond this length, patches also take three quarters of a power of two. */
+enum { LONG_PATCH = 1024 };
+
 const struct syrisc_fused_family *syrisc_fused_family_for(const struct syrisc_device_info *info)
 {
     const char *wish = getenv("SYRISC_KERNELS");
@@ -38,6 +41,8 @@ bool syrisc_fused_choose(const struct syrisc_fused_family *family, const struct 
     long few = 128;
     while (few < beamline->axes[axis].extent && few <= family->longest)
         few *= 2;
+    if (few > LONG_PATCH && few / 4 * 3 >= beamline->axes[axis].extent)
+        few = few / 4 * 3;
     if (beamline->is_patch && !beamline->periodic && family->compiles_for_size &&
         syrisc_fused_shape_of(family, few, info, shape))
         return true;

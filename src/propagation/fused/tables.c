@@ -65,29 +65,31 @@ void syrisc_fused_tables_demand(const struct syrisc_beamline *beamline,
     syrisc_fused_count_buffer(demand, beamline->energy_count * beamline->channels * sizeof(cl_float));
 }
 
-/* In the order in which the family's transform leaves the frequencies, and with the 1 / length. */
-static bool make_factors(struct syrisc_fused *self, int axis, double distance,
-                         struct syrisc_cached_table *cached, struct syrisc_error *err)
+/* In the order in which the family's transform leaves the frequencies, and with the 1 / length. The entry's
+ * first number counts the energies that it has. */
+static bool extend_factors(struct syrisc_fused *self, int axis, double distance, size_t end,
+                           struct syrisc_cached_table *cached, struct syrisc_error *err)
 {
     const struct syrisc_beamline *beamline = self->beamline;
     const struct syrisc_fused_shape *shape = &self->axes[axis].shape;
-    size_t length = shape->length;
+    size_t length = shape->length, first = (size_t)cached->numbers[0];
     double scale = 1.0 / shape->length;
     double complex *factor = syrisc_calloc(length, sizeof *factor, err);
     int *order = syrisc_calloc(length, sizeof *order, err);
-    cl_float2 *table = syrisc_calloc(beamline->energy_count * length, sizeof *table, err);
+    cl_float2 *table = syrisc_calloc((end - first) * length, sizeof *table, err);
     bool ok = factor && order && table;
     for (size_t i = 0; ok && i < length; i++)
         order[i] = self->family->frequency(shape, (int)i);
-    for (size_t e = 0; ok && e < beamline->energy_count; e++) {
+    for (size_t e = first; ok && e < end; e++) {
         ok = syrisc_transfer(beamline, axis, beamline->energies[e], distance, shape->length, factor, err);
         for (size_t i = 0; i < length; i++) {
             double complex value = factor[order[i]] * scale;
-            table[e * length + i] = (cl_float2){{(float)creal(value), (float)cimag(value)}};
+            table[(e - first) * length + i] = (cl_float2){{(float)creal(value), (float)cimag(value)}};
         }
     }
-    ok = ok && syrisc_table_cache_fill(self->cache, cached, self->queue, table,
-                                       beamline->energy_count * length * sizeof *table, err);
+    ok = ok && syrisc_queue_write(self->queue, cached->buffer, first * length * sizeof *table, table,
+                                  (end - first) * length * sizeof *table, err);
+    cached->numbers[0] = (int)(ok ? end : first);
     free(factor);
     free(order);
     free(table);
@@ -109,22 +111,29 @@ static uint64_t factor_key(const struct syrisc_fused *self, int axis, double dis
                        beamline->energy_count * sizeof *beamline->energies);
 }
 
-static bool make_step(struct syrisc_fused *self, size_t number, struct syrisc_error *err)
+bool syrisc_fused_make_step(struct syrisc_fused *self, size_t number, size_t energies,
+                            struct syrisc_error *err)
 {
     struct syrisc_fused_plane *plane = &self->planes[number];
     double distance = self->beamline->planes[number].distance;
     size_t twin = earlier_twin(self->beamline, number);
-    for (int axis = 0; axis < 2 && distance != 0; axis++) {
+    for (int axis = 0; axis < 2 && distance != 0 && plane->factor_count < energies; axis++) {
         if (twin != number) {
             plane->factors[axis] = self->planes[twin].factors[axis];
             continue;
         }
+        size_t bytes = self->beamline->energy_count * self->axes[axis].shape.length * sizeof(cl_float2);
         struct syrisc_cached_table *cached =
             syrisc_table_cache_find(self->cache, factor_key(self, axis, distance), err);
-        if (!cached || (!cached->buffer && !make_factors(self, axis, distance, cached, err)))
+        if (!cached ||
+            (!cached->buffer &&
+             !syrisc_table_cache_fill(self->cache, cached, self->queue, NULL, bytes, err)) ||
+            ((size_t)cached->numbers[0] < energies &&
+             !extend_factors(self, axis, distance, energies, cached, err)))
             return false;
         plane->factors[axis] = cached->buffer;
     }
+    plane->factor_count = SYRISC_MAX(plane->factor_count, energies);
     return true;
 }
 
@@ -176,7 +185,7 @@ static bool make_weights(struct syrisc_fused *self, struct syrisc_error *err)
 bool syrisc_fused_make_tables(struct syrisc_fused *self, struct syrisc_error *err)
 {
     for (size_t plane = 0; plane < self->beamline->plane_count; plane++)
-        if (!make_step(self, plane, err))
+        if (!syrisc_fused_make_step(self, plane, 1, err))
             return false;
     return make_materials(self, err) && make_weights(self, err);
 }
