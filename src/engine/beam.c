@@ -2,8 +2,8 @@
 #include "base/memory.h"
 #include "compute/kernel.h"
 
-/* Where an ideal detector divides by less than this of the beam, the light is taken to be even. */
-static const double LEAST_BEAM = 1e-5;
+/* To the finest detail of a beam, or to a pixel. */
+static const double BEAM_SAMPLES = 3;
 static const struct syrisc_picture no_map = {.pixel_size = {1, 1}};
 
 bool syrisc_beam_init(struct syrisc_beam *self, struct syrisc_queue *queue, const struct syrisc_plan *plan,
@@ -197,7 +197,6 @@ static bool upload_profile(const struct syrisc_beam *self, size_t term, int axis
 {
     enum { ROWS_PER_WIDTH = 512, MOST_ROWS = 1 << 14 };
     const struct syrisc_plan *plan = self->plan;
-    const struct syrisc_terms *terms = &plan->terms;
     const struct syrisc_axis *axes = self->piece->beamline.axes;
     double first = place[0], length = 0;
     for (int i = 0; i < 2; i++) {
@@ -207,57 +206,32 @@ static bool upload_profile(const struct syrisc_beam *self, size_t term, int axis
     *count = 1 + (self->angle == 0 || !plan->beamline.has_profile[axis]
                       ? axes[axis].extent
                       : (long)fmin(ceil(ROWS_PER_WIDTH * length / plan->entrance.widths[axis]), MOST_ROWS));
-    size_t rows = (size_t)*count, own = plan->entrance.is_ratio ? term : 0,
-           tabled = plan->entrance.is_ratio ? terms->tabled : 1;
+    size_t rows = (size_t)*count;
     double step = length / (double)(rows - 1);
     place[0] -= first;
     for (int i = 0; i < 3; i++)
         place[i] /= step;
     if (!plan->beamline.has_profile[axis])
         return true;
-    double *table = syrisc_calloc(tabled * rows, sizeof *table, err);
-    if (!table)
-        return false;
-    for (size_t i = 0; i < tabled; i++)
-        syrisc_source_profile(&plan->experiment->source, terms->energies[term - own + i], axis, first, step,
-                              rows, table + i * rows);
-    if (plan->entrance.is_ratio)
-        divide_by_beam(terms, table, rows);
+    double *table =
+        syrisc_entrance_profiles(plan, (struct syrisc_batch){term, 1}, axis, first, step, rows, err);
     *profile =
-        syrisc_buffer_upload_reals(self->queue, table + own * rows, rows, plan->beamline.precision, err);
+        table ? syrisc_buffer_upload_reals(self->queue, table, rows, plan->beamline.precision, err) : NULL;
     free(table);
     return *profile;
 }
 
-bool syrisc_beam_enter(struct syrisc_beam *self, struct syrisc_buffer *maps, const double source[2],
-                       size_t term, struct syrisc_error *err)
+static bool draw_beam(struct syrisc_beam *self, struct syrisc_buffer *maps, size_t offset,
+                      const struct syrisc_line lines[2], const double source[2], size_t term,
+                      struct syrisc_error *err)
 {
     const struct syrisc_plan *plan = self->plan;
     const struct syrisc_source *from = &plan->experiment->source;
     const struct syrisc_axis *axes = self->piece->beamline.axes;
-    const struct syrisc_range range = {.global = {(size_t)axes[0].extent, (size_t)axes[1].extent}};
-    size_t area = range.global[0] * range.global[1], offset = plan->slabs->layer.material_count * area;
-    double inverse = 1 / from->distance, z = plan->entrance.z;
+    double z = plan->entrance.z;
     double lever = plan->entrance.divides ? 0
                                           : (plan->distance - z) / (from->distance + plan->distance) /
                                                 syrisc_magnification(plan->experiment, z);
-    struct syrisc_line lines[2] = {self->piece->lines[0], self->piece->lines[1]};
-    for (int axis = 0; axis < 2; axis++)
-        lines[axis].origin += (double)lines[axis].first * lines[axis].pitch;
-    if (plan->entrance.slant_count &&
-        !syrisc_kernel_launch(
-            syrisc_kernel_in_lanes(self->queue, "engine/slants.cl", plan->beamline.precision, "draw_slants",
-                                   err),
-            syrisc_range_in_lanes(self->queue, range.global[0], range.global[1], 1),
-            SYRISC_ARGUMENTS(SYRISC_BUFFER(maps), SYRISC_LONG(offset),
-                             SYRISC_INT2(axes[0].extent, axes[1].extent),
-                             SYRISC_INT(plan->entrance.slant_count), SYRISC_REAL(lines[0].origin * inverse),
-                             SYRISC_REAL(lines[1].origin * inverse), SYRISC_REAL(lines[0].pitch * inverse),
-                             SYRISC_REAL(lines[1].pitch * inverse)),
-            err))
-        return false;
-    if (!plan->entrance.has_beam)
-        return true;
     const struct syrisc_picture *map =
         plan->map_count ? syrisc_source_map(from, plan->terms.energies[term]) : &no_map;
     double steps[3][2] = {{lines[0].origin + source[0] * lever, lines[1].origin + source[1] * lever},
@@ -277,24 +251,54 @@ bool syrisc_beam_enter(struct syrisc_beam *self, struct syrisc_buffer *maps, con
     struct syrisc_buffer *profiles[2] = {NULL, NULL}, *placed = NULL,
                          *pixels = plan->map_count ? self->maps[map - from->maps] : NULL;
     long counts[2];
-    bool ok =
-        upload_profile(self, term, 0, places[0], &profiles[0], &counts[0], err) &&
-        upload_profile(self, term, 1, places[1], &profiles[1], &counts[1], err) &&
-        (placed =
-             syrisc_buffer_upload_reals(self->queue, (const double *)places, sizeof places / sizeof(double),
-                                        syrisc_coord_precision(self->queue), err)) &&
-        syrisc_kernel_launch(
-            kernel_of(self, "draw_beam", err), range,
-            SYRISC_ARGUMENTS(SYRISC_BUFFER(maps), SYRISC_LONG(offset + plan->entrance.slant_count * area),
-                             SYRISC_INT2(axes[0].extent, axes[1].extent), SYRISC_BUFFER(placed),
-                             SYRISC_BUFFER(profiles[0]), SYRISC_BUFFER(profiles[1]),
-                             SYRISC_INT2(counts[0], counts[1]),
-                             SYRISC_REAL(plan->entrance.divides ? LEAST_BEAM : 1e-30), SYRISC_INT(is_wave),
-                             SYRISC_BUFFER(pixels), SYRISC_INT2(map->width, map->height)),
-            err);
+    bool ok = upload_profile(self, term, 0, places[0], &profiles[0], &counts[0], err) &&
+              upload_profile(self, term, 1, places[1], &profiles[1], &counts[1], err) &&
+              (placed = syrisc_buffer_upload_reals(self->queue, (const double *)places,
+                                                   sizeof places / sizeof(double),
+                                                   syrisc_coord_precision(self->queue), err)) &&
+              syrisc_kernel_launch(
+                  syrisc_kernel_in_lanes(self->queue, "engine/entrance.cl", plan->beamline.precision,
+                                         "draw_beam", err),
+                  syrisc_range_in_lanes(self->queue, (size_t)axes[0].extent, (size_t)axes[1].extent, 1),
+                  SYRISC_ARGUMENTS(
+                      SYRISC_BUFFER(maps), SYRISC_LONG(offset), SYRISC_INT2(axes[0].extent, axes[1].extent),
+                      SYRISC_BUFFER(placed), SYRISC_BUFFER(profiles[0]), SYRISC_BUFFER(profiles[1]),
+                      SYRISC_INT2(counts[0], counts[1]), SYRISC_REAL(syrisc_least_beam(plan)),
+                      SYRISC_INT(is_wave), SYRISC_BUFFER(pixels), SYRISC_INT2(map->width, map->height)),
+                  err);
     syrisc_buffer_release(profiles[0]);
     syrisc_buffer_release(profiles[1]);
     syrisc_buffer_release(placed);
+    return ok;
+}
+
+bool syrisc_beam_enter(struct syrisc_beam *self, struct syrisc_buffer *maps, const double source[2],
+                       size_t term, struct syrisc_error *err)
+{
+    const struct syrisc_plan *plan = self->plan;
+    const struct syrisc_axis *axes = self->piece->beamline.axes;
+    const struct syrisc_range range = {.global = {(size_t)axes[0].extent, (size_t)axes[1].extent}};
+    size_t area = range.global[0] * range.global[1], offset = plan->slabs->layer.material_count * area;
+    double inverse = 1 / plan->experiment->source.distance;
+    struct syrisc_line lines[2] = {self->piece->lines[0], self->piece->lines[1]};
+    for (int axis = 0; axis < 2; axis++)
+        lines[axis].origin += (double)lines[axis].first * lines[axis].pitch;
+    if (plan->entrance.slant_count &&
+        !syrisc_kernel_launch(
+            syrisc_kernel_in_lanes(self->queue, "engine/entrance.cl", plan->beamline.precision, "draw_slants",
+                                   err),
+            syrisc_range_in_lanes(self->queue, range.global[0], range.global[1], 1),
+            SYRISC_ARGUMENTS(SYRISC_BUFFER(maps), SYRISC_LONG(offset),
+                             SYRISC_INT2(axes[0].extent, axes[1].extent),
+                             SYRISC_INT(plan->entrance.slant_count), SYRISC_REAL(lines[0].origin * inverse),
+                             SYRISC_REAL(lines[1].origin * inverse), SYRISC_REAL(lines[0].pitch * inverse),
+                             SYRISC_REAL(lines[1].pitch * inverse)),
+            err))
+        return false;
+    bool ok = true;
+    for (size_t first = plan->entrance.slant_count, i = first; ok && i < syrisc_entrance_maps(plan); i++)
+        ok = draw_beam(self, maps, offset + i * area, lines, source,
+                       plan->entrance.mixed_count ? plan->entrance.mixed[i - first] : term, err);
     return ok;
 }
 
@@ -309,17 +313,19 @@ bool syrisc_beam_record_empty(struct syrisc_beam *self, struct syrisc_batch term
                   err);
 }
 
-/* Fills a zeroed raster of the pass's samples, which begins so many of them before the piece's. */
+/* Fills a zeroed raster. */
 static bool draw_empty(const struct syrisc_beam *self, const struct syrisc_raster *empty,
-                       const long before[2], struct syrisc_error *err)
+                       struct syrisc_error *err)
 {
     const struct syrisc_plan *plan = self->plan;
     const struct syrisc_source *source = &plan->experiment->source;
     struct syrisc_buffer *profiles[2] = {NULL, NULL};
-    struct syrisc_line lines[2] = {self->lines[0], self->lines[1]};
+    struct syrisc_line lines[2] = {0};
     bool ok = true;
     for (int axis = 0; ok && axis < 2; axis++) {
-        lines[axis].origin -= (double)before[axis] * lines[axis].pitch;
+        lines[axis].pitch = plan->pixel[axis] / empty->samples[axis];
+        lines[axis].origin =
+            plan->corner[axis] + (empty->phase[axis] + (double)empty->first[axis]) * lines[axis].pitch;
         ok = !plan->beamline.has_profile[axis] ||
              (profiles[axis] = upload_profiles(self, axis, lines[axis], (size_t)empty->size[axis], err));
     }
@@ -330,11 +336,12 @@ static bool draw_empty(const struct syrisc_beam *self, const struct syrisc_raste
         ok = syrisc_kernel_launch(
             kernel_of(self, "add_bare_beam", err),
             (struct syrisc_range){.global = {(size_t)empty->size[0], (size_t)empty->size[1]}},
-            SYRISC_ARGUMENTS(
-                SYRISC_BUFFER(empty->buffer), SYRISC_INT2(empty->size[0], empty->size[1]),
-                SYRISC_BUFFER(self->bare_weights), SYRISC_INT(term), SYRISC_INT(step),
-                SYRISC_REAL(term ? 0 : LEAST_BEAM), SYRISC_BUFFER(profiles[0]), SYRISC_BUFFER(profiles[1]),
-                SYRISC_BUFFER(plan->map_count ? self->maps[map - source->maps] : NULL), PLACED(map, lines)),
+            SYRISC_ARGUMENTS(SYRISC_BUFFER(empty->buffer), SYRISC_INT2(empty->size[0], empty->size[1]),
+                             SYRISC_BUFFER(self->bare_weights), SYRISC_INT(term), SYRISC_INT(step),
+                             SYRISC_REAL(term ? 0 : syrisc_least_beam(plan)), SYRISC_BUFFER(profiles[0]),
+                             SYRISC_BUFFER(profiles[1]),
+                             SYRISC_BUFFER(plan->map_count ? self->maps[map - source->maps] : NULL),
+                             PLACED(map, lines)),
             err);
     }
     syrisc_buffer_release(profiles[0]);
@@ -352,42 +359,67 @@ static bool acquire_zeroed(const struct syrisc_beam *self, struct syrisc_raster 
            syrisc_queue_zero(self->queue, raster->buffer, 0, bytes, err);
 }
 
+/* The pass for the empty beam. On the image's own samples, the errors of both cancel, but a beam needs far
+ * fewer than a rim does. */
+static struct syrisc_pass empty_pass(const struct syrisc_plan *plan, const struct syrisc_pass *pass)
+{
+    struct syrisc_pass empty = *pass;
+    for (int axis = 0; axis < 2 && syrisc_plan_refines(plan); axis++) {
+        double enough = plan->map_count || plan->beamline.has_profile[axis]
+                            ? BEAM_SAMPLES * ceil(plan->pixel[axis] / plan->entrance.width)
+                            : 1;
+        if (pass->angle != 0 || pass->samples[axis] > enough) {
+            empty.samples[axis] = enough;
+            empty.phase[axis] = 0.5;
+            empty.shifts = 0;
+        }
+    }
+    empty.angle = 0;
+    return empty;
+}
+
 /* Image and empty beam each go onto the cells that the piece reaches, and only then are divided, as an image
  * is by its flat. Those cells also draw on the beam beyond the piece. */
 static bool add_ratio(const struct syrisc_beam *self, const struct syrisc_resampler *resampler,
                       const struct syrisc_pass *pass, const struct syrisc_raster *from, double factor,
                       const struct syrisc_raster *to, struct syrisc_error *err)
 {
+    const struct syrisc_pass bare = empty_pass(self->plan, pass);
     struct syrisc_sensitivity cells[2];
-    syrisc_pass_sensitivities(self->plan, pass, cells);
+    syrisc_pass_sensitivities(self->plan, self->plan->beamline.periodic ? pass : &bare, cells);
+    struct syrisc_box box;
+    for (int axis = 0; axis < 2; axis++) {
+        double border =
+            (double)(syrisc_pass_border(self->plan, pass, axis) - self->plan->grid.halo[axis] + 1);
+        box.low[axis] = ((double)from->first[axis] + from->phase[axis]) / from->samples[axis] - border;
+        box.high[axis] = box.low[axis] + (double)from->size[axis] / from->samples[axis] + 2 * border;
+    }
+    box = syrisc_box_turn(box, -pass->angle);
     struct syrisc_raster empty = *from, image = *to;
-    long before[2] = {0, 0};
     for (int axis = 0; axis < 2 && !self->plan->beamline.periodic; axis++) {
-        double in = (double)from->samples[axis], out = (double)to->samples[axis],
-               reach = syrisc_sensitivity_reach(&cells[axis], from->samples[axis]) + 1 / in,
-               first = ((double)from->first[axis] + from->phase[axis]) / in;
-        before[axis] = (long)ceil((2 * reach + 1 / out) * in);
-        empty.first[axis] -= before[axis];
-        empty.size[axis] += 2 * before[axis];
-        image.first[axis] = SYRISC_MAX((long)floor((first - reach) * out), to->first[axis]);
-        image.size[axis] = SYRISC_MIN((long)ceil((first + (double)from->size[axis] / in + reach) * out),
-                                      to->first[axis] + to->size[axis]) -
-                           image.first[axis];
-        if (image.size[axis] < 1)
+        double in = empty.samples[axis] = bare.samples[axis], out = to->samples[axis];
+        double reach = syrisc_sensitivity_reach(&cells[axis], in) + 2 / in;
+        long end = SYRISC_MIN((long)ceil(box.high[axis] * out), to->first[axis] + to->size[axis]);
+        image.first[axis] = SYRISC_MAX((long)floor(box.low[axis] * out), to->first[axis]);
+        if ((image.size[axis] = end - image.first[axis]) < 1)
             return true;
+        empty.phase[axis] = bare.phase[axis];
+        empty.first[axis] = (long)floor(((double)image.first[axis] / out - reach) * in);
+        empty.size[axis] = (long)ceil(((double)end / out + reach) * in) - empty.first[axis];
     }
     empty.buffer = image.buffer = NULL;
     struct syrisc_raster flat = image;
     bool ok = acquire_zeroed(self, &empty, err) && acquire_zeroed(self, &image, err) &&
-              acquire_zeroed(self, &flat, err) && draw_empty(self, &empty, before, err) &&
+              acquire_zeroed(self, &flat, err) && draw_empty(self, &empty, err) &&
               syrisc_resample(resampler, &empty, cells, 1, &flat, err) &&
-              syrisc_resample(resampler, from, cells, factor, &image, err) &&
+              syrisc_resample_pass(resampler, pass, from, factor, &image, err) &&
               syrisc_kernel_launch(
                   kernel_of(self, "add_ratio", err),
                   (struct syrisc_range){.global = {(size_t)image.size[0], (size_t)image.size[1]}},
                   SYRISC_ARGUMENTS(SYRISC_BUFFER(image.buffer), SYRISC_BUFFER(flat.buffer),
-                                   SYRISC_INT2(image.size[0], image.size[1]), SYRISC_REAL(LEAST_BEAM / 2),
-                                   SYRISC_BUFFER(to->buffer), SYRISC_INT(to->size[0]),
+                                   SYRISC_INT2(image.size[0], image.size[1]),
+                                   SYRISC_REAL(syrisc_least_beam(self->plan) / 2), SYRISC_BUFFER(to->buffer),
+                                   SYRISC_INT(to->size[0]),
                                    SYRISC_INT2(image.first[0] - to->first[0], image.first[1] - to->first[1])),
                   err);
     syrisc_buffer_release(empty.buffer);

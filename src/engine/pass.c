@@ -27,12 +27,13 @@ static double piece_work(const struct syrisc_renderer *self)
 }
 
 static bool add_energies(struct syrisc_renderer *self, const struct syrisc_addition *addition, size_t first,
-                         size_t end, double share, struct syrisc_error *err)
+                         size_t end, double share, double surveyed, struct syrisc_error *err)
 {
     bool is_empty = !addition->pass->method->has_own_grid && !addition->share &&
                     !syrisc_entrance_maps(self->plan) &&
                     syrisc_geometry_is_empty(&self->geometry, &self->piece);
     struct syrisc_addition later = *addition;
+    bool surveys = later.surveys &= surveyed > 0;
     while (first < end) {
         size_t last = alike_until(self->plan, first, end);
         size_t step = is_empty
@@ -51,7 +52,7 @@ static bool add_energies(struct syrisc_renderer *self, const struct syrisc_addit
         if (!syrisc_beam_settle(&self->beam, self->recorded, last - 1, err))
             return false;
     }
-    return !addition->surveys || syrisc_cells_survey(self, addition, is_empty, share, err);
+    return !surveys || syrisc_cells_survey(self, addition, is_empty, surveyed, err);
 }
 
 /* Terms run through energies, then source points, then instants. */
@@ -70,10 +71,12 @@ static bool add_piece(struct syrisc_renderer *self, const struct syrisc_addition
         const struct syrisc_instant *instant = &self->instants[arrangement / plan->point_count];
         syrisc_geometry_arrange(&self->geometry, self->task->frame, instant->time, point->position,
                                 pass->angle);
+        double surveyed = plan->refinement.surveys_one_point ? point == plan->points : point->weight;
         /* A chunk may go on with the maps of the one before. */
         self->is_loaded &= first > start;
         if (!syrisc_beam_aim(&self->beam, piece, pass, instant->time, err) ||
-            !add_energies(self, addition, first - start, last - start, point->weight * instant->weight, err))
+            !add_energies(self, addition, first - start, last - start, point->weight * instant->weight,
+                          surveyed * instant->weight, err))
             return false;
         first = last;
     }

@@ -169,8 +169,8 @@ bool syrisc_renderer_propagate(struct syrisc_renderer *self, struct syrisc_batch
     const struct syrisc_propagator_type *back_end = self->piece.back_end;
     work *= (double)batch.count;
     /* The maps of a single plane are still there, and only the beam's changes. */
-    self->is_loaded &= !self->plan->entrance.is_by_energy || self->plan->slab_count == 1;
-    if (self->is_loaded && self->plan->entrance.is_by_energy &&
+    self->is_loaded &= !syrisc_enters_by_energy(self->plan) || self->plan->slab_count == 1;
+    if (self->is_loaded && syrisc_enters_by_energy(self->plan) &&
         (!enter(self, batch.first, err) || !back_end->load(self->propagator, 0, self->geometry.maps, err)))
         return false;
     for (size_t slab = 0, count = self->plan->slab_count; slab < count; slab++)

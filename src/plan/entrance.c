@@ -8,6 +8,8 @@
 static const double SLANT_SHARE = 0.05, WEIGHT_SHARE = 0.3;
 /* A Gaussian beam counts out to so many standard deviations, where it is this dim. */
 static const double BEAM_SIGMAS = 3, DIM = 0.01;
+/* Light reaches the image from so many widths of a blurred pixel beyond where bodies may throw it. */
+static const double RANGE_WIDTHS = 8;
 /* Of a beam that falls off within a pixel. */
 static const double BEAM_CONTRAST = 0.3;
 /* An ideal detector can divide by a beam whose area grows by this share. */
@@ -243,9 +245,11 @@ static bool measure_beam(struct syrisc_planner *planner, struct beam *beam)
     double most;
     *beam =
         (struct beam){.path = syrisc_path_from(plan, fmin(self->z, 0)), .moved = light_moved(planner, &most)};
-    beam->variation =
-        beam_variation(plan, most + 10 * sqrt(syrisc_wavelength(plan->terms.mean_energy) * beam->path));
+    double reach = most + 10 * sqrt(syrisc_wavelength(plan->terms.mean_energy) * beam->path);
+    beam->variation = beam_variation(plan, reach);
     for (int axis = 0; axis < 2; axis++) {
+        self->range[axis] = syrisc_farthest_from_axis(plan, axis) + reach +
+                            RANGE_WIDTHS * plan->pixel[axis] * syrisc_plan_resolution(plan, axis);
         bool varies = plan->map_count || plan->beamline.has_profile[axis];
         for (int i = 0; i < 2 && varies && !plan->experiment->detector.is_relative; i++)
             beam->blurs[i] = fmax(beam->blurs[i], syrisc_source_blur_at(plan, axis, i ? self->z : 0));
@@ -279,7 +283,7 @@ static bool enter_as_amplitude(struct syrisc_planner *planner, const struct beam
             self->width = fmin(self->width, self->widths[axis]);
     self->has_beam = true;
     self->divides = divides;
-    self->is_by_energy = is_by_energy(plan, beam);
+    self->changes = is_by_energy(plan, beam);
     self->diffracts = spreading_error(plan, beam->variation, beam->path, 0) > allowed;
     self->spread = 5 * wavelength * beam->path / (4 * M_PI * self->width);
     double own = syrisc_path_from(plan, 0), first = syrisc_path_from(plan, self->z);
@@ -379,6 +383,6 @@ bool syrisc_plan_entrance(struct syrisc_planner *planner, struct syrisc_error *e
     plan->map_count = divides ? 0 : plan->map_count;
     self->has_beam = gains_by_turning(planner) && (!divides || has_profile[0] != has_profile[1]);
     self->is_ratio = self->has_beam && divides;
-    self->is_by_energy = self->has_beam && is_by_energy(plan, &beam);
+    self->changes = self->has_beam && is_by_energy(plan, &beam);
     return true;
 }

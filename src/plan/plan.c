@@ -192,7 +192,7 @@ double syrisc_plan_error(const struct syrisc_plan *self, double sampling)
 {
     const struct syrisc_errors *errors = &self->errors;
     double rest = hypot(hypot(errors->energies, errors->slices), hypot(errors->points, errors->instants));
-    return syrisc_plan_refines(self) ? hypot(sampling, rest) : NAN;
+    return syrisc_plan_refines(self) ? hypot(hypot(sampling, errors->seams), rest) : NAN;
 }
 
 static double first_extent(const struct syrisc_plan *self, int axis)

@@ -44,16 +44,20 @@ struct syrisc_slab {
     struct syrisc_index *typical; /* [material] at the mean energy; only with a tolerance */
 };
 
+enum { SYRISC_MOST_MIXED = 4 };
+
 /* What dims the light as it enters the first plane. Each map acts as one more material that only attenuates.
  * Those of the rays' slants come first. A beam that does not enter here weighs intensities at the detector.
  */
 struct syrisc_entrance {
     size_t slant_count; /* of the maps e and ln(1 + e), where a ray's path is 1 + e times the axis's */
     bool has_beam;
-    bool is_by_energy; /* each energy has a beam of its own */
-    bool diffracts;    /* too much for rays */
-    bool divides;      /* an ideal detector divides by the beam */
-    bool is_ratio;     /* or, where the beam could be a weight, each energy's share of it enters */
+    bool changes;                                 /* with the energy */
+    size_t mixed_count, mixed[SYRISC_MOST_MIXED]; /* the terms whose beams, a map each, mix to all others */
+    double range[2]; /* from the axis, within which the beam's light may reach the image */
+    bool diffracts;  /* too much for rays */
+    bool divides;    /* an ideal detector divides by the beam */
+    bool is_ratio;   /* or, where the beam could be a weight, each energy's share of it enters */
     double z; /* where it has its profile. From behind the first slab, it is first taken back to there */
     double widths[2]; /* the standard deviations of its profiles at the mean energy */
     double width;     /* of its finest detail */
@@ -65,19 +69,21 @@ enum { SYRISC_WINDOW = 128 }; /* pixels to a side of the squares in which the to
 /* How further passes correct the first, cell by cell, until they no longer change the image. Lengths are in
  * pixels. */
 struct syrisc_refinement {
-    double allowed;       /* the RMS error that sampling may leave; 0 where the first pass is all */
-    long block[2];        /* the parts of the image that are refined each by itself */
-    long cell;            /* the side of the squares of a block that get passes of their own */
-    bool is_joint;        /* light strays or interferes too far for that, so all cells take the same passes */
-    bool has_steps;       /* in thickness, or it may have */
-    bool may_turn;        /* a pass may follow a slanted edge */
-    bool same_along[2];   /* no thickness changes along x, or y */
-    bool is_flat[2];      /* nor does the light, so that nothing beyond the pixels matters */
-    double farthest[2];   /* that light scattered by steps is followed: in a whole block, and in a patch */
-    double resolution[2]; /* the width of a pixel with all its blur */
-    double spread[2];     /* lambda z, from the first plane and at the mean energy */
+    double allowed; /* the RMS error that sampling may leave; 0 where the first pass is all */
+    long block[2];  /* the parts of the image that are refined each by itself */
+    long cell;      /* the side of the squares of a block that get passes of their own */
+    bool is_joint;  /* light strays or interferes too far for that, so all cells take the same passes */
+    bool has_steps; /* in thickness, or it may have */
+    bool may_turn;  /* a pass may follow a slanted edge */
+    bool surveys_one_point; /* of the source, since all cast their shadows on the same cells */
+    bool same_along[2];     /* no thickness changes along x, or y */
+    bool is_flat[2];        /* nor does the light, so that nothing beyond the pixels matters */
+    double farthest[2];     /* that light scattered by steps is followed: in a whole block, and in a patch */
+    double resolution[2];   /* the width of a pixel with all its blur */
+    double spread[2];       /* lambda z, from the first plane and at the mean energy */
     double diffraction; /* the root of the sum of squares that rays miss along a line across an opaque step */
-    double low_pass_from; /* waves with so many take the low-passed thickness of a projection twice as fine */
+    double low_pass_from; /* waves with so many samples a pixel take the low-passed thickness of a projection
+                             twice as fine */
     double gentle_rim;    /* its phase, in radians one pixel in, up to which the gentle plan holds */
     double shear;         /* of the strongest harmonic; 0 without gratings */
     double beating[2];    /* the shear at which edges beat with gratings, where only waves can tell how */
@@ -87,7 +93,7 @@ struct syrisc_refinement {
 
 /* The RMS errors, as shares of a window's mean, that the planner expects from each of its choices. */
 struct syrisc_errors {
-    double energies, slices, points, instants;
+    double energies, slices, points, instants, seams;
 };
 
 /* The errors of a quadrature in space come to the root of the sum of power x |error|^2 over these. */
@@ -224,13 +230,29 @@ static inline size_t syrisc_plan_images(const struct syrisc_plan *self)
 
 static inline size_t syrisc_entrance_maps(const struct syrisc_plan *self)
 {
-    return self->entrance.slant_count + self->entrance.has_beam;
+    return self->entrance.slant_count +
+           (self->entrance.mixed_count ? self->entrance.mixed_count : self->entrance.has_beam);
+}
+
+/* Added to the beam that enters. Where an ideal detector divides by less, the light is taken to be even. */
+static inline double syrisc_least_beam(const struct syrisc_plan *self)
+{
+    return self->entrance.divides ? 1e-5 : 1e-30;
+}
+
+/* [term][count] at first + i step along an axis. Free the result. */
+double *syrisc_entrance_profiles(const struct syrisc_plan *plan, struct syrisc_batch terms, int axis,
+                                 double first, double step, size_t count, struct syrisc_error *err);
+
+static inline bool syrisc_enters_by_energy(const struct syrisc_plan *self)
+{
+    return self->entrance.changes && !self->entrance.mixed_count;
 }
 
 /* Whether the energies must be propagated one at a time. */
 static inline bool syrisc_beam_is_by_energy(const struct syrisc_plan *self)
 {
-    return self->map_count > 1 || self->entrance.is_by_energy;
+    return self->map_count > 1 || syrisc_enters_by_energy(self);
 }
 
 static inline const struct syrisc_plan *syrisc_plan_for(const struct syrisc_plan *self,

@@ -14,7 +14,8 @@ static bool refuse_material(const struct syrisc_layer *layer, const struct syris
 }
 
 /* Slices of the same bodies follow each other, and have the same indices. */
-static bool look_up_indices(struct syrisc_plan *plan, size_t number, struct syrisc_error *err)
+static bool look_up_indices(struct syrisc_plan *plan, size_t number, const double *mixtures,
+                            struct syrisc_error *err)
 {
     struct syrisc_slab *slab = &plan->slabs[number];
     const struct syrisc_layer *layer = &slab->layer;
@@ -38,8 +39,10 @@ static bool look_up_indices(struct syrisc_plan *plan, size_t number, struct syri
     struct syrisc_index *row = slab->indices + count;
     for (size_t added = maps; !number && added <= maps + 1; added++)
         for (size_t term = 0; term < terms; term++, row += materials + added) {
-            double attenuations[4] = {1, 1, 1, 1};
+            double attenuations[2 + SYRISC_MOST_MIXED + 1] = {1, 1, 1, 1, 1, 1, 1};
             syrisc_entrance_attenuations(plan, term, attenuations);
+            memcpy(attenuations + plan->entrance.slant_count, mixtures + term * SYRISC_MOST_MIXED,
+                   plan->entrance.mixed_count * sizeof *mixtures);
             memcpy(row, slab->indices + term * materials, materials * sizeof *row);
             for (size_t i = 0; i < added; i++)
                 row[materials + i].beta =
@@ -51,14 +54,17 @@ static bool look_up_indices(struct syrisc_plan *plan, size_t number, struct syri
 bool syrisc_plan_lay_planes(struct syrisc_plan *plan, struct syrisc_error *err)
 {
     size_t count = plan->slab_count;
-    if (!(plan->planes = syrisc_calloc(2 * count, sizeof *plan->planes, err)))
+    double *mixtures = syrisc_calloc(plan->terms.count * SYRISC_MOST_MIXED, sizeof *mixtures, err);
+    bool ok = mixtures && syrisc_plan_mix_profiles(plan, mixtures, err);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = look_up_indices(plan, i, mixtures, err);
+    free(mixtures);
+    if (!ok || !(plan->planes = syrisc_calloc(2 * count, sizeof *plan->planes, err)))
         return false;
     bool travels =
         plan->product->propagates && plan->experiment->simulation.propagator != SYRISC_NO_PROPAGATION;
     for (size_t i = 0; i < count; i++) {
         const struct syrisc_slab *slab = &plan->slabs[i];
-        if (!look_up_indices(plan, i, err))
-            return false;
         double next = i + 1 < count ? slab[1].z : plan->product->reaches_detector ? plan->distance : slab->z;
         double step =
             travels ? fmax(syrisc_reduced_distance(plan, next) - syrisc_reduced_distance(plan, slab->z), 0)

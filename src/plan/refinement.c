@@ -15,6 +15,8 @@ static const double OFF_CENTRE = 1e-6;
 static const double SAMPLING_SHARE = 0.8, SHARP_SAMPLING_SHARE = 0.6, SHARP = 1.2;
 /* The part of the tolerance that light may take which is thrown too far to be followed. */
 static const double LOST_SHARE = 0.25;
+/* The RMS error that the narrowest ramps leave on one sample a pixel, and their part of the tolerance. */
+static const double SEAM = 2e-5, SEAM_SHARE = 0.2;
 static const double LEAST_SAMPLES = 5; /* of the first two passes */
 static const double LEAST_DEFLECTION = 1, MOST_DEFLECTION = 4096;
 /* A guard ripples the transfer function by about 1e-4 at this length, and less as its cube. */
@@ -147,14 +149,15 @@ static void set_lattice(const struct syrisc_planner *planner)
      */
     double needed = fmax(7 * interfering * sqrt(fmax(1e-3 / plan->tolerance, 1)),
                          2 * fmax(self->resolution[0], self->resolution[1]));
+    needed = fmax(needed, LEAST_CELL * cbrt(SEAM / (SEAM_SHARE * plan->tolerance)));
     for (self->cell = LEAST_CELL;
          (double)self->cell < fmax(needed, deflection / 3) && self->cell < MOST_CELL;)
         self->cell *= 2;
     self->is_joint = needed > MOST_CELL || !is_plain_free_space(&plan->beamline) || has_pattern(planner);
+    plan->errors.seams = self->is_joint ? 0 : SEAM * pow(LEAST_CELL / (double)self->cell, 3);
     self->may_turn = !self->is_joint && plan->pixel[0] == plan->pixel[1] &&
-                     (plan->entrance.has_beam ? !plan->entrance.divides
-                                              : !plan->map_count && !plan->beamline.has_profile[0] &&
-                                                    !plan->beamline.has_profile[1]);
+                     (plan->entrance.has_beam ||
+                      (!plan->map_count && !plan->beamline.has_profile[0] && !plan->beamline.has_profile[1]));
     for (int axis = 0; axis < 2; axis++) {
         bool is_parallel = isinf(plan->experiment->source.distance);
         self->is_flat[axis] =
@@ -221,6 +224,17 @@ static double step_diffraction(const struct syrisc_plan *plan, int axis)
     return fmax(sqrt(square), self->has_steps && sigma * sigma < spread ? 0.1 * sqrt(spread) : 0);
 }
 
+/* In pixels, of the first plane's shadow by any point of the source. */
+static double farthest_shift(const struct syrisc_plan *plan)
+{
+    double z = plan->slabs->z, most = 0;
+    double lever = (plan->distance - z) / (plan->experiment->source.distance + plan->distance) /
+                   syrisc_magnification(plan->experiment, z);
+    for (size_t i = 0; i < 2 * plan->point_count; i++)
+        most = fmax(most, fabs(plan->points[i / 2].position[i % 2]) * lever / plan->pixel[i % 2]);
+    return most;
+}
+
 bool syrisc_plan_refinement(struct syrisc_planner *planner, struct syrisc_error *err)
 {
     struct syrisc_plan *plan = planner->plan;
@@ -259,6 +273,7 @@ bool syrisc_plan_refinement(struct syrisc_planner *planner, struct syrisc_error 
     if (plan->first.method == &syrisc_ray_method)
         self->diffraction = fmax(step_diffraction(plan, 0), step_diffraction(plan, 1));
     set_lattice(planner);
+    self->surveys_one_point = farthest_shift(plan) < (double)self->cell / 4;
     /* With few energies, a finer projection pays only where it saves wide margins. */
     self->low_pass_from = low_passes && plan->terms.count > 2 ? 1
                           : low_passes && self->is_joint      ? 3

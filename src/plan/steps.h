@@ -104,6 +104,8 @@ double syrisc_plan_widest_slope(const struct syrisc_plan *plan);
 double syrisc_plan_longest_excess(const struct syrisc_plan *plan);
 /* One for each of the entrance's maps of slants. */
 void syrisc_entrance_attenuations(const struct syrisc_plan *plan, size_t term, double *attenuations);
+/* Chooses the entrance's mixed terms, and gives their weights as [term][SYRISC_MOST_MIXED]. */
+bool syrisc_plan_mix_profiles(struct syrisc_plan *plan, double *weights, struct syrisc_error *err);
 /* The longest chord that a body's bounds allow in any snapshot. */
 double syrisc_planner_thickest(const struct syrisc_planner *planner, const struct syrisc_body *body);
 /* The RMS by which the halo of these grains changes the image of an edge. */

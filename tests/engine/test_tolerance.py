@@ -242,6 +242,18 @@ class Noise(ToleranceTest):
             self.assertAlmostEqual(np.mean(noise[1:] * noise[:-1]) / noise.var(), shared / own, delta=0.01)
 
 
+class Seams(CommandTest):
+    def test_the_ramps_of_patches_keep_a_tight_tolerance(self):
+        """A body of vacuum gets patches, and leaves nothing else in the image."""
+        text = "[source]\nenergy = 24 keV\n[material void]\ndelta = 1e-12\nbeta = 0\n"
+        text += "[sphere]\nradius = 31 um\nmaterial = void\n"
+        text += "[detector]\npixels = 161, 153\npixel_size = 1.1 um\ndistance = 0.1 mm\n"
+        for tolerance in 1e-4, 1e-5:
+            for blur in 0, 2.5:
+                image = self.image(text, f"simulation.tolerance={tolerance}", f"detector.blur={blur} um")
+                self.assert_converged(image, np.ones_like(image), tolerance)
+
+
 class Forecast(ToleranceTest):
     def test_check_tells_of_few_energies_and_of_the_time(self):
         text = (

@@ -234,6 +234,19 @@ class Beams(Accurate):
         )
         self.assert_within_tolerance(self.image(scene + box, *settings), expected)
 
+    def test_a_magnets_energies_enter_together_as_each_does_alone(self):
+        """A source with a trajectory enters energy by energy. An ideal detector divides on turned grids."""
+        magnet = "type = bending_magnet\nring_energy = 2.5 GeV\nfield = 1.5 T\ncurrent = 1 mA\ndistance = 3 m"
+        scene = BEAM.replace("energy = 10 keV\nbeam_size = 3 um\nflux = 1e9 ph/s/mm2", magnet)
+        rod = "[cylinder]\nradius = 90 um\nrotation = 0, 0, 31 deg\nmaterial = pmma\n"
+        settings = "detector.pixels=37, 53", "detector.pixel_size=7 um", "detector.distance=0.2 m"
+        settings += "source.energy_range=9, 30 keV", "detector.blur=9 um"
+        still = "[trajectory still]\nvelocity = 0, 0, 0 um/s\n"
+        alone = self.image(scene + rod + still, *settings, "source.trajectory=still")
+        self.assert_close(self.image(scene + rod, *settings) / alone, 1, 3e-4)
+        flat = self.image(scene, *settings)
+        self.assert_within_tolerance(self.image(scene + rod, *settings, "detector.type=ideal"), alone / flat)
+
     def test_a_zoom_takes_the_beam_to_the_far_field(self):
         line = gaussian_beam(32, 10e-6, 3e-6, 4)
         settings = "simulation.propagator=zoom", "simulation.field_size=20 um"
