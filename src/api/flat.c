@@ -15,6 +15,7 @@ static const double FRINGE_GAIN = 16, FOCUS_GAIN = 1e9;
 static double most_gain(const struct syrisc_plan *plan)
 {
     const struct syrisc_experiment *experiment = plan->experiment;
+    const struct syrisc_pose upright = syrisc_pose_identity();
     bool varies = plan->beamline.has_profile[0] || plan->beamline.has_profile[1];
     double gain = plan->first.method->has_own_grid ? FOCUS_GAIN : varies || plan->map_count ? FRINGE_GAIN : 0;
     if (isfinite(experiment->source.distance) &&
@@ -23,7 +24,9 @@ static double most_gain(const struct syrisc_plan *plan)
     for (size_t i = 0; i < plan->contents.body_count; i++) {
         const struct syrisc_body *body = plan->contents.bodies[i];
         if (!body->on_stage && isnan(plan->screens[body->index]))
-            gain = fmax(gain, strcmp(body->type->name, "grating") ? FOCUS_GAIN : FRINGE_GAIN);
+            gain =
+                fmax(gain, syrisc_body_detail(body, &upright).is_pattern && !body->type->pupil ? FRINGE_GAIN
+                                                                                               : FOCUS_GAIN);
     }
     double peak = 1;
     for (const struct syrisc_picture *map = experiment->source.maps;

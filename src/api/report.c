@@ -37,7 +37,7 @@ const char *syrisc_report_fft(const struct syrisc_run *run, const struct syrisc_
 {
     const struct syrisc_propagator_type *usable[2];
     struct syrisc_error ignored;
-    if (planned->plan->first.method != &syrisc_ray_method && !planned->plan->gratings)
+    if (planned->plan->first.method->takes_fft)
         return planned->tiling.piece.back_end->name;
     const struct syrisc_device_info *info = &syrisc_workers_resources(run->workers).devices[0].info;
     return syrisc_back_ends(planned->plan, &syrisc_wave_method, info, usable, &ignored) ? usable[0]->name

@@ -256,7 +256,7 @@ static bool take_plane_and_stage(struct syrisc_body *body, const struct draft *d
     body->distance = !isnan(common->distance) ? common->distance : leader ? leader->distance : 0;
     bool is_sample = is_group(body) ? draft->has_sample : !body->type->is_optic;
     /* A filter that holds a sample is a tank, and stays behind. */
-    if (!body->group && leader && !leader->on_stage && !strcmp(leader->type->name, "filter"))
+    if (!body->group && leader && !leader->on_stage && leader->type->is_filter)
         leader = NULL;
     body->on_stage = common->stage >= 0 ? common->stage
                      : leader           ? leader->on_stage

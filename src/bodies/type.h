@@ -51,6 +51,8 @@ struct syrisc_body_type {
     const struct syrisc_key *keys; /* besides those of every body */
     size_t size;                   /* of the struct that they fill, which becomes the body's `shape` */
     bool is_optic;                 /* off the stage unless the scene says otherwise */
+    bool is_filter;                /* a sample within it does not leave the stage with it */
+    bool is_rod;                   /* its rim runs straight along its own y */
     bool own_materials;            /* `material` is optional, and `load` may fill the body's materials */
 
     /* Optional: checks the keys and reads files. A `material`, if given, is already the body's only one. */
@@ -63,6 +65,8 @@ struct syrisc_body_type {
     struct syrisc_bounds (*bounds)(const void *shape);
     /* Optional, for an endless sheet: beyond these it is as thick on all sides. */
     struct syrisc_bounds (*opening)(const void *shape);
+    /* Optional, for an optic that focuses: how far from its axis it gathers light, along x or y. */
+    double (*pupil)(const void *shape, int axis);
     struct syrisc_detail (*detail)(const void *shape, const struct syrisc_pose *pose);
     /* Optional: adds the parts that may be thinner than `detail` says. */
     bool (*find_features)(const void *shape, struct syrisc_features *features, struct syrisc_error *err);

@@ -1,5 +1,6 @@
 #include "detectors/common_grid.h"
 
+#include "base/lagrange.h"
 #include "base/memory.h"
 #include "detectors/band.h"
 #include "detectors/type.h"
@@ -151,10 +152,8 @@ static double blurred_box(double box, double sigma, double at)
 /* The weight of a sample at 0 in the polynomial through the nearest NODES samples. */
 static double lagrange(double at)
 {
-    double value = fabs(at) < NODES / 2.0;
-    for (int i = 0, node = (int)floor(at) - NODES / 2 + 1; i < NODES; i++, node++)
-        value *= node ? (node - at) / node : 1;
-    return value;
+    int first = (int)floor(at) - NODES / 2 + 1;
+    return fabs(at) < NODES / 2.0 ? syrisc_lagrange(NODES, -first, at - first) : 0;
 }
 
 static double weight_at(const struct syrisc_sensitivity *self, double pitch, const double *kernel, double at)

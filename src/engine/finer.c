@@ -132,7 +132,8 @@ static double sparsest(const struct syrisc_block *self, const struct syrisc_cell
 {
     const struct syrisc_plan *plan = self->renderer->plan;
     double least =
-        fmax(cell->least[axis], plan->gratings ? 1 : SYRISC_RAMP_SAMPLES / (double)plan->refinement.cell);
+        fmax(cell->least[axis],
+             cell->pass.method->has_envelopes ? 1 : SYRISC_RAMP_SAMPLES / (double)plan->refinement.cell);
     return least > 1 ? ceil(least) : exp2(ceil(log2(least)));
 }
 

@@ -137,7 +137,7 @@ static bool find_stretches(const struct syrisc_renderer *self, const struct syri
         *stretch = (struct syrisc_stretch){.lit = {addition->lit.low[axis] * samples - phase - 1,
                                                    addition->lit.high[axis] * samples - phase + 2}};
         stretch->margin = pass->method->margin(plan, pass, axis, self->deflection, &stretch->farthest);
-        if (pass->method->wraps && !plan->beamline.periodic && !plan->gratings)
+        if (pass->method->wraps && !plan->beamline.periodic && !pass->method->has_envelopes)
             shorten(plan, &addition->lit, &tile, axis, samples, stretch);
         if (addition->watches && !plan->beamline.periodic && !plan->refinement.same_along[axis])
             stretch->watched = (long)ceil(self->deflection * samples);
@@ -260,7 +260,8 @@ static bool add_pieces(struct syrisc_renderer *self, const struct syrisc_additio
         syrisc_piece_fit(&piece, self->plan, addition->pass, info,
                          self->room - syrisc_table_room(self->room));
         if (!syrisc_renderer_take(self, &piece, err) ||
-            !(self->plan->gratings ? syrisc_fringes_add_piece : add_piece)(self, addition, err))
+            !(addition->pass->method->has_envelopes ? syrisc_fringes_add_piece : add_piece)(self, addition,
+                                                                                            err))
             return false;
     }
     return true;

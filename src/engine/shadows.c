@@ -15,8 +15,9 @@ static double faint_width(const struct syrisc_plan *plan, const struct syrisc_bo
     const struct syrisc_refinement *refinement = &plan->refinement;
     struct syrisc_index index = plan->strengths[body->index];
     double pixel = plan->pixel[axis] * syrisc_magnification(plan->experiment, body->distance);
-    double shows =
-        plan->gratings ? 1 : fmin(M_PI * refinement->spread[axis] / pow(refinement->resolution[axis], 2), 1);
+    double shows = plan->first.method->has_envelopes
+                       ? 1
+                       : fmin(M_PI * refinement->spread[axis] / pow(refinement->resolution[axis], 2), 1);
     double rate = syrisc_attenuation(index, plan->terms.mean_energy) +
                   shows * 2 * M_PI * index.delta / syrisc_wavelength(plan->terms.mean_energy);
     double opaque = FAINT_LINE * plan->tolerance * refinement->resolution[axis] * pixel;

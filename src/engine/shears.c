@@ -1,4 +1,5 @@
 #include "engine/shears.h"
+#include "base/lagrange.h"
 #include "base/memory.h"
 #include "materials/grains.h"
 #include "plan/filters.h"
@@ -105,9 +106,7 @@ static struct syrisc_buffer *upload_shifts(const struct syrisc_renderer *rendere
         double half = half_of(renderer, axis, wavelength * shear[axis]);
         shift->whole[axis] = (int)floor(half) - SYRISC_SHIFT_NODES / 2 + 1;
         for (int node = 0; node < SYRISC_SHIFT_NODES; node++) {
-            double weight = 1;
-            for (int other = 0; other < SYRISC_SHIFT_NODES; other++)
-                weight *= other == node ? 1 : (half - shift->whole[axis] - other) / (node - other);
+            double weight = syrisc_lagrange(SYRISC_SHIFT_NODES, node, half - shift->whole[axis]);
             shift->weights[axis][node] = fabs(weight) > 1e-9 ? (float)weight : 0;
         }
     }

@@ -34,6 +34,7 @@ static void lay_rays(const struct syrisc_plan *plan, const struct syrisc_pass *p
 const struct syrisc_method syrisc_harmonic_method = {
     .name = "harmonics",
     .back_ends = {&syrisc_ray_envelopes},
+    .has_envelopes = true,
     .limiting_difference = 2,
     .margin = ray_margin,
     .lay = lay_rays,
@@ -58,6 +59,7 @@ const struct syrisc_method syrisc_harmonic_wave_method = {
     .name = "harmonics of a wave",
     .back_ends = {&syrisc_wave_envelopes},
     .wraps = true,
+    .has_envelopes = true,
     .limiting_difference = 1,
     .margin = wave_margin,
     .lay = lay_waves,

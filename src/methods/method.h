@@ -13,7 +13,9 @@ struct syrisc_line {
 struct syrisc_method {
     const char *name;
     const struct syrisc_propagator_type *back_ends[2]; /* the second may be NULL */
-    bool wraps;        /* what leaves one side of its grid enters at the other */
+    bool wraps;         /* what leaves one side of its grid enters at the other */
+    bool takes_fft;     /* the scene's `fft` chooses among its back ends */
+    bool has_envelopes; /* its back ends give those of harmonics, from which the engine makes the fringes */
     bool has_own_grid; /* its maps do not lie under the pixels: it takes no tiles, and diffracts even if empty
                         */
     /* Of the phase along a line of samples, the difference that it cannot follow beyond pi: first or second.

@@ -88,6 +88,7 @@ const struct syrisc_method syrisc_wave_method = {
     .name = "wave",
     .back_ends = {&syrisc_fused_propagator, &syrisc_general_propagator},
     .wraps = true,
+    .takes_fft = true,
     .limiting_difference = 1,
     .enter = syrisc_plan_entrance,
     .propose = propose,

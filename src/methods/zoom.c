@@ -71,6 +71,7 @@ static void lay(const struct syrisc_plan *plan, const struct syrisc_pass *pass, 
 const struct syrisc_method syrisc_zoom_method = {
     .name = "zoom",
     .back_ends = {&syrisc_general_propagator},
+    .takes_fft = true,
     .has_own_grid = true,
     .enter = syrisc_plan_amplitude,
     .propose = propose,

@@ -56,21 +56,6 @@ static bool evaluate_harmonics(const struct tests *self, double energy, double c
     return true;
 }
 
-static void choose_harmonics(struct tests *self, const struct syrisc_gratings *gratings)
-{
-    for (size_t i = 0; i < gratings->harmonic_count; i++) {
-        if (syrisc_harmonic_is_change(&gratings->harmonics[i]) || gratings->harmonics[i].amplitude == 0)
-            continue;
-        size_t at = self->harmonic_count;
-        self->harmonic_count += at < HARMONICS;
-        for (; at && self->harmonics[at - 1]->amplitude < gratings->harmonics[i].amplitude; at--)
-            if (at < HARMONICS)
-                self->harmonics[at] = self->harmonics[at - 1];
-        if (at < HARMONICS)
-            self->harmonics[at] = &gratings->harmonics[i];
-    }
-}
-
 static bool evaluate(const struct tests *self, double energy, double complex *values,
                      struct syrisc_error *err)
 {
@@ -172,7 +157,7 @@ static bool set_tests(struct tests *self, const struct syrisc_planner *planner, 
     self->material_count = plan->contents.material_count;
     self->level_count = self->material_count * THICKNESSES + 2 * PLACES;
     if (plan->gratings)
-        choose_harmonics(self, plan->gratings);
+        self->harmonic_count = syrisc_strongest_harmonics(plan->gratings, false, HARMONICS, self->harmonics);
     self->count = self->level_count + FRINGES + PHASES + 2 * self->harmonic_count;
     if (!(self->thickest = syrisc_calloc(self->material_count, sizeof *self->thickest, err)) ||
         !(self->levels = syrisc_calloc(self->level_count, sizeof *self->levels, err)) ||

@@ -116,7 +116,7 @@ static bool is_straight(const struct syrisc_gratings *self, const struct syrisc_
                         const struct syrisc_body *body)
 {
     const struct syrisc_detail *detail = &planner->details[body->index];
-    if (strcmp(body->type->name, "cylinder") != 0)
+    if (!body->type->is_rod)
         return !(detail->same_along[0] && detail->same_along[1]) &&
                (detail->step > 0 || detail->same_along[0] || detail->same_along[1]);
     for (size_t i = 0; i < planner->snapshots.count; i++)

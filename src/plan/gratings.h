@@ -142,3 +142,6 @@ bool syrisc_gratings_add_bands(struct syrisc_gratings *self, struct syrisc_error
 double syrisc_halo_part(const struct syrisc_halo *self, int axis, int band, double beat);
 
 void syrisc_gratings_destroy(struct syrisc_gratings *self);
+/* Lists at most so many, the strongest first, and counts them. */
+size_t syrisc_strongest_harmonics(const struct syrisc_gratings *self, bool with_changes, size_t most,
+                                  const struct syrisc_harmonic **found);

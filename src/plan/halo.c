@@ -2,6 +2,7 @@
  * harmonic with the shear lambda z f. How much depends on the thickness at each place, so the mean intensity
  * is computed for a few frequencies, and a filter takes from each those that lie about it. No filter but the
  * first passes the frequency 0, which keeps every photon. */
+#include "base/lagrange.h"
 #include "materials/grains.h"
 #include "plan/gratings.h"
 #include "plan/steps.h"
@@ -29,12 +30,9 @@ static double cardinal(int last, int band, double at)
     double part = 0;
     at = fmax(fmin(at, last), -last);
     int first = (int)floor(at) - 1;
-    for (int node = first; node < first + 4; node++) {
-        double weight = SYRISC_MAX(SYRISC_MIN(node, last), -last) == band;
-        for (int other = first; other < first + 4 && weight != 0; other++)
-            weight *= other == node ? 1 : (at - other) / (node - other);
-        part += weight;
-    }
+    for (int node = first; node < first + 4; node++)
+        if (SYRISC_MAX(SYRISC_MIN(node, last), -last) == band)
+            part += syrisc_lagrange(4, node - first, at - first);
     return part;
 }
 

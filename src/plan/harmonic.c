@@ -244,3 +244,22 @@ double syrisc_harmonic_phase(const struct syrisc_gratings *self, const int *orde
     }
     return turns;
 }
+
+size_t syrisc_strongest_harmonics(const struct syrisc_gratings *self, bool with_changes, size_t most,
+                                  const struct syrisc_harmonic **found)
+{
+    size_t count = 0;
+    for (const struct syrisc_harmonic *own = self->harmonics; own < self->harmonics + self->harmonic_count;
+         own++) {
+        if (!with_changes && (syrisc_harmonic_is_change(own) || own->amplitude == 0))
+            continue;
+        size_t at = count;
+        count += at < most;
+        for (; at && found[at - 1]->amplitude < own->amplitude; at--)
+            if (at < most)
+                found[at] = found[at - 1];
+        if (at < most)
+            found[at] = own;
+    }
+    return count;
+}

@@ -225,7 +225,7 @@ bool syrisc_back_ends(const struct syrisc_plan *plan, const struct syrisc_method
         return true;
     for (size_t i = 0; i < 2 && method->back_ends[i]; i++) {
         const struct syrisc_propagator_type *type = method->back_ends[i];
-        if (wanted && method != &syrisc_ray_method && !plan->gratings && strcmp(wanted, type->name) != 0)
+        if (wanted && method->takes_fft && strcmp(wanted, type->name) != 0)
             continue;
         if (!(reason = type->refusal(&plan->beamline, info)))
             usable[count++] = type;
@@ -248,7 +248,7 @@ long syrisc_pass_border(const struct syrisc_plan *plan, const struct syrisc_pass
         return 0;
     double reach = syrisc_sensitivity_reach(&grid->sensitivities[axis], pass->samples[axis]) -
                    0.5 / (double)grid->samples[axis];
-    if (plan->gratings)
+    if (pass->method->has_envelopes)
         reach = (double)syrisc_filter_reach(plan, axis, pass->samples[axis]) / pass->samples[axis];
     if (pass->angle != 0)
         reach = 2 + syrisc_sensitivity_reach(&grid->sensitivities[0], pass->samples[axis]) +

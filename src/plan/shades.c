@@ -16,21 +16,6 @@ struct trial {
     size_t count;
 };
 
-static void choose_strongest(struct trial *self)
-{
-    const struct syrisc_gratings *gratings = self->plan->gratings;
-    for (const struct syrisc_harmonic *own = gratings->harmonics;
-         own < gratings->harmonics + gratings->harmonic_count; own++) {
-        size_t weakest = 0;
-        for (size_t i = 1; i < self->count; i++)
-            weakest = self->harmonics[i]->amplitude < self->harmonics[weakest]->amplitude ? i : weakest;
-        if (self->count < TRIED)
-            self->harmonics[self->count++] = own;
-        else if (own->amplitude > self->harmonics[weakest]->amplitude)
-            self->harmonics[weakest] = own;
-    }
-}
-
 /* What a straight line between two places misses at their thirds, as a share of the light there. */
 static double error_between(const struct trial *self, double low, double high)
 {
@@ -70,7 +55,7 @@ bool syrisc_plan_shades(struct syrisc_plan *plan, struct syrisc_error *err)
         return true;
     if (!syrisc_passage_begin(&trial.light, plan, plan->terms.mean_energy, err))
         return false;
-    choose_strongest(&trial);
+    trial.count = syrisc_strongest_harmonics(plan->gratings, true, TRIED, trial.harmonics);
     errors[0] = error_between(&trial, places[0], places[1]);
     for (self->shade_count = 2; self->shade_count < SYRISC_MOST_SHADES; self->shade_count++) {
         size_t worst = 0, count = self->shade_count;

@@ -1,5 +1,6 @@
 #include "scene/experiment.h"
 #include "base/memory.h"
+#include "bodies/type.h"
 #include "io/copies.h"
 #include "io/paths.h"
 #include "scene/seed.h"
@@ -135,13 +136,10 @@ static bool settle_seed(struct syrisc_experiment *self, const struct syrisc_expe
 /* How far from the axis at z = 0 lenses and zone plates gather light. */
 static double gathering_reach(const struct syrisc_experiment *self, int axis)
 {
-    const struct syrisc_pose upright = syrisc_pose_identity();
     double most = 0;
     for (const struct syrisc_body *body = self->bodies.items; body < self->bodies.items + self->bodies.count;
          body++) {
-        double radius = !strcmp(body->section->type, "lens") ? syrisc_body_detail(body, &upright).slope_width
-                        : !strcmp(body->section->type, "zone_plate") ? syrisc_body_bounds(body).high[axis]
-                                                                     : 0;
+        double radius = body->type->pupil ? body->type->pupil(body->shape, axis) : 0;
         most = fmax(most, isfinite(radius) ? radius / syrisc_magnification(self, body->distance) : 0);
     }
     return most;

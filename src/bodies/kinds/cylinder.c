@@ -38,6 +38,7 @@ const struct syrisc_body_type syrisc_cylinder_body = {
     .help = "A rod, fibre or tube whose axis runs along y.",
     .keys = keys,
     .size = sizeof(struct cylinder),
+    .is_rod = true,
     .load = load,
     .solid = solid,
 };

@@ -22,5 +22,6 @@ const struct syrisc_body_type syrisc_filter_body = {
     .keys = keys,
     .size = sizeof(struct filter),
     .is_optic = true,
+    .is_filter = true,
     .solid = solid,
 };

@@ -64,6 +64,12 @@ static struct syrisc_bounds opening(const void *shape)
     return box;
 }
 
+static double pupil(const void *shape, int axis)
+{
+    (void)axis;
+    return ((const struct lens *)shape)->aperture / 2;
+}
+
 static struct syrisc_detail detail(const void *shape, const struct syrisc_pose *pose)
 {
     const struct lens *self = shape;
@@ -99,6 +105,7 @@ const struct syrisc_body_type syrisc_lens_body = {
     .load = load,
     .bounds = bounds,
     .opening = opening,
+    .pupil = pupil,
     .detail = detail,
     .project = project,
 };

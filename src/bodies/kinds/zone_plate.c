@@ -54,6 +54,11 @@ static struct syrisc_bounds bounds(const void *shape)
         .box;
 }
 
+static double pupil(const void *shape, int axis)
+{
+    return bounds(shape).high[axis];
+}
+
 static struct syrisc_detail detail(const void *shape, const struct syrisc_pose *pose)
 {
     const struct zone_plate *self = shape;
@@ -79,6 +84,7 @@ const struct syrisc_body_type syrisc_zone_plate_body = {
     .is_optic = true,
     .load = load,
     .bounds = bounds,
+    .pupil = pupil,
     .detail = detail,
     .project = project,
 };
