@@ -21,7 +21,7 @@ INLINE words philox(words counter, ulong seed)
     return counter;
 }
 
-enum stage { STAGE_XRAYS, STAGE_READOUT, STAGE_GAIN, STAGE_SPOTS };
+enum stage { STAGE_XRAYS, STAGE_READOUT, STAGE_GAIN, STAGE_SPOTS, STAGE_CLUSTERS, STAGE_DEAD_TIME };
 
 /* For the pixels from `place` on along x. `stream` is the frame's key and the distance's index. */
 INLINE words draw(ulong seed, int2 stream, uint bin, enum stage stage, int2 place)

@@ -3,7 +3,7 @@
 #include "detectors/picture.cl"
 
 kernel void blur_measured(global const real *in, global real *out, int2 from, int2 to, int periodic,
-                          int2 first, int2 stride, global const real4 *weights, int2 reach)
+                          int2 first, int2 stride, global const real4 *weights, int2 reach, int per_plane)
 {
     int x = get_global_id(0), y = get_global_id(1);
     if (x >= to.x || y >= to.y)
@@ -11,6 +11,7 @@ kernel void blur_measured(global const real *in, global real *out, int2 from, in
     in += get_global_id(2) * from.y * from.x;
     int2 start = first + (int2)(x, y) * stride - reach;
     int quads = (2 * reach.x + 4) / 4;
+    weights += per_plane ? get_global_id(2) * quads * (2 * reach.y + 1) : 0;
     real sum = 0;
     for (int j = 0; j <= 2 * reach.y; j++)
         sum += weigh_row(in + (size_t)within(start.y + j, from.y, periodic) * from.x, from.x, periodic,

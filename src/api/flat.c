@@ -1,6 +1,7 @@
 #include "api/flat.h"
 #include "base/memory.h"
 #include "bodies/type.h"
+#include "detectors/panel.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -109,7 +110,9 @@ static bool flat_of(const struct syrisc_run *run, const struct syrisc_plan *plan
     if (gain > 0 && matters && !detector->is_relative && syrisc_run_previewer(run).render &&
         !compute_brightest(run, plan, &signal, err))
         return false;
+    signal *= syrisc_panel_brightening(detector, &plan->grid.incidence);
     double share = even > 0 ? signal / even : 0;
+    signal *= syrisc_detector_live_share(detector, share * terms->signal);
     *flat = (struct syrisc_flat){share * terms->incident, share * terms->detected, signal,
                                  .reading = syrisc_detector_reading(detector, signal)};
     flat->least_reading = flat->reading.value;

@@ -1,6 +1,8 @@
 #include "detectors/chain.h"
 
 #include "base/memory.h"
+#include "detectors/clusters.h"
+#include "detectors/panel.h"
 #include "detectors/type.h"
 
 #include <string.h>
@@ -127,20 +129,45 @@ static void mix(struct planner *self, const struct syrisc_mixture *mixture, cons
     *self = branch;
 }
 
-static void add_gaussians(struct planner *self, const struct syrisc_blur *blur, double sigma[2], bool draws)
+static void add_gaussians(struct planner *self, const struct syrisc_blur *blur, double sigma[2], bool draws,
+                          enum outcome outcome)
 {
     const struct syrisc_mixture *layers = &self->finish->incidence.layers;
     for (int axis = 0; axis < 2; axis++)
         sigma[axis] =
             hypot(sigma[axis], sqrt(fmax(pow(blur->width[axis], 2) - self->finish->applied[axis], 0)));
     if (layers->count) {
-        mix(self, layers, sigma, draws, blur->tails.count ? KEEP_SAMPLES : BIN_TILE);
+        mix(self, layers, sigma, draws, blur->tails.count ? KEEP_SAMPLES : outcome);
         sigma[0] = sigma[1] = 0;
     }
     if (blur->tails.count)
-        mix(self, &blur->tails, sigma, false, BIN_TILE);
+        mix(self, &blur->tails, sigma, false, outcome);
     else if (!layers->count)
-        smooth(self, sigma, BIN_TILE);
+        smooth(self, sigma, outcome);
+}
+
+/* Drops the part of the halo that it alone needs. */
+static void add_warp(struct planner *self)
+{
+    long dropped[2];
+    for (int axis = 0; axis < 2; axis++)
+        dropped[axis] = self->finish->stray[axis] * self->samples[axis];
+    add_step(self, SYRISC_STEP_WARP, self->size[0] - 2 * dropped[0], self->size[1] - 2 * dropped[1]);
+    for (int axis = 0; axis < 2; axis++)
+        self->first[axis] -= dropped[axis];
+}
+
+/* Leaves pixels, with the rim around the tile that its clusters reach. */
+static void add_aperture(struct planner *self, const struct syrisc_sharing *sharing)
+{
+    const struct syrisc_readout_setup *finish = self->finish;
+    long rim[2];
+    for (int axis = 0; axis < 2; axis++) {
+        rim[axis] =
+            finish->detector->details->noise && !finish->periodic ? syrisc_cluster_span(sharing, axis) : 0;
+        self->first[axis] -= rim[axis] * self->samples[axis];
+    }
+    add_step(self, SYRISC_STEP_APERTURE, finish->tile[0] + 2 * rim[0], finish->tile[1] + 2 * rim[1]);
 }
 
 static void add_blurs(struct planner *self, const struct syrisc_blur *blur)
@@ -152,6 +179,11 @@ static void add_blurs(struct planner *self, const struct syrisc_blur *blur)
 
     /* The source blurs the beam; the detector spreads what each X-ray gives, noise and all. */
     bool spreads_noise = self->channels == 2 && blur->kind != SYRISC_NO_BLUR;
+    if (syrisc_panel_is_turned(finish->detector)) {
+        smooth(self, sigma, KEEP_SAMPLES);
+        sigma[0] = sigma[1] = 0;
+        add_warp(self);
+    }
     if (spreads_noise || blur->after_binning) {
         smooth(self, sigma, blur->after_binning ? BIN_ALL : KEEP_SAMPLES);
         sigma[0] = sigma[1] = 0;
@@ -164,7 +196,10 @@ static void add_blurs(struct planner *self, const struct syrisc_blur *blur)
         add_step(self, blur->kind == SYRISC_MEASURED_BLUR ? SYRISC_STEP_MEASURED : SYRISC_STEP_VARYING,
                  finish->tile[0], finish->tile[1]);
     } else {
-        add_gaussians(self, blur, sigma, spreads_noise);
+        const struct syrisc_sharing *sharing = &finish->detector->details->sharing;
+        add_gaussians(self, blur, sigma, spreads_noise, sharing->sensor ? KEEP_SAMPLES : BIN_TILE);
+        if (sharing->sensor)
+            add_aperture(self, sharing);
     }
 }
 
@@ -194,6 +229,9 @@ void syrisc_chain_plan(struct syrisc_chain *self, const struct syrisc_readout_se
     }
     self->count = 0;
     add_blurs(&planner, &detector->details->blur);
+    if (detector->details->dead_time.share > 0 ||
+        (detector->details->sharing.sensor && detector->details->noise))
+        add_step(&planner, SYRISC_STEP_COUNT, finish->tile[0], finish->tile[1]);
     if (detector->needs_flux || flaws->zingers > 0 || syrisc_flaws_change_gain(flaws))
         add_step(&planner, SYRISC_STEP_READOUT, finish->tile[0], finish->tile[1]);
     end_in_pixels(self);

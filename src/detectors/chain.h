@@ -11,6 +11,9 @@ enum syrisc_step_kind {
     SYRISC_STEP_MEASURED,
     SYRISC_STEP_VARYING,
     SYRISC_STEP_MIX,
+    SYRISC_STEP_WARP,
+    SYRISC_STEP_APERTURE,
+    SYRISC_STEP_COUNT,
     SYRISC_STEP_READOUT
 };
 
@@ -32,7 +35,7 @@ struct syrisc_step {
 };
 
 struct syrisc_chain {
-    struct syrisc_step steps[12 + 11 * SYRISC_MOST_PARTS]; /* a smoothing takes up to four */
+    struct syrisc_step steps[16 + 11 * SYRISC_MOST_PARTS]; /* a smoothing takes up to four */
     size_t count;
     size_t reals[SYRISC_SUMS]; /* in each slot that the readout must provide */
 };

@@ -3,6 +3,8 @@
 #include "base/lagrange.h"
 #include "base/memory.h"
 #include "detectors/band.h"
+#include "detectors/clusters.h"
+#include "detectors/panel.h"
 #include "detectors/type.h"
 
 /* Of a Gaussian wider than this, passes apply only `PART`, and the readout the rest. */
@@ -11,13 +13,23 @@ static const double WIDEST = 5, PART = 3;
 static const double RESOLVED = 0.75;
 /* Noise is drawn on a grid with so many samples to the standard deviation of the blur that spreads it. */
 static const double NOISE_SAMPLES = 1.3;
+/* And a turned panel is interpolated on one with so many. */
+static const double TURNED_SAMPLES = 2.2;
 /* By this share of a sharp step, the cells may change the pixel on it. */
 static const double EDGE_ERROR = 1e-3;
-enum { MOST_NOISE_SAMPLES = 16, MOST_WINDOW_SAMPLES = 8, NODES = 6, STEPS = 32 };
+enum { MOST_NOISE_SAMPLES = 16, MOST_WINDOW_SAMPLES = 8, SHARING_SAMPLES = 5, NODES = 6, STEPS = 32 };
+enum { CUBIC_REACH = 3 }; /* of the interpolation that turns a panel */
 
 static bool spreads_noise(const struct syrisc_detector *detector)
 {
     return detector->channels == 2 && detector->details->blur.kind != SYRISC_NO_BLUR;
+}
+
+/* Whether passes apply the detector's own Gaussian, which must follow the noise and the turn of a panel. */
+static bool passes_blur(const struct syrisc_detector *detector)
+{
+    return detector->details->blur.kind == SYRISC_GAUSSIAN_BLUR && !spreads_noise(detector) &&
+           !syrisc_panel_is_turned(detector);
 }
 
 /* The cells to a pixel that a blur of several widths needs. Each part misplaces the light within a cell, by
@@ -48,9 +60,13 @@ static void choose_cells(struct syrisc_common_grid *self, const struct syrisc_de
     double width = blur->width[axis], fwhm = blur->fwhm / detector->pitch[axis];
     bool is_gaussian = blur->kind == SYRISC_GAUSSIAN_BLUR, at_centres = false;
     long samples = 1;
-    if (is_gaussian && spreads_noise(detector) && width > 0) {
-        samples = (long)fmin(ceil(NOISE_SAMPLES / width), MOST_NOISE_SAMPLES);
-        at_centres = width * (double)samples >= 1;
+    bool is_turned = syrisc_panel_is_turned(detector), shares = detector->details->sharing.sensor;
+    if (is_gaussian && !passes_blur(detector) && width > 0) {
+        samples =
+            (long)fmax(spreads_noise(detector) ? fmin(ceil(NOISE_SAMPLES / width), MOST_NOISE_SAMPLES) : 1,
+                       is_turned ? fmin(ceil(TURNED_SAMPLES / width), MOST_WINDOW_SAMPLES) : 1);
+        samples = SYRISC_MAX(samples, shares ? SHARING_SAMPLES : 1);
+        at_centres = width * (double)samples >= 1 && !shares;
         self->applied[axis] = at_centres ? -1 / (12.0 * (double)(samples * samples)) : 0;
     } else if (!is_gaussian && blur->kind != SYRISC_NO_BLUR && !blur->after_binning) {
         bool keeps_own = literal && !spreads_noise(detector);
@@ -63,8 +79,9 @@ static void choose_cells(struct syrisc_common_grid *self, const struct syrisc_de
         at_centres = !keeps_own && (blur->kind == SYRISC_MEASURED_BLUR || blur->is_disk);
         cell->is_literal = keeps_own;
     } else {
-        samples = samples_for_parts(detector, axis);
-        cell->is_literal = literal && (samples == 1 || !spreads_noise(detector));
+        samples = is_turned ? MOST_WINDOW_SAMPLES
+                            : SYRISC_MAX(samples_for_parts(detector, axis), shares ? SHARING_SAMPLES : 1);
+        cell->is_literal = literal && (samples == 1 || !(spreads_noise(detector) || shares));
         samples = cell->is_literal && samples > 1 ? literal[axis] : samples;
     }
     self->samples[axis] = samples;
@@ -78,10 +95,11 @@ void syrisc_common_grid_make(struct syrisc_common_grid *self, const struct syris
                              const double source_blur[2], const long *literal)
 {
     const struct syrisc_blur *blur = &detector->details->blur;
+    const struct syrisc_sharing *sharing = &detector->details->sharing;
     *self = (struct syrisc_common_grid){0};
     for (int axis = 0; axis < 2; axis++) {
         choose_cells(self, detector, axis, literal);
-        bool takes_own = blur->kind == SYRISC_GAUSSIAN_BLUR && !spreads_noise(detector);
+        bool takes_own = passes_blur(detector);
         double source = syrisc_blur_sigma(source_blur[axis], detector->pitch[axis]),
                own = takes_own ? blur->width[axis] : 0;
         double all = hypot(source, own), taken = all > WIDEST ? PART * PART / (all * all) : 1;
@@ -99,6 +117,8 @@ void syrisc_common_grid_make(struct syrisc_common_grid *self, const struct syris
                                            syrisc_mixture_widest(&blur->tails, axis)))
                          : blur->reach[axis];
         self->halo[axis] = (long)ceil(fmin(SYRISC_BLUR_SIGMAS * source * sqrt(1 - taken), 1e9)) + reach;
+        if (sharing->sensor)
+            self->halo[axis] += sharing->reach[axis] + 1 + syrisc_cluster_span(sharing, axis);
     }
 }
 
@@ -111,7 +131,22 @@ bool syrisc_common_grid_light(struct syrisc_common_grid *self, const struct syri
     for (int axis = 0; axis < 2; axis++)
         self->halo[axis] +=
             (long)ceil(SYRISC_BLUR_SIGMAS * sqrt(syrisc_mixture_widest(&self->incidence.layers, axis)));
-    return true;
+    if (!syrisc_panel_is_turned(detector))
+        return true;
+    double stray[2];
+    syrisc_panel_stray(detector, source, self->halo, stray);
+    if (!(syrisc_panel_facing(detector, source) > 0))
+        return syrisc_section_refuse(detector->section, "rotation", err,
+                                     "the panel faces away from the source");
+    for (int axis = 0; axis < 2; axis++) {
+        if (!(stray[axis] + (double)self->halo[axis] + CUBIC_REACH < SYRISC_MAX_BLUR_PIXELS))
+            return syrisc_section_refuse(detector->section, "rotation", err,
+                                         "it moves the panel's corners by more than the limit of %d pixels",
+                                         SYRISC_MAX_BLUR_PIXELS);
+        self->stray[axis] = (long)ceil(stray[axis] * 1.001);
+        self->halo[axis] += self->stray[axis] + CUBIC_REACH;
+    }
+    return syrisc_panel_light(detector, &self->incidence, err);
 }
 
 void syrisc_common_grid_of_preview(struct syrisc_common_grid *self, const struct syrisc_detector *detector,

@@ -19,6 +19,7 @@ struct syrisc_common_grid {
     double source_blur[2]; /* that is left to the readout, as FWHM at the detector */
     double applied[2];     /* the variance of the detector's own Gaussian that is not */
     double left[2];        /* the standard deviation of a Gaussian as wide as all the readout's blur */
+    long stray[2];         /* the part of the halo that a turned panel takes its pixels from */
     struct syrisc_incidence incidence;
 };
 

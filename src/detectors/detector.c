@@ -1,4 +1,5 @@
 #include "base/memory.h"
+#include "detectors/panel.h"
 #include "detectors/type.h"
 
 static const struct syrisc_detector_type *const types[] = {&syrisc_ideal_detector, &syrisc_counting_detector,
@@ -6,6 +7,8 @@ static const struct syrisc_detector_type *const types[] = {&syrisc_ideal_detecto
                                                            &syrisc_indirect_detector};
 static const char *const type_names[] = {"ideal", "counting", "integrating", "indirect", NULL};
 _Static_assert(SYRISC_COUNT_OF(type_names) == SYRISC_COUNT_OF(types) + 1, "each type needs a name");
+
+static const double STEEPEST_TILT = 80 * M_PI / 180;
 
 #define KEY(member, form) SYRISC_KEY(struct syrisc_detector, member, form)
 static const struct syrisc_key geometry_keys[] = {
@@ -20,6 +23,8 @@ static const struct syrisc_key geometry_keys[] = {
      .help = "The detector's z; a list gives an image at each."},
     {KEY(centre, SYRISC_PAIR), .dimension = SYRISC_LENGTH, .fallback = "0 m",
      .help = "Where the centre of the image lies, from the optical axis."},
+    {KEY(rotation, SYRISC_TRIPLE), .dimension = SYRISC_ANGLE, .fallback = "0, 0, 0",
+     .help = "Of the panel about its centre, like a body's: tilts about x and y, then a roll about z."},
     {KEY(exposure, SYRISC_SCALAR), .dimension = SYRISC_TIME, .sign = SYRISC_POSITIVE,
      .absent = "an instant; needed to count photons", .help = "How long each frame is exposed."},
     {0}};
@@ -57,6 +62,10 @@ static bool check_geometry(const struct syrisc_detector *self, struct syrisc_err
     if (isnan(self->pixel_size[0]))
         return syrisc_section_refuse(self->section, NULL, err,
                                      "pixel_size is missing; add pixel_size = 1 um");
+    if (syrisc_panel_cosine(self) < cos(STEEPEST_TILT))
+        return syrisc_section_refuse(
+            self->section, "rotation", err, "it tilts the panel by %.3g deg, and the limit is %.0f",
+            acos(syrisc_panel_cosine(self)) * 180 / M_PI, STEEPEST_TILT * 180 / M_PI);
     if (self->distances.count > SYRISC_MAX_DISTANCES)
         return syrisc_section_refuse(self->section, "distance", err,
                                      "%zu distances are more than the limit of %d", self->distances.count,
@@ -111,6 +120,7 @@ void syrisc_detector_clear(struct syrisc_detector *self)
         if (details->state)
             syrisc_keys_release(self->type->keys, details->state);
         syrisc_blur_clear(&details->blur);
+        syrisc_sharing_clear(&details->sharing);
         syrisc_flaws_clear(&details->flaws);
         free(details->state);
         free(details);
@@ -124,7 +134,8 @@ bool syrisc_detector_respond_by_bin(const struct syrisc_detector *self, double e
                                     struct syrisc_response *responses, struct syrisc_error *err)
 {
     *responses = (struct syrisc_response){.detected = 1, .moments = {1, 1}};
-    if (self->type->respond && !self->type->respond(self->details->state, energy, obliquity, responses, err))
+    if (self->type->respond && !self->type->respond(self->details->state, energy,
+                                                    obliquity / syrisc_panel_cosine(self), responses, err))
         return syrisc_section_locate(self->section, NULL, err);
     return true;
 }
@@ -153,6 +164,11 @@ struct syrisc_reading syrisc_detector_reading(const struct syrisc_detector *self
     double most = fmin(syrisc_electronics_top(electronics),
                        electronics->well * electronics->gain + electronics->offset);
     return (struct syrisc_reading){electronics->unit, fmin(value, most), isinf(most) ? NAN : value / most};
+}
+
+double syrisc_detector_live_share(const struct syrisc_detector *self, double signal)
+{
+    return syrisc_dead_time_at(&self->details->dead_time, signal).share;
 }
 
 void syrisc_detector_halo(const struct syrisc_detector *self, const double source_blur[2], long halo[2])

@@ -11,6 +11,7 @@ struct syrisc_detector {
     double pixel_size[2]; /* physical */
     double pitch[2];      /* of the pixels where the X-rays land: pixel_size over a lens's magnification */
     double centre[2];     /* of the image, from the optical axis */
+    double rotation[3];   /* about that centre, like a body's */
     struct syrisc_list distances;
     double exposure; /* NAN where the scene gives none */
 
@@ -67,6 +68,8 @@ struct syrisc_reading {
         saturation; /* the value, before clipping, over the greatest that it can record; NAN for no limit */
 };
 struct syrisc_reading syrisc_detector_reading(const struct syrisc_detector *self, double signal);
+/* The share of a pixel's signal that dead time leaves, where all its bins have so much together. */
+double syrisc_detector_live_share(const struct syrisc_detector *self, double signal);
 
 /* The pixels beyond each side of a tile that its blurs draw on. `source_blur` is a FWHM at the detector. */
 void syrisc_detector_halo(const struct syrisc_detector *self, const double source_blur[2], long halo[2]);

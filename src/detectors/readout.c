@@ -1,6 +1,8 @@
 #include "base/memory.h"
 #include "compute/kernel.h"
 #include "detectors/chain.h"
+#include "detectors/clusters.h"
+#include "detectors/panel.h"
 #include "detectors/type.h"
 
 struct tables {
@@ -14,6 +16,8 @@ struct syrisc_readout {
     struct syrisc_chain chain;
     struct tables tables[SYRISC_COUNT_OF(((struct syrisc_chain *)0)->steps)];
     struct syrisc_buffer *scratch[SYRISC_SUMS], *blur_map, *gain_map;
+    struct syrisc_buffer *clusters;
+    size_t cluster_count;
     struct syrisc_buffer *flat; /* the sensitivity of the tile that begins at `flat_first` */
     long flat_first[2];
 };
@@ -39,10 +43,20 @@ static size_t pattern_bytes(const struct syrisc_pattern *pattern)
     return pattern->width * pattern->height * pattern->pages * sizeof(float);
 }
 
-static size_t flat_bytes(const struct syrisc_readout_setup *finish)
+/* The step that takes the pixels' means, and with them their sensitivities. The chain must end in a readout.
+ */
+static const struct syrisc_step *first_of_pixels(const struct syrisc_chain *chain)
 {
-    bool is_needed = syrisc_flaws_change_gain(&finish->detector->details->flaws);
-    return is_needed ? finish->tile[0] * finish->tile[1] * sizeof(float) : 0;
+    const struct syrisc_step *last = &chain->steps[chain->count - 1];
+    return chain->count > 1 && last[-1].kind == SYRISC_STEP_COUNT ? last - 1 : last;
+}
+
+static size_t flat_bytes(const struct syrisc_readout_setup *finish, const struct syrisc_chain *chain)
+{
+    if (!syrisc_flaws_change_gain(&finish->detector->details->flaws))
+        return 0;
+    const long *size = first_of_pixels(chain)->from;
+    return size[0] * size[1] * sizeof(float);
 }
 
 static bool has_band(const struct syrisc_step *step)
@@ -55,7 +69,7 @@ size_t syrisc_readout_memory(const struct syrisc_readout_setup *finish)
     const struct syrisc_detector_details *details = finish->detector->details;
     struct syrisc_chain chain;
     syrisc_chain_plan(&chain, finish);
-    size_t reals = 0, bytes = flat_bytes(finish) + pattern_bytes(&details->flaws.map);
+    size_t reals = 0, bytes = flat_bytes(finish, &chain) + pattern_bytes(&details->flaws.map);
     for (int slot = 0; slot < SYRISC_SUMS; slot++)
         reals += chain.reals[slot];
     for (const struct syrisc_step *step = chain.steps; step < chain.steps + chain.count; step++) {
@@ -66,6 +80,9 @@ size_t syrisc_readout_memory(const struct syrisc_readout_setup *finish)
             long reach[2];
             syrisc_blur_psf_reach(&details->blur, step->samples, reach);
             reals += (2 * reach[0] + 4) * (2 * reach[1] + 1);
+        } else if (step->kind == SYRISC_STEP_APERTURE) {
+            reals += step->planes * syrisc_aperture_size(&details->sharing, step->samples);
+            bytes += sizeof(struct syrisc_clusters);
         } else if (step->kind == SYRISC_STEP_VARYING) {
             bytes += pattern_bytes(&details->blur.pattern);
         }
@@ -106,6 +123,22 @@ static bool upload_pattern(struct syrisc_readout *self, const struct syrisc_patt
     return !pattern->values || *buffer;
 }
 
+static bool prepare_sharing(struct syrisc_readout *self, const struct syrisc_step *step,
+                            struct tables *tables, struct syrisc_error *err)
+{
+    const struct syrisc_sharing *sharing = &self->details->sharing;
+    struct syrisc_clusters *clusters =
+        syrisc_clusters_create(sharing, &self->finish.incidence.quanta, step->samples, err);
+    bool ok =
+        clusters &&
+        upload_weights(self, tables, clusters->apertures,
+                       step->planes * syrisc_aperture_size(sharing, step->samples), err) &&
+        (self->clusters = syrisc_buffer_upload(self->queue, clusters->items, sizeof clusters->items, err));
+    self->cluster_count = ok ? clusters->count : 0;
+    free(clusters);
+    return ok;
+}
+
 static bool prepare_step(struct syrisc_readout *self, const struct syrisc_step *step, struct tables *tables,
                          struct syrisc_error *err)
 {
@@ -113,6 +146,8 @@ static bool prepare_step(struct syrisc_readout *self, const struct syrisc_step *
         return prepare_band(self, &step->band, tables, err);
     if (step->kind == SYRISC_STEP_VARYING)
         return upload_pattern(self, &self->details->blur.pattern, &self->blur_map, err);
+    if (step->kind == SYRISC_STEP_APERTURE)
+        return prepare_sharing(self, step, tables, err);
     if (step->kind != SYRISC_STEP_MEASURED)
         return true;
     size_t count;
@@ -137,7 +172,8 @@ struct syrisc_readout *syrisc_readout_create(struct syrisc_queue *queue,
         if (bytes && !(self->scratch[slot] = syrisc_buffer_acquire(queue, bytes, err)))
             goto fail;
     }
-    if (flat_bytes(finish) && !(self->flat = syrisc_buffer_acquire(queue, flat_bytes(finish), err)))
+    size_t flat = flat_bytes(finish, &self->chain);
+    if (flat && !(self->flat = syrisc_buffer_acquire(queue, flat, err)))
         goto fail;
     if (!upload_pattern(self, &self->details->flaws.map, &self->gain_map, err))
         goto fail;
@@ -162,6 +198,7 @@ void syrisc_readout_destroy(struct syrisc_readout *self)
         syrisc_buffer_release(self->scratch[slot]);
     syrisc_buffer_release(self->blur_map);
     syrisc_buffer_release(self->gain_map);
+    syrisc_buffer_release(self->clusters);
     syrisc_buffer_release(self->flat);
     free(self);
 }
@@ -191,10 +228,10 @@ static struct syrisc_range range_in_lanes(const struct syrisc_readout *self, con
     return range;
 }
 
-static struct syrisc_kernel *noise_kernel(struct syrisc_readout *self, const char *name,
+static struct syrisc_kernel *noise_kernel(struct syrisc_readout *self, const char *file, const char *name,
                                           struct syrisc_error *err)
 {
-    struct syrisc_program program = {.file = "detectors/noise.cl",
+    struct syrisc_program program = {.file = file,
                                      .precision = self->finish.precision,
                                      .options = lanes_of(self) == 1 ? "-DWIDTH=1" : "-DWIDTH=16"};
     return syrisc_kernel_get(self->queue, &program, name, err);
@@ -242,7 +279,7 @@ static bool draw_xrays(struct syrisc_readout *self, const struct pass *pass, str
     for (int axis = 0; axis < 2; axis++)
         origin[axis] = pass->first[axis] * step->samples[axis] - step->first[axis];
     return syrisc_kernel_launch(
-        noise_kernel(self, "draw_xrays", err), range_in_lanes(self, step),
+        noise_kernel(self, "detectors/noise.cl", "draw_xrays", err), range_in_lanes(self, step),
         SYRISC_ARGUMENTS(SYRISC_BUFFER(pass->in), SYRISC_BUFFER(pass->out), PAIR(step->to),
                          SYRISC_REAL((double)(step->samples[0] * step->samples[1]) / step->share),
                          SYRISC_VALUE(seed), SYRISC_VALUE(pass->stream), PAIR(origin)),
@@ -252,12 +289,17 @@ static bool draw_xrays(struct syrisc_readout *self, const struct pass *pass, str
 static bool blur_measured(struct syrisc_readout *self, const struct pass *pass, struct syrisc_error *err)
 {
     const struct syrisc_step *step = pass->step;
+    bool is_aperture = step->kind == SYRISC_STEP_APERTURE;
     long reach[2];
-    syrisc_blur_psf_reach(&self->details->blur, step->samples, reach);
+    for (int axis = 0; axis < 2; axis++)
+        reach[axis] = syrisc_aperture_reach(&self->details->sharing, step->samples, axis);
+    if (!is_aperture)
+        syrisc_blur_psf_reach(&self->details->blur, step->samples, reach);
     return syrisc_kernel_launch(kernel_of(self, "detectors/window.cl", "blur_measured", err), range_of(step),
                                 SYRISC_ARGUMENTS(IMAGES(pass), SYRISC_INT(self->finish.periodic),
                                                  PAIR(step->first), PAIR(step->samples),
-                                                 SYRISC_BUFFER(pass->tables->weights), PAIR(reach)),
+                                                 SYRISC_BUFFER(pass->tables->weights), PAIR(reach),
+                                                 SYRISC_INT(is_aperture)),
                                 err);
 }
 
@@ -276,16 +318,48 @@ static bool blur_varying(struct syrisc_readout *self, const struct pass *pass, s
         err);
 }
 
+/* The panel's map, from the step's outputs to its inputs. */
+static bool warp(struct syrisc_readout *self, const struct pass *pass, struct syrisc_error *err)
+{
+    const struct syrisc_step *step = pass->step;
+    const struct syrisc_readout_setup *finish = &self->finish;
+    const struct syrisc_panel_gain gain = syrisc_panel_gain(finish->detector, &finish->incidence);
+    struct syrisc_warp map = syrisc_panel_warp(finish->detector, finish->incidence.source);
+    double(*rows)[3] = map.rows;
+    for (int axis = 0; axis < 2; axis++) {
+        double samples = (double)step->samples[axis],
+               input = (double)(pass->first[axis] * step->samples[axis] - step->first[axis]) + 0.5,
+               output = input + (double)finish->stray[axis] * samples;
+        for (int k = 0; k < 3; k++)
+            rows[axis][k] = rows[axis][k] * samples - input * rows[2][k];
+        for (int k = 0; k < 3; k++) {
+            rows[k][axis] /= samples;
+            rows[k][2] += rows[k][axis] * output;
+        }
+    }
+#define ROW(k) SYRISC_COORD(rows[k][0]), SYRISC_COORD(rows[k][1]), SYRISC_COORD(rows[k][2])
+    return syrisc_kernel_launch(kernel_of(self, "detectors/warp.cl", "warp", err), range_of(step),
+                                SYRISC_ARGUMENTS(IMAGES(pass), ROW(0), ROW(1), ROW(2),
+                                                 SYRISC_REAL(gain.factor), SYRISC_REAL(gain.power)),
+                                err);
+}
+
+/* Of the pixels around a tile that a step reads. */
+#define RIM(step) SYRISC_INT2(((step)->from[0] - (step)->to[0]) / 2, ((step)->from[1] - (step)->to[1]) / 2)
+
 static bool update_flat(struct syrisc_readout *self, const long first[2], struct syrisc_error *err)
 {
     if (!self->flat || (first[0] == self->flat_first[0] && first[1] == self->flat_first[1]))
         return true;
     const struct syrisc_readout_setup *finish = &self->finish;
     const struct syrisc_flaws *flaws = &self->details->flaws;
+    const long *size = first_of_pixels(&self->chain)->from;
+    const long corner[2] = {first[0] - (size[0] - finish->tile[0]) / 2,
+                            first[1] - (size[1] - finish->tile[1]) / 2};
     if (!syrisc_kernel_launch(
             kernel_of(self, "detectors/flaws.cl", "make_flat", err),
-            (struct syrisc_range){.global = {finish->tile[0], finish->tile[1]}},
-            SYRISC_ARGUMENTS(SYRISC_BUFFER(self->flat), PAIR(finish->tile), PAIR(first),
+            (struct syrisc_range){.global = {size[0], size[1]}},
+            SYRISC_ARGUMENTS(SYRISC_BUFFER(self->flat), PAIR(size), PAIR(corner),
                              PAIR(finish->detector->pixels), SYRISC_VALUE(finish->detector->flaw_seed),
                              FLOAT(flaws->gain_spread), FLOAT(flaws->spot_cell), FLOAT(flaws->spot_radius[0]),
                              FLOAT(flaws->spot_radius[1]), FLOAT(flaws->spot_gain),
@@ -297,20 +371,38 @@ static bool update_flat(struct syrisc_readout *self, const long first[2], struct
     return true;
 }
 
+static bool count_photons(struct syrisc_readout *self, const struct pass *pass, struct syrisc_error *err)
+{
+    const struct syrisc_dead_time *dead_time = &self->details->dead_time;
+    struct syrisc_range range = range_in_lanes(self, pass->step);
+    range.global[2] = 1;
+    return update_flat(self, pass->first, err) &&
+           syrisc_kernel_launch(
+               noise_kernel(self, "detectors/counts.cl", "count_photons", err), range,
+               SYRISC_ARGUMENTS(IMAGES(pass), SYRISC_INT(self->finish.periodic), RIM(pass->step),
+                                SYRISC_INT(pass->step->planes), SYRISC_BUFFER(self->flat),
+                                SYRISC_BUFFER(self->clusters), SYRISC_INT(self->cluster_count),
+                                SYRISC_REAL(dead_time->share), SYRISC_INT(dead_time->is_paralysable),
+                                SYRISC_INT(self->details->noise), SYRISC_VALUE(self->finish.seed),
+                                SYRISC_VALUE(pass->stream), PAIR(pass->first)),
+               err);
+}
+
 static bool read_out(struct syrisc_readout *self, const struct pass *pass, struct syrisc_error *err)
 {
     const struct syrisc_detector *detector = self->finish.detector;
     const struct syrisc_electronics *electronics = &self->details->electronics;
     const struct syrisc_flaws *flaws = &self->details->flaws;
-    bool is_noisy = self->details->noise;
+    bool is_noisy = self->details->noise, takes_means = pass->step == first_of_pixels(&self->chain);
     double gain = detector->is_relative && is_noisy && pass->empty > 0 ? 1 / pass->empty : electronics->gain;
     return update_flat(self, pass->first, err) &&
            syrisc_kernel_launch(
-               noise_kernel(self, "read_out", err), range_in_lanes(self, pass->step),
+               noise_kernel(self, "detectors/noise.cl", "read_out", err), range_in_lanes(self, pass->step),
                SYRISC_ARGUMENTS(SYRISC_BUFFER(pass->in), SYRISC_BUFFER(pass->out), PAIR(pass->step->to),
                                 SYRISC_INT(pass->step->channels),
                                 SYRISC_INT(detector->is_digital ? syrisc_sample_size(detector->sample) : 0),
-                                SYRISC_BUFFER(self->flat), SYRISC_INT(is_noisy && electronics->is_counted),
+                                SYRISC_BUFFER(takes_means ? self->flat : NULL),
+                                SYRISC_INT(takes_means && is_noisy && electronics->is_counted),
                                 SYRISC_REAL(electronics->dark), SYRISC_REAL(electronics->well),
                                 SYRISC_REAL(is_noisy ? electronics->read_noise : 0), SYRISC_REAL(gain),
                                 SYRISC_REAL(electronics->offset),
@@ -333,6 +425,9 @@ bool syrisc_readout_run(struct syrisc_readout *self, struct syrisc_buffer *sums,
                                                                [SYRISC_STEP_MEASURED] = blur_measured,
                                                                [SYRISC_STEP_VARYING] = blur_varying,
                                                                [SYRISC_STEP_MIX] = mix,
+                                                               [SYRISC_STEP_WARP] = warp,
+                                                               [SYRISC_STEP_APERTURE] = blur_measured,
+                                                               [SYRISC_STEP_COUNT] = count_photons,
                                                                [SYRISC_STEP_READOUT] = read_out};
     const struct syrisc_readout_setup *finish = &self->finish;
     if (!self->chain.count)

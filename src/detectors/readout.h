@@ -8,6 +8,7 @@ struct syrisc_readout_setup {
     const struct syrisc_detector *detector;
     enum syrisc_precision precision;
     long tile[2], halo[2]; /* in detector pixels */
+    long stray[2];         /* the part of the halo that a turned panel takes its pixels from */
     long oversample[2];
     bool periodic;         /* the tile is the whole image and has no halo: blurs wrap around */
     double source_blur[2]; /* FWHM of a Gaussian at the detector, applied before binning */

@@ -72,7 +72,7 @@ static void deposit_by_energy(const struct syrisc_sensor *self, double energy, d
     for (int band = 0; band < SYRISC_RECOIL_BANDS; band++)
         add_deposit(deposits, (struct syrisc_deposit){reach * interactions.compton[band],
                                                       (recoils[band] + recoils[band + 1]) / 2,
-                                                      recoils[band + 1] - recoils[band]});
+                                                      recoils[band + 1] - recoils[band], 0});
     if (!self->escape)
         return;
     struct syrisc_fluorescence lines[SYRISC_FLUORESCENCE_LINES];
@@ -81,9 +81,12 @@ static void deposit_by_energy(const struct syrisc_sensor *self, double energy, d
     for (size_t left = syrisc_material_fluorescence(self->material, energy, lines); left-- > 0;) {
         struct syrisc_interactions own =
             syrisc_material_interactions(self->material, fmax(lines[left].energy, lowest));
-        double chance = reach * lines[left].chance * escaping_share(depth, stopping(&own) * self->thickness);
+        double chance = reach * lines[left].chance,
+               escaping = escaping_share(depth, stopping(&own) * self->thickness);
         deposits->items[0].chance -= chance;
-        add_deposit(deposits, (struct syrisc_deposit){chance, energy - lines[left].energy, 0});
+        add_deposit(deposits, (struct syrisc_deposit){chance * escaping, energy - lines[left].energy, 0, 0});
+        add_deposit(deposits,
+                    (struct syrisc_deposit){chance * (1 - escaping), energy, 0, lines[left].energy});
     }
 }
 
@@ -92,7 +95,7 @@ bool syrisc_sensor_deposits(const struct syrisc_sensor *self, double energy, dou
 {
     double *whole = &deposits->items[0].chance, path = self->thickness * obliquity;
     deposits->count = 1;
-    deposits->items[0] = (struct syrisc_deposit){1, energy, 0};
+    deposits->items[0] = (struct syrisc_deposit){1, energy, 0, 0};
     if (!self->material)
         return true;
     struct syrisc_index index;

@@ -39,7 +39,8 @@ struct syrisc_deposits {
     size_t count;
     struct syrisc_deposit {
         double chance, energy, width;
-    } items[1 + SYRISC_RECOIL_BANDS + SYRISC_FLUORESCENCE_LINES];
+        double fluorescence; /* the part of the energy that a line carries elsewhere within the sensor */
+    } items[1 + SYRISC_RECOIL_BANDS + 2 * SYRISC_FLUORESCENCE_LINES];
 };
 bool syrisc_sensor_deposits(const struct syrisc_sensor *self, double energy, double obliquity,
                             struct syrisc_deposits *deposits, struct syrisc_error *err);

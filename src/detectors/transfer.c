@@ -17,18 +17,18 @@ static double gaussian(double variance, double frequency)
     return exp(-2 * M_PI * M_PI * variance * frequency * frequency);
 }
 
-static double through_pixel(double variance, double frequency)
+static double through_box(double box, double variance, double frequency)
 {
-    return fabs(sinc(frequency)) * gaussian(variance, frequency);
+    return fabs(sinc(box * frequency)) * gaussian(variance, frequency);
 }
 
 /* The squares of a pixel's sinc add to 1 over all aliases, which gives the sum's remainder. */
-static double with_aliases(double variance, double frequency)
+static double with_aliases(double box, double variance, double frequency)
 {
     double nearest = frequency - rint(frequency), sum = 0, left = 1, fading = 1;
     for (int k = 0; k <= MOST_ALIASES && fading > 1e-9 && variance > 0; k++) {
         for (int side = -1; side <= (k ? 1 : -1); side += 2) {
-            double share = pow(sinc(nearest + side * k), 2);
+            double share = pow(sinc(box * (nearest + side * k)), 2);
             sum += share * gaussian(variance, nearest + side * k);
             left -= share;
         }
@@ -37,16 +37,17 @@ static double with_aliases(double variance, double frequency)
     return sum + left * fading;
 }
 
-static bool add_separable(double (*along)(double variance, double frequency), struct syrisc_part part,
-                          struct syrisc_frequencies frequencies, double *sums, struct syrisc_error *err)
+static bool add_separable(double (*along)(double box, double variance, double frequency), double box,
+                          struct syrisc_part part, struct syrisc_frequencies frequencies, double *sums,
+                          struct syrisc_error *err)
 {
     double *row = syrisc_calloc(frequencies.count[0], sizeof *row, err);
     if (!row)
         return false;
     for (size_t x = 0; x < frequencies.count[0]; x++)
-        row[x] = along(part.variance[0], frequencies.along[0][x]);
+        row[x] = along(box, part.variance[0], frequencies.along[0][x]);
     for (size_t y = 0; y < frequencies.count[1]; y++) {
-        double factor = part.share * along(part.variance[1], frequencies.along[1][y]);
+        double factor = part.share * along(box, part.variance[1], frequencies.along[1][y]);
         for (size_t x = 0; x < frequencies.count[0]; x++)
             *sums++ += factor * row[x];
     }
@@ -159,7 +160,7 @@ static bool add_window(const struct syrisc_blur *self, double factor, int power,
     return ok;
 }
 
-bool syrisc_blur_add_mtf(const struct syrisc_blur *self, const struct syrisc_mixture *layers,
+bool syrisc_blur_add_mtf(const struct syrisc_blur *self, const struct syrisc_mixture *layers, double box,
                          struct syrisc_frequencies frequencies, double *sums, struct syrisc_error *err)
 {
     if (!is_gaussian(self))
@@ -167,7 +168,7 @@ bool syrisc_blur_add_mtf(const struct syrisc_blur *self, const struct syrisc_mix
     struct syrisc_part core = core_of(self);
     for (size_t layer = 0; layer < SYRISC_MAX(layers->count, 1); layer++)
         for (size_t tail = 0; tail < SYRISC_MAX(self->tails.count, 1); tail++)
-            if (!add_separable(through_pixel,
+            if (!add_separable(through_box, box,
                                convolve(core, convolve(part_of(layers, layer), part_of(&self->tails, tail))),
                                frequencies, sums, err))
                 return false;
@@ -187,7 +188,7 @@ bool syrisc_blur_add_nps(const struct syrisc_blur *self, const struct syrisc_mix
             for (size_t b = a; b < tails; b++) {
                 twice.share = once.share * power * (a == b ? 1 : 2);
                 struct syrisc_part pair = convolve(part_of(&self->tails, a), part_of(&self->tails, b));
-                if (!add_separable(with_aliases, convolve(twice, pair), frequencies, sums, err))
+                if (!add_separable(with_aliases, 1, convolve(twice, pair), frequencies, sums, err))
                     return false;
             }
     }

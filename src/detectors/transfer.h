@@ -3,8 +3,9 @@
 #include "detectors/blur.h"
 #include "detectors/cascade.h"
 
-/* Adds the MTF of the blur and the pixel, for light from these layers of a scintillator. */
-bool syrisc_blur_add_mtf(const struct syrisc_blur *self, const struct syrisc_mixture *layers,
+/* Adds the MTF of the blur and the pixel, for light from these layers of a scintillator. With Gaussians, a
+ * box of another width may take the pixel's place. */
+bool syrisc_blur_add_mtf(const struct syrisc_blur *self, const struct syrisc_mixture *layers, double box,
                          struct syrisc_frequencies frequencies, double *sums, struct syrisc_error *err);
 /* Adds what they leave of white noise of this power. Each layer has noise of its own. */
 bool syrisc_blur_add_nps(const struct syrisc_blur *self, const struct syrisc_mixture *layers, double power,

@@ -1,8 +1,9 @@
 /* What a kind of detector supplies. Each is a file in kinds/ and a row of the list in detector.c. */
 #pragma once
-#include "detectors/detector.h"
+#include "detectors/dead_time.h"
 #include "detectors/flaws.h"
 #include "detectors/focus.h"
+#include "detectors/sharing.h"
 
 /* How a pixel's signal becomes its value. The first three are in the signal's unit. */
 struct syrisc_electronics {
@@ -17,6 +18,8 @@ struct syrisc_detector_details {
     int type, noise;
     struct syrisc_blur blur;
     struct syrisc_focus focus;
+    struct syrisc_sharing sharing;
+    struct syrisc_dead_time dead_time;
     struct syrisc_flaws flaws;
     struct syrisc_electronics electronics;
     void *state; /* what the type's keys fill */

@@ -54,7 +54,8 @@ static size_t sum_bytes(const struct syrisc_renderer *renderer, size_t cells)
 bool syrisc_cells_begin(struct syrisc_renderer *renderer, struct syrisc_error *err)
 {
     const struct syrisc_plan *plan = renderer->plan;
-    const long *tile = renderer->tiling->tile;
+    const long *stray = plan->grid.stray,
+               tile[2] = {renderer->tiling->tile[0] + 2 * stray[0], renderer->tiling->tile[1] + 2 * stray[1]};
     size_t most =
         syrisc_divide_up(tile[0], plan->refinement.cell) * syrisc_divide_up(tile[1], plan->refinement.cell);
     struct syrisc_cells *self = renderer->cells;
@@ -64,11 +65,12 @@ bool syrisc_cells_begin(struct syrisc_renderer *renderer, struct syrisc_error *e
         return false;
     self->ring = renderer->deflection;
     for (int axis = 0; axis < 2; axis++) {
-        self->size[axis] = SYRISC_MIN(tile[axis], plan->pixels[axis] - renderer->task->first[axis]);
+        self->first[axis] = renderer->task->first[axis] - stray[axis];
+        self->size[axis] = SYRISC_MIN(tile[axis], plan->pixels[axis] + stray[axis] - self->first[axis]);
         self->count[axis] = (long)syrisc_divide_up(self->size[axis], plan->refinement.cell);
         self->spacing[axis] = self->size[axis] >= SPACING ? SPACING : 1;
         self->ring = fmax(self->ring, (double)syrisc_pass_border(plan, &plan->first, axis));
-        self->blurred.first[axis] = renderer->task->first[axis];
+        self->blurred.first[axis] = self->first[axis];
         self->blurred.size[axis] = tile[axis];
         self->blurred.samples[axis] = 1;
     }
@@ -116,7 +118,7 @@ static void place_of(const struct syrisc_renderer *renderer, const struct syrisc
                       pass->samples[axis];
     syrisc_turn_axes(-pass->angle, place, place);
     for (int axis = 0; axis < 2; axis++)
-        place[axis] -= (double)renderer->task->first[axis];
+        place[axis] -= (double)renderer->cells->first[axis];
 }
 
 bool syrisc_cells_draw_share(struct syrisc_renderer *renderer, const struct syrisc_addition *addition,
@@ -163,7 +165,7 @@ bool syrisc_cells_survey(struct syrisc_renderer *renderer, const struct syrisc_a
                             .misplacing = pass->method->wraps              ? 1
                                           : renderer->plan->slab_count > 1 ? RAYS_MISPLACE
                                                                            : FANS_MISPLACE};
-    double corner[2] = {(double)renderer->task->first[0], (double)renderer->task->first[1]};
+    double corner[2] = {(double)renderer->cells->first[0], (double)renderer->cells->first[1]};
     syrisc_turn_axes(pass->angle, corner, corner);
     for (int i = 0; i < 2; i++) {
         const struct syrisc_axis *axis = &piece->beamline.axes[i];

@@ -21,10 +21,10 @@ struct syrisc_measure {
 };
 
 struct syrisc_cells {
-    long size[2];    /* of the block, within the image */
-    long count[2];   /* of cells */
-    long spacing[2]; /* in pixels, of the lines that are surveyed */
-    double ring;     /* the pixels beyond the block whose light reaches it */
+    long first[2], size[2]; /* of the block, within the image, and of what a turned panel sees around it */
+    long count[2];          /* of cells */
+    long spacing[2];        /* in pixels, of the lines that are surveyed */
+    double ring;            /* the pixels beyond the block whose light reaches it */
 
     /* Filled by syrisc_cells_measure. */
     struct syrisc_findings *findings;

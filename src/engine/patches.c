@@ -33,7 +33,7 @@ struct syrisc_box syrisc_cell_lit(const struct syrisc_block *self, size_t cell, 
     const long at[2] = {(long)cell % cells->count[0], (long)cell / cells->count[0]};
     struct syrisc_box box;
     for (int axis = 0; axis < 2; axis++) {
-        double first = (double)self->renderer->task->first[axis], side = (double)plan->refinement.cell;
+        double first = (double)cells->first[axis], side = (double)plan->refinement.cell;
         double outside = plan->refinement.is_flat[axis] ? (double)syrisc_pass_border(plan, &plan->first, axis)
                                                         : cells->ring + side;
         box.low[axis] = first + (at[axis] ? ((double)at[axis] - 0.5) * side : -outside);

@@ -60,7 +60,7 @@ static bool load(struct syrisc_block *self, struct state *state, bool *found, st
 static bool begin(struct syrisc_block *self, struct syrisc_error *err)
 {
     struct syrisc_renderer *renderer = self->renderer;
-    const long *first = renderer->task->first, *size = renderer->cells->size;
+    const long *first = renderer->cells->first, *size = renderer->cells->size;
     struct syrisc_pass pass = renderer->plan->first;
     syrisc_tilt_at(renderer->plan,
                    (double[]){(double)first[0] + (double)size[0] / 2, (double)first[1] + (double)size[1] / 2},

@@ -50,8 +50,8 @@ static void mark(struct syrisc_block *self, struct syrisc_box box, const double 
     double cell = (double)renderer->plan->refinement.cell;
     long first[2], last[2];
     for (int axis = 0; axis < 2; axis++) {
-        double low = box.low[axis] - (double)renderer->task->first[axis],
-               high = box.high[axis] - (double)renderer->task->first[axis];
+        double low = box.low[axis] - (double)cells->first[axis],
+               high = box.high[axis] - (double)cells->first[axis];
         /* Fringes come from further out than any ray. */
         double ring = self->is_joint ? INFINITY : cells->ring + cell;
         if (!(low <= high) || high < -ring || low > (double)cells->size[axis] + ring)

@@ -1,4 +1,5 @@
 /* Folds spectrum, filters and detector response into one weight per energy and channel. */
+#include "detectors/panel.h"
 #include "plan/steps.h"
 
 /* The softest energies set the margins. They are left out while they add less than this to their bin. */
@@ -102,6 +103,7 @@ static double pixel_exposure(const struct syrisc_plan *plan)
     if (!plan->experiment->source.spectrum.is_absolute)
         return 1;
     return detector->pitch[0] * detector->pitch[1] / (plan->magnification * plan->magnification) *
+           syrisc_panel_facing(detector, plan->experiment->source.distance + plan->distance) *
            (isnan(detector->exposure) ? 1 : detector->exposure);
 }
 

@@ -48,6 +48,7 @@ struct syrisc_readout_setup syrisc_readout_for(const struct syrisc_plan *plan, c
                                          .precision = plan->beamline.precision,
                                          .tile = {tile[0], tile[1]},
                                          .halo = {grid->halo[0], grid->halo[1]},
+                                         .stray = {grid->stray[0], grid->stray[1]},
                                          .oversample = {grid->samples[0], grid->samples[1]},
                                          .periodic = plan->beamline.periodic,
                                          .source_blur = {grid->source_blur[0], grid->source_blur[1]},

@@ -1,6 +1,7 @@
 /* What the detector records. */
 #include "base/clock.h"
 #include "base/memory.h"
+#include "detectors/panel.h"
 #include "engine/partial_sums.h"
 #include "engine/renderer.h"
 
@@ -17,6 +18,9 @@ static bool complete(struct syrisc_plan *plan, struct syrisc_error *err)
     const struct syrisc_source *source = &plan->experiment->source;
     const struct syrisc_quanta quanta = {source->spectrum.count, source->spectrum.energies,
                                          source->spectrum.photons, plan->terms.filtering};
+    if (plan->beamline.periodic && syrisc_panel_is_turned(detector))
+        return syrisc_section_refuse(detector->section, "rotation", err,
+                                     "the image of a turned panel does not repeat; use boundary = open");
     if (!syrisc_common_grid_light(grid, detector, quanta, source->distance + plan->distance, err))
         return false;
     /* The source blurs the envelopes and not the fringes, so the readout may take no part of that. */

@@ -14,6 +14,7 @@ struct rig {
     struct syrisc_frame frame;
     size_t distance;
     double empty;
+    long pixel; /* in um; 0 for 1 */
 };
 
 /* `keys` are lines of the [detector] section, and may go on into other sections. Files and arrays that they
@@ -21,8 +22,8 @@ struct rig {
 static inline bool rig_read(struct rig *self, long width, long height, const char *keys)
 {
     char *text =
-        syrisc_format(&test_error, "[detector]\npixels = %ld, %ld\npixel_size = 1 um\ndistance = 1 m\n%s\n",
-                      width, height, keys);
+        syrisc_format(&test_error, "[detector]\npixels = %ld, %ld\npixel_size = %ld um\ndistance = 1 m\n%s\n",
+                      width, height, SYRISC_MAX(self->pixel, 1), keys);
     assert_ok(self->document = syrisc_document_parse(text, "rig.ini", test_path(""), &test_error));
     free(text);
     assert_ok(self->materials = syrisc_catalogue_create(self->document, &self->inputs, &test_error));

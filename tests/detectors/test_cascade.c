@@ -4,13 +4,19 @@
 #include "detectors/cascade.h"
 #include "detectors/common_grid.h"
 
-enum { SIDE = 160, AREA = SIDE * SIDE, GRID = 64 };
+enum { SMALL = 32, SIDE = 256, AREA = SIDE * SIDE, GRID = 64 };
 
 #define CAMERA "type = indirect\nscintillator = luag\naperture = 0.4\nbits = 32\nread_noise = 20\n"
+#define COUNTER "type = counting\nthickness = 1 mm\nenergy_resolution = 2 keV\nexposure = 1 ms\n"
 #define PANEL "type = integrating\nsensor = si\nthickness = 300 um\n"
 
 static const char *const detectors[] = {
     "type = counting\nthresholds = 10, 25 keV\nblur = 1.5 um",
+    COUNTER "thresholds = 5 keV\nsensor = si\ncharge_cloud = 25 um",
+    COUNTER "thresholds = 8, 28 keV\nsensor = cdte\nescape = on\ncharge_cloud = 20 um\nblur = 30 um",
+    COUNTER "thresholds = 10, 25 keV\nsensor = cdte\ndead_time = 100 ns",
+    COUNTER
+    "thresholds = 6, 30 keV\nsensor = cdte\ncharge_cloud = 30 um\ndead_time = 200 ns\nparalysable = off",
     PANEL "read_noise = 100 keV\ngain = 0.01 /keV",
     PANEL "blur = 0.6, 2.5 um",
     PANEL "blur = 1.5 um\ntail = 4, 30 um\ntail_share = 30, 20 %",
@@ -22,9 +28,10 @@ static const char *const detectors[] = {
     CAMERA "thickness = 20 um\nfocus = 0 um\ntail = 5 um\ntail_share = 20 %",
 };
 static const struct syrisc_quanta quanta = {2, (const double[]){20, 40}, (const double[]){3000, 1000}, NULL};
+static const double cycles[][2] = {{1, 0}, {0, 5}, {9, 3}, {22, 0}};
 
 struct beam {
-    double levels[SYRISC_MAX_ENERGY_BINS], frequency[2], depth;
+    double levels[SYRISC_MAX_ENERGY_BINS], depth;
     struct syrisc_common_grid grid;
 };
 
@@ -33,18 +40,22 @@ static double sinc(double x)
     return x == 0 ? 1 : sin(M_PI * x) / (M_PI * x);
 }
 
-/* A cosine, as the passes would leave it on the common grid. */
+/* Cosines, as the passes would leave them on the common grid. */
 static double wave(const void *user, size_t plane, long x, long y)
 {
     const struct beam *beam = user;
-    double phase = 0, depth = beam->depth;
-    for (int axis = 0; axis < 2 && depth > 0; axis++) {
-        const struct syrisc_sensitivity *cell = &beam->grid.sensitivities[axis];
-        double f = beam->frequency[axis];
-        phase += f * ((double)(axis ? y : x) + 0.5) / (double)beam->grid.samples[axis];
-        depth *= sinc(f * cell->box) * exp(-2 * pow(M_PI * f * cell->sigma, 2));
+    double sum = 1;
+    for (size_t c = 0; c < SYRISC_COUNT_OF(cycles) && beam->depth > 0; c++) {
+        double phase = 0, depth = beam->depth;
+        for (int axis = 0; axis < 2; axis++) {
+            const struct syrisc_sensitivity *cell = &beam->grid.sensitivities[axis];
+            double f = cycles[c][axis] / SMALL;
+            phase += f * ((double)(axis ? y : x) + 0.5) / (double)beam->grid.samples[axis];
+            depth *= sinc(f * cell->box) * exp(-2 * pow(M_PI * f * cell->sigma, 2));
+        }
+        sum += depth * cos(2 * M_PI * phase);
     }
-    return beam->levels[plane] * (1 + depth * cos(2 * M_PI * phase));
+    return beam->levels[plane] * sum;
 }
 
 static struct syrisc_cascade *light(struct rig *rig, struct beam *beam, long side, const char *keys,
@@ -53,6 +64,7 @@ static struct syrisc_cascade *light(struct rig *rig, struct beam *beam, long sid
     static const float point[] = {0, 1, 1, 2, 8, 2, 1, 1, 0};
     char *text = syrisc_format(&test_error, "noise = %s\n%s", noise, keys);
     rig_attach(rig, "point", point, 3, 3, 1);
+    rig->pixel = strstr(keys, COUNTER) ? 55 : 1;
     assert_ok(rig_read(rig, side, side, text));
     free(text);
     const struct syrisc_detector *detector = &rig->detector;
@@ -77,18 +89,14 @@ static struct syrisc_cascade *light(struct rig *rig, struct beam *beam, long sid
 static void the_mtf_is_what_is_left_of_a_cosine(void **state)
 {
     (void)state;
-    enum { SMALL = 32 };
-    const double cycles[][2] = {{1, 0}, {0, 5}, {9, 3}, {22, 0}};
     for (size_t d = 0; d < SYRISC_COUNT_OF(detectors); d++) {
         struct rig rig = {0};
         struct beam beam;
         struct syrisc_cascade *cascade = light(&rig, &beam, SMALL, detectors[d], "off");
+        beam.depth = 0.01;
+        double *image = rig_finish(&rig, 0, 0, wave, &beam);
         for (size_t c = 0; c < SYRISC_COUNT_OF(cycles); c++) {
-            double *f = beam.frequency;
-            f[0] = cycles[c][0] / SMALL;
-            f[1] = cycles[c][1] / SMALL;
-            beam.depth = 0.01;
-            double *image = rig_finish(&rig, 0, 0, wave, &beam);
+            const double f[2] = {cycles[c][0] / SMALL, cycles[c][1] / SMALL};
             for (size_t bin = 0; bin < rig.detector.bins; bin++) {
                 double parts[2] = {0, 0}, mtf;
                 for (long y = 0; y < SMALL; y++)
@@ -105,8 +113,8 @@ static void the_mtf_is_what_is_left_of_a_cosine(void **state)
                     test_fail("%s\nleaves %g of cosine %zu in bin %zu, not %g", detectors[d], seen, c, bin,
                               mtf);
             }
-            free(image);
         }
+        free(image);
         syrisc_cascade_destroy(cascade);
         rig_close(&rig);
     }
@@ -130,18 +138,13 @@ static double predicted_covariance(const struct syrisc_cascade *cascade, size_t 
 static void the_nps_is_that_of_flats(void **state)
 {
     (void)state;
-    enum { FRAMES = 4 };
     const long lags[][2] = {{0, 0}, {1, 0}, {0, 1}, {1, 1}, {3, 0}};
     for (size_t d = 0; d < SYRISC_COUNT_OF(detectors); d++) {
         struct rig rig = {0};
         struct beam beam;
         struct syrisc_cascade *cascade = light(&rig, &beam, SIDE, detectors[d], "on");
         size_t last = rig.detector.bins - 1, pairs[3][2] = {{0, 0}, {0, last}, {last, last}};
-        double *images[FRAMES];
-        for (size_t frame = 0; frame < FRAMES; frame++) {
-            rig.finish.seed = frame;
-            images[frame] = rig_finish(&rig, 0, 0, wave, &beam);
-        }
+        double *image = rig_finish(&rig, 0, 0, wave, &beam);
         for (size_t k = 0; k < (last ? 3 : 1) * SYRISC_COUNT_OF(lags); k++) {
             const size_t *bins = pairs[k / SYRISC_COUNT_OF(lags)];
             const long *lag = lags[k % SYRISC_COUNT_OF(lags)];
@@ -150,19 +153,17 @@ static void the_nps_is_that_of_flats(void **state)
                 means[i] = syrisc_cascade_signal(cascade, bins[i]);
                 variances[i] = predicted_covariance(cascade, bins[i], bins[i], lags[0]);
             }
-            for (size_t frame = 0; frame < FRAMES; frame++)
-                for (long i = 0; i < AREA; i++) {
-                    long beside = (i / SIDE + lag[1]) % SIDE * SIDE + (i + lag[0]) % SIDE;
-                    seen += (images[frame][bins[0] * AREA + i] - means[0]) *
-                            (images[frame][bins[1] * AREA + beside] - means[1]) / (FRAMES * AREA);
-                }
+            for (long i = 0; i < AREA; i++) {
+                long beside = (i / SIDE + lag[1]) % SIDE * SIDE + (i + lag[0]) % SIDE;
+                seen += (image[bins[0] * AREA + i] - means[0]) * (image[bins[1] * AREA + beside] - means[1]) /
+                        AREA;
+            }
             double expected = predicted_covariance(cascade, bins[0], bins[1], lag);
             if (!(fabs(seen - expected) < 0.025 * sqrt(variances[0] * variances[1])))
                 test_fail("%s\nhas a covariance of %g between bins %zu and %zu at %ld, %ld, not %g",
                           detectors[d], seen, bins[0], bins[1], lag[0], lag[1], expected);
         }
-        for (size_t frame = 0; frame < FRAMES; frame++)
-            free(images[frame]);
+        free(image);
         syrisc_cascade_destroy(cascade);
         rig_close(&rig);
     }
