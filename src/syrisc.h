@@ -154,7 +154,7 @@ typedef bool syrisc_progress_callback(void *user, double fraction);
 struct syrisc_run *syrisc_run_create(struct syrisc_context *context, const struct syrisc_scene *scene,
                                      const char *const *options, struct syrisc_error *error);
 /* Whole frames in host memory, in order of quantity, distance, kind (darks, flats, projections) and number.
- */
+ * Those of the mean come among the intensity's. */
 void syrisc_run_on_frame(struct syrisc_run *run, syrisc_image_callback *callback, void *user);
 /* Finished tiles where they lie on the device, without a copy, in any order. Use them on their `queue`. */
 void syrisc_run_on_device_tile(struct syrisc_run *run, syrisc_image_callback *callback, void *user);
@@ -223,6 +223,11 @@ char *syrisc_retrieve(struct syrisc_context *context, const char *method, const 
                       struct syrisc_error *error);
 char *syrisc_reconstruct(struct syrisc_context *context, const char *const *options,
                          struct syrisc_error *error);
+/* Dose, the visibility of a feature, and resolution, as text or JSON. Options: feature, over (once per key),
+ * dose, plot, force, trust. `progress` may be NULL. */
+char *syrisc_assess(struct syrisc_context *context, const struct syrisc_scene *scene,
+                    const char *const *options, enum syrisc_format format, syrisc_progress_callback *progress,
+                    void *user, struct syrisc_error *error);
 char *syrisc_bench(const char *kind, const char *const *options, struct syrisc_error *error);
 
 #pragma GCC visibility pop

@@ -1,4 +1,4 @@
-/* Brings waves and thickness maps from the simulation's grid to the detector's. `size` counts pixels. */
+/* Brings waves from the simulation's grid to the detector's. `size` counts pixels. */
 
 /* The wave at each pixel's centre, or its phase, for each energy of a batch. */
 kernel void pick_centres(global real *pixels, int first_layer, global const real2 *waves, int2 size,
@@ -15,18 +15,4 @@ kernel void pick_centres(global real *pixels, int first_layer, global const real
         pixels[index] = atan2(wave.y, wave.x);
     else
         vstore2(wave, index, pixels);
-}
-
-/* Adds each pixel's mean of one map, times a factor. */
-kernel void add_means(global real *pixels, long layer, global const real *maps, long map, int2 size,
-                      int2 oversample, real factor)
-{
-    int x = get_global_id(0), y = get_global_id(1);
-    if (x >= size.x || y >= size.y)
-        return;
-    real sum = 0;
-    for (int j = 0; j < oversample.y; j++)
-        for (int i = 0; i < oversample.x; i++)
-            sum += maps[(((map * size.y + y) * oversample.y + j) * size.x + x) * oversample.x + i];
-    pixels[(layer * size.y + y) * size.x + x] += factor * sum / (oversample.x * oversample.y);
 }

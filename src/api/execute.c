@@ -16,7 +16,7 @@ struct execution {
     struct syrisc_run *run;
     struct syrisc_store *store;
     size_t first_stored; /* the store's datasets begin with this one of the plan */
-    struct syrisc_assembler assembler;
+    struct syrisc_assembler assemblers[SYRISC_QUANTITIES]; /* for each dataset */
     struct syrisc_texts warnings;
 
     pthread_mutex_t calling;  /* held during the caller's callbacks */
@@ -75,11 +75,35 @@ static struct syrisc_patch as_stored(const struct execution *self, const struct 
     return stored;
 }
 
+static bool is_stored(const struct execution *self, size_t dataset)
+{
+    return self->store && dataset >= self->first_stored;
+}
+
+static bool is_wanted(const struct execution *self, size_t dataset)
+{
+    const struct syrisc_run *run = self->run;
+    bool listened = run->on_frame.callback || run->on_device_tile.callback;
+    return is_stored(self, dataset) ||
+           ((listened || !self->store) && syrisc_run_hands_out(run, run->datasets.items[dataset].quantity));
+}
+
+/* The dataset that comes of the same tasks as this one, if it is wanted; else 0. */
+static size_t by_product(const struct execution *self, size_t dataset)
+{
+    size_t mean = self->run->datasets.mean;
+    return !dataset && mean && is_wanted(self, mean) ? mean : 0;
+}
+
 static bool has(void *user, const struct syrisc_patch *patch)
 {
     struct execution *self = user;
     struct syrisc_patch stored = as_stored(self, patch);
-    bool found = syrisc_store_has(self->store, &stored);
+    bool found = !is_stored(self, patch->dataset) || syrisc_store_has(self->store, &stored);
+    if (by_product(self, patch->dataset)) {
+        stored.dataset += by_product(self, patch->dataset);
+        found &= syrisc_store_has(self->store, &stored);
+    }
     self->run->resumed_tiles += found;
     return found;
 }
@@ -116,15 +140,17 @@ static bool take(void *user, const struct syrisc_patch *patch, struct syrisc_err
 {
     struct execution *self = user;
     struct syrisc_patch stored = as_stored(self, patch);
-    if (self->store && patch->dataset >= self->first_stored) {
-        if (!syrisc_store_write(self->store, &stored, err))
-            return false;
-        syrisc_store_drop_partial(self->store, state_key(self, patch));
-    }
-    if (!self->run->on_frame.callback)
+    if (is_stored(self, patch->dataset) && !syrisc_store_write(self->store, &stored, err))
+        return false;
+    /* A task's state is kept until the last of its datasets has the tile. */
+    struct syrisc_patch task = *patch;
+    task.dataset = patch->dataset == self->run->datasets.mean ? 0 : patch->dataset;
+    if (is_stored(self, patch->dataset) && !by_product(self, patch->dataset))
+        syrisc_store_drop_partial(self->store, state_key(self, &task));
+    if (!self->run->on_frame.callback || !is_wanted(self, patch->dataset))
         return true;
     pthread_mutex_lock(&self->calling);
-    bool ok = syrisc_assembler_add(&self->assembler, patch, err);
+    bool ok = syrisc_assembler_add(&self->assemblers[patch->dataset], patch, err);
     pthread_mutex_unlock(&self->calling);
     return ok;
 }
@@ -133,6 +159,8 @@ static bool take_on_device(void *user, const struct syrisc_patch *patch, struct 
                            const struct syrisc_buffer *pixels, struct syrisc_error *err)
 {
     struct execution *self = user;
+    if (!is_wanted(self, patch->dataset))
+        return true;
     pthread_mutex_lock(&self->calling);
     bool ok = tell(self, self->run->on_device_tile, patch,
                    (struct syrisc_image){.buffer = pixels->handle, .queue = syrisc_queue_handle(queue)}, err);
@@ -201,12 +229,14 @@ static bool take_plan(struct execution *self, const struct syrisc_dataset_plan *
 {
     struct syrisc_run *run = self->run;
     const struct syrisc_dataset *dataset = &run->datasets.items[planned->dataset];
-    bool stored = self->store && planned->dataset >= self->first_stored;
+    size_t mean = by_product(self, planned->dataset);
+    bool stored = is_stored(self, mean ? mean : planned->dataset);
     bool listened = run->on_frame.callback || run->on_device_tile.callback;
     const struct syrisc_job job = {
         .plan = planned->plan,
         .tiling = &planned->tiling,
         .dataset = planned->dataset,
+        .mean_dataset = mean,
         .frames = dataset->frames,
         .frame_count = dataset->frame_count,
         .rank = (size_t)run->team.rank,
@@ -221,20 +251,15 @@ static bool take_plan(struct execution *self, const struct syrisc_dataset_plan *
                  .user = self},
         .cancelled = &run->cancelled,
     };
-    self->assembler = (struct syrisc_assembler){.dataset = dataset, .deliver = deliver_frame, .user = self};
+    for (size_t i = 0; i < run->datasets.dataset_count; i++)
+        self->assemblers[i] = (struct syrisc_assembler){
+            .dataset = &run->datasets.items[i], .deliver = deliver_frame, .user = self};
     bool ok = syrisc_plan_sweeps(job.plan)
                   ? sweep(self, job, err)
                   : work(self, &job, syrisc_plan_work(job.plan) * (double)job.frame_count, err);
-    syrisc_assembler_clear(&self->assembler);
+    for (size_t i = 0; i < run->datasets.dataset_count; i++)
+        syrisc_assembler_clear(&self->assemblers[i]);
     return ok;
-}
-
-static bool is_wanted(const struct execution *self, size_t dataset)
-{
-    const struct syrisc_run *run = self->run;
-    bool listened = run->on_frame.callback || run->on_device_tile.callback;
-    return (self->store && dataset >= self->first_stored) ||
-           ((listened || !self->store) && syrisc_run_hands_out(run, run->datasets.items[dataset].quantity));
 }
 
 static bool take_plans(struct execution *self, struct syrisc_error *err)
@@ -242,11 +267,12 @@ static bool take_plans(struct execution *self, struct syrisc_error *err)
     const struct syrisc_run *run = self->run;
     const struct syrisc_dataset_plan *first = run->datasets.plans, *end = first + run->datasets.plan_count;
     for (const struct syrisc_dataset_plan *planned = first; planned < end; planned++)
-        if (is_wanted(self, planned->dataset))
+        if (is_wanted(self, planned->dataset) || by_product(self, planned->dataset))
             self->total +=
                 syrisc_plan_work(planned->plan) * (double)run->datasets.items[planned->dataset].frame_count;
     for (const struct syrisc_dataset_plan *planned = first; planned < end; planned++)
-        if (is_wanted(self, planned->dataset) && !take_plan(self, planned, err))
+        if ((is_wanted(self, planned->dataset) || by_product(self, planned->dataset)) &&
+            !take_plan(self, planned, err))
             return false;
     self->done = self->total;
     progress(self, 1);

@@ -130,7 +130,8 @@ static bool prepare(struct syrisc_run *self, const struct syrisc_scene *scene, c
         !read_frames(self->options.frames, &request, err))
         return false;
     request.writes = self->options.write;
-    request.hands_out_intensity = syrisc_run_hands_out(self, "intensity");
+    request.hands_out_intensity =
+        syrisc_run_hands_out(self, "intensity") || syrisc_run_hands_out(self, "mean");
     request.force = self->options.force;
     struct syrisc_inputs lent = scene->lent;
     lent.is_trusted |= self->options.trust;

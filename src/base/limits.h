@@ -43,6 +43,8 @@
 #define SYRISC_MAX_TILES 100000000          /* through all frames */
 #define SYRISC_MAX_STORED_FRAMES (1L << 22) /* in a file that is read */
 #define SYRISC_MAX_OUTPUTS 64
+#define SYRISC_MAX_ASSESSED_POINTS 100000
+#define SYRISC_MAX_ASSESSED_BODIES 10000
 #define SYRISC_MAX_NEXUS_ENTRIES 1024
 #define SYRISC_MAX_H5_OBJECTS 100000 /* that are searched for a file's only array */
 #define SYRISC_MAX_VIRTUAL_DEPTH 8   /* of virtual datasets within each other */

@@ -168,10 +168,12 @@ static bool narrow_cast(struct syrisc_cast *cast, const long low[2], const long 
     return cast->low[0] < cast->high[0] && cast->low[1] < cast->high[1];
 }
 
-static int target_of(const struct syrisc_projector *self, const struct syrisc_material *material)
+static int target_of(const struct syrisc_projector *self, const struct syrisc_body *body, size_t material)
 {
-    int target = (int)self->layer->material_count - 1;
-    while (target >= 0 && self->layer->materials[target] != material)
+    const struct syrisc_layer *layer = self->layer;
+    int target = (int)layer->material_count - 1;
+    while (target >= 0 && (layer->materials[target] != body->materials[material] ||
+                           (layer->owners && layer->owners[target] && layer->owners[target] != body)))
         target--;
     return target;
 }
@@ -182,7 +184,7 @@ static bool aim(struct syrisc_projector *self, const struct syrisc_body *body,
 {
     bool any = false;
     for (size_t i = 0; i < body->material_count; i++) {
-        self->targets[i] = target_of(self, owner->materials[owner == body ? i : 0]);
+        self->targets[i] = target_of(self, owner, owner == body ? i : 0);
         any = any || self->targets[i] >= 0;
     }
     return any;
@@ -253,7 +255,7 @@ static bool add_solids(struct syrisc_projector *self, struct syrisc_error *err)
     for (size_t i = 0; i < self->present_count; i++) {
         const struct syrisc_body *body = self->present[i];
         if (body->is_ranked)
-            add_member(self, body, body->adds ? -1 : target_of(self, body->materials[0]));
+            add_member(self, body, body->adds ? -1 : target_of(self, body, 0));
     }
     return trace_members(self, err);
 }

@@ -19,6 +19,9 @@ struct syrisc_layer {
     size_t body_count;
     const struct syrisc_material **materials;
     size_t material_count;
+    /* Optional, per material: a body whose part of it gets that map to itself, or NULL. Such maps come last.
+     */
+    const struct syrisc_body *const *owners;
 };
 
 struct syrisc_projector;

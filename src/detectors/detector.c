@@ -88,6 +88,20 @@ static void choose_output(struct syrisc_detector *self)
         self->sample = bits <= 8 ? SYRISC_UINT8 : bits <= 16 ? SYRISC_UINT16 : SYRISC_UINT32;
 }
 
+void syrisc_detector_quieten(const struct syrisc_detector *self, double empty, struct syrisc_detector *twin,
+                             struct syrisc_detector_details *details)
+{
+    *twin = *self;
+    *details = *self->details;
+    twin->details = details;
+    details->noise = false;
+    details->flaws.zingers = 0;
+    choose_output(twin);
+    twin->needs_flux = self->needs_flux;
+    if (self->is_relative && self->needs_flux)
+        details->electronics.gain = 1 / empty;
+}
+
 bool syrisc_detector_read(struct syrisc_detector *self, const struct syrisc_section *section,
                           const struct syrisc_loader *loader, struct syrisc_error *err)
 {

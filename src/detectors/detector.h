@@ -32,6 +32,11 @@ bool syrisc_detector_read(struct syrisc_detector *self, const struct syrisc_sect
                           const struct syrisc_loader *loader, struct syrisc_error *err);
 void syrisc_detector_clear(struct syrisc_detector *self);
 
+/* Fills in a twin that shares its data, and reads out the expected values of the same sums. `empty` is the
+ * signal of the empty beam. The twin is not cleared. */
+void syrisc_detector_quieten(const struct syrisc_detector *self, double empty, struct syrisc_detector *twin,
+                             struct syrisc_detector_details *details);
+
 /* The photons that reach a pixel of an even beam in one exposure. The arrays are borrowed. */
 struct syrisc_quanta {
     size_t count;

@@ -1,5 +1,6 @@
 #include "engine/geometry.h"
 #include "base/memory.h"
+#include "bodies/type.h"
 
 bool syrisc_geometry_init(struct syrisc_geometry *self, struct syrisc_projector *projector,
                           const struct syrisc_plan *plan, struct syrisc_error *err)
@@ -29,6 +30,7 @@ void syrisc_geometry_arrange(struct syrisc_geometry *self, const struct syrisc_f
     self->near = -INFINITY;
     self->far = INFINITY;
     self->without_sample = frame->kind == SYRISC_FLAT;
+    self->left_out = frame->left_out;
 }
 
 struct syrisc_box syrisc_geometry_shadow(const struct syrisc_geometry *self, const struct syrisc_body *body,
@@ -86,7 +88,7 @@ static struct syrisc_view view_of(const struct syrisc_geometry *self, const stru
 static bool shows(const struct syrisc_geometry *self, const struct syrisc_view *view,
                   const struct syrisc_body *body)
 {
-    return !(self->without_sample && body->on_stage) &&
+    return !(self->without_sample && body->on_stage) && !(self->left_out && self->left_out[body->index]) &&
            syrisc_view_meets(view, body, &self->poses[body->index]);
 }
 
@@ -104,6 +106,28 @@ bool syrisc_geometry_is_empty(const struct syrisc_geometry *self, const struct s
     return true;
 }
 
+bool syrisc_geometry_cover(const struct syrisc_geometry *self, const struct syrisc_piece *piece, size_t slab,
+                           long low[2], long high[2])
+{
+    const struct syrisc_layer *layer = &self->plan->slabs[slab].layer;
+    struct syrisc_view view = view_of(self, piece->lines, EXTENTS(piece), &self->plan->slabs[slab]);
+    for (int axis = 0; axis < 2; axis++) {
+        low[axis] = view.count[axis];
+        high[axis] = 0;
+    }
+    for (size_t i = 0; i < layer->body_count; i++) {
+        struct syrisc_cast cast = {.view = &view, .pose = &self->poses[layer->bodies[i]->index]};
+        struct syrisc_bounds bounds = syrisc_body_bounds(layer->bodies[i]);
+        if (!syrisc_cast_cover(&cast, &bounds))
+            continue;
+        for (int axis = 0; axis < 2; axis++) {
+            low[axis] = SYRISC_MIN(low[axis], cast.low[axis]);
+            high[axis] = SYRISC_MAX(high[axis], cast.high[axis]);
+        }
+    }
+    return high[0] > 0;
+}
+
 bool syrisc_geometry_project(struct syrisc_geometry *self, const struct syrisc_piece *piece, size_t slab,
                              struct syrisc_error *err)
 {
@@ -116,7 +140,7 @@ bool syrisc_geometry_project_along(struct syrisc_geometry *self, const struct sy
 {
     const struct syrisc_layer *all = &self->plan->slabs[slab].layer;
     struct syrisc_view view = view_of(self, lines, count, &self->plan->slabs[slab]);
-    struct syrisc_layer layer = {self->visible, 0, all->materials, all->material_count};
+    struct syrisc_layer layer = {self->visible, 0, all->materials, all->material_count, NULL};
     for (size_t i = 0; i < all->body_count; i++)
         if (shows(self, &view, all->bodies[i]))
             layer.bodies[layer.body_count++] = all->bodies[i];

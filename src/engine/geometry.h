@@ -10,9 +10,10 @@ struct syrisc_geometry {
     struct syrisc_pose *poses;
     const struct syrisc_body **visible;
     double source[2];
-    double near, far;    /* a slab that narrows every other */
-    bool is_section;     /* parallel rays through the sample's plane, for a slice of a volume */
-    bool without_sample; /* for a flat */
+    double near, far;     /* a slab that narrows every other */
+    bool is_section;      /* parallel rays through the sample's plane, for a slice of a volume */
+    bool without_sample;  /* for a flat */
+    const bool *left_out; /* as in the frame */
 };
 
 /* Clear it after a failure too. */
@@ -28,6 +29,9 @@ struct syrisc_box syrisc_geometry_shadow(const struct syrisc_geometry *self, con
                                          const struct syrisc_bounds *own);
 
 bool syrisc_geometry_is_empty(const struct syrisc_geometry *self, const struct syrisc_piece *piece);
+/* The samples of the piece, from low to high - 1, whose rays may meet a slab's bodies. False for none. */
+bool syrisc_geometry_cover(const struct syrisc_geometry *self, const struct syrisc_piece *piece, size_t slab,
+                           long low[2], long high[2]);
 bool syrisc_geometry_project(struct syrisc_geometry *self, const struct syrisc_piece *piece, size_t slab,
                              struct syrisc_error *err);
 /* The same for any samples, into any maps. */

@@ -2,6 +2,8 @@
 #include "base/memory.h"
 #include "engine/cells.h"
 #include "engine/fringes.h"
+#include "products/dose/dosimeter.h"
+#include "products/mean.h"
 
 enum { PLANES_BETWEEN_REPORTS = 4 };
 
@@ -50,6 +52,8 @@ void syrisc_renderer_destroy(struct syrisc_renderer *self)
     drop_piece(self);
     syrisc_cells_destroy(self->cells);
     syrisc_fringes_destroy(self->fringes);
+    syrisc_mean_destroy(self->mean);
+    syrisc_dosimeter_destroy(self->dosimeter);
     syrisc_readout_destroy(self->readout);
     syrisc_beam_clear(&self->beam);
     syrisc_beam_clear(&self->other_beam);
@@ -58,6 +62,7 @@ void syrisc_renderer_destroy(struct syrisc_renderer *self)
     syrisc_buffer_release(self->sums.buffer);
     syrisc_buffer_release(self->change.buffer);
     syrisc_buffer_release(self->pixels);
+    syrisc_buffer_release(self->scratch);
     free(self->instants);
     free(self);
 }

@@ -34,9 +34,12 @@ struct syrisc_renderer {
     struct syrisc_readout *readout;
     struct syrisc_cells *cells;
     struct syrisc_fringes *fringes;
+    struct syrisc_mean *mean;
+    struct syrisc_dosimeter *dosimeter;
 
     struct syrisc_raster sums, change; /* of the task's tile, and what is to be added to that */
     struct syrisc_buffer *pixels;      /* [layer][y][x] of a whole tile */
+    struct syrisc_buffer *scratch;     /* the product's */
 
     /* Of the task at hand. */
     const struct syrisc_task *task;

@@ -44,6 +44,7 @@ enum syrisc_dimension {
     SYRISC_VOLTAGE,
     SYRISC_MAGNETIC_FIELD,
     SYRISC_BYTES,
+    SYRISC_ABSORBED_DOSE,
 };
 
 /* Every value must also be finite. Lengths stay within the bounds of limits.h. */

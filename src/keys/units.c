@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum base { LENGTH, TIME, ANGLE, ENERGY, MASS, CURRENT, VOLTAGE, FIELD, BYTES, PHOTONS, BASE_COUNT };
+enum base { LENGTH, TIME, ANGLE, ENERGY, MASS, CURRENT, VOLTAGE, FIELD, BYTES, DOSE, PHOTONS, BASE_COUNT };
 
 /* clang-format off */
 static const struct atom {
@@ -81,6 +81,13 @@ static const struct atom {
     {"MiB M", BYTES, 1, {0x1p20, 0}},
     {"GiB G", BYTES, 1, {0x1p30, 0}},
     {"TiB", BYTES, 1, {0x1p40, 0}},
+    {"nGy", DOSE, 1, {1, -9}},
+    {"uGy", DOSE, 1, {1, -6}},
+    {"mGy", DOSE, 1, {1, -3}},
+    {"cGy", DOSE, 1, {1, -2}},
+    {"Gy gray", DOSE, 1, {1, 0}},
+    {"kGy", DOSE, 1, {1, 3}},
+    {"MGy", DOSE, 1, {1, 6}},
     {"ph phot photon photons", PHOTONS, 0, {1, 0}},
 };
 
@@ -103,6 +110,7 @@ static const struct dimension {
     [SYRISC_VOLTAGE] = {{"a voltage", "V", "kV", "V, kV"}, {[VOLTAGE] = 1}},
     [SYRISC_MAGNETIC_FIELD] = {{"a magnetic field", "T", "T", "mT, T"}, {[FIELD] = 1}},
     [SYRISC_BYTES] = {{"a size in bytes", "B", "GiB", "MiB, GiB, MB, GB"}, {[BYTES] = 1}},
+    [SYRISC_ABSORBED_DOSE] = {{"a dose", "Gy", "mGy", "uGy, mGy, Gy, kGy, MGy"}, {[DOSE] = 1}},
 };
 
 static const char *const typography[][2] = {

@@ -26,6 +26,8 @@ struct syrisc_catalogue {
     struct syrisc_material *variant;
     struct syrisc_material **twins; /* which own nothing */
     size_t twin_count, twin_capacity;
+    struct syrisc_material **constants;
+    size_t constant_count, constant_capacity;
     struct syrisc_error innermost;
 };
 
@@ -341,6 +343,21 @@ const struct syrisc_material *syrisc_catalogue_twin(struct syrisc_catalogue *sel
     return twin;
 }
 
+const struct syrisc_material *syrisc_catalogue_constant(struct syrisc_catalogue *self, const char *name,
+                                                        struct syrisc_index index, struct syrisc_error *err)
+{
+    struct syrisc_material *material = NULL;
+    if (!syrisc_reserve(&self->constants, &self->constant_capacity, self->constant_count + 1,
+                        sizeof(struct syrisc_material *), err) ||
+        !(material = syrisc_material_create(name, err)))
+        return NULL;
+    self->constants[self->constant_count++] = material;
+    material->constant = index;
+    material->density = NAN;
+    syrisc_string_printf(&material->source, "delta %g and beta %g at every energy", index.delta, index.beta);
+    return syrisc_material_finish(material, err) ? material : NULL;
+}
+
 void syrisc_catalogue_destroy(struct syrisc_catalogue *self)
 {
     if (!self)
@@ -350,6 +367,9 @@ void syrisc_catalogue_destroy(struct syrisc_catalogue *self)
     for (size_t i = 0; i < self->twin_count; i++)
         free(self->twins[i]);
     free(self->twins);
+    for (size_t i = 0; i < self->constant_count; i++)
+        syrisc_material_destroy(self->constants[i]);
+    free(self->constants);
     free(self->used);
     free(self);
 }

@@ -259,6 +259,14 @@ bool syrisc_material_photo_share(const struct syrisc_material *self, double ener
     return true;
 }
 
+bool syrisc_material_is_listed(const struct syrisc_material *self)
+{
+    bool is_listed = self->constant.beta > 0;
+    for (size_t i = 0; i < self->term_count; i++)
+        is_listed |= self->terms[i].table != NULL;
+    return is_listed;
+}
+
 const char *syrisc_material_name(const struct syrisc_material *self)
 {
     return self->name;

@@ -11,6 +11,8 @@ const char *syrisc_material_name(const struct syrisc_material *self);
 const char *syrisc_material_origin(const struct syrisc_material *self);
 /* NAN where it is unknown. */
 double syrisc_material_density(const struct syrisc_material *self);
+/* Whether a table or a constant gives part of its beta, which then cannot be split into processes. */
+bool syrisc_material_is_listed(const struct syrisc_material *self);
 bool syrisc_material_is_vacuum(const struct syrisc_material *self);
 /* Refuses an energy outside the material's range, naming both. */
 bool syrisc_material_index(const struct syrisc_material *self, double energy, struct syrisc_index *index,
@@ -49,6 +51,9 @@ const struct syrisc_material *syrisc_catalogue_vary(struct syrisc_catalogue *sel
 const struct syrisc_material *syrisc_catalogue_twin(struct syrisc_catalogue *self,
                                                     const struct syrisc_material *material,
                                                     struct syrisc_error *err);
+/* A new material with the same constants at every energy. */
+const struct syrisc_material *syrisc_catalogue_constant(struct syrisc_catalogue *self, const char *name,
+                                                        struct syrisc_index index, struct syrisc_error *err);
 extern const char *const syrisc_beta_names[];
 /* Those that have been found so far, in that order; NULL past the last. */
 const struct syrisc_material *syrisc_catalogue_used(const struct syrisc_catalogue *self, size_t index);

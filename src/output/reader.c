@@ -19,7 +19,7 @@ bool syrisc_reader_add_frames(struct syrisc_reader *self, enum syrisc_frame_kind
         return false;
     for (size_t i = 0; i < count; i++, ++*total)
         self->frames[kind][*total] =
-            frames ? frames[i] : (struct syrisc_frame){kind, *total, NAN, NAN, {NAN, NAN, NAN}, NAN};
+            frames ? frames[i] : (struct syrisc_frame){kind, *total, NAN, NAN, {NAN, NAN, NAN}, NAN, NULL};
     return true;
 }
 

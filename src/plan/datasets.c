@@ -190,6 +190,15 @@ static bool add_product(struct syrisc_datasets *self, const struct syrisc_produc
     return true;
 }
 
+static void add_by_product(struct syrisc_datasets *self, const struct syrisc_product *product)
+{
+    struct syrisc_dataset *dataset = &self->items[self->dataset_count];
+    self->mean = self->dataset_count++;
+    *dataset = self->items[0];
+    dataset->quantity = product->name;
+    dataset->sample = syrisc_real_sample(self->plans->plan);
+}
+
 /* Only an image that will be computed is worth a preview, and each frame of a sweep gets its own. */
 static bool needs_preview(const struct syrisc_experiment *experiment,
                           const struct syrisc_datasets_request *request)
@@ -199,7 +208,8 @@ static bool needs_preview(const struct syrisc_experiment *experiment,
     for (int quantity = 1; quantity < SYRISC_QUANTITIES; quantity++)
         has_others |= outputs->files[quantity].count > 0;
     return !experiment->scan.sweeps &&
-           (request->writes ? !has_others || outputs->files[0].count || outputs->overview
+           (request->writes ? !has_others || outputs->files[0].count || outputs->files[SYRISC_MEAN].count ||
+                                  outputs->overview
                             : request->hands_out_intensity);
 }
 
@@ -233,10 +243,12 @@ bool syrisc_datasets_init(struct syrisc_datasets *self, const struct syrisc_expe
         const struct syrisc_product *product = syrisc_product_for(quantity);
         if (!product->is_detected && !files->count)
             continue;
-        if (!add_product(self, product, resources,
-                         needs_preview(experiment, request) ? request->previewer
-                                                            : (struct syrisc_previewer){0},
-                         warnings, err))
+        if (product->is_by_product)
+            add_by_product(self, product);
+        else if (!add_product(self, product, resources,
+                              needs_preview(experiment, request) ? request->previewer
+                                                                 : (struct syrisc_previewer){0},
+                              warnings, err))
             return false;
         struct syrisc_dataset *dataset = &self->items[self->dataset_count - 1];
         if (!request->writes)

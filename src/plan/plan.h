@@ -119,6 +119,8 @@ struct syrisc_plan {
     size_t layers;
     size_t later_steps; /* of a stepped grating, whose images are computed along with one */
     enum syrisc_sample sample;
+    bool has_mean;  /* the detector is also read out without noise */
+    size_t scratch; /* reals that the product needs on the device for each pixel, besides its layers */
     struct syrisc_layer contents; /* the bodies that take part, and their materials */
     double *screens;  /* per body: the thickness of an even sheet that takes part and stays for the flats; or
                          NAN */

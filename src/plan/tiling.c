@@ -63,9 +63,11 @@ static size_t tile_bytes(const struct syrisc_plan *plan, const long tile[2])
     const struct syrisc_source *source = &plan->experiment->source;
     size_t bytes =
         syrisc_pixel_bytes(plan, tile) + (syrisc_plan_refines(plan) ? 4 : 2) * syrisc_sum_bytes(plan, tile);
+    bytes += plan->scratch * (size_t)tile[0] * (size_t)tile[1] * syrisc_real_size(plan->beamline.precision);
     if (plan->product->is_detected) {
         struct syrisc_readout_setup setup = syrisc_readout_for(plan, tile);
-        bytes += syrisc_readout_memory(&setup);
+        bytes += (1 + plan->has_mean) * syrisc_readout_memory(&setup) +
+                 plan->has_mean * syrisc_sum_bytes(plan, tile);
     }
     for (size_t i = 0; i < plan->map_count; i++)
         bytes += source->maps[i].width * source->maps[i].height * sizeof(float);

@@ -3,13 +3,15 @@
 #include "base/memory.h"
 #include "detectors/panel.h"
 #include "engine/partial_sums.h"
-#include "engine/renderer.h"
+#include "products/mean.h"
 
 static bool complete(struct syrisc_plan *plan, struct syrisc_error *err)
 {
     const struct syrisc_detector *detector = &plan->experiment->detector;
     struct syrisc_common_grid *grid = &plan->grid;
     plan->layers = detector->bins;
+    plan->has_mean = plan->experiment->outputs.files[SYRISC_MEAN].count > 0;
+    plan->scratch = plan->has_mean ? plan->layers : 0;
     plan->sample = detector->is_digital ? detector->sample : syrisc_real_sample(plan);
     syrisc_common_grid_make(grid, detector, plan->gratings ? (double[]){0, 0} : plan->source_blur,
                             syrisc_plan_refines(plan) || (plan->first.method->has_own_grid && plan->tolerance)
@@ -149,7 +151,8 @@ static bool read_out(struct syrisc_renderer *self, const struct syrisc_task *tas
     const struct syrisc_plan *plan = self->plan;
     const struct syrisc_readout_setup setup = syrisc_readout_for(plan, self->tiling->tile);
     const struct syrisc_raster *sums = frame_sums(self, err);
-    return sums && (self->readout || (self->readout = syrisc_readout_create(self->queue, &setup, err))) &&
+    return sums && (!plan->has_mean || syrisc_mean_read_out(self, sums->buffer, err)) &&
+           (self->readout || (self->readout = syrisc_readout_create(self->queue, &setup, err))) &&
            syrisc_readout_run(self->readout, sums->buffer, plan->terms.empty, task->frame,
                               plan->distance_index, task->first, self->pixels, err);
 }

@@ -1,52 +1,109 @@
-/* The sample's thickness along each pixel's rays, a layer for each material. */
+/* The sample along each pixel's rays: the thickness of each material, and the phase and attenuation that
+ * follow from those. */
 #include "base/memory.h"
 #include "compute/kernel.h"
 #include "engine/renderer.h"
+
+/* Pixels of a tile. */
+struct area {
+    long first[2], count[2];
+};
 
 static bool complete(struct syrisc_plan *plan, struct syrisc_error *err)
 {
     (void)err;
     plan->sample = syrisc_real_sample(plan);
-    plan->layers = SYRISC_MAX(plan->contents.material_count, 1);
+    plan->layers = plan->product->lists_materials ? SYRISC_MAX(plan->contents.material_count, 1) : 1;
     return true;
 }
 
-bool syrisc_add_thickness(struct syrisc_renderer *renderer, const struct syrisc_task *task,
-                          const double *factors, struct syrisc_error *err)
+static bool add_slab(struct syrisc_renderer *renderer, size_t slab, const double *factors,
+                     struct syrisc_buffer *target, struct syrisc_error *err)
 {
     const struct syrisc_plan *plan = renderer->plan;
-    const struct syrisc_program program = {.file = "engine/pixels.cl", .precision = plan->beamline.precision};
+    const struct syrisc_layer *layer = &plan->slabs[slab].layer;
     const long *tile = renderer->tiling->tile, *samples = SYRISC_WHOLE_SAMPLES(&plan->first);
-    if (!syrisc_renderer_take_tile(renderer, task, err) ||
-        !syrisc_queue_zero(renderer->queue, renderer->pixels, 0, syrisc_pixel_bytes(plan, tile), err))
-        return false;
-    for (size_t slab = 0; slab < plan->slab_count; slab++) {
-        const struct syrisc_layer *layer = &plan->slabs[slab].layer;
-        if (!syrisc_geometry_project(&renderer->geometry, &renderer->piece, slab, err))
-            return false;
-        for (size_t m = 0; m < layer->material_count; m++) {
-            size_t material = 0;
-            while (plan->contents.materials[material] != layer->materials[m])
-                material++;
-            if (!syrisc_kernel_launch(
-                    syrisc_kernel_get(renderer->queue, &program, "add_means", err),
-                    (struct syrisc_range){.global = {(size_t)tile[0], (size_t)tile[1]}},
-                    SYRISC_ARGUMENTS(SYRISC_BUFFER(renderer->pixels), SYRISC_LONG(factors ? 0 : material),
-                                     SYRISC_BUFFER(renderer->geometry.maps), SYRISC_LONG(m),
-                                     SYRISC_INT2(tile[0], tile[1]), SYRISC_INT2(samples[0], samples[1]),
-                                     SYRISC_REAL(factors ? factors[material] : 1)),
-                    err))
-                return false;
-        }
+    struct syrisc_line lines[2] = {renderer->piece.lines[0], renderer->piece.lines[1]};
+    long low[2], high[2], count[2];
+    struct area area;
+    if (!syrisc_geometry_cover(&renderer->geometry, &renderer->piece, slab, low, high))
+        return true;
+    for (int axis = 0; axis < 2; axis++) {
+        area.first[axis] = low[axis] / samples[axis];
+        area.count[axis] = (high[axis] - 1) / samples[axis] + 1 - area.first[axis];
+        lines[axis].first += area.first[axis] * samples[axis];
+        count[axis] = area.count[axis] * samples[axis];
     }
-    return true;
+    bool ok =
+        syrisc_geometry_project_along(&renderer->geometry, lines, count, slab, renderer->geometry.maps, err);
+    for (size_t m = 0; ok && m < layer->material_count; m++) {
+        size_t material = 0;
+        while (plan->contents.materials[material] != layer->materials[m])
+            material++;
+        ok = syrisc_kernel_launch(
+            syrisc_kernel_in_lanes(renderer->queue, "products/truth.cl", plan->beamline.precision,
+                                   "add_means", err),
+            syrisc_range_in_lanes(renderer->queue, (size_t)area.count[0], (size_t)area.count[1], 1),
+            SYRISC_ARGUMENTS(SYRISC_BUFFER(target), SYRISC_LONG(factors ? 0 : material),
+                             SYRISC_INT2(tile[0], tile[1]), SYRISC_BUFFER(renderer->geometry.maps),
+                             SYRISC_LONG(m), SYRISC_INT2(area.first[0], area.first[1]),
+                             SYRISC_INT2(area.count[0], area.count[1]), SYRISC_INT2(samples[0], samples[1]),
+                             SYRISC_REAL(factors ? factors[material] : 1)),
+            err);
+    }
+    return ok;
+}
+
+/* Without factors, each material has a layer. */
+static bool fill(struct syrisc_renderer *renderer, const struct syrisc_task *task, const double *factors,
+                 struct syrisc_buffer *target, struct syrisc_error *err)
+{
+    const struct syrisc_plan *plan = renderer->plan;
+    const long *tile = renderer->tiling->tile;
+    size_t reals =
+        (factors ? 1 : SYRISC_MAX(plan->contents.material_count, 1)) * (size_t)tile[0] * (size_t)tile[1];
+    bool ok = syrisc_renderer_take_tile(renderer, task, err) &&
+              syrisc_queue_zero(renderer->queue, target, 0,
+                                reals * syrisc_real_size(plan->beamline.precision), err);
+    for (size_t slab = 0; ok && slab < plan->slab_count; slab++)
+        ok = add_slab(renderer, slab, factors, target, err);
+    return ok;
+}
+
+bool syrisc_lay_thickness(struct syrisc_renderer *renderer, const struct syrisc_task *task,
+                          struct syrisc_buffer *layers, struct syrisc_error *err)
+{
+    return fill(renderer, task, NULL, layers, err);
+}
+
+bool syrisc_sum_thickness(struct syrisc_renderer *renderer, const struct syrisc_task *task,
+                          enum syrisc_optical optical, double factor, struct syrisc_error *err)
+{
+    const struct syrisc_plan *plan = renderer->plan;
+    double energy = plan->terms.mean_energy, factors[SYRISC_MAX_MATERIALS_PER_PLANE];
+    for (size_t m = 0; m < plan->contents.material_count; m++) {
+        struct syrisc_index index;
+        if (!syrisc_material_index(plan->contents.materials[m], energy, &index, err))
+            return false;
+        factors[m] = factor * (double[]){[SYRISC_OF_DELTA] = index.delta,
+                                         [SYRISC_OF_BETA] = index.beta,
+                                         [SYRISC_OF_MU] = syrisc_attenuation(index, energy),
+                                         [SYRISC_OF_PHASE] =
+                                             -2 * M_PI * index.delta / syrisc_wavelength(energy)}[optical];
+    }
+    return fill(renderer, task, factors, renderer->pixels, err);
 }
 
 static bool render(struct syrisc_renderer *renderer, const struct syrisc_task *task, struct syrisc_error *err)
 {
+    const struct syrisc_product *product = renderer->plan->product;
     syrisc_geometry_arrange(&renderer->geometry, task->frame, task->frame->time, (double[]){0, 0}, 0);
-    return syrisc_add_thickness(renderer, task, NULL, err);
+    return product->lists_materials ? syrisc_lay_thickness(renderer, task, renderer->pixels, err)
+                                    : syrisc_sum_thickness(renderer, task, product->part, 1, err);
 }
 
-const struct syrisc_product syrisc_thickness_product = {
-    .name = "thickness", .unit = "m", .lists_materials = true, .complete = complete, .render = render};
+#define PROJECTED .complete = complete, .render = render
+const struct syrisc_product syrisc_thickness_product = {"thickness", "m", PROJECTED, .lists_materials = true};
+const struct syrisc_product syrisc_unwrapped_phase_product = {"unwrapped_phase", "rad", PROJECTED,
+                                                              .part = SYRISC_OF_PHASE};
+const struct syrisc_product syrisc_attenuation_product = {"attenuation", "", PROJECTED, .part = SYRISC_OF_MU};

@@ -1,8 +1,7 @@
-/* The sample's delta or beta as a volume, slice by slice down the rotation axis. */
+/* The sample's optical constants or its materials as a volume, slice by slice down the rotation axis. */
 #include "base/memory.h"
+#include "compute/kernel.h"
 #include "engine/renderer.h"
-
-enum { DELTA, BETA };
 
 /* How far along x or y the sample reaches from `middle` at time 0. */
 static double sample_reach(const struct syrisc_bodies *bodies, int axis, double middle)
@@ -21,7 +20,7 @@ static double sample_reach(const struct syrisc_bodies *bodies, int axis, double 
 
 /* It grows alike on both sides, so the stage's axis stays in its middle and its voxels stay in register with
  * the detector's pixels. */
-static void outline(struct syrisc_plan *plan)
+void syrisc_volume_outline(struct syrisc_plan *plan)
 {
     const struct syrisc_detector *detector = &plan->experiment->detector;
     const struct syrisc_scan *scan = &plan->experiment->scan;
@@ -53,7 +52,7 @@ static void outline(struct syrisc_plan *plan)
     }
 }
 
-static bool complete(struct syrisc_plan *plan, struct syrisc_error *err)
+bool syrisc_volume_complete(struct syrisc_plan *plan, struct syrisc_error *err)
 {
     plan->sample = syrisc_real_sample(plan);
     plan->layers = 1;
@@ -64,39 +63,86 @@ static bool complete(struct syrisc_plan *plan, struct syrisc_error *err)
                plan->slice_count, (long)SYRISC_MAX_STORED_FRAMES);
 }
 
+double syrisc_slice_height(const struct syrisc_plan *plan)
+{
+    return plan->experiment->detector.pitch[1] / syrisc_plan_enlargement(plan);
+}
+
+double syrisc_slice_middle(const struct syrisc_plan *plan, size_t slice)
+{
+    return plan->experiment->detector.centre[1] / syrisc_plan_enlargement(plan) +
+           ((double)slice + 0.5 - plan->slice_count / 2) * syrisc_slice_height(plan);
+}
+
 /* Looks down the rotation axis at one slice: the view's x and y are the stage's x and z. */
-static double arrange_slice(struct syrisc_geometry *geometry, size_t slice)
+static void arrange_slice(struct syrisc_geometry *geometry, size_t slice)
 {
     const struct syrisc_plan *plan = geometry->plan;
     const struct syrisc_experiment *experiment = plan->experiment;
-    const struct syrisc_detector *detector = &experiment->detector;
     const struct syrisc_pose turn = syrisc_pose_make((double[]){0, 0, 0}, (double[]){-M_PI / 2, 0, 0});
     const struct syrisc_pose still = syrisc_pose_identity();
     syrisc_bodies_place(&experiment->bodies, 0, &still, geometry->poses);
     for (size_t i = 0; i < experiment->bodies.count; i++)
         geometry->poses[i] = syrisc_pose_compose(&turn, &geometry->poses[i]);
-    double enlargement = syrisc_plan_enlargement(plan), height = detector->pitch[1] / enlargement;
-    double row = (double)slice - plan->slice_count / 2;
-    geometry->near = -(detector->centre[1] / enlargement + (row + 1) * height);
-    geometry->far = -(detector->centre[1] / enlargement + row * height);
+    double top = experiment->detector.centre[1] / syrisc_plan_enlargement(plan),
+           row = (double)slice - plan->slice_count / 2;
+    geometry->near = -(top + (row + 1) * syrisc_slice_height(plan));
+    geometry->far = -(top + row * syrisc_slice_height(plan));
     geometry->is_section = true;
-    return height;
 }
 
 static bool render(struct syrisc_renderer *renderer, const struct syrisc_task *task, struct syrisc_error *err)
 {
     const struct syrisc_plan *plan = renderer->plan;
-    double height = arrange_slice(&renderer->geometry, task->frame->number);
-    double factors[SYRISC_MAX_MATERIALS_PER_PLANE];
-    for (size_t m = 0; m < plan->contents.material_count; m++) {
-        struct syrisc_index index;
-        if (!syrisc_material_index(plan->contents.materials[m], plan->terms.mean_energy, &index, err))
-            return false;
-        factors[m] = (plan->product->part == BETA ? index.beta : index.delta) / height;
-    }
-    return syrisc_add_thickness(renderer, task, factors, err);
+    arrange_slice(&renderer->geometry, task->frame->number);
+    return syrisc_sum_thickness(renderer, task, plan->product->part, 1 / syrisc_slice_height(plan), err);
 }
 
-#define VOLUME .is_volume = true, .samples = 3, .outline = outline, .complete = complete, .render = render
-const struct syrisc_product syrisc_delta_product = {"delta", "", VOLUME};
-const struct syrisc_product syrisc_beta_product = {"beta", "", VOLUME, .part = BETA};
+static size_t material_layers(const struct syrisc_plan *plan)
+{
+    return SYRISC_MAX(plan->contents.material_count, 1);
+}
+
+bool syrisc_slice_materials(struct syrisc_renderer *renderer, const struct syrisc_task *task,
+                            struct syrisc_error *err)
+{
+    const struct syrisc_plan *plan = renderer->plan;
+    const long *tile = renderer->tiling->tile;
+    size_t reals = material_layers(plan) * (size_t)tile[0] * (size_t)tile[1] + SYRISC_SPARE_LANES;
+    arrange_slice(&renderer->geometry, task->frame->number);
+    return syrisc_buffer_reserve(renderer->queue, &renderer->scratch,
+                                 reals * syrisc_real_size(plan->beamline.precision), err) &&
+           syrisc_lay_thickness(renderer, task, renderer->scratch, err);
+}
+
+static bool complete_labels(struct syrisc_plan *plan, struct syrisc_error *err)
+{
+    bool ok = syrisc_volume_complete(plan, err);
+    plan->sample = plan->contents.material_count <= UINT8_MAX ? SYRISC_UINT8 : SYRISC_UINT16;
+    plan->scratch = material_layers(plan);
+    return ok;
+}
+
+static bool render_labels(struct syrisc_renderer *renderer, const struct syrisc_task *task,
+                          struct syrisc_error *err)
+{
+    const struct syrisc_plan *plan = renderer->plan;
+    const long *tile = renderer->tiling->tile;
+    return syrisc_slice_materials(renderer, task, err) &&
+           syrisc_kernel_launch(
+               syrisc_kernel_in_lanes(renderer->queue, "products/truth.cl", plan->beamline.precision,
+                                      "pick_labels", err),
+               syrisc_range_in_lanes(renderer->queue, (size_t)tile[0], (size_t)tile[1], 1),
+               SYRISC_ARGUMENTS(SYRISC_BUFFER(renderer->pixels), SYRISC_INT(plan->sample == SYRISC_UINT16),
+                                SYRISC_BUFFER(renderer->scratch), SYRISC_INT(plan->contents.material_count),
+                                SYRISC_INT2(tile[0], tile[1]), SYRISC_REAL(syrisc_slice_height(plan))),
+               err);
+}
+
+#define VOLUME .is_volume = true, .samples = 3, .outline = syrisc_volume_outline
+#define OPTICAL(optical) VOLUME, .part = (optical), .complete = syrisc_volume_complete, .render = render
+const struct syrisc_product syrisc_delta_product = {"delta", "", OPTICAL(SYRISC_OF_DELTA)};
+const struct syrisc_product syrisc_beta_product = {"beta", "", OPTICAL(SYRISC_OF_BETA)};
+const struct syrisc_product syrisc_mu_product = {"mu", "1/m", OPTICAL(SYRISC_OF_MU)};
+const struct syrisc_product syrisc_labels_product = {
+    "labels", "", VOLUME, .lists_materials = true, .complete = complete_labels, .render = render_labels};

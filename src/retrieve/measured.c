@@ -42,7 +42,7 @@ static bool open_supply(struct syrisc_measured *self, enum syrisc_frame_kind kin
     if (own->sample == SYRISC_COMPLEX64 || own->sample == SYRISC_COMPLEX128)
         return syrisc_refuse(err, "%s holds a complex wave, and retrieval starts from intensities",
                              supply->path);
-    if (strcmp(own->quantity, "intensity") != 0)
+    if (strcmp(own->quantity, "intensity") != 0 && strcmp(own->quantity, "mean") != 0)
         return syrisc_refuse(err, "%s holds %s, and retrieval starts from intensities", supply->path,
                              own->quantity);
     if (kind == SYRISC_PROJECTION)

@@ -23,12 +23,19 @@ struct syrisc_simulation {
 /* What a run can write out, in the order in which it does. */
 enum syrisc_quantity {
     SYRISC_INTENSITY,
+    SYRISC_MEAN,
     SYRISC_FIELD,
     SYRISC_PHASE,
     SYRISC_EXIT_WAVE,
     SYRISC_THICKNESS,
     SYRISC_DELTA,
     SYRISC_BETA,
+    SYRISC_UNWRAPPED_PHASE,
+    SYRISC_ATTENUATION,
+    SYRISC_MU,
+    SYRISC_LABELS,
+    SYRISC_DOSE,
+    SYRISC_DOSE_VOLUME,
     SYRISC_QUANTITIES
 };
 

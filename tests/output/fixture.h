@@ -24,7 +24,7 @@ static inline void fixture_set_frames(struct fixture *self, size_t darks, size_t
     for (int kind = SYRISC_DARK; kind >= 0; kind--)
         for (size_t i = 0; i < counts[kind]; i++)
             self->frames[self->dataset.frame_count++] = (struct syrisc_frame){
-                kind, i, kind ? 0 : 0.1 * (double)i, 0.3 * (double)i, {1e-6, 2e-6 * (double)i, 0}, NAN};
+                kind, i, kind ? 0 : 0.1 * (double)i, 0.3 * (double)i, {1e-6, 2e-6 * (double)i, 0}, NAN, NULL};
 }
 
 /* A scan of 1 dark, 2 flats and 5 projections into the files, whose list ends with NULL. */

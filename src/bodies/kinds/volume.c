@@ -1,5 +1,6 @@
 #include "base/memory.h"
 #include "bodies/volume/densities.h"
+#include "bodies/volume/indices.h"
 #include "bodies/volume/labels.h"
 #include "bodies/volume/voxels.h"
 #include "io/stack.h"
@@ -12,13 +13,13 @@ enum { MOST_CHANNELS = 7 };
 enum { AUTOMATIC, DENSITIES, HOUNSFIELD };
 
 struct volume {
-    char *file;
+    char *file, *delta, *beta;
     struct syrisc_list voxel_size;
     int axes, raw_type, raw_order, values;
     struct syrisc_texts labels;
     struct syrisc_densities densities;
     long channel, frame, raw_size[3], raw_offset;
-    struct syrisc_voxels voxels;
+    struct syrisc_voxels parts[2]; /* the second only with delta and beta, for the second material */
 };
 
 static const char *const orders[] = {"yzx", "zyx", "xyz", "xzy", "yxz", "zxy", NULL};
@@ -32,9 +33,13 @@ static const struct syrisc_encoding raw_encodings[] = {
 #define DENSITY_KEY(key) .name = #key, .form = SYRISC_SCALAR, .offset = offsetof(struct volume, densities.key)
 
 static const struct syrisc_key keys[] = {
-    {SYRISC_KEY(struct volume, file, SYRISC_INPUT_PATH),
+    {SYRISC_KEY(struct volume, file, SYRISC_INPUT_PATH), .absent = "needed without delta and beta",
      .help = "A TIFF, NRRD, MetaImage, NIfTI, MRC, HDF5, .npy or raw file, a folder or pattern of TIFF or "
              "DICOM slices, or memory:NAME."},
+    {SYRISC_KEY(struct volume, delta, SYRISC_INPUT_PATH), .absent = "`file` holds the voxels",
+     .help = "Such a file with each voxel's delta, which holds at every energy."},
+    {SYRISC_KEY(struct volume, beta, SYRISC_INPUT_PATH), .absent = "needed with delta",
+     .help = "One of the same shape with its beta."},
     {SYRISC_KEY(struct volume, voxel_size, SYRISC_LIST), .dimension = SYRISC_LENGTH, .sign = SYRISC_POSITIVE,
      .absent = "as the file says", .help = "The edge of a voxel: one value, or x, y, z."},
     {SYRISC_KEY(struct volume, axes, SYRISC_CHOICE), .choices = orders, .fallback = "yzx",
@@ -73,6 +78,19 @@ static const struct syrisc_key keys[] = {
 static bool check_keys(const struct volume *self, const struct syrisc_body *body, struct syrisc_error *err)
 {
     const struct syrisc_section *section = body->section;
+    if (!self->delta != !self->beta)
+        return syrisc_section_refuse(section, self->delta ? "delta" : "beta", err,
+                                     "delta and beta go together; give both");
+    if (!self->file && !self->delta)
+        return syrisc_section_refuse(section, NULL, err,
+                                     "file is missing; add it, or files for delta and beta");
+    for (const char *const *key =
+             (const char *const[]){"file", "material", "labels", "values", "full_value", "empty_value",
+                                   "scan_energy", "channel", "frame", NULL};
+         *key; key++)
+        if (self->delta && syrisc_section_find(section, *key))
+            return syrisc_section_refuse(section, *key, err,
+                                         "delta and beta already say what each voxel holds; remove this");
     if (self->labels.count && body->material_count)
         return syrisc_section_refuse(section, "labels", err, "give either labels or material, not both");
     for (const char *const *key =
@@ -90,14 +108,14 @@ static bool check_keys(const struct volume *self, const struct syrisc_body *body
     return true;
 }
 
-static struct syrisc_stack *open_stack(const struct volume *self, struct syrisc_inputs *inputs,
-                                       struct syrisc_error *err)
+static struct syrisc_stack *open_stack(const struct volume *self, const char *path,
+                                       struct syrisc_inputs *inputs, struct syrisc_error *err)
 {
     if (self->raw_size[0] < 0) {
-        struct syrisc_stack *stack = syrisc_stack_open(self->file, inputs, err);
+        struct syrisc_stack *stack = syrisc_stack_open(path, inputs, err);
         if (!stack && strstr(err->message, SYRISC_UNKNOWN_STACK))
-            syrisc_refuse(err, "%s: %s; a raw file needs raw_size = COLUMNS, ROWS, PAGES and raw_type",
-                          self->file, SYRISC_UNKNOWN_STACK);
+            syrisc_refuse(err, "%s: %s; a raw file needs raw_size = COLUMNS, ROWS, PAGES and raw_type", path,
+                          SYRISC_UNKNOWN_STACK);
         if (!stack || syrisc_stack_check_series(stack, true, err))
             return stack;
         syrisc_stack_destroy(stack);
@@ -106,7 +124,7 @@ static struct syrisc_stack *open_stack(const struct volume *self, struct syrisc_
     struct syrisc_raw_layout layout = {raw_encodings[self->raw_type], self->raw_size[0], self->raw_size[1],
                                        self->raw_size[2], self->raw_offset};
     layout.encoding.big_endian = self->raw_order;
-    return syrisc_stack_open_raw(self->file, &layout, inputs, err);
+    return syrisc_stack_open_raw(path, &layout, inputs, err);
 }
 
 /* Leaves a count of 1 where the axis is not to be chosen from. */
@@ -134,7 +152,7 @@ static bool lay_out(struct volume *self, struct syrisc_stack_shape *shape, struc
                 shape->channels.count == shape->pages && shape->pages > MOST_CHANNELS, err) ||
         !choose(&shape->times, self->frame, "frame", shape->times.count == shape->pages, err))
         return false;
-    struct syrisc_voxels *voxels = &self->voxels;
+    struct syrisc_voxels *voxels = self->parts;
     *voxels =
         (struct syrisc_voxels){.size = {shape->width, shape->height, 0},
                                .labelled = self->labels.count,
@@ -168,14 +186,14 @@ static bool refuse_voxel(const struct volume *self, const double *values, size_t
                       values[index]);
     else
         syrisc_refuse(err, "the voxel is NaN or infinite");
-    return syrisc_error_prefix(err, "%s: page %zu, row %zu, column %zu", self->file, self->voxels.pages,
-                               index / self->voxels.size[0], index % self->voxels.size[0]);
+    return syrisc_error_prefix(err, "%s: page %zu, row %zu, column %zu", self->file, self->parts->pages,
+                               index / self->parts->size[0], index % self->parts->size[0]);
 }
 
 static bool read_pages(struct volume *self, struct syrisc_stack *stack, const struct syrisc_labels *labels,
                        const struct syrisc_stack_shape *shape, struct syrisc_error *err)
 {
-    struct syrisc_voxels *voxels = &self->voxels;
+    struct syrisc_voxels *voxels = self->parts;
     size_t count = voxels->size[0] * voxels->size[1];
     double *values = syrisc_calloc(count, sizeof *values, err);
     bool ok = values;
@@ -205,14 +223,29 @@ static bool read_stack(struct volume *self, struct syrisc_stack *stack, struct s
     struct syrisc_labels labels = {0};
     bool ok = self->labels.count ? syrisc_labels_parse(&labels, &self->labels, body, loader, err) ||
                                        syrisc_section_locate(section, "labels", err)
-                                 : syrisc_densities_begin(&self->densities, &self->voxels, body, loader, err);
+                                 : syrisc_densities_begin(&self->densities, self->parts, body, loader, err);
     ok = ok && (read_pages(self, stack, &labels, &shape, err) || syrisc_section_locate(section, "file", err));
     free(labels.ranges);
-    if (ok && !self->voxels.high[0])
+    if (ok && !self->parts->high[0])
         return syrisc_section_warn(section, "file", loader->warnings, err, "every voxel of %s is empty",
                                    self->file);
     return ok && (self->labels.count ||
-                  syrisc_densities_finish(&self->densities, &self->voxels, section, loader->warnings, err));
+                  syrisc_densities_finish(&self->densities, self->parts, section, loader->warnings, err));
+}
+
+static bool read_indices(struct volume *self, struct syrisc_stack *delta, struct syrisc_body *body,
+                         const struct syrisc_loader *loader, struct syrisc_error *err)
+{
+    struct syrisc_stack_shape shape = *syrisc_stack_shape(delta);
+    if (!lay_out(self, &shape, err))
+        return syrisc_error_prefix(err, "%s", self->delta) ||
+               syrisc_section_locate(body->section, "delta", err);
+    self->parts[1] = self->parts[0];
+    struct syrisc_stack *stacks[] = {delta, open_stack(self, self->beta, loader->inputs, err)};
+    bool ok = stacks[1] ? syrisc_indices_read(self->parts, stacks, body, loader, err)
+                        : syrisc_section_locate(body->section, "beta", err);
+    syrisc_stack_destroy(stacks[1]);
+    return ok;
 }
 
 static bool load(struct syrisc_body *body, const struct syrisc_loader *loader, struct syrisc_error *err)
@@ -220,48 +253,92 @@ static bool load(struct syrisc_body *body, const struct syrisc_loader *loader, s
     struct volume *self = body->shape;
     if (!check_keys(self, body, err))
         return false;
-    struct syrisc_stack *stack = open_stack(self, loader->inputs, err);
-    bool ok = stack ? read_stack(self, stack, body, loader, err)
-                    : syrisc_section_locate(body->section, "file", err);
+    struct syrisc_stack *stack = open_stack(self, self->file ? self->file : self->delta, loader->inputs, err);
+    bool ok = stack ? (self->file ? read_stack : read_indices)(self, stack, body, loader, err)
+                    : syrisc_section_locate(body->section, self->file ? "file" : "delta", err);
     syrisc_stack_destroy(stack);
     return ok;
 }
 
 static void release(void *shape)
 {
-    syrisc_voxels_clear(&((struct volume *)shape)->voxels);
+    for (int i = 0; i < 2; i++)
+        syrisc_voxels_clear(&((struct volume *)shape)->parts[i]);
+}
+
+static bool has_second(const struct volume *self)
+{
+    return self->parts[1].high[0] > 0;
+}
+
+/* The part that gives the volume its shape. */
+static const struct syrisc_voxels *main_part(const struct volume *self)
+{
+    return &self->parts[has_second(self) && !self->parts[0].high[0]];
 }
 
 static struct syrisc_bounds bounds(const void *shape)
 {
-    const struct syrisc_voxels *voxels = &((const struct volume *)shape)->voxels;
-    return syrisc_voxels_bounds(voxels, voxels->low, voxels->high[0] ? voxels->high : voxels->size);
+    const struct volume *self = shape;
+    const struct syrisc_voxels *voxels = main_part(self);
+    size_t low[3], high[3];
+    for (int axis = 0; axis < 3; axis++) {
+        low[axis] = SYRISC_MIN(voxels->low[axis], self->parts[has_second(self)].low[axis]);
+        high[axis] = SYRISC_MAX(voxels->high[axis], self->parts[1].high[axis]);
+    }
+    return syrisc_voxels_bounds(voxels, low, high[0] ? high : voxels->size);
 }
 
 static struct syrisc_detail detail(const void *shape, const struct syrisc_pose *pose)
 {
-    return syrisc_voxels_detail(&((const struct volume *)shape)->voxels, pose);
+    return syrisc_voxels_detail(main_part(shape), pose);
 }
 
 static struct syrisc_footprint footprint(const void *shape, size_t samples)
 {
     (void)samples;
-    return syrisc_voxels_footprint(&((const struct volume *)shape)->voxels);
+    const struct volume *self = shape;
+    struct syrisc_footprint first = syrisc_voxels_footprint(&self->parts[0]),
+                            second = syrisc_voxels_footprint(&self->parts[1]);
+    return (struct syrisc_footprint){first.total + second.total, SYRISC_MAX(first.largest, second.largest)};
 }
 
+/* The state is that of each part. */
 static bool project(const void *shape, const struct syrisc_cast *cast, struct syrisc_error *err)
 {
-    return syrisc_voxels_project(&((const struct volume *)shape)->voxels, cast, err);
+    const struct volume *self = shape;
+    if (!*cast->state && !(*cast->state = syrisc_calloc(2, sizeof(void *), err)))
+        return false;
+    for (int i = 0; i <= has_second(self); i++) {
+        struct syrisc_cast part = *cast;
+        part.state = (void **)*cast->state + i;
+        part.targets += i;
+        if ((!cast->as_shape || &self->parts[i] == main_part(self)) &&
+            !syrisc_voxels_project(&self->parts[i], &part, err))
+            return false;
+    }
+    return true;
+}
+
+static void release_state(void *state)
+{
+    for (void **part = state; part < (void **)state + 2; part++)
+        if (*part)
+            syrisc_voxels_release_state(*part);
+    free(state);
 }
 
 static bool find_features(const void *shape, struct syrisc_features *features, struct syrisc_error *err)
 {
-    return syrisc_voxels_find_features(&((const struct volume *)shape)->voxels, features, err);
+    const struct volume *self = shape;
+    return syrisc_voxels_find_features(&self->parts[0], features, err) &&
+           (!has_second(self) || syrisc_voxels_find_features(&self->parts[1], features, err));
 }
 
 const struct syrisc_body_type syrisc_volume_body = {
     .name = "volume",
-    .help = "A block of voxels: labels that stand for materials, the density of one, or Hounsfield units.",
+    .help = "A block of voxels: labels that stand for materials, the density of one, Hounsfield units, or "
+            "delta and beta.",
     .keys = keys,
     .size = sizeof(struct volume),
     .own_materials = true,
@@ -272,5 +349,5 @@ const struct syrisc_body_type syrisc_volume_body = {
     .find_features = find_features,
     .footprint = footprint,
     .project = project,
-    .release_state = syrisc_voxels_release_state,
+    .release_state = release_state,
 };

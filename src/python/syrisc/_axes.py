@@ -11,7 +11,7 @@ from ._images import Moment
 if TYPE_CHECKING:
     import xarray
 
-VOLUMES = ("delta", "beta")
+VOLUMES = ("delta", "beta", "mu", "labels", "dose_volume")
 
 
 def import_xarray() -> Any:
@@ -38,7 +38,10 @@ def with_axes(array: NDArray[Any], dataset: dict[str, Any], moments: Sequence[Mo
         if axis in ("x", "y", "z"):
             add(axis, axis, (np.arange(count) + 0.5 - count / 2) * (height if axis == "y" else width), "m")
     add("distance", "distance", dataset["distances"], "m")
-    if "materials" in dataset:
+    attributes = {name: dataset[name] for name in ("sweep", "scene") if dataset.get(name)}
+    if "materials" in dataset and is_volume:
+        attributes["materials"] = ["vacuum", *dataset["materials"]]
+    elif "materials" in dataset:
         if len(dataset["materials"]) == array.shape[2]:
             coordinates["material"] = ("layer", dataset["materials"])
     elif len(dataset["energies"]) == array.shape[2]:
@@ -51,7 +54,6 @@ def with_axes(array: NDArray[Any], dataset: dict[str, Any], moments: Sequence[Mo
         add("value", "frame", [moment.value for moment in moments])
         for index, name in enumerate("xyz"):
             add(f"position_{name}", "frame", [moment.position[index] for moment in moments], "m")
-    attributes = {name: dataset[name] for name in ("sweep", "scene") if dataset.get(name)}
     labelled: xarray.DataArray = import_xarray().DataArray(
         array, coordinates, axes, dataset["quantity"], {"units": dataset["unit"] or "1", **attributes}
     )

@@ -59,7 +59,7 @@ class _Frames:
 
 def _correct(pixels: Pixels, moments: list[Moment], reader: int, dataset: dict[str, Any]) -> None:
     flats, darks = _Frames(reader, "flat"), _Frames(reader, "dark")
-    if dataset["quantity"] != "intensity":
+    if dataset["quantity"] not in ("intensity", "mean"):
         raise BadInputError(f"only intensities can be corrected for flats, not {dataset['quantity']}")
     if not flats.moments and dataset["empty_beam"] is None:
         raise BadInputError("the result has no flats to correct for; set flats in [scan]")
