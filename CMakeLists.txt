@@ -25,7 +25,7 @@ include(cmake/registry.cmake)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-                  OpenCL cairo clFFT clblast fftw3 gsl inih jansson libmagic libpng libtiff-4 libxrl)
+                  OpenCL cairo clFFT clblast fftw3 gsl inih jansson libmagic libmicrohttpd libpng libtiff-4 libxrl)
 pkg_check_modules(FORMATS REQUIRED IMPORTED_TARGET charls expat libopenjp2 libzstd zlib)
 # Debian's CMake package of NIfTI names programs that its libraries do not bring.
 find_path(NIFTI_HEADERS nifti2_io.h PATH_SUFFIXES nifti REQUIRED)
@@ -36,7 +36,7 @@ pkg_search_module(HDF5 REQUIRED IMPORTED_TARGET hdf5-serial hdf5)
 find_library(FFTW_THREADS fftw3_threads HINTS ${LIBRARIES_fftw3_LIBDIR} REQUIRED)
 
 file(GLOB_RECURSE embedded_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-     kernels/*.cl materials/*.txt examples/*.ini)
+     kernels/*.cl materials/*.txt examples/*.ini src/view/page/*)
 list(TRANSFORM embedded_files PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE embedded_paths)
 set(embedded_source ${PROJECT_BINARY_DIR}/generated/embedded_files.c)
 add_custom_command(
@@ -44,7 +44,7 @@ add_custom_command(
     COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DFILES=${embedded_files}"
             -DOUTPUT=${embedded_source} -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
     DEPENDS ${embedded_paths} cmake/embed.cmake
-    COMMENT "Embedding kernels, materials and templates"
+    COMMENT "Embedding kernels, materials, templates and the viewer's page"
     VERBATIM)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)

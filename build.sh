@@ -16,7 +16,7 @@ esac
 packages=(build-essential cmake ninja-build pkg-config ocl-icd-opencl-dev libclfft-dev libclblast-dev libgsl-dev
     libcairo2-dev libfftw3-dev libinih-dev libjansson-dev libmagic-dev libpng-dev libtiff-dev libxrl-dev libhdf5-dev)
 packages+=(libcharls-dev libexpat1-dev libnifti2-dev libopenjp2-7-dev zlib1g-dev)
-packages+=(libzstd-dev bitshuffle hdf5-filter-plugin hdf5-filter-plugin-blosc-serial)
+packages+=(libmicrohttpd-dev libzstd-dev bitshuffle hdf5-filter-plugin hdf5-filter-plugin-blosc-serial)
 if [ $testing = ON ]; then
     packages+=(pocl-opencl-icd libcmocka-dev libopenmpi-dev openmpi-bin python3-numpy python3-scipy
         python3-tifffile python3-h5py python3-pil python3-xarray)

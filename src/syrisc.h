@@ -176,6 +176,11 @@ char *syrisc_run_describe(const struct syrisc_run *run, enum syrisc_format forma
 char *syrisc_run_forecast(const struct syrisc_run *run, struct syrisc_error *error);
 /* Plots the spectrum at the source, behind the filters and as detected, as .png or .svg. */
 bool syrisc_run_plot_spectrum(const struct syrisc_run *run, const char *path, struct syrisc_error *error);
+/* Draws the set-up from the side and from above, as it is in the run's first projection, likewise. */
+bool syrisc_run_plot_layout(const struct syrisc_run *run, const char *path, struct syrisc_error *error);
+/* The same two as SVG text. */
+char *syrisc_run_draw_spectrum(const struct syrisc_run *run, struct syrisc_error *error);
+char *syrisc_run_draw_layout(const struct syrisc_run *run, struct syrisc_error *error);
 /* May be called again; later calls reuse the kernels and tables of the first. */
 bool syrisc_run_execute(struct syrisc_run *run, struct syrisc_error *error);
 /* Ends the current execution, or else the next. Safe from any thread and from a signal handler. */
@@ -216,6 +221,26 @@ char *syrisc_reader_summarize(const struct syrisc_reader *reader, enum syrisc_fo
 /* The scene that made the file, or NULL for another program's. The reader owns it. */
 const char *syrisc_reader_scene(const struct syrisc_reader *reader);
 void syrisc_reader_destroy(struct syrisc_reader *reader);
+
+/* ---- Looking ---- */
+
+/* A PNG of so many `bytes` that shows the image above a scale bar and a grey scale; syrisc_free it. The rays
+ * have spread by `magnification` since the sample. Without a `pixel_size` (NAN) there is no bar. */
+void *syrisc_draw_image(const float *pixels, size_t width, size_t height, double pixel_size,
+                        double magnification, const char *unit, size_t *bytes, struct syrisc_error *error);
+
+/* Serves the page of `syrisc view` on 127.0.0.1 from threads of its own, which use the context until it is
+ * destroyed. Options: port, set (once for each SECTION.KEY=VALUE), trust, worker (once for each word of a
+ * command that calls syrisc_viewer_work on its standard input; a change can then end a long image on a CPU at
+ * once). */
+struct syrisc_viewer;
+struct syrisc_viewer *syrisc_viewer_create(struct syrisc_context *context, const char *path,
+                                           const char *const *options, struct syrisc_error *error);
+/* With the token that every request needs. The viewer owns it. */
+const char *syrisc_viewer_address(const struct syrisc_viewer *viewer);
+void syrisc_viewer_destroy(struct syrisc_viewer *viewer);
+/* Computes one image for the viewer that started this process. */
+bool syrisc_viewer_work(struct syrisc_context *context, int socket, struct syrisc_error *error);
 
 /* ---- Tools. They take the options of the commands of the same name and return the report. ---- */
 

@@ -2,8 +2,6 @@
 #include "api/flat.h"
 #include "api/report.h"
 #include "base/memory.h"
-#include "io/plot.h"
-#include "io/save.h"
 #include "output/axes.h"
 
 /* Of one effective pixel: below 1 the fringes are wider than a pixel. */
@@ -293,61 +291,4 @@ char *syrisc_run_describe(const struct syrisc_run *run, enum syrisc_format forma
                                                    : syrisc_string_finish(&text, error);
     free(flats);
     return description;
-}
-
-/* On a linear axis, a source that is mostly filtered away would press what is detected onto the baseline.
- * Such a plot becomes logarithmic, and loses the values that would stretch it over needless decades. */
-static bool trim_for_log_axis(double *values, size_t count)
-{
-    double emitted = 0, detected = 0;
-    for (size_t i = 0; i < count; i++) {
-        emitted = fmax(emitted, values[i]);
-        detected = fmax(detected, values[2 * count + i]);
-    }
-    if (detected == 0 || detected > emitted / 10)
-        return false;
-    for (size_t i = 0; i < 3 * count; i++)
-        if (values[i] < detected * 1e-3)
-            values[i] = NAN;
-    return true;
-}
-
-bool syrisc_run_plot_spectrum(const struct syrisc_run *run, const char *path, struct syrisc_error *error)
-{
-    if (!syrisc_inputs_spare(&run->experiment->inputs, path, error) ||
-        !syrisc_save_check(path, run->options.force, error))
-        return false;
-    const struct syrisc_spectrum *spectrum = &run->experiment->source.spectrum;
-    const struct syrisc_terms *terms = &run->datasets.plans[0].plan->terms;
-    size_t count = spectrum->count;
-    double *values = syrisc_calloc(3 * count, sizeof *values, error);
-    if (!values)
-        return false;
-    bool has_bands = false;
-    for (size_t i = 0; i < count; i++)
-        has_bands |= spectrum->widths[i] > 0;
-    for (size_t i = 0; i < count; i++) {
-        /* A line among bands is drawn as if it were 1 keV wide. */
-        values[i] = spectrum->photons[i] * (spectrum->is_absolute ? 1e-6 : 1) /
-                    (spectrum->widths[i] > 0 ? spectrum->widths[i] : 1);
-        values[count + i] = values[i] * terms->filtering[i];
-        values[2 * count + i] = values[count + i] * terms->detecting[i];
-    }
-    static const char *const labels[2][2] = {
-        {"Relative photons", "Relative photons per keV"},
-        {"Photons / s / mm2 at z = 0", "Photons / s / mm2 / keV at z = 0"}};
-    const struct syrisc_curve curves[] = {
-        {"at the source", spectrum->energies, values, count, !has_bands},
-        {"behind the filters", spectrum->energies, values + count, count, !has_bands},
-        {"detected", spectrum->energies, values + 2 * count, count, !has_bands},
-    };
-    const struct syrisc_plot plot = {.title = "Spectrum",
-                                     .x_label = "Energy (keV)",
-                                     .y_label = labels[spectrum->is_absolute][has_bands],
-                                     .log_y = trim_for_log_axis(values, count),
-                                     .curves = curves,
-                                     .curve_count = SYRISC_COUNT_OF(curves)};
-    bool ok = syrisc_plot_write(&plot, path, error);
-    free(values);
-    return ok;
 }

@@ -5,6 +5,7 @@
 /* clang-format off */
 #define SYRISC_MEASUREMENT_FLAGS \
     {"output", 'o', "FILE", "Write the result here; the extension picks the format. May be repeated."}, \
+    {"scale-bar", 0, NULL, "Add a scale bar and a grey scale below each PNG."}, \
     {"flats", 0, "FILE", "Frames without the sample (the input's own)."}, \
     {"darks", 0, "FILE", "Frames without the beam (the input's own)."}, \
     {"layer", 0, "N", "The energy bin to use where there are several, counted from 0."}, \

@@ -1,6 +1,6 @@
 /* Line plots. */
 #pragma once
-#include "base/error.h"
+#include "io/canvas.h"
 
 struct syrisc_curve {
     const char *label;
@@ -19,3 +19,5 @@ struct syrisc_plot {
 /* The extension picks the format: .svg or .png. Texts may be NULL. Points that are not finite, or on a
  * logarithmic axis not positive or 16 decades below the greatest, leave a gap. */
 bool syrisc_plot_write(const struct syrisc_plot *plot, const char *path, struct syrisc_error *err);
+/* Begins the canvas, and draws on it. */
+void syrisc_plot_draw(const struct syrisc_plot *plot, struct syrisc_canvas *canvas, double scale);

@@ -1,4 +1,5 @@
 /* Numbers with units: single ones, lists and ranges. */
+#include "keys/numbers.h"
 #include "base/memory.h"
 #include "keys/internal.h"
 
@@ -254,4 +255,46 @@ bool syrisc_values_dimension(const char *text, enum syrisc_dimension *dimension,
     free(terms.items);
     free(plain);
     return ok;
+}
+
+json_t *syrisc_numbers_split(const struct syrisc_key *key, const char *text, size_t most)
+{
+    static const char *const joints[] = {"", ", ", " to ", " step "};
+    struct syrisc_error ignored;
+    struct terms terms = {0};
+    char *plain = syrisc_units_plain(text, &ignored);
+    bool ok = plain && settle_commas(plain, key->form, &ignored) && read_terms(plain, &terms, &ignored);
+    json_t *numbers = ok && terms.count <= most ? json_array() : NULL;
+    for (size_t i = 0; numbers && i < terms.count; i++) {
+        const struct term *term = &terms.items[i], *with_unit = term;
+        while (!with_unit->unit.length && with_unit + 1 < terms.items + terms.count)
+            with_unit++;
+        struct syrisc_substring unit = with_unit->unit;
+        if (!unit.length && key->dimension != SYRISC_NUMBER)
+            unit = syrisc_substring_of(syrisc_dimension_words(key->dimension)->usual);
+        char digits[LONGEST_NUMBER + 16];
+        snprintf(digits, sizeof digits, "%.*se%d", (int)term->mantissa.length, term->mantissa.text,
+                 term->exponent);
+        syrisc_json_add(&numbers,
+                        SYRISC_JSON_OBJECT({"value", syrisc_json_number(syrisc_strtod(digits, NULL))},
+                                           {"unit", json_stringn(unit.text, unit.length)},
+                                           {"joint", json_string(joints[term->joint])}));
+    }
+    free(terms.items);
+    free(plain);
+    return numbers;
+}
+
+char *syrisc_numbers_join(const json_t *numbers, struct syrisc_error *err)
+{
+    struct syrisc_string text = {0};
+    for (size_t i = 0; i < json_array_size(numbers); i++) {
+        const json_t *number = json_array_get(numbers, i), *next = json_array_get(numbers, i + 1);
+        const json_t *unit = json_object_get(number, "unit");
+        bool shows_unit = json_string_length(unit) && !json_equal(unit, json_object_get(next, "unit"));
+        syrisc_string_printf(&text, "%s%.15g%s%s", json_string_value(json_object_get(number, "joint")),
+                             json_number_value(json_object_get(number, "value")), shows_unit ? " " : "",
+                             shows_unit ? json_string_value(unit) : "");
+    }
+    return syrisc_string_finish(&text, err);
 }

@@ -11,6 +11,6 @@ json_t *syrisc_dataset_axes_json(const struct syrisc_dataset *dataset)
         {"unit", syrisc_json_text(dataset->unit)}, {"is_series", json_boolean(dataset->is_series)},
         {"sweep", syrisc_json_text(syrisc_dataset_sweeps(dataset) ? dataset->sweep : NULL)},
         {"distances", distances}, {"layers", syrisc_json_number((double)dataset->layers)},
-        {"energies", energies},
+        {"energies", energies}, {"source_distance", syrisc_json_number(dataset->source_distance)},
         {"pixel_size", syrisc_json_pair(dataset->pixel_size[0], dataset->pixel_size[1])});
 }

@@ -17,6 +17,7 @@ struct syrisc_dataset {
     const char *const *files;    /* the extension picks the format */
     size_t file_count;
     const char *overview;               /* a small PNG of it, or NULL */
+    bool has_scale_bar;                 /* and a grey scale, below its pictures */
     const struct syrisc_inputs *inputs; /* which none of the files may replace; may be NULL */
     bool force;                         /* they may replace files that syrisc did not write */
 

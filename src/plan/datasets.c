@@ -255,6 +255,7 @@ bool syrisc_datasets_init(struct syrisc_datasets *self, const struct syrisc_expe
             continue;
         dataset->files = (const char *const *)files->items;
         dataset->file_count = files->count;
+        dataset->has_scale_bar = outputs->scale_bar;
         dataset->force = request->force;
         dataset->overview = product->is_detected ? outputs->overview : NULL;
         if (!check_files(self, dataset, warnings, err))

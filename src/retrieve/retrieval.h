@@ -13,7 +13,7 @@ struct syrisc_retrieval_options {
     char *input, *flats, *darks;
     struct syrisc_texts output;
     long layer;
-    int force, monitor;
+    int force, scale_bar, monitor;
     double energy, pixel_size[2];
     struct syrisc_list distance, source_distance; /* one, or one for each frame of a run */
 };
@@ -31,6 +31,7 @@ struct syrisc_material_options {
     {SYRISC_RETRIEVAL_KEY(flats, SYRISC_WORDS)}, \
     {SYRISC_RETRIEVAL_KEY(darks, SYRISC_WORDS)}, \
     {SYRISC_KEY(struct syrisc_retrieval_options, output, SYRISC_WORDS_LIST), .absent = "not written"}, \
+    {SYRISC_KEY(struct syrisc_retrieval_options, scale_bar, SYRISC_SWITCH), .fallback = "off"}, \
     {SYRISC_KEY(struct syrisc_retrieval_options, force, SYRISC_SWITCH), .fallback = "off"}, \
     {SYRISC_KEY(struct syrisc_retrieval_options, monitor, SYRISC_SWITCH), .fallback = "on"}, \
     {SYRISC_RETRIEVAL_KEY(layer, SYRISC_WHOLE), .sign = SYRISC_NOT_NEGATIVE}, \

@@ -170,6 +170,7 @@ static char *retrieve(struct syrisc_context *context, const struct syrisc_retrie
         syrisc_retrieval_check_room(&self, 1, 1, err) &&
         (self.pixels = syrisc_calloc(self.measured.bytes, 1, err))) {
         self.model = *self.measured.dataset;
+        self.model.has_scale_bar = options->scale_bar;
         self.model.force = options->force;
         self.model.sample = SYRISC_FLOAT32;
         self.model.optics = syrisc_dataset_optics(self.measured.dataset, self.measured.layer);

@@ -90,6 +90,8 @@ const struct syrisc_key syrisc_output_keys[] = {
      .help = "Files for the dose in gray that the whole scan gives each voxel of the sample."},
     {SYRISC_KEY(struct syrisc_outputs, overview, SYRISC_WORDS), .absent = "not written",
      .help = "A small PNG of what the detector records, for images too large to open."},
+    {SYRISC_KEY(struct syrisc_outputs, scale_bar, SYRISC_SWITCH), .fallback = "off",
+     .help = "Adds a strip with a scale bar and a grey scale below each PNG."},
     {SYRISC_KEY(struct syrisc_outputs, grid, SYRISC_CHOICE),
      .choices = (const char *const[]){"detector", "field", NULL}, .fallback = "detector",
      .help = "Where exit_wave and thickness are sampled: under the detector's pixels, or on the field of a "

@@ -43,6 +43,7 @@ struct syrisc_outputs {
     const struct syrisc_section *section; /* may be NULL */
     struct syrisc_texts files[SYRISC_QUANTITIES];
     char *overview;
+    int scale_bar;
     int grid; /* 1 where the exit wave and the thickness lie on a zoom's field */
 };
 

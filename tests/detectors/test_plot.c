@@ -23,7 +23,7 @@ static void points_lie_on_their_axes_and_text_stays_text(void **state)
         svg_of(&(struct syrisc_plot){.title = "</text>", .log_y = true, .curves = &curve, .curve_count = 1});
     assert_non_null(strstr(text, "d=\"M 84 380 L 388 212 "));
     assert_non_null(strstr(text, "d=\"M 692 44 L 692 44 "));
-    assert_null(strstr(text, "</text>"));
+    assert_non_null(strstr(text, ">&#60;/text&#62;</text>"));
     assert_null(strstr(text, "a<b"));
     free(text);
 }

@@ -1,6 +1,8 @@
 """The Python package, on the library of the build tree."""
 
+import io
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -13,6 +15,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 from harness import HC, SOURCE, SYRISC, CommandTest
+from PIL import Image
 
 LIBRARY = Path(SYRISC).resolve().parent / "libsyrisc.so"
 if any(name in LIBRARY.read_bytes() for name in (b"__asan_init", b"__tsan_init")):
@@ -57,6 +60,19 @@ class PackageTest(CommandTest):
 
 
 class Runs(PackageTest):
+    def test_a_notebook_shows_scenes_and_images(self):
+        self.assertIn(">bead</text>", syrisc.layout(BEAD, LITERAL)._repr_svg_())
+        scan = syrisc.run(BEAD, {**LITERAL, **SCAN})
+        picture = np.asarray(Image.open(io.BytesIO(scan[1]._repr_png_())).convert("L"))
+        zoom = 512 // 12
+        self.assertEqual((picture[8 * zoom + 12, : 6 * zoom] == 0).sum(), 2 * zoom)  # a bar of 2 um
+        shown = picture[: 8 * zoom : zoom, : 12 * zoom : zoom]
+        self.assertGreater(np.corrcoef(shown.ravel(), scan[1].ravel())[0, 1], 0.999)
+        for computed in scan * 2, scan[..., ::2], scan[:, 3], scan.mean(0), pickle.loads(pickle.dumps(scan)):
+            self.assertIs(type(computed), np.ndarray)
+        self.assertIs(type(scan.max()), np.float32)
+        self.assertIsNone(scan.T._repr_png_())
+
     def test_paths_and_text_give_the_commands_image_and_no_files(self):
         expected = self.image(BEAD, "bead.radius=4um")
         path = self.write("bead.ini", BEAD + "[output]\nfile = bead.npy\n")

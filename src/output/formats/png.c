@@ -1,6 +1,6 @@
 /* 8-bit grey pictures to look at: the image or a contact sheet, and beside it a rotation scan's sinogram. */
 #include "base/memory.h"
-#include "output/view.h"
+#include "output/legend.h"
 
 #include <math.h>
 #include <png.h>
@@ -18,6 +18,8 @@ struct writer {
     char *record, *comment;
     float *values;
     unsigned char *greys;
+    size_t width;            /* of the file, which a legend may widen */
+    cairo_surface_t *legend; /* may be NULL */
 };
 
 static bool arrange(struct syrisc_output *output, struct syrisc_texts *warnings, struct syrisc_error *err)
@@ -60,9 +62,10 @@ static void write_head(const struct writer *self, png_structp png, png_infop inf
         {.compression = PNG_TEXT_COMPRESSION_NONE, .key = "Comment", .text = self->comment},
         {.compression = PNG_ITXT_COMPRESSION_NONE, .key = "syrisc", .text = self->record},
     };
+    size_t height = view->height + (self->legend ? (size_t)cairo_image_surface_get_height(self->legend) : 0);
     png_init_io(png, self->file);
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
-    png_set_IHDR(png, info, (png_uint_32)view->width, (png_uint_32)view->height, 8, PNG_COLOR_TYPE_GRAY,
+    png_set_IHDR(png, info, (png_uint_32)self->width, (png_uint_32)height, 8, PNG_COLOR_TYPE_GRAY,
                  PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
     png_set_text(png, info, texts, SYRISC_COUNT_OF(texts));
     /* sCAL and not pHYs, by which a word processor would print the picture at the sample's true size. */
@@ -74,10 +77,22 @@ static void write_head(const struct writer *self, png_structp png, png_infop inf
     png_write_info(png, info);
 }
 
+static void write_legend(const struct writer *self, png_structp png)
+{
+    const uint32_t *pixels = (const uint32_t *)cairo_image_surface_get_data(self->legend);
+    size_t width = (size_t)cairo_image_surface_get_width(self->legend);
+    for (int y = 0; y < cairo_image_surface_get_height(self->legend); y++, pixels += width) {
+        for (size_t x = 0; x < self->width; x++)
+            self->greys[x] = x < width ? pixels[x] & 255 : 255;
+        png_write_row(png, self->greys);
+    }
+}
+
 static bool write_rows(const struct writer *self, png_structp png)
 {
     struct syrisc_picture_view *view = self->view;
     double black = view->range.black, scale = 255 / (view->range.white - black);
+    memset(self->greys, 255, self->width);
     for (size_t y = 0; y < view->height; y++) {
         if (!syrisc_picture_view_row(view, y, self->values, self->err))
             return false;
@@ -87,6 +102,8 @@ static bool write_rows(const struct writer *self, png_structp png)
         }
         png_write_row(png, self->greys);
     }
+    if (self->legend)
+        write_legend(self, png);
     png_write_end(png, NULL);
     return true;
 }
@@ -147,15 +164,40 @@ static bool choose_view(const struct syrisc_output *output, size_t index,
     return syrisc_picture_view_image(view, drawing, err);
 }
 
+/* From the sample to the detector; NAN where the pages differ in it. */
+static double magnification_of(const struct syrisc_dataset *dataset)
+{
+    bool is_volume = !strcmp(dataset->quantity, "delta") || !strcmp(dataset->quantity, "beta");
+    if (is_volume || isinf(dataset->source_distance) || !dataset->distance_count)
+        return 1;
+    return dataset->distance_count > 1 ? NAN : 1 + dataset->distances[0] / dataset->source_distance;
+}
+
+static bool add_legend(struct writer *self, struct syrisc_canvas *canvas)
+{
+    const struct syrisc_dataset *dataset = self->output->dataset;
+    self->width = self->view->width;
+    if (!dataset->has_scale_bar)
+        return true;
+    self->width = SYRISC_MAX(self->width, SYRISC_LEGEND_WIDTH);
+    syrisc_legend_draw(canvas, self->view, magnification_of(dataset), dataset->unit);
+    cairo_surface_flush(self->legend = cairo_get_target(canvas->cairo));
+    return !cairo_status(canvas->cairo) ||
+           syrisc_fail(self->err, "cannot draw the scale bar of %s: %s", self->output->name.path,
+                       cairo_status_to_string(cairo_status(canvas->cairo)));
+}
+
 static bool draw(const struct syrisc_output *output, size_t index, const struct syrisc_drawing *drawing,
                  const char *path, struct syrisc_error *err)
 {
     struct syrisc_picture_view view;
+    struct syrisc_canvas canvas = {0};
     struct writer self = {.output = output, .view = &view, .err = err};
     bool ok = choose_view(output, index, drawing, &view, err) && (self.record = record_of(output, err)) &&
               (self.comment = explain(&view, err)) &&
-              (self.values = syrisc_calloc(view.width, sizeof(float), err)) &&
-              (self.greys = syrisc_calloc(view.width, 1, err)) && write_file(&self, path);
+              (self.values = syrisc_calloc(view.width, sizeof(float), err)) && add_legend(&self, &canvas) &&
+              (self.greys = syrisc_calloc(self.width, 1, err)) && write_file(&self, path);
+    syrisc_canvas_clear(&canvas);
     free(self.greys);
     free(self.values);
     free(self.comment);

@@ -5,11 +5,12 @@
 Plain numbers in arguments and results are metres, keV, radians and seconds. Values in a scene carry units.
 """
 
+from ._display import Layout
 from ._errors import BadInputError, SceneWarning, SyriscError
 from ._images import Frame, Kind
 from ._library import library as _library
 from ._results import read
-from ._runs import check, frames, run
+from ._runs import check, frames, layout, run
 from ._scenes import Rays, Scene, Settings
 from ._tools import Material, devices, material, propagate
 
@@ -19,6 +20,7 @@ __all__ = [
     "BadInputError",
     "Frame",
     "Kind",
+    "Layout",
     "Material",
     "Rays",
     "Scene",
@@ -28,6 +30,7 @@ __all__ = [
     "check",
     "devices",
     "frames",
+    "layout",
     "material",
     "propagate",
     "read",

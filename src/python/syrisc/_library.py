@@ -71,6 +71,8 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "run_warning": (c_char_p, _HANDLE, c_size_t),
     "run_summarize": (_OWNED_TEXT, _HANDLE, c_int, _ERROR),
     "run_describe": (_OWNED_TEXT, _HANDLE, c_int, _ERROR),
+    "run_draw_layout": (_OWNED_TEXT, _HANDLE, _ERROR),
+    "draw_image": (c_void_p, c_void_p, *[c_size_t] * 2, *[c_double] * 2, c_char_p, POINTER(c_size_t), _ERROR),
     "run_execute": (c_bool, _HANDLE, _ERROR),
     "run_cancel": (None, _HANDLE),
     "run_destroy": (None, _HANDLE),

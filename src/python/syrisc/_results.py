@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._axes import with_axes
+from ._display import as_picture
 from ._errors import BadInputError
 from ._images import Kind, Moment, kind_index, moment_of
 from ._library import call, describe, encode, library
@@ -101,7 +102,7 @@ def read(
     finally:
         library.syrisc_reader_destroy(reader)
     if not as_xarray:
-        return pixels.squeeze(tuple(axis for axis in (0, 1) if pixels.shape[axis] == 1))
+        return as_picture(pixels.squeeze(tuple(axis for axis in (0, 1) if pixels.shape[axis] == 1)), dataset)
     distances = max(len(dataset["distances"]), 1)
     parts = pixels.reshape(len(pixels), distances, dataset["layers"], -1, *pixels.shape[2:])
     array = parts[:, :, :, 0] if parts.shape[3] == 1 else parts[:, :, :, 0] + 1j * parts[:, :, :, 1]

@@ -1,5 +1,6 @@
 """Running scenes."""
 
+import ctypes
 import warnings
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from ._axes import import_xarray, with_axes
 from ._contexts import Devices, borrow_context
+from ._display import Layout, as_picture
 from ._errors import BadInputError, SceneWarning, SyriscError
 from ._execution import Execution, Progress
 from ._images import Frame, Kind, Moment, borrowed_pixels, copy_frame, kind_index, moment_of
@@ -98,7 +100,7 @@ class _Collector:
     def result(self, as_xarray: bool) -> Any:
         if as_xarray:
             return with_axes(self._array, self._dataset, self._moments)
-        return self._array.reshape(self._shape)
+        return as_picture(self._array.reshape(self._shape), self._dataset)
 
 
 class _Options(TypedDict, total=False):
@@ -235,3 +237,13 @@ def check(
     with _planned(scene, settings, (devices, queues, memory), write=False) as (handle, _):
         report: dict[str, Any] = describe(library.syrisc_run_describe, handle)
         return report
+
+
+def layout(scene: Scene, settings: Settings | None = None, *, devices: Devices = None) -> Layout:
+    """The drawing of `syrisc check --layout`. A notebook shows it, and its `svg` is the text."""
+    with _planned(scene, settings, (devices, None, None), write=False) as (handle, _):
+        text = call(library.syrisc_run_draw_layout, handle)
+        try:
+            return Layout(ctypes.string_at(text).decode())
+        finally:
+            library.syrisc_free(text)
