@@ -31,4 +31,6 @@ struct syrisc_job {
     bool is_ordered;    /* the sink keeps each frame until those before it are whole */
     struct syrisc_sink sink;
     const atomic_bool *cancelled;
+    /* Unless NULL, blocks that it knows take its passes, and the others add theirs to it. */
+    struct syrisc_history *history;
 };

@@ -2,7 +2,7 @@
  * too large are corrected by finer ones. Each correction also tells how much error is left. */
 #include "base/clock.h"
 #include "base/memory.h"
-#include "engine/block.h"
+#include "engine/history.h"
 
 #include <string.h>
 
@@ -124,7 +124,7 @@ static bool may_gain_light(const struct syrisc_block *self)
 }
 
 static bool add_regions(struct syrisc_block *self, const struct syrisc_regions *regions, double factor,
-                        struct syrisc_error *err)
+                        bool watches, struct syrisc_error *err)
 {
     struct syrisc_renderer *renderer = self->renderer;
     struct syrisc_outcome *outcome = &renderer->outcome;
@@ -135,10 +135,10 @@ static bool add_regions(struct syrisc_block *self, const struct syrisc_regions *
         const struct syrisc_addition addition = {pass,
                                                  .factor = factor,
                                                  &renderer->change,
-                                                 regions->items[i].lit,
+                                                 pass->is_patch ? regions->items[i].lit : self->shadow,
                                                  pass->is_patch ? &share : NULL,
                                                  factor > 0,
-                                                 factor > 0 && (pass->is_patch || may_gain_light(self))};
+                                                 factor > 0 && (pass->is_patch || watches)};
         ok = add(renderer, addition, err);
         outcome->patches += pass->is_patch && factor > 0;
         outcome->most_samples =
@@ -147,16 +147,35 @@ static bool add_regions(struct syrisc_block *self, const struct syrisc_regions *
     return ok;
 }
 
-static bool correct(struct syrisc_block *self, struct syrisc_error *err)
+static bool add_round(struct syrisc_block *self, const struct syrisc_round *round, struct syrisc_error *err)
 {
     struct syrisc_renderer *renderer = self->renderer;
-    return syrisc_block_cover(self, err) && syrisc_renderer_zero(renderer, &renderer->change, err) &&
-           add_regions(self, &self->added, 1, err) &&
-           (self->removed.count ? add_regions(self, &self->removed, -1, err)
-                                : syrisc_add_rasters(&renderer->resampler, &renderer->sums, -1,
-                                                     &renderer->change, false, err)) &&
-           syrisc_add_rasters(&renderer->resampler, &renderer->change, 1, &renderer->sums, false, err) &&
-           syrisc_cells_measure(renderer, &renderer->change, err) && syrisc_block_update(self, err);
+    return syrisc_renderer_zero(renderer, &renderer->change, err) &&
+           add_regions(self, &round->added, 1, round->watches, err) &&
+           (round->removed.count ? add_regions(self, &round->removed, -1, false, err)
+                                 : syrisc_add_rasters(&renderer->resampler, &renderer->sums, -1,
+                                                      &renderer->change, false, err)) &&
+           syrisc_add_rasters(&renderer->resampler, &renderer->change, 1, &renderer->sums, false, err);
+}
+
+/* A history gets the round through `rounds`. */
+static bool correct(struct syrisc_block *self, struct syrisc_round **rounds, struct syrisc_error *err)
+{
+    struct syrisc_renderer *renderer = self->renderer;
+    if (!syrisc_block_cover(self, err))
+        return false;
+    const struct syrisc_round round = {self->added, self->removed, may_gain_light(self), NULL};
+    return (!renderer->watcher.history || syrisc_rounds_add(rounds, self, round.watches, err)) &&
+           add_round(self, &round, err) && syrisc_cells_measure(renderer, &renderer->change, err) &&
+           syrisc_block_update(self, err);
+}
+
+static bool repeat(struct syrisc_block *self, const struct syrisc_round *rounds, struct syrisc_error *err)
+{
+    bool ok = begin(self, err) && cover_coarsely(self, err);
+    for (; ok && rounds; rounds = rounds->next)
+        ok = add_round(self, rounds, err);
+    return ok;
 }
 
 static bool refuse(const struct syrisc_block *self, double error, const char *cause, struct syrisc_error *err)
@@ -173,7 +192,8 @@ static bool refuse(const struct syrisc_block *self, double error, const char *ca
         110 * error * self->renderer->plan->tolerance / self->renderer->plan->refinement.allowed);
 }
 
-static bool refine(struct syrisc_block *self, struct state *state, struct syrisc_error *err)
+static bool refine(struct syrisc_block *self, struct state *state, struct syrisc_round **rounds,
+                   struct syrisc_error *err)
 {
     struct syrisc_renderer *renderer = self->renderer;
     const struct syrisc_plan *plan = renderer->plan;
@@ -184,7 +204,7 @@ static bool refine(struct syrisc_block *self, struct state *state, struct syrisc
     double error = syrisc_block_flag(self), saved_at = syrisc_now();
     for (; syrisc_block_wish(self); error = syrisc_block_flag(self)) {
         self->round++;
-        if (!correct(self, err)) {
+        if (!correct(self, rounds, err)) {
             const struct syrisc_error cause = *err;
             return cause.status == SYRISC_BAD_INPUT && renderer->lacks_room &&
                    refuse(self, error, cause.message, err);
@@ -198,6 +218,25 @@ static bool refine(struct syrisc_block *self, struct state *state, struct syrisc
     if (syrisc_plan_error(plan, error) > plan->tolerance)
         return refuse(self, error, "the image does not settle at the finest sampling", err);
     renderer->outcome.error = fmax(renderer->outcome.error, error);
+    return true;
+}
+
+static bool fill(struct syrisc_block *self, struct state *state, struct syrisc_error *err)
+{
+    struct syrisc_renderer *renderer = self->renderer;
+    const struct syrisc_plan *plan = renderer->plan;
+    struct syrisc_history *history = renderer->watcher.history;
+    const struct syrisc_round *known;
+    struct syrisc_round *rounds = NULL;
+    if (history && syrisc_history_find(history, self, &known)) {
+        if (!repeat(self, known, err))
+            return false;
+    } else if (!refine(self, state, &rounds, err)) {
+        syrisc_rounds_destroy(rounds);
+        return false;
+    } else if (history && !syrisc_history_keep(history, self, rounds, err)) {
+        return false;
+    }
     /* Corrections may overshoot in the dark. Between the pixels, a finer common grid needs its negative
      * lobes. */
     return plan->grid.sensitivities[0].smooths > 0 || plan->grid.sensitivities[1].smooths > 0 ||
@@ -223,7 +262,7 @@ bool syrisc_renderer_refine(struct syrisc_renderer *renderer, struct syrisc_erro
             (struct syrisc_regions){self.added.items + self.count, self.added.labels + self.count, 0};
         self.cells = (struct syrisc_cell *)(state + 1);
         self.levels = (double *)(self.cells + self.count);
-        ok = refine(&self, state, err);
+        ok = fill(&self, state, err);
     }
     free(self.added.items);
     free(self.added.labels);

@@ -21,4 +21,5 @@ struct syrisc_watcher {
     bool (*save)(void *user, const void *state, size_t bytes, struct syrisc_error *err);
     bool (*load)(void *user, void *state, size_t bytes, bool *found, struct syrisc_error *err);
     void *user;
+    struct syrisc_history *history; /* as in a job */
 };

@@ -84,7 +84,8 @@ static bool load(void *user, void *state, size_t bytes, bool *found, struct syri
 struct syrisc_watcher syrisc_worker_watcher(struct syrisc_worker *self)
 {
     const struct syrisc_sink *sink = &self->shared->job->sink;
-    return (struct syrisc_watcher){proceed, sink->save ? save : NULL, sink->load ? load : NULL, self};
+    return (struct syrisc_watcher){proceed, sink->save ? save : NULL, sink->load ? load : NULL, self,
+                                   self->shared->job->history};
 }
 
 void syrisc_worker_switch(struct syrisc_worker *self, const struct syrisc_bodies *bodies)
