@@ -253,6 +253,14 @@ char *syrisc_reconstruct(struct syrisc_context *context, const char *const *opti
 char *syrisc_assess(struct syrisc_context *context, const struct syrisc_scene *scene,
                     const char *const *options, enum syrisc_format format, syrisc_progress_callback *progress,
                     void *user, struct syrisc_error *error);
+/* Hears of each evaluation of the scene, and the least RMS difference so far. False cancels the fit. */
+typedef bool syrisc_fit_callback(void *user, size_t evaluations, double rms);
+/* Matches the scene to the measurement in a file, and reports as text or JSON, also where it has not
+ * converged. The option vary is given once for each key, and only output and picture make it write files.
+ * `on_progress` and `converged` may be NULL. */
+char *syrisc_fit(struct syrisc_context *context, const struct syrisc_scene *scene, const char *measured,
+                 const char *const *options, syrisc_fit_callback *on_progress, void *user, bool *converged,
+                 enum syrisc_format format, struct syrisc_error *error);
 char *syrisc_bench(const char *kind, const char *const *options, struct syrisc_error *error);
 
 #pragma GCC visibility pop

@@ -52,6 +52,10 @@
 #define SYRISC_MAX_JOURNAL_BYTES (1L << 30) /* what lies beyond is computed again */
 #define SYRISC_MAX_QUEUES 16                /* per device */
 
+#define SYRISC_MAX_UNKNOWNS 128 /* of a fit */
+#define SYRISC_MAX_FITTED_PIXELS (1L << 27)
+#define SYRISC_MAX_FITTED_SLOPES (1L << 30) /* pixels times unknowns */
+
 #define SYRISC_MIN_LENGTH 1e-13 /* metres */
 #define SYRISC_MAX_LENGTH 1e6
 #define SYRISC_MIN_ENERGY 1e-3 /* keV */

@@ -61,7 +61,7 @@ static bool bears_mark(const char *path)
     fclose(file);
 #define HOLDS(mark) memmem(start, bytes, mark, sizeof(mark) - 1)
     return HOLDS("\"" SYRISC_VERSION_FIELD "\":") || HOLDS("," SYRISC_VERSION_FIELD "\n") ||
-           HOLDS(SVG_COMMENT "<svg ") || HOLDS(PNG_SOFTWARE);
+           HOLDS(SVG_COMMENT "<svg ") || HOLDS(PNG_SOFTWARE) || HOLDS(SYRISC_FITTED_MARK);
 }
 
 static bool check_target(const char *path, char *target, bool force, struct syrisc_error *err)

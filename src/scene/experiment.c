@@ -271,6 +271,17 @@ struct syrisc_experiment *syrisc_experiment_create(const struct syrisc_document 
     return NULL;
 }
 
+struct syrisc_experiment *syrisc_experiment_changed(const struct syrisc_experiment *self,
+                                                    const struct syrisc_document *document,
+                                                    struct syrisc_texts *warnings, struct syrisc_error *err)
+{
+    const char *changed = syrisc_inputs_find_changed(&self->inputs);
+    if (!changed)
+        return create(document, &self->inputs, self, warnings, err);
+    syrisc_fail(err, "%s was saved while it was in use; run the command again", changed);
+    return NULL;
+}
+
 static bool move_paths(struct syrisc_entry *entry, const char *root, struct syrisc_error *err)
 {
     struct syrisc_string value = {0};

@@ -33,6 +33,11 @@ struct syrisc_experiment *syrisc_experiment_varied(const struct syrisc_experimen
                                                    const struct syrisc_frame *frame,
                                                    syrisc_document_edit *edit, struct syrisc_texts *warnings,
                                                    struct syrisc_error *err);
+/* The experiment of a changed copy of the document. It shares what the changes leave alone, and the seed, so
+ * `self` must outlive it. */
+struct syrisc_experiment *syrisc_experiment_changed(const struct syrisc_experiment *self,
+                                                    const struct syrisc_document *document,
+                                                    struct syrisc_texts *warnings, struct syrisc_error *err);
 /* Refuses a scene that holds code, unless the user trusts it. Planning must never run that code. */
 bool syrisc_experiment_check_trust(const struct syrisc_experiment *self, struct syrisc_error *err);
 void syrisc_experiment_destroy(struct syrisc_experiment *self);

@@ -61,6 +61,15 @@ class Manual(CommandTest):
         chord = 2 * np.sqrt(40e-6**2 - (20.5 * 1.3e-6) ** 2)
         self.assertAlmostEqual(np.median(thickness[:, 100, 112]) / chord, 1, delta=0.1)
 
+    def test_the_page_on_fitting_finds_what_it_shows(self):
+        pattern = r"^(\S+) += (\S+) \+- (\S+)"
+        shown = re.findall(pattern, (DOCS / "fit.md").read_text(), re.MULTILINE)
+        found = re.findall(pattern, tutorial.follow(self.folder, "fit.md"), re.MULTILINE)
+        self.assertEqual(len(shown), 5)
+        for (key, value, error), (found_key, found_value, _) in zip(shown, found, strict=True):
+            self.assertEqual(found_key, key)
+            self.assertAlmostEqual(float(found_value), float(value), delta=float(error))
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -8,9 +8,9 @@ from pathlib import Path
 from harness import SOURCE, SYRISC
 
 
-def follow(folder: Path) -> str:
+def follow(folder: Path, name: str = "tutorial.md") -> str:
     """Returns all that the commands printed."""
-    page = (SOURCE / "docs" / "tutorial.md").read_text()
+    page = (SOURCE / "docs" / name).read_text()
     environment = {**os.environ, "PATH": f"{Path(SYRISC).resolve().parent}:{os.environ['PATH']}"}
     sections: dict[str, str] = {}
     printed = ""

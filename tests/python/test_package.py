@@ -73,6 +73,20 @@ class Runs(PackageTest):
         self.assertIs(type(scan.max()), np.float32)
         self.assertIsNone(scan.T._repr_png_())
 
+    def test_a_fit_takes_arrays_and_bounds_and_can_be_stopped(self):
+        scene = {**EMPTY, "filter sheet": {"thickness": "40 um", "material": "grey"}}
+        measured = np.full((8, 12), np.exp(-MU * 50e-6))
+        measured[:, 0] = measured[0] = 9
+        choices = {"crop": np.s_[1:, :], "mask": np.broadcast_to(np.arange(12) > 0, (8, 12))}
+        found = syrisc.fit(scene, measured, {"sheet.thickness": ("10 um", None)}, **choices)
+        self.assertEqual((found.converged, found.pixels, found.files), (True, 77, []))
+        self.assertAlmostEqual(found.values["sheet.thickness"].value, 50e-6, delta=1e-9)
+        self.assert_close(syrisc.run(found.scene), measured[1, 1], 1e-5)
+        with self.assertWarnsRegex(syrisc.SceneWarning, "not converged"):
+            self.assertFalse(syrisc.fit(scene, measured, "sheet.thickness", evaluations=2).converged)
+        with self.assertRaises(ZeroDivisionError):
+            syrisc.fit(scene, measured, "sheet.thickness", progress=lambda count, _: 1 / (2 - count))
+
     def test_paths_and_text_give_the_commands_image_and_no_files(self):
         expected = self.image(BEAD, "bead.radius=4um")
         path = self.write("bead.ini", BEAD + "[output]\nfile = bead.npy\n")

@@ -7,6 +7,7 @@ Plain numbers in arguments and results are metres, keV, radians and seconds. Val
 
 from ._display import Layout
 from ._errors import BadInputError, SceneWarning, SyriscError
+from ._fits import Estimate, Fit, fit
 from ._images import Frame, Kind
 from ._library import library as _library
 from ._results import read
@@ -18,6 +19,8 @@ __version__: str = _library.syrisc_version().decode()
 
 __all__ = [
     "BadInputError",
+    "Estimate",
+    "Fit",
     "Frame",
     "Kind",
     "Layout",
@@ -29,6 +32,7 @@ __all__ = [
     "SyriscError",
     "check",
     "devices",
+    "fit",
     "frames",
     "layout",
     "material",

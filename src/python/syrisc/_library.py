@@ -43,6 +43,7 @@ class Image(ctypes.Structure):
 
 
 ImageCallback = CFUNCTYPE(c_bool, c_void_p, POINTER(Image))
+FitCallback = CFUNCTYPE(c_bool, c_void_p, c_size_t, c_double)
 ProgressCallback = CFUNCTYPE(c_bool, c_void_p, c_double)
 ThicknessCallback = CFUNCTYPE(c_bool, c_void_p, POINTER(c_double), c_size_t, POINTER(c_double))
 
@@ -77,6 +78,18 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "run_cancel": (None, _HANDLE),
     "run_destroy": (None, _HANDLE),
     "propagate": (c_bool, _HANDLE, c_void_p, c_int, c_size_t, c_size_t, _OPTIONS, _ERROR),
+    "fit": (
+        _OWNED_TEXT,
+        _HANDLE,
+        _HANDLE,
+        c_char_p,
+        _OPTIONS,
+        FitCallback,
+        c_void_p,
+        c_void_p,
+        c_int,
+        _ERROR,
+    ),
     "reader_open": (_HANDLE, c_char_p, _ERROR),
     "reader_count": (c_size_t, _HANDLE, c_int),
     "reader_describe": (POINTER(Image), _HANDLE, c_int, c_size_t, _ERROR),
