@@ -1,21 +1,5 @@
-/* The exact path of each ray in every voxel. Uniform bricks are crossed in one step. Axes are those of the
- * file: column, row, page. */
-#include "bodies/walk.cl"
-
-#define BRICK 8
-
-struct brick {
-    int slot; /* of its voxels, or -1 where they all have `value` */
-    float value;
-};
-
-/* Takes a point of the body to voxels from the volume's corner. */
-struct grid {
-    coord axes[3][3], offset[3], size[3];
-    coord first_page, pages; /* of the block */
-    coord scale;             /* of densities; 0 to count each as 1 */
-    coord soft, bone;        /* with HAS_BONE, the densities between which water gives way to bone */
-};
+/* The exact path of each ray in every voxel. Uniform bricks are crossed in one step. */
+#include "bodies/voxels.cl"
 
 /* Labels count from 1 and go to their maps run by run. Densities are summed. */
 struct tally {
@@ -32,26 +16,12 @@ INLINE void tally_change(struct tally *tally, const struct cast *cast, global re
     if (tally->value > 0 && HAS_LABELS) {
         cast_add(cast, maps, cast_sample(cast), targets[(int)tally->value - 1], length);
     } else if (tally->value > 0) {
-        coord density = grid->scale > 0 ? grid->scale * tally->value : 1;
-        if (HAS_BONE && density > grid->soft) {
-            coord share = lesser((density - grid->soft) / (grid->bone - grid->soft), 1);
-            tally->bone += length * share * greater(density / grid->bone, 1);
-            density = grid->soft * (1 - share);
-        }
-        tally->sum += length * density;
+        coord2 densities = densities_of(grid, tally->value);
+        tally->sum += length * densities.x;
+        tally->bone += length * densities.y;
     }
     tally->since = t;
     tally->value = value;
-}
-
-INLINE float voxel_value(global const uchar *voxels, int voxel_bytes, int slot, const int *cell)
-{
-    size_t index =
-        (size_t)slot * (BRICK * BRICK * BRICK) +
-        (((cell[2] & (BRICK - 1)) * BRICK + (cell[1] & (BRICK - 1))) * BRICK + (cell[0] & (BRICK - 1)));
-    return voxel_bytes == 1   ? (float)voxels[index]
-           : voxel_bytes == 2 ? (float)((global const ushort *)voxels)[index]
-                              : ((global const float *)voxels)[index];
 }
 
 kernel void project_volume(CAST_PARAMETERS, const struct grid grid, global const struct brick *bricks,
@@ -83,9 +53,7 @@ kernel void project_volume(CAST_PARAMETERS, const struct grid grid, global const
     struct walk outer = walk_begin(&line, span.x, BRICK, first, last);
     for (coord t = span.x;;) {
         coord exit = walk_exit(&outer), end = lesser(greater(exit, t), span.y);
-        struct brick brick =
-            bricks[((size_t)(outer.cell[2] - first[2]) * (last[1] + 1) + outer.cell[1]) * (last[0] + 1) +
-                   outer.cell[0]];
+        struct brick brick = brick_at(bricks, first, last, outer.cell);
         if (brick.slot < 0) {
             tally_change(&tally, &cast, maps, targets, &grid, t, brick.value);
         } else {

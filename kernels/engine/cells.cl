@@ -98,12 +98,13 @@ kernel void draw_share(global real *maps, long offset, int2 extent, lattice l, g
 
 /* The twin of struct survey in src/engine/cells.c. Pairs go by the pass's axes. */
 typedef struct {
-    int first_point[2], extent[2], first[2], own_first[2], own_end[2], walks[2];
+    int first_point[2], extent[2], first[2], own_first[2], own_end[2], walks[2], fits_walls[2];
     int label, difference, is_turned, is_empty, has_steps;
     float samples[2];
     float throws[2];  /* pixels that light moves for a radian between neighbouring samples */
     float per_rim[2]; /* 1 / the most by which the phase of a gentle rim differs between them */
     float shows[2];   /* the share by which that radian changes the image */
+    float shears[2];  /* samples, between the places whose interference the detector sees */
     float resolution[2], share;
     float misplacing;  /* the part of a sample's light that goes astray where the method cannot follow the
                           phase */
@@ -128,6 +129,9 @@ enum {
     FINDINGS,
     SUMS
 };
+
+/* Steps between fitted samples are far rougher than their error. */
+#define FITTED_WEIGHT 0.01f
 
 INLINE float thickness_at(global const float *phase, size_t area, int index)
 {
@@ -158,13 +162,28 @@ INLINE float straight_jump(global const float *gain, int along, int across)
     return 0.29f * fabs(native_exp(gain[along]) - native_exp(gain[0]));
 }
 
-/* As a share of an opaque step's. Any step diffracts as the square of its jump in the wave. For a rim,
- * `phase` is what it reaches within the shear, and the curve is fitted to waves in one dimension. */
-INLINE float diffraction_of(const survey *s, global const float *gain, int along, float bend, float phase,
+/* By how much the slope after a sample lies beyond those one or two samples to each side. That is all of a
+ * step and half of a rim's, but nothing where two flat faces meet. */
+INLINE float peak_of(global const float *phase, int along)
+{
+    float own = phase[along] - phase[0], peak = 0;
+    UNROLL for (int i = 1; i <= 2; i++)
+    {
+        float before = phase[(1 - i) * along] - phase[-i * along],
+              after = phase[(i + 1) * along] - phase[i * along];
+        peak = max(peak, max(own - max(before, after), min(before, after) - own));
+    }
+    return peak;
+}
+
+/* As a share of an opaque step's. Any step diffracts as the square of its jump in the wave. For a rim or an
+ * edge between faces, `phase` is what it reaches within the shear, and the curve is fitted to waves in one
+ * dimension. */
+INLINE float diffraction_of(const survey *s, global const float *gain, int along, float jump, float phase,
                             float light)
 {
     float dimming = native_exp(gain[along] / 2) - native_exp(gain[0] / 2), most = phase > 8 ? 1.1f : 1.6f;
-    float turning = s->has_steps ? min(bend * bend, 3.0f) : 0;
+    float turning = s->has_steps ? min(jump * jump, 3.0f) : 0;
     return dimming * dimming + light * max(turning, min(0.45f * phase * min(phase, 1.0f), most));
 }
 
@@ -191,26 +210,35 @@ INLINE void walk(const survey *s, const lattice *l, global const float *exponent
             (gap > 0 && (inwards == 0 ? slope : inwards * (phase[0] - phase[along])) * s->throws[axis] < gap))
             continue;
         float light = native_exp(max(gain[0], gain[along]));
+        /* A step between fitted samples is in its place, and only some of a sample's light lies beyond the
+         * band. */
+        bool is_wall = s->fits_walls[axis] && i + 2 < s->extent[axis] &&
+                       fabs(phase[0] - phase[-along]) + fabs(phase[2 * along] - phase[along]) < 0.2f * slope;
         if (limiting >= 0.85f * M_PI_F)
-            found[axis] += s->misplacing * light * width * min(limiting * shows, 1.0f);
+            found[axis] += (is_wall ? 0.3f : s->misplacing) * light * width * min(limiting * shows, 1.0f);
         /* A step sends 0.1 of its square beyond a wave's band. Two samples share its bend. */
         if (s->has_steps && s->difference == 1)
             found[DIFFRACTED] += 0.1f * width * min(M_PI_F * shows, 1.0f) *
                                  (pown(native_exp(gain[along] / 2) - native_exp(gain[0] / 2), 2) +
                                   (limiting < 0.85f * M_PI_F ? light * min(bend * bend, 4.0f) / 2 : 0));
-        found[JUMPS] += gap > 0 ? 0 : width * straight_jump(gain, along, s->walks[!axis] * across);
+        found[JUMPS] +=
+            gap > 0 || s->fits_walls[axis] ? 0 : width * straight_jump(gain, along, s->walks[!axis] * across);
         /* An even curve, however strong, is no edge. */
         float kink =
             i < 2 ? 0 : min(bend, fabs(phase[along] - 3 * (phase[0] - phase[-along]) - phase[-2 * along]));
         float rise = min(1.3f * slope, 3 * kink), rim = rise * s->per_rim[axis];
-        if (s->diffraction > 0 && gap == 0)
-            found[DIFFRACTED] = max(found[DIFFRACTED],
-                                    s->diffraction * diffraction_of(s, gain, along, kink,
-                                                                    rise * sqrt(2 * M_PI_F * shows), light));
+        if (s->diffraction > 0 && gap == 0) {
+            float peak = i < 2 || i + 3 >= s->extent[axis] ? kink : peak_of(phase, along);
+            float reached = max(min(rise, 3 * peak) * sqrt(2 * M_PI_F * shows),
+                                max(kink - peak, 0.0f) * 2 * s->shears[axis]);
+            found[DIFFRACTED] =
+                max(found[DIFFRACTED],
+                    s->diffraction * diffraction_of(s, gain, along, min(kink, peak), reached, light));
+        }
         found[RIM] = max(found[RIM], rim > 1 ? min(rim * rim * rim, 100.0f) : 0);
         found[STRAYED] += strays ? light * width : 0;
         note_direction(found, phase, area, (int2)(s->walks[0], s->walks[1] * s->extent[0]),
-                       light * min(rough * rough, 10.0f));
+                       light * min(rough * rough, 10.0f) * (s->fits_walls[axis] ? FITTED_WEIGHT : 1));
     }
 }
 

@@ -11,13 +11,14 @@ typedef float8 real8;
 
 /* The twin of struct band in src/engine/resampler.c. Rows of weights are padded to a multiple of four. */
 typedef struct {
-    int start, turn, period, stride, taps;
+    int start, turn, period, stride, slope, taps;
     int inputs, first_output, outputs, wraps;
 } band;
 
 INLINE int start_of(const band *b, int output)
 {
-    return b->start + (b->period == 1 ? output : (output + b->turn) / b->period) * b->stride;
+    return b->start + (b->period == 1 ? output : (output + b->turn) / b->period) * b->stride +
+           (int)((long)output * b->slope >> 16);
 }
 
 INLINE int weights_of(const band *b, int output)
@@ -103,7 +104,7 @@ kernel void resample_rows(global const real *in, int2 rows, band b, global const
     out += (get_global_id(2) * size.y + rows.x + y) * size.x + b.first_output;
     int start = start_of(&b, x);
 #if WIDTH > 1
-    if (b.period == 1 && b.stride <= 2 && x + WIDTH <= b.outputs && start >= 0 &&
+    if (b.period == 1 && b.stride <= 2 && !b.slope && x + WIDTH <= b.outputs && start >= 0 &&
         start + 2 * WIDTH + b.taps <= b.inputs) {
         real_lanes sums[2] = {0, 0};
         for (int t = 0; t < b.taps; t++) {

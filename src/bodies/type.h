@@ -3,6 +3,7 @@
 #include "bodies/projector.h"
 #include "bodies/solid.h"
 #include "bodies/tree.h"
+#include "bodies/walls.h"
 #include "compute/kernel.h"
 
 /* One body to add to the maps. Pass it to a kernel with syrisc_cast_launch; kernels/bodies/rays.cl reads it.
@@ -68,6 +69,8 @@ struct syrisc_body_type {
     /* Optional, for an optic that focuses: how far from its axis it gathers light, along x or y. */
     double (*pupil)(const void *shape, int axis);
     struct syrisc_detail (*detail)(const void *shape, const struct syrisc_pose *pose);
+    /* Optional, where it is no `solid`: as syrisc_body_walls. */
+    bool (*walls)(const void *shape, int axis, struct syrisc_walls *walls);
     /* Optional: adds the parts that may be thinner than `detail` says. */
     bool (*find_features)(const void *shape, struct syrisc_features *features, struct syrisc_error *err);
     struct syrisc_footprint (*footprint)(const void *shape, size_t samples); /* optional */

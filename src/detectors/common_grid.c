@@ -191,8 +191,21 @@ static double lagrange(double at)
     return fabs(at) < NODES / 2.0 ? syrisc_lagrange(NODES, -first, at - first) : 0;
 }
 
+/* The integral of a blurred step. */
+static double blurred_ramp(double sigma, double at)
+{
+    return fabs(at) >= 6 * sigma ? fmax(at, 0)
+                                 : at * erfc(-at / sigma * M_SQRT1_2) / 2 +
+                                       sigma * exp(-at * at / (2 * sigma * sigma)) / sqrt(2 * M_PI);
+}
+
 static double weight_at(const struct syrisc_sensitivity *self, double pitch, const double *kernel, double at)
 {
+    if (pitch > 0 && self->is_stepped) {
+        double outer = (self->box + pitch) / 2, inner = (self->box - pitch) / 2;
+        return blurred_ramp(self->sigma, at + outer) - blurred_ramp(self->sigma, at + inner) -
+               blurred_ramp(self->sigma, at - inner) + blurred_ramp(self->sigma, at - outer);
+    }
     if (pitch == 0)
         return blurred_box(self->box, fmax(self->sigma, 1e-12), at);
     if (self->box == 0 && self->sigma < pitch / STEPS)

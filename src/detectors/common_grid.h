@@ -10,6 +10,7 @@ struct syrisc_sensitivity {
     double sharpens;   /* the pitch of a grid whose linear interpolation it makes up for; or 0 */
     bool is_literal;   /* samples are averaged as they are, as if nothing lay between them */
     bool is_pointwise; /* the same for samples at any place, each weighed by the sensitivity there */
+    bool is_stepped;   /* the intensity is even across each sample, and may jump between them */
 };
 
 struct syrisc_common_grid {

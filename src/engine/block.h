@@ -34,6 +34,12 @@ struct syrisc_regions {
     size_t count;
 };
 
+/* Along an axis, the walls in a block lie at offset + k period pixels. One alone has no period. */
+struct syrisc_wall_lattice {
+    enum { SYRISC_NO_WALLS, SYRISC_KNOWN_WALLS, SYRISC_UNKNOWN_WALLS } kind;
+    double offset, period;
+};
+
 struct syrisc_block {
     struct syrisc_renderer *renderer;
     struct syrisc_cell *cells;
@@ -42,6 +48,7 @@ struct syrisc_block {
     size_t count, round;
     bool is_joint;
     struct syrisc_box shadow; /* beyond which the light is even */
+    struct syrisc_wall_lattice walls[2];
 
     /* A round adds finer passes, and takes away those that their cells have had. Without any to take away,
      * its one pass replaces the whole image. */
@@ -52,6 +59,10 @@ enum { SYRISC_MOST_SAMPLES = 1 << 14 };
 
 /* shadows.c: sets the block's shadow, and the error and least samples of the cells that bodies touch. */
 bool syrisc_block_shade(struct syrisc_block *self, struct syrisc_error *err);
+/* walls.c: takes in those of a body that touches the block, as it is posed now. */
+void syrisc_block_add_walls(struct syrisc_block *self, const struct syrisc_body *body);
+/* Gives an axis slightly more samples, and moves them, where all walls then lie midway between two. */
+void syrisc_pass_fit_walls(const struct syrisc_block *self, struct syrisc_pass *pass, int axis);
 /* estimates.c: by how much the changes about a cell fall for each doubling of the samples; NAN after the
  * first. */
 double syrisc_cell_fall(const struct syrisc_block *self, size_t index, const double *changes);

@@ -16,9 +16,10 @@ struct lattice {
 };
 
 struct survey {
-    cl_int first_point[2], extent[2], first[2], own_first[2], own_end[2], walks[2];
+    cl_int first_point[2], extent[2], first[2], own_first[2], own_end[2], walks[2], fits_walls[2];
     cl_int label, difference, is_turned, is_empty, has_steps;
-    cl_float samples[2], throws[2], per_rim[2], shows[2], resolution[2], share, misplacing, diffraction;
+    cl_float samples[2], throws[2], per_rim[2], shows[2], shears[2], resolution[2], share, misplacing,
+        diffraction;
 };
 
 static struct lattice lattice_of(const struct syrisc_renderer *renderer)
@@ -179,12 +180,16 @@ bool syrisc_cells_survey(struct syrisc_renderer *renderer, const struct syrisc_a
                                                    (piece->is_outermost[i][1] ? piece->watched[i] : 0),
                                                axis->extent - border);
         survey.samples[i] = (cl_float)pass->samples[i];
+        survey.fits_walls[i] = pass->fits_walls[i];
         survey.walks[i] = !refinement->same_along[i];
         survey.throws[i] = (cl_float)(refinement->spread[i] * pass->samples[i] / (2 * M_PI));
         survey.per_rim[i] =
             refinement->gentle_rim > 0 ? (cl_float)(sqrt(pass->samples[i]) / refinement->gentle_rim) : 0;
         survey.shows[i] = (cl_float)fmax(survey.throws[i] / refinement->resolution[i],
                                          refinement->beating[i] * pass->samples[i]);
+        double spread = refinement->spread[i], blur = pow(refinement->resolution[i], 2) - 1;
+        survey.shears[i] =
+            (cl_float)(spread > 0 ? pass->samples[i] * spread / sqrt(fmax(blur, 0) + spread) : 0);
         survey.resolution[i] = (cl_float)refinement->resolution[i];
         corner[i] = corner[i] * pass->samples[i] - pass->phase[i];
     }

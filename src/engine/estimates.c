@@ -21,8 +21,8 @@ static const double CROSSINGS = 0.8;
 /* An edge is aligned where it is this much less rough along one axis than along the other. */
 static const double ALIGNED = 0.01;
 /* Two grids can be off alike at an edge along them. So its error counts as at least this share of the change
- * before the last, or as so many times a first change. */
-static const double LEAST_LEFT = 0.125, UNCONFIRMED = 5;
+ * before the last, or as so many times a first change. Rays at an edge between faces err least evenly. */
+static const double LEAST_LEFT = 0.125, LEAST_LEFT_BY_RAYS = 0.25, UNCONFIRMED = 5;
 /* With harmonics: the part of a straight rim's rest that a round one has, and the part of its earlier error
  * or change that a straight one keeps. */
 static const double ROUND_REST = 0.3, UNSURE_LEFT = 0.5;
@@ -80,8 +80,9 @@ static double rest_of(const struct syrisc_refinement *refinement, const struct s
     if (pass->angle != 0 && cell->pass.angle == 0)
         rest = fmax(rest, 1);
     /* An edge along the grid is off alike in every line, and its changes may fall by chance. */
+    double least = pass->method->wraps || !refinement->has_steps ? LEAST_LEFT : LEAST_LEFT_BY_RAYS;
     if (cell->is_aligned)
-        rest = fmax(rest, isnan(ratio) ? UNCONFIRMED : fmax(LEAST_LEFT / fmax(ratio, 0.05), 0.5));
+        rest = fmax(rest, isnan(ratio) ? UNCONFIRMED : fmax(least / fmax(ratio, 0.05), 0.5));
     if (cell->doublings != 1 && rest < 1)
         rest = 1.2 * pow(rest, cell->doublings);
     /* At a rim, each doubling takes as much from a harmonic as the last, until samples lie within its shear.
@@ -97,7 +98,7 @@ static bool may_hold_corners(const struct syrisc_refinement *refinement, const s
 {
     double samples = fmin(pass->samples[0], pass->samples[1]);
     return refinement->has_steps && pass->angle == 0 && !pass->shifts &&
-           refinement->spread[0] * samples * samples < 16 &&
+           !(pass->fits_walls[0] && pass->fits_walls[1]) && refinement->spread[0] * samples * samples < 16 &&
            fmin(refinement->resolution[0], refinement->resolution[1]) < 1.2 &&
            fabsf(found->tensor[1]) < 0.2f * sqrtf(found->tensor[0] * found->tensor[2]);
 }

@@ -7,9 +7,9 @@
 /* Samples along an edge may be further apart than across it by 1 / (this x the spread of its directions). */
 static const double SPREAD_MARGIN = 1.5;
 /* One axis alone is doubled where it is so many times as rough as the other. */
-static const double DOMINANT = 5;
+static const double DOMINANT = 5, DOMINANT_OVER_FITTED = 100;
 /* Rays that lie closer within a harmonic's shear show what no wave would. */
-static const double RAYS_PER_SHEAR = 4;
+static const double RAYS_PER_SHEAR = 4, RAYS_PER_FRINGE = 4, RAMPS_UNTIL = 256;
 /* Samples along bars lie so many times as far apart as those across them that beats need. */
 static const double BEATING = 16;
 /* And the other may then be sampled more coarsely where it is only so rough. */
@@ -55,6 +55,9 @@ struct syrisc_pass syrisc_pass_finer(const struct syrisc_block *self, const stru
         double growth = samples[axis] / pass->samples[axis];
         finer.samples[axis] = samples[axis];
         finer.phase[axis] = fmod(growth > 1 ? growth * pass->phase[axis] : pass->phase[axis] + 0.5, 1);
+        syrisc_pass_fit_walls(self, &finer, axis);
+        if (!finer.fits_walls[axis] && samples[axis] > 1)
+            finer.samples[axis] = ceil(samples[axis]);
     }
     if (pass->angle != 0)
         syrisc_pass_scatter(self, &finer);
@@ -89,7 +92,10 @@ static void choose_axes(const struct syrisc_block *self, const struct syrisc_cel
     const bool *same_along = self->renderer->plan->refinement.same_along;
     for (int axis = 0; axis < 2; axis++) {
         double own = cell->tensor[2 * axis], other = cell->tensor[2 - 2 * axis];
-        bool may_stay = !cell->stalls && own * DOMINANT < other && self->round > 0;
+        /* Samples that fit walls cannot move, so their error shows only if they grow. */
+        bool may_stay = !cell->stalls &&
+                        own * (pass->fits_walls[axis] ? DOMINANT_OVER_FITTED : DOMINANT) < other &&
+                        self->round > 0;
         bool is_coarse = pass->angle == 0 && pass->samples[axis] < cell->least[axis];
         axes[axis] = !same_along[axis] && (!may_stay || is_coarse || cell->misplaced[axis] > cell->error / 4);
     }
@@ -201,8 +207,9 @@ static bool wants_shifts(const struct syrisc_block *self, const struct syrisc_ce
     double lasting = (cell->misplaced[0] + cell->misplaced[1] + cell->diffracted) / cell->error;
     bool wants = refinement->has_steps &&
                  ((axes[0] && axes[1]) || fmax(pass->samples[0], pass->samples[1]) >= LINE_SHIFTS_FROM) &&
-                 pass->angle == 0 && pass->shifts < MOST_SHIFTS &&
-                 lasting * cell->excess * cell->excess < 0.5 && lasting < 0.7 && self->round > 0;
+                 pass->angle == 0 && !pass->fits_walls[0] && !pass->fits_walls[1] &&
+                 pass->shifts < MOST_SHIFTS && lasting * cell->excess * cell->excess < 0.5 && lasting < 0.7 &&
+                 self->round > 0;
     double cells = self->is_joint ? (double)self->count : 9, side = (double)refinement->cell;
     bool is_faint = pass->shifts || cell->change / (cells * side * side) < FAINT_NOISE * plan->tolerance;
     for (int axis = 0; axis < 2; axis++) {
@@ -218,8 +225,12 @@ static bool wants_shifts(const struct syrisc_block *self, const struct syrisc_ce
 /* Where closer rays could not bring a window within its allowance, or lie within the shear of a beat. */
 static bool needs_waves(const struct syrisc_refinement *refinement, const struct syrisc_cell *cell)
 {
-    double part = cell->diffracted / cell->error;
-    bool beats = refinement->shear * fmax(cell->pass.samples[0], cell->pass.samples[1]) > RAYS_PER_SHEAR;
+    /* Steep ramps look like steps until rays resolve them, and a wave would need more samples still. */
+    double samples = fmax(cell->pass.samples[0], cell->pass.samples[1]);
+    bool may_be_ramp =
+        refinement->has_steps && samples < fmin(RAYS_PER_FRINGE / sqrt(refinement->spread[0]), RAMPS_UNTIL);
+    double part = may_be_ramp ? 0 : cell->diffracted / cell->error;
+    bool beats = refinement->shear * samples > RAYS_PER_SHEAR;
     for (int axis = 0; axis < 2; axis++)
         beats |= 2 * cell->pass.samples[axis] * refinement->beating[axis] > 1;
     return beats || part > 0.7 || (part > 0.1 && part * cell->excess * cell->excess > 0.75);

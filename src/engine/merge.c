@@ -110,7 +110,8 @@ static void form_groups(const struct merger *self)
         const struct syrisc_region *region = &block->added.items[i];
         self->groups[i] =
             (struct group){SIZE_MAX, SIZE_MAX, syrisc_box_empty(), syrisc_region_price(block, region),
-                           region->pass.shifts || region->pass.samples[0] < 1 || region->pass.samples[1] < 1};
+                           region->pass.shifts || region->pass.fits_walls[0] || region->pass.fits_walls[1] ||
+                               region->pass.samples[0] < 1 || region->pass.samples[1] < 1};
     }
     for (size_t cell = 0; cell < block->count; cell++) {
         if (block->added.labels[cell] < 0)

@@ -6,9 +6,9 @@
 enum { MOST_POINTS = 3 * 48 };
 
 /* The twin of `band` in kernels/engine/resample.cl. Output j takes `taps` inputs from
- * start + (j + turn) / period x stride on, with the weights of row (j + turn) % period. */
+ * start + (j + turn) / period x stride + j x slope / 2^16 on, with the weights of row (j + turn) % period. */
 struct band {
-    cl_int start, turn, period, stride, taps;
+    cl_int start, turn, period, stride, slope, taps;
     cl_int inputs, first_output, outputs, wraps;
 };
 
@@ -24,16 +24,17 @@ static size_t plane_count(const struct syrisc_resampler *self)
 
 static bool make_weights(const struct syrisc_resampler *self, struct syrisc_cached_table *table,
                          const struct syrisc_sensitivity *cell, double in, double out, double phase,
-                         long period, struct syrisc_error *err)
+                         long period, long slope, struct syrisc_error *err)
 {
     double reach = syrisc_sensitivity_reach(cell, in) * in, step = in / out;
-    long first = (long)ceil(0.5 * step - reach - phase),
-         last = (long)floor(((double)period - 0.5) * step + reach - phase);
+    long first = (long)ceil(0.5 * step - reach - phase) - (slope > 0),
+         last = (long)floor((slope ? 0.5 : (double)period - 0.5) * step + reach - phase) + (slope ? 3 : 0);
     size_t taps = (size_t)(last - first + 1), row = syrisc_round_up(taps, 4), count = row * (size_t)period;
     double *weights = syrisc_calloc(count, sizeof *weights, err);
     for (long j = 0; weights && j < period; j++)
-        syrisc_sensitivity_weights(cell, in, ((double)first + phase) / in - ((double)j + 0.5) / out, taps,
-                                   weights + j * row);
+        syrisc_sensitivity_weights(
+            cell, in, ((double)(first + (j * slope >> 16)) + phase) / in - ((double)j + 0.5) / out, taps,
+            weights + j * row);
     table->numbers[0] = (int)first;
     table->numbers[1] = (int)taps;
     if (weights && (table->buffer = syrisc_buffer_upload_reals(self->queue, weights, count,
@@ -43,11 +44,65 @@ static bool make_weights(const struct syrisc_resampler *self, struct syrisc_cach
     return table->buffer;
 }
 
+static struct syrisc_cached_table *find_weights(const struct syrisc_resampler *self,
+                                                const struct syrisc_sensitivity *cell, double in, double out,
+                                                double phase, long period, long slope,
+                                                struct syrisc_error *err)
+{
+    const double key[] = {in,
+                          out,
+                          phase,
+                          (double)period,
+                          cell->box,
+                          cell->sigma,
+                          cell->smooths,
+                          cell->sharpens,
+                          cell->is_literal + 2 * cell->is_pointwise + 4 * cell->is_stepped};
+    struct syrisc_cached_table *table =
+        syrisc_table_cache_find(self->cache, syrisc_hash(2, key, sizeof key), err);
+    return table && (table->buffer || make_weights(self, table, cell, in, out, phase, period, slope, err))
+               ? table
+               : NULL;
+}
+
+/* Samples that fit walls have no period in common with the cells, so each output has weights of its own. */
+static bool plan_uneven_band(const struct syrisc_resampler *self, const struct syrisc_raster *from,
+                             const struct syrisc_sensitivity *cell, const struct syrisc_raster *to, int axis,
+                             struct band *band, const struct syrisc_buffer **weights,
+                             struct syrisc_error *err)
+{
+    double in = from->samples[axis], out = to->samples[axis], reach = syrisc_sensitivity_reach(cell, in);
+    double low = ((double)from->first[axis] + from->phase[axis]) / in,
+           high = low + (double)from->size[axis] / in;
+    long first = SYRISC_MAX((long)floor((low - reach) * out), to->first[axis]);
+    long count = SYRISC_MIN((long)ceil((high + reach) * out), to->first[axis] + to->size[axis]) - first;
+    double border = ((double)first / out - low) * in, whole = floor(border);
+    long slope = lround(ldexp(in / out, 16));
+    *band = (struct band){0};
+    if (count < 1)
+        return true;
+    const struct syrisc_cached_table *table =
+        find_weights(self, cell, in, out, whole - border, count, slope, err);
+    if (!table)
+        return false;
+    *weights = table->buffer;
+    *band = (struct band){.start = (cl_int)whole + table->numbers[0],
+                          .period = (cl_int)count,
+                          .slope = (cl_int)slope,
+                          .taps = table->numbers[1],
+                          .inputs = (cl_int)from->size[axis],
+                          .first_output = (cl_int)(first - to->first[axis]),
+                          .outputs = (cl_int)count};
+    return true;
+}
+
 static bool plan_band(const struct syrisc_resampler *self, const struct syrisc_raster *from,
                       const struct syrisc_sensitivity *cell, const struct syrisc_raster *to, int axis,
                       struct band *band, const struct syrisc_buffer **weights, struct syrisc_error *err)
 {
     double in = from->samples[axis], out = to->samples[axis], common = in, other = out;
+    if (in > 1 && in != floor(in))
+        return plan_uneven_band(self, from, cell, to, axis, band, weights, err);
     while (other > 0) {
         double rest = fmod(common, other);
         common = other;
@@ -56,12 +111,8 @@ static bool plan_band(const struct syrisc_resampler *self, const struct syrisc_r
     long period = (long)fmax(out / common, 1), stride = (long)(in / common),
          whole = (long)floor(from->phase[axis]);
     double phase = cell->is_literal ? 0.5 : from->phase[axis] - (double)whole;
-    const double key[] = {
-        in,          out,           phase,          cell->box,
-        cell->sigma, cell->smooths, cell->sharpens, cell->is_literal + 2 * cell->is_pointwise};
-    struct syrisc_cached_table *table =
-        syrisc_table_cache_find(self->cache, syrisc_hash(2, key, sizeof key), err);
-    if (!table || (!table->buffer && !make_weights(self, table, cell, in, out, phase, period, err)))
+    const struct syrisc_cached_table *table = find_weights(self, cell, in, out, phase, period, 0, err);
+    if (!table)
         return false;
     *weights = table->buffer;
     long start = table->numbers[0] - whole - from->first[axis], taps = table->numbers[1];
@@ -76,6 +127,7 @@ static bool plan_band(const struct syrisc_resampler *self, const struct syrisc_r
                           (cl_int)(first - cycle * period),
                           (cl_int)period,
                           (cl_int)stride,
+                          0,
                           (cl_int)taps,
                           (cl_int)from->size[axis],
                           (cl_int)(first - to->first[axis]),

@@ -42,6 +42,20 @@ static double least_samples(const struct syrisc_plan *plan, const struct syrisc_
         plan, body, is_pattern ? 0.75 * finest : fmax(finest, faint_width(plan, body, step, axis)), axis);
 }
 
+static bool touches(const struct syrisc_block *self, struct syrisc_box box)
+{
+    const struct syrisc_renderer *renderer = self->renderer;
+    /* Fringes come from further out than any ray. */
+    double ring = self->is_joint ? INFINITY : renderer->cells->ring + (double)renderer->plan->refinement.cell;
+    bool does = true;
+    for (int axis = 0; axis < 2; axis++) {
+        double first = (double)renderer->task->first[axis];
+        does &= box.low[axis] <= box.high[axis] && box.high[axis] >= first - ring &&
+                box.low[axis] <= first + (double)renderer->cells->size[axis] + ring;
+    }
+    return does;
+}
+
 /* A cell more to each side, so that a patch's ramp lies beyond the body. */
 static void mark(struct syrisc_block *self, struct syrisc_box box, const double least[2])
 {
@@ -49,13 +63,11 @@ static void mark(struct syrisc_block *self, struct syrisc_box box, const double 
     const struct syrisc_cells *cells = renderer->cells;
     double cell = (double)renderer->plan->refinement.cell;
     long first[2], last[2];
+    if (!touches(self, box))
+        return;
     for (int axis = 0; axis < 2; axis++) {
         double low = box.low[axis] - (double)cells->first[axis],
                high = box.high[axis] - (double)cells->first[axis];
-        /* Fringes come from further out than any ray. */
-        double ring = self->is_joint ? INFINITY : cells->ring + cell;
-        if (!(low <= high) || high < -ring || low > (double)cells->size[axis] + ring)
-            return;
         first[axis] = (long)fmin(fmax(floor(low / cell - 0.5), 0), (double)cells->count[axis] - 1);
         last[axis] = (long)fmin(fmax(floor(high / cell + 0.5), 0), (double)cells->count[axis] - 1);
     }
@@ -120,6 +132,8 @@ bool syrisc_block_shade(struct syrisc_block *self, struct syrisc_error *err)
             boxes[i] = syrisc_box_join(instant ? boxes[i] : syrisc_box_empty(),
                                        syrisc_geometry_shadow(geometry, plan->contents.bodies[i], &own));
             mark_features(self, plan->contents.bodies[i]);
+            if (touches(self, boxes[i]))
+                syrisc_block_add_walls(self, plan->contents.bodies[i]);
             own = uneven_part(plan, plan->contents.bodies[i]);
             self->shadow = syrisc_box_join(self->shadow,
                                            syrisc_geometry_shadow(geometry, plan->contents.bodies[i], &own));

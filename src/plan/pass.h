@@ -9,13 +9,14 @@ struct syrisc_method;
  * Sample i lies at (phase + i) / samples. */
 struct syrisc_pass {
     const struct syrisc_method *method;
-    double samples[2]; /* whole numbers, or along a bare edge 1/2, 1/4 and so on */
+    double samples[2]; /* whole numbers unless they fit walls, or along a bare edge 1/2, 1/4 and so on */
     double phase[2];
     double angle;
-    int shifts;       /* it is the mean over 2^shifts grids, which lie between each other's samples */
-    bool is_patch;    /* it has a share of the light only, and follows that less far */
-    bool is_thorough; /* it takes all the plan's energies, even where there is a gentle plan */
-    double tilt[2];   /* the slope of the unbent rays that its waves follow, along x and y */
+    int shifts;         /* it is the mean over 2^shifts grids, which lie between each other's samples */
+    bool fits_walls[2]; /* each step across that axis lies midway between two samples */
+    bool is_patch;      /* it has a share of the light only, and follows that less far */
+    bool is_thorough;   /* it takes all the plan's energies, even where there is a gentle plan */
+    double tilt[2];     /* the slope of the unbent rays that its waves follow, along x and y */
 };
 
 /* Of a pass that has at least one to a pixel. */

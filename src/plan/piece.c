@@ -88,7 +88,8 @@ bool syrisc_piece_lay(struct syrisc_piece *self, const struct syrisc_plan *plan,
         self->fineness[axis] =
             1 + (syrisc_plan_refines(plan) &&
                  fmax(pass->samples[0], pass->samples[1]) >= plan->refinement.low_pass_from &&
-                 pass->method->wraps && !plan->refinement.same_along[axis] && pass->samples[axis] >= 1);
+                 pass->method->wraps && !plan->refinement.same_along[axis] && pass->samples[axis] >= 1 &&
+                 !pass->fits_walls[axis]);
     }
     long row = beamline->axes[0].extent * self->fineness[0] * self->fineness[1];
     self->band_rows = SYRISC_MIN(SYRISC_MAX((info->is_cpu ? BAND_ON_CPU : BAND_ON_GPU) / row, LEAST_BAND),
@@ -263,10 +264,12 @@ void syrisc_pass_sensitivities(const struct syrisc_plan *plan, const struct syri
 {
     for (int axis = 0; axis < 2; axis++) {
         cells[axis] = plan->grid.sensitivities[axis];
+        double fringes =
+            pass->method->wraps ? plan->refinement.spread[axis] * pow(pass->samples[axis], 2) : 0;
+        bool is_box = cells[axis].smooths == 0 && cells[axis].box > 0;
         cells[axis].is_pointwise =
-            pass->shifts && cells[axis].smooths == 0 && cells[axis].box * pass->samples[axis] >= 4 &&
-            (!pass->method->wraps ||
-             plan->refinement.spread[axis] * pow(pass->samples[axis], 2) < SMOOTH_SPREAD);
+            is_box && fringes < SMOOTH_SPREAD && pass->shifts && cells[axis].box * pass->samples[axis] >= 4;
+        cells[axis].is_stepped = is_box && fringes < 1 && pass->fits_walls[axis];
     }
 }
 

@@ -1,5 +1,6 @@
 """Default images that vary along both axes, against closed forms and finely sampled waves."""
 
+import json
 import unittest
 
 import numpy as np
@@ -63,10 +64,25 @@ class Steps(ToleranceTest):
                 wave = 1 + (transmit(thickness, 20, *self.index(material, 20)) - 1) * wave
                 self.assert_meets(scene([20], 40, UM, distance) + foil, binned(abs(wave) ** 2))
 
+    def test_few_samples_place_the_walls_between_voxels_of_any_size(self):
+        voxel, densities = (5.137 * UM, 3.719 * UM), np.random.default_rng(3).random((5, 1, 4), np.float32)
+        np.save(self.folder / "voxels.npy", densities)
+        keys = {"voxel_size": "5.137, 3.719, 9 um", "position": "0.41, 0.13, 0 um", "material": "al"}
+        wave, index = 1, self.index("al", 20)
+        for (y, x), density in np.ndenumerate(densities[:, 0]):
+            centre = 0.41 * UM + (x - 1.5) * voxel[0], 0.13 * UM + (y - 2) * voxel[1]
+            opening = behind_rectangle(fine_places(32, UM), voxel, centre, HC / 20 * 0.02)
+            wave = wave + (transmit(9 * UM * density, 20, *index) - 1) * opening
+        text = scene([20], 32, UM, 0.02) + section("volume", file="voxels.npy", **keys)
+        self.assert_meets(text, binned(abs(wave) ** 2))
+        summary = json.loads(self.syrisc("run", "scene.ini", "-o", "a.npy", "--json").stdout)
+        self.assertLess(summary["samples"] / 32**2, 20000)
+
     def test_no_light_leaks_across_a_pixels_border_on_which_a_step_lies(self):
+        """The foil begins in the detector's plane, so nothing diffracts."""
         for shift in 0, 0.004, 0.3:
             with self.subTest(shift=shift):
-                foil = section("box", size="6, 4, 3 um", position=f"{shift}, 0, 0 um", material="au")
+                foil = section("box", size="6, 4, 3 um", position=f"{shift}, 0, 1.5 um", material="au")
                 ends = np.arange(13) - 6
                 covered = np.outer(np.diff(np.clip(ends, -2, 2)), np.diff(np.clip(ends - shift, -3, 3)))
                 passed = abs(transmit(3 * UM, 20, *self.index("au", 20))) ** 2

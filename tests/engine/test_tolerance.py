@@ -130,6 +130,23 @@ class Edges(ToleranceTest):
 
         self.assert_meets(row.scene() + box, row.converged([(0, transmission)], margin=960))
 
+    def test_the_edges_between_faces_under_wide_and_sharp_pixels(self):
+        random = np.random.default_rng(8)
+        for _ in range(8):
+            row = Row(22, 128, 12 * UM, random.uniform(0.02, 0.12), blur=random.choice([0, 6 * UM]))
+            width, depth, turn = random.uniform(400, 700), random.uniform(300, 1100), random.uniform(1, 6)
+            c, s, index = np.cos(np.radians(turn)), np.sin(np.radians(turn)), self.index("pmma", 22)
+
+            def transmission(x, width=width, depth=depth, c=c, s=s, index=index):
+                ramp = ((width * c + depth * s) / 2 * UM - abs(x)) / (c * s)
+                return transmit(np.clip(ramp, 0, depth * UM / c), 22, *index)
+
+            box = section(
+                "box", size=f"{width}, 1e6, {depth} um", rotation=f"0, {turn}, 0 deg", material="pmma"
+            )
+            converged = row.converged([(0, transmission)], samples=512, margin=16)
+            self.assert_meets(row.scene() + box + section("simulation", slices=1), converged)
+
     def test_a_slanted_edge_covers_each_pixel_by_its_area(self):
         text = (
             section("source", energy="60 keV", distance="1.5 m", size="600 um")

@@ -107,6 +107,24 @@ class Volumes(SampleTest):
         keys = "voxel_size = 1 um\nfull_value = 500"
         self.assert_all_read("volume", keys, dict.fromkeys(names, voxels.sum(axis=1) / 500))
 
+    def test_the_rays_of_a_column_walk_together_through_an_upright_volume(self):
+        """A hair's tilt sends each ray on its own way."""
+        random = np.random.default_rng(5)
+        values = random.integers(0, 4, (21, 19, 23)).astype(np.uint8)
+        values[:16, :16, 8:16] = 2
+        np.save(self.folder / "labels.npy", values)
+        np.save(self.folder / "hu.npy", values.astype(np.int16) * 700 - 1000)
+        kinds = "file = labels.npy\nlabels = 1: pmma, 2: al, 3: water", "file = hu.npy\nvalues = hounsfield"
+        for kind, axes, source in zip(
+            kinds * 2, ("yzx", "zyx", "xzy", "yxz"), "0.1 0.2 0 0.3".split(), strict=True
+        ):
+            text = "[source]\nenergy = 20 keV\n" + f"distance = {source} mm\n" * (source != "0")
+            text += f"[volume]\n{kind}\naxes = {axes}\nvoxel_size = 2.1, 1.7, 1.9 um\nposition = 1.03, 2.11, 0 um\n"
+            text += "[detector]\npixels = 71, 67\npixel_size = 0.9 um\ndistance = 0 m\n[simulation]\noversample = 1, 3\n"
+            upright, tilted = (self.image(text, f"volume.rotation={tilt}, 33, 0 deg") for tilt in (0, 1e-9))
+            self.assertGreater(np.ptp(upright), 5e-3)
+            self.assert_close(upright, tilted, 1e-6)
+
     def test_three_pages_are_no_colours_and_imagej_gives_the_voxel_size(self):
         voxels = np.random.default_rng(3).random((3, ROWS, COLUMNS)).astype("f4")
         tifffile.imwrite(self.folder / "three.tif", voxels, photometric="rgb", planarconfig="separate")

@@ -55,6 +55,16 @@ static struct syrisc_detail detail(const void *shape, const struct syrisc_pose *
     return syrisc_sheet_detail(sheet, pose);
 }
 
+static bool walls(const void *shape, int axis, struct syrisc_walls *walls)
+{
+    const struct syrisc_grating *self = shape;
+    if (axis == 0 || (axis == 1 && self->pattern != SYRISC_LINES))
+        *walls = (struct syrisc_walls){{0, self->duty[axis] * self->period[axis]}, self->period[axis], 2};
+    for (int side = -1; side < 2 && axis < 2 && isfinite(self->size[axis]); side += 2)
+        walls->places[walls->count++] = side * self->size[axis] / 2;
+    return isinf(self->bend_radius);
+}
+
 static bool project(const void *shape, const struct syrisc_cast *cast, struct syrisc_error *err)
 {
     static const char *const options[] = {"-DPATTERN=LINES", "-DPATTERN=GRID", "-DPATTERN=CHECKERBOARD"};
@@ -78,5 +88,6 @@ const struct syrisc_body_type syrisc_grating_body = {
     .load = load,
     .bounds = bounds,
     .detail = detail,
+    .walls = walls,
     .project = project,
 };

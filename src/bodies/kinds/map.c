@@ -177,6 +177,16 @@ static struct syrisc_detail detail(const void *shape, const struct syrisc_pose *
     return detail;
 }
 
+static bool walls(const void *shape, int axis, struct syrisc_walls *walls)
+{
+    const struct map *self = shape;
+    double end = bounds(shape).high[axis];
+    if (axis < 2 && (self->detail.step > 0 || self->interpolation == NEAREST))
+        *walls = (struct syrisc_walls){
+            {-end, end}, self->interpolation == NEAREST ? self->pixel_size[axis] : 0, 2};
+    return true;
+}
+
 static struct syrisc_footprint footprint(const void *shape, size_t samples)
 {
     (void)samples;
@@ -259,6 +269,7 @@ const struct syrisc_body_type syrisc_map_body = {
     .release = release,
     .bounds = bounds,
     .detail = detail,
+    .walls = walls,
     .find_features = find_features,
     .footprint = footprint,
     .project = project,

@@ -294,6 +294,16 @@ static struct syrisc_detail detail(const void *shape, const struct syrisc_pose *
     return syrisc_voxels_detail(main_part(shape), pose);
 }
 
+static bool walls(const void *shape, int axis, struct syrisc_walls *walls)
+{
+    const struct syrisc_voxels *voxels = main_part(shape);
+    for (int i = 0; i < 3; i++)
+        if (voxels->axes[i] == axis)
+            *walls =
+                (struct syrisc_walls){{(double)voxels->size[i] / 2 * voxels->pitch[i]}, voxels->pitch[i], 1};
+    return true;
+}
+
 static struct syrisc_footprint footprint(const void *shape, size_t samples)
 {
     (void)samples;
@@ -346,6 +356,7 @@ const struct syrisc_body_type syrisc_volume_body = {
     .release = release,
     .bounds = bounds,
     .detail = detail,
+    .walls = walls,
     .find_features = find_features,
     .footprint = footprint,
     .project = project,

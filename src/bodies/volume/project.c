@@ -4,6 +4,9 @@
 
 #include <string.h>
 
+/* As in upright_volume.cl. */
+enum { UPRIGHT_ROWS = 32, MOST_UPRIGHT_LABELS = 8 };
+
 struct state {
     struct syrisc_buffer *targets;
     int sent[SYRISC_MAX_MATERIALS_PER_PLANE]; /* what `targets` holds, once `has_targets` */
@@ -71,6 +74,19 @@ static bool narrow(const struct syrisc_voxels *self, const struct syrisc_voxel_b
     return cast->low[0] < cast->high[0] && cast->low[1] < cast->high[1];
 }
 
+/* The file's axis that lies along y, where a column's rays gain by walking together; else -1. */
+static int upright_axis(const struct syrisc_voxels *self, const struct syrisc_cast *cast)
+{
+    const struct syrisc_device_info *info = syrisc_queue_info(cast->queue);
+    if (!info->is_cpu || info->is_gpu || cast->spans || cast->body->material_count > MOST_UPRIGHT_LABELS)
+        return -1;
+    const double(*turn)[3] = cast->pose->rotation;
+    for (int i = 0; i < 3; i++)
+        if (hypot(turn[0][self->axes[i]], turn[2][self->axes[i]]) < 1e-14)
+            return cast->view->pitch[1] <= 2 * self->pitch[i] ? i : -1;
+    return -1;
+}
+
 static bool project_block(const struct syrisc_voxels *self, size_t index, struct syrisc_cast cast,
                           struct syrisc_error *err)
 {
@@ -99,13 +115,25 @@ static bool project_block(const struct syrisc_voxels *self, size_t index, struct
     const char *options = self->labelled   ? "-DHAS_LABELS=1 -DHAS_BONE=0"
                           : self->bone > 0 ? "-DHAS_LABELS=0 -DHAS_BONE=1"
                                            : "-DHAS_LABELS=0 -DHAS_BONE=0";
-    struct syrisc_program program = {
-        .file = "bodies/volume.cl", .precision = cast.precision, .options = options};
-    return syrisc_cast_launch(&cast, &program, "project_volume", (struct syrisc_range){0},
-                              SYRISC_ARGUMENTS(SYRISC_COORDS(cast.queue, grid), SYRISC_BUFFER(*bricks),
-                                               SYRISC_BUFFER(*voxels), SYRISC_INT(block->voxel_bytes),
-                                               SYRISC_BUFFER(state->targets)),
-                              err);
+    int up = upright_axis(self, &cast);
+    const struct syrisc_program program = {.file = up < 0 ? "bodies/volume.cl" : "bodies/upright_volume.cl",
+                                           .precision = cast.precision,
+                                           .options = options};
+    struct syrisc_argument arguments[] = {
+        SYRISC_COORDS(cast.queue, grid),
+        SYRISC_BUFFER(*bricks),
+        SYRISC_BUFFER(*voxels),
+        SYRISC_INT(block->voxel_bytes),
+        SYRISC_BUFFER(state->targets),
+        SYRISC_INT(up),
+        SYRISC_INT(self->labelled ? cast.body->material_count : 1U + (self->bone > 0)),
+        {0}};
+    /* The last two are the upright kernel's alone. */
+    if (up < 0)
+        arguments[SYRISC_COUNT_OF(arguments) - 3] = (struct syrisc_argument){0};
+    struct syrisc_kernel *kernel = syrisc_kernel_get(cast.queue, &program, "project_volume", err);
+    return kernel && syrisc_cast_launch_tiles(&cast, kernel, (size_t[]){1, up < 0 ? 1 : UPRIGHT_ROWS}, 0,
+                                              arguments, err);
 }
 
 bool syrisc_voxels_project(const struct syrisc_voxels *self, const struct syrisc_cast *cast,
