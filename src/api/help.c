@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+enum { MOST_TOPICS = 128 }; /* that later ones refer to */
+
 /* Whether the topic is the first of its section. */
 static bool opens_section(size_t index, const struct syrisc_topic *topic)
 {
@@ -27,15 +29,16 @@ static void list_sections(struct syrisc_string *out)
 static void write_preface(struct syrisc_string *out)
 {
     syrisc_string_printf(out, "# Keys\n\nThis page is the output of `syrisc help --markdown`. "
-                              "[The scene file](scene.md) explains the syntax.\n\nSections:");
+                              "[The scene file](scene.md) explains the syntax, and `syrisc help SECTION` "
+                              "adds the bounds of each number.\n\nSections:");
     struct syrisc_topic topic;
     for (size_t i = 0; syrisc_scene_topic(i, &topic); i++)
         if (opens_section(i, &topic))
             syrisc_string_printf(out, "%s\n[%s](#%s)", i ? "," : "", topic.section, topic.section);
-    syrisc_string_printf(out, ".\n\n| Quantity | Common units |\n|---|---|\n");
+    syrisc_string_printf(out, ".\n\nThese are the common units:\n\n");
     const struct syrisc_dimension_words *words;
     for (int i = 0; (words = syrisc_dimension_words((enum syrisc_dimension)i)); i++)
-        syrisc_string_printf(out, "| %s | %s |\n", words->noun, words->units);
+        syrisc_string_printf(out, "- %s: %s\n", strchr(words->noun, ' ') + 1, words->units);
 }
 
 /* "tube" gives the keys of every source and those of a tube. */
@@ -70,14 +73,16 @@ static bool concerns(const struct syrisc_topic *topic, const struct syrisc_topic
 static void write_topics(const struct syrisc_topic *subject, enum syrisc_format format, json_t **list,
                          struct syrisc_string *out)
 {
-    struct syrisc_topic topic;
-    for (size_t i = 0; syrisc_scene_topic(i, &topic); i++) {
+    struct syrisc_topic topic, written[MOST_TOPICS];
+    for (size_t i = 0, count = 0; syrisc_scene_topic(i, &topic); i++) {
         if (!concerns(&topic, subject))
             continue;
         if (format == SYRISC_AS_JSON)
             syrisc_json_add(list, syrisc_topic_json(&topic));
         else
-            syrisc_topic_write(&topic, format, opens_section(i, &topic), out);
+            syrisc_topic_write(&topic, format, written, count, opens_section(i, &topic), out);
+        if (count < MOST_TOPICS)
+            written[count++] = topic;
     }
 }
 

@@ -45,33 +45,33 @@ extern const char *const syrisc_container_choices[], *const syrisc_balls_raw_cho
      .help = "The length of one unit of the file, such as 1 um."},                                           \
     {SYRISC_KEY(struct syrisc_balls, raw_type, SYRISC_CHOICE), .choices = syrisc_balls_raw_choices,          \
      .fallback = "none",                                                                                     \
-     .help = "For a file of bare little-endian numbers, four to a ball, as syris writes: their type."},      \
+     .help = "The type of a binary file's little-endian numbers, four to a ball, as syris writes them."},    \
     {SYRISC_KEY(struct syrisc_balls, count, SYRISC_WHOLE), .sign = SYRISC_POSITIVE,                          \
      .absent = "they come from the file", .help = "How many balls to place at random."},                     \
     {SYRISC_KEY(struct syrisc_balls, radius, SYRISC_SCALAR), .dimension = SYRISC_LENGTH,                     \
      .sign = SYRISC_POSITIVE, .absent = "needed with count", .help = "The mean radius of random balls."},    \
     {SYRISC_KEY(struct syrisc_balls, radius_spread, SYRISC_SCALAR), .dimension = SYRISC_LENGTH,              \
      .sign = SYRISC_NOT_NEGATIVE, .fallback = "0 um",                                                        \
-     .help = "Random radii are spread evenly over radius plus and minus this length."},                      \
+     .help = "How far the random radii reach to either side of their mean."},                      \
     {SYRISC_KEY(struct syrisc_balls, container, SYRISC_CHOICE), .choices = syrisc_container_choices,         \
-     .fallback = "box", .help = "The space that holds random balls: a box, or a capillary's bore along y."}, \
+     .fallback = "box", .help = "The space that holds the random parts. A capillary's bore runs along y."},  \
     {SYRISC_KEY(struct syrisc_balls, size, SYRISC_TRIPLE), .dimension = SYRISC_LENGTH,                       \
      .sign = SYRISC_POSITIVE, .absent = "needed with count",                                                 \
      .help = "The container's size along x, y and z; for a capillary, diameter, height and diameter."},      \
     {SYRISC_KEY(struct syrisc_balls, seed, SYRISC_WHOLE), .sign = SYRISC_NOT_NEGATIVE, .fallback = "0",      \
-     .help = "Chooses the random arrangement; the same seed gives the same balls."}
+     .help = "Chooses the random arrangement, which the same seed repeats."}
 
 /* The rows of those that need not blend. */
 #define SYRISC_PACKING_KEYS                                                                                  \
     {SYRISC_KEY(struct syrisc_balls, density_spread, SYRISC_SCALAR), .sign = SYRISC_NOT_NEGATIVE, .most = 1, \
      .fallback = "0",                                                                                        \
-     .help = "Random densities are spread evenly over the material's plus and minus this share of it, such " \
+     .help = "How far the random densities reach to either side of the material's, as a share such "         \
              "as 20 %."},                                                                                    \
     {SYRISC_KEY(struct syrisc_balls, gap, SYRISC_SCALAR), .dimension = SYRISC_LENGTH,                        \
      .sign = SYRISC_NOT_NEGATIVE, .fallback = "0 um",                                                        \
-     .help = "The least distance between the surfaces of random ones."},                                     \
+     .help = "The least distance between the surfaces of randomly placed parts."},                           \
     {SYRISC_KEY(struct syrisc_balls, overlap, SYRISC_SWITCH), .fallback = "off",                             \
-     .help = "Lets random ones overlap, as the pores of an open foam do."}
+     .help = "Lets randomly placed parts overlap, as the pores of an open foam do."}
 /* clang-format on */
 
 /* The body's shape is a struct syrisc_balls. */

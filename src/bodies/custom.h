@@ -14,7 +14,7 @@ struct syrisc_custom {
      .help = "A box about its centre that holds it. Only the part of a ray within the box is asked for."},   \
     {SYRISC_KEY(struct syrisc_custom, finest, SYRISC_PAIR), .dimension = SYRISC_LENGTH,                      \
      .sign = SYRISC_POSITIVE, .absent = "1/300 of the box's longest side",                                   \
-     .help = "Its narrowest feature along x and y, which automatic oversampling then resolves."}
+     .help = "The width of its narrowest feature, which the sampling then resolves."}
 /* clang-format on */
 
 struct syrisc_bounds syrisc_custom_bounds(const void *shape);

@@ -26,12 +26,12 @@ struct syrisc_grains {
      .sign = SYRISC_NOT_NEGATIVE, .fallback = "90 deg",                                                      \
      .help = "The greatest angle between each one's y axis and the section's: 0 aligns them all."},          \
     {SYRISC_KEY(struct syrisc_balls, container, SYRISC_CHOICE), .choices = syrisc_container_choices,         \
-     .fallback = "box", .help = "The space that holds them: a box, or a capillary's bore along y."},         \
+     .fallback = "box", .help = "The space that holds the random parts. A capillary's bore runs along y."},  \
     {SYRISC_KEY(struct syrisc_balls, size, SYRISC_TRIPLE), .dimension = SYRISC_LENGTH,                       \
      .sign = SYRISC_POSITIVE,                                                                                \
      .help = "The container's size along x, y and z; for a capillary, diameter, height and diameter."},      \
     {SYRISC_KEY(struct syrisc_balls, seed, SYRISC_WHOLE), .sign = SYRISC_NOT_NEGATIVE, .fallback = "0",      \
-     .help = "Chooses the random arrangement; the same seed gives the same one."},                           \
+     .help = "Chooses the random arrangement, which the same seed repeats."},                           \
     SYRISC_PACKING_KEYS
 /* clang-format on */
 

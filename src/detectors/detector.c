@@ -15,7 +15,8 @@ static const struct syrisc_key geometry_keys[] = {
     {KEY(pixels, SYRISC_WHOLE_PAIR), .sign = SYRISC_POSITIVE, .most = SYRISC_MAX_PIXELS_PER_AXIS,
      .absent = "needed without a camera preset", .help = "Width and height of the image."},
     {KEY(pixel_size, SYRISC_PAIR), .dimension = SYRISC_LENGTH, .sign = SYRISC_POSITIVE,
-     .absent = "needed without a camera preset", .help = "Physical size of a pixel."},
+     .absent = "needed without a camera preset",
+     .help = "The physical size of a pixel, before any lens or cone magnifies."},
     {.name = "distance",
      .form = SYRISC_LIST,
      .offset = offsetof(struct syrisc_detector, distances),
@@ -24,7 +25,7 @@ static const struct syrisc_key geometry_keys[] = {
     {KEY(centre, SYRISC_PAIR), .dimension = SYRISC_LENGTH, .fallback = "0 m",
      .help = "Where the centre of the image lies, from the optical axis."},
     {KEY(rotation, SYRISC_TRIPLE), .dimension = SYRISC_ANGLE, .fallback = "0, 0, 0",
-     .help = "Of the panel about its centre, like a body's: tilts about x and y, then a roll about z."},
+     .help = "Tilts the panel about x and y, and then rolls it about z, through its centre."},
     {KEY(exposure, SYRISC_SCALAR), .dimension = SYRISC_TIME, .sign = SYRISC_POSITIVE,
      .absent = "an instant; needed to count photons", .help = "How long each frame is exposed."},
     {0}};
@@ -202,9 +203,10 @@ bool syrisc_detector_topic(size_t index, struct syrisc_topic *topic)
 {
     static const struct syrisc_topic common[] = {
         {"detector", NULL, "What records the image, and where it stands.", geometry_keys},
-        {"detector", NULL, "Its kind and its noise.", mode_keys},
-        {"detector", NULL, "Its blur.", syrisc_blur_keys},
-        {"detector", NULL, "Its flaws, for testing the algorithms that correct them.", syrisc_flaw_keys}};
+        {"detector", NULL, "These keys choose its kind and its noise.", mode_keys},
+        {"detector", NULL, "These keys describe its blur.", syrisc_blur_keys},
+        {"detector", NULL, "These keys add flaws, for testing the algorithms that correct them.",
+         syrisc_flaw_keys}};
     if (index < SYRISC_COUNT_OF(common)) {
         *topic = common[index];
         return true;

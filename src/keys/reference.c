@@ -6,21 +6,21 @@
 enum { PAGE_WIDTH = 100, KEY_WIDTH = 22 };
 
 static const struct {
-    const char *name, *words;
+    const char *name, *words, *plural;
     bool numeric;
 } forms[] = {
-    [SYRISC_SCALAR] = {"scalar", "", true},
-    [SYRISC_PAIR] = {"pair", "one value or two: ", true},
-    [SYRISC_TRIPLE] = {"triple", "x, y, z: ", true},
-    [SYRISC_LIST] = {"list", "a list or range: ", true},
-    [SYRISC_WHOLE] = {"whole", "", true},
-    [SYRISC_WHOLE_PAIR] = {"whole_pair", "one value or two: ", true},
-    [SYRISC_WHOLE_TRIPLE] = {"whole_triple", "x, y, z: ", true},
-    [SYRISC_SWITCH] = {"switch", "on or off", false},
-    [SYRISC_CHOICE] = {"choice", "", false},
-    [SYRISC_WORDS] = {"words", "text", false},
-    [SYRISC_INPUT_PATH] = {"path", "a file", false},
-    [SYRISC_WORDS_LIST] = {"words_list", "a list", false},
+    [SYRISC_SCALAR] = {"scalar", "", "", true},
+    [SYRISC_PAIR] = {"pair", "one value or two: ", " pair", true},
+    [SYRISC_TRIPLE] = {"triple", "x, y, z: ", " triple", true},
+    [SYRISC_LIST] = {"list", "a list or range: ", " list", true},
+    [SYRISC_WHOLE] = {"whole", "", "", true},
+    [SYRISC_WHOLE_PAIR] = {"whole_pair", "one value or two: ", " pair", true},
+    [SYRISC_WHOLE_TRIPLE] = {"whole_triple", "x, y, z: ", " triple", true},
+    [SYRISC_SWITCH] = {"switch", "on or off", "", false},
+    [SYRISC_CHOICE] = {"choice", "", "", false},
+    [SYRISC_WORDS] = {"words", "text", "", false},
+    [SYRISC_INPUT_PATH] = {"path", "a file", "", false},
+    [SYRISC_WORDS_LIST] = {"words_list", "a list", "", false},
 };
 
 void syrisc_write_paragraph(struct syrisc_string *out, size_t indent, const char *text)
@@ -114,24 +114,79 @@ static void write_escaped(const char *before, const char *text, const char *afte
     syrisc_string_printf(out, "%s", after);
 }
 
-static void write_markdown(const struct syrisc_topic *topic, bool opens, struct syrisc_string *out)
+/* Such as "length, pair, or `auto`; required". The bounds are left to the text form. */
+static void write_brief_kind(const struct syrisc_key *key, struct syrisc_string *out)
+{
+    if (!forms[key->form].numeric) {
+        write_kind(key, "`", out);
+    } else {
+        const char *noun = strchr(syrisc_dimension_words(key->dimension)->noun, ' ') + 1;
+        syrisc_string_printf(out, "%s%s",
+                             syrisc_form_is_whole(key->form)   ? "integer"
+                             : key->dimension == SYRISC_NUMBER ? "number"
+                                                               : noun,
+                             forms[key->form].plural);
+        if (key->keyword)
+            syrisc_string_printf(out, " or `%s`", key->keyword);
+    }
+    if (key->fallback)
+        syrisc_string_printf(out, "; default `%s`", key->fallback);
+    else if (!key->absent)
+        syrisc_string_printf(out, "; required");
+}
+
+static bool is_same(const char *a, const char *b)
+{
+    return a && b ? !strcmp(a, b) : a == b;
+}
+
+/* The first of the earlier topics that has the very same key, or `count`. */
+static size_t find_twin(const struct syrisc_key *key, const struct syrisc_topic *earlier, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        for (const struct syrisc_key *other = earlier[i].keys; other && other->name; other++)
+            if (is_same(key->name, other->name) && is_same(key->help, other->help) &&
+                is_same(key->fallback, other->fallback) && is_same(key->absent, other->absent))
+                return i;
+    return count;
+}
+
+static void write_twins(const struct syrisc_topic *topic, const struct syrisc_topic *earlier, size_t count,
+                        struct syrisc_string *out)
+{
+    for (const struct syrisc_topic *first = earlier; first < earlier + count; first++) {
+        size_t twins = 0;
+        for (const struct syrisc_key *key = topic->keys; key && key->name; key++)
+            if (earlier + find_twin(key, earlier, count) == first)
+                syrisc_string_printf(out, "%s`%s`", twins++ ? ", " : "- ", key->name);
+        if (twins)
+            syrisc_string_printf(out, ": As for [%s](#%s%s%s).\n",
+                                 first->variant ? first->variant : first->section, first->section,
+                                 first->variant ? "-" : "", first->variant ? first->variant : "");
+    }
+}
+
+static void write_markdown(const struct syrisc_topic *topic, const struct syrisc_topic *earlier, size_t count,
+                           bool opens, struct syrisc_string *out)
 {
     if (opens)
         syrisc_string_printf(out, "%s## %s\n", out->length ? "\n" : "", topic->section);
     if (topic->variant)
         syrisc_string_printf(out, "\n### %s: %s\n", topic->section, topic->variant);
-    write_escaped("\n", topic->help, "\n", out);
+    write_escaped("\n", topic->help, topic->keys && topic->keys->name ? "\n\n" : "\n", out);
     for (const struct syrisc_key *key = topic->keys; key && key->name; key++) {
-        if (key == topic->keys)
-            syrisc_string_printf(out, "\n| Key | Meaning | Takes | Left out |\n|---|---|---|---|\n");
-        syrisc_string_printf(out, "| `%s` ", key->name);
-        write_escaped("| ", key->help, " | ", out);
-        write_kind(key, "`", out);
-        if (key->fallback)
-            syrisc_string_printf(out, " | `%s` |\n", key->fallback);
-        else
-            write_escaped(" | ", key->absent ? key->absent : "required", " |\n", out);
+        if (find_twin(key, earlier, count) < count)
+            continue;
+        syrisc_string_printf(out, "- `%s` (", key->name);
+        write_brief_kind(key, out);
+        write_escaped("): ", key->help, "", out);
+        /* That a thing is missing without its key goes without saying. */
+        if (!key->fallback && key->absent && !is_same(key->absent, "none") &&
+            !is_same(key->absent, "not written") && strncmp(key->absent, "no ", 3) != 0)
+            write_escaped(" Left out: ", key->absent, ".", out);
+        syrisc_string_printf(out, "\n");
     }
+    write_twins(topic, earlier, count, out);
 }
 
 static json_t *key_as_json(const struct syrisc_key *key)
@@ -161,11 +216,12 @@ json_t *syrisc_topic_json(const struct syrisc_topic *topic)
                      topic->help, "keys", keys);
 }
 
-void syrisc_topic_write(const struct syrisc_topic *topic, enum syrisc_format format, bool opens,
+void syrisc_topic_write(const struct syrisc_topic *topic, enum syrisc_format format,
+                        const struct syrisc_topic *earlier, size_t count, bool opens,
                         struct syrisc_string *out)
 {
     if (format == SYRISC_AS_MARKDOWN)
-        write_markdown(topic, opens, out);
+        write_markdown(topic, earlier, count, opens, out);
     else
         write_text(topic, opens, out);
 }

@@ -13,7 +13,7 @@ struct syrisc_ring {
      .sign = SYRISC_POSITIVE, .least = 1e4, .most = 1e9, \
      .help = "The energy of the stored electrons, such as 2.5 GeV."}, \
     {SYRISC_KEY(struct syrisc_ring, current, SYRISC_SCALAR), .dimension = SYRISC_CURRENT, \
-     .sign = SYRISC_POSITIVE, .most = 1e5, .help = "The stored current."}, \
+     .sign = SYRISC_POSITIVE, .most = 1e5, .help = "The current in the storage ring."}, \
     {SYRISC_KEY(struct syrisc_ring, divergence, SYRISC_PAIR), .dimension = SYRISC_ANGLE, \
      .sign = SYRISC_NOT_NEGATIVE, .most = 0.1, .fallback = "0 rad", \
      .help = "FWHM of the electrons' directions, which widens the beam as their size does."}

@@ -1,4 +1,4 @@
-"""Runs the examples, and writes docs/gallery.md with their pictures. Also draws those of the tutorial."""
+"""Runs the examples, and writes docs/gallery.md with their pictures. Also draws those of some pages."""
 
 import argparse
 import io
@@ -15,20 +15,23 @@ from PIL import Image
 sys.path.append(str(Path(__file__).resolve().parents[1] / "support"))
 
 import contrasts
-import tutorial
+import snippets
 from harness import SOURCE, SYRISC
 
 IMAGES = SOURCE / "docs" / "images"
 WIDEST, NARROWEST = 800, 320
 LOGARITHMIC = {"airy", "zoom_focus", "zone_plate"}
 DECADES = 4
+PAGES = {
+    "tutorial": ("layout", "slice"),
+    "imaging": ("distances", "camera", "thickness"),
+    "view": ("layout",),
+}
 
 INTRODUCTION = """# Gallery
 
-Each picture comes from `syrisc run examples/NAME.ini`, resized for this page. A scan or a stack shows as a
-contact sheet. `syrisc init NAME` copies an example that needs no other file.
-
-`python3 tests/manual/gallery.py [NAME...]` draws the pictures again and rewrites this page.
+Each picture comes from `syrisc run examples/NAME.ini`, and `syrisc init NAME` copies an example that needs no
+other file. `tests/manual/gallery.py` draws the pictures again and rewrites this page.
 """
 
 
@@ -65,16 +68,18 @@ def draw(scene: Path) -> None:
         resized(picture.convert("L")).save(IMAGES / result.name, optimize=True)
 
 
-def draw_tutorial() -> None:
+def draw_page(page: str) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        tutorial.follow(Path(scratch))
-        for name in "distances.png", "camera.png":
-            resized(Image.open(Path(scratch, name))).save(IMAGES / f"tutorial-{name}", optimize=True)
+        snippets.follow(SOURCE / "docs" / f"{page}.md", Path(scratch))
+        for name in PAGES[page]:
+            picture = Image.open(Path(scratch, f"{name}.png"))
+            picture = picture.quantize(96) if picture.mode == "RGB" else resized(picture)
+            picture.save(IMAGES / f"{page}-{name}.png", optimize=True)
 
 
 def describe(scene: Path) -> str:
-    scale = f" Shown on a logarithmic scale of {DECADES} decades." if scene.stem in LOGARITHMIC else ""
-    scale += " Each contrast is retrieved, and shown with its truth." * (scene.stem in contrasts.EXAMPLES)
+    scale = f" The grey scale is logarithmic, over {DECADES} decades." if scene.stem in LOGARITHMIC else ""
+    scale += " Each contrast stands above its truth." * (scene.stem in contrasts.EXAMPLES)
     return (
         f"## [{scene.stem}](../examples/{scene.name})\n\n{textwrap.fill(caption(scene) + scale, 120)}\n\n"
         f"![{scene.stem}](images/{scene.stem}.png)\n"
@@ -84,11 +89,11 @@ def describe(scene: Path) -> str:
 def main() -> None:
     scenes = sorted((SOURCE / "examples").glob("*.ini"), key=lambda scene: (scene.stem != "sample", scene))
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help="draw only these examples, or the tutorial")
-    for name in parser.parse_args().names or ["tutorial", *(scene.stem for scene in scenes)]:
+    parser.add_argument("names", nargs="*", help="draw only these examples, or pages")
+    for name in parser.parse_args().names or [*PAGES, *(scene.stem for scene in scenes)]:
         print(name, flush=True)
-        if name == "tutorial":
-            draw_tutorial()
+        if name in PAGES:
+            draw_page(name)
         else:
             draw(SOURCE / "examples" / f"{name}.ini")
     (SOURCE / "docs" / "gallery.md").write_text("\n".join([INTRODUCTION, *map(describe, scenes)]))

@@ -1,11 +1,11 @@
-"""The manual's links, limits and tutorial are those of this tree."""
+"""The manual's links, limits and tutorial are those of this tree. tests/release/manual.sh runs all pages."""
 
 import re
 import unittest
 
 import numpy as np
+import snippets
 import tifffile
-import tutorial
 from harness import SOURCE, CommandTest
 
 DOCS = SOURCE / "docs"
@@ -55,20 +55,11 @@ class Manual(CommandTest):
             {name: defined_number(text) for name, text in defined},
         )
 
-    def test_the_tutorial_ends_with_the_beads_thickness(self):
-        self.assertNotIn("warning:", tutorial.follow(self.folder))
-        thickness = tifffile.imread(self.folder / "thickness.tif")
-        chord = 2 * np.sqrt(40e-6**2 - (20.5 * 1.3e-6) ** 2)
-        self.assertAlmostEqual(np.median(thickness[:, 100, 112]) / chord, 1, delta=0.1)
-
-    def test_the_page_on_fitting_finds_what_it_shows(self):
-        pattern = r"^(\S+) += (\S+) \+- (\S+)"
-        shown = re.findall(pattern, (DOCS / "fit.md").read_text(), re.MULTILINE)
-        found = re.findall(pattern, tutorial.follow(self.folder, "fit.md"), re.MULTILINE)
-        self.assertEqual(len(shown), 5)
-        for (key, value, error), (found_key, found_value, _) in zip(shown, found, strict=True):
-            self.assertEqual(found_key, key)
-            self.assertAlmostEqual(float(found_value), float(value), delta=float(error))
+    def test_the_tutorial_ends_with_a_slice_of_the_mesh(self):
+        self.assertNotIn("warning:", snippets.follow(DOCS / "tutorial.md", self.folder))
+        slices = tifffile.imread(self.folder / "slices.tif")
+        self.assertAlmostEqual(np.median(slices[40][slices[40] > 37]) / 75, 1, delta=0.02)
+        self.assertAlmostEqual(slices.sum() * 0.25**3 / 75 / (16 * 12 * 12 / 3), 1, delta=0.02)
 
 
 if __name__ == "__main__":

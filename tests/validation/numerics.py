@@ -1,7 +1,5 @@
 """The ways of computing one image must agree, and finer sampling must converge."""
 
-import json
-
 import numpy as np
 from optics import RESIN, THICK_BALL, ball, binned, grid, propagate, rms, sliced_ball, transmit
 from study import Array, Command, Curve, Plot, Study, centres, largest, typical, value
@@ -78,14 +76,13 @@ def oversampling(syrisc: Command) -> Study:
     factors = np.array([1, 2, 3, 4, 6, 8])
     images = [syrisc.image(BEAD, *plastic, f"simulation.oversample={n}")[near] for n in factors]
     automatic = *plastic, "simulation.oversample=auto"
-    chosen = json.loads(syrisc("check", *syrisc.scene(BEAD, *automatic), "--json"))["oversample"][0]
     errors = np.array([rms(image - converged) for image in images])
     return Study(
         "Convergence of oversampling",
         "A plastic sphere on 1 um pixels at 20 keV and 5 cm, against NumPy with 16 x 16 samples in a pixel, "
         "over the 50 x 50 pixels around the sphere.",
         [
-            typical(f"`auto`, which chose {chosen}", syrisc.image(BEAD, *automatic)[near], converged, 5e-3),
+            typical("`auto`", syrisc.image(BEAD, *automatic)[near], converged, 5e-3),
             typical("`oversample = 8`", images[-1], converged, 1e-3),
         ],
         Plot("oversample", "RMS error", [Curve("", factors, errors)], log_x=True, log_y=True),

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import sys
 import tempfile
 import textwrap
@@ -17,31 +18,34 @@ from study import Command, Study
 
 INTRODUCTION = """# Validation
 
-Each result below comes from the `syrisc` command, and stands beside a closed form, a separate computation
-in NumPy, or another program's output. Nothing here is a comparison with a measured image.
+Each result below comes from the `syrisc` command, and is compared with a closed form, a separate computation
+in NumPy, or another program. The error of a single number is relative. That of a curve or an image is the
+largest difference unless it says otherwise, and the empty beam is 1. In the plots, dots are syrisc and black
+lines the reference.
 
-```sh
-python3 tests/validation/validate.py           # rewrites this page; needs NumPy, SciPy and Matplotlib
-python3 tests/validation/validate.py --check   # only compares
-```
+`tests/validation/validate.py` rewrites this page, or with `--check` only prints every number, and exits with
+status 1 if a tolerance is missed. It skips other programs' data unless `SYRISC_SHARED` names their folder.
+"""
 
-Both exit with status 1 if a tolerance is missed. `SYRISC` names the command, if it is not `build/syrisc`.
-Other programs' data is not part of the repository: `SYRISC_SHARED` names its folder, and rows that lack it
-are skipped.
+VERIFYING = """## Verifying your own scene
 
-The error of a single number is relative. That of a curve or an image, whose range is given, is absolute
-unless the row says otherwise; the empty beam is 1. In the plots, dots are syrisc and black lines the
-reference.
+`syrisc run --verify` computes up to three windows again by brute force, about the roughest pixels of the tile
+that needed the most samples. Each gets an even grid that is at least twice as fine as the run's finest patch,
+every energy, twice the slices, and source points and instants for half the tolerance.
+
+The summary gives each window's RMS and largest difference as shares of the mean around it, and `--json` lists
+them as `verified`. A window that would take long is made smaller, never coarser. It then holds little but an
+edge, so its RMS may exceed the tolerance, which applies to 128 x 128 pixels.
 """
 
 
 def describe(name: str, study: Study) -> list[str]:
     lines = [f"## {study.title}", "", textwrap.fill(study.text, 120), ""]
     if study.rows:
-        lines += ["| | syrisc | Reference | Error | Allowed |", "|---|---|---|---|---|"]
         for row in study.rows:
-            error = f"{row.error:.1e}" if row.passed else f"**{row.error:.1e}, missed**"
-            lines.append(f"| {row.what} | {row.result} | {row.reference} | {error} | {row.tolerance:.1e} |")
+            what = re.sub(r": largest difference$| \(\S+\)$", "", row.what)
+            verdict = "within" if row.passed else "**beyond**"
+            lines.append(f"- {what}: error {row.error:.1e}, {verdict} {row.tolerance:.1e}.")
         lines.append("")
     lines += [f"Skipped for want of the outside data `{absent}`.\n" for absent in study.skipped]
     if study.plot:
@@ -57,7 +61,7 @@ def write_page(studies: dict[str, Study], summary: str) -> None:
         lines += describe(name, study)
         if study.plot:
             pictures.draw(study.plot, pictures.IMAGES / f"validation-{name}.png")
-    (SOURCE / "docs" / "validation.md").write_text("\n".join(lines))
+    (SOURCE / "docs" / "validation.md").write_text("\n".join([*lines, VERIFYING]))
 
 
 def main() -> int:
@@ -71,9 +75,8 @@ def main() -> int:
             study = studies[make.__name__] = make(syrisc)
             for row in study.rows:
                 verdict = "ok    " if row.passed else "MISSED"
-                print(
-                    f"{verdict} {row.error:.1e} of {row.tolerance:.1e}  {study.title}: {row.what}", flush=True
-                )
+                print(f"{verdict} {row.error:.1e} of {row.tolerance:.1e}  {study.title}: {row.what}")
+                print(f"       {row.result} against {row.reference}", flush=True)
             for absent in study.skipped:
                 print(f"skipped for want of {absent}  {study.title}")
         run = json.loads(syrisc("run", *syrisc.scene(numerics.BEAD), "-o", "image.npy", "--json"))

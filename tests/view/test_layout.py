@@ -108,10 +108,10 @@ class LayoutTest(CommandTest):
         self.syrisc("run", *self.scene(CONE), "-q", "-o", "plain.png")
         self.syrisc("run", *self.scene(CONE, ["output.scale_bar=on"]), "-q", "-o", "marked.png")
         plain, marked = (np.asarray(Image.open(self.folder / name)) for name in ("plain.png", "marked.png"))
-        np.testing.assert_array_equal(marked[:40, :48], plain)
-        row = marked[40 + 12].astype(int)
-        self.assertEqual((row[:160] == 0).sum(), 40)  # 20 um at the sample
-        greys = row[170:308]
+        np.testing.assert_array_equal(marked[:280], np.kron(plain, np.ones((7, 7))))
+        row = marked[280 + 12].astype(int)
+        self.assertEqual((row[:160] == 0).sum(), 70)  # 5 um at the sample
+        greys = row[178:325]
         self.assertTrue((np.diff(greys) >= 0).all() and greys[0] < 16 and greys[-1] > 240)
 
 

@@ -5,7 +5,7 @@ static const struct syrisc_key keys[] = {
      .sign = SYRISC_POSITIVE, .help = "The mean semi-axes along each one's own x, y and z."},
     {SYRISC_KEY(struct syrisc_grains, size_spread, SYRISC_SCALAR), .sign = SYRISC_NOT_NEGATIVE, .most = 0.99,
      .fallback = "0",
-     .help = "Their sizes are spread evenly over the mean plus and minus this share of it, such as 20 %."},
+     .help = "How far the random sizes reach to either side of their mean, as a share such as 20 %."},
     SYRISC_GRAINS_KEYS,
     {0},
 };

@@ -5,7 +5,7 @@ static const struct syrisc_key keys[] = {
      .sign = SYRISC_POSITIVE, .help = "Their mean radius."},
     {SYRISC_KEY(struct syrisc_balls, radius_spread, SYRISC_SCALAR), .dimension = SYRISC_LENGTH,
      .sign = SYRISC_NOT_NEGATIVE, .fallback = "0 um",
-     .help = "Their radii are spread evenly over radius plus and minus this length."},
+     .help = "How far the random radii reach to either side of their mean."},
     {SYRISC_KEY(struct syrisc_grains, length, SYRISC_SCALAR), .dimension = SYRISC_LENGTH,
      .sign = SYRISC_POSITIVE, .help = "The length of each, along its own y."},
     SYRISC_GRAINS_KEYS,

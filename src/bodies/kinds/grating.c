@@ -12,14 +12,14 @@ static const struct syrisc_key keys[] = {
      .help = "The share of a period that a bar takes; one bar spans x = 0 to duty x period."},
     {SYRISC_KEY(struct syrisc_grating, pattern, SYRISC_CHOICE),
      .choices = (const char *const[]){"lines", "grid", "checkerboard", NULL}, .fallback = "lines",
-     .help = "Bars along y; crossed bars of one height; or blocks on alternate fields, two of which make a "
-             "period."},
+     .help = "Lines run along y, a grid crosses them at the same height, and a checkerboard has two fields "
+             "to a period."},
     {SYRISC_KEY(struct syrisc_grating, size, SYRISC_PAIR), .dimension = SYRISC_LENGTH,
      .sign = SYRISC_POSITIVE, .absent = "endless", .keyword = "endless",
      .help = "The width and height of the patterned area."},
     {SYRISC_KEY(struct syrisc_grating, bend_radius, SYRISC_SCALAR), .dimension = SYRISC_LENGTH,
      .sign = SYRISC_POSITIVE, .absent = "flat", .keyword = "flat",
-     .help = "The bars point at a place so far upstream. At the source's distance they cast no shade."},
+     .help = "How far upstream the bars point. At the source's distance they cast no shade."},
     {0},
 };
 

@@ -36,7 +36,8 @@ static const struct syrisc_key keys[] = {
      .help = "A thickness added to every pixel, such as the substrate under a height profile."},
     {SYRISC_KEY(struct map, interpolation, SYRISC_CHOICE),
      .choices = (const char *const[]){"auto", "nearest", "linear", "cubic", NULL}, .fallback = "auto",
-     .help = "Of the thickness between the pixels' centres; auto is cubic, or linear for a map with jumps."},
+     .help = "How the thickness runs between the pixels' centres. Auto is cubic, or linear for a map with "
+             "jumps."},
     {0},
 };
 

@@ -8,10 +8,10 @@ struct star {
 
 static const struct syrisc_key keys[] = {
     {SYRISC_KEY(struct star, radius, SYRISC_SCALAR), .dimension = SYRISC_LENGTH, .sign = SYRISC_POSITIVE,
-     .help = "Where the spokes end."},
+     .help = "The radius at which the spokes end."},
     {SYRISC_KEY(struct star, inner_radius, SYRISC_SCALAR), .dimension = SYRISC_LENGTH,
      .sign = SYRISC_POSITIVE, .absent = "a tenth of the radius",
-     .help = "Where the spokes begin. There they are pi x inner_radius / spokes wide."},
+     .help = "The radius at which the spokes begin."},
     {SYRISC_KEY(struct star, thickness, SYRISC_SCALAR), .dimension = SYRISC_LENGTH, .sign = SYRISC_POSITIVE,
      .help = "The height of the spokes along z."},
     {SYRISC_KEY(struct star, spokes, SYRISC_WHOLE), .sign = SYRISC_POSITIVE,

@@ -20,7 +20,7 @@ static const struct syrisc_key keys[] = {
      .absent = "all energies in one image",
      .help = "Ascending energies; each begins a bin that ends at the next, and gives a layer of the image."},
     {KEY(upper_threshold, SYRISC_SCALAR), .dimension = SYRISC_ENERGY, .sign = SYRISC_POSITIVE,
-     .absent = "no end", .help = "Where the last bin ends."},
+     .absent = "no end", .help = "The energy at which the last bin ends."},
     {KEY(energy_resolution, SYRISC_SCALAR), .dimension = SYRISC_ENERGY, .sign = SYRISC_NOT_NEGATIVE,
      .fallback = "0 keV",
      .help = "FWHM of the Gaussian error in a photon's measured energy, which softens the thresholds."},
@@ -33,7 +33,7 @@ static const struct syrisc_key keys[] = {
     {KEY(paralysable, SYRISC_SWITCH), .fallback = "on",
      .help = "Whether a photon that is missed begins the dead time anew."},
     {KEY(bits, SYRISC_WHOLE), .sign = SYRISC_POSITIVE, .most = 32, .fallback = "32",
-     .help = "Depth of the counter, which stops when it is full."},
+     .help = "The number of bits in the counter, which stops when it is full."},
     {0}};
 
 static bool check_thresholds(const struct counting *self, const struct syrisc_section *section,

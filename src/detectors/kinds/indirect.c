@@ -57,13 +57,14 @@ static const struct syrisc_key keys[] = {
     {LIGHT_KEY(emission, SYRISC_SCALAR), .dimension = SYRISC_LENGTH, .sign = SYRISC_POSITIVE,
      .absent = TYPICAL, .help = "Wavelength at the centre of the light's spectrum."},
     {LIGHT_KEY(emission_width, SYRISC_SCALAR), .dimension = SYRISC_LENGTH, .sign = SYRISC_NOT_NEGATIVE,
-     .fallback = "0 nm", .help = "FWHM of that spectrum, which is Gaussian."},
+     .fallback = "0 nm", .help = "FWHM of the light's Gaussian spectrum."},
     {LIGHT_KEY(emission_table, SYRISC_INPUT_PATH), .absent = "a Gaussian spectrum",
      .help = "Text file of wavelength and relative photons per wavelength, in place of emission."},
     {LIGHT_KEY(refractive_index, SYRISC_SCALAR), .least = 1, .most = 10, .absent = TYPICAL,
      .help = "Optical index of the scintillator."},
     {LIGHT_KEY(magnification, SYRISC_SCALAR), .sign = SYRISC_POSITIVE, .least = 1e-3, .most = 1e4,
-     .fallback = "1", .help = "Of the lens; on the scintillator a pixel measures pixel_size over it."},
+     .fallback = "1",
+     .help = "The lens's magnification. On the scintillator, a pixel measures pixel_size divided by it."},
     {LIGHT_KEY(aperture, SYRISC_SCALAR), .sign = SYRISC_POSITIVE, .absent = "give f_number or collection",
      .help = "Numerical aperture of the lens, on the scintillator's side."},
     {LIGHT_KEY(f_number, SYRISC_SCALAR), .sign = SYRISC_POSITIVE, .absent = "give aperture or collection",
@@ -95,7 +96,7 @@ static const struct syrisc_key keys[] = {
     {KEY(offset, SYRISC_SCALAR), .sign = SYRISC_NOT_NEGATIVE, .absent = "the camera's; generic: 0",
      .help = "Counts added to every pixel."},
     {KEY(bits, SYRISC_WHOLE), .sign = SYRISC_POSITIVE, .most = 32, .absent = "the camera's; generic: 16",
-     .help = "Depth of the converter."},
+     .help = "The number of bits in a digitised pixel."},
     {0}};
 
 static double given_or(double value, double preset)

@@ -17,7 +17,7 @@ static const struct syrisc_key keys[] = {
     {KEY(offset, SYRISC_SCALAR), .sign = SYRISC_NOT_NEGATIVE, .fallback = "0",
      .help = "What a pixel reads in the dark."},
     {KEY(bits, SYRISC_WHOLE), .sign = SYRISC_POSITIVE, .most = 32, .fallback = "16",
-     .help = "Depth of the converter, where there is a gain."},
+     .help = "The number of bits in a digitised pixel, where there is a gain."},
     {0}};
 
 static bool load(void *state, struct syrisc_detector *detector, const struct syrisc_loader *loader,

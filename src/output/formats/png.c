@@ -18,7 +18,7 @@ struct writer {
     char *record, *comment;
     float *values;
     unsigned char *greys;
-    size_t width;            /* of the file, which a legend may widen */
+    size_t zoom, width;      /* a picture that is narrower than its legend is enlarged, or else padded */
     cairo_surface_t *legend; /* may be NULL */
 };
 
@@ -62,7 +62,8 @@ static void write_head(const struct writer *self, png_structp png, png_infop inf
         {.compression = PNG_TEXT_COMPRESSION_NONE, .key = "Comment", .text = self->comment},
         {.compression = PNG_ITXT_COMPRESSION_NONE, .key = "syrisc", .text = self->record},
     };
-    size_t height = view->height + (self->legend ? (size_t)cairo_image_surface_get_height(self->legend) : 0);
+    size_t height =
+        view->height * self->zoom + (self->legend ? (size_t)cairo_image_surface_get_height(self->legend) : 0);
     png_init_io(png, self->file);
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
     png_set_IHDR(png, info, (png_uint_32)self->width, (png_uint_32)height, 8, PNG_COLOR_TYPE_GRAY,
@@ -70,7 +71,8 @@ static void write_head(const struct writer *self, png_structp png, png_infop inf
     png_set_text(png, info, texts, SYRISC_COUNT_OF(texts));
     /* sCAL and not pHYs, by which a word processor would print the picture at the sample's true size. */
     if (view->pixel_size[0] > 0 && view->pixel_size[1] > 0)
-        png_set_sCAL(png, info, PNG_SCALE_METER, view->pixel_size[0], view->pixel_size[1]);
+        png_set_sCAL(png, info, PNG_SCALE_METER, view->pixel_size[0] / (double)self->zoom,
+                     view->pixel_size[1] / (double)self->zoom);
     /* Runs and Huffman codes alone pack such images about as well as a search does, many times faster. */
     png_set_filter(png, 0, PNG_FILTER_SUB);
     png_set_compression_strategy(png, Z_RLE);
@@ -100,7 +102,10 @@ static bool write_rows(const struct writer *self, png_structp png)
             double grey = (self->values[x] - black) * scale + 0.5;
             self->greys[x] = grey < 0 ? 0 : grey < 255 ? (unsigned char)grey : 255;
         }
-        png_write_row(png, self->greys);
+        for (size_t x = view->width * self->zoom; self->zoom > 1 && x--;)
+            self->greys[x] = self->greys[x / self->zoom];
+        for (size_t i = 0; i < self->zoom; i++)
+            png_write_row(png, self->greys);
     }
     if (self->legend)
         write_legend(self, png);
@@ -176,11 +181,18 @@ static double magnification_of(const struct syrisc_dataset *dataset)
 static bool add_legend(struct writer *self, struct syrisc_canvas *canvas)
 {
     const struct syrisc_dataset *dataset = self->output->dataset;
+    self->zoom = 1;
     self->width = self->view->width;
     if (!dataset->has_scale_bar)
         return true;
-    self->width = SYRISC_MAX(self->width, SYRISC_LEGEND_WIDTH);
-    syrisc_legend_draw(canvas, self->view, magnification_of(dataset), dataset->unit);
+    struct syrisc_picture_view enlarged = *self->view;
+    self->zoom = SYRISC_MIN(syrisc_divide_up(SYRISC_LEGEND_WIDTH, enlarged.width),
+                            syrisc_divide_up(SHEET_SIDE, enlarged.height));
+    enlarged.width *= self->zoom;
+    for (int axis = 0; axis < 2; axis++)
+        enlarged.pixel_size[axis] /= (double)self->zoom;
+    self->width = SYRISC_MAX(enlarged.width, SYRISC_LEGEND_WIDTH);
+    syrisc_legend_draw(canvas, &enlarged, magnification_of(dataset), dataset->unit);
     cairo_surface_flush(self->legend = cairo_get_target(canvas->cairo));
     return !cairo_status(canvas->cairo) ||
            syrisc_fail(self->err, "cannot draw the scale bar of %s: %s", self->output->name.path,

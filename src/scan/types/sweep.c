@@ -15,7 +15,7 @@ struct sweep {
 static const struct syrisc_key keys[] = {
     {SYRISC_KEY(struct sweep, key, SYRISC_WORDS), .help = "The numeric key that changes, as SECTION.KEY."},
     {SYRISC_KEY(struct sweep, values, SYRISC_WORDS),
-     .help = "Its value in each frame, with its unit: a list, or A to B step S."},
+     .help = "The swept key's value in each frame, with its unit: a list, or A to B step S."},
     {SYRISC_KEY(struct sweep, component, SYRISC_CHOICE),
      .choices = (const char *const[]){"x", "y", "z", NULL}, .absent = "the whole value",
      .help = "The one value that changes in a key such as position or rotation."},

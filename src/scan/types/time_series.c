@@ -6,7 +6,7 @@ struct time_series {
 
 static const struct syrisc_key keys[] = {
     {SYRISC_KEY(struct time_series, frames, SYRISC_WHOLE), .sign = SYRISC_POSITIVE, .most = SYRISC_MAX_FRAMES,
-     .help = "Frames in the series."},
+     .help = "The number of frames in the series."},
     {0},
 };
 

@@ -8,9 +8,10 @@ enum rotation { STEP, CONTINUOUS };
 
 const struct syrisc_key syrisc_tomography_keys[] = {
     {KEY(frames, SYRISC_WHOLE), .sign = SYRISC_POSITIVE, .most = SYRISC_MAX_FRAMES,
-     .help = "Angles within the range."},
+     .help = "The number of projections within the range."},
     {KEY(range, SYRISC_SCALAR), .dimension = SYRISC_ANGLE, .absent = "180 deg; in laminography, 360 deg",
-     .help = "Frame i is turned by range x i / frames; it may be negative, or several turns."},
+     .help =
+         "The angle that the scan covers, which may be negative. Frame i is turned by range x i / frames."},
     {KEY(start_angle, SYRISC_SCALAR), .dimension = SYRISC_ANGLE, .fallback = "0 deg",
      .help = "Angle of the first frame."},
     {KEY(axis_offset, SYRISC_SCALAR), .dimension = SYRISC_LENGTH, .fallback = "0 um",

@@ -27,15 +27,14 @@ static const struct syrisc_key keys[] = {
     {SYRISC_KEY(struct ideal, weights, SYRISC_LIST), .sign = SYRISC_NOT_NEGATIVE, .most = 1e100,
      .absent = "equal", .help = "Relative photon numbers, one for each energy."},
     {SYRISC_KEY(struct ideal, spectrum, SYRISC_INPUT_PATH), .absent = "the listed energies",
-     .help = "A spectrum file: two columns of text or CSV, SpekPy, SpekCalc, xpecgen, TASMIP, XCIST, GGEMS, "
-             "MC-GPU, XOP or SPECTRA."},
+     .help = "A table of energies and photons, or a file from SpekPy, XOP, SPECTRA or the like."},
     {SYRISC_KEY(struct ideal, spectrum_unit, SYRISC_CHOICE), .choices = energy_units, .fallback = "auto",
      .help = "The unit of the file's energies, where its header does not say."},
     {SYRISC_KEY(struct ideal, spectrum_values, SYRISC_CHOICE), .choices = measures, .fallback = "auto",
      .help = "Whether the file counts photons per row, per keV or per 0.1 % bandwidth, where its header does "
              "not say."},
     {SYRISC_KEY(struct ideal, spectrum_scan, SYRISC_WHOLE), .sign = SYRISC_POSITIVE, .absent = "the only one",
-     .help = "Which scan of an XOP file, counted from 1."},
+     .help = "Which scan of an XOP file to read, counted from 1."},
     {SYRISC_KEY(struct ideal, spectrum_aperture, SYRISC_PAIR), .dimension = SYRISC_LENGTH,
      .sign = SYRISC_POSITIVE, .absent = "a relative spectrum",
      .help = "The width and height at z = 0 over which a file's photons per second spread, as from XOP or "
