@@ -5,6 +5,7 @@
 /* The twin of struct lattice in src/engine/cells.c. */
 typedef struct {
     int size_x, size_y, cell, cells_x, cells_y;
+    int parts; /* work-items that take the rows of a cell in turns */
     int points_x, points_y, before_x, before_y, spacing_x, spacing_y; /* of the survey */
     float ring_x, ring_y;
 } lattice;
@@ -290,7 +291,7 @@ INLINE lanes part_at(lanes at, int index, int count, int cell)
  * the block. */
 kernel void sum_findings(global const float *findings, lattice l, global float *sums)
 {
-    int column = get_global_id(0), row = get_global_id(1);
+    int column = get_global_id(0), row = get_global_id(1) / l.parts, turn = get_global_id(1) % l.parts;
     if (column >= l.cells_x || row >= l.cells_y)
         return;
     int2 before = (int2)(l.before_x, l.before_y), spacing = (int2)(l.spacing_x, l.spacing_y);
@@ -299,7 +300,7 @@ kernel void sum_findings(global const float *findings, lattice l, global float *
     first = (int2)(column ? first.x : 0, row ? first.y : 0);
     end = (int2)(column + 1 < l.cells_x ? end.x : points.x, row + 1 < l.cells_y ? end.y : points.y);
     float sum[SUMS] = {0};
-    for (int y = max(first.y - pad.y, 0); y < min(end.y + pad.y, points.y); y++)
+    for (int y = max(first.y - pad.y, 0) + turn; y < min(end.y + pad.y, points.y); y += l.parts)
         for (int x = max(first.x - pad.x, 0); x < min(end.x + pad.x, points.x); x++) {
             global const float *found = findings + FINDINGS * ((size_t)y * points.x + x);
             if (found[MISPLACED_U] + found[MISPLACED_V] + found[JUMPS] + found[DIFFRACTED] > 0) {
@@ -317,7 +318,8 @@ kernel void sum_findings(global const float *findings, lattice l, global float *
             sum[LIGHT] += is_within ? found[LIGHT] : 0;
             sum[FINDINGS] += is_within;
         }
-    UNROLL for (int i = 0; i < SUMS; i++) sums[SUMS * (row * l.cells_x + column) + i] = sum[i];
+    UNROLL for (int i = 0; i < SUMS; i++) sums[SUMS * ((row * l.cells_x + column) * l.parts + turn) + i] =
+        sum[i];
 }
 
 /* The sum of squares, the largest size and the sum of each cell's part of the pixels in each bin, after the
@@ -325,7 +327,8 @@ kernel void sum_findings(global const float *findings, lattice l, global float *
 kernel void measure_cells(global const real *image, int2 size, int channels, real scale, lattice l,
                           global float *sums)
 {
-    int column = get_global_id(0), row = get_global_id(1), bin = get_global_id(2), pad = l.cell / 2;
+    int column = get_global_id(0), row = get_global_id(1) / l.parts, turn = get_global_id(1) % l.parts;
+    int bin = get_global_id(2), pad = l.cell / 2;
     if (column >= l.cells_x || row >= l.cells_y)
         return;
     image += (size_t)bin * channels * size.y * size.x;
@@ -333,7 +336,7 @@ kernel void measure_cells(global const real *image, int2 size, int channels, rea
     lanes square = 0, largest = 0, sum = 0;
     for (int x = max(column * l.cell - pad, 0); x < right; x += WIDTH) {
         lanes across = part_at(x + 0.5f + LANE_NUMBERS, column, l.cells_x, l.cell);
-        for (int y = max(row * l.cell - pad, 0); y < bottom; y++) {
+        for (int y = max(row * l.cell - pad, 0) + turn; y < bottom; y += l.parts) {
             real_lanes pixels = 0;
             if (x + WIDTH <= l.size_x)
                 pixels = LOAD_LANES(image + (size_t)y * size.x + x);
@@ -350,6 +353,7 @@ kernel void measure_cells(global const real *image, int2 size, int channels, rea
     for (int k = 0; k < WIDTH; k++)
         all = (float3)(all.x + LANE(float, square, k), max(all.y, LANE(float, largest, k)),
                        all.z + LANE(float, sum, k));
-    vstore3((float3)(all.x, sqrt(all.y), all.z), (bin * l.cells_y + row) * l.cells_x + column,
-            sums + SUMS * l.cells_x * l.cells_y);
+    vstore3((float3)(all.x, sqrt(all.y), all.z),
+            ((bin * l.cells_y + row) * l.cells_x + column) * l.parts + turn,
+            sums + SUMS * l.cells_x * l.cells_y * l.parts);
 }

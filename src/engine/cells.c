@@ -3,14 +3,14 @@
 #include "compute/kernel.h"
 
 static const float ENDLESS = 1e6f;
-enum { SPACING = 4, FINDINGS = 10 };
+enum { SPACING = 4, FINDINGS = 10, PIXELS_IN_PART = 64 };
 
 /* Of a sample's light at a rim, measured on rods. Only the last plane splits rays. */
 static const float RAYS_MISPLACE = 0.45f, FANS_MISPLACE = 0.3f;
 
 /* The twins of those in the kernels. */
 struct lattice {
-    cl_int size[2], cell, cells[2];
+    cl_int size[2], cell, cells[2], parts;
     cl_int points[2], before[2], spacing[2];
     cl_float ring[2];
 };
@@ -22,11 +22,19 @@ struct survey {
         diffraction;
 };
 
+/* A GPU needs a work-item for every few pixels, however large the cells are. */
+static size_t parts_of(const struct syrisc_renderer *renderer)
+{
+    long cell = renderer->plan->refinement.cell;
+    return syrisc_queue_info(renderer->queue)->is_cpu ? 1
+                                                      : (size_t)SYRISC_MAX(cell * cell / PIXELS_IN_PART, 1);
+}
+
 static struct lattice lattice_of(const struct syrisc_renderer *renderer)
 {
     const struct syrisc_cells *self = renderer->cells;
     const struct syrisc_plan *plan = renderer->plan;
-    struct lattice lattice = {.cell = (cl_int)plan->refinement.cell};
+    struct lattice lattice = {.cell = (cl_int)plan->refinement.cell, .parts = (cl_int)parts_of(renderer)};
     for (int axis = 0; axis < 2; axis++) {
         bool has_ring = !plan->beamline.periodic && !plan->refinement.same_along[axis];
         lattice.ring[axis] = plan->refinement.is_flat[axis] ? ENDLESS : (cl_float)self->ring;
@@ -48,8 +56,9 @@ static size_t point_bytes(const struct syrisc_renderer *renderer)
 
 static size_t sum_bytes(const struct syrisc_renderer *renderer, size_t cells)
 {
-    return cells * (sizeof(struct syrisc_findings) +
-                    syrisc_plan_images(renderer->plan) * sizeof(struct syrisc_measure));
+    return cells * parts_of(renderer) *
+           (sizeof(struct syrisc_findings) +
+            syrisc_plan_images(renderer->plan) * sizeof(struct syrisc_measure));
 }
 
 bool syrisc_cells_begin(struct syrisc_renderer *renderer, struct syrisc_error *err)
@@ -221,6 +230,29 @@ bool syrisc_cells_survey(struct syrisc_renderer *renderer, const struct syrisc_a
                                 err);
 }
 
+/* In place, which leaves the measures behind the findings of whole cells. */
+static void join_parts(const struct syrisc_renderer *renderer)
+{
+    enum { NUMBERS = sizeof(struct syrisc_findings) / sizeof(float) };
+    struct syrisc_cells *self = renderer->cells;
+    size_t count = syrisc_cell_count(self), parts = parts_of(renderer);
+    float *numbers = (float *)self->findings;
+    const struct syrisc_measure *part = (struct syrisc_measure *)(self->findings + count * parts);
+    for (size_t i = 0; parts > 1 && i < count * NUMBERS; i++) {
+        float sum = 0;
+        for (size_t k = 0; k < parts; k++)
+            sum += numbers[(i / NUMBERS * parts + k) * NUMBERS + i % NUMBERS];
+        numbers[i] = sum;
+    }
+    for (size_t i = 0; parts > 1 && i < count * syrisc_plan_images(renderer->plan); i++) {
+        struct syrisc_measure all = {0};
+        for (size_t k = 0; k < parts; k++, part++)
+            all = (struct syrisc_measure){all.square + part->square, fmaxf(all.largest, part->largest),
+                                          all.sum + part->sum};
+        self->measures[i] = all;
+    }
+}
+
 bool syrisc_cells_measure(struct syrisc_renderer *renderer, const struct syrisc_raster *image,
                           struct syrisc_error *err)
 {
@@ -235,20 +267,23 @@ bool syrisc_cells_measure(struct syrisc_renderer *renderer, const struct syrisc_
     double beam = 0;
     for (size_t term = 0; term < plan->terms.count; term++)
         beam += plan->terms.weights[term * plan->beamline.channels];
-    const struct syrisc_range cells = {.global = {(size_t)self->count[0], (size_t)self->count[1], 1}};
+    const struct syrisc_range cells = {
+        .global = {(size_t)self->count[0], (size_t)self->count[1] * parts_of(renderer), 1}};
     struct syrisc_range bins = cells;
     bins.global[2] = syrisc_plan_images(plan);
-    return syrisc_kernel_launch(kernel_of(renderer, "sum_findings", err), cells,
-                                SYRISC_ARGUMENTS(SYRISC_BUFFER(self->point_buffer), SYRISC_VALUE(lattice),
-                                                 SYRISC_BUFFER(self->sum_buffer)),
-                                err) &&
-           syrisc_kernel_launch(
-               kernel_of(renderer, "measure_cells", err), bins,
-               SYRISC_ARGUMENTS(SYRISC_BUFFER(image->buffer), SYRISC_INT2(image->size[0], image->size[1]),
-                                SYRISC_INT(plan->beamline.channels), SYRISC_REAL(1 / fmax(beam, 1e-30)),
-                                SYRISC_VALUE(lattice), SYRISC_BUFFER(self->sum_buffer)),
-               err) &&
-           syrisc_queue_zero(renderer->queue, self->point_buffer, 0, point_bytes(renderer), err) &&
-           syrisc_queue_read(renderer->queue, self->sum_buffer, 0, self->findings,
-                             sum_bytes(renderer, syrisc_cell_count(self)), err);
+    bool ok = syrisc_kernel_launch(kernel_of(renderer, "sum_findings", err), cells,
+                                   SYRISC_ARGUMENTS(SYRISC_BUFFER(self->point_buffer), SYRISC_VALUE(lattice),
+                                                    SYRISC_BUFFER(self->sum_buffer)),
+                                   err) &&
+              syrisc_kernel_launch(
+                  kernel_of(renderer, "measure_cells", err), bins,
+                  SYRISC_ARGUMENTS(SYRISC_BUFFER(image->buffer), SYRISC_INT2(image->size[0], image->size[1]),
+                                   SYRISC_INT(plan->beamline.channels), SYRISC_REAL(1 / fmax(beam, 1e-30)),
+                                   SYRISC_VALUE(lattice), SYRISC_BUFFER(self->sum_buffer)),
+                  err) &&
+              syrisc_queue_zero(renderer->queue, self->point_buffer, 0, point_bytes(renderer), err) &&
+              syrisc_queue_read(renderer->queue, self->sum_buffer, 0, self->findings,
+                                sum_bytes(renderer, syrisc_cell_count(self)), err);
+    join_parts(renderer);
+    return ok;
 }
