@@ -6,20 +6,30 @@
 static const double BEAM_SAMPLES = 3;
 static const struct syrisc_picture no_map = {.pixel_size = {1, 1}};
 
+static size_t map_count(const struct syrisc_plan *plan)
+{
+    return plan->terms.maps ? plan->terms.tabled : plan->map_count;
+}
+
+static const struct syrisc_picture *maps_of(const struct syrisc_plan *plan)
+{
+    return plan->terms.maps ? plan->terms.maps : plan->experiment->source.maps;
+}
+
 bool syrisc_beam_init(struct syrisc_beam *self, struct syrisc_queue *queue, const struct syrisc_plan *plan,
                       struct syrisc_error *err)
 {
     const struct syrisc_terms *terms = &plan->terms;
     enum syrisc_precision precision = plan->beamline.precision;
     *self = (struct syrisc_beam){.queue = queue, .plan = plan};
-    if (!(self->maps = syrisc_calloc(plan->map_count, sizeof *self->maps, err)) ||
+    if (!(self->maps = syrisc_calloc(map_count(plan), sizeof *self->maps, err)) ||
         !(self->weights = syrisc_buffer_upload_reals(
               queue, terms->weights, terms->count * plan->beamline.channels, precision, err)) ||
         !(self->bare_weights =
               syrisc_buffer_upload_reals(queue, terms->bare_weights, terms->tabled, precision, err)))
         return false;
-    for (size_t i = 0; i < plan->map_count; i++) {
-        const struct syrisc_picture *map = &plan->experiment->source.maps[i];
+    for (size_t i = 0; i < map_count(plan); i++) {
+        const struct syrisc_picture *map = &maps_of(plan)[i];
         if (!(self->maps[i] =
                   syrisc_buffer_upload(queue, map->pixels, map->width * map->height * sizeof(float), err)))
             return false;
@@ -38,7 +48,7 @@ void syrisc_beam_rest(struct syrisc_beam *self)
 void syrisc_beam_clear(struct syrisc_beam *self)
 {
     syrisc_beam_rest(self);
-    for (size_t i = 0; self->maps && i < self->plan->map_count; i++)
+    for (size_t i = 0; self->maps && i < map_count(self->plan); i++)
         syrisc_buffer_release(self->maps[i]);
     syrisc_buffer_release(self->weights);
     syrisc_buffer_release(self->bare_weights);
@@ -181,13 +191,11 @@ bool syrisc_beam_settle(struct syrisc_beam *self, struct syrisc_buffer *sums, si
     const struct syrisc_plan *plan = self->plan;
     if (!plan->map_count || plan->entrance.has_beam)
         return true;
-    const struct syrisc_picture *map =
-        syrisc_source_map(&plan->experiment->source, plan->terms.energies[term]);
+    const struct syrisc_picture *map = syrisc_term_map(plan, term);
     return launch(self, "add_mapped",
                   SYRISC_ARGUMENTS(SYRISC_BUFFER(sums), SYRISC_LONG(bin_offset(self, term)),
                                    SYRISC_BUFFER(self->mapped), KEPT(self),
-                                   SYRISC_BUFFER(self->maps[map - plan->experiment->source.maps]),
-                                   PLACED(map, self->lines)),
+                                   SYRISC_BUFFER(self->maps[map - maps_of(plan)]), PLACED(map, self->lines)),
                   err);
 }
 
@@ -232,8 +240,7 @@ static bool draw_beam(struct syrisc_beam *self, struct syrisc_buffer *maps, size
     double lever = plan->entrance.divides ? 0
                                           : (plan->distance - z) / (from->distance + plan->distance) /
                                                 syrisc_magnification(plan->experiment, z);
-    const struct syrisc_picture *map =
-        plan->map_count ? syrisc_source_map(from, plan->terms.energies[term]) : &no_map;
+    const struct syrisc_picture *map = plan->map_count ? syrisc_term_map(plan, term) : &no_map;
     double steps[3][2] = {{lines[0].origin + source[0] * lever, lines[1].origin + source[1] * lever},
                           {lines[0].pitch, 0},
                           {0, lines[1].pitch}},
@@ -249,7 +256,7 @@ static bool draw_beam(struct syrisc_beam *self, struct syrisc_buffer *maps, size
     bool is_wave =
         self->piece->back_end != &syrisc_ray_propagator && syrisc_path_from(plan, plan->slabs->z) > 0;
     struct syrisc_buffer *profiles[2] = {NULL, NULL}, *placed = NULL,
-                         *pixels = plan->map_count ? self->maps[map - from->maps] : NULL;
+                         *pixels = plan->map_count ? self->maps[map - maps_of(plan)] : NULL;
     long counts[2];
     bool ok = upload_profile(self, term, 0, places[0], &profiles[0], &counts[0], err) &&
               upload_profile(self, term, 1, places[1], &profiles[1], &counts[1], err) &&
@@ -318,7 +325,6 @@ static bool draw_empty(const struct syrisc_beam *self, const struct syrisc_raste
                        struct syrisc_error *err)
 {
     const struct syrisc_plan *plan = self->plan;
-    const struct syrisc_source *source = &plan->experiment->source;
     struct syrisc_buffer *profiles[2] = {NULL, NULL};
     struct syrisc_line lines[2] = {0};
     bool ok = true;
@@ -330,17 +336,17 @@ static bool draw_empty(const struct syrisc_beam *self, const struct syrisc_raste
              (profiles[axis] = upload_profiles(self, axis, lines[axis], (size_t)empty->size[axis], err));
     }
     size_t step = plan->map_count > 1 ? 1 : plan->terms.tabled;
-    for (size_t term = 0; ok && term < plan->terms.tabled; term += step) {
-        const struct syrisc_picture *map =
-            plan->map_count ? syrisc_source_map(source, plan->terms.energies[term]) : &no_map;
+    for (size_t first = plan->terms.maps ? plan->terms.count : 0, term = first;
+         ok && term < plan->terms.tabled; term += step) {
+        const struct syrisc_picture *map = plan->map_count ? syrisc_term_map(plan, term) : &no_map;
         ok = syrisc_kernel_launch(
             kernel_of(self, "add_bare_beam", err),
             (struct syrisc_range){.global = {(size_t)empty->size[0], (size_t)empty->size[1]}},
             SYRISC_ARGUMENTS(SYRISC_BUFFER(empty->buffer), SYRISC_INT2(empty->size[0], empty->size[1]),
                              SYRISC_BUFFER(self->bare_weights), SYRISC_INT(term), SYRISC_INT(step),
-                             SYRISC_REAL(term ? 0 : syrisc_least_beam(plan)), SYRISC_BUFFER(profiles[0]),
-                             SYRISC_BUFFER(profiles[1]),
-                             SYRISC_BUFFER(plan->map_count ? self->maps[map - source->maps] : NULL),
+                             SYRISC_REAL(term > first ? 0 : syrisc_least_beam(plan)),
+                             SYRISC_BUFFER(profiles[0]), SYRISC_BUFFER(profiles[1]),
+                             SYRISC_BUFFER(plan->map_count ? self->maps[map - maps_of(plan)] : NULL),
                              PLACED(map, lines)),
             err);
     }

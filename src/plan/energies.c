@@ -3,6 +3,7 @@
 #include "base/quadrature.h"
 #include "plan/gratings.h"
 #include "plan/steps.h"
+#include "plan/term_maps.h"
 
 #include <string.h>
 
@@ -341,6 +342,57 @@ static bool compress(struct tests *self, struct stretch *stretch, double *room, 
     return true;
 }
 
+/* What a straight line between the chosen terms misses of each test function, without regard to sign. Returns
+ * the term that it misses most. `table` is [term][function]. */
+static size_t miss_between(struct tests *self, const struct stretch *stretch, const double complex *table,
+                           const double *weights, const bool *is_chosen, double level)
+{
+    const double *energies = self->plan->terms.energies;
+    size_t worst = stretch->first;
+    double most = 0;
+    memset(self->sums, 0, self->count * sizeof *self->sums);
+    for (size_t i = stretch->first, low = i, high = i; i < stretch->end; i++) {
+        if (is_chosen[i]) {
+            low = i;
+            for (high = i + 1; high < stretch->end && !is_chosen[high];)
+                high++;
+            continue;
+        }
+        double part = (energies[i] - energies[low]) / (energies[high] - energies[low]);
+        const double complex *row = table + (i - stretch->first) * self->count,
+                             *before = row - (i - low) * self->count, *after = row + (high - i) * self->count;
+        for (size_t t = 0; t < self->count; t++)
+            self->sums[t] += self->values[t] =
+                weights[i] * cabs(before[t] + part * (after[t] - before[t]) - row[t]);
+        double error = error_of(self, self->values, level);
+        worst = error > most ? i : worst;
+        most = fmax(most, error);
+    }
+    return worst;
+}
+
+/* With a flux map for each band, the spectrum differs from place to place, and no Gauss rule serves all. */
+static bool compress_maps(struct tests *self, struct stretch *stretch, const double *weights, double level,
+                          struct syrisc_terms *fewer, struct syrisc_error *err)
+{
+    size_t count = stretch->end - stretch->first;
+    double complex *table = syrisc_calloc(count * self->count, sizeof *table, err);
+    bool *is_chosen = table ? syrisc_calloc(stretch->end, sizeof *is_chosen, err) : NULL,
+         ok = is_chosen != NULL;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = evaluate(self, self->plan->terms.energies[stretch->first + i], table + i * self->count, err);
+    for (size_t next = stretch->end - 1; ok;) {
+        is_chosen[stretch->first] = is_chosen[next] = true;
+        next = miss_between(self, stretch, table, weights, is_chosen, level);
+        if (!((stretch->error = error_of(self, self->sums, level)) > stretch->allowed))
+            break;
+    }
+    ok = ok && syrisc_maps_mix(self->plan, stretch->first, stretch->end, is_chosen, fewer, err);
+    free(is_chosen);
+    free(table);
+    return ok;
+}
+
 /* Marks the terms before which an edge lies, and sums what a bin sees behind each thickness. */
 static bool survey_bin(struct tests *self, const struct syrisc_planner *planner, size_t first, size_t end,
                        bool *breaks, size_t *stretches, struct syrisc_error *err)
@@ -386,11 +438,16 @@ static bool compress_all(struct tests *tests, struct syrisc_planner *planner, st
         ok = survey_bin(tests, planner, first, end, breaks, &stretches, err);
         struct stretch stretch = {.end = first,
                                   .allowed = SYRISC_ENERGY_SHARE * plan->tolerance / sqrt((double)stretches)};
-        double error = 0;
+        double error = 0, level = 0;
+        for (size_t i = first; i < end; i++)
+            level += terms->weights[i * plan->beamline.channels];
+        if (plan->map_count > 1)
+            syrisc_maps_weigh(plan, first, end, room);
         while (ok && stretch.end < end) {
             for (stretch.first = stretch.end++; stretch.end < end && !breaks[stretch.end];)
                 stretch.end++;
-            ok = compress(tests, &stretch, room, fewer, err);
+            ok = plan->map_count > 1 ? compress_maps(tests, &stretch, room, level, fewer, err)
+                                     : compress(tests, &stretch, room, fewer, err);
             error = hypot(error, stretch.error);
         }
         plan->errors.energies = fmax(plan->errors.energies, error);
@@ -400,7 +457,9 @@ static bool compress_all(struct tests *tests, struct syrisc_planner *planner, st
     struct syrisc_rule rule;
     for (size_t i = 0; ok && i < terms->count; i++)
         room[i] = 1 / terms->energies[i];
-    if (ok && (ok = syrisc_gauss_rule(room, terms->bare_weights, terms->count, BARE_NODES, &rule, err)))
+    if (plan->map_count > 1)
+        ok = ok && syrisc_maps_mix_bare(plan, fewer, err);
+    else if (ok && (ok = syrisc_gauss_rule(room, terms->bare_weights, terms->count, BARE_NODES, &rule, err)))
         for (size_t k = 0; k < rule.count; k++) {
             fewer->energies[fewer->tabled] = 1 / rule.nodes[k];
             fewer->bare_weights[fewer->tabled++] = rule.weights[k];
@@ -417,7 +476,7 @@ static bool compress_gently(struct tests *tests, struct syrisc_planner *planner,
     struct syrisc_plan *plan = planner->plan;
     struct syrisc_terms *gentle = &planner->gentle_terms;
     double error = plan->errors.energies;
-    if (plan->gratings || tests->rims[1] == 0 || thorough < 3)
+    if (plan->gratings || plan->map_count > 1 || tests->rims[1] == 0 || thorough < 3)
         return true;
     set_rims(tests, planner, GENTLE * tests->rims[1]);
     plan->refinement.gentle_rim = 4 * M_PI * pow(tests->rims[1], 1.5) / tests->spread;
@@ -436,7 +495,7 @@ bool syrisc_plan_energies(struct syrisc_planner *planner, struct syrisc_error *e
     struct syrisc_plan *plan = planner->plan;
     struct syrisc_terms *terms = &plan->terms, fewer = {0};
     if (!plan->tolerance || plan->experiment->simulation.is_brute_force || terms->count == 1 ||
-        plan->map_count > 1)
+        (plan->map_count > 1 && (plan->gratings || !syrisc_maps_can_mix(plan))))
         return true;
     struct tests tests = {0};
     bool ok =
@@ -457,6 +516,7 @@ bool syrisc_plan_energies(struct syrisc_planner *planner, struct syrisc_error *e
         terms->slants = fewer.slants;
         terms->weights = fewer.weights;
         terms->bare_weights = fewer.bare_weights;
+        terms->maps = fewer.maps;
         fewer = (struct syrisc_terms){.energies = bands.energies,
                                       .bins = bands.bins,
                                       .slants = bands.slants,

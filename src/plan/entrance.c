@@ -1,6 +1,7 @@
 /* Decides what the light brings into the first plane: the beam's own amplitude, where a weight at the
  * detector would not do, and what oblique rays lose in filters and gain in the sensor. */
 #include "plan/steps.h"
+#include "plan/term_maps.h"
 
 #include <string.h>
 
@@ -338,16 +339,8 @@ static double softening(const struct syrisc_plan *plan)
         const int at[2] = {place % PLACES, place / PLACES};
         double photons = 0, energy = 0;
         for (size_t term = 0; term < terms->count; term++) {
-            const struct syrisc_picture *map =
-                syrisc_source_map(&plan->experiment->source, terms->energies[term]);
-            long pixel[2];
-            for (int axis = 0; axis < 2; axis++)
-                pixel[axis] = lround(
-                    (plan->corner[axis] + plan->beamline.smoothing.width[axis] * at[axis] / (PLACES - 1)) /
-                        map->pixel_size[axis] +
-                    ((double)(axis ? map->height : map->width) - 1) / 2);
             double weight =
-                terms->weights[term * plan->beamline.channels] * map_value(map, pixel[0], pixel[1]);
+                syrisc_term_flux(plan, term, (double[]){at[0] / (PLACES - 1.0), at[1] / (PLACES - 1.0)});
             photons += weight;
             energy += weight * terms->energies[term];
         }

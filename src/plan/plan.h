@@ -19,9 +19,10 @@ struct syrisc_terms {
     double *weights;      /* [term][channel] */
     double *bare_weights; /* the signal's weights without the filters: the empty beam */
     double *slants; /* [term][2]: factors on its weight for half the longest excess path, and for all of it */
-    double empty;   /* the sum of those, dropped terms included */
-    double mean_energy;   /* of the detected photons */
-    double *bin_energies; /* likewise for each bin; NAN where no photon arrives */
+    struct syrisc_picture *maps; /* of each term's flux, and then one without pixels; NULL for the source's */
+    double empty;                /* the sum of those, dropped terms included */
+    double mean_energy;          /* of the detected photons */
+    double *bin_energies;        /* likewise for each bin; NAN where no photon arrives */
 
     /* Per pixel and exposure at the beam's centre, behind the filters and screens. Relative where the source
      * has no flux.
@@ -228,6 +229,13 @@ static inline size_t syrisc_plan_step(const struct syrisc_plan *self, const stru
 static inline size_t syrisc_plan_images(const struct syrisc_plan *self)
 {
     return syrisc_plan_steps(self) * self->layers;
+}
+
+/* Where the plan has flux maps. */
+static inline const struct syrisc_picture *syrisc_term_map(const struct syrisc_plan *self, size_t term)
+{
+    return self->terms.maps ? &self->terms.maps[term]
+                            : syrisc_source_map(&self->experiment->source, self->terms.energies[term]);
 }
 
 static inline size_t syrisc_entrance_maps(const struct syrisc_plan *self)

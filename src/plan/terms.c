@@ -15,6 +15,9 @@ void syrisc_terms_clear(struct syrisc_terms *terms)
     free(terms->slants);
     free(terms->filtering);
     free(terms->detecting);
+    for (struct syrisc_picture *map = terms->maps; map && map->pixels; map++)
+        free(map->pixels);
+    free(terms->maps);
 }
 
 bool syrisc_terms_allocate(struct syrisc_terms *terms, size_t count, struct syrisc_error *err)

@@ -211,6 +211,18 @@ class Beams(Accurate):
             source, sheet, "detector.pixels=24, 8", "detector.pixel_size=80 um", "detector.distance=0 m"
         )
 
+    def test_a_few_energies_stand_for_an_undulators_maps(self):
+        source = "type = undulator\nring_energy = 6 GeV\ncurrent = 1 mA\nperiod = 20 mm\nperiods = 30\n"
+        source += "deflection = 1.2\ndistance = 30 m\nenergy_range = 7, 11 keV"
+        scene = BEAM.replace("energy = 10 keV\nbeam_size = 3 um\nflux = 1e9 ph/s/mm2", source)
+        scene += "[wedge]\nsize = 3, 3, 0.3 mm\nmaterial = al\n"
+        settings = "detector.pixels=23, 9", "detector.pixel_size=70 um", "detector.distance=0 m"
+        settings += "detector.exposure=1 us", "detector.thresholds=5, 9.3 keV"
+        self.assertLess(self.check(scene, *settings)["energies"], 64)
+        every = self.image(scene, *settings, "simulation.oversample=8")
+        for image, expected in zip(self.image(scene, *settings), every, strict=True):
+            self.assert_within_tolerance(image, expected)
+
     def test_turned_patches_see_the_same_beam(self):
         """Without refraction, a beam that enters only multiplies the image."""
         scene = BEAM + "[material dark]\ndelta = 0\nbeta = 1e-7\n"
