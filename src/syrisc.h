@@ -146,8 +146,8 @@ typedef bool syrisc_progress_callback(void *user, double fraction);
 
 /* Reads the scene's files, checks it and plans the work. The scene may be destroyed afterwards.
  * Options: output (once per file; replaces [output], but not keys given by syrisc_scene_set), write (off: no
- * files), frames (A:B), force (replace files that syrisc did not write), trust (let [kernel] code run;
- * without it such a run can be described, but not executed), resume (refuse to discard another scene's
+ * files), frames (A:B or A:B:S), force (replace files that syrisc did not write), trust (let [kernel] code
+ * run; without it such a run can be described, but not executed), resume (refuse to discard another scene's
  * unfinished work; a scene with a callback takes up its own only with this), profile (a file for the
  * timeline), quantity (once for each that the callbacks want; others are computed only if they are written),
  * verify (compare a few hard windows with brute force, for the summary). */
@@ -171,6 +171,10 @@ bool syrisc_run_join(struct syrisc_run *run, int rank, int size, syrisc_minimum_
 const char *syrisc_run_warning(const struct syrisc_run *run, size_t index);
 /* Passes, errors, tiles, memory, time and photon counts, as text or JSON. */
 char *syrisc_run_describe(const struct syrisc_run *run, enum syrisc_format format,
+                          struct syrisc_error *error);
+/* As JSON: for each projection, twelve numbers in the stage's x, z and y, as ASTRA takes them. They are the
+ * source or the rays' direction, the detector's centre, and the steps to the next column and row. */
+char *syrisc_run_geometry(const struct syrisc_run *run, enum syrisc_format format,
                           struct syrisc_error *error);
 /* For a run that should take over a minute: how long, why, and what would be quicker. Else an empty text. */
 char *syrisc_run_forecast(const struct syrisc_run *run, struct syrisc_error *error);

@@ -126,14 +126,14 @@ static bool flat_of_frames(const struct syrisc_run *run, const struct syrisc_pla
         return flat_of(run, plan, wanted, flat, err);
     const struct syrisc_scan *scan = &plan->experiment->scan;
     size_t count = scan->counts[SYRISC_PROJECTION], spaced = SYRISC_MIN(count, (size_t)SWEPT_FRAMES);
-    struct syrisc_frame frames[SWEPT_FRAMES + 2];
+    struct syrisc_frame frames[SWEPT_FRAMES + 2 * SYRISC_MOST_SWEPT_KEYS];
     for (size_t i = 0; i < spaced; i++)
         frames[i] = syrisc_scan_frame(scan, SYRISC_PROJECTION, i ? i * (count - 1) / (spaced - 1) : 0);
-    syrisc_sweep_extremes(scan, frames + spaced);
+    size_t extremes = syrisc_scan_extremes(scan, frames + spaced);
     struct syrisc_texts warnings = {0}; /* each frame gives its own when it is run */
     double least = INFINITY;
     bool ok = true;
-    for (size_t i = 0; ok && i < (spaced < count ? spaced + 2 : spaced); i++) {
+    for (size_t i = 0; ok && i < (spaced < count ? spaced + extremes : spaced); i++) {
         struct syrisc_swept swept = {0};
         struct syrisc_flat own;
         ok = syrisc_swept_init(&swept, plan, &frames[i], syrisc_workers_resources(run->workers),

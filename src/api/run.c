@@ -55,12 +55,17 @@ static bool read_frames(const char *text, struct syrisc_datasets_request *reques
     if (!text)
         return true;
     const char *rest = read_index(text, &request->first_frame);
+    request->frame_step = 1;
     if (*rest == ':')
         rest = read_index(rest + 1, &request->end_frame);
     else
         request->end_frame = request->first_frame + 1;
-    return !*rest ||
-           syrisc_refuse(err, "--frames %s: expected A:B, which runs from frame A up to but not including B",
+    if (*rest == ':')
+        rest = read_index(rest + 1, &request->frame_step);
+    return (!*rest && request->frame_step) ||
+           syrisc_refuse(err,
+                         "--frames %s: expected A:B, which runs from frame A up to but not including B, or "
+                         "A:B:S, which takes steps of S",
                          text);
 }
 

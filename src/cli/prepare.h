@@ -12,7 +12,7 @@ struct syrisc_prepared {
 #define SYRISC_RUN_FLAGS \
     {"output", 'o', "FILE", "Write this file, in place of the scene's [output]. May be repeated."}, \
     SYRISC_SET_FLAG, \
-    {"frames", 0, "A:B", "Take only a scan's projections from A up to but not including B."}, \
+    {"frames", 0, "A:B[:S]", "Take only a scan's projections from A up to but without B, in steps of S."}, \
     SYRISC_FORCE_FLAG, \
     SYRISC_TRUST_FLAG, \
     SYRISC_DEVICE_FLAGS

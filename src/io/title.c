@@ -101,7 +101,8 @@ static bool is_unit(const char *unit)
 {
     return !isnan(syrisc_length_unit(unit)) || !isnan(syrisc_time_unit(unit)) ||
            !isnan(syrisc_energy_unit(unit)) || !isnan(syrisc_per_length_unit(unit)) ||
-           !isnan(syrisc_area_per_mass_unit(unit)) || syrisc_is_pixel_unit(unit) || strcmp(unit, "%") == 0;
+           !isnan(syrisc_area_per_mass_unit(unit)) || !isnan(convert(unit, SYRISC_ANGLE)) ||
+           syrisc_is_pixel_unit(unit) || strcmp(unit, "%") == 0;
 }
 
 /* Whether the rest of a title is nothing or a unit. What stands in brackets can only be meant as one. */

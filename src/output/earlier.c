@@ -145,16 +145,23 @@ static bool check_frames_return(const struct syrisc_output *output, const struct
                                 struct syrisc_error *err)
 {
     size_t first = output->dataset->frames[output->first[SYRISC_PROJECTION]].number, held = first;
-    size_t end = first + output->counts[SYRISC_PROJECTION], count = record->place.counts[SYRISC_PROJECTION];
+    size_t step = syrisc_dataset_frame_step(output->dataset),
+           held_step = syrisc_dataset_frame_step(&record->dataset);
+    size_t end = first + step * (output->counts[SYRISC_PROJECTION] - 1) + 1,
+           count = record->place.counts[SYRISC_PROJECTION];
     for (size_t i = record->dataset.frame_count; i-- > 0;)
         if (record->frames[i].kind == SYRISC_PROJECTION)
             held = record->frames[i].number;
-    return !record->dataset.is_series || (first <= held && held + count <= end) ||
-           syrisc_refuse(err,
-                         "it holds %zu frame%s, which --frames %zu:%zu would not bring back; remove it, give "
-                         "each part its own name, or write a numbered series such as 'scan/p_####.tif', to "
-                         "which parts add",
-                         count, count > 1 ? "s" : "", first, end);
+    bool returns =
+        first <= held && (held - first) % step == 0 &&
+        (count < 2 ? held + count <= end : held + (count - 1) * held_step < end && held_step % step == 0);
+    return !record->dataset.is_series || returns ||
+           syrisc_refuse(
+               err,
+               "it holds %zu frame%s, which --frames %zu:%zu%s would not bring back; remove it, give "
+               "each part its own name, or write a numbered series such as 'scan/p_####.tif', to "
+               "which parts add",
+               count, count > 1 ? "s" : "", first, end, step > 1 ? syrisc_path(":%zu", step).text : "");
 }
 
 bool syrisc_earlier_check_part(const struct syrisc_output *output, struct syrisc_error *err)

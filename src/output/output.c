@@ -77,9 +77,12 @@ static void share_among_parts(struct syrisc_output *self)
     size_t first = dataset->frames[self->first[SYRISC_PROJECTION]].number;
     self->is_shared =
         dataset->is_part && (self->name.counter || self->format->draw) && syrisc_dataset_has_series(dataset);
-    if (self->is_shared)
-        snprintf(self->name.part, sizeof self->name.part, ".%zu-%zu", first,
-                 first + self->counts[SYRISC_PROJECTION]);
+    size_t step = syrisc_dataset_frame_step(dataset),
+           end = first + step * (self->counts[SYRISC_PROJECTION] - 1) + 1;
+    if (self->is_shared && step > 1)
+        snprintf(self->name.part, sizeof self->name.part, ".%zu-%zu-%zu", first, end, step);
+    else if (self->is_shared)
+        snprintf(self->name.part, sizeof self->name.part, ".%zu-%zu", first, end);
 }
 
 static bool plan(struct syrisc_output *self, struct syrisc_texts *warnings, struct syrisc_error *err)

@@ -62,6 +62,17 @@ static inline bool syrisc_dataset_sweeps(const struct syrisc_dataset *self)
     return self->sweep && *self->sweep;
 }
 
+/* From the number of one of its projections to the next. */
+static inline size_t syrisc_dataset_frame_step(const struct syrisc_dataset *self)
+{
+    if (self->frame_count < 2)
+        return 1;
+    const struct syrisc_frame *before = &self->frames[self->frame_count - 2];
+    return before->kind == SYRISC_PROJECTION && before[1].number > before->number
+               ? before[1].number - before->number
+               : 1;
+}
+
 /* Whether they can be parts of one scan. */
 bool syrisc_datasets_share_scene(const struct syrisc_dataset *a, const struct syrisc_dataset *b);
 

@@ -18,14 +18,15 @@ static bool list_frames(struct syrisc_datasets *self, const struct syrisc_datase
     if (request->first_frame >= end)
         return syrisc_refuse(err, "--frames picks nothing: %s has the frames 0:%zu",
                              self->experiment->document->file, projections);
-    size_t count = 0,
-           total = scan->counts[SYRISC_DARK] + scan->counts[SYRISC_FLAT] + end - request->first_frame;
+    size_t count = 0, step = SYRISC_MIN(SYRISC_MAX(request->frame_step, 1), projections),
+           total = scan->counts[SYRISC_DARK] + scan->counts[SYRISC_FLAT] +
+                   (end - request->first_frame - 1) / step + 1;
     if (!(self->frames = syrisc_calloc(total, sizeof *self->frames, err)))
         return false;
     for (int kind = SYRISC_DARK; kind > SYRISC_PROJECTION; kind--)
         for (size_t i = 0; i < scan->counts[kind]; i++)
             self->frames[count++] = syrisc_scan_frame(scan, kind, i);
-    for (size_t i = request->first_frame; i < end; i++)
+    for (size_t i = request->first_frame; i < end; i += step)
         self->frames[count++] = syrisc_scan_frame(scan, SYRISC_PROJECTION, i);
     self->items[0].frame_count = count;
     return true;
@@ -79,7 +80,7 @@ static struct syrisc_dataset dataset_of(const struct syrisc_datasets *self, cons
         .frames = self->frames + skipped,
         .frame_count = self->items[0].frame_count - skipped,
         .is_part = self->items[0].frame_count - references < scan->counts[SYRISC_PROJECTION],
-        .sweep = syrisc_plan_sweeps(plan) ? syrisc_section_find(scan->section, "key")->value : NULL,
+        .sweep = syrisc_plan_sweeps(plan) ? syrisc_scan_swept_keys(scan) : NULL,
         .distance_count = distances,
         .tilt = scan->tilt,
         .steps = scan->steps,
@@ -97,39 +98,27 @@ static struct syrisc_dataset dataset_of(const struct syrisc_datasets *self, cons
     return dataset;
 }
 
-void syrisc_sweep_extremes(const struct syrisc_scan *scan, struct syrisc_frame extremes[2])
-{
-    extremes[0] = extremes[1] = syrisc_scan_frame(scan, SYRISC_PROJECTION, 0);
-    for (size_t i = 1; i < scan->counts[SYRISC_PROJECTION]; i++) {
-        struct syrisc_frame frame = syrisc_scan_frame(scan, SYRISC_PROJECTION, i);
-        if (frame.value < extremes[0].value)
-            extremes[0] = frame;
-        if (frame.value > extremes[1].value)
-            extremes[1] = frame;
-    }
-}
-
 /* No frame need have the scene's own value, so only what the extremes share is recorded. */
 static bool record_sweep(struct syrisc_metadata *metadata, const struct syrisc_plan *plan,
                          struct syrisc_dataset *dataset, struct syrisc_resources resources,
                          struct syrisc_error *err)
 {
-    struct syrisc_frame extremes[2];
-    syrisc_sweep_extremes(&plan->experiment->scan, extremes);
-    struct syrisc_dataset other = *dataset;
-    struct syrisc_metadata others = {0};
+    struct syrisc_frame extremes[2 * SYRISC_MOST_SWEPT_KEYS];
+    size_t count = syrisc_scan_extremes(&plan->experiment->scan, extremes);
     struct syrisc_texts warnings = {0}; /* each frame gives its own when it is run */
     bool ok = true;
-    for (int i = 0; ok && i < 2; i++) {
+    for (size_t i = 0; ok && i < count; i++) {
+        struct syrisc_dataset other = *dataset;
+        struct syrisc_metadata others = {0};
         struct syrisc_swept swept = {0};
         ok = syrisc_swept_init(&swept, plan, &extremes[i], resources, (struct syrisc_previewer){0}, &warnings,
                                err) &&
              syrisc_metadata_record(i ? &others : metadata, swept.plan, i ? &other : dataset, err);
+        if (ok && i)
+            syrisc_metadata_narrow(metadata, dataset, &other);
+        syrisc_metadata_clear(&others);
         syrisc_swept_clear(&swept);
     }
-    if (ok)
-        syrisc_metadata_narrow(metadata, dataset, &other);
-    syrisc_metadata_clear(&others);
     syrisc_texts_clear(&warnings);
     return ok;
 }
@@ -285,6 +274,9 @@ bool syrisc_datasets_fingerprint(const struct syrisc_datasets *self, uint64_t *f
     const struct syrisc_dataset *intensity = &self->items[0];
     const uint64_t part[] = {intensity->frame_count, intensity->frames[intensity->frame_count - 1].number};
     *fingerprint = syrisc_hash(0, part, sizeof part);
+    const uint64_t step = syrisc_dataset_frame_step(intensity);
+    if (step > 1)
+        *fingerprint = syrisc_hash(*fingerprint, &step, sizeof step);
     for (const struct syrisc_section *section = document->sections;
          section < document->sections + document->count; section++) {
         *fingerprint = syrisc_hash_text(syrisc_hash_text(*fingerprint, section->type),

@@ -8,6 +8,7 @@ struct syrisc_datasets_request {
     bool writes, force, hands_out_intensity;
     struct syrisc_previewer previewer;
     size_t first_frame, end_frame; /* of the projections; the end is cut to their number */
+    size_t frame_step;             /* 0 for 1 */
 };
 
 struct syrisc_dataset_plan {
@@ -37,9 +38,6 @@ void syrisc_datasets_clear(struct syrisc_datasets *self);
 /* Tells this run from any that would write other numbers. Reads every input file. */
 bool syrisc_datasets_fingerprint(const struct syrisc_datasets *self, uint64_t *fingerprint,
                                  struct syrisc_error *err);
-
-/* The frames of the whole sweep with the least and the greatest value, whichever part is run. */
-void syrisc_sweep_extremes(const struct syrisc_scan *scan, struct syrisc_frame extremes[2]);
 
 /* A plan as it is in one frame of a sweep. */
 struct syrisc_swept {

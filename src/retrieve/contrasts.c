@@ -45,6 +45,12 @@ bool syrisc_retrieval_check_runs(const struct syrisc_retrieval *self, enum syris
         return syrisc_refuse(
             err, "%s has no steps without the sample; add --flats FILE, or flats = 1 to its [scan]",
             self->options->input);
+    for (size_t i = 0; self->measured.dataset->steps && kind == SYRISC_PROJECTION && i < supply->count; i++) {
+        size_t number = syrisc_measured_frame(&self->measured, kind, i)->number;
+        if (i % steps && number != syrisc_measured_frame(&self->measured, kind, i - 1)->number + 1)
+            return syrisc_refuse(err, "%s lacks steps before its frame %zu; give --frames no step",
+                                 supply->path, number);
+    }
     size_t count = kind == SYRISC_FLAT && supply->used ? supply->used : supply->count;
     return count % steps == 0 ||
            syrisc_refuse(err, "%s has %zu %s%s, which are no whole runs of %zu steps; check --steps",

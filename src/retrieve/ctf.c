@@ -74,8 +74,8 @@ static void settle_holograms(struct ctf *self)
     const struct syrisc_measured *measured = &retrieval->measured;
     const char *key =
         syrisc_dataset_sweeps(measured->dataset) ? strrchr(measured->dataset->sweep, '.') : NULL;
-    bool sweeps_distance =
-        key && !strcasecmp(key, ".distance") && measured->distance_count == 1 && !measured->dataset->steps;
+    bool sweeps_distance = key && !strchr(measured->dataset->sweep, ',') && !strcasecmp(key, ".distance") &&
+                           measured->distance_count == 1 && !measured->dataset->steps;
     self->run = sweeps_distance ? measured->supplies[SYRISC_PROJECTION].count : retrieval->listed_distances;
     self->count = self->run > 1 ? self->run : measured->distance_count;
     for (size_t i = 0; i < self->count; i++)

@@ -210,7 +210,10 @@ static bool read_raw(struct syrisc_measured *self, enum syrisc_frame_kind kind, 
                                   self->distance * self->dataset->layers + self->layer, pixels, err))
         return false;
     bool is_ours = syrisc_reader_scene(supply->reader) != NULL;
-    for (size_t i = 0; i < self->count; i++)
+    int has_marks = 0;
+    for (size_t i = 0, count = self->count; i < count; i++)
+        has_marks |= (pixels[i] < 0) | (pixels[i] >= 0x1p32f);
+    for (size_t i = 0; has_marks && i < self->count; i++)
         if (isinf(pixels[i]) || (!is_ours && (pixels[i] == -1 || pixels[i] == -2 || pixels[i] == 0x1p32f)))
             pixels[i] = NAN;
     return true;
@@ -286,8 +289,9 @@ bool syrisc_measured_read(struct syrisc_measured *self, enum syrisc_frame_kind k
     bool is_blank = !syrisc_reader_scene(self->supplies[kind].reader);
     for (size_t i = 0; is_blank && i < self->count; i++)
         is_blank = !(pixels[i] > 0);
-    for (size_t i = 0; i < self->count; i++)
-        pixels[i] = scale * (pixels[i] - (self->dark ? self->dark[i] : (float)self->dark_level));
+    const float *dark = self->dark, level = (float)self->dark_level;
+    for (size_t i = 0, count = self->count; i < count; i++)
+        pixels[i] = scale * (pixels[i] - (dark ? dark[i] : level));
     return !is_blank || syrisc_refuse(err, "%s: %s %zu holds no signal, as if it had never been written",
                                       self->supplies[kind].path, kind_names[kind], index);
 }

@@ -3,13 +3,17 @@
 #include "base/memory.h"
 #include "propagation/host_fft.h"
 #include "retrieve/paganin.h"
+#include "retrieve/truth.h"
 #include "retrieve/views.h"
+
+#include <strings.h>
 
 #define KERNELS "retrieve/reconstruct.cl"
 
 enum { PACK = 8 /* slices of a work-item, as in the kernels */, MOST_BATCH = 32 };
-#define SLAB_SHARE 0.5             /* of the device's memory */
-#define BATCH_SHARE 0.05           /* likewise, for the lines that are filtered together */
+enum { SKEW = 32 };      /* added to a filtered row, so that rows fall on different sets of a cache */
+#define SLAB_SHARE 0.5   /* of the device's memory */
+#define BATCH_SHARE 0.05 /* likewise, for the lines that are filtered together */
 #define MOST_CPU_SLAB_BYTES 0x1p31 /* where the device's memory is everybody's */
 
 struct options {
@@ -17,7 +21,7 @@ struct options {
     struct syrisc_material_options material;
     double flat_level, axis, range;
     int paganin;
-    char *slices;
+    char *slices, *truth;
 };
 
 #define KEY(member, form) SYRISC_KEY(struct options, member, form)
@@ -32,6 +36,7 @@ static const struct syrisc_key keys[] = {
      .absent = "the input's"},
     {KEY(paganin, SYRISC_SWITCH), .fallback = "off"},
     {KEY(slices, SYRISC_WORDS), .absent = "all"},
+    {KEY(truth, SYRISC_WORDS), .absent = "the input's"},
     {0},
 };
 
@@ -46,6 +51,7 @@ struct reconstruction {
     struct syrisc_relative relative;
     struct syrisc_filter filter;
     struct syrisc_views views;
+    struct syrisc_truth truth;
     double voxel[2];     /* across, and along the axis */
     size_t size, length; /* of a slice's side, and of a padded row */
     size_t margin;       /* of that row before the detector's first column */
@@ -151,6 +157,14 @@ static bool lay_out(struct reconstruction *self, struct syrisc_error *err)
     return true;
 }
 
+static bool find_truth(struct reconstruction *self, struct syrisc_error *err)
+{
+    const char *path = self->options->truth;
+    bool is_wanted = path ? strcasecmp(path, "off") != 0 : self->retrieval->measured.dataset->scene != NULL;
+    return !is_wanted || syrisc_truth_init(&self->truth, self->retrieval, path, self->size,
+                                           self->slices.first, self->slices.count, err);
+}
+
 /* The transform of the band-limited ramp's kernel, which unlike |f| itself keeps the mean level right. */
 static bool make_ramp(struct reconstruction *self, struct syrisc_error *err)
 {
@@ -188,7 +202,7 @@ static bool allocate(struct reconstruction *self, struct syrisc_error *err)
            (self->turns = syrisc_buffer_acquire(queue, self->batch * sizeof(cl_float2), err)) &&
            (self->spectra = syrisc_buffer_acquire(queue, lines * self->length * sizeof(float), err)) &&
            (self->filtered =
-                syrisc_buffer_acquire(queue, packed_lines * self->length * sizeof(float), err)) &&
+                syrisc_buffer_acquire(queue, packed_lines * (self->length + SKEW) * sizeof(float), err)) &&
            (self->lines = syrisc_lines_create(queue, shape, lines / 2, SYRISC_SINGLE, err)) &&
            make_ramp(self, err);
 }
@@ -209,14 +223,37 @@ static bool load_view(struct reconstruction *self, size_t view, size_t place, st
            syrisc_queue_write(retrieval->queue, self->turns, place * sizeof turn, &turn, sizeof turn, err);
 }
 
+/* A CPU reads a pack of slices at once down a column, where they all fall alike. */
+static bool reads_columns(const struct reconstruction *self)
+{
+    return syrisc_queue_info(self->retrieval->queue)->is_cpu && isinf(self->views.source) &&
+           self->slab >= PACK / 2;
+}
+
+static bool gather_views(struct reconstruction *self, size_t pairs, struct range rows,
+                         struct syrisc_error *err)
+{
+    if (reads_columns(self))
+        return syrisc_retrieval_launch(self->retrieval, KERNELS, "gather_columns",
+                                       syrisc_round_up(rows.count, PACK), pairs * self->length,
+                                       SYRISC_ARGUMENTS(SYRISC_BUFFER(self->spectra),
+                                                        SYRISC_INT2(self->length, rows.count),
+                                                        SYRISC_INT(pairs), SYRISC_BUFFER(self->filtered)),
+                                       err);
+    return syrisc_retrieval_launch(
+        self->retrieval, KERNELS, "gather_rows", self->length, pairs * rows.count,
+        SYRISC_ARGUMENTS(SYRISC_BUFFER(self->spectra), SYRISC_INT2(self->length, rows.count),
+                         SYRISC_INT(pairs), SYRISC_BUFFER(self->filtered), SYRISC_INT(self->length + SKEW)),
+        err);
+}
+
 /* Two views share a complex line, which the ramp keeps apart. */
 static bool filter_views(struct reconstruction *self, size_t count, struct range rows,
                          struct syrisc_error *err)
 {
     const struct syrisc_retrieval *retrieval = self->retrieval;
     const struct syrisc_views *views = &self->views;
-    size_t pairs = syrisc_divide_up(count, 2), lines = pairs * rows.count,
-           packed_rows = syrisc_round_up(rows.count, PACK);
+    size_t pairs = syrisc_divide_up(count, 2), lines = pairs * rows.count;
     cl_float4 beam = {{(float)(1 / views->source), (float)(views->axis - views->centre[0]),
                        (float)views->centre[0], (float)(views->centre[1] - (double)rows.first)}};
     return syrisc_retrieval_launch(
@@ -234,11 +271,7 @@ static bool filter_views(struct reconstruction *self, size_t count, struct range
                                                     SYRISC_BUFFER(self->ramp)),
                                    err) &&
            syrisc_lines_transform(self->lines, self->spectra, lines, 1, false, err) &&
-           syrisc_retrieval_launch(retrieval, KERNELS, "gather_columns", packed_rows, pairs * self->length,
-                                   SYRISC_ARGUMENTS(SYRISC_BUFFER(self->spectra),
-                                                    SYRISC_INT2(self->length, rows.count), SYRISC_INT(pairs),
-                                                    SYRISC_BUFFER(self->filtered)),
-                                   err);
+           gather_views(self, pairs, rows, err);
 }
 
 static bool project_back(struct reconstruction *self, size_t count, struct range slab, struct range rows,
@@ -248,17 +281,25 @@ static bool project_back(struct reconstruction *self, size_t count, struct range
     cl_float4 beam = {{(float)(1 / views->source), (float)(views->axis - views->centre[0]),
                        (float)(views->centre[0] + (double)self->margin),
                        (float)(views->centre[1] - (double)rows.first)}};
+    struct syrisc_queue *queue = self->retrieval->queue;
+    size_t lanes = syrisc_queue_info(queue)->is_cpu && !reads_columns(self) ? 8 : 1;
     struct syrisc_kernel *kernel = syrisc_kernel_get(
-        self->retrieval->queue, &(struct syrisc_program){.file = KERNELS}, "project_back", err);
-    return syrisc_kernel_launch(
-               kernel,
-               (struct syrisc_range){.global = {self->size, self->size, syrisc_divide_up(slab.count, PACK)}},
-               SYRISC_ARGUMENTS(SYRISC_BUFFER(self->volume), SYRISC_INT(self->size), SYRISC_INT(slab.count),
-                                SYRISC_REAL((double)slab.first - views->centre[1]),
-                                SYRISC_BUFFER(self->filtered), SYRISC_INT2(self->length, rows.count),
-                                SYRISC_BUFFER(self->turns), SYRISC_INT(count), SYRISC_VALUE(beam)),
-               err) &&
-           syrisc_queue_pace(self->retrieval->queue, err);
+        queue, &(struct syrisc_program){.file = KERNELS, .options = lanes > 1 ? "-DWIDTH=8" : NULL},
+        reads_columns(self) ? "project_columns_back" : "project_rows_back", err);
+    const struct syrisc_range range = {
+        .global = {syrisc_divide_up(self->size, lanes), self->size, syrisc_divide_up(slab.count, PACK)}};
+#define VIEWS                                                                                                \
+    SYRISC_BUFFER(self->volume), SYRISC_INT(self->size), SYRISC_INT(slab.count),                             \
+        SYRISC_BUFFER(self->filtered), SYRISC_INT2(self->length, rows.count), SYRISC_BUFFER(self->turns),    \
+        SYRISC_INT(count), SYRISC_VALUE(beam)
+    return syrisc_kernel_launch(kernel, range,
+                                reads_columns(self)
+                                    ? SYRISC_ARGUMENTS(VIEWS)
+                                    : SYRISC_ARGUMENTS(VIEWS,
+                                                       SYRISC_REAL((double)slab.first - views->centre[1]),
+                                                       SYRISC_INT(self->length + SKEW)),
+                                err) &&
+           syrisc_queue_pace(queue, err);
 }
 
 static bool reconstruct_slab(struct reconstruction *self, size_t result, struct range slab,
@@ -275,10 +316,12 @@ static bool reconstruct_slab(struct reconstruction *self, size_t result, struct 
             ok = load_view(self, first + i, i, rows, err);
         ok = ok && filter_views(self, count, rows, err) && project_back(self, count, slab, rows, err);
     }
-    for (size_t i = 0; ok && i < slab.count; i++)
+    for (size_t i = 0; ok && i < slab.count; i++) {
         ok = syrisc_queue_read(retrieval->queue, self->volume, i * bytes, self->scratch, bytes, err) &&
              syrisc_retrieval_write(retrieval, result, slab.first - self->slices.first + i, 0, self->scratch,
                                     err);
+        syrisc_truth_compare(&self->truth, slab.first + i, self->scratch);
+    }
     return ok;
 }
 
@@ -302,20 +345,24 @@ static bool reconstruct_all(struct reconstruction *self, struct syrisc_error *er
                          syrisc_divide_up(self->slices.count, self->slab),
                          (views->last - views->first) * 180 / M_PI,
                          isinf(views->source) ? "parallel" : "cone", views->axis, views->axis_origin);
+    if (views->is_turned)
+        syrisc_string_printf(&retrieval->report, "detector   taken as upright, though its scene turns it\n");
+    syrisc_truth_report(&self->truth, &retrieval->report);
     return ok;
 }
 
 static bool run(struct syrisc_retrieval *retrieval, const void *options, struct syrisc_error *err)
 {
     struct reconstruction self = {.retrieval = retrieval, .options = options};
-    bool ok =
-        settle(&self, err) && lay_out(&self, err) && allocate(&self, err) && reconstruct_all(&self, err);
+    bool ok = settle(&self, err) && lay_out(&self, err) && find_truth(&self, err) && allocate(&self, err) &&
+              reconstruct_all(&self, err);
     struct syrisc_buffer *buffers[] = {self.volume,  self.rows,     self.weights, self.turns,
                                        self.spectra, self.filtered, self.ramp};
     for (size_t i = 0; i < SYRISC_COUNT_OF(buffers); i++)
         syrisc_buffer_release(buffers[i]);
     syrisc_lines_destroy(self.lines);
     syrisc_filter_clear(&self.filter);
+    syrisc_truth_clear(&self.truth);
     syrisc_views_clear(&self.views);
     syrisc_relative_clear(&self.relative);
     free(self.scratch);

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <float.h>
 #include <math.h>
 
 enum { MOST_RELATIVE = 4 }; /* that fringes reach, relative to the empty beam */
@@ -101,8 +102,14 @@ bool syrisc_relative_read(struct syrisc_relative *self, size_t distance, size_t 
     float level =
         (float)(isnan(self->level) ? syrisc_retrieval_setup(self->retrieval, projection, distance)->empty_beam
                                    : self->level);
-    for (size_t i = 0; i < measured->count; i++)
-        pixels[i] /= self->flat ? self->flat[i] : level;
+    const float *flat = self->flat;
+    int has_bad = 0;
+    for (size_t i = 0, count = measured->count; i < count; i++) {
+        pixels[i] /= flat ? flat[i] : level;
+        has_bad |= !(pixels[i] > 0) | (pixels[i] > FLT_MAX);
+    }
+    if (!has_bad)
+        return true;
     for (size_t i = 0; i < measured->count; i++)
         if (pixels[i] < 0 || (pixels[i] == 0 && is_dropout(pixels, i, width, height)))
             pixels[i] = NAN;

@@ -31,6 +31,21 @@ static size_t share_steps(struct syrisc_views *self, const double **sorted)
     return distinct;
 }
 
+/* Angles that were counted modulo a turn, such as 300 to 360 and 0 to 120 deg, begin behind their widest gap.
+ */
+static void close_gap(struct syrisc_views *self, const double **sorted)
+{
+    double widest = 2 * M_PI - (*sorted[self->count - 1] - *sorted[0]), start = *sorted[0];
+    for (size_t i = 1; i < self->count && widest > -MOST_GAP; i++)
+        if (*sorted[i] - *sorted[i - 1] > fmax(widest, 0) + MOST_GAP) {
+            widest = *sorted[i] - *sorted[i - 1];
+            start = *sorted[i];
+        }
+    for (size_t i = 0; i < self->count; i++)
+        self->angles[i] += self->angles[i] < start ? 2 * M_PI : 0;
+    qsort((void *)sorted, self->count, sizeof *sorted, compare_angles);
+}
+
 static bool settle_angles(struct syrisc_views *self, const struct syrisc_retrieval *retrieval, double range,
                           struct syrisc_error *err)
 {
@@ -47,6 +62,7 @@ static bool settle_angles(struct syrisc_views *self, const struct syrisc_retriev
     }
     if (ok) {
         qsort((void *)sorted, self->count, sizeof *sorted, compare_angles);
+        close_gap(self, sorted);
         ok = share_steps(self, sorted) > 1 ||
              syrisc_refuse(err, "%s is no rotation scan: all its projections have one angle",
                            retrieval->options->input);
@@ -68,6 +84,9 @@ static bool read_scene(struct syrisc_views *self, const struct syrisc_retrieval 
         double shift = syrisc_scene_value(detector, "centre", SYRISC_PAIR, SYRISC_LENGTH, axis);
         self->centre[axis] -= isnan(shift) ? 0 : shift / retrieval->setups->pixel_size[axis];
     }
+    for (int axis = 0; ok && axis < 3; axis++)
+        self->is_turned |=
+            fabs(syrisc_scene_value(detector, "rotation", SYRISC_TRIPLE, SYRISC_ANGLE, axis)) > 0;
     if (ok && (fabs(syrisc_scene_value(scan, "feed", SYRISC_SCALAR, SYRISC_LENGTH, 0)) > 0 ||
                fabs(dataset->tilt) > 0))
         ok = syrisc_refuse(

@@ -11,6 +11,7 @@ struct syrisc_views {
     double axis;            /* the column onto which the rotation axis falls */
     double centre[2];       /* the column and the row that the central ray meets */
     const char *axis_origin;
+    bool is_turned; /* the scene rolls or tilts the detector */
 };
 
 /* `axis` and `range` are the options' values, or NAN. Refuses what is no circular scan of half a turn or

@@ -88,8 +88,8 @@ void syrisc_scan_shifts(const struct syrisc_scan *self, double least[2], double 
     }
 }
 
-static struct syrisc_pose stage_of(const struct syrisc_scan *self, const struct syrisc_frame *frame,
-                                   double time)
+struct syrisc_pose syrisc_scan_stage(const struct syrisc_scan *self, const struct syrisc_frame *frame,
+                                     double time)
 {
     struct syrisc_pose stage = syrisc_pose_identity();
     if (self->type && self->type->stage)
@@ -115,8 +115,8 @@ bool syrisc_scan_rests_in_runs(const struct syrisc_scan *self, const struct syri
             return false;
     const struct syrisc_frame first = schedule(self, SYRISC_PROJECTION, 0),
                               second = schedule(self, SYRISC_PROJECTION, 1);
-    const struct syrisc_pose stages[2] = {stage_of(self, &first, first.time),
-                                          stage_of(self, &second, second.time)};
+    const struct syrisc_pose stages[2] = {syrisc_scan_stage(self, &first, first.time),
+                                          syrisc_scan_stage(self, &second, second.time)};
     for (int i = 0; i < 9 && is_on_stage; i++)
         if (stages[0].rotation[i / 3][i % 3] != stages[1].rotation[i / 3][i % 3] ||
             stages[0].position[i % 3] != stages[1].position[i % 3])
@@ -139,7 +139,7 @@ static void step_grating(const struct syrisc_scan *self, const struct syrisc_fra
 void syrisc_scan_place(const struct syrisc_scan *self, const struct syrisc_frame *frame, double time,
                        struct syrisc_pose *poses)
 {
-    const struct syrisc_pose stage = stage_of(self, frame, time);
+    const struct syrisc_pose stage = syrisc_scan_stage(self, frame, time);
     syrisc_bodies_place(self->details->bodies, time, &stage, poses);
     if (self->steps)
         step_grating(self, frame, poses);

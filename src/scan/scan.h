@@ -31,6 +31,9 @@ void syrisc_scan_clear(struct syrisc_scan *self);
 struct syrisc_frame syrisc_scan_frame(const struct syrisc_scan *self, enum syrisc_frame_kind kind,
                                       size_t number);
 
+/* The stage at `time`, which lies within the frame's exposure. */
+struct syrisc_pose syrisc_scan_stage(const struct syrisc_scan *self, const struct syrisc_frame *frame,
+                                     double time);
 /* Every body's pose in its plane's frame at `time`, which lies within the frame's exposure. */
 void syrisc_scan_place(const struct syrisc_scan *self, const struct syrisc_frame *frame, double time,
                        struct syrisc_pose *poses);
@@ -63,7 +66,13 @@ static inline double syrisc_scan_instant(const struct syrisc_scan *self, const s
     return frame->time + self->exposure * (((double)index + 0.5) / (double)count - 0.5);
 }
 
-/* Sets the swept key of `document` to its value in the frame. */
+enum { SYRISC_MOST_SWEPT_KEYS = 4 };
+/* As SECTION.KEY, with commas between them; NULL without a sweep. */
+const char *syrisc_scan_swept_keys(const struct syrisc_scan *self);
+/* The frames of a sweep in which each key has its least and its greatest value. Returns their count. */
+size_t syrisc_scan_extremes(const struct syrisc_scan *self, struct syrisc_frame *frames);
+/* Sets the swept keys of `document` to their values in the frame. With several keys, a frame's `value` is the
+ * number of their combination. */
 bool syrisc_scan_apply_sweep(const struct syrisc_scan *self, const struct syrisc_frame *frame,
                              struct syrisc_document *document, struct syrisc_error *err);
 

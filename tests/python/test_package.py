@@ -115,6 +115,39 @@ class Runs(PackageTest):
         with self.assertRaisesRegex(syrisc.BadInputError, "no flats"):
             syrisc.run(BEAD, kind="flat")
 
+    def test_the_geometry_leads_rays_through_the_sample(self):
+        """Each pixel's line, in ASTRA's x, z, y, meets the ball for as long as the image says."""
+        ball = {"radius": "2.5 um", "position": "1, -0.5, 2 um", "material": "grey"}
+        scan = {"type": "laminography", "tilt": "20 deg", "angles": "10, 130, 200, 290 deg", "feed": "2 um"}
+        scan |= {"axis_offset": "0.7 um", "jitter": "0.3, 0.3, 0.3 um", "wobble": "2 deg"}
+        scene = {**EMPTY, "sphere": ball, "scan": scan, "simulation": {"oversample": 8, "propagator": "none"}}
+        cone = {
+            "source.distance": "60 um",
+            "detector.distance": "20 um",
+            "detector.rotation": "4, -9, 30 deg",
+        }
+        rows, columns = ((np.mgrid[:64, :96] + 0.5) / 8 - [[[4]], [[6]]])[..., None]
+        for settings in {"detector.centre": "1, -1 um"}, cone:
+            geometry = syrisc.geometry(scene, settings, frames=slice(1, None, 2))
+            images = syrisc.run(scene, settings, frames=slice(1, None, 2))
+            for (ray, centre, u, v), image in zip(geometry.vectors.reshape(-1, 4, 3), images, strict=True):
+                pixels = centre + columns * u + rows * v
+                rays = pixels - ray if geometry.beam == "cone" else ray
+                missed = np.sum(np.cross(pixels - [1e-6, 2e-6, -0.5e-6], rays) ** 2, -1) / np.sum(rays**2, -1)
+                passed = np.exp(-2 * MU * np.sqrt(np.maximum(2.5e-6**2 - missed, 0)))
+                self.assert_close(image, passed.reshape(8, 8, 12, 8).mean((1, 3)), 5e-4)
+
+    def test_files_and_arrays_are_reconstructed(self):
+        scene = {**EMPTY, "cylinder": {"radius": "5 um", "material": "grey"}}
+        settings = {"scan.type": "tomography", "scan.frames": 24, "simulation.oversample": 4}
+        frames = syrisc.run(scene, {**settings, "output.file": "scan.h5"}, write=True)
+        slices = syrisc.reconstruct("scan.h5", slices=slice(2, 5))
+        self.assert_close(slices[:, 4:8, 4:8] / MU, np.ones((3, 4, 4)), 0.03)
+        self.assertIn("true volume", slices.report)
+        flats = np.full((1, 8, 12), 7)
+        again = syrisc.reconstruct(7 * frames, flats=flats, range=np.pi, pixel_size=1e-6, axis=5.5)
+        self.assert_close(again[2:5] / MU, slices / MU, 1e-3)
+
     def test_a_nested_list_is_an_image(self):
         def image(rows):
             keys = {"file": rows, "unit": "1 um", "pixel_size": "4 um", "material": "grey"}

@@ -70,6 +70,28 @@ class Reconstruct(RetrieveTest):
                 self.simulate(WATER, "scan.h5", *settings)
                 self.assert_phantom(self.reconstruct("scan.h5"))
 
+    def test_the_error_against_the_true_volume_is_reported(self):
+        self.simulate(
+            WATER, "scan.h5", *CONE, "scan.range=360 deg", "scan.axis_offset=1 mm", "output.mu=mu.npy"
+        )
+        found, truth = self.reconstruct("scan.h5", "--slices=16"), np.load(self.folder / "mu.npy")[16]
+        z, x = np.mgrid[:83, :83] - 41
+        error = np.sqrt(np.mean((found[0] - truth)[np.hypot(x, z) <= 41] ** 2))
+        self.assert_close(float(self.report.split("error")[1].split()[0]) / error, 1, 0.01)
+        self.assert_close(float(self.report.split("off by")[1].split()[0]), 0, 1)
+        self.write("other.ini", WATER.replace("40 keV", "30 keV"))
+        self.reconstruct("scan.h5", "--slices=16", "--truth=other.ini")
+        self.assertIn("at 30 keV", self.report)
+        self.reconstruct("scan.h5", "--slices=16", "--truth=off")
+        self.assertNotIn("error", self.report)
+
+    def test_listed_angles_may_be_in_any_order(self):
+        golden = np.arange(90) * 111.246
+        for angles in golden, golden % 180, (np.arange(75) * 2.4 + 300) % 360:
+            np.savetxt(self.folder / "angles.csv", angles, header="angle [deg]", comments="")
+            self.simulate(WATER.replace("frames = 75", "angles = angles.csv"), "scan.h5")
+            self.assert_phantom(self.reconstruct("scan.h5"))
+
     def test_slabs_and_chosen_slices_equal_the_whole(self):
         self.simulate(
             WATER,

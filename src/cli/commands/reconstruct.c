@@ -7,6 +7,7 @@ static const struct syrisc_flag flags[] = {
     {"axis", 0, "COLUMN",
      "Of the rotation axis, from 0 at the first pixel's centre (the input's, or found)."},
     {"range", 0, "ANGLE", "Projection i of N is turned by range x i / N (the input's angles)."},
+    {"truth", 0, "SCENE|off", "Report the error against this scene's matter (the input's own scene)."},
     {"paganin", 0, NULL, "Apply Paganin's filter first. Each of the next five flags does so too."},
     SYRISC_MATERIAL_FLAGS("paganin"),
     {"quiet", 'q', NULL, "Print only errors."},

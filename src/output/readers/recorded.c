@@ -172,9 +172,13 @@ static bool check_numbers(const struct syrisc_reader *self, struct syrisc_error 
 {
     const struct chain *chain = self->state;
     const struct syrisc_frame *frames = self->frames[SYRISC_PROJECTION];
-    /* Only a numbered series has a file for each frame. */
+    /* Only a numbered series has a file for each frame. Three or more may take even steps. */
+    size_t step = self->counts[SYRISC_PROJECTION] > 2 && frames[1].number > frames[0].number &&
+                          frames[2].number - frames[1].number == frames[1].number - frames[0].number
+                      ? frames[1].number - frames[0].number
+                      : 1;
     for (size_t i = 1; chain->count == self->counts[SYRISC_PROJECTION] && i < chain->count; i++)
-        if (frames[i].number != frames[i - 1].number + 1)
+        if (frames[i].number != frames[i - 1].number + step)
             return syrisc_refuse(
                 err, "the series has a gap or a stray file: %s holds frame %zu, and %s frame %zu",
                 chain->segments[i - 1].path, frames[i - 1].number, chain->segments[i].path, frames[i].number);

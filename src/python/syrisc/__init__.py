@@ -13,6 +13,7 @@ from ._library import library as _library
 from ._results import read
 from ._runs import check, frames, layout, run
 from ._scenes import Rays, Scene, Settings
+from ._tomography import Geometry, geometry, reconstruct
 from ._tools import Material, devices, material, propagate
 
 __version__: str = _library.syrisc_version().decode()
@@ -22,6 +23,7 @@ __all__ = [
     "Estimate",
     "Fit",
     "Frame",
+    "Geometry",
     "Kind",
     "Layout",
     "Material",
@@ -35,8 +37,10 @@ __all__ = [
     "fit",
     "frames",
     "layout",
+    "geometry",
     "material",
     "propagate",
     "read",
+    "reconstruct",
     "run",
 ]

@@ -27,9 +27,8 @@ if TYPE_CHECKING:
 def _span(frames: slice | str | None) -> str | None:
     if not isinstance(frames, slice):
         return frames
-    if frames.step not in (None, 1):
-        raise BadInputError(f"frames must be a slice without a step, not {frames}")
-    return f"{frames.start or 0}:{'' if frames.stop is None else frames.stop}"
+    step = "" if frames.step in (None, 1) else f":{frames.step}"
+    return f"{frames.start or 0}:{'' if frames.stop is None else frames.stop}{step}"
 
 
 def _warn(run: int, index: int) -> int:
@@ -168,7 +167,7 @@ def run(
         A list of them gives a dictionary of arrays, all from one run.
     as_xarray: whether each array is a DataArray, with coordinates and units.
     kind: which frames of a scan to return.
-    frames: the projections to compute, as slice(A, B) or "A:B".
+    frames: the projections to compute, as a slice or as "A:B:S".
     write: whether the files that [output] names are written too.
     force: whether they may replace files that syrisc did not write.
     trust: whether the code of [kernel] sections may run.

@@ -27,6 +27,7 @@ const struct syrisc_scan_type syrisc_laminography_scan = {
     .inherited_keys = syrisc_tomography_keys,
     .size = sizeof(struct laminography),
     .load = load,
+    .release = syrisc_tomography_release,
     .describe = syrisc_tomography_describe,
     .stage = syrisc_tomography_stage,
 };

@@ -1,5 +1,8 @@
 #include "scan/types/tomography.h"
 
+#include "scan/angles.h"
+
+#include <stdlib.h>
 #include <string.h>
 
 enum rotation { STEP, CONTINUOUS };
@@ -8,12 +11,16 @@ enum rotation { STEP, CONTINUOUS };
 
 const struct syrisc_key syrisc_tomography_keys[] = {
     {KEY(frames, SYRISC_WHOLE), .sign = SYRISC_POSITIVE, .most = SYRISC_MAX_FRAMES,
-     .help = "The number of projections within the range."},
+     .absent = "needed without angles", .help = "The number of projections within the range."},
     {KEY(range, SYRISC_SCALAR), .dimension = SYRISC_ANGLE, .absent = "180 deg; in laminography, 360 deg",
      .help =
          "The angle that the scan covers, which may be negative. Frame i is turned by range x i / frames."},
+    {KEY(angles, SYRISC_WORDS), .absent = "even steps through the range",
+     .help = "The angle of each frame, in place of frames and range: a list, or a text file."},
+    {KEY(angle_unit, SYRISC_CHOICE), .choices = (const char *const[]){"deg", "rad", NULL},
+     .absent = "that of the column's title", .help = "The unit of a file of angles."},
     {KEY(start_angle, SYRISC_SCALAR), .dimension = SYRISC_ANGLE, .fallback = "0 deg",
-     .help = "Angle of the first frame."},
+     .help = "Angle of the first frame; it is added to all angles."},
     {KEY(axis_offset, SYRISC_SCALAR), .dimension = SYRISC_LENGTH, .fallback = "0 um",
      .help = "Shift of the stage, with its axis and the sample, along x."},
     {KEY(feed, SYRISC_SCALAR), .dimension = SYRISC_LENGTH, .fallback = "0 um",
@@ -50,10 +57,51 @@ static bool set_turn_rate(struct syrisc_scan *scan, struct syrisc_error *err)
     return true;
 }
 
+static bool read_angles(struct syrisc_scan *scan, const struct syrisc_loader *loader,
+                        struct syrisc_error *err)
+{
+    struct syrisc_tomography *self = scan->details->own;
+    const struct syrisc_section *section = scan->section;
+    if (!self->angles && self->frames < 0)
+        return syrisc_section_refuse(
+            section, "frames", err,
+            "it is required, but missing; add a line such as frames = 900, or give angles");
+    if (!self->angles)
+        return self->angle_unit < 0 ||
+               syrisc_section_refuse(section, "angle_unit", err, "there is no file; add angles = FILE");
+    if (syrisc_section_find(section, "range"))
+        return syrisc_section_refuse(section, "angles", err, "give either angles or range, not both");
+    if (self->rotation == CONTINUOUS)
+        return syrisc_section_refuse(
+            section, "rotation", err,
+            "a continuous rotation takes even steps; give frames and range, not angles");
+    double unit = self->angle_unit < 0 ? NAN : self->angle_unit ? 1 : M_PI / 180, most = -INFINITY;
+    if (!syrisc_angles_read(&self->list, self->angles, unit, section, loader->inputs, err))
+        return false;
+    if (self->frames >= 0 && (size_t)self->frames != self->list.count)
+        return syrisc_section_refuse(section, "frames", err, "there are %zu angles; leave frames out",
+                                     self->list.count);
+    self->frames = (long)self->list.count;
+    self->least = INFINITY;
+    for (size_t i = 0; i < self->list.count; i++) {
+        self->least = fmin(self->least, self->list.values[i]);
+        most = fmax(most, self->list.values[i]);
+    }
+    self->range = most - self->least;
+    return true;
+}
+
+void syrisc_tomography_release(void *own)
+{
+    free(((struct syrisc_tomography *)own)->list.values);
+}
+
 bool syrisc_tomography_load(struct syrisc_scan *scan, const struct syrisc_loader *loader,
                             struct syrisc_error *err)
 {
     struct syrisc_tomography *self = scan->details->own;
+    if (!read_angles(scan, loader, err))
+        return false;
     if (isnan(self->range))
         self->range = M_PI;
     scan->rotates = true;
@@ -81,11 +129,12 @@ void syrisc_tomography_describe(const struct syrisc_scan *scan, size_t view, str
     const struct syrisc_tomography *self = scan->details->own;
     size_t frames = (size_t)self->frames, index = frame->kind == SYRISC_PROJECTION ? view : 0;
     size_t repeat = index / frames;
-    double turned = self->range * (double)(index % frames) / (double)frames;
+    double turned = self->angles ? self->list.values[index % frames]
+                                 : self->range * (double)(index % frames) / (double)frames;
     frame->angle = self->start_angle + turned;
     frame->time += self->pause * (double)repeat;
     frame->position[0] = self->axis_offset;
-    feed(scan, turned - self->range / 2, frame->position);
+    feed(scan, turned - self->least - self->range / 2, frame->position);
 }
 
 struct syrisc_pose syrisc_tomography_stage(const struct syrisc_scan *scan, const struct syrisc_frame *frame,
@@ -107,6 +156,7 @@ const struct syrisc_scan_type syrisc_tomography_scan = {
     .keys = syrisc_tomography_keys,
     .size = sizeof(struct syrisc_tomography),
     .load = syrisc_tomography_load,
+    .release = syrisc_tomography_release,
     .describe = syrisc_tomography_describe,
     .stage = syrisc_tomography_stage,
 };
