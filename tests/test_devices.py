@@ -142,6 +142,29 @@ LOW_PASSED = """
     tolerance = 1 %
 """
 
+# A turned counter with a tail, shared charge and dead time.
+COUNTER = """
+    [source]
+    energy = 20 keV
+    flux = 1e6 ph/s/mm2
+    [detector]
+    type = counting
+    pixels = 3, 2
+    pixel_size = 0.1 mm
+    distance = 0 m
+    exposure = 1 ms
+    rotation = 0, 5, 3 deg
+    blur = 0.12 mm
+    tail = 0.15 mm
+    tail_share = 10 %
+    thresholds = 6, 15 keV
+    charge_cloud = 20 um
+    dead_time = 20 us
+    gain_spread = 5 %
+    [simulation]
+    oversample = 1
+"""
+
 
 class Devices(CommandTest):
     def setUp(self):
@@ -183,6 +206,10 @@ class Devices(CommandTest):
     @unittest.skipUnless("SYRISC_SLOW" in os.environ, "tests/release/patches.sh runs it")
     def test_oclgrind_finds_no_fault_in_patches(self):
         self.simulate([PATCHES, LOW_PASSED], SYRISC_SCENE_CHECKS="off")
+
+    @unittest.skipUnless("SYRISC_SLOW" in os.environ, "tests/release/patches.sh runs it")
+    def test_oclgrind_finds_no_fault_in_a_counter(self):
+        self.simulate([COUNTER], SYRISC_SCENE_CHECKS="off")
 
     def simulate(self, scenes, **env):
         if not shutil.which("oclgrind"):

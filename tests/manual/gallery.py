@@ -3,7 +3,6 @@
 import argparse
 import io
 import itertools
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -24,6 +23,7 @@ WIDEST, NARROWEST = 800, 320
 LOGARITHMIC = {"airy", "zoom_focus", "zone_plate"}
 DECADES = 4
 PAGES = {
+    "ct": ["slice"],
     "tutorial": ("layout", "slice"),
     "imaging": ("distances", "camera", "thickness"),
     "view": ("layout",),
@@ -78,14 +78,6 @@ def draw_page(page: str) -> None:
             picture.save(IMAGES / f"{page}-{name}.png", optimize=True)
 
 
-def draw_ct() -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        for name in "mesh_ct.ini", "mesh.obj":
-            shutil.copy(SOURCE / "examples" / name, scratch)
-        tutorial.follow(Path(scratch), "ct.md")
-        resized(Image.open(Path(scratch, "slice.png"))).save(IMAGES / "mesh_ct-slice.png", optimize=True)
-
-
 def describe(scene: Path) -> str:
     scale = f" The grey scale is logarithmic, over {DECADES} decades." if scene.stem in LOGARITHMIC else ""
     scale += " Each contrast stands above its truth." * (scene.stem in contrasts.EXAMPLES)
@@ -105,8 +97,6 @@ def main() -> None:
             draw_page(name)
         else:
             draw(SOURCE / "examples" / f"{name}.ini")
-        if name == "mesh_ct":
-            draw_ct()
     (SOURCE / "docs" / "gallery.md").write_text("\n".join([INTRODUCTION, *map(describe, scenes)]))
 
 

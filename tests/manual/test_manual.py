@@ -61,6 +61,15 @@ class Manual(CommandTest):
         self.assertAlmostEqual(np.median(slices[40][slices[40] > 37]) / 75, 1, delta=0.02)
         self.assertAlmostEqual(slices.sum() * 0.25**3 / 75 / (16 * 12 * 12 / 3), 1, delta=0.02)
 
+    def test_the_page_on_ct_shows_its_example_and_its_errors(self):
+        page = (DOCS / "ct.md").read_text()
+        self.assertIn((SOURCE / "examples" / "mesh_ct.ini").read_text().split("\n\n", 1)[1], page)
+        printed = snippets.follow(DOCS / "ct.md", self.folder, ("sh",))
+        self.assertNotIn("warning:", printed)
+        for pattern in r"RMS, or (\S+) %", r"off by (\S+) %":
+            found, shown = (float(re.findall(pattern, text)[-1]) for text in (printed, page))
+            self.assertAlmostEqual(found, shown, delta=0.5)
+
 
 if __name__ == "__main__":
     unittest.main()
