@@ -8,6 +8,7 @@
 #include "keys/numbers.h"
 #include "keys/reference.h"
 #include "scene/topics.h"
+#include "sources/internal.h"
 
 #include <math.h>
 #include <string.h>
@@ -30,8 +31,7 @@ static json_t *offer_key(const struct syrisc_section *section, const struct syri
                          json_t *described)
 {
     const struct syrisc_entry *entry = syrisc_section_find(section, key->name);
-    bool has_preset = syrisc_section_find(section, "preset") || syrisc_section_find(section, "camera");
-    const char *text = entry ? entry->value : has_preset ? NULL : key->fallback;
+    const char *text = entry ? entry->value : key->fallback;
     if (!json_object_get(described, "unit"))
         return NULL;
     json_t *numbers = text ? syrisc_numbers_split(key, text, MOST_NUMBERS) : NULL;
@@ -43,38 +43,48 @@ static json_t *offer_key(const struct syrisc_section *section, const struct syri
     return offered;
 }
 
-static bool is_offered(const json_t *keys, const char *name)
+static bool applies(const struct syrisc_topic *topic, const struct syrisc_section *section)
 {
-    for (size_t i = 0; i < json_array_size(keys); i++)
-        if (!strcmp(json_string_value(json_object_get(json_array_get(keys, i), "name")), name))
-            return true;
-    return false;
+    const struct syrisc_entry *entry = syrisc_section_find(section, "type");
+    const char *type = entry ? entry->value : "ideal";
+    if (!strcmp(topic->section, "body"))
+        return syrisc_is_body_type(section->type);
+    return !strcmp(topic->section, section->type) &&
+           (!topic->variant || !strcasecmp(topic->variant, type) ||
+            (!strcmp(topic->variant, "tomography") && !strcasecmp(type, "laminography")));
 }
 
 static json_t *offer_keys(const struct syrisc_section *section)
 {
-    const struct syrisc_entry *type = syrisc_section_find(section, "type");
     json_t *keys = json_array();
     struct syrisc_topic topic;
     for (size_t t = 0; syrisc_scene_topic(t, &topic); t++) {
-        bool is_common = !strcmp(topic.section, "body") && syrisc_is_body_type(section->type);
-        if (!is_common && strcmp(topic.section, section->type) != 0)
-            continue;
-        bool applies =
-            is_common || !topic.variant || !strcasecmp(topic.variant, type ? type->value : "ideal");
-        json_t *described = syrisc_topic_json(&topic);
-        for (size_t k = 0; topic.keys && topic.keys[k].name; k++) {
-            const struct syrisc_key *key = &topic.keys[k];
-            /* A preset may have chosen the type. */
-            if (!(applies || (!type && syrisc_section_find(section, key->name))) ||
-                is_offered(keys, key->name))
-                continue;
-            json_t *offered = offer_key(section, key, json_array_get(json_object_get(described, "keys"), k));
+        json_t *described = applies(&topic, section) ? syrisc_topic_json(&topic) : NULL;
+        for (size_t k = 0; described && topic.keys && topic.keys[k].name; k++) {
+            json_t *offered =
+                offer_key(section, &topic.keys[k], json_array_get(json_object_get(described, "keys"), k));
             if (offered)
                 syrisc_json_add(&keys, offered);
         }
         json_decref(described);
     }
+    return keys;
+}
+
+/* A beamline's preset supplies the type and the values to start from. */
+static json_t *offer_with_preset(const struct syrisc_section *section)
+{
+    const struct syrisc_entry *entry = syrisc_section_find(section, "preset");
+    struct syrisc_section merged = {0};
+    struct syrisc_error ignored;
+    int preset = 0;
+    while (entry && syrisc_source_preset_names[preset] &&
+           strcasecmp(syrisc_source_preset_names[preset], entry->value) != 0)
+        preset++;
+    bool is_merged = entry && syrisc_source_preset_names[preset] &&
+                     syrisc_source_apply_preset(section, preset, &merged, &ignored);
+    json_t *keys = offer_keys(is_merged ? &merged : section);
+    free(merged.entries);
     return keys;
 }
 
@@ -88,7 +98,7 @@ static json_t *offer_sections(const struct syrisc_document *document)
         syrisc_json_add(&sections, SYRISC_JSON_OBJECT({"index", syrisc_json_number((double)i)},
                                                       {"type", syrisc_json_text(section->type)},
                                                       {"name", syrisc_json_text(section->name)},
-                                                      {"keys", offer_keys(section)}));
+                                                      {"keys", offer_with_preset(section)}));
     }
     return sections;
 }

@@ -180,6 +180,18 @@ class ViewTest(CommandTest):
         taken = self.syrisc("view", "scene.ini", "--no-browser", "--port", viewer.port, status=1)
         self.assertIn("in use", taken.stderr)
 
+    def test_keys_that_a_preset_or_a_type_brings(self):
+        scan = "[scan]\ntype = laminography\ntilt = 30 deg\nframes = 2\n[simulation]\noversample = 1\n"
+        viewer = self.start(SCENE.replace("[source]", "[source]\npreset = topotomo") + scan)
+        offered = {
+            (part["type"], key["name"]): [number["value"] for number in key["numbers"]]
+            for part in json.loads(viewer.get("/numbers"))["sections"]
+            for key in part["keys"]
+        }
+        self.assertEqual([offered["source", "field"], offered["scan", "frames"]], [[1.5], [2]])
+        self.assertEqual([offered["scan", "feed"], offered["scan", "range"]], [[0], [None]])
+        self.assertNotIn(("source", "weights"), offered)
+
     def test_a_scene_that_is_wrong_from_the_start(self):
         self.write("scene.ini", SCENE.replace("pixel_size", "pixel_sise"))
         result = self.syrisc("view", "scene.ini", "--no-browser", status=2)
