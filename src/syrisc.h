@@ -112,8 +112,8 @@ uint64_t syrisc_context_count(const struct syrisc_context *context, enum syrisc_
 char *syrisc_context_test(struct syrisc_context *context, size_t *failures, struct syrisc_error *error);
 /* Also what the last run keeps for executing again. */
 void syrisc_context_release_idle(struct syrisc_context *context);
-/* Destroy its runs first. clFFT is one for the whole process, and is torn down with all its plans when syrisc
- * no longer needs it, unless syrisc_propagate_buffer has been called. */
+/* Destroy its runs and models first. clFFT is one for the whole process, and is torn down with all its plans
+ * when syrisc no longer needs it, unless syrisc_propagate_buffer has been called. */
 void syrisc_context_destroy(struct syrisc_context *context);
 
 /* ---- Runs ---- */
@@ -193,6 +193,37 @@ void syrisc_run_cancel(struct syrisc_run *run);
 char *syrisc_run_summarize(const struct syrisc_run *run, enum syrisc_format format,
                            struct syrisc_error *error);
 void syrisc_run_destroy(struct syrisc_run *run);
+
+/* ---- Models: a scene's noiseless projections as a function of its maps and volumes, and their gradient.
+ * ---- Arrays are C-ordered, and of the model's sample: float, or double with precision = double. A variable
+ * holds what its body's file would, as [page][row][column]. The image is [frame][distance][bin][row][column].
+ */
+
+struct syrisc_model;
+
+/* Plans for the values in the scene, on the context's first device. The scene may be destroyed afterwards.
+ * Options: variable (once for each, the name of a [map] or [volume]), frames (A:B), trust, replan (off: keep
+ * the plan even where the values outgrow it). */
+struct syrisc_model *syrisc_model_create(struct syrisc_context *context, const struct syrisc_scene *scene,
+                                         const char *const *options, struct syrisc_error *error);
+/* Copies the values of the variable with this index, which keeps them. */
+bool syrisc_model_set(struct syrisc_model *model, size_t variable, const void *values,
+                      struct syrisc_error *error);
+bool syrisc_model_get(struct syrisc_model *model, size_t variable, void *values, struct syrisc_error *error);
+/* Plans again, for the present values. */
+bool syrisc_model_plan(struct syrisc_model *model, struct syrisc_error *error);
+bool syrisc_model_image(struct syrisc_model *model, void *image, struct syrisc_error *error);
+/* Fills an array for each variable with the gradient of sum(weights x image). */
+bool syrisc_model_gradient(struct syrisc_model *model, const void *weights, void *const *gradients,
+                           struct syrisc_error *error);
+/* Hears the share of each call that is done, and may cancel it. */
+void syrisc_model_on_progress(struct syrisc_model *model, syrisc_progress_callback *callback, void *user);
+/* The arrays' shapes and type, the sampling and the device's memory, as JSON. */
+char *syrisc_model_describe(const struct syrisc_model *model, enum syrisc_format format,
+                            struct syrisc_error *error);
+/* The warning with this index, or NULL past the last. The model owns it. */
+const char *syrisc_model_warning(const struct syrisc_model *model, size_t index);
+void syrisc_model_destroy(struct syrisc_model *model);
 
 /* ---- Free-space propagation of the caller's own field, in place. ----
  * Options: energy, distance, pixel_size, boundary, propagator. The sample is one of the complex types. */

@@ -108,27 +108,36 @@ INLINE coord snap(coord fraction, coord size)
     return fraction < rounding ? 0 : fraction > 1 - rounding ? 1 : fraction;
 }
 
+/* Takes a ray to the cells. `span` is its part over the map, and the result that within the map's bounds. */
+INLINE coord2 enter_map(const struct map *map, struct ray ray, struct line *line, coord2 *span)
+{
+    coord blend = lesser(map->degree, 1);
+    coord3 pixel = (coord3)(map->pixel[0], map->pixel[1], 1);
+    *line = line_make(ray.origin / pixel + (coord3)(map->size[0] + blend, map->size[1] + blend, 0) / 2,
+                      ray.direction / pixel);
+    *span = ray_span(ray);
+    for (int axis = 0; axis < 2; axis++)
+        *span = span_between(*span, line->origin[axis], line->direction[axis], blend / 2,
+                             map->size[axis] + blend / 2);
+    return span_between(*span, line->origin[2], line->direction[2], -map->thickest / 2, map->thickest / 2);
+}
+
+INLINE int last_cell(const struct map *map, int axis)
+{
+    return (int)(map->size[axis] + lesser(map->degree, 1)) - 1;
+}
+
 kernel void project_map(CAST_PARAMETERS, const struct map map, global const real *values)
 {
     int2 sample = cast_sample(&cast);
     if (!cast_covers(&cast, sample))
         return;
-    struct ray ray = cast_ray(&cast, spans, sample);
-    coord blend = lesser(map.degree, 1);
-    coord3 pixel = (coord3)(map.pixel[0], map.pixel[1], 1);
-    struct line line =
-        line_make(ray.origin / pixel + (coord3)(map.size[0] + blend, map.size[1] + blend, 0) / 2,
-                  ray.direction / pixel);
-    coord2 span = ray_span(ray);
-    for (int axis = 0; axis < 2; axis++)
-        span = span_between(span, line.origin[axis], line.direction[axis], blend / 2,
-                            map.size[axis] + blend / 2);
-    coord2 within =
-        span_between(span, line.origin[2], line.direction[2], -map.thickest / 2, map.thickest / 2);
+    struct line line;
+    coord2 span, within = enter_map(&map, cast_ray(&cast, spans, sample), &line, &span);
     if (!(within.x < within.y))
         return;
 
-    int first[3] = {0, 0, 0}, last[3] = {(int)(map.size[0] + blend) - 1, (int)(map.size[1] + blend) - 1, 0};
+    int first[3] = {0, 0, 0}, last[3] = {last_cell(&map, 0), last_cell(&map, 1), 0};
     struct walk walk = walk_begin(&line, within.x, 1, first, last);
     coord path = 0;
     if (line.direction[0] == 0 && line.direction[1] == 0) {

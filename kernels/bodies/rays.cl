@@ -173,3 +173,11 @@ INLINE void cast_add(const struct cast *cast, global real *maps, int2 sample, in
     real sum = maps[index] + (real)(cast->sign * thickness);
     maps[index] = cast->clamps && sum < 0 ? 0 : sum;
 }
+
+/* The transpose of cast_add: by how much the maps' weighted sum grows with the sample's thickness. */
+INLINE coord cast_slope(const struct cast *cast, global const real *maps, int2 sample, int target)
+{
+    return target < 0 ? 0
+                      : cast->sign * maps[(size_t)target * (size_t)cast->count[0] * (size_t)cast->count[1] +
+                                          cast_index(cast, sample)];
+}

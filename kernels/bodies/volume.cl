@@ -4,11 +4,11 @@
 /* Labels count from 1 and go to their maps run by run. Densities are summed. */
 struct tally {
     coord since, sum, bone;
-    float value;
+    real value;
 };
 
 INLINE void tally_change(struct tally *tally, const struct cast *cast, global real *maps,
-                         global const int *targets, const struct grid *grid, coord t, float value)
+                         global const int *targets, const struct grid *grid, coord t, real value)
 {
     if (value == tally->value)
         return;
@@ -24,31 +24,38 @@ INLINE void tally_change(struct tally *tally, const struct cast *cast, global re
     tally->value = value;
 }
 
+/* Takes a ray to the voxels, and returns its part within the block, whose bricks it sets. */
+INLINE coord2 enter_grid(const struct grid *grid, struct ray ray, struct line *line, int *first, int *last)
+{
+    coord2 span = ray_span(ray);
+    coord origin[3], direction[3];
+    UNROLL for (int i = 0; i < 3; i++)
+    {
+        coord3 axis = (coord3)(grid->axes[i][0], grid->axes[i][1], grid->axes[i][2]);
+        origin[i] = inner(axis, ray.origin) + grid->offset[i];
+        direction[i] = inner(axis, ray.direction);
+        coord from = i < 2 ? 0 : grid->first_page, to = i < 2 ? grid->size[i] : from + grid->pages;
+        span = span_between(span, origin[i], direction[i], from, to);
+        first[i] = (int)from / BRICK;
+        last[i] = ((int)to - 1) / BRICK;
+    }
+    *line = line_make((coord3)(origin[0], origin[1], origin[2]),
+                      (coord3)(direction[0], direction[1], direction[2]));
+    return span;
+}
+
 kernel void project_volume(CAST_PARAMETERS, const struct grid grid, global const struct brick *bricks,
                            global const uchar *voxels, int voxel_bytes, global const int *targets)
 {
     int2 sample = cast_sample(&cast);
     if (!cast_covers(&cast, sample))
         return;
-    struct ray ray = cast_ray(&cast, spans, sample);
-    coord2 span = ray_span(ray);
-    coord origin[3], direction[3];
+    struct line line;
     int first[3], last[3];
-    UNROLL for (int i = 0; i < 3; i++)
-    {
-        coord3 axis = (coord3)(grid.axes[i][0], grid.axes[i][1], grid.axes[i][2]);
-        origin[i] = inner(axis, ray.origin) + grid.offset[i];
-        direction[i] = inner(axis, ray.direction);
-        coord from = i < 2 ? 0 : grid.first_page, to = i < 2 ? grid.size[i] : from + grid.pages;
-        span = span_between(span, origin[i], direction[i], from, to);
-        first[i] = (int)from / BRICK;
-        last[i] = ((int)to - 1) / BRICK;
-    }
+    coord2 span = enter_grid(&grid, cast_ray(&cast, spans, sample), &line, first, last);
     if (!(span.x < span.y))
         return;
 
-    struct line line = line_make((coord3)(origin[0], origin[1], origin[2]),
-                                 (coord3)(direction[0], direction[1], direction[2]));
     struct tally tally = {0, 0, 0, 0};
     struct walk outer = walk_begin(&line, span.x, BRICK, first, last);
     for (coord t = span.x;;) {

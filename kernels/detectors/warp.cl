@@ -1,4 +1,5 @@
 #include "detectors/edges.cl"
+#include "scatter.cl"
 
 /* Of the four samples around a place that lies `part` beyond the second. */
 INLINE real4 cubic_weights(real part)
@@ -10,10 +11,10 @@ INLINE real4 cubic_weights(real part)
 }
 
 /* Output (x, y) takes the input at (across . (x, y, 1), down . (x, y, 1)) / w, times factor x w^power, where
- * w = depth . (x, y, 1). */
-kernel void warp(global const real *in, global real *out, int2 from, int2 to, coord across_x, coord across_y,
+ * w = depth . (x, y, 1). With `back` it is the transpose, which adds to the input. */
+kernel void warp(global real *in, global real *out, int2 from, int2 to, coord across_x, coord across_y,
                  coord across, coord down_x, coord down_y, coord down, coord depth_x, coord depth_y,
-                 coord depth, real factor, real power)
+                 coord depth, real factor, real power, int back)
 {
     int x = get_global_id(0), y = get_global_id(1);
     if (x >= to.x || y >= to.y)
@@ -26,8 +27,15 @@ kernel void warp(global const real *in, global real *out, int2 from, int2 to, co
     int left = (int)u, top = (int)v;
     real4 along = cubic_weights((real)(u - left)), up = cubic_weights((real)(v - top));
     in += (get_global_id(2) * from.y + top - 1) * from.x + left - 1;
+    out += (get_global_id(2) * to.y + y) * to.x + x;
+    real gain = power == 0 || w <= 0 ? factor : factor * exp(power * log((real)w));
+    if (back) {
+        for (int i = 0; i < 16; i++)
+            scatter(in + i / 4 * from.x + i % 4,
+                    gain * ((real *)&up)[i / 4] * ((real *)&along)[i % 4] * *out);
+        return;
+    }
     real4 sum = along * (up.x * vload4(0, in) + up.y * vload4(0, in + from.x) +
                          up.z * vload4(0, in + 2 * from.x) + up.w * vload4(0, in + 3 * from.x));
-    real gain = power == 0 || w <= 0 ? factor : factor * exp(power * log((real)w));
-    out[(get_global_id(2) * to.y + y) * to.x + x] = gain * ((sum.x + sum.y) + (sum.z + sum.w));
+    *out = gain * ((sum.x + sum.y) + (sum.z + sum.w));
 }

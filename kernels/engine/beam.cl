@@ -40,8 +40,9 @@ INLINE real map_over(global const float *map, int2 size, coord x, coord y, coord
     return map_at(map, size, x, y) * covered(x, step_x, size.x) * covered(y, step_y, size.y);
 }
 
-/* Adds `part` to the sums, times the flux map, in which sample (i, j) lies at spot + (i, j) * spot_step. */
-kernel void add_mapped(global real *sums, long offset, global const real *part, int2 size, int channels,
+/* Adds `part` to the sums, times the flux map, in which sample (i, j) lies at spot + (i, j) * spot_step. With
+ * `back`, the part takes the sums in that way. */
+kernel void add_mapped(global real *sums, long offset, global real *part, int back, int2 size, int channels,
                        global const float *map, int2 map_size, coord spot_x, coord spot_y, coord spot_step_x,
                        coord spot_step_y)
 {
@@ -52,7 +53,10 @@ kernel void add_mapped(global real *sums, long offset, global const real *part, 
                            spot_step_x, spot_step_y);
     for (int channel = 0; channel < channels; channel++) {
         long index = ((long)channel * size.y + at.y) * size.x + at.x;
-        sums[offset + index] += weight * part[index];
+        if (back)
+            part[index] = weight * sums[offset + index];
+        else
+            sums[offset + index] += weight * part[index];
     }
 }
 
@@ -72,15 +76,19 @@ kernel void add_bare_beam(global real *beam, int2 size, global const real *weigh
     beam[(long)at.y * size.x + at.x] += least + flux;
 }
 
-/* Onto the part of `sums` that begins at `corner`. */
-kernel void add_ratio(global const real *image, global const real *flat, int2 size, real least,
-                      global real *sums, int width, int2 corner)
+/* Onto the part of `sums` that begins at `corner`, or with `back` from there. */
+kernel void add_ratio(global real *image, global const real *flat, int2 size, real least, global real *sums,
+                      int width, int2 corner, int back)
 {
     int2 at = (int2)(get_global_id(0), get_global_id(1));
     if (at.x >= size.x || at.y >= size.y)
         return;
     long index = (long)at.y * size.x + at.x;
-    sums[(long)(corner.y + at.y) * width + corner.x + at.x] += image[index] / fmax(flat[index], least);
+    sums += (long)(corner.y + at.y) * width + corner.x + at.x;
+    if (back)
+        image[index] = *sums / fmax(flat[index], least);
+    else
+        *sums += image[index] / fmax(flat[index], least);
 }
 
 /* Dims the sums as an oblique ray's flux falls off. Sample (i, j) has the slope ray + (i, j) * ray_step. */

@@ -15,6 +15,8 @@
 #endif
 #if CAUTIOUS
 #define HOLDS_TWIDDLES false
+#elif REFLECTS
+#define HOLDS_TWIDDLES HAS_SPARE_REGISTERS
 #elif RECORDS
 #define HOLDS_TWIDDLES (HAS_SPARE_REGISTERS && CHANNELS == 1)
 #else
@@ -99,7 +101,7 @@ INLINE void transmit(wave *v, const pass *p, line l, global const float *maps,
     }
 }
 
-#if !RECORDS
+#if !RECORDS && !REFLECTS && !GATHERS
 kernel GROUP_SIZE void fused_cross(pass p, global const float2 *restrict field,
                                    global float2 *restrict next_field, global const float2 *twiddles,
                                    global const float2 *restrict arrival,
@@ -125,7 +127,7 @@ kernel GROUP_SIZE void fused_cross(pass p, global const float2 *restrict field,
         UNROLL for (int k = 0; k < OUTER; k++) if (is_kept(&p, l, k)) samples[k * WRITTEN(0, ITEMS)] = v[k];
     }
 }
-#else
+#elif RECORDS
 /* With several shares, each overwrites an image of its own in `target`. */
 kernel GROUP_SIZE void fused_record(pass p, global const float2 *restrict field,
                                     global const float2 *twiddles, global const float2 *restrict arrival,

@@ -26,6 +26,13 @@ INLINE exponent exponent_plus(exponent sum, material m, lanes thickness)
     return (exponent){sum.turns + exponent_of(m, thickness).turns, sum.gain + m.gain * thickness};
 }
 
+/* The gradient by the material's thickness is the real part of this times the wave and the one that
+ * returns. */
+INLINE float2 slope_of(material m)
+{
+    return (float2)(2 * M_LN2_F * m.gain, 4 * M_PI_F * m.turns);
+}
+
 #if IS_NVIDIA
 /* The native functions are as exact as a device cares to make them. These are good to 5e-7. */
 INLINE wave transmission(exponent e)

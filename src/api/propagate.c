@@ -93,7 +93,7 @@ static bool job_run(const struct job *job, struct syrisc_queue *queue, struct sy
     struct syrisc_grid *grid = syrisc_grid_create(queue, &shape, 1, err);
     struct syrisc_steps *steps = grid ? syrisc_steps_create(grid, &job->beamline, 1, err) : NULL;
     bool ok = steps && syrisc_grid_pad(grid, field, job->field, err) &&
-              syrisc_steps_carry(steps, 0, (struct syrisc_batch){0, 1}, err) &&
+              syrisc_steps_carry(steps, 0, (struct syrisc_batch){0, 1}, true, err) &&
               syrisc_grid_crop(grid, 1, job->field, field, 0, err);
     syrisc_steps_destroy(steps);
     syrisc_grid_destroy(grid);

@@ -28,13 +28,19 @@ static const struct syrisc_key option_keys[] = {
 
 bool syrisc_run_adopt_warnings(struct syrisc_run *self, struct syrisc_texts *fresh, struct syrisc_error *err)
 {
+    return syrisc_warnings_adopt(&self->warnings, fresh, err);
+}
+
+bool syrisc_warnings_adopt(struct syrisc_texts *warnings, struct syrisc_texts *fresh,
+                           struct syrisc_error *err)
+{
     bool ok = true;
-    for (size_t i = 0; ok && i < fresh->count && self->warnings.count <= MOST_WARNINGS; i++) {
+    for (size_t i = 0; ok && i < fresh->count && warnings->count <= MOST_WARNINGS; i++) {
         size_t known = 0;
-        while (known < self->warnings.count && strcmp(self->warnings.items[known], fresh->items[i]) != 0)
+        while (known < warnings->count && strcmp(warnings->items[known], fresh->items[i]) != 0)
             known++;
-        if (known == self->warnings.count)
-            ok = syrisc_texts_add(&self->warnings, err, "%s",
+        if (known == warnings->count)
+            ok = syrisc_texts_add(warnings, err, "%s",
                                   known < MOST_WARNINGS ? fresh->items[i] : "further warnings are left out");
     }
     syrisc_texts_clear(fresh);
@@ -49,7 +55,7 @@ static const char *read_index(const char *text, size_t *index)
     return end;
 }
 
-static bool read_frames(const char *text, struct syrisc_datasets_request *request, struct syrisc_error *err)
+bool syrisc_frames_read(const char *text, struct syrisc_datasets_request *request, struct syrisc_error *err)
 {
     request->end_frame = SIZE_MAX;
     if (!text)
@@ -132,7 +138,7 @@ static bool prepare(struct syrisc_run *self, const struct syrisc_scene *scene, c
 {
     struct syrisc_datasets_request request = {0};
     if (!syrisc_options_read(options, option_keys, &self->options, err) ||
-        !read_frames(self->options.frames, &request, err))
+        !syrisc_frames_read(self->options.frames, &request, err))
         return false;
     request.writes = self->options.write;
     request.hands_out_intensity =

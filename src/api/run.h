@@ -48,3 +48,9 @@ struct syrisc_previewer syrisc_run_previewer(const struct syrisc_run *self);
 
 /* Takes over the warnings that the run has not given yet, and clears the list. */
 bool syrisc_run_adopt_warnings(struct syrisc_run *self, struct syrisc_texts *fresh, struct syrisc_error *err);
+/* The same for any list of warnings. */
+bool syrisc_warnings_adopt(struct syrisc_texts *warnings, struct syrisc_texts *fresh,
+                           struct syrisc_error *err);
+
+/* Sets the request's frames from A:B, or to all for NULL. */
+bool syrisc_frames_read(const char *text, struct syrisc_datasets_request *request, struct syrisc_error *err);

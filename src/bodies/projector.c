@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "bodies/runs.h"
 #include "bodies/tracer.h"
+#include "bodies/variable.h"
 
 #include <string.h>
 
@@ -11,6 +12,7 @@ enum { UNASKED_SPANS = 3 };
 
 struct slot {
     void *state;
+    const struct syrisc_variable *variable;
     size_t projection;  /* the last one in which the body took part */
     bool is_background; /* it was not in the layer, but those in it may displace it */
 };
@@ -30,6 +32,7 @@ struct syrisc_projector {
     const struct syrisc_pose *poses;
     const struct syrisc_view *view;
     struct syrisc_buffer *maps;
+    bool is_reversed;
     const struct syrisc_body **present; /* the layer's bodies, and then the background */
     struct syrisc_member *members;      /* of the next launch */
     size_t present_count, member_count;
@@ -153,7 +156,9 @@ static bool begin_cast(struct syrisc_projector *self, const struct syrisc_body *
                                  .maps = self->maps,
                                  .targets = self->targets,
                                  .sign = 1,
-                                 .state = &self->slots[body->index].state};
+                                 .state = &self->slots[body->index].state,
+                                 .variable = self->slots[body->index].variable,
+                                 .is_reversed = self->is_reversed};
     struct syrisc_bounds bounds = syrisc_body_bounds(body);
     return body->material_count && syrisc_cast_cover(cast, &bounds);
 }
@@ -264,6 +269,8 @@ static bool add_solids(struct syrisc_projector *self, struct syrisc_error *err)
 static bool run_cast(struct syrisc_projector *self, const struct syrisc_cast *cast, struct syrisc_error *err)
 {
     const struct syrisc_body *body = cast->body;
+    if (cast->variable)
+        return body->type->variable->cast(body->shape, cast, err);
     if (!syrisc_body_is_traced(body))
         return body->type->project(body->shape, cast, err);
     struct syrisc_member alone;
@@ -395,9 +402,14 @@ static bool displace_hosts(struct syrisc_projector *self, const struct syrisc_bo
     return true;
 }
 
-bool syrisc_projector_project(struct syrisc_projector *self, const struct syrisc_layer *layer,
-                              const struct syrisc_pose *poses, const struct syrisc_view *view,
-                              struct syrisc_buffer *maps, struct syrisc_error *err)
+static bool takes_part(const struct syrisc_projector *self, const struct syrisc_body *body)
+{
+    return !self->is_reversed || self->slots[body->index].variable;
+}
+
+static bool cast_layer(struct syrisc_projector *self, const struct syrisc_layer *layer,
+                       const struct syrisc_pose *poses, const struct syrisc_view *view,
+                       struct syrisc_buffer *maps, struct syrisc_error *err)
 {
     size_t reals = layer->material_count * (size_t)view->count[0] * (size_t)view->count[1];
     if (!reals)
@@ -407,14 +419,53 @@ bool syrisc_projector_project(struct syrisc_projector *self, const struct syrisc
     self->view = view;
     self->maps = maps;
     find_present(self);
-    bool ok = syrisc_queue_zero(self->queue, maps, 0, reals * syrisc_real_size(self->precision), err) &&
-              add_solids(self, err);
+    bool ok = self->is_reversed ||
+              (syrisc_queue_zero(self->queue, maps, 0, reals * syrisc_real_size(self->precision), err) &&
+               add_solids(self, err));
     for (size_t i = 0; ok && i < self->present_count; i++)
-        ok = !self->present[i]->adds || add_body(self, self->present[i], err);
+        ok = !self->present[i]->adds || !takes_part(self, self->present[i]) ||
+             add_body(self, self->present[i], err);
     for (size_t i = 0; ok && i < self->present_count; i++) {
         const struct syrisc_body *body = self->present[i];
-        ok = (!body->adds || take_from_host(self, body, err)) &&
-             (syrisc_body_is_traced(body) || is_background(self, body) || displace_hosts(self, body, err));
+        ok = !takes_part(self, body) ||
+             ((!body->adds || take_from_host(self, body, err)) &&
+              (syrisc_body_is_traced(body) || is_background(self, body) || displace_hosts(self, body, err)));
     }
     return ok;
+}
+
+bool syrisc_projector_project(struct syrisc_projector *self, const struct syrisc_layer *layer,
+                              const struct syrisc_pose *poses, const struct syrisc_view *view,
+                              struct syrisc_buffer *maps, struct syrisc_error *err)
+{
+    self->is_reversed = false;
+    return cast_layer(self, layer, poses, view, maps, err);
+}
+
+bool syrisc_projector_reverse(struct syrisc_projector *self, const struct syrisc_layer *layer,
+                              const struct syrisc_pose *poses, const struct syrisc_view *view,
+                              struct syrisc_buffer *slopes, struct syrisc_error *err)
+{
+    self->is_reversed = true;
+    return cast_layer(self, layer, poses, view, slopes, err);
+}
+
+void syrisc_projector_vary(struct syrisc_projector *self, const struct syrisc_variable *variable)
+{
+    self->slots[variable->body->index].variable = variable;
+}
+
+bool syrisc_projector_find_varying(const struct syrisc_projector *self, const struct syrisc_layer *layer,
+                                   bool *varies)
+{
+    for (size_t i = 0; i < layer->body_count; i++) {
+        bool is_varied = false; /* by itself, or as the host of a variable */
+        for (const struct syrisc_body *body = layer->bodies[i]; body; body = body->host) {
+            is_varied |= self->slots[body->index].variable != NULL;
+            for (size_t own = 0; is_varied && own < body->material_count; own++)
+                for (size_t m = 0; m < layer->material_count; m++)
+                    varies[m] |= layer->materials[m] == body->materials[own];
+        }
+    }
+    return memchr(varies, true, layer->material_count) != NULL;
 }

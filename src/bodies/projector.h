@@ -25,6 +25,7 @@ struct syrisc_layer {
 };
 
 struct syrisc_projector;
+struct syrisc_variable;
 
 struct syrisc_projector *syrisc_projector_create(struct syrisc_queue *queue, enum syrisc_precision precision,
                                                  const struct syrisc_bodies *bodies,
@@ -44,3 +45,13 @@ bool syrisc_view_meets(const struct syrisc_view *view, const struct syrisc_body 
 bool syrisc_projector_project(struct syrisc_projector *self, const struct syrisc_layer *layer,
                               const struct syrisc_pose *poses, const struct syrisc_view *view,
                               struct syrisc_buffer *maps, struct syrisc_error *err);
+
+/* From now on, the variable's values stand in for those of its body. */
+void syrisc_projector_vary(struct syrisc_projector *self, const struct syrisc_variable *variable);
+/* Marks those of the layer's materials whose thickness depends on a variable, and says whether any does. */
+bool syrisc_projector_find_varying(const struct syrisc_projector *self, const struct syrisc_layer *layer,
+                                   bool *varies);
+/* The transpose of projecting: takes the gradient by the maps, and adds to the variables' own. */
+bool syrisc_projector_reverse(struct syrisc_projector *self, const struct syrisc_layer *layer,
+                              const struct syrisc_pose *poses, const struct syrisc_view *view,
+                              struct syrisc_buffer *slopes, struct syrisc_error *err);

@@ -24,6 +24,8 @@ struct syrisc_cast {
     /* NULL, or a `coord2` per sample of the view: the part of its ray that counts, within the slab. */
     const struct syrisc_buffer *spans;
     void **state; /* the body's own on this queue, such as uploaded triangles; NULL at first */
+    const struct syrisc_variable *variable; /* NULL, or the values that stand in for the shape's own */
+    bool is_reversed;                       /* the maps are read, as the slopes by each thickness */
 };
 
 enum syrisc_parts_kind {
@@ -76,7 +78,8 @@ struct syrisc_body_type {
     struct syrisc_footprint (*footprint)(const void *shape, size_t samples); /* optional */
     /* Adds the body's thickness along the view's rays to the maps. Knows nothing of energy. */
     bool (*project)(const void *shape, const struct syrisc_cast *cast, struct syrisc_error *err);
-    void (*release_state)(void *state); /* optional */
+    void (*release_state)(void *state);          /* optional */
+    const struct syrisc_variable_type *variable; /* optional */
 };
 
 /* Whether the tracer knows where rays enter and leave it. Of other bodies only the thickness is known. */

@@ -61,6 +61,11 @@ bool syrisc_queue_write_reals(struct syrisc_queue *self, struct syrisc_buffer *b
 /* Waits for the data. */
 bool syrisc_queue_read(struct syrisc_queue *self, const struct syrisc_buffer *buffer, size_t offset,
                        void *data, size_t bytes, struct syrisc_error *err);
+/* Both for whole arrays, whose way to a GPU and back takes longer than the work on them. */
+bool syrisc_queue_write_large(struct syrisc_queue *self, struct syrisc_buffer *buffer, const void *data,
+                              size_t bytes, struct syrisc_error *err);
+bool syrisc_queue_read_large(struct syrisc_queue *self, const struct syrisc_buffer *buffer, void *data,
+                             size_t bytes, struct syrisc_error *err);
 /* Offset and size are multiples of 4. */
 bool syrisc_queue_zero(struct syrisc_queue *self, struct syrisc_buffer *buffer, size_t offset, size_t bytes,
                        struct syrisc_error *err);

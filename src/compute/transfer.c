@@ -2,6 +2,7 @@
 #include "compute/internal.h"
 #include "compute/kernel.h"
 
+#include <pthread.h>
 #include <string.h>
 
 /* Staging memory grows up to this size; longer writes go through it in pieces. */
@@ -106,6 +107,69 @@ bool syrisc_queue_read(struct syrisc_queue *self, const struct syrisc_buffer *bu
     cl_int status = clEnqueueReadBuffer(self->handle, buffer->handle, CL_TRUE, offset, bytes, data, 0, NULL,
                                         self->tracing ? &event : NULL);
     return TRACED(self, "download", true, status) && syrisc_queue_finish(self, err);
+}
+
+struct copy {
+    char *to;
+    const char *from;
+    size_t bytes;
+};
+
+static void *copy_part(void *part)
+{
+    const struct copy *self = part;
+    return memcpy(self->to, self->from, self->bytes);
+}
+
+/* One core moves a fraction of what the bus does. */
+static void copy_on_threads(void *to, const void *from, size_t bytes)
+{
+    enum { MOST_THREADS = 8, LEAST_PART = 2 << 20 };
+    size_t count = SYRISC_MAX(SYRISC_MIN(bytes / LEAST_PART, MOST_THREADS), 1);
+    struct copy parts[MOST_THREADS];
+    pthread_t threads[MOST_THREADS];
+    bool has_begun[MOST_THREADS] = {false};
+    for (size_t i = count; i--;) {
+        size_t first = bytes * i / count;
+        parts[i] =
+            (struct copy){(char *)to + first, (const char *)from + first, bytes * (i + 1) / count - first};
+        if (!i || !(has_begun[i] = !pthread_create(&threads[i], NULL, copy_part, &parts[i])))
+            copy_part(&parts[i]);
+    }
+    for (size_t i = 1; i < count; i++)
+        if (has_begun[i])
+            pthread_join(threads[i], NULL);
+}
+
+bool syrisc_queue_write_large(struct syrisc_queue *self, struct syrisc_buffer *buffer, const void *data,
+                              size_t bytes, struct syrisc_error *err)
+{
+    if (syrisc_queue_info(self)->is_cpu)
+        return send(self, buffer, 0, data, bytes, err) && syrisc_queue_finish(self, err);
+    for (size_t done = 0; done < bytes; done += MOST_STAGING) {
+        size_t piece = SYRISC_MIN(bytes - done, (size_t)MOST_STAGING);
+        void *room = stage(self, piece, err);
+        if (room)
+            copy_on_threads(room, (const char *)data + done, piece);
+        if (!room || !send(self, buffer, done, room, piece, err))
+            return false;
+    }
+    return true;
+}
+
+bool syrisc_queue_read_large(struct syrisc_queue *self, const struct syrisc_buffer *buffer, void *data,
+                             size_t bytes, struct syrisc_error *err)
+{
+    if (syrisc_queue_info(self)->is_cpu)
+        return syrisc_queue_read(self, buffer, 0, data, bytes, err);
+    for (size_t done = 0; done < bytes; done += MOST_STAGING) {
+        size_t piece = SYRISC_MIN(bytes - done, (size_t)MOST_STAGING);
+        void *room = stage(self, piece, err);
+        if (!room || !syrisc_queue_read(self, buffer, done, room, piece, err))
+            return false;
+        copy_on_threads((char *)data + done, room, piece);
+    }
+    return true;
 }
 
 bool syrisc_queue_zero(struct syrisc_queue *self, struct syrisc_buffer *buffer, size_t offset, size_t bytes,

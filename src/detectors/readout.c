@@ -1,31 +1,13 @@
 #include "base/memory.h"
 #include "compute/kernel.h"
-#include "detectors/chain.h"
 #include "detectors/clusters.h"
 #include "detectors/panel.h"
-#include "detectors/type.h"
-
-struct tables {
-    struct syrisc_buffer *starts, *weights;
-};
-
-struct syrisc_readout {
-    struct syrisc_queue *queue;
-    struct syrisc_readout_setup finish;
-    const struct syrisc_detector_details *details;
-    struct syrisc_chain chain;
-    struct tables tables[SYRISC_COUNT_OF(((struct syrisc_chain *)0)->steps)];
-    struct syrisc_buffer *scratch[SYRISC_SUMS], *blur_map, *gain_map;
-    struct syrisc_buffer *clusters;
-    size_t cluster_count;
-    struct syrisc_buffer *flat; /* the sensitivity of the tile that begins at `flat_first` */
-    long flat_first[2];
-};
+#include "detectors/readout_state.h"
 
 /* One step on one tile. */
 struct pass {
     const struct syrisc_step *step;
-    const struct tables *tables;
+    const struct syrisc_step_tables *tables;
     const struct syrisc_buffer *in, *out;
     const long *first;
     cl_int2 stream; /* of random numbers */
@@ -90,8 +72,8 @@ size_t syrisc_readout_memory(const struct syrisc_readout_setup *finish)
     return bytes + reals * syrisc_real_size(finish->precision);
 }
 
-static bool upload_weights(struct syrisc_readout *self, struct tables *tables, const double *weights,
-                           size_t count, struct syrisc_error *err)
+static bool upload_weights(struct syrisc_readout *self, struct syrisc_step_tables *tables,
+                           const double *weights, size_t count, struct syrisc_error *err)
 {
     enum syrisc_precision precision = self->finish.precision;
     tables->weights = syrisc_buffer_acquire(self->queue, count * syrisc_real_size(precision), err);
@@ -99,8 +81,8 @@ static bool upload_weights(struct syrisc_readout *self, struct tables *tables, c
            syrisc_queue_write_reals(self->queue, tables->weights, 0, weights, count, precision, err);
 }
 
-static bool prepare_band(struct syrisc_readout *self, const struct syrisc_band *band, struct tables *tables,
-                         struct syrisc_error *err)
+static bool prepare_band(struct syrisc_readout *self, const struct syrisc_band *band,
+                         struct syrisc_step_tables *tables, struct syrisc_error *err)
 {
     size_t count = syrisc_band_weight_count(band);
     int32_t *starts = syrisc_calloc(band->outputs, sizeof *starts, err);
@@ -124,7 +106,7 @@ static bool upload_pattern(struct syrisc_readout *self, const struct syrisc_patt
 }
 
 static bool prepare_sharing(struct syrisc_readout *self, const struct syrisc_step *step,
-                            struct tables *tables, struct syrisc_error *err)
+                            struct syrisc_step_tables *tables, struct syrisc_error *err)
 {
     const struct syrisc_sharing *sharing = &self->details->sharing;
     struct syrisc_clusters *clusters =
@@ -139,8 +121,8 @@ static bool prepare_sharing(struct syrisc_readout *self, const struct syrisc_ste
     return ok;
 }
 
-static bool prepare_step(struct syrisc_readout *self, const struct syrisc_step *step, struct tables *tables,
-                         struct syrisc_error *err)
+static bool prepare_step(struct syrisc_readout *self, const struct syrisc_step *step,
+                         struct syrisc_step_tables *tables, struct syrisc_error *err)
 {
     if (has_band(step))
         return prepare_band(self, &step->band, tables, err);
@@ -286,15 +268,21 @@ static bool draw_xrays(struct syrisc_readout *self, const struct pass *pass, str
         err);
 }
 
+void syrisc_readout_window_reach(const struct syrisc_readout *self, const struct syrisc_step *step,
+                                 long reach[2])
+{
+    for (int axis = 0; axis < 2; axis++)
+        reach[axis] = syrisc_aperture_reach(&self->details->sharing, step->samples, axis);
+    if (step->kind != SYRISC_STEP_APERTURE)
+        syrisc_blur_psf_reach(&self->details->blur, step->samples, reach);
+}
+
 static bool blur_measured(struct syrisc_readout *self, const struct pass *pass, struct syrisc_error *err)
 {
     const struct syrisc_step *step = pass->step;
     bool is_aperture = step->kind == SYRISC_STEP_APERTURE;
     long reach[2];
-    for (int axis = 0; axis < 2; axis++)
-        reach[axis] = syrisc_aperture_reach(&self->details->sharing, step->samples, axis);
-    if (!is_aperture)
-        syrisc_blur_psf_reach(&self->details->blur, step->samples, reach);
+    syrisc_readout_window_reach(self, step, reach);
     return syrisc_kernel_launch(kernel_of(self, "detectors/window.cl", "blur_measured", err), range_of(step),
                                 SYRISC_ARGUMENTS(IMAGES(pass), SYRISC_INT(self->finish.periodic),
                                                  PAIR(step->first), PAIR(step->samples),
@@ -318,17 +306,17 @@ static bool blur_varying(struct syrisc_readout *self, const struct pass *pass, s
         err);
 }
 
-/* The panel's map, from the step's outputs to its inputs. */
-static bool warp(struct syrisc_readout *self, const struct pass *pass, struct syrisc_error *err)
+bool syrisc_readout_warp(struct syrisc_readout *self, const struct syrisc_step *step, const long first[2],
+                         const struct syrisc_buffer *in, const struct syrisc_buffer *out, bool back,
+                         struct syrisc_error *err)
 {
-    const struct syrisc_step *step = pass->step;
     const struct syrisc_readout_setup *finish = &self->finish;
     const struct syrisc_panel_gain gain = syrisc_panel_gain(finish->detector, &finish->incidence);
     struct syrisc_warp map = syrisc_panel_warp(finish->detector, finish->incidence.source);
     double(*rows)[3] = map.rows;
     for (int axis = 0; axis < 2; axis++) {
         double samples = (double)step->samples[axis],
-               input = (double)(pass->first[axis] * step->samples[axis] - step->first[axis]) + 0.5,
+               input = (double)(first[axis] * step->samples[axis] - step->first[axis]) + 0.5,
                output = input + (double)finish->stray[axis] * samples;
         for (int k = 0; k < 3; k++)
             rows[axis][k] = rows[axis][k] * samples - input * rows[2][k];
@@ -338,16 +326,22 @@ static bool warp(struct syrisc_readout *self, const struct pass *pass, struct sy
         }
     }
 #define ROW(k) SYRISC_COORD(rows[k][0]), SYRISC_COORD(rows[k][1]), SYRISC_COORD(rows[k][2])
-    return syrisc_kernel_launch(kernel_of(self, "detectors/warp.cl", "warp", err), range_of(step),
-                                SYRISC_ARGUMENTS(IMAGES(pass), ROW(0), ROW(1), ROW(2),
-                                                 SYRISC_REAL(gain.factor), SYRISC_REAL(gain.power)),
-                                err);
+    return syrisc_kernel_launch(
+        kernel_of(self, "detectors/warp.cl", "warp", err), range_of(step),
+        SYRISC_ARGUMENTS(SYRISC_BUFFER(in), SYRISC_BUFFER(out), PAIR(step->from), PAIR(step->to), ROW(0),
+                         ROW(1), ROW(2), SYRISC_REAL(gain.factor), SYRISC_REAL(gain.power), SYRISC_INT(back)),
+        err);
+}
+
+static bool warp(struct syrisc_readout *self, const struct pass *pass, struct syrisc_error *err)
+{
+    return syrisc_readout_warp(self, pass->step, pass->first, pass->in, pass->out, false, err);
 }
 
 /* Of the pixels around a tile that a step reads. */
 #define RIM(step) SYRISC_INT2(((step)->from[0] - (step)->to[0]) / 2, ((step)->from[1] - (step)->to[1]) / 2)
 
-static bool update_flat(struct syrisc_readout *self, const long first[2], struct syrisc_error *err)
+bool syrisc_readout_update_flat(struct syrisc_readout *self, const long first[2], struct syrisc_error *err)
 {
     if (!self->flat || (first[0] == self->flat_first[0] && first[1] == self->flat_first[1]))
         return true;
@@ -376,7 +370,7 @@ static bool count_photons(struct syrisc_readout *self, const struct pass *pass, 
     const struct syrisc_dead_time *dead_time = &self->details->dead_time;
     struct syrisc_range range = range_in_lanes(self, pass->step);
     range.global[2] = 1;
-    return update_flat(self, pass->first, err) &&
+    return syrisc_readout_update_flat(self, pass->first, err) &&
            syrisc_kernel_launch(
                noise_kernel(self, "detectors/counts.cl", "count_photons", err), range,
                SYRISC_ARGUMENTS(IMAGES(pass), SYRISC_INT(self->finish.periodic), RIM(pass->step),
@@ -395,7 +389,7 @@ static bool read_out(struct syrisc_readout *self, const struct pass *pass, struc
     const struct syrisc_flaws *flaws = &self->details->flaws;
     bool is_noisy = self->details->noise, takes_means = pass->step == first_of_pixels(&self->chain);
     double gain = detector->is_relative && is_noisy && pass->empty > 0 ? 1 / pass->empty : electronics->gain;
-    return update_flat(self, pass->first, err) &&
+    return syrisc_readout_update_flat(self, pass->first, err) &&
            syrisc_kernel_launch(
                noise_kernel(self, "detectors/noise.cl", "read_out", err), range_in_lanes(self, pass->step),
                SYRISC_ARGUMENTS(SYRISC_BUFFER(pass->in), SYRISC_BUFFER(pass->out), PAIR(pass->step->to),

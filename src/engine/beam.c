@@ -185,8 +185,8 @@ static bool launch(const struct syrisc_beam *self, const char *name, const struc
         SYRISC_COORD((lines)[0].pitch / (map)->pixel_size[0]),                                               \
         SYRISC_COORD((lines)[1].pitch / (map)->pixel_size[1])
 
-bool syrisc_beam_settle(struct syrisc_beam *self, struct syrisc_buffer *sums, size_t term,
-                        struct syrisc_error *err)
+static bool add_mapped(struct syrisc_beam *self, struct syrisc_buffer *sums, size_t term, bool back,
+                       struct syrisc_error *err)
 {
     const struct syrisc_plan *plan = self->plan;
     if (!plan->map_count || plan->entrance.has_beam)
@@ -194,9 +194,21 @@ bool syrisc_beam_settle(struct syrisc_beam *self, struct syrisc_buffer *sums, si
     const struct syrisc_picture *map = syrisc_term_map(plan, term);
     return launch(self, "add_mapped",
                   SYRISC_ARGUMENTS(SYRISC_BUFFER(sums), SYRISC_LONG(bin_offset(self, term)),
-                                   SYRISC_BUFFER(self->mapped), KEPT(self),
+                                   SYRISC_BUFFER(self->mapped), SYRISC_INT(back), KEPT(self),
                                    SYRISC_BUFFER(self->maps[map - maps_of(plan)]), PLACED(map, self->lines)),
                   err);
+}
+
+bool syrisc_beam_settle(struct syrisc_beam *self, struct syrisc_buffer *sums, size_t term,
+                        struct syrisc_error *err)
+{
+    return add_mapped(self, sums, term, false, err);
+}
+
+bool syrisc_beam_unsettle(struct syrisc_beam *self, struct syrisc_buffer *sums, size_t term,
+                          struct syrisc_error *err)
+{
+    return add_mapped(self, sums, term, true, err);
 }
 
 /* Tabulates the stretch that the piece covers, and turns its place from metres into rows of that table. */
@@ -388,7 +400,7 @@ static struct syrisc_pass empty_pass(const struct syrisc_plan *plan, const struc
  * is by its flat. Those cells also draw on the beam beyond the piece. */
 static bool add_ratio(const struct syrisc_beam *self, const struct syrisc_resampler *resampler,
                       const struct syrisc_pass *pass, const struct syrisc_raster *from, double factor,
-                      const struct syrisc_raster *to, struct syrisc_error *err)
+                      const struct syrisc_raster *to, bool back, struct syrisc_error *err)
 {
     const struct syrisc_pass bare = empty_pass(self->plan, pass);
     struct syrisc_sensitivity cells[2];
@@ -418,7 +430,7 @@ static bool add_ratio(const struct syrisc_beam *self, const struct syrisc_resamp
     bool ok = acquire_zeroed(self, &empty, err) && acquire_zeroed(self, &image, err) &&
               acquire_zeroed(self, &flat, err) && draw_empty(self, &empty, err) &&
               syrisc_resample(resampler, &empty, cells, 1, &flat, err) &&
-              syrisc_resample_pass(resampler, pass, from, factor, &image, err) &&
+              (back || syrisc_resample_pass(resampler, pass, from, factor, &image, err)) &&
               syrisc_kernel_launch(
                   kernel_of(self, "add_ratio", err),
                   (struct syrisc_range){.global = {(size_t)image.size[0], (size_t)image.size[1]}},
@@ -426,12 +438,26 @@ static bool add_ratio(const struct syrisc_beam *self, const struct syrisc_resamp
                                    SYRISC_INT2(image.size[0], image.size[1]),
                                    SYRISC_REAL(syrisc_least_beam(self->plan) / 2), SYRISC_BUFFER(to->buffer),
                                    SYRISC_INT(to->size[0]),
-                                   SYRISC_INT2(image.first[0] - to->first[0], image.first[1] - to->first[1])),
-                  err);
+                                   SYRISC_INT2(image.first[0] - to->first[0], image.first[1] - to->first[1]),
+                                   SYRISC_INT(back)),
+                  err) &&
+              (!back || syrisc_resample_pass_back(resampler, pass, from, factor, &image, err));
     syrisc_buffer_release(empty.buffer);
     syrisc_buffer_release(image.buffer);
     syrisc_buffer_release(flat.buffer);
     return ok;
+}
+
+/* A single profile has been divided by the beam already. Two do not divide apart. */
+static bool divide_by_profiles(struct syrisc_beam *self, const struct syrisc_raster *samples,
+                               struct syrisc_error *err)
+{
+    return !(is_relative(self) && self->profiles[0] && self->profiles[1]) ||
+           launch(self, "divide_by_beam",
+                  SYRISC_ARGUMENTS(SYRISC_BUFFER(samples->buffer), KEPT(self),
+                                   SYRISC_BUFFER(self->bare_weights), SYRISC_INT(self->plan->terms.tabled),
+                                   SYRISC_BUFFER(self->profiles[0]), SYRISC_BUFFER(self->profiles[1])),
+                  err);
 }
 
 bool syrisc_beam_deposit(struct syrisc_beam *self, const struct syrisc_resampler *resampler,
@@ -439,15 +465,19 @@ bool syrisc_beam_deposit(struct syrisc_beam *self, const struct syrisc_resampler
                          const struct syrisc_raster *to, struct syrisc_error *err)
 {
     if (self->plan->entrance.divides)
-        return add_ratio(self, resampler, pass, from, factor, to, err);
-    /* A single profile has been divided by the beam already. Two do not divide apart. */
-    return (!(is_relative(self) && self->profiles[0] && self->profiles[1]) ||
-            launch(self, "divide_by_beam",
-                   SYRISC_ARGUMENTS(SYRISC_BUFFER(from->buffer), KEPT(self),
-                                    SYRISC_BUFFER(self->bare_weights), SYRISC_INT(self->plan->terms.tabled),
-                                    SYRISC_BUFFER(self->profiles[0]), SYRISC_BUFFER(self->profiles[1])),
-                   err)) &&
+        return add_ratio(self, resampler, pass, from, factor, to, false, err);
+    return divide_by_profiles(self, from, err) &&
            syrisc_resample_pass(resampler, pass, from, factor, to, err);
+}
+
+bool syrisc_beam_collect(struct syrisc_beam *self, const struct syrisc_resampler *resampler,
+                         const struct syrisc_pass *pass, const struct syrisc_raster *from, double factor,
+                         const struct syrisc_raster *to, struct syrisc_error *err)
+{
+    if (self->plan->entrance.divides)
+        return add_ratio(self, resampler, pass, from, factor, to, true, err);
+    return syrisc_resample_pass_back(resampler, pass, from, factor, to, err) &&
+           divide_by_profiles(self, from, err);
 }
 
 bool syrisc_beam_fall_off(struct syrisc_beam *self, struct syrisc_buffer *sums, const long size[2],

@@ -40,6 +40,12 @@ bool syrisc_beam_record_empty(struct syrisc_beam *self, struct syrisc_batch term
 bool syrisc_beam_deposit(struct syrisc_beam *self, const struct syrisc_resampler *resampler,
                          const struct syrisc_pass *pass, const struct syrisc_raster *from, double factor,
                          const struct syrisc_raster *to, struct syrisc_error *err);
+/* The transposes of depositing, for a pass that is not turned and a zeroed `from`, and of settling. */
+bool syrisc_beam_collect(struct syrisc_beam *self, const struct syrisc_resampler *resampler,
+                         const struct syrisc_pass *pass, const struct syrisc_raster *from, double factor,
+                         const struct syrisc_raster *to, struct syrisc_error *err);
+bool syrisc_beam_unsettle(struct syrisc_beam *self, struct syrisc_buffer *sums, size_t term,
+                          struct syrisc_error *err);
 /* Dims sums by how obliquely their rays arrive. Sample (i, j) lies at first + (i, j) x pitch. */
 bool syrisc_beam_fall_off(struct syrisc_beam *self, struct syrisc_buffer *sums, const long size[2],
                           const double first[2], const double pitch[2], struct syrisc_error *err);

@@ -134,16 +134,31 @@ bool syrisc_geometry_project(struct syrisc_geometry *self, const struct syrisc_p
     return syrisc_geometry_project_along(self, piece->lines, EXTENTS(piece), slab, self->maps, err);
 }
 
+static struct syrisc_layer visible_layer(struct syrisc_geometry *self, const struct syrisc_view *view,
+                                         size_t slab)
+{
+    const struct syrisc_layer *all = &self->plan->slabs[slab].layer;
+    struct syrisc_layer layer = {self->visible, 0, all->materials, all->material_count, NULL};
+    for (size_t i = 0; i < all->body_count; i++)
+        if (shows(self, view, all->bodies[i]))
+            layer.bodies[layer.body_count++] = all->bodies[i];
+    return layer;
+}
+
 bool syrisc_geometry_project_along(struct syrisc_geometry *self, const struct syrisc_line lines[2],
                                    const long count[2], size_t slab, struct syrisc_buffer *maps,
                                    struct syrisc_error *err)
 {
-    const struct syrisc_layer *all = &self->plan->slabs[slab].layer;
     struct syrisc_view view = view_of(self, lines, count, &self->plan->slabs[slab]);
-    struct syrisc_layer layer = {self->visible, 0, all->materials, all->material_count, NULL};
-    for (size_t i = 0; i < all->body_count; i++)
-        if (shows(self, &view, all->bodies[i]))
-            layer.bodies[layer.body_count++] = all->bodies[i];
+    struct syrisc_layer layer = visible_layer(self, &view, slab);
     return !layer.material_count ||
            syrisc_projector_project(self->projector, &layer, self->poses, &view, maps, err);
+}
+
+bool syrisc_geometry_reverse(struct syrisc_geometry *self, const struct syrisc_piece *piece, size_t slab,
+                             struct syrisc_buffer *slopes, struct syrisc_error *err)
+{
+    struct syrisc_view view = view_of(self, piece->lines, EXTENTS(piece), &self->plan->slabs[slab]);
+    struct syrisc_layer layer = visible_layer(self, &view, slab);
+    return syrisc_projector_reverse(self->projector, &layer, self->poses, &view, slopes, err);
 }

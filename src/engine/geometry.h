@@ -38,3 +38,6 @@ bool syrisc_geometry_project(struct syrisc_geometry *self, const struct syrisc_p
 bool syrisc_geometry_project_along(struct syrisc_geometry *self, const struct syrisc_line lines[2],
                                    const long count[2], size_t slab, struct syrisc_buffer *maps,
                                    struct syrisc_error *err);
+/* The transpose of projecting: from the gradient by a slab's maps to that by the variables. */
+bool syrisc_geometry_reverse(struct syrisc_geometry *self, const struct syrisc_piece *piece, size_t slab,
+                             struct syrisc_buffer *slopes, struct syrisc_error *err);

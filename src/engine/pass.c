@@ -11,8 +11,7 @@ static const double FEWEST_FRINGES = 100;
 static const double ROUNDED_TO = 16;
 enum { WIDE_MARGINS = 16, PIECE_COST = 64 }; /* the cost is in samples along an axis */
 
-/* Terms from `first` on that go to one bin under one flux map. */
-static size_t alike_until(const struct syrisc_plan *plan, size_t first, size_t end)
+size_t syrisc_alike_until(const struct syrisc_plan *plan, size_t first, size_t end)
 {
     size_t last = first + 1;
     while (last < end && plan->terms.bins[last] == plan->terms.bins[first] && !syrisc_beam_is_by_energy(plan))
@@ -35,7 +34,7 @@ static bool add_energies(struct syrisc_renderer *self, const struct syrisc_addit
     struct syrisc_addition later = *addition;
     bool surveys = later.surveys &= surveyed > 0;
     while (first < end) {
-        size_t last = alike_until(self->plan, first, end);
+        size_t last = syrisc_alike_until(self->plan, first, end);
         size_t step = is_empty
                           ? last - first
                           : syrisc_divide_up(last - first, syrisc_divide_up(last - first, self->piece.batch));
@@ -55,31 +54,13 @@ static bool add_energies(struct syrisc_renderer *self, const struct syrisc_addit
     return !surveys || syrisc_cells_survey(self, addition, is_empty, surveyed, err);
 }
 
-/* Terms run through energies, then source points, then instants. */
-static bool add_piece(struct syrisc_renderer *self, const struct syrisc_addition *addition,
-                      struct syrisc_error *err)
+/* From the recorded samples to the target, or for an addition that is reversed the other way. */
+static bool exchange(struct syrisc_renderer *self, const struct syrisc_addition *addition,
+                     struct syrisc_error *err)
 {
     const struct syrisc_plan *plan = self->plan;
     const struct syrisc_pass *pass = addition->pass;
     const struct syrisc_piece *piece = &self->piece;
-    if (!syrisc_queue_zero(self->queue, self->recorded, 0, syrisc_piece_sizes(piece, plan).recorded, err))
-        return false;
-    for (size_t first = addition->first_term, energies = plan->terms.count; first < addition->end_term;) {
-        size_t arrangement = first / energies, start = arrangement * energies,
-               last = SYRISC_MIN(addition->end_term, start + energies);
-        const struct syrisc_source_point *point = &plan->points[arrangement % plan->point_count];
-        const struct syrisc_instant *instant = &self->instants[arrangement / plan->point_count];
-        syrisc_geometry_arrange(&self->geometry, self->task->frame, instant->time, point->position,
-                                pass->angle);
-        double surveyed = plan->refinement.surveys_one_point ? point == plan->points : point->weight;
-        /* A chunk may go on with the maps of the one before. */
-        self->is_loaded &= first > start;
-        if (!syrisc_beam_aim(&self->beam, piece, pass, instant->time, err) ||
-            !add_energies(self, addition, first - start, last - start, point->weight * instant->weight,
-                          surveyed * instant->weight, err))
-            return false;
-        first = last;
-    }
     struct syrisc_raster recorded = {.buffer = self->recorded};
     double first[2], pitch[2];
     for (int axis = 0; axis < 2; axis++) {
@@ -90,11 +71,46 @@ static bool add_piece(struct syrisc_renderer *self, const struct syrisc_addition
         pitch[axis] = plan->pixel[axis] / pass->samples[axis];
         first[axis] = plan->corner[axis] + (pass->phase[axis] + (double)piece->first[axis]) * pitch[axis];
     }
-    self->outcome.samples += (double)piece->beamline.axes[0].extent * (double)piece->beamline.axes[1].extent;
+    if (addition->is_reversed && !(syrisc_beam_aim(&self->beam, piece, pass, self->instants->time, err) &&
+                                   syrisc_beam_collect(&self->beam, &self->resampler, pass, &recorded,
+                                                       addition->factor, addition->target, err)))
+        return false;
     return (plan->beamline.is_patch ||
             syrisc_beam_fall_off(&self->beam, self->recorded, recorded.size, first, pitch, err)) &&
-           syrisc_beam_deposit(&self->beam, &self->resampler, pass, &recorded, addition->factor,
-                               addition->target, err);
+           (addition->is_reversed || syrisc_beam_deposit(&self->beam, &self->resampler, pass, &recorded,
+                                                         addition->factor, addition->target, err));
+}
+
+/* Terms run through energies, then source points, then instants. */
+static bool add_piece(struct syrisc_renderer *self, const struct syrisc_addition *addition,
+                      struct syrisc_error *err)
+{
+    const struct syrisc_plan *plan = self->plan;
+    const struct syrisc_pass *pass = addition->pass;
+    const struct syrisc_piece *piece = &self->piece;
+    if (!syrisc_queue_zero(self->queue, self->recorded, 0, syrisc_piece_sizes(piece, plan).recorded, err) ||
+        (addition->is_reversed && !exchange(self, addition, err)))
+        return false;
+    for (size_t first = addition->first_term, energies = plan->terms.count; first < addition->end_term;) {
+        size_t arrangement = first / energies, start = arrangement * energies,
+               last = SYRISC_MIN(addition->end_term, start + energies);
+        const struct syrisc_source_point *point = &plan->points[arrangement % plan->point_count];
+        const struct syrisc_instant *instant = &self->instants[arrangement / plan->point_count];
+        syrisc_geometry_arrange(&self->geometry, self->task->frame, instant->time, point->position,
+                                pass->angle);
+        /* A chunk may go on with the maps of the one before. */
+        self->is_loaded &= first > start;
+        double share = point->weight * instant->weight;
+        double surveyed = plan->refinement.surveys_one_point ? point == plan->points : point->weight;
+        if (!syrisc_beam_aim(&self->beam, piece, pass, instant->time, err) ||
+            !(addition->is_reversed ? syrisc_renderer_reverse(self, first - start, last - start, share, err)
+                                    : add_energies(self, addition, first - start, last - start, share,
+                                                   surveyed * instant->weight, err)))
+            return false;
+        first = last;
+    }
+    self->outcome.samples += (double)piece->beamline.axes[0].extent * (double)piece->beamline.axes[1].extent;
+    return addition->is_reversed || exchange(self, addition, err);
 }
 
 /* Where bodies and tile are small, no light that matters goes further than from one to the other. A kernel

@@ -209,7 +209,8 @@ bool syrisc_renderer_zero(struct syrisc_renderer *self, struct syrisc_raster *ra
            syrisc_queue_zero(self->queue, raster->buffer, 0, bytes, err);
 }
 
-static bool begin(struct syrisc_renderer *self, const struct syrisc_task *task, struct syrisc_error *err)
+bool syrisc_renderer_begin(struct syrisc_renderer *self, const struct syrisc_task *task,
+                           struct syrisc_error *err)
 {
     const struct syrisc_common_grid *grid = &self->plan->grid;
     self->task = task;
@@ -224,14 +225,15 @@ bool syrisc_renderer_render(struct syrisc_renderer *self, const struct syrisc_ta
                             struct syrisc_watcher watcher, struct syrisc_error *err)
 {
     self->watcher = watcher;
-    return begin(self, task, err) && self->plan->product->render(self, task, err);
+    return syrisc_renderer_begin(self, task, err) && self->plan->product->render(self, task, err);
 }
 
 bool syrisc_renderer_read_out(struct syrisc_renderer *self, const struct syrisc_task *task,
                               struct syrisc_error *err)
 {
     const struct syrisc_product *product = self->plan->product;
-    return !product->read_out || (begin(self, task, err) && product->read_out(self, task, err));
+    return !product->read_out ||
+           (syrisc_renderer_begin(self, task, err) && product->read_out(self, task, err));
 }
 
 bool syrisc_renderer_preview(struct syrisc_renderer *self, const struct syrisc_task *task, float *pixels,
@@ -243,7 +245,7 @@ bool syrisc_renderer_preview(struct syrisc_renderer *self, const struct syrisc_t
     bool is_double = self->plan->beamline.precision == SYRISC_DOUBLE;
     double *doubles = is_double ? syrisc_calloc(count, sizeof *doubles, err) : NULL;
     self->work.total = 1;
-    bool ok = (doubles || !is_double) && begin(self, task, err) &&
+    bool ok = (doubles || !is_double) && syrisc_renderer_begin(self, task, err) &&
               syrisc_renderer_zero(self, &self->sums, err) && syrisc_renderer_expose(self, err) &&
               syrisc_renderer_add(self, &addition, err) &&
               syrisc_queue_read(self->queue, self->sums.buffer, 0, is_double ? (void *)doubles : pixels,

@@ -90,9 +90,13 @@ struct syrisc_addition {
     struct syrisc_box lit; /* along the pass's axes: beyond it the beam is even, or for a patch dark */
     const struct syrisc_share *share; /* NULL for all the light */
     bool surveys;                     /* whether the cells hear of the light that it cannot follow */
-    bool watches; /* whether that includes what lies around the tile, as far as light is deflected */
+    bool watches;     /* whether that includes what lies around the tile, as far as light is deflected */
+    bool is_reversed; /* the target holds weights, whose gradient is added to the variables' */
 };
 
+/* Makes a task the one at hand. */
+bool syrisc_renderer_begin(struct syrisc_renderer *self, const struct syrisc_task *task,
+                           struct syrisc_error *err);
 /* Turns between a plan and its gentle twin. */
 void syrisc_renderer_turn_to(struct syrisc_renderer *self, const struct syrisc_plan *plan);
 /* Makes a fitted piece the one at hand. */
@@ -124,6 +128,12 @@ bool syrisc_renderer_add_exponents(struct syrisc_renderer *self, size_t slab, st
 /* pass.c */
 bool syrisc_renderer_add(struct syrisc_renderer *self, const struct syrisc_addition *addition,
                          struct syrisc_error *err);
+/* The end of the terms from `first` on that go to one bin under one flux map. */
+size_t syrisc_alike_until(const struct syrisc_plan *plan, size_t first, size_t end);
+/* reversal.c: carries the weights on the piece's recorded samples back to the variables, as the geometry is
+ * arranged. */
+bool syrisc_renderer_reverse(struct syrisc_renderer *self, size_t first_energy, size_t end_energy,
+                             double share, struct syrisc_error *err);
 /* refinement.c: fills the sums with the first pass and all its corrections. */
 bool syrisc_renderer_refine(struct syrisc_renderer *self, struct syrisc_error *err);
 

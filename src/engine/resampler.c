@@ -22,9 +22,25 @@ static size_t plane_count(const struct syrisc_resampler *self)
     return self->planes ? self->planes : syrisc_plan_images(self->plan) * self->plan->beamline.channels;
 }
 
+/* The transpose of a band is one too, whose period is the stride. Frees the weights. */
+static double *transpose(double *weights, size_t period, size_t stride, size_t *taps,
+                         struct syrisc_error *err)
+{
+    size_t cycles = syrisc_divide_up(*taps, stride), row = syrisc_round_up(cycles * period, 4);
+    double *turned = syrisc_calloc(row * stride, sizeof *turned, err);
+    for (size_t j = 0; turned && j < period; j++)
+        for (size_t tap = 0; tap < *taps; tap++)
+            turned[tap % stride * row + (cycles - 1 - tap / stride) * period + j] =
+                weights[j * syrisc_round_up(*taps, 4) + tap];
+    *taps = cycles * period;
+    free(weights);
+    return turned;
+}
+
+/* With a `stride`, those of the transpose. */
 static bool make_weights(const struct syrisc_resampler *self, struct syrisc_cached_table *table,
                          const struct syrisc_sensitivity *cell, double in, double out, double phase,
-                         long period, long slope, struct syrisc_error *err)
+                         long period, long slope, long stride, struct syrisc_error *err)
 {
     double reach = syrisc_sensitivity_reach(cell, in) * in, step = in / out;
     long first = (long)ceil(0.5 * step - reach - phase) - (slope > 0),
@@ -35,6 +51,10 @@ static bool make_weights(const struct syrisc_resampler *self, struct syrisc_cach
         syrisc_sensitivity_weights(
             cell, in, ((double)(first + (j * slope >> 16)) + phase) / in - ((double)j + 0.5) / out, taps,
             weights + j * row);
+    if (weights && stride) {
+        weights = transpose(weights, (size_t)period, (size_t)stride, &taps, err);
+        count = syrisc_round_up(taps, 4) * (size_t)stride;
+    }
     table->numbers[0] = (int)first;
     table->numbers[1] = (int)taps;
     if (weights && (table->buffer = syrisc_buffer_upload_reals(self->queue, weights, count,
@@ -46,13 +66,14 @@ static bool make_weights(const struct syrisc_resampler *self, struct syrisc_cach
 
 static struct syrisc_cached_table *find_weights(const struct syrisc_resampler *self,
                                                 const struct syrisc_sensitivity *cell, double in, double out,
-                                                double phase, long period, long slope,
+                                                double phase, long period, long slope, long stride,
                                                 struct syrisc_error *err)
 {
     const double key[] = {in,
                           out,
                           phase,
                           (double)period,
+                          (double)stride,
                           cell->box,
                           cell->sigma,
                           cell->smooths,
@@ -60,7 +81,8 @@ static struct syrisc_cached_table *find_weights(const struct syrisc_resampler *s
                           cell->is_literal + 2 * cell->is_pointwise + 4 * cell->is_stepped};
     struct syrisc_cached_table *table =
         syrisc_table_cache_find(self->cache, syrisc_hash(2, key, sizeof key), err);
-    return table && (table->buffer || make_weights(self, table, cell, in, out, phase, period, slope, err))
+    return table && (table->buffer ||
+                     make_weights(self, table, cell, in, out, phase, period, slope, stride, err))
                ? table
                : NULL;
 }
@@ -82,7 +104,7 @@ static bool plan_uneven_band(const struct syrisc_resampler *self, const struct s
     if (count < 1)
         return true;
     const struct syrisc_cached_table *table =
-        find_weights(self, cell, in, out, whole - border, count, slope, err);
+        find_weights(self, cell, in, out, whole - border, count, slope, 0, err);
     if (!table)
         return false;
     *weights = table->buffer;
@@ -98,7 +120,8 @@ static bool plan_uneven_band(const struct syrisc_resampler *self, const struct s
 
 static bool plan_band(const struct syrisc_resampler *self, const struct syrisc_raster *from,
                       const struct syrisc_sensitivity *cell, const struct syrisc_raster *to, int axis,
-                      struct band *band, const struct syrisc_buffer **weights, struct syrisc_error *err)
+                      bool back, struct band *band, const struct syrisc_buffer **weights,
+                      struct syrisc_error *err)
 {
     double in = from->samples[axis], out = to->samples[axis], common = in, other = out;
     if (in > 1 && in != floor(in))
@@ -111,12 +134,25 @@ static bool plan_band(const struct syrisc_resampler *self, const struct syrisc_r
     long period = (long)fmax(out / common, 1), stride = (long)(in / common),
          whole = (long)floor(from->phase[axis]);
     double phase = cell->is_literal ? 0.5 : from->phase[axis] - (double)whole;
-    const struct syrisc_cached_table *table = find_weights(self, cell, in, out, phase, period, 0, err);
+    const struct syrisc_cached_table *table =
+        find_weights(self, cell, in, out, phase, period, 0, back ? stride : 0, err);
     if (!table)
         return false;
     *weights = table->buffer;
     long start = table->numbers[0] - whole - from->first[axis], taps = table->numbers[1];
     bool wraps = self->plan->beamline.periodic;
+    if (back) {
+        long cycle = floor_divide(-start, stride);
+        *band = (struct band){.start = (cl_int)((cycle + 1) * period - taps - to->first[axis]),
+                              .turn = (cl_int)(-start - cycle * stride),
+                              .period = (cl_int)stride,
+                              .stride = (cl_int)period,
+                              .taps = (cl_int)taps,
+                              .inputs = (cl_int)to->size[axis],
+                              .outputs = (cl_int)from->size[axis],
+                              .wraps = wraps};
+        return true;
+    }
     long first = to->first[axis], end = first + to->size[axis];
     if (!wraps) {
         first = SYRISC_MAX(first, floor_divide(-start - taps, stride) * period);
@@ -144,15 +180,20 @@ static struct syrisc_kernel *kernel_of(const struct syrisc_resampler *self, cons
 }
 
 /* Columns come first, since devices read them faster than rows. */
-bool syrisc_resample(const struct syrisc_resampler *self, const struct syrisc_raster *from,
+static bool resample(const struct syrisc_resampler *self, const struct syrisc_raster *from,
                      const struct syrisc_sensitivity cells[2], double factor, const struct syrisc_raster *to,
-                     struct syrisc_error *err)
+                     bool back, struct syrisc_error *err)
 {
     struct band bands[2];
     const struct syrisc_buffer *weights[2];
     for (int axis = 0; axis < 2; axis++)
-        if (!plan_band(self, from, &cells[axis], to, axis, &bands[axis], &weights[axis], err))
+        if (!plan_band(self, from, &cells[axis], to, axis, back, &bands[axis], &weights[axis], err))
             return false;
+    if (back) {
+        const struct syrisc_raster *samples = from;
+        from = to;
+        to = samples;
+    }
     size_t width = (size_t)from->size[0], rows = (size_t)bands[1].outputs, planes = plane_count(self);
     if (!rows || !bands[0].outputs)
         return true;
@@ -175,6 +216,22 @@ bool syrisc_resample(const struct syrisc_resampler *self, const struct syrisc_ra
                   err);
     syrisc_buffer_release(between);
     return ok;
+}
+
+bool syrisc_resample(const struct syrisc_resampler *self, const struct syrisc_raster *from,
+                     const struct syrisc_sensitivity cells[2], double factor, const struct syrisc_raster *to,
+                     struct syrisc_error *err)
+{
+    return resample(self, from, cells, factor, to, false, err);
+}
+
+bool syrisc_resample_pass_back(const struct syrisc_resampler *self, const struct syrisc_pass *pass,
+                               const struct syrisc_raster *from, double factor,
+                               const struct syrisc_raster *to, struct syrisc_error *err)
+{
+    struct syrisc_sensitivity cells[2];
+    syrisc_pass_sensitivities(self->plan, pass, cells);
+    return resample(self, from, cells, factor, to, true, err);
 }
 
 /* The points over which a cell is averaged along one axis, as offsets and weights. Three of Gauss's stand for

@@ -30,6 +30,10 @@ bool syrisc_resample_to_pixels(const struct syrisc_resampler *self, const struct
 bool syrisc_resample_pass(const struct syrisc_resampler *self, const struct syrisc_pass *pass,
                           const struct syrisc_raster *from, double factor, const struct syrisc_raster *to,
                           struct syrisc_error *err);
+/* Its transpose for a pass that is not turned, which adds to `from`. */
+bool syrisc_resample_pass_back(const struct syrisc_resampler *self, const struct syrisc_pass *pass,
+                               const struct syrisc_raster *from, double factor,
+                               const struct syrisc_raster *to, struct syrisc_error *err);
 /* Adds `factor` times `from` to `to`, which are alike, and may then raise what is negative to 0. */
 bool syrisc_add_rasters(const struct syrisc_resampler *self, const struct syrisc_raster *from, double factor,
                         const struct syrisc_raster *to, bool clips, struct syrisc_error *err);

@@ -167,7 +167,13 @@ static struct syrisc_demand demand_of(const struct syrisc_piece *self, const str
     struct syrisc_piece_sizes sizes = syrisc_piece_sizes(self, plan);
     size_t real = syrisc_real_size(beamline->precision);
     size_t between = plan->product->is_detected ? resampling_bytes(self, plan, pass) : 0;
-    const size_t buffers[] = {sizes.recorded, sizes.maps, sizes.band, sizes.exponents, sizes.mapped, between};
+    const size_t buffers[] = {sizes.recorded,
+                              sizes.maps,
+                              sizes.band,
+                              sizes.exponents,
+                              sizes.mapped,
+                              between,
+                              beamline->is_reversible ? sizes.maps : 0};
     for (size_t i = 0; i < SYRISC_COUNT_OF(buffers); i++) {
         *(beamline->wants_field && !i ? &demand.per_energy : &demand.fixed) += buffers[i];
         demand.largest = SYRISC_MAX(demand.largest, buffers[i]);

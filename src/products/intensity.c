@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "detectors/panel.h"
+#include "detectors/transpose.h"
 #include "engine/partial_sums.h"
 #include "products/mean.h"
 
@@ -146,13 +147,29 @@ bool syrisc_intensity_brightest(struct syrisc_renderer *self, double *signal, st
     return ok;
 }
 
+static bool prepare_readout(struct syrisc_renderer *self, struct syrisc_error *err)
+{
+    const struct syrisc_readout_setup setup = syrisc_readout_for(self->plan, self->tiling->tile);
+    return self->readout || (self->readout = syrisc_readout_create(self->queue, &setup, err));
+}
+
+bool syrisc_intensity_weigh(struct syrisc_renderer *self, struct syrisc_buffer *weights, bool is_linear,
+                            struct syrisc_error *err)
+{
+    return prepare_readout(self, err) &&
+           syrisc_buffer_reserve(self->queue, &self->sums.buffer,
+                                 syrisc_sum_bytes(self->plan, self->tiling->tile), err) &&
+           syrisc_readout_transpose(self->readout, weights, is_linear ? NULL : self->pixels,
+                                    self->task->first, self->sums.buffer, err) &&
+           frame_sums(self, err);
+}
+
 static bool read_out(struct syrisc_renderer *self, const struct syrisc_task *task, struct syrisc_error *err)
 {
     const struct syrisc_plan *plan = self->plan;
-    const struct syrisc_readout_setup setup = syrisc_readout_for(plan, self->tiling->tile);
     const struct syrisc_raster *sums = frame_sums(self, err);
     return sums && (!plan->has_mean || syrisc_mean_read_out(self, sums->buffer, err)) &&
-           (self->readout || (self->readout = syrisc_readout_create(self->queue, &setup, err))) &&
+           prepare_readout(self, err) &&
            syrisc_readout_run(self->readout, sums->buffer, plan->terms.empty, task->frame,
                               plan->distance_index, task->first, self->pixels, err);
 }

@@ -57,6 +57,11 @@ static inline enum syrisc_sample syrisc_real_sample(const struct syrisc_plan *pl
 /* The greatest signal, in any pixel and bin, of the intensity that has just been rendered. */
 bool syrisc_intensity_brightest(struct syrisc_renderer *renderer, double *signal, struct syrisc_error *err);
 
+/* The transpose of reading out: fills the sums from weights on the task's pixels. Unless the detector
+ * is linear, the task must just have been read out. */
+bool syrisc_intensity_weigh(struct syrisc_renderer *renderer, struct syrisc_buffer *weights, bool is_linear,
+                            struct syrisc_error *err);
+
 /* What a metre of each material of the contents counts for. */
 enum syrisc_optical { SYRISC_OF_DELTA, SYRISC_OF_BETA, SYRISC_OF_MU, SYRISC_OF_PHASE };
 /* Fills the task's pixels with the sum of the materials' mean thicknesses times that, at the mean energy, and

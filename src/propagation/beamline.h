@@ -56,4 +56,7 @@ struct syrisc_beamline {
     const double *weights; /* [energy][channel] */
     bool has_profile[2];   /* a further weight for each energy and kept column, or row */
     bool wants_field;      /* the complex wave is recorded instead of intensities */
+
+    bool is_reversible; /* gradients are carried back along it */
+    size_t held_waves;  /* of each energy, that can be kept for the way back */
 };

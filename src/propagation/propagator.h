@@ -27,6 +27,25 @@ struct syrisc_demand {
     size_t best_batch;        /* beyond which it gets no faster */
 };
 
+/* The way back, for the gradient of sum(weights x intensity). What travels is the conjugate of the adjoint
+ * wave: free space and transmission are symmetric, so it meets the same factors as the wave did. A plane's
+ * maps must be loaded as for crossing it. */
+struct syrisc_reversal {
+    /* Takes the weights from the recording's target, which must stay as it is. */
+    bool (*weigh)(void *self, const struct syrisc_recording *recording, struct syrisc_error *err);
+    /* Keeps the waves that are about to cross a plane other than the first. */
+    bool (*hold)(void *self, size_t plane, struct syrisc_batch batch, size_t slot, struct syrisc_error *err);
+    /* In place of recording: sends the waves back to the last plane. Crossing leaves those alone. */
+    bool (*reflect)(void *self, struct syrisc_batch batch, const struct syrisc_recording *recording,
+                    struct syrisc_error *err);
+    /* Adds the gradient by one material's thickness to its map among `slopes`, which lie like the plane's
+     * maps. The first plane needs no slot. */
+    bool (*gather)(void *self, size_t plane, struct syrisc_batch batch, size_t slot, size_t material,
+                   struct syrisc_buffer *slopes, struct syrisc_error *err);
+    /* On to the plane before. */
+    bool (*cross_back)(void *self, size_t plane, struct syrisc_batch batch, struct syrisc_error *err);
+};
+
 struct syrisc_propagator_type {
     const char *name;
     double slowness;   /* the time per sample, relative to the fused kernels */
@@ -52,6 +71,7 @@ struct syrisc_propagator_type {
     bool (*cross)(void *self, size_t plane, struct syrisc_batch batch, struct syrisc_error *err);
     bool (*record)(void *self, struct syrisc_batch batch, const struct syrisc_recording *recording,
                    struct syrisc_error *err);
+    const struct syrisc_reversal *reversal; /* for beamlines that are reversible; may be NULL */
 };
 
 /* Two passes over memory per energy, with a kernel family each for GPUs and CPUs. */

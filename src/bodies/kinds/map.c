@@ -1,8 +1,9 @@
 #include "base/memory.h"
-#include "bodies/type.h"
+#include "bodies/variable.h"
 #include "io/stack.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { AUTOMATIC, NEAREST, LINEAR, CUBIC };
 static const int degrees[] = {[NEAREST] = 0, [LINEAR] = 1, [CUBIC] = 3};
@@ -13,12 +14,12 @@ static const double JUMP_RATIO = 1.5;
 static const double NEGLIGIBLE = 1e-6;
 /* Of the range of thicknesses: a jump that a cubic would ring at, and the most that it can overshoot. */
 static const double HIGH_JUMP = 0.05, OVERSHOOT = 0.3;
-enum { SLOPE_PIXELS = 4, MOST_SURVEYED_LINES = 1024 };
+enum { SLOPE_PIXELS = 4, MOST_SURVEYED_LINES = 1024, LONGEST_RUN = 32 };
 
 struct map {
     char *file;
     double unit, pixel_size[2], offset;
-    int interpolation;
+    int interpolation, degree;
     size_t size[2];
     double *values; /* in metres */
     double thinnest, thickest;
@@ -121,6 +122,17 @@ static double survey(struct map *self)
     return jump;
 }
 
+static void study(struct map *self)
+{
+    double jump = survey(self), range = self->thickest - self->thinnest;
+    /* A cubic has no kinks, which phase contrast would show as a grid. */
+    self->degree = degrees[self->interpolation != AUTOMATIC ? self->interpolation
+                           : jump > HIGH_JUMP * range       ? LINEAR
+                                                            : CUBIC];
+    if (self->degree == degrees[CUBIC])
+        self->thickest += OVERSHOOT * range;
+}
+
 static bool load(struct syrisc_body *body, const struct syrisc_loader *loader, struct syrisc_error *err)
 {
     struct map *self = body->shape;
@@ -137,12 +149,7 @@ static bool load(struct syrisc_body *body, const struct syrisc_loader *loader, s
                 "%s does not say how large its pixels are; add a line such as pixel_size = 1 um", self->file);
     if (!scale_values(self, body->section, err))
         return false;
-    double jump = survey(self), range = self->thickest - self->thinnest;
-    /* A cubic has no kinks, which phase contrast would show as a grid. */
-    if (self->interpolation == AUTOMATIC)
-        self->interpolation = jump > HIGH_JUMP * range ? LINEAR : CUBIC;
-    if (self->interpolation == CUBIC)
-        self->thickest += OVERSHOOT * range;
+    study(self);
     return self->thickest > 0 || syrisc_section_warn(body->section, "file", loader->warnings, err,
                                                      "%s is zero everywhere", self->file);
 }
@@ -210,14 +217,28 @@ static bool upload(const struct map *self, const struct syrisc_cast *cast, struc
 static bool project(const void *shape, const struct syrisc_cast *cast, struct syrisc_error *err)
 {
     const struct map *self = shape;
-    if (!*cast->state && !upload(self, cast, err))
+    if (!cast->variable && !*cast->state && !upload(self, cast, err))
         return false;
     double numbers[] = {(double)self->size[0], (double)self->size[1], self->pixel_size[0],
-                        self->pixel_size[1],   self->thickest,        degrees[self->interpolation]};
-    struct syrisc_program program = {.file = "bodies/map.cl", .precision = cast->precision};
-    return syrisc_cast_launch(
-        cast, &program, "project_map", (struct syrisc_range){0},
-        SYRISC_ARGUMENTS(SYRISC_COORDS(cast->queue, numbers), SYRISC_BUFFER(*cast->state)), err);
+                        self->pixel_size[1],   self->thickest,        self->degree};
+    struct syrisc_program program = {.file = cast->is_reversed ? "bodies/map_gradient.cl" : "bodies/map.cl",
+                                     .precision = cast->precision};
+    const struct syrisc_buffer *values = cast->variable ? cast->variable->matter : *cast->state;
+    if (cast->variable && cast->is_reversed) {
+        /* Samples of one pixel would wait for each other to add to it. */
+        size_t run = syrisc_queue_info(cast->queue)->is_cpu
+                         ? LONGEST_RUN
+                         : (size_t)fmin(ceil(self->pixel_size[0] / cast->view->pitch[0] - 1e-3), LONGEST_RUN);
+        run = SYRISC_MAX(run, 1);
+        return syrisc_cast_launch_tiles(
+            cast, syrisc_kernel_get(cast->queue, &program, "reverse_map", err), (size_t[]){run, 1}, 0,
+            SYRISC_ARGUMENTS(SYRISC_COORDS(cast->queue, numbers), SYRISC_BUFFER(values),
+                             SYRISC_BUFFER(cast->variable->gradient), SYRISC_INT(run)),
+            err);
+    }
+    return syrisc_cast_launch(cast, &program, "project_map", (struct syrisc_range){0},
+                              SYRISC_ARGUMENTS(SYRISC_COORDS(cast->queue, numbers), SYRISC_BUFFER(values)),
+                              err);
 }
 
 static void release_state(void *state)
@@ -261,6 +282,50 @@ static bool find_features(const void *shape, struct syrisc_features *features, s
     return syrisc_lattice_find_features(&lattice, features, err);
 }
 
+static bool describe(const struct syrisc_body *body, struct syrisc_values *values, struct syrisc_error *err)
+{
+    const struct map *self = body->shape;
+    (void)err;
+    *values = (struct syrisc_values){{self->size[0], self->size[1], 1},
+                                     2,
+                                     self->unit,
+                                     self->offset,
+                                     fmin(self->pixel_size[0], self->pixel_size[1]),
+                                     1};
+    return true;
+}
+
+static void read_matter(const void *shape, double *matter)
+{
+    const struct map *self = shape;
+    memcpy(matter, self->values, self->size[0] * self->size[1] * sizeof *matter);
+}
+
+static bool adopt(void *shape, const double *matter, struct syrisc_error *err)
+{
+    struct map *self = shape;
+    (void)err;
+    self->thickest = 0;
+    self->thinnest = INFINITY;
+    self->detail = (struct syrisc_detail){0};
+    for (size_t i = 0; i < self->size[0] * self->size[1]; i++) {
+        self->values[i] = matter[i];
+        self->thinnest = SYRISC_MIN(self->thinnest, matter[i]);
+        self->thickest = SYRISC_MAX(self->thickest, matter[i]);
+    }
+    study(self);
+    return true;
+}
+
+/* Oblique paths depend a little on the bounds, so those change in rare steps only. */
+static void widen(void *shape, double greatest)
+{
+    struct map *self = shape;
+    self->thickest = exp2(ceil(log2(fmax((1 + OVERSHOOT) * greatest, 1e-3 * self->pixel_size[0]))));
+}
+
+static const struct syrisc_variable_type variable = {describe, read_matter, adopt, widen, project};
+
 const struct syrisc_body_type syrisc_map_body = {
     .name = "map",
     .help = "A plate whose thickness is an image.",
@@ -275,4 +340,5 @@ const struct syrisc_body_type syrisc_map_body = {
     .footprint = footprint,
     .project = project,
     .release_state = release_state,
+    .variable = &variable,
 };

@@ -1,4 +1,5 @@
 #include "base/memory.h"
+#include "bodies/variable.h"
 #include "bodies/volume/densities.h"
 #include "bodies/volume/indices.h"
 #include "bodies/volume/labels.h"
@@ -345,6 +346,58 @@ static bool find_features(const void *shape, struct syrisc_features *features, s
            (!has_second(self) || syrisc_voxels_find_features(&self->parts[1], features, err));
 }
 
+static bool describe(const struct syrisc_body *body, struct syrisc_values *values, struct syrisc_error *err)
+{
+    const struct volume *self = body->shape;
+    const struct syrisc_voxels *voxels = self->parts;
+    *values = (struct syrisc_values){
+        .dimensions = 3, .unit = 1, .offset = -self->densities.empty_value, .pitch = INFINITY};
+    for (int i = 0; i < 3; i++) {
+        values->size[i] = voxels->size[i];
+        values->pitch = fmin(values->pitch, voxels->pitch[i]);
+        values->path = fmax(values->path, voxels->scale * voxels->pitch[i] * (double)voxels->size[i]);
+    }
+    if (self->delta)
+        return syrisc_section_refuse(
+            body->section, "delta", err,
+            "a variable has one value to a voxel; use two volumes of densities, one of a material that only "
+            "refracts and one of a material that only attenuates");
+    return !voxels->labelled ||
+           syrisc_section_refuse(body->section, "labels", err,
+                                 "labels have no gradient; give each material a [volume] of its densities");
+}
+
+static void read_matter(const void *shape, double *matter)
+{
+    syrisc_voxels_read(((const struct volume *)shape)->parts, matter);
+}
+
+static bool adopt(void *shape, const double *matter, struct syrisc_error *err)
+{
+    struct syrisc_voxels *voxels = ((struct volume *)shape)->parts, fresh = {0};
+    memcpy(&fresh, voxels, offsetof(struct syrisc_voxels, blocks));
+    syrisc_voxels_clear(voxels);
+    *voxels = fresh;
+    for (size_t page = 0; page < fresh.size[2]; page++) {
+        float *room = syrisc_voxels_room(voxels, err);
+        for (size_t i = 0; room && i < fresh.size[0] * fresh.size[1]; i++)
+            room[i] = (float)*matter++;
+        if (!room || !syrisc_voxels_add_page(voxels, err))
+            return false;
+    }
+    return true;
+}
+
+static void widen(void *shape, double greatest)
+{
+    struct syrisc_voxels *voxels = ((struct volume *)shape)->parts;
+    (void)greatest;
+    memset(voxels->low, 0, sizeof voxels->low);
+    memcpy(voxels->high, voxels->size, sizeof voxels->high);
+}
+
+static const struct syrisc_variable_type variable = {describe, read_matter, adopt, widen, project};
+
 const struct syrisc_body_type syrisc_volume_body = {
     .name = "volume",
     .help = "A block of voxels: labels that stand for materials, the density of one, Hounsfield units, or "
@@ -361,4 +414,5 @@ const struct syrisc_body_type syrisc_volume_body = {
     .footprint = footprint,
     .project = project,
     .release_state = release_state,
+    .variable = &variable,
 };

@@ -1,5 +1,6 @@
 /* Runs kernels/bodies/volume.cl, once for each block. */
 #include "base/memory.h"
+#include "bodies/variable.h"
 #include "bodies/volume/voxels.h"
 
 #include <string.h>
@@ -87,6 +88,45 @@ static int upright_axis(const struct syrisc_voxels *self, const struct syrisc_ca
     return -1;
 }
 
+/* As `struct grid`. */
+enum { AXES = 0, OFFSET = 9, SIZE = 12, FIRST_PAGE = 15, PAGES, SCALE, SOFT, BONE, GRID_NUMBERS };
+
+/* Returns the options of the program. */
+static const char *describe_grid(const struct syrisc_voxels *self, const struct syrisc_cast *cast,
+                                 size_t first_page, size_t pages, double grid[GRID_NUMBERS])
+{
+    memcpy(grid,
+           (double[GRID_NUMBERS]){[FIRST_PAGE] = (double)first_page,
+                                  (double)pages,
+                                  cast->as_shape ? 0 : self->scale,
+                                  SYRISC_SOFT_TISSUE,
+                                  self->bone},
+           GRID_NUMBERS * sizeof *grid);
+    for (int i = 0; i < 3; i++) {
+        grid[AXES + 3 * i + self->axes[i]] = (self->is_reversed[i] ? -1 : 1) / self->pitch[i];
+        grid[OFFSET + i] = (double)self->size[i] / 2;
+        grid[SIZE + i] = (double)self->size[i];
+    }
+    return self->labelled   ? "-DHAS_LABELS=1 -DHAS_BONE=0"
+           : self->bone > 0 ? "-DHAS_LABELS=0 -DHAS_BONE=1"
+                            : "-DHAS_LABELS=0 -DHAS_BONE=0";
+}
+
+static bool cast_variable(const struct syrisc_voxels *self, const struct syrisc_cast *cast,
+                          struct syrisc_error *err)
+{
+    double grid[GRID_NUMBERS];
+    const struct syrisc_program program = {.file = "bodies/volume_gradient.cl",
+                                           .precision = cast->precision,
+                                           .options = describe_grid(self, cast, 0, self->size[2], grid)};
+    return syrisc_cast_launch(
+        cast, &program, "cast_variable", (struct syrisc_range){0},
+        SYRISC_ARGUMENTS(SYRISC_COORDS(cast->queue, grid), SYRISC_BUFFER(cast->variable->matter),
+                         SYRISC_BUFFER(cast->is_reversed ? cast->variable->gradient : NULL),
+                         SYRISC_INT(self->bone > 0 ? cast->targets[1] : -1)),
+        err);
+}
+
 static bool project_block(const struct syrisc_voxels *self, size_t index, struct syrisc_cast cast,
                           struct syrisc_error *err)
 {
@@ -100,21 +140,8 @@ static bool project_block(const struct syrisc_voxels *self, size_t index, struct
          !(*voxels = syrisc_buffer_upload(cast.queue, block->voxels, voxel_bytes(block), err))))
         return false;
 
-    /* As `struct grid`. */
-    enum { AXES = 0, OFFSET = 9, SIZE = 12, FIRST_PAGE = 15, PAGES, SCALE, SOFT, BONE, NUMBERS };
-    double grid[NUMBERS] = {[FIRST_PAGE] = (double)block->first_page,
-                            (double)block->pages,
-                            cast.as_shape ? 0 : self->scale,
-                            SYRISC_SOFT_TISSUE,
-                            self->bone};
-    for (int i = 0; i < 3; i++) {
-        grid[AXES + 3 * i + self->axes[i]] = (self->is_reversed[i] ? -1 : 1) / self->pitch[i];
-        grid[OFFSET + i] = (double)self->size[i] / 2;
-        grid[SIZE + i] = (double)self->size[i];
-    }
-    const char *options = self->labelled   ? "-DHAS_LABELS=1 -DHAS_BONE=0"
-                          : self->bone > 0 ? "-DHAS_LABELS=0 -DHAS_BONE=1"
-                                           : "-DHAS_LABELS=0 -DHAS_BONE=0";
+    double grid[GRID_NUMBERS];
+    const char *options = describe_grid(self, &cast, block->first_page, block->pages, grid);
     int up = upright_axis(self, &cast);
     const struct syrisc_program program = {.file = up < 0 ? "bodies/volume.cl" : "bodies/upright_volume.cl",
                                            .precision = cast.precision,
@@ -139,6 +166,8 @@ static bool project_block(const struct syrisc_voxels *self, size_t index, struct
 bool syrisc_voxels_project(const struct syrisc_voxels *self, const struct syrisc_cast *cast,
                            struct syrisc_error *err)
 {
+    if (cast->variable)
+        return cast_variable(self, cast, err);
     struct state *state = *cast->state;
     if (!state) {
         if (!(*cast->state = state =

@@ -177,6 +177,31 @@ void syrisc_voxels_clear(struct syrisc_voxels *self)
     *self = (struct syrisc_voxels){0};
 }
 
+static double value_in(const struct syrisc_voxel_block *block, struct syrisc_brick brick, size_t voxel)
+{
+    if (brick.slot < 0)
+        return brick.value;
+    const void *values = block->voxels;
+    voxel += (size_t)brick.slot * SYRISC_BRICK_VOXELS;
+    return block->voxel_bytes == 1   ? (float)((const uint8_t *)values)[voxel]
+           : block->voxel_bytes == 2 ? (float)((const uint16_t *)values)[voxel]
+                                     : ((const float *)values)[voxel];
+}
+
+void syrisc_voxels_read(const struct syrisc_voxels *self, double *values)
+{
+    enum { SIDE = SYRISC_BRICK };
+    size_t columns = syrisc_divide_up(self->size[0], SIDE), rows = syrisc_divide_up(self->size[1], SIDE);
+    for (const struct syrisc_voxel_block *block = self->blocks; block < self->blocks + self->block_count;
+         block++)
+        for (size_t z = 0; z < block->pages; z++)
+            for (size_t y = 0; y < self->size[1]; y++)
+                for (size_t x = 0; x < self->size[0]; x++)
+                    *values++ =
+                        value_in(block, block->bricks[(z / SIDE * rows + y / SIDE) * columns + x / SIDE],
+                                 (z % SIDE * SIDE + y % SIDE) * SIDE + x % SIDE);
+}
+
 struct syrisc_bounds syrisc_voxels_bounds(const struct syrisc_voxels *self, const size_t low[3],
                                           const size_t high[3])
 {

@@ -45,6 +45,8 @@ struct syrisc_voxels {
 float *syrisc_voxels_room(struct syrisc_voxels *self, struct syrisc_error *err);
 bool syrisc_voxels_add_page(struct syrisc_voxels *self, struct syrisc_error *err);
 void syrisc_voxels_clear(struct syrisc_voxels *self);
+/* All values, ordered [page][row][column]. */
+void syrisc_voxels_read(const struct syrisc_voxels *self, double *values);
 
 /* Of a range of voxels, in the body's frame. */
 struct syrisc_bounds syrisc_voxels_bounds(const struct syrisc_voxels *self, const size_t low[3],

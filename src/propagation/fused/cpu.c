@@ -75,20 +75,23 @@ static size_t twiddles_bytes(const struct syrisc_fused_shape *shape)
     return 2 * sizeof(cl_float2) * shape->length;
 }
 
-/* Each worker has a strip of waves, and one of sums for each of two channels, and a chunk. */
-static size_t scratch_bytes(int longest, const struct syrisc_device_info *info)
+/* Each worker has a strip of waves, and one of sums for each of two channels, and a chunk. The way back
+ * takes a second strip. */
+static size_t scratch_bytes(const struct syrisc_beamline *beamline, int longest,
+                            const struct syrisc_device_info *info)
 {
-    return info->compute_units * (2 * (size_t)longest + MOST_RADIX * (width_of(info) + GAP)) *
+    return info->compute_units *
+           ((2 + beamline->is_reversible) * (size_t)longest + MOST_RADIX * (width_of(info) + GAP)) *
            width_of(info) * sizeof(cl_float2);
 }
 
 static void cpu_demand(const struct syrisc_beamline *beamline, const struct syrisc_fused_shape shapes[2],
                        const struct syrisc_device_info *info, struct syrisc_demand *demand)
 {
-    (void)beamline;
     for (int axis = 0; axis < 2; axis++)
         syrisc_fused_count_buffer(demand, twiddles_bytes(&shapes[axis]));
-    syrisc_fused_count_buffer(demand, scratch_bytes(SYRISC_MAX(shapes[0].length, shapes[1].length), info));
+    syrisc_fused_count_buffer(demand,
+                              scratch_bytes(beamline, SYRISC_MAX(shapes[0].length, shapes[1].length), info));
     demand->fixed += 2 * sizeof(struct stage[SYRISC_FUSED_MOST_STAGES]) + sizeof(cl_int);
     size_t affordable = SYRISC_MAX(BATCH_BYTES / demand->per_energy, LEAST_BATCH);
     demand->best_batch = SYRISC_MAX(CACHED_BYTES / demand->per_energy, SYRISC_MIN(affordable, GOOD_BATCH));
@@ -125,18 +128,19 @@ static bool cpu_prepare(struct syrisc_fused *self, size_t batch, struct syrisc_e
 {
     (void)batch;
     int longest = SYRISC_MAX(self->axes[0].shape.length, self->axes[1].shape.length);
-    size_t bytes = scratch_bytes(longest, syrisc_queue_info(self->queue));
+    size_t bytes = scratch_bytes(self->beamline, longest, syrisc_queue_info(self->queue));
     return prepare_axis(self, &self->axes[0], err) && prepare_axis(self, &self->axes[1], err) &&
            (self->scratch = syrisc_buffer_acquire(self->queue, bytes, err)) &&
            (self->counter = syrisc_buffer_upload(self->queue, &(cl_int){0}, sizeof(cl_int), err));
 }
 
-static struct syrisc_kernel *kernel_of(struct syrisc_fused *self, const char *name, struct syrisc_error *err)
+static struct syrisc_kernel *kernel_of(struct syrisc_fused *self, const char *file, const char *name,
+                                       struct syrisc_error *err)
 {
     char options[96];
     snprintf(options, sizeof options, "-DWIDTH=%zu -DINNER=%d -DMAX_RADIX=%d -DGAP=%d -cl-denorms-are-zero",
              width_of(syrisc_queue_info(self->queue)), INNER, MOST_RADIX, GAP);
-    struct syrisc_program program = {.file = "fused/cpu.cl", .options = options};
+    struct syrisc_program program = {.file = file, .options = options};
     return syrisc_kernel_get(self->queue, &program, name, err);
 }
 
@@ -146,7 +150,7 @@ static bool cpu_pack(struct syrisc_fused *self, const struct syrisc_buffer *maps
     const struct syrisc_axis *axes = self->beamline->axes;
     size_t strips = syrisc_divide_up(axes[1].extent, width_of(syrisc_queue_info(self->queue)));
     return syrisc_kernel_launch(
-        kernel_of(self, "fused_pack", err), (struct syrisc_range){{strips, count}, {1, 1}},
+        kernel_of(self, "fused/cpu.cl", "fused_pack", err), (struct syrisc_range){{strips, count}, {1, 1}},
         SYRISC_ARGUMENTS(SYRISC_BUFFER(maps), SYRISC_INT2(axes[0].extent, axes[1].extent), SYRISC_INT(axis),
                          SYRISC_BUFFER(packed), SYRISC_INT2(size[0], size[1])),
         err);
@@ -169,8 +173,23 @@ static bool cpu_run(struct syrisc_fused *self, struct syrisc_fused_pass pass, st
     /* Only vectors of 16 fill a cache line at once. */
     pass.numbers.streams = pass.numbers.is_first && bytes > CACHED_BYTES && width_of(info) == 16;
     struct syrisc_recording recording = pass.recording ? *pass.recording : (struct syrisc_recording){0};
+    if (pass.role != SYRISC_FUSED_FORWARD)
+        return syrisc_kernel_launch(
+            kernel_of(self, "fused/cpu_reversal.cl", "fused_reverse", err),
+            (struct syrisc_range){{info->compute_units}, {1}},
+            SYRISC_ARGUMENTS(
+                SYRISC_VALUE(pass.numbers), SYRISC_INT(self->beamline->axes[1].extent),
+                SYRISC_BUFFER(pass.field), SYRISC_BUFFER(pass.next_field), SYRISC_BUFFER(axis->twiddles),
+                SYRISC_BUFFER(axis->stages), SYRISC_INT(piece_of(&axis->shape, width_of(info))),
+                SYRISC_BUFFER(self->scratch), SYRISC_BUFFER(self->counter), SYRISC_BUFFER(pass.arrival),
+                SYRISC_BUFFER(pass.departure), SYRISC_BUFFER(pass.maps), SYRISC_BUFFER(self->materials),
+                SYRISC_INT(pass.material), SYRISC_BUFFER(self->weights), SYRISC_BUFFER(recording.profiles[0]),
+                SYRISC_BUFFER(recording.profiles[1]),
+                SYRISC_BUFFER(pass.role == SYRISC_FUSED_GATHER ? recording.target : NULL),
+                SYRISC_LONG(recording.offset)),
+            err);
     return syrisc_kernel_launch(
-        kernel_of(self, "fused_pass", err), (struct syrisc_range){{info->compute_units}, {1}},
+        kernel_of(self, "fused/cpu.cl", "fused_pass", err), (struct syrisc_range){{info->compute_units}, {1}},
         SYRISC_ARGUMENTS(SYRISC_VALUE(pass.numbers), SYRISC_BUFFER(pass.next_field),
                          SYRISC_BUFFER(axis->twiddles), SYRISC_BUFFER(axis->stages),
                          SYRISC_INT(piece_of(&axis->shape, width_of(info))), SYRISC_BUFFER(self->scratch),

@@ -42,6 +42,9 @@ struct syrisc_fused {
     /* [energy of the batch], in the family's blocks. Where there are two, planes take turns to write. */
     struct syrisc_buffer *fields[2];
     struct syrisc_buffer *scratch, *counter;
+    /* Of a reversible beamline: the fields on their way back and those that are held, and the packed weights.
+     */
+    struct syrisc_buffer *returning[2], **held, *image_weights;
 };
 
 /* The twin of `pass` in kernels/fused/pass.cl. Sizes count samples. */
@@ -62,6 +65,11 @@ struct syrisc_fused_pass {
     struct syrisc_fused_numbers numbers;
     const struct syrisc_buffer *field, *next_field, *arrival, *departure, *maps;
     const struct syrisc_recording *recording;
+    /* On the way back, a pass may instead reflect the wave with the weights in `maps` and the recording's
+     * profiles. Or it gathers into the recording's target, and `next_field` is then a held one, which arrives
+     * by `departure`. */
+    enum { SYRISC_FUSED_FORWARD, SYRISC_FUSED_REFLECT, SYRISC_FUSED_GATHER } role;
+    size_t material; /* that it gathers for */
 };
 
 struct syrisc_fused_family {
@@ -92,6 +100,14 @@ extern const struct syrisc_fused_family syrisc_fused_gpu, syrisc_fused_cpu;
 /* Pass `number` crosses that plane; the one after the last plane records, and lacks only its recording. */
 struct syrisc_fused_pass syrisc_fused_pass_of(const struct syrisc_fused *self, size_t number,
                                               struct syrisc_batch batch);
+
+/* ---- reversal.c ---- */
+
+extern const struct syrisc_reversal syrisc_fused_reversal;
+/* The fields of each energy that the way back adds to the beamline's own. */
+size_t syrisc_fused_returning_fields(const struct syrisc_fused_family *family,
+                                     const struct syrisc_beamline *beamline);
+bool syrisc_fused_prepare_reversal(struct syrisc_fused *self, size_t batch, struct syrisc_error *err);
 
 /* ---- lengths.c ---- */
 

@@ -103,6 +103,14 @@ static struct syrisc_demand fused_demand(const struct syrisc_beamline *beamline,
         syrisc_fused_count_buffer(&demand, maps_bytes(beamline, plane, shapes, block));
     if (!beamline->keeps_maps)
         syrisc_fused_count_buffer(&demand, largest_maps_bytes(beamline, shapes, block));
+    if (beamline->is_reversible) {
+        demand.per_energy +=
+            (syrisc_fused_returning_fields(family, beamline) + beamline->held_waves) * field_bytes;
+        /* The weights, as they are spread over the extents and packed. */
+        syrisc_fused_count_buffer(&demand,
+                                  packed_lines(beamline, 0, block) * shapes[0].length * sizeof(cl_float));
+        demand.fixed += field_bytes / 2;
+    }
     syrisc_fused_tables_demand(beamline, shapes, &demand);
     family->demand(beamline, shapes, info, &demand);
     size_t most = SYRISC_MIN(beamline->energy_count, info->max_allocation / field_bytes);
@@ -117,6 +125,12 @@ static void fused_destroy(void *object)
         return;
     for (size_t i = 0; self->planes && i < self->beamline->plane_count; i++)
         syrisc_buffer_release(self->planes[i].maps);
+    for (size_t i = 0; self->held && i < self->beamline->held_waves; i++)
+        syrisc_buffer_release(self->held[i]);
+    syrisc_buffer_release(self->returning[0]);
+    syrisc_buffer_release(self->returning[1]);
+    syrisc_buffer_release(self->image_weights);
+    free(self->held);
     syrisc_table_cache_clear(&self->own_cache);
     syrisc_buffer_release(self->maps);
     syrisc_buffer_release(self->fields[0]);
@@ -151,6 +165,7 @@ static bool check(struct syrisc_fused *self, size_t batch, struct syrisc_error *
             tried.axes[i] = (struct syrisc_axis){extent, 1, extent - 2, .pitch = tried.axes[i].pitch};
         }
         tried.cache = NULL;
+        tried.is_reversible = false;
         if (!syrisc_propagator_check(&syrisc_fused_propagator, self->queue, &tried, batch, at_size, err))
             return false;
     }
@@ -183,8 +198,8 @@ static bool set_up(struct syrisc_fused *self, size_t batch, struct syrisc_error 
             return false;
     return (beamline->keeps_maps ||
             acquire(self, &self->maps, largest_maps_bytes(beamline, shapes, block), err)) &&
-
-           syrisc_fused_make_tables(self, err) && self->family->prepare(self, batch, err);
+           syrisc_fused_make_tables(self, err) && self->family->prepare(self, batch, err) &&
+           (!beamline->is_reversible || syrisc_fused_prepare_reversal(self, batch, err));
 }
 
 static void *fused_create(struct syrisc_queue *queue, const struct syrisc_beamline *beamline, size_t batch,
@@ -287,4 +302,5 @@ const struct syrisc_propagator_type syrisc_fused_propagator = {
     .load = fused_load,
     .cross = fused_cross,
     .record = fused_record,
+    .reversal = &syrisc_fused_reversal,
 };

@@ -9,14 +9,15 @@
 enum {
     BLOCK = 4,
     ENOUGH_WAVES = 16,
-    LEAST_BATCH = 25, /* over which reading the maps and updating the image cost little */
+    LEAST_BATCH = 25,            /* over which reading the maps and updating the image cost little */
+    LEAST_REVERSIBLE_BATCH = 13, /* which leaves memory to whatever wants the gradient */
     USUAL_BATCH = 100,
     MOST_COMPILED_MATERIALS = 4,
     PACK_COLUMNS = 8,
     PACK_FOURS = 16,
 };
 
-static const size_t BATCH_BYTES = (size_t)3 << 30;
+static const size_t BATCH_BYTES = (size_t)3 << 30, REVERSIBLE_BATCH_BYTES = (size_t)256 << 20;
 /* What a work-group spends on taking up a share, in the time of one energy. */
 static const double SHARE_COST_TO_CROSS = 0.2, SHARE_COST_TO_RECORD = 0.6;
 
@@ -54,7 +55,8 @@ static size_t best_shares(const struct syrisc_fused_shape *shape, size_t lines, 
 static size_t shares_to_record(const struct syrisc_beamline *beamline, const struct syrisc_fused_shape *shape,
                                const struct syrisc_device_info *info)
 {
-    size_t energies = SYRISC_MIN(beamline->energy_count, USUAL_BATCH);
+    size_t energies =
+        SYRISC_MIN(beamline->energy_count, beamline->is_reversible ? LEAST_REVERSIBLE_BATCH : USUAL_BATCH);
     return best_shares(shape, beamline->axes[1].keep_count, energies, SHARE_COST_TO_RECORD, info);
 }
 
@@ -79,7 +81,9 @@ static void gpu_demand(const struct syrisc_beamline *beamline, const struct syri
 {
     for (int axis = 0; axis < 2; axis++)
         syrisc_fused_count_buffer(demand, twiddles_bytes(&shapes[axis]));
-    demand->best_batch = SYRISC_MAX(BATCH_BYTES / demand->per_energy, LEAST_BATCH);
+    demand->best_batch = beamline->is_reversible
+                             ? SYRISC_MAX(REVERSIBLE_BATCH_BYTES / demand->per_energy, LEAST_REVERSIBLE_BATCH)
+                             : SYRISC_MAX(BATCH_BYTES / demand->per_energy, LEAST_BATCH);
     demand->per_energy += share_bytes(beamline, &shapes[0], info);
 }
 
@@ -172,7 +176,12 @@ static void describe_pass(struct syrisc_string *options, const struct syrisc_fus
     syrisc_string_printf(options, " -DIS_FIRST=%d -DDEPARTS=%d", numbers->is_first, pass->departure != NULL);
     if (numbers->material_count <= MOST_COMPILED_MATERIALS)
         syrisc_string_printf(options, " -DMATERIALS=%d", numbers->material_count);
-    if (pass->recording)
+    if (pass->role == SYRISC_FUSED_REFLECT)
+        syrisc_string_printf(options, " -DREFLECTS=1 -DHAS_COLUMN_PROFILE=%d",
+                             pass->recording->profiles[0] != NULL);
+    else if (pass->role == SYRISC_FUSED_GATHER)
+        syrisc_string_printf(options, " -DGATHERS=1 -DHAS_HELD=%d", pass->next_field != NULL);
+    else if (pass->recording)
         syrisc_string_printf(options, " -DRECORDS=1 -DCHANNELS=%d -DWANTS_FIELD=%d -DHAS_COLUMN_PROFILE=%d",
                              numbers->channels, numbers->wants_field, pass->recording->profiles[0] != NULL);
 }
@@ -187,9 +196,10 @@ static struct syrisc_kernel *pass_kernel(struct syrisc_fused *self, const struct
     char *options = syrisc_string_finish(&text, err);
     if (!options)
         return NULL;
-    struct syrisc_program program = {.file = "fused/gpu.cl", .options = options};
-    struct syrisc_kernel *kernel =
-        syrisc_kernel_get(self->queue, &program, pass->recording ? "fused_record" : "fused_cross", err);
+    struct syrisc_program program = {.file = pass->role ? "fused/gpu_reversal.cl" : "fused/gpu.cl",
+                                     .options = options};
+    const char *names[] = {pass->recording ? "fused_record" : "fused_cross", "fused_reflect", "fused_gather"};
+    struct syrisc_kernel *kernel = syrisc_kernel_get(self->queue, &program, names[pass->role], err);
     free(options);
     return kernel;
 }
@@ -267,8 +277,40 @@ static bool record(struct syrisc_fused *self, const struct syrisc_fused_pass *pa
                                 err);
 }
 
+static bool reverse(struct syrisc_fused *self, struct syrisc_fused_pass pass, struct syrisc_error *err)
+{
+    const struct syrisc_fused_axis *axis = &self->axes[pass.numbers.along_y];
+    const struct syrisc_recording *recording = pass.recording;
+    size_t items = (size_t)syrisc_fused_items(&axis->shape) * axis->shape.lines,
+           lines = (size_t)self->beamline->axes[!pass.numbers.along_y].extent,
+           energies = pass.numbers.energy_count;
+    struct syrisc_range range = {{items, syrisc_divide_up(lines, axis->shape.lines), 1}, {items, 1, 1}};
+    if (pass.role == SYRISC_FUSED_GATHER)
+        return syrisc_kernel_launch(
+            pass_kernel(self, &pass, err), range,
+            SYRISC_ARGUMENTS(
+                SYRISC_VALUE(pass.numbers), SYRISC_BUFFER(pass.field), SYRISC_BUFFER(pass.next_field),
+                SYRISC_BUFFER(axis->twiddles), SYRISC_BUFFER(pass.arrival), SYRISC_BUFFER(pass.departure),
+                SYRISC_BUFFER(pass.maps), SYRISC_BUFFER(self->materials), SYRISC_INT(pass.material),
+                SYRISC_BUFFER(recording->target), SYRISC_LONG(recording->offset)),
+            err);
+    pass.numbers.share =
+        (cl_int)syrisc_divide_up(energies, best_shares(&axis->shape, lines, energies, SHARE_COST_TO_CROSS,
+                                                       syrisc_queue_info(self->queue)));
+    range.global[2] = syrisc_divide_up(energies, pass.numbers.share);
+    return syrisc_kernel_launch(
+        pass_kernel(self, &pass, err), range,
+        SYRISC_ARGUMENTS(SYRISC_VALUE(pass.numbers), SYRISC_BUFFER(pass.field),
+                         SYRISC_BUFFER(pass.next_field), SYRISC_BUFFER(axis->twiddles),
+                         SYRISC_BUFFER(pass.arrival), SYRISC_BUFFER(pass.maps), SYRISC_BUFFER(self->weights),
+                         SYRISC_BUFFER(recording->profiles[0]), SYRISC_BUFFER(recording->profiles[1])),
+        err);
+}
+
 static bool gpu_run(struct syrisc_fused *self, struct syrisc_fused_pass pass, struct syrisc_error *err)
 {
+    if (pass.role != SYRISC_FUSED_FORWARD)
+        return reverse(self, pass, err);
     struct syrisc_fused_numbers *numbers = &pass.numbers;
     const struct syrisc_fused_axis *axis = &self->axes[numbers->along_y];
     const struct syrisc_fused_shape *shape = &axis->shape;

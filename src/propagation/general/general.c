@@ -18,6 +18,8 @@ struct general {
     /* For each plane, [energy][material] pairs per metre: turns of phase, and the logarithm of amplitude. */
     struct syrisc_buffer *optics;
     struct syrisc_buffer *weights;
+    struct syrisc_buffer *
+        *spare; /* like the grid's image: the wave on its way back, and then the held ones */
 };
 
 static const char *general_refusal(const struct syrisc_beamline *beamline,
@@ -69,6 +71,17 @@ static size_t weights_bytes(const struct syrisc_beamline *beamline)
     return beamline->energy_count * beamline->channels * syrisc_real_size(beamline->precision);
 }
 
+static size_t spare_count(const struct syrisc_beamline *beamline)
+{
+    return beamline->is_reversible ? 1 + beamline->held_waves : 0;
+}
+
+static size_t image_bytes(const struct syrisc_beamline *beamline, const struct syrisc_device_info *info)
+{
+    const struct syrisc_grid_shape shape = syrisc_steps_shape(beamline, info);
+    return syrisc_grid_image_bytes(&shape);
+}
+
 static struct syrisc_demand general_demand(const struct syrisc_beamline *beamline,
                                            const struct syrisc_device_info *info)
 {
@@ -78,6 +91,7 @@ static struct syrisc_demand general_demand(const struct syrisc_beamline *beamlin
         demand.per_energy += zoom.per_energy;
         demand.largest = SYRISC_MAX(demand.largest, zoom.largest);
     }
+    demand.per_energy += spare_count(beamline) * image_bytes(beamline, info);
     size_t samples = SYRISC_MAX(demand.largest / (2 * syrisc_real_size(beamline->precision)), 1);
     size_t batch = (info->is_cpu ? CPU_BATCH_SAMPLES : GPU_BATCH_SAMPLES) / samples;
     batch = SYRISC_MIN(batch, info->max_allocation / SYRISC_MAX(demand.largest, 1));
@@ -129,8 +143,20 @@ static void general_destroy(void *state)
     syrisc_buffer_release(self->maps);
     syrisc_buffer_release(self->optics);
     syrisc_buffer_release(self->weights);
+    for (size_t i = 0; self->spare && i < spare_count(self->beamline); i++)
+        syrisc_buffer_release(self->spare[i]);
+    free(self->spare);
     free(self->first_map);
     free(self);
+}
+
+static bool acquire_spare(struct general *self, size_t batch, struct syrisc_error *err)
+{
+    size_t bytes = batch * syrisc_grid_image_bytes(&self->grid->shape);
+    bool ok = (self->spare = syrisc_calloc(spare_count(self->beamline), sizeof *self->spare, err));
+    for (size_t i = 0; ok && i < spare_count(self->beamline); i++)
+        ok = (self->spare[i] = syrisc_buffer_acquire(self->queue, bytes, err));
+    return ok;
 }
 
 static void *general_create(struct syrisc_queue *queue, const struct syrisc_beamline *beamline, size_t batch,
@@ -148,6 +174,7 @@ static void *general_create(struct syrisc_queue *queue, const struct syrisc_beam
     if ((self->first_map = syrisc_calloc(beamline->plane_count, sizeof *self->first_map, err)) &&
         (self->maps = syrisc_buffer_acquire(queue, maps_bytes(beamline), err)) && upload_optics(self, err) &&
         upload_weights(self, err) && (self->grid = syrisc_grid_create(queue, &shape, batch, err)) &&
+        acquire_spare(self, batch, err) &&
         (!shape.transforms || (self->steps = syrisc_steps_create(self->grid, beamline, batch, err))) &&
         (beamline->free_space != SYRISC_ZOOM ||
          (self->zoom = syrisc_zoom_create(queue, beamline, batch, err))))
@@ -200,7 +227,8 @@ static bool general_cross(void *state, size_t plane, struct syrisc_batch batch, 
         return false;
     if (self->zoom && plane + 1 == self->beamline->plane_count)
         return syrisc_zoom_carry(self->zoom, self->grid, batch, err);
-    return !syrisc_plane_steps(self->beamline, plane) || syrisc_steps_carry(self->steps, plane, batch, err);
+    return !syrisc_plane_steps(self->beamline, plane) ||
+           syrisc_steps_carry(self->steps, plane, batch, plane + 1 == self->beamline->plane_count, err);
 }
 
 static bool general_record(void *state, struct syrisc_batch batch, const struct syrisc_recording *recording,
@@ -231,6 +259,91 @@ static bool general_record(void *state, struct syrisc_batch batch, const struct 
         err);
 }
 
+/* ---- The way back ---- */
+
+static bool launch_reversal(struct general *self, const char *name, struct syrisc_range range,
+                            const struct syrisc_argument *arguments, struct syrisc_error *err)
+{
+    const struct syrisc_program program = {.file = "general/reversal.cl",
+                                           .precision = self->beamline->precision};
+    return syrisc_kernel_launch(syrisc_kernel_get(self->queue, &program, name, err), range, arguments, err);
+}
+
+/* They are read where they lie. */
+static bool general_weigh(void *state, const struct syrisc_recording *recording, struct syrisc_error *err)
+{
+    (void)state, (void)recording, (void)err;
+    return true;
+}
+
+static bool general_hold(void *state, size_t plane, struct syrisc_batch batch, size_t slot,
+                         struct syrisc_error *err)
+{
+    struct general *self = state;
+    (void)plane;
+    return syrisc_queue_copy(self->queue, self->grid->image, 0, self->spare[1 + slot], 0,
+                             batch.count * syrisc_grid_image_bytes(&self->grid->shape), err);
+}
+
+/* Takes the returning wave through a plane, unless that is the detector's, and on to the one before. */
+static bool general_cross_back(void *state, size_t plane, struct syrisc_batch batch, struct syrisc_error *err)
+{
+    struct general *self = state;
+    struct syrisc_grid *grid = self->grid;
+    struct syrisc_buffer *forward = grid->image;
+    grid->image = self->spare[0];
+    grid->first_row = 0;
+    grid->rows = grid->shape.extent[1];
+    bool ok = (plane == self->beamline->plane_count || transmit(self, plane, batch, err)) &&
+              (!syrisc_plane_steps(self->beamline, plane - 1) ||
+               syrisc_steps_carry(self->steps, plane - 1, batch, false, err));
+    grid->image = forward;
+    return ok;
+}
+
+static bool general_reflect(void *state, struct syrisc_batch batch, const struct syrisc_recording *recording,
+                            struct syrisc_error *err)
+{
+    struct general *self = state;
+    const struct syrisc_axis *axes = self->beamline->axes;
+    const struct syrisc_grid *grid = self->grid;
+    long length = grid->shape.lines[0].length;
+    return launch_reversal(
+               self, "reflect", (struct syrisc_range){.global = {length, axes[1].extent, batch.count}},
+               SYRISC_ARGUMENTS(SYRISC_BUFFER(grid->image), SYRISC_INT2(grid->first_row, grid->rows),
+                                SYRISC_BUFFER(self->spare[0]), SYRISC_INT2(length, axes[1].extent),
+                                SYRISC_INT2(axes[0].keep_first, axes[1].keep_first),
+                                SYRISC_INT2(axes[0].keep_count, axes[1].keep_count), SYRISC_INT(batch.first),
+                                SYRISC_BUFFER(self->weights), SYRISC_INT(self->beamline->channels),
+                                SYRISC_BUFFER(recording->profiles[0]), SYRISC_BUFFER(recording->profiles[1]),
+                                SYRISC_BUFFER(recording->target), SYRISC_LONG(recording->offset),
+                                SYRISC_REAL(recording->share)),
+               err) &&
+           general_cross_back(self, self->beamline->plane_count, batch, err);
+}
+
+static bool general_gather(void *state, size_t plane, struct syrisc_batch batch, size_t slot, size_t material,
+                           struct syrisc_buffer *slopes, struct syrisc_error *err)
+{
+    struct general *self = state;
+    const struct syrisc_beamline *beamline = self->beamline;
+    const long *extent = self->grid->shape.extent;
+    size_t materials = beamline->planes[plane].material_count;
+    return launch_reversal(
+        self, "gather", (struct syrisc_range){.global = {extent[0], extent[1]}},
+        SYRISC_ARGUMENTS(
+            SYRISC_BUFFER(self->spare[0]), SYRISC_BUFFER(plane ? self->spare[1 + slot] : NULL),
+            SYRISC_INT(self->grid->shape.lines[0].length), SYRISC_INT2(extent[0], extent[1]),
+            SYRISC_INT(batch.count), SYRISC_BUFFER(self->maps), SYRISC_LONG(maps_offset(self, plane)),
+            SYRISC_INT(materials), SYRISC_BUFFER(self->optics),
+            SYRISC_LONG(self->first_map[plane] * beamline->energy_count + batch.first * materials),
+            SYRISC_INT(material), SYRISC_BUFFER(slopes)),
+        err);
+}
+
+static const struct syrisc_reversal reversal = {general_weigh, general_hold, general_reflect, general_gather,
+                                                general_cross_back};
+
 const struct syrisc_propagator_type syrisc_general_propagator = {
     .name = "clfft",
     .slowness = 8,
@@ -243,4 +356,5 @@ const struct syrisc_propagator_type syrisc_general_propagator = {
     .load = general_load,
     .cross = general_cross,
     .record = general_record,
+    .reversal = &reversal,
 };

@@ -182,7 +182,7 @@ static bool apply_remainder(const struct syrisc_steps *self, size_t layer, doubl
         err);
 }
 
-bool syrisc_steps_carry(struct syrisc_steps *self, size_t plane, struct syrisc_batch batch,
+bool syrisc_steps_carry(struct syrisc_steps *self, size_t plane, struct syrisc_batch batch, bool crops,
                         struct syrisc_error *err)
 {
     const struct syrisc_beamline *beamline = self->beamline;
@@ -199,7 +199,6 @@ bool syrisc_steps_carry(struct syrisc_steps *self, size_t plane, struct syrisc_b
         if (!apply_remainder(self, i, beamline->energies[batch.first + i], distance, err))
             return false;
     const struct syrisc_axis *y = &beamline->axes[1];
-    bool last = plane + 1 == beamline->plane_count;
-    return syrisc_grid_backward(self->grid, batch.count, last ? y->keep_first : 0,
-                                last ? y->keep_count : y->extent, err);
+    return syrisc_grid_backward(self->grid, batch.count, crops ? y->keep_first : 0,
+                                crops ? y->keep_count : y->extent, err);
 }

@@ -22,6 +22,6 @@ struct syrisc_steps;
 struct syrisc_steps *syrisc_steps_create(struct syrisc_grid *grid, const struct syrisc_beamline *beamline,
                                          size_t batch, struct syrisc_error *err);
 void syrisc_steps_destroy(struct syrisc_steps *self);
-/* Carries the grid's image on from a plane that steps. After the last plane only the kept rows are left. */
-bool syrisc_steps_carry(struct syrisc_steps *self, size_t plane, struct syrisc_batch batch,
+/* Carries the grid's image on from a plane that steps. With `crops` only the kept rows are left. */
+bool syrisc_steps_carry(struct syrisc_steps *self, size_t plane, struct syrisc_batch batch, bool crops,
                         struct syrisc_error *err);

@@ -10,6 +10,7 @@ from ._errors import BadInputError, SceneWarning, SyriscError
 from ._fits import Estimate, Fit, fit
 from ._images import Frame, Kind
 from ._library import library as _library
+from ._models import Model
 from ._results import read
 from ._runs import check, frames, layout, run
 from ._scenes import Rays, Scene, Settings
@@ -27,6 +28,7 @@ __all__ = [
     "Kind",
     "Layout",
     "Material",
+    "Model",
     "Rays",
     "Scene",
     "SceneWarning",

@@ -1,0 +1,176 @@
+/* Chooses a model's samples by holding ever finer passes against the image that a run gives. */
+#include "base/memory.h"
+#include "model/model.h"
+
+enum { CELL = 16, MOST_FRAMES = 4, MOST_SAMPLES = 256, ALWAYS_AFFORDABLE = 8 };
+/* Of the tolerance. The rest is left to the frames that are not tried, and to values that change a little. */
+static const double AIM = 0.75;
+/* As the tolerance counts the worst pixel, and dark windows. */
+static const double WORST_PIXEL = 20, DARK = 0.01;
+/* Samples of a frame, each through one energy and plane: a CPU's minute. Projecting counts as some energies.
+ */
+static const double MOST_WORK = 0x1p36, PROJECTING = 12;
+
+struct sums {
+    double level, square, largest, area;
+};
+
+struct trial {
+    struct syrisc_model *model;
+    struct syrisc_model_part *part;
+    size_t frame_count;
+    char *references, *image;
+    struct sums *cells;
+    long cell_count[2];
+};
+
+static double pixel_at(const struct trial *self, const void *pixels, size_t index)
+{
+    return self->part->plan.sample == SYRISC_FLOAT64 ? ((const double *)pixels)[index]
+                                                     : ((const float *)pixels)[index];
+}
+
+static void sum_cells(struct trial *self, const char *reference, size_t layer)
+{
+    const long *pixels = self->part->plan.pixels;
+    double zero = syrisc_detector_reading(&self->part->plan.experiment->detector, 0).value;
+    for (long i = 0; i < self->cell_count[0] * self->cell_count[1]; i++)
+        self->cells[i] = (struct sums){0};
+    size_t index = layer * (size_t)(pixels[0] * pixels[1]);
+    for (long y = 0; y < pixels[1]; y++)
+        for (long x = 0; x < pixels[0]; x++, index++) {
+            struct sums *cell = &self->cells[y / CELL * self->cell_count[0] + x / CELL];
+            double right = pixel_at(self, reference, index),
+                   off = fabs(pixel_at(self, self->image, index) - right);
+            *cell = (struct sums){cell->level + right - zero, cell->square + off * off,
+                                  SYRISC_MAX(cell->largest, off), cell->area + 1};
+        }
+}
+
+/* The window that begins at a cell, or else the last one. */
+static struct sums window_at(const struct trial *self, long number)
+{
+    enum { SPAN = SYRISC_WINDOW / CELL };
+    const long *count = self->cell_count;
+    long left = SYRISC_MAX(SYRISC_MIN(number % count[0], count[0] - SPAN), 0),
+         top = SYRISC_MAX(SYRISC_MIN(number / count[0], count[1] - SPAN), 0);
+    struct sums all = {0};
+    for (long y = top; y < SYRISC_MIN(top + SPAN, count[1]); y++)
+        for (long x = left; x < SYRISC_MIN(left + SPAN, count[0]); x++) {
+            const struct sums *cell = &self->cells[y * count[0] + x];
+            all = (struct sums){all.level + cell->level, all.square + cell->square,
+                                SYRISC_MAX(all.largest, cell->largest), all.area + cell->area};
+        }
+    return (struct sums){all.level / all.area, all.square / all.area, all.largest, 1};
+}
+
+static double worst_window(const struct trial *self)
+{
+    double brightest = 0, worst = 0;
+    for (long i = 0; i < self->cell_count[0] * self->cell_count[1]; i++)
+        brightest = fmax(brightest, window_at(self, i).level);
+    for (long i = 0; brightest > 0 && i < self->cell_count[0] * self->cell_count[1]; i++) {
+        struct sums window = window_at(self, i);
+        worst = fmax(worst, fmax(sqrt(window.square), window.largest / WORST_PIXEL) /
+                                fmax(window.level, DARK * brightest));
+    }
+    return worst;
+}
+
+/* Off an even spacing, which would meet a turning lattice at the same angle each time. */
+static size_t frame_of(const struct trial *self, size_t tried)
+{
+    size_t count = self->part->frame_count;
+    return self->part->first_frame +
+           (count <= MOST_FRAMES ? tried : (size_t)(fmod((double)tried * 0.618, 1) * (double)count));
+}
+
+static bool measure(struct trial *self, double samples, double *difference, struct syrisc_error *err)
+{
+    const struct syrisc_plan *plan = &self->part->plan;
+    if (!syrisc_model_fix_pass(self->model, self->part, (double[]){samples, samples}, err))
+        return false;
+    *difference = 0;
+    for (size_t i = 0; i < self->frame_count; i++) {
+        if (!syrisc_model_render(self->model, self->part, frame_of(self, i), self->image, err))
+            return false;
+        for (size_t layer = 0; layer < plan->layers; layer++) {
+            sum_cells(self, self->references + i * syrisc_model_frame_bytes(plan), layer);
+            *difference = fmax(*difference, worst_window(self));
+        }
+    }
+    return true;
+}
+
+/* A gradient is rougher than the image of smooth values, and every value needs a ray through it. */
+static double least_samples(const struct syrisc_model *model, const struct syrisc_plan *plan)
+{
+    double samples = 2;
+    for (size_t i = 0; i < model->variable_count; i++) {
+        const struct syrisc_variable *variable = &model->variables[i].state;
+        double scale = syrisc_magnification(plan->experiment,
+                                            plan->experiment->bodies.items[variable->body->index].distance);
+        samples =
+            fmax(samples, ceil(fmax(plan->pixel[0], plan->pixel[1]) * scale / variable->values.pitch - 0.01));
+    }
+    return samples;
+}
+
+static double most_samples(const struct syrisc_plan *plan)
+{
+    double work = (double)(plan->pixels[0] * plan->pixels[1]) *
+                  (double)(plan->slab_count * plan->point_count) * ((double)plan->terms.count + PROJECTING);
+    return fmax(fmin(floor(sqrt(MOST_WORK / work)), MOST_SAMPLES), ALWAYS_AFFORDABLE);
+}
+
+/* Values that have grown in the midst of the caller's work do not end it. */
+static bool give_up(const struct trial *self, double samples, double difference,
+                    struct syrisc_texts *warnings, struct syrisc_error *err)
+{
+    syrisc_refuse(
+        err,
+        "%s: a model samples the whole image evenly, and with %g x %g samples a pixel it is still %.2g %% "
+        "from a run's; set tolerance = %.2g %% or an oversample in [simulation]",
+        self->model->experiment->document->file, samples, samples, 100 * difference, 150 * difference);
+    const struct syrisc_error cause = *err;
+    return self->model->plans && syrisc_texts_add(warnings, err, "%s", cause.message);
+}
+
+static bool search(struct trial *self, struct syrisc_texts *warnings, struct syrisc_error *err)
+{
+    const struct syrisc_plan *plan = self->part->planned;
+    double most = most_samples(plan), samples = fmin(least_samples(self->model, plan), most),
+           before = INFINITY;
+    for (double difference; measure(self, samples, &difference, err); before = difference) {
+        /* The run has an error of its own, below which the difference cannot fall. */
+        if (difference <= AIM * plan->tolerance ||
+            (difference <= plan->tolerance && (before < 1.5 * difference || samples == most)))
+            return true;
+        if (samples == most)
+            return give_up(self, samples, difference, warnings, err);
+        double growth = fmin(fmax(cbrt(difference / (AIM * plan->tolerance)), 1.25), 2);
+        samples = fmin(ceil(samples * growth), most);
+    }
+    return false;
+}
+
+bool syrisc_model_choose_samples(struct syrisc_model *model, struct syrisc_model_part *part,
+                                 struct syrisc_texts *warnings, struct syrisc_error *err)
+{
+    const struct syrisc_plan *plan = part->planned;
+    size_t bytes = syrisc_model_frame_bytes(plan);
+    struct trial self = {model, part, SYRISC_MIN(part->frame_count, (size_t)MOST_FRAMES),
+                         .cell_count = {(long)syrisc_divide_up(plan->pixels[0], CELL),
+                                        (long)syrisc_divide_up(plan->pixels[1], CELL)}};
+    bool ok = (self.references = syrisc_calloc(self.frame_count, bytes, err)) &&
+              (self.image = syrisc_calloc(1, bytes, err)) &&
+              (self.cells =
+                   syrisc_calloc((size_t)(self.cell_count[0] * self.cell_count[1]), sizeof *self.cells, err));
+    for (size_t i = 0; ok && i < self.frame_count; i++)
+        ok = syrisc_model_render(model, part, frame_of(&self, i), self.references + i * bytes, err);
+    ok = ok && search(&self, warnings, err);
+    free(self.references);
+    free(self.image);
+    free(self.cells);
+    return ok;
+}
