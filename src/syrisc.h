@@ -286,8 +286,8 @@ char *syrisc_reconstruct(struct syrisc_context *context, const char *const *opti
 /* Dose, the visibility of a feature, and resolution, as text or JSON. Options: feature, over (once per key),
  * dose, plot, force, trust. `progress` may be NULL. */
 char *syrisc_assess(struct syrisc_context *context, const struct syrisc_scene *scene,
-                    const char *const *options, enum syrisc_format format, syrisc_progress_callback *progress,
-                    void *user, struct syrisc_error *error);
+                    const char *const *options, syrisc_progress_callback *progress, void *user,
+                    enum syrisc_format format, struct syrisc_error *error);
 /* Hears of each evaluation of the scene, and the least RMS difference so far. False cancels the fit. */
 typedef bool syrisc_fit_callback(void *user, size_t evaluations, double rms);
 /* Matches the scene to the measurement in a file, and reports as text or JSON, also where it has not

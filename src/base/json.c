@@ -45,6 +45,13 @@ void syrisc_json_add(json_t **whole, json_t *part)
     json_decref(part);
 }
 
+void syrisc_json_put(json_t **object, const char *name, json_t *value)
+{
+    json_t *text = syrisc_json_text(name);
+    syrisc_json_add(object, json_pack("{so}", json_string_value(text), value));
+    json_decref(text);
+}
+
 json_t *syrisc_json_object(const struct syrisc_json_member *members)
 {
     json_t *object = json_object();

@@ -20,6 +20,8 @@ struct syrisc_json_member {
 json_t *syrisc_json_object(const struct syrisc_json_member *members);
 /* Adds an item to an array, or the members of an object to an object. */
 void syrisc_json_add(json_t **whole, json_t *part);
+/* Adds a member whose name is a user's text. */
+void syrisc_json_put(json_t **object, const char *name, json_t *value);
 /* Appends the value on one line. */
 void syrisc_string_json(struct syrisc_string *text, json_t *value);
 /* The value as an indented document. */

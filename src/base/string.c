@@ -122,6 +122,12 @@ struct syrisc_label syrisc_show_bytes(double bytes)
     return show_scaled(bytes, 1024, (const char *const[]){"B", "KiB", "MiB", "GiB", "TiB", "PiB", NULL});
 }
 
+struct syrisc_label syrisc_show_dose(double gray)
+{
+    return show_scaled(gray * 1e9, 1000,
+                       (const char *const[]){"nGy", "uGy", "mGy", "Gy", "kGy", "MGy", NULL});
+}
+
 struct syrisc_label syrisc_show_time(double seconds)
 {
     return show_scaled(seconds * 1e6, 1000, (const char *const[]){"us", "ms", "s", NULL});

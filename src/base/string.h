@@ -34,6 +34,7 @@ struct syrisc_label {
 struct syrisc_label syrisc_show_length(double metres);
 struct syrisc_label syrisc_show_bytes(double bytes);
 struct syrisc_label syrisc_show_time(double seconds);
+struct syrisc_label syrisc_show_dose(double gray);
 
 /* strtod with a decimal point whatever the program's locale. */
 double syrisc_strtod(const char *text, char **end);

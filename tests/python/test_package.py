@@ -347,6 +347,33 @@ class TrainingSets(PackageTest):
         with self.assertRaisesRegex(syrisc.BadInputError, "no flats"):
             syrisc.read("image.npy", correct=True)
 
+    def test_assess_gives_the_commands_report_and_can_be_cancelled(self):
+        scene = {
+            "source": {"energy": "20 keV", "flux": "1e9 ph/s/mm2"},
+            "sphere bead": {"radius": "3 um", "material": "al"},
+            "detector": EMPTY["detector"],
+        }
+        shares = []
+        over = {"source.energy": ([15, 20], "keV"), "bead.material": ["al", "cu"]}
+        report = syrisc.assess(scene, "bead", over=over, dose=2, progress=shares.append)
+        self.assertEqual(report["best"]["values"], {"source.energy": 15, "bead.material": "cu"})
+        self.assertAlmostEqual(report["points"][2]["dose"]["bead"], 2)
+        self.assertEqual((sorted(shares), shares[-1]), (shares, 1))
+        with self.assertRaises(ZeroDivisionError):
+            syrisc.assess(scene, "bead", over=over, dose="2 Gy", progress=lambda share: 1 / 0)
+        with self.assertRaisesRegex(syrisc.BadInputError, "did you mean bead"):
+            syrisc.assess(scene, "beat", dose=2)
+
+    def test_a_training_pair_comes_from_arrays_of_delta_and_beta(self):
+        delta = np.random.default_rng(1).random((8, 12, 12), np.float32) * 1e-6
+        scene = {**EMPTY, "volume cell": {"delta": delta, "beta": delta / 100, "voxel_size": "1 um"}}
+        names = ["intensity", "mean", "unwrapped_phase", "attenuation", "mu", "labels"]
+        results = syrisc.run(scene, quantity=names, as_xarray=True)
+        self.assert_close(results["mean"], np.exp(-results["attenuation"]), 1e-5)
+        self.assert_close(results["unwrapped_phase"], -2 * np.pi * 20 / HC * 1e-6 * delta.sum(1), 1e-5)
+        self.assertEqual((results["mu"].dims, results["mu"].units), (("y", "z", "x"), "1/m"))
+        self.assertEqual(results["labels"].materials, ["vacuum", "cell"])
+
     def test_none_removes_a_key(self):
         centred = syrisc.run(BEAD, {"bead.position": (0, 0, 0, "um")})
         self.assert_close(syrisc.run(BEAD, {"bead.position": None}), centred, 0)

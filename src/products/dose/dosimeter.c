@@ -103,21 +103,7 @@ void syrisc_dosimeter_place(struct syrisc_dosimeter *self, const struct syrisc_f
 struct syrisc_bounds syrisc_dosimeter_bounds(const struct syrisc_dosimeter *self,
                                              const struct syrisc_body *body)
 {
-    const struct syrisc_experiment *experiment = self->irradiation.experiment;
-    const struct syrisc_detector *detector = &experiment->detector;
-    const struct syrisc_pose *pose = &self->poses[body->index];
-    struct syrisc_bounds own = syrisc_body_bounds(body);
-    double scale = syrisc_magnification(experiment, body->distance) /
-                   syrisc_magnification(experiment, detector->distances.values[0]),
-           reach = 0;
-    for (int axis = 0; axis < 2; axis++)
-        reach = hypot(reach, fabs(detector->centre[axis] * scale - pose->position[axis]) +
-                                 (double)detector->pixels[axis] * detector->pitch[axis] * scale / 2);
-    for (int axis = 0; axis < 3; axis++) {
-        own.low[axis] = isinf(own.low[axis]) ? copysign(reach, own.low[axis]) : own.low[axis];
-        own.high[axis] = isinf(own.high[axis]) ? copysign(reach, own.high[axis]) : own.high[axis];
-    }
-    return syrisc_pose_bounds(pose, &own);
+    return syrisc_body_seen_bounds(self->irradiation.experiment, body, &self->poses[body->index]);
 }
 
 static size_t plane_bytes(const struct syrisc_dosimeter *self)
@@ -296,6 +282,12 @@ static bool light(struct syrisc_dosimeter *self, const struct syrisc_body *talli
 bool syrisc_dosimeter_light(struct syrisc_dosimeter *self, struct syrisc_error *err)
 {
     return light(self, NULL, err);
+}
+
+bool syrisc_dosimeter_transmit(struct syrisc_dosimeter *self, struct syrisc_error *err)
+{
+    const struct syrisc_view view = whole_view(self);
+    return light(self, NULL, err) && pass(self, &view, self->poses, false, (struct crossing){0}, err);
 }
 
 /* A single material absorbs the same, however it is cut. */

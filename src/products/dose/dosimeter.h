@@ -40,7 +40,7 @@ size_t syrisc_dosimeter_reals(const struct syrisc_irradiation *irradiation);
 
 /* Takes the poses at the middle of a frame. */
 void syrisc_dosimeter_place(struct syrisc_dosimeter *self, const struct syrisc_frame *frame);
-/* A body's bounds in them. An endless one counts as far as the detector sees. */
+/* A body's bounds in them, as far as the detector sees an endless one. */
 struct syrisc_bounds syrisc_dosimeter_bounds(const struct syrisc_dosimeter *self,
                                              const struct syrisc_body *body);
 
@@ -48,7 +48,9 @@ struct syrisc_bounds syrisc_dosimeter_bounds(const struct syrisc_dosimeter *self
 bool syrisc_dosimeter_begin(struct syrisc_dosimeter *self, struct syrisc_rays rays, struct syrisc_error *err);
 /* Fills the powers with the beam behind the shields. */
 bool syrisc_dosimeter_light(struct syrisc_dosimeter *self, struct syrisc_error *err);
-/* Does that, and takes the beam through all matter. It tallies one body, or for NULL the sample. */
+/* Does that, and takes the beam through all matter. */
+bool syrisc_dosimeter_transmit(struct syrisc_dosimeter *self, struct syrisc_error *err);
+/* Likewise, and tallies one body, or for NULL the sample. */
 bool syrisc_dosimeter_cross(struct syrisc_dosimeter *self, const struct syrisc_body *body,
                             struct syrisc_error *err);
 

@@ -49,6 +49,24 @@ const struct syrisc_body *syrisc_bodies_find_lens(const struct syrisc_bodies *bo
     return NULL;
 }
 
+struct syrisc_bounds syrisc_body_seen_bounds(const struct syrisc_experiment *experiment,
+                                             const struct syrisc_body *body, const struct syrisc_pose *pose)
+{
+    const struct syrisc_detector *detector = &experiment->detector;
+    struct syrisc_bounds own = syrisc_body_bounds(body);
+    double scale = syrisc_magnification(experiment, body->distance) /
+                   syrisc_magnification(experiment, detector->distances.values[0]),
+           reach = 0;
+    for (int axis = 0; axis < 2; axis++)
+        reach = hypot(reach, fabs(detector->centre[axis] * scale - pose->position[axis]) +
+                                 (double)detector->pixels[axis] * detector->pitch[axis] * scale / 2);
+    for (int axis = 0; axis < 3; axis++) {
+        own.low[axis] = isinf(own.low[axis]) ? copysign(reach, own.low[axis]) : own.low[axis];
+        own.high[axis] = isinf(own.high[axis]) ? copysign(reach, own.high[axis]) : own.high[axis];
+    }
+    return syrisc_pose_bounds(pose, &own);
+}
+
 bool syrisc_irradiation_check(const struct syrisc_experiment *experiment, struct syrisc_error *err)
 {
     if (!experiment->source.spectrum.is_absolute)

@@ -61,6 +61,9 @@ bool syrisc_body_is_sample(const struct syrisc_body *body, bool has_stage);
 bool syrisc_bodies_use_stage(const struct syrisc_bodies *bodies);
 /* One of its materials whose density is unknown, or NULL. */
 const struct syrisc_material *syrisc_body_lacks_density(const struct syrisc_body *body);
+/* Its bounds in a pose. An endless body counts as far as the detector sees. */
+struct syrisc_bounds syrisc_body_seen_bounds(const struct syrisc_experiment *experiment,
+                                             const struct syrisc_body *body, const struct syrisc_pose *pose);
 /* A lens or zone plate with a plane from `near` up to but not including `far`, or NULL. */
 const struct syrisc_body *syrisc_bodies_find_lens(const struct syrisc_bodies *bodies, double near,
                                                   double far);

@@ -5,6 +5,7 @@
 Plain numbers in arguments and results are metres, keV, radians and seconds. Values in a scene carry units.
 """
 
+from ._assess import assess
 from ._display import Layout
 from ._errors import BadInputError, SceneWarning, SyriscError
 from ._fits import Estimate, Fit, fit
@@ -34,6 +35,7 @@ __all__ = [
     "SceneWarning",
     "Settings",
     "SyriscError",
+    "assess",
     "check",
     "devices",
     "fit",

@@ -88,6 +88,7 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "model_describe": (_OWNED_TEXT, _HANDLE, c_int, _ERROR),
     "model_warning": (c_char_p, _HANDLE, c_size_t),
     "model_destroy": (None, _HANDLE),
+    "assess": (_OWNED_TEXT, _HANDLE, _HANDLE, _OPTIONS, ProgressCallback, c_void_p, c_int, _ERROR),
     "propagate": (c_bool, _HANDLE, c_void_p, c_int, c_size_t, c_size_t, _OPTIONS, _ERROR),
     "fit": (
         _OWNED_TEXT,
