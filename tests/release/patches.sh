@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the kernels of turned patches on Oclgrind, which takes too long for every build.
+# Runs the kernels of turned patches and of a counter on Oclgrind, which takes too long for every build.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-SYRISC_SLOW=1 PYTHONPATH=support /usr/bin/python3 test_devices.py Devices.test_oclgrind_finds_no_fault_in_patches
+SYRISC_SLOW=1 PYTHONPATH=support /usr/bin/python3 test_devices.py Devices.test_oclgrind_finds_no_fault_in_{patches,a_counter}
