@@ -281,6 +281,9 @@ bool syrisc_viewer_work(struct syrisc_context *context, int socket, struct syris
 
 char *syrisc_retrieve(struct syrisc_context *context, const char *method, const char *const *options,
                       struct syrisc_error *error);
+/* Has later reconstructions on this context tell how far they are. NULL ends that. */
+void syrisc_context_on_progress(struct syrisc_context *context, syrisc_progress_callback *callback,
+                                void *user);
 char *syrisc_reconstruct(struct syrisc_context *context, const char *const *options,
                          struct syrisc_error *error);
 /* Dose, the visibility of a feature, and resolution, as text or JSON. Options: feature, over (once per key),

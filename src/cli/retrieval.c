@@ -1,7 +1,10 @@
 #include "cli/retrieval.h"
 
+#include "cli/progress.h"
+
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static char *retrieve(struct syrisc_context *context, const struct syrisc_arguments *arguments,
                       const char *method, struct syrisc_error *err)
@@ -31,7 +34,11 @@ bool syrisc_command_retrieve(struct syrisc_arguments *arguments, const char *met
     while (syrisc_arguments_take(arguments, "quiet"))
         quiet = true;
     struct syrisc_context *context = syrisc_arguments_context(arguments, 0, 1, err);
+    struct syrisc_progress_bar bar = {0};
+    if (context && !quiet && isatty(STDERR_FILENO))
+        syrisc_context_on_progress(context, syrisc_progress_draw, &bar);
     char *report = context ? retrieve(context, arguments, method, err) : NULL;
+    syrisc_progress_erase(&bar);
     if (report && quiet)
         *report = '\0';
     bool ok = syrisc_print(report, err);

@@ -17,6 +17,8 @@ struct syrisc_context {
     /* Who keeps buffers for its next execution, if anyone, and how to make it give them up. */
     void *tenant;
     void (*evict)(void *tenant);
+    syrisc_progress_callback *on_progress; /* of tools; may be NULL */
+    void *progress_user;
 };
 
 /* What a user asks of a context. */

@@ -18,7 +18,7 @@ static bool list_frames(struct syrisc_datasets *self, const struct syrisc_datase
     if (request->first_frame >= end)
         return syrisc_refuse(err, "--frames picks nothing: %s has the frames 0:%zu",
                              self->experiment->document->file, projections);
-    size_t count = 0, step = SYRISC_MIN(SYRISC_MAX(request->frame_step, 1), projections),
+    size_t count = 0, step = request->frame_step < 1 ? 1 : request->frame_step,
            total = scan->counts[SYRISC_DARK] + scan->counts[SYRISC_FLAT] +
                    (end - request->first_frame - 1) / step + 1;
     if (!(self->frames = syrisc_calloc(total, sizeof *self->frames, err)))
@@ -26,7 +26,7 @@ static bool list_frames(struct syrisc_datasets *self, const struct syrisc_datase
     for (int kind = SYRISC_DARK; kind > SYRISC_PROJECTION; kind--)
         for (size_t i = 0; i < scan->counts[kind]; i++)
             self->frames[count++] = syrisc_scan_frame(scan, kind, i);
-    for (size_t i = request->first_frame; i < end; i += step)
+    for (size_t i = request->first_frame; i < end; i += SYRISC_MIN(step, end))
         self->frames[count++] = syrisc_scan_frame(scan, SYRISC_PROJECTION, i);
     self->items[0].frame_count = count;
     return true;

@@ -314,7 +314,10 @@ static bool reconstruct_slab(struct reconstruction *self, size_t result, struct 
         size_t count = SYRISC_MIN(self->batch, self->views.count - first);
         for (size_t i = 0; ok && i < count; i++)
             ok = load_view(self, first + i, i, rows, err);
-        ok = ok && filter_views(self, count, rows, err) && project_back(self, count, slab, rows, err);
+        double done = (double)(slab.first - self->slices.first) +
+                      (double)(slab.count * (first + count)) / (double)self->views.count;
+        ok = ok && filter_views(self, count, rows, err) && project_back(self, count, slab, rows, err) &&
+             syrisc_retrieval_progress(retrieval, done / (double)self->slices.count, err);
     }
     for (size_t i = 0; ok && i < slab.count; i++) {
         ok = syrisc_queue_read(retrieval->queue, self->volume, i * bytes, self->scratch, bytes, err) &&

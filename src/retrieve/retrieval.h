@@ -148,6 +148,9 @@ bool syrisc_retrieval_open_slices(struct syrisc_retrieval *self, size_t first, s
 /* `pixels` are ordered [layer][y][x]. */
 bool syrisc_retrieval_write(struct syrisc_retrieval *self, size_t result, size_t frame, size_t distance,
                             const float *pixels, struct syrisc_error *err);
+/* Tells the caller what share is done. Fails where it cancels. */
+bool syrisc_retrieval_progress(const struct syrisc_retrieval *self, double fraction,
+                               struct syrisc_error *err);
 /* Refuses so many images, of which one buffer holds `together`, where the device has no room for them. */
 bool syrisc_retrieval_check_room(const struct syrisc_retrieval *self, size_t images, size_t together,
                                  struct syrisc_error *err);

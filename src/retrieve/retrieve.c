@@ -92,6 +92,22 @@ bool syrisc_retrieval_write(struct syrisc_retrieval *self, size_t result, size_t
     return result >= self->result_count || syrisc_store_write(self->store, &patch, err);
 }
 
+void syrisc_context_on_progress(struct syrisc_context *context, syrisc_progress_callback *callback,
+                                void *user)
+{
+    context->on_progress = callback;
+    context->progress_user = user;
+}
+
+bool syrisc_retrieval_progress(const struct syrisc_retrieval *self, double fraction, struct syrisc_error *err)
+{
+    const struct syrisc_context *context = self->context;
+    if (!context->on_progress || context->on_progress(context->progress_user, fraction))
+        return true;
+    syrisc_error_set(err, SYRISC_CANCELLED, "the work was cancelled");
+    return false;
+}
+
 bool syrisc_retrieval_check_room(const struct syrisc_retrieval *self, size_t images, size_t together,
                                  struct syrisc_error *err)
 {

@@ -141,7 +141,11 @@ class Runs(PackageTest):
         scene = {**EMPTY, "cylinder": {"radius": "5 um", "material": "grey"}}
         settings = {"scan.type": "tomography", "scan.frames": 24, "simulation.oversample": 4}
         frames = syrisc.run(scene, {**settings, "output.file": "scan.h5"}, write=True)
-        slices = syrisc.reconstruct("scan.h5", slices=slice(2, 5))
+        shares = []
+        slices = syrisc.reconstruct("scan.h5", slices=slice(2, 5), progress=shares.append)
+        self.assertEqual(shares[-1], 1)
+        with self.assertRaises(ZeroDivisionError):
+            syrisc.reconstruct("scan.h5", progress=lambda share: share / 0)
         self.assert_close(slices[:, 4:8, 4:8] / MU, np.ones((3, 4, 4)), 0.03)
         self.assertIn("true volume", slices.report)
         flats = np.full((1, 8, 12), 7)

@@ -3,21 +3,23 @@
 import ctypes
 import os
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from ._contexts import Devices, borrow_context
 from ._errors import BadInputError
-from ._library import call, describe, library
+from ._execution import Progress
+from ._fits import Images, _file
+from ._library import ProgressCallback, call, describe, library
 from ._runs import _planned, _span
 from ._scenes import Scene, Settings
 from ._values import options, with_unit
-
-Images = str | os.PathLike[str] | ArrayLike
+from ._waiting import wait_for
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -104,11 +106,16 @@ class Slices(np.ndarray[Any, np.dtype[np.float32]]):
     report = ""
 
 
-def _as_file(images: Images | None, path: Path) -> str | os.PathLike[str] | None:
-    if images is None or isinstance(images, str | os.PathLike):
-        return images
-    np.save(path, np.asarray(images, np.float32))
-    return path
+def _reconstruct(context: int, chosen: object, hear: Callable[..., bool]) -> str:
+    callback = ProgressCallback(hear)
+    library.syrisc_context_on_progress(context, callback, None)
+    try:
+        text = call(library.syrisc_reconstruct, context, chosen)
+    finally:
+        library.syrisc_context_on_progress(context, ProgressCallback(), None)
+    report = ctypes.string_at(text).decode(errors="replace")
+    library.syrisc_free(text)
+    return report
 
 
 def reconstruct(
@@ -118,6 +125,7 @@ def reconstruct(
     darks: Images | None = None,
     slices: slice | int | None = None,
     truth: str | os.PathLike[str] | bool | None = None,
+    progress: Progress | None = None,
     devices: Devices = None,
     memory: str | None = None,
     **flags: object,
@@ -126,13 +134,14 @@ def reconstruct(
 
     scan, flats, darks: files, or arrays of [frame][row][column].
     truth: the file of the scene to compare with in place of the scan's own, or False for none.
+    progress: is told now and then what share is done.
     flags: the others of `syrisc reconstruct`, such as paganin=True, range=np.pi or pixel_size="1.2 um".
     """
     units = {"range": "rad", "energy": "keV", "pixel_size": "m", "distance": "m", "source_distance": "m"}
     flags = {name: with_unit(value, units[name]) if name in units else value for name, value in flags.items()}
     with tempfile.TemporaryDirectory() as scratch, borrow_context(devices, None, memory) as context:
         given = {"input": scan, "flats": flats, "darks": darks}
-        files = {name: _as_file(images, Path(scratch, f"{name}.npy")) for name, images in given.items()}
+        files = {name: _file(images, name, scratch) for name, images in given.items()}
         chosen = options(
             *files.items(),
             *flags.items(),
@@ -140,9 +149,7 @@ def reconstruct(
             slices=_span(slices) if isinstance(slices, slice) else slices,
             truth=None if truth is True else truth,
         )
-        text = call(library.syrisc_reconstruct, context, chosen)
-        lines = ctypes.string_at(text).decode(errors="replace").splitlines(keepends=True)
-        library.syrisc_free(text)
+        report = wait_for(lambda hear: _reconstruct(context, chosen, hear), progress, [])
         result: Slices = np.load(Path(scratch, "slices.npy")).view(Slices)
-    result.report = "".join(line for line in lines if not line.startswith("wrote"))
+    result.report = "".join(line for line in report.splitlines(keepends=True) if not line.startswith("wrote"))
     return result
