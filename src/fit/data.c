@@ -89,6 +89,7 @@ struct reading {
     size_t first_held; /* the scene's number of its first frame */
     size_t next;       /* the first page that has not been begun */
     float *page, *flat;
+    double level; /* the mean of the first frame's flat, in the plane at hand */
 };
 
 static bool match_size(const struct syrisc_data *self, struct reading *reading,
@@ -183,7 +184,7 @@ static bool read_page(struct syrisc_data *self, struct reading *reading, size_t 
     return syrisc_measured_read(measured, SYRISC_PROJECTION, page, reading->page, err);
 }
 
-static void cut_out(struct syrisc_data *self, const struct reading *reading, size_t start, size_t image)
+static void cut_out(struct syrisc_data *self, struct reading *reading, size_t start, size_t image)
 {
     float *pixels = self->pixels + image * self->area,
           *beam = self->beam ? self->beam + image * self->area : NULL;
@@ -198,8 +199,10 @@ static void cut_out(struct syrisc_data *self, const struct reading *reading, siz
         sum += beam[i] > 0 ? beam[i] : 0;
         count += beam[i] > 0;
     }
+    if (beam && image < syrisc_data_planes(self))
+        reading->level = count ? sum / count : 1;
     for (size_t i = 0; beam && i < self->area; i++)
-        beam[i] *= (float)(count / sum);
+        beam[i] /= (float)reading->level;
 }
 
 static bool read_images(struct syrisc_data *self, struct reading *reading, size_t steps,

@@ -17,7 +17,7 @@ struct syrisc_data {
     float *pixels;                    /* NAN where they are left out */
 
     bool lacks_dark;   /* what a pixel reads without light has been taken away */
-    float *beam;       /* with flats, which divide the pixels: those over their mean; else NULL */
+    float *beam;       /* with flats, which divide the pixels: those over the first's mean; else NULL */
     size_t flat_count; /* that were averaged for each frame */
     bool flats_differ; /* from frame to frame */
 };
