@@ -30,7 +30,41 @@ static void write_command_section(FILE *stream, const struct syrisc_command *com
     }
 }
 
-void syrisc_write_manual(FILE *stream)
+/* The names of a listing stand first on its indented lines. Returns the next after `line`, or NULL. */
+static const char *next_listed(const char *line)
+{
+    while ((line = strstr(line, "\n  ")) && !isalnum((unsigned char)*(line += 3)))
+        ;
+    return line;
+}
+
+static bool write_keys(FILE *stream, const char *section, struct syrisc_error *err)
+{
+    char *keys = syrisc_help(section, SYRISC_AS_TEXT, err);
+    if (!keys)
+        return false;
+    write_roff(stream, ".SS ", section, "\n.nf\n");
+    for (char *rest = keys, *line; (line = strsep(&rest, "\n"));)
+        write_roff(stream, "", line, "\n");
+    fputs(".fi\n", stream);
+    syrisc_free(keys);
+    return true;
+}
+
+static bool write_sections(FILE *stream, struct syrisc_error *err)
+{
+    char *listing = syrisc_help(NULL, SYRISC_AS_TEXT, err), section[64];
+    bool ok = listing != NULL;
+    fputs(".SH SECTIONS OF A SCENE\n", stream);
+    for (const char *line = listing; ok && (line = next_listed(line));) {
+        snprintf(section, sizeof section, "%.*s", (int)strcspn(line, " \n"), line);
+        ok = write_keys(stream, section, err);
+    }
+    syrisc_free(listing);
+    return ok;
+}
+
+bool syrisc_write_manual(FILE *stream, struct syrisc_error *err)
 {
     fprintf(stream, ".TH SYRISC 1 \"\" \"syrisc %s\" \"User Commands\"\n", syrisc_version());
     fputs(
@@ -45,11 +79,15 @@ void syrisc_write_manual(FILE *stream)
         stream);
     for (const struct syrisc_command *const *command = syrisc_commands; *command; command++)
         write_command_section(stream, *command);
-    fputs(".SH EXIT STATUS\n.TP\n.B 0\nDone.\n.TP\n.B 1\nThe run failed or was interrupted.\n"
+    if (!write_sections(stream, err))
+        return false;
+    fputs(".SH EXIT STATUS\n.TP\n.B 0\nDone.\n.TP\n.B 1\nThe run failed or was interrupted, or a fit has not "
+          "converged.\n"
           ".TP\n.B 2\nBad input.\n"
           ".SH EXAMPLES\n.EX\nsyrisc init\nsyrisc run sample.ini\n"
           "syrisc run sample.ini \\-\\-set detector.distance=20cm \\-o near.png\n.EE\n",
           stream);
+    return true;
 }
 
 /* The words of "speed|scaling ...", and nothing for a placeholder such as "SCENE". */
@@ -60,14 +98,10 @@ static void write_choices(FILE *stream, const char *text)
         fputc(text[i] == '|' ? ' ' : text[i], stream);
 }
 
-/* The names of a listing stand first on its indented lines. */
 static bool write_listed(FILE *stream, char *listing)
 {
-    for (const char *line = listing; line && (line = strstr(line, "\n  "));) {
-        line += 3;
-        if (isalnum((unsigned char)*line))
-            fprintf(stream, "%.*s ", (int)strcspn(line, " \n"), line);
-    }
+    for (const char *line = listing; line && (line = next_listed(line));)
+        fprintf(stream, "%.*s ", (int)strcspn(line, " \n"), line);
     bool ok = listing != NULL;
     syrisc_free(listing);
     return ok;

@@ -11,6 +11,6 @@ const struct syrisc_command *syrisc_command_find(const char *name);
 
 void syrisc_write_overview(FILE *stream);
 void syrisc_write_usage(FILE *stream, const struct syrisc_command *command);
-void syrisc_write_manual(FILE *stream);
+bool syrisc_write_manual(FILE *stream, struct syrisc_error *err);
 /* For bash. */
 bool syrisc_write_completion(FILE *stream, struct syrisc_error *err);

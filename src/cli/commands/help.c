@@ -2,10 +2,8 @@
 
 static bool run(struct syrisc_arguments *arguments, struct syrisc_error *err)
 {
-    if (syrisc_arguments_take(arguments, "man")) {
-        syrisc_write_manual(stdout);
-        return true;
-    }
+    if (syrisc_arguments_take(arguments, "man"))
+        return syrisc_write_manual(stdout, err);
     if (syrisc_arguments_take(arguments, "completion"))
         return syrisc_write_completion(stdout, err);
     enum syrisc_format format = syrisc_arguments_take(arguments, "markdown")
