@@ -22,6 +22,7 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/registry.cmake)
+find_package(Iconv REQUIRED)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
@@ -52,7 +53,8 @@ list(FILTER library_sources EXCLUDE REGEX "/src/cli/")
 syrisc_registry(body_registry src/bodies/kinds syrisc_body_type body syrisc_body_types)
 add_library(syrisc_objects OBJECT ${library_sources} ${embedded_source} ${body_registry})
 target_include_directories(syrisc_objects PUBLIC src)
-target_link_libraries(syrisc_objects PUBLIC ${FFTW_THREADS} PkgConfig::LIBRARIES PkgConfig::FORMATS PkgConfig::HDF5 Threads::Threads m)
+target_link_libraries(syrisc_objects PUBLIC ${FFTW_THREADS} PkgConfig::LIBRARIES PkgConfig::FORMATS PkgConfig::HDF5
+                      Iconv::Iconv Threads::Threads m)
 set_source_files_properties(src/base/version.c PROPERTIES COMPILE_DEFINITIONS SYRISC_VERSION="${PROJECT_VERSION}")
 
 add_library(syrisc SHARED)
@@ -69,6 +71,7 @@ target_link_libraries(syrisc_command PRIVATE syrisc m)
 set_target_properties(syrisc_command PROPERTIES OUTPUT_NAME syrisc)
 
 include(cmake/mpi.cmake OPTIONAL)
+include(cmake/help.cmake)
 if(SKBUILD)
     include(cmake/python.cmake)
 else()

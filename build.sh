@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Installs what is missing on Debian or Ubuntu and builds into build/.
-#   ./build.sh        then runs the first example
-#   ./build.sh test   then runs the tests
+#   ./build.sh             then runs the first example
+#   ./build.sh test        then runs the tests
+#   ./build.sh libraries   only installs, for a build by pip
 # Further arguments go to CMake.
 set -euo pipefail
 cd "$(dirname "$0")"
@@ -9,14 +10,14 @@ cd "$(dirname "$0")"
 testing=OFF
 case "${1:-}" in
 test) testing=ON && shift ;;
-"" | -D*) ;;
-*) echo "usage: $0 [test] [-DOPTION=VALUE]..." >&2 && exit 2 ;;
+"" | -D* | libraries) ;;
+*) echo "usage: $0 [test | libraries] [-DOPTION=VALUE]..." >&2 && exit 2 ;;
 esac
 
 packages=(build-essential cmake ninja-build pkg-config ocl-icd-opencl-dev libclfft-dev libclblast-dev libgsl-dev
     libcairo2-dev libfftw3-dev libinih-dev libjansson-dev libmagic-dev libpng-dev libtiff-dev libxrl-dev libhdf5-dev)
 packages+=(libcharls-dev libexpat1-dev libnifti2-dev libopenjp2-7-dev zlib1g-dev)
-packages+=(libmicrohttpd-dev libzstd-dev bitshuffle hdf5-filter-plugin hdf5-filter-plugin-blosc-serial)
+packages+=(fonts-dejavu-core libmicrohttpd-dev libzstd-dev bitshuffle hdf5-filter-plugin hdf5-filter-plugin-blosc-serial)
 if [ $testing = ON ]; then
     packages+=(pocl-opencl-icd libcmocka-dev libopenmpi-dev openmpi-bin python3-numpy python3-scipy
         python3-tifffile python3-h5py python3-pil python3-xarray)
@@ -39,6 +40,7 @@ install() {
 }
 
 install "${packages[@]}"
+[ "${1:-}" != libraries ] || exit 0
 # Debian 13 has no Oclgrind; the test that uses it then skips.
 if [ $testing = ON ] && apt-cache show oclgrind 2>/dev/null | grep '^Filename:' >/dev/null; then
     install oclgrind

@@ -20,18 +20,7 @@ file(RELATIVE_PATH headers_from_package ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig $
 configure_file(cmake/syrisc.pc.in ${generated}/syrisc.pc @ONLY)
 install(FILES ${generated}/syrisc.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
-# Installs what `syrisc help FLAG` prints.
-function(syrisc_install_help FLAG NAME DESTINATION)
-    install(CODE "execute_process(COMMAND \"$<TARGET_FILE:syrisc_command>\" help ${FLAG}
-                  OUTPUT_FILE \"${generated}/${NAME}\" COMMAND_ERROR_IS_FATAL ANY)")
-    install(FILES ${generated}/${NAME} DESTINATION ${DESTINATION})
-    # After an install by root, the file would block the next one by its owner.
-    install(CODE "file(REMOVE \"${generated}/${NAME}\")")
-endfunction()
-if(NOT CMAKE_CROSSCOMPILING)
-    syrisc_install_help(--man syrisc.1 ${CMAKE_INSTALL_MANDIR}/man1)
-    syrisc_install_help(--completion syrisc ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
-endif()
+syrisc_install_help(${CMAKE_INSTALL_MANDIR} ${CMAKE_INSTALL_DATADIR})
 
 # Running an example leaves images beside it. Those that an example reads have a hyphen in their name.
 install(DIRECTORY examples DESTINATION ${CMAKE_INSTALL_DATADIR}/syrisc

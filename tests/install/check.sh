@@ -58,7 +58,7 @@ check_prefix "$scratch/moved"
 
 cpack --config "$build/CPackConfig.cmake" -B "$scratch/package" >/dev/null
 depends=$(dpkg-deb --field "$scratch"/package/*.deb Depends)
-for needed in opencl-icd libcairo libcharls libclfft libexpat libnifti2 libopenjp2 zlib libfftw3 libgsl libhdf5 libinih libjansson libmagic libpng libtiff libxrl libzstd; do
+for needed in opencl-icd libcairo libcharls libclfft libexpat libnifti2 libopenjp2 zlib libfftw3 libgsl libhdf5 libinih libjansson libmagic libpng libtiff libxrl libzstd libmicrohttpd; do
     [[ $depends == *"$needed"* ]] || fail "the package does not depend on $needed: $depends"
 done
 dpkg-deb --extract "$scratch"/package/*.deb "$scratch/unpacked"

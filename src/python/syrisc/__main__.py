@@ -1,13 +1,18 @@
-"""Hands the process over to the syrisc command that the wheel holds."""
+"""Hands the process over to the syrisc command that the wheel holds, or that conda has put beside Python."""
 
 import os
 import signal
 import sys
 from pathlib import Path
 
+from ._bundle import COMMAND, PLUGINS
+
 
 def main() -> None:
-    command = Path(__file__).parent / "bin" / "syrisc"
+    command = COMMAND if COMMAND.exists() else Path(sys.prefix) / "bin" / "syrisc"
+    if PLUGINS.exists():
+        folders = os.environ.get("HDF5_PLUGIN_PATH"), str(PLUGINS)
+        os.environ["HDF5_PLUGIN_PATH"] = os.pathsep.join(filter(None, folders))
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the command would inherit that
     try:
         os.execv(command, ["syrisc", *sys.argv[1:]])

@@ -4,11 +4,11 @@ import ctypes
 import json
 import os
 from ctypes import CFUNCTYPE, POINTER, c_bool, c_char_p, c_double, c_int, c_size_t, c_void_p
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from . import _bundle
 from ._errors import BadInputError, SyriscError
 
 BAD_INPUT = 2
@@ -114,7 +114,8 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
 
 
 def _load() -> ctypes.CDLL:
-    bundled = Path(__file__).parent / "lib" / "libsyrisc.so"
+    _bundle.prepare()
+    bundled = _bundle.PACKAGE / "lib" / "libsyrisc.so"
     path = os.environ.get("SYRISC_LIBRARY") or (str(bundled) if bundled.exists() else "libsyrisc.so.0")
     try:
         loaded = ctypes.CDLL(path)
@@ -123,6 +124,8 @@ def _load() -> ctypes.CDLL:
     for name, (result, *parameters) in _FUNCTIONS.items():
         function = getattr(loaded, f"syrisc_{name}")
         function.restype, function.argtypes = result, parameters
+    if _bundle.PLUGINS.exists() and path == str(bundled):
+        loaded.H5PLprepend(os.fsencode(_bundle.PLUGINS))  # only the wheel's own HDF5 hears of them
     return loaded
 
 

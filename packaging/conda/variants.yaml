@@ -1,0 +1,3 @@
+c_compiler: [gcc]
+c_stdlib: [sysroot]
+c_stdlib_version: ["2.34"]
