@@ -1,53 +1,26 @@
 /* The phase of a weak object from its holograms at one or several distances, by their contrast transfer
  * functions. */
+#include "retrieve/ctf.h"
 #include "base/memory.h"
 #include "base/physics.h"
 #include "retrieve/paganin.h"
-#include "retrieve/relative.h"
 
 #include <string.h>
-
-enum quantity { THICKNESS, PHASE };
 
 #define CLEAR_RATIO 1e9 /* delta / beta of a material that does not absorb */
 #define LEAST_PEAK 6    /* of a correlation that aligns two images, over its RMS */
 
-struct options {
-    struct syrisc_retrieval_options common;
-    struct syrisc_material_options material;
-    double flat_level, damping[2];
-    int quantity, align;
-};
-
-#define KEY(member, form) SYRISC_KEY(struct options, member, form)
-
 static const struct syrisc_key keys[] = {
-    SYRISC_RETRIEVAL_KEYS,
-    SYRISC_MATERIAL_KEYS,
-    {KEY(flat_level, SYRISC_SCALAR), .sign = SYRISC_POSITIVE, .least = 1e-30, .most = 1e30,
-     .absent = "the input's"},
-    {KEY(damping, SYRISC_PAIR), .sign = SYRISC_NOT_NEGATIVE, .most = 1e6, .absent = "to suit the material"},
-    {KEY(quantity, SYRISC_CHOICE), .choices = (const char *const[]){"thickness", "phase", NULL},
+    SYRISC_CTF_KEYS,
+    {SYRISC_KEY(struct syrisc_ctf_options, quantity, SYRISC_CHOICE), .choices = syrisc_ctf_quantities,
      .fallback = "phase"},
-    {KEY(align, SYRISC_SWITCH), .fallback = "on"},
+    {SYRISC_KEY(struct syrisc_ctf_options, align, SYRISC_SWITCH), .fallback = "on"},
     {0},
 };
 
-struct ctf {
-    struct syrisc_retrieval *retrieval;
-    const struct options *options;
-    size_t count;     /* holograms of one view */
-    size_t run;       /* frames that hold them: as many, or 1 where each frame has all the distances */
-    size_t reference; /* the most magnified, whose pixels the result has */
-    double pixel[2];  /* those, at the sample */
-    double ratio, damping[2], greatest_shift;
-    struct syrisc_relative *relatives;
-    struct syrisc_filter filter;
-    struct syrisc_buffer *anchor, *sum, *weights; /* spectra: the reference's for aligning, and two sums */
-    float *image;
-};
+const char *const syrisc_ctf_quantities[] = {"thickness", "phase", NULL};
 
-static const struct syrisc_setup *setup_of(const struct ctf *self, size_t view, size_t hologram)
+const struct syrisc_setup *syrisc_ctf_setup(const struct syrisc_ctf *self, size_t view, size_t hologram)
 {
     return self->run > 1 ? syrisc_retrieval_setup(self->retrieval, view * self->run + hologram, 0)
                          : syrisc_retrieval_setup(self->retrieval, view, hologram);
@@ -59,16 +32,16 @@ static double sample_pixel(const struct syrisc_setup *setup, int axis)
 }
 
 /* The phase of free space is pi times this times the squared frequency in cycles per pixel of the result. */
-static cl_float2 spread_of(const struct ctf *self, size_t view, size_t hologram)
+cl_float2 syrisc_ctf_spread(const struct syrisc_ctf *self, size_t view, size_t hologram)
 {
-    const struct syrisc_setup *setup = setup_of(self, view, hologram),
-                              *reference = setup_of(self, view, self->reference);
+    const struct syrisc_setup *setup = syrisc_ctf_setup(self, view, hologram),
+                              *reference = syrisc_ctf_setup(self, view, self->reference);
     double area = syrisc_wavelength(setup->energy) * setup->distance / syrisc_setup_magnification(setup);
     return (cl_float2){{(float)(area / pow(sample_pixel(reference, 0), 2)),
                         (float)(area / pow(sample_pixel(reference, 1), 2))}};
 }
 
-static void settle_holograms(struct ctf *self)
+static void settle_holograms(struct syrisc_ctf *self)
 {
     const struct syrisc_retrieval *retrieval = self->retrieval;
     const struct syrisc_measured *measured = &retrieval->measured;
@@ -79,16 +52,17 @@ static void settle_holograms(struct ctf *self)
     self->run = sweeps_distance ? measured->supplies[SYRISC_PROJECTION].count : retrieval->listed_distances;
     self->count = self->run > 1 ? self->run : measured->distance_count;
     for (size_t i = 0; i < self->count; i++)
-        if (sample_pixel(setup_of(self, 0, i), 0) < sample_pixel(setup_of(self, 0, self->reference), 0))
+        if (sample_pixel(syrisc_ctf_setup(self, 0, i), 0) <
+            sample_pixel(syrisc_ctf_setup(self, 0, self->reference), 0))
             self->reference = i;
     for (int axis = 0; axis < 2; axis++)
-        self->pixel[axis] = sample_pixel(setup_of(self, 0, self->reference), axis);
+        self->pixel[axis] = sample_pixel(syrisc_ctf_setup(self, 0, self->reference), axis);
 }
 
-static bool settle(struct ctf *self, struct syrisc_error *err)
+static bool settle(struct syrisc_ctf *self, struct syrisc_error *err)
 {
     struct syrisc_retrieval *retrieval = self->retrieval;
-    const struct options *options = self->options;
+    const struct syrisc_ctf_options *options = self->options;
     struct syrisc_needs needs = {true, true, true, isnan(options->flat_level), &options->material};
     if (!syrisc_retrieval_settle(retrieval, needs, err))
         return false;
@@ -97,17 +71,17 @@ static bool settle(struct ctf *self, struct syrisc_error *err)
     self->damping[0] = !isnan(options->damping[0]) ? options->damping[0] : is_clear ? 1e-6 : 0;
     self->damping[1] = !isnan(options->damping[1]) ? options->damping[1] : 0.01;
     syrisc_string_printf(&retrieval->report, "result     %s\nholograms  %zu of each view; damping %g, %g\n",
-                         options->quantity == PHASE ? "phase in radians" : "thickness in metres", self->count,
-                         self->damping[0], self->damping[1]);
+                         options->quantity == SYRISC_CTF_PHASE ? "phase in radians" : "thickness in metres",
+                         self->count, self->damping[0], self->damping[1]);
     syrisc_retrieval_report_setups(retrieval);
     for (size_t i = 0; i < retrieval->setup_count; i++)
         if (!(retrieval->setups[i].ratio > 0) ||
-            (options->quantity == THICKNESS && !(retrieval->setups[i].delta > 0)))
+            (options->quantity == SYRISC_CTF_THICKNESS && !(retrieval->setups[i].delta > 0)))
             return syrisc_refuse(err, "the method needs a positive delta; add --delta or --material");
     return true;
 }
 
-static bool prepare(struct ctf *self, struct syrisc_error *err)
+static bool prepare(struct syrisc_ctf *self, struct syrisc_error *err)
 {
     struct syrisc_retrieval *retrieval = self->retrieval;
     size_t flats = retrieval->measured.supplies[SYRISC_FLAT].count;
@@ -126,15 +100,16 @@ static bool prepare(struct ctf *self, struct syrisc_error *err)
     }
     for (size_t i = 0; i < SYRISC_MAX(retrieval->setup_count, self->count); i++)
         for (int axis = 0; axis < 2; axis++) {
-            double spread = spread_of(self, i / self->count, i % self->count).s[axis];
-            double ratio = fmin(setup_of(self, i / self->count, 0)->ratio, CLEAR_RATIO);
+            double spread = syrisc_ctf_spread(self, i / self->count, i % self->count).s[axis];
+            double ratio = fmin(syrisc_ctf_setup(self, i / self->count, 0)->ratio, CLEAR_RATIO);
             reach[axis] =
                 fmax(reach[axis], fmax(spread, SYRISC_PAGANIN_WIDTHS * sqrt(spread * ratio / (4 * M_PI))));
         }
     if (!syrisc_filter_init(&self->filter, retrieval, reach, 3, err))
         return false;
     size_t bytes = syrisc_grid_spectrum_bytes(&self->filter.grid->shape);
-    return (self->image = syrisc_calloc(retrieval->measured.bytes, 1, err)) &&
+    return (self->images = syrisc_calloc(retrieval->measured.bytes, self->count, err)) &&
+           (self->shifts = syrisc_calloc(self->count, sizeof *self->shifts, err)) &&
            (self->anchor = syrisc_buffer_acquire(retrieval->queue, bytes, err)) &&
            (self->sum = syrisc_buffer_acquire(retrieval->queue, bytes, err)) &&
            (self->weights = syrisc_buffer_acquire(retrieval->queue, bytes / 2, err));
@@ -142,7 +117,7 @@ static bool prepare(struct ctf *self, struct syrisc_error *err)
 
 /* Where the correlation in the retrieval's image peaks, from the image's middle; 0 where it has no clear
  * peak. */
-static cl_float2 find_peak(const struct ctf *self)
+static cl_float2 find_peak(const struct syrisc_ctf *self)
 {
     const struct syrisc_retrieval *retrieval = self->retrieval;
     const float *values = retrieval->pixels;
@@ -169,22 +144,23 @@ static cl_float2 find_peak(const struct ctf *self)
     return shift;
 }
 
-static bool add_hologram(struct ctf *self, size_t view, size_t hologram, struct syrisc_error *err)
+static bool add_hologram(struct syrisc_ctf *self, size_t view, size_t hologram, struct syrisc_error *err)
 {
     struct syrisc_filter *filter = &self->filter;
-    const struct syrisc_setup *setup = setup_of(self, view, hologram),
-                              *reference = setup_of(self, view, self->reference);
-    cl_float2 spread = spread_of(self, view, hologram),
-              anchor_spread = spread_of(self, view, self->reference), shift = {{0}};
+    const struct syrisc_setup *setup = syrisc_ctf_setup(self, view, hologram),
+                              *reference = syrisc_ctf_setup(self, view, self->reference);
+    cl_float2 spread = syrisc_ctf_spread(self, view, hologram),
+              anchor_spread = syrisc_ctf_spread(self, view, self->reference), shift = {{0}};
     bool is_reference = hologram == self->reference;
+    float *image = self->images + hologram * self->retrieval->measured.count;
     const long *first = filter->window.first, *count = filter->window.count;
     for (int axis = 0; axis < 2; axis++)
         filter->zoom[axis] = sample_pixel(setup, axis) / sample_pixel(reference, axis);
     if (!syrisc_relative_read(&self->relatives[hologram], self->run > 1 ? 0 : hologram,
-                              view * self->run + (self->run > 1 ? hologram : 0), self->image, err))
+                              view * self->run + (self->run > 1 ? hologram : 0), image, err))
         return false;
     if (self->options->align && self->count > 1) {
-        if (!syrisc_filter_forward(filter, self->image, SYRISC_FADED, err) ||
+        if (!syrisc_filter_forward(filter, image, SYRISC_FADED, err) ||
             !(is_reference
                   ? syrisc_queue_copy(self->retrieval->queue, filter->grid->spectrum, 0, self->anchor, 0,
                                       syrisc_grid_spectrum_bytes(&filter->grid->shape), err)
@@ -199,8 +175,9 @@ static bool add_hologram(struct ctf *self, size_t view, size_t hologram, struct 
             return false;
         shift = is_reference ? shift : find_peak(self);
         self->greatest_shift = fmax(self->greatest_shift, hypotf(shift.s[0], shift.s[1]));
+        self->shifts[hologram] = shift;
     }
-    return syrisc_filter_forward(filter, self->image, SYRISC_MIRRORED, err) &&
+    return syrisc_filter_forward(filter, image, SYRISC_MIRRORED, err) &&
            syrisc_filter_launch(filter, "add_hologram",
                                 SYRISC_ARGUMENTS(SYRISC_SPECTRUM(filter->grid), SYRISC_VALUE(spread),
                                                  SYRISC_REAL(1 / self->ratio), SYRISC_VALUE(shift),
@@ -209,21 +186,23 @@ static bool add_hologram(struct ctf *self, size_t view, size_t hologram, struct 
                                 err);
 }
 
-static bool retrieve_view(struct ctf *self, size_t result, size_t view, struct syrisc_error *err)
+static bool retrieve_view(struct syrisc_ctf *self, size_t result, size_t view, struct syrisc_error *err)
 {
     struct syrisc_retrieval *retrieval = self->retrieval;
-    const struct syrisc_setup *setup = setup_of(self, view, 0);
+    const struct syrisc_setup *setup = syrisc_ctf_setup(self, view, 0);
     cl_float2 widest = {{0}};
     self->ratio = fmin(setup->ratio, CLEAR_RATIO);
     for (size_t i = 0; i < self->count; i++) {
         size_t hologram = (self->reference + i) % self->count;
-        widest =
-            spread_of(self, view, hologram).s[0] > widest.s[0] ? spread_of(self, view, hologram) : widest;
+        widest = syrisc_ctf_spread(self, view, hologram).s[0] > widest.s[0]
+                     ? syrisc_ctf_spread(self, view, hologram)
+                     : widest;
         if (!add_hologram(self, view, hologram, err))
             return false;
     }
-    double scale =
-        self->options->quantity == PHASE ? 1 : -syrisc_wavelength(setup->energy) / (2 * M_PI * setup->delta);
+    double scale = self->options->quantity == SYRISC_CTF_PHASE
+                       ? 1
+                       : -syrisc_wavelength(setup->energy) / (2 * M_PI * setup->delta);
     return syrisc_filter_launch(&self->filter, "invert_holograms",
                                 SYRISC_ARGUMENTS(SYRISC_SPECTRUM(self->filter.grid), SYRISC_BUFFER(self->sum),
                                                  SYRISC_BUFFER(self->weights), SYRISC_VALUE(widest),
@@ -231,10 +210,11 @@ static bool retrieve_view(struct ctf *self, size_t result, size_t view, struct s
                                                  SYRISC_REAL(self->damping[1])),
                                 err) &&
            syrisc_filter_backward(&self->filter, scale * self->ratio / 2, true, retrieval->pixels, err) &&
+           (!self->improve || self->improve(self, view, err)) &&
            syrisc_retrieval_write(retrieval, result, view, 0, retrieval->pixels, err);
 }
 
-static bool retrieve_all(struct ctf *self, struct syrisc_error *err)
+static bool retrieve_all(struct syrisc_ctf *self, struct syrisc_error *err)
 {
     static const double in_contact = 0;
     struct syrisc_retrieval *retrieval = self->retrieval;
@@ -246,7 +226,7 @@ static bool retrieve_all(struct ctf *self, struct syrisc_error *err)
         model->sweep = self->run > 1 ? NULL : model->sweep;
         memcpy(model->pixel_size, self->pixel, sizeof self->pixel);
     }
-    bool phase = self->options->quantity == PHASE;
+    bool phase = self->options->quantity == SYRISC_CTF_PHASE;
     size_t result = syrisc_retrieval_add(retrieval, phase ? "phase" : "thickness", phase ? "rad" : "m", 1,
                                          &retrieval->options->output);
     bool ok = syrisc_retrieval_open(retrieval, self->run, err);
@@ -258,9 +238,8 @@ static bool retrieve_all(struct ctf *self, struct syrisc_error *err)
     return ok;
 }
 
-static bool run(struct syrisc_retrieval *retrieval, const void *options, struct syrisc_error *err)
+bool syrisc_ctf_run(struct syrisc_ctf self, struct syrisc_error *err)
 {
-    struct ctf self = {.retrieval = retrieval, .options = options};
     bool ok = settle(&self, err) && prepare(&self, err) && retrieve_all(&self, err);
     for (size_t i = 0; self.relatives && i < self.count; i++)
         syrisc_relative_clear(&self.relatives[i]);
@@ -269,8 +248,15 @@ static bool run(struct syrisc_retrieval *retrieval, const void *options, struct 
     syrisc_buffer_release(self.weights);
     syrisc_filter_clear(&self.filter);
     free(self.relatives);
-    free(self.image);
+    free(self.images);
+    free(self.shifts);
     return ok;
 }
 
-const struct syrisc_retrieval_method syrisc_ctf_method = {"ctf", keys, sizeof(struct options), run};
+static bool run(struct syrisc_retrieval *retrieval, const void *options, struct syrisc_error *err)
+{
+    return syrisc_ctf_run((struct syrisc_ctf){.retrieval = retrieval, .options = options}, err);
+}
+
+const struct syrisc_retrieval_method syrisc_ctf_method = {"ctf", keys, sizeof(struct syrisc_ctf_options),
+                                                          run};

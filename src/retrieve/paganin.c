@@ -22,7 +22,7 @@ struct options {
 
 static const struct syrisc_key keys[] = {
     SYRISC_RETRIEVAL_KEYS,
-    SYRISC_MATERIAL_KEYS,
+    SYRISC_MATERIAL_KEYS(struct options),
     {KEY(flat_level, SYRISC_SCALAR), .sign = SYRISC_POSITIVE, .least = 1e-30, .most = 1e30},
     {KEY(quantity, SYRISC_CHOICE), .choices = (const char *const[]){"thickness", "phase", NULL}},
     {SYRISC_KEY(struct options, cut_fringes, SYRISC_SWITCH), .fallback = "off"},

@@ -28,7 +28,7 @@ struct options {
 
 static const struct syrisc_key keys[] = {
     SYRISC_RETRIEVAL_KEYS,
-    SYRISC_MATERIAL_KEYS,
+    SYRISC_MATERIAL_KEYS(struct options),
     {KEY(flat_level, SYRISC_SCALAR), .sign = SYRISC_POSITIVE, .least = 1e-30, .most = 1e30,
      .absent = "the input's"},
     {KEY(axis, SYRISC_SCALAR), .absent = "the input's"},

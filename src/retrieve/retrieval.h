@@ -40,15 +40,15 @@ struct syrisc_material_options {
     {SYRISC_RETRIEVAL_KEY(source_distance, SYRISC_LIST), .dimension = SYRISC_LENGTH, .sign = SYRISC_POSITIVE}, \
     {SYRISC_RETRIEVAL_KEY(pixel_size, SYRISC_PAIR), .dimension = SYRISC_LENGTH, .sign = SYRISC_POSITIVE}
 
-/* For a `struct options` with the member `material`. */
-#define SYRISC_MATERIAL_KEY(member, key_form) \
-    .name = #member, .form = (key_form), .offset = offsetof(struct options, material.member), .absent = "the input's"
-#define SYRISC_MATERIAL_KEYS \
-    {SYRISC_MATERIAL_KEY(material, SYRISC_WORDS)}, \
-    {SYRISC_MATERIAL_KEY(density, SYRISC_SCALAR), .dimension = SYRISC_DENSITY, .sign = SYRISC_POSITIVE}, \
-    {SYRISC_MATERIAL_KEY(delta, SYRISC_SCALAR), .sign = SYRISC_NOT_NEGATIVE, .most = 1}, \
-    {SYRISC_MATERIAL_KEY(beta, SYRISC_SCALAR), .sign = SYRISC_POSITIVE, .most = 1}, \
-    {SYRISC_MATERIAL_KEY(ratio, SYRISC_SCALAR), .sign = SYRISC_POSITIVE, .most = 1e12}
+/* For a struct with the member `material`. */
+#define SYRISC_MATERIAL_KEY(type, member, key_form) \
+    .name = #member, .form = (key_form), .offset = offsetof(type, material.member), .absent = "the input's"
+#define SYRISC_MATERIAL_KEYS(type) \
+    {SYRISC_MATERIAL_KEY(type, material, SYRISC_WORDS)}, \
+    {SYRISC_MATERIAL_KEY(type, density, SYRISC_SCALAR), .dimension = SYRISC_DENSITY, .sign = SYRISC_POSITIVE}, \
+    {SYRISC_MATERIAL_KEY(type, delta, SYRISC_SCALAR), .sign = SYRISC_NOT_NEGATIVE, .most = 1}, \
+    {SYRISC_MATERIAL_KEY(type, beta, SYRISC_SCALAR), .sign = SYRISC_POSITIVE, .most = 1}, \
+    {SYRISC_MATERIAL_KEY(type, ratio, SYRISC_SCALAR), .sign = SYRISC_POSITIVE, .most = 1e12}
 /* clang-format on */
 
 /* How one image was taken. Numbers that neither the file nor a flag gives are NAN. */
@@ -92,7 +92,8 @@ struct syrisc_retrieval_method {
 };
 
 extern const struct syrisc_retrieval_method syrisc_paganin_method, syrisc_stepping_method,
-    syrisc_edge_illumination_method, syrisc_speckle_method, syrisc_ctf_method, syrisc_reconstruction;
+    syrisc_edge_illumination_method, syrisc_speckle_method, syrisc_ctf_method, syrisc_iterative_method,
+    syrisc_reconstruction;
 
 /* ---- setup.c ---- */
 

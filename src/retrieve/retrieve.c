@@ -9,8 +9,9 @@
 #include <sys/stat.h>
 
 static const struct syrisc_retrieval_method *const methods[] = {
-    &syrisc_paganin_method, &syrisc_ctf_method, &syrisc_stepping_method, &syrisc_edge_illumination_method,
-    &syrisc_speckle_method};
+    &syrisc_paganin_method,           &syrisc_ctf_method,
+    &syrisc_iterative_method,         &syrisc_stepping_method,
+    &syrisc_edge_illumination_method, &syrisc_speckle_method};
 
 size_t syrisc_retrieval_add(struct syrisc_retrieval *self, const char *quantity, const char *unit,
                             size_t layers, const struct syrisc_texts *files)
@@ -209,9 +210,10 @@ static const struct syrisc_retrieval_method *find_method(const char *name, struc
     for (size_t i = 0; name && i < SYRISC_COUNT_OF(methods); i++)
         if (!strcasecmp(name, methods[i]->name))
             return methods[i];
-    syrisc_refuse(
-        err, "\"%s\" is no method of retrieval; use paganin, ctf, stepping, edge-illumination or speckle",
-        name ? name : "");
+    syrisc_refuse(err,
+                  "\"%s\" is no method of retrieval; use paganin, ctf, iterative, stepping, "
+                  "edge-illumination or speckle",
+                  name ? name : "");
     return NULL;
 }
 

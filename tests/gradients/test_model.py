@@ -123,6 +123,20 @@ class Defaults(CommandTest):
         self.assert_close(model.values["v"], scene["map v"]["file"], 1e-6)
 
 
+class Retrieval(unittest.TestCase):
+    def test_arrays_of_holograms(self):
+        scene = merged(
+            default_scene(bump(40)), {"source": {"energy": "20 keV"}, "detector": {"distance": "3, 8 cm"}}
+        )
+        geometry = {"energy": 20, "distance": [0.03, 0.08], "pixel_size": 1e-6, "blur": "1.5 um"}
+        truth = np.pad(bump(40e-6), ((2, 2), (4, 4)))
+        found = syrisc.retrieve(
+            "iterative", run(scene), material="al", support=truth > 0, iterations=30, **geometry
+        )
+        self.assertLess(abs(found - truth).max(), 0.02 * truth.max())
+        self.assertRaisesRegex(syrisc.BadInputError, "energy", syrisc.retrieve, "ctf", run(scene))
+
+
 class Refusals(unittest.TestCase):
     def test_scenes_without_a_gradient(self):
         labels = {"file": np.ones((4, 4, 4), "u1"), "voxel_size": "2 um", "labels": "1: al"}

@@ -15,6 +15,7 @@ from PIL import Image
 sys.path.append(str(Path(__file__).resolve().parents[1] / "support"))
 
 import contrasts
+import retrievals
 import snippets
 from harness import SOURCE, SYRISC
 
@@ -57,12 +58,15 @@ def resized(picture: Image.Image) -> Image.Image:
 
 def draw(scene: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        truth = ["--set=output.thickness=thickness.npy"] * (scene.stem in contrasts.EXAMPLES)
+        painter = {**dict.fromkeys(contrasts.EXAMPLES, contrasts), retrievals.EXAMPLE: retrievals}.get(
+            scene.stem
+        )
+        truth = ["--set=output.thickness=thickness.npy"] * bool(painter)
         subprocess.run([SYRISC, "run", scene, "--quiet", "--trust", *truth], cwd=scratch, check=True)
         result = Path(scratch, scene.stem + ".png")
-        if truth:
+        if painter:
             drawn = io.BytesIO()
-            contrasts.draw(Path(scratch), scene.stem).savefig(drawn, format="png", dpi=88)
+            painter.draw(Path(scratch), scene.stem).savefig(drawn, format="png", dpi=88)
             Image.open(drawn).convert("RGB").quantize(128).save(IMAGES / result.name, optimize=True)
             return
         picture = logarithmic(result.with_suffix(".tif")) if scene.stem in LOGARITHMIC else Image.open(result)
@@ -81,6 +85,9 @@ def draw_page(page: str) -> None:
 def describe(scene: Path) -> str:
     scale = f" The grey scale is logarithmic, over {DECADES} decades." if scene.stem in LOGARITHMIC else ""
     scale += " Each contrast stands above its truth." * (scene.stem in contrasts.EXAMPLES)
+    scale += " Its thickness is [retrieved](retrieval.md#iterative) in three ways." * (
+        scene.stem == retrievals.EXAMPLE
+    )
     return (
         f"## [{scene.stem}](../examples/{scene.name})\n\n{textwrap.fill(caption(scene) + scale, 120)}\n\n"
         f"![{scene.stem}](images/{scene.stem}.png)\n"

@@ -11,7 +11,8 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
-from models import FEATURES, difference_error, dot_product_errors, model_of, random_scene, run
+from harness import SOURCE, CommandTest
+from models import FEATURES, difference_error, dot_product_errors, model_of, random_scene, run, syrisc
 
 # Between them, they take every branch of the kernels for GPUs.
 FOR_GPUS = [("planes", "beam", "spectrum"), ("periodic",), ("contact",)]
@@ -80,6 +81,22 @@ class Defaults(unittest.TestCase):
                 print(f"{feature:20} samples {samples}, off by {off.max():.2%}, differences {error:.0e}")
                 self.assertLess(off.max(), 0.005)
                 self.assertLess(error, 0.01)
+
+
+class StrongPhase(CommandTest):
+    def test_iterative_is_five_times_closer_than_the_linear_methods(self):
+        self.syrisc(
+            "run", SOURCE / "examples" / "strong_phase.ini", "--quiet", "--set=output.thickness=truth.npy"
+        )
+        truth, errors = np.load(self.folder / "truth.npy"), []
+        for method in "iterative", "paganin", "ctf":
+            found = syrisc.retrieve(method, self.folder / "strong_phase.tif", quantity="thickness")
+            errors += [
+                np.linalg.norm(each - truth) / np.linalg.norm(truth)
+                for each in found.reshape(-1, *truth.shape)
+            ]
+        print("iterative, Paganin at each distance and CTF are off by", np.round(errors, 4))
+        self.assertLess(5 * errors[0], min(errors[1:]))
 
 
 @unittest.skipUnless(shutil.which("oclgrind"), "Oclgrind is not installed")

@@ -13,6 +13,7 @@ from ._images import Frame, Kind
 from ._library import library as _library
 from ._models import Model
 from ._results import read
+from ._retrievals import retrieve
 from ._runs import check, frames, layout, run
 from ._scenes import Rays, Scene, Settings
 from ._tomography import Geometry, geometry, reconstruct
@@ -46,5 +47,6 @@ __all__ = [
     "propagate",
     "read",
     "reconstruct",
+    "retrieve",
     "run",
 ]

@@ -104,6 +104,7 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
         _ERROR,
     ),
     "reconstruct": (_OWNED_TEXT, _HANDLE, _OPTIONS, _ERROR),
+    "retrieve": (_OWNED_TEXT, _HANDLE, c_char_p, _OPTIONS, _ERROR),
     "reader_open": (_HANDLE, c_char_p, _ERROR),
     "reader_count": (c_size_t, _HANDLE, c_int),
     "reader_describe": (POINTER(Image), _HANDLE, c_int, c_size_t, _ERROR),
