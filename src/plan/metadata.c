@@ -53,7 +53,8 @@ static double empty_beam(const struct syrisc_plan *plan)
     double level = 0;
     for (size_t i = 0; i < plan->terms.count; i++)
         level += plan->terms.weights[i * plan->beamline.channels];
-    return level;
+    /* The readout divides the photons that it has drawn by those of the empty beam. */
+    return detector->needs_flux && plan->terms.empty > 0 ? level / plan->terms.empty : level;
 }
 
 bool syrisc_metadata_record(struct syrisc_metadata *self, const struct syrisc_plan *plan,
