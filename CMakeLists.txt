@@ -55,6 +55,9 @@ add_library(syrisc_objects OBJECT ${library_sources} ${embedded_source} ${body_r
 target_include_directories(syrisc_objects PUBLIC src)
 target_link_libraries(syrisc_objects PUBLIC ${FFTW_THREADS} PkgConfig::LIBRARIES PkgConfig::FORMATS PkgConfig::HDF5
                       Iconv::Iconv Threads::Threads m)
+# Every pixel of a scan passes through these, and -O2 leaves their loops scalar.
+set_source_files_properties(src/retrieve/measured.c src/retrieve/relative.c src/output/pixels.c
+                            src/output/readers/h5_array.c PROPERTIES COMPILE_OPTIONS -O3)
 set_source_files_properties(src/base/version.c PROPERTIES COMPILE_DEFINITIONS SYRISC_VERSION="${PROJECT_VERSION}")
 
 add_library(syrisc SHARED)

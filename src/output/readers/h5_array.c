@@ -120,6 +120,26 @@ bool syrisc_h5_array_open(struct syrisc_h5_array *self, const struct syrisc_h5 *
     return true;
 }
 
+static bool holds_shorts(const struct syrisc_h5_array *self)
+{
+    hid_t type = H5Dget_type(self->handle);
+    bool holds = H5Tequal(type, H5T_NATIVE_USHORT) > 0;
+    H5Tclose(type);
+    return holds;
+}
+
+/* In place, from the end. HDF5's own conversion takes longer than the reading. */
+static void widen_shorts(float *values, size_t count)
+{
+    for (size_t end = count, step; end; end -= step) {
+        unsigned short part[2048];
+        step = SYRISC_MIN(end, SYRISC_COUNT_OF(part));
+        memcpy(part, (const char *)values + (end - step) * sizeof *part, step * sizeof *part);
+        for (size_t i = 0; i < step; i++)
+            values[end - step + i] = part[i];
+    }
+}
+
 /* Reads in the file's order of axes. */
 static bool read_pages(const struct syrisc_h5_array *self, size_t first, size_t pages, const char *member,
                        float *values)
@@ -133,10 +153,14 @@ static bool read_pages(const struct syrisc_h5_array *self, size_t first, size_t 
         }
     }
     hid_t space = H5Dget_space(self->handle), memory = H5Screate_simple(self->axes, count, NULL);
-    hid_t type = member ? H5Tcreate(H5T_COMPOUND, sizeof(float)) : H5Tcopy(H5T_NATIVE_FLOAT);
+    bool is_short = holds_shorts(self);
+    hid_t type = member ? H5Tcreate(H5T_COMPOUND, sizeof(float))
+                        : H5Tcopy(is_short ? H5T_NATIVE_USHORT : H5T_NATIVE_FLOAT);
     bool ok = (!member || H5Tinsert(type, member, 0, H5T_NATIVE_FLOAT) >= 0) &&
               H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, count, NULL) >= 0 &&
               H5Dread(self->handle, type, memory, space, H5P_DEFAULT, values) >= 0;
+    if (ok && is_short && !member)
+        widen_shorts(values, (size_t)H5Sget_select_npoints(memory));
     H5Tclose(type);
     H5Sclose(memory);
     H5Sclose(space);
