@@ -145,8 +145,11 @@ static void note_body(struct tests *self, const struct syrisc_planner *planner,
         double interfering = fmin(bent / resolution, bent * bent / (wavelength * path));
         self->optic_spread =
             fmax(self->optic_spread, M_PI * (wavelength * path * frequency * frequency + 2 * interfering));
-    } else if (detail->step > 0) {
-        self->step_phase = fmax(self->step_phase, 2 * M_PI * delta * detail->step / wavelength);
+    } else if (detail->step > 0 || detail->slope > 0) {
+        /* A steep face is a step to the light that interferes across it. */
+        double across = scale * wavelength * path / resolution;
+        double rise = detail->slope * (detail->slope_width > 0 ? fmin(detail->slope_width, across) : across);
+        self->step_phase = fmax(self->step_phase, 2 * M_PI * delta * fmax(detail->step, rise) / wavelength);
         self->step_contrast =
             fmin(planner->survey.contrast, 0.03 * wavelength * path / (resolution * resolution));
     }
