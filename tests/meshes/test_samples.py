@@ -119,8 +119,9 @@ class Volumes(SampleTest):
             kinds * 2, ("yzx", "zyx", "xzy", "yxz"), "0.1 0.2 0 0.3".split(), strict=True
         ):
             text = "[source]\nenergy = 20 keV\n" + f"distance = {source} mm\n" * (source != "0")
-            text += f"[volume]\n{kind}\naxes = {axes}\nvoxel_size = 2.1, 1.7, 1.9 um\nposition = 1.03, 2.11, 0 um\n"
-            text += "[detector]\npixels = 71, 67\npixel_size = 0.9 um\ndistance = 0 m\n[simulation]\noversample = 1, 3\n"
+            text += f"[volume]\n{kind}\naxes = {axes}\nvoxel_size = 2.1, 1.7, 1.9 um\n"
+            text += "position = 1.03, 2.11, 0 um\n[simulation]\noversample = 1, 3\n"
+            text += "[detector]\npixels = 71, 67\npixel_size = 0.9 um\ndistance = 0 m\n"
             upright, tilted = (self.image(text, f"volume.rotation={tilt}, 33, 0 deg") for tilt in (0, 1e-9))
             self.assertGreater(np.ptp(upright), 5e-3)
             self.assert_close(upright, tilted, 1e-6)

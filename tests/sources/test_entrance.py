@@ -217,7 +217,8 @@ class Beams(Accurate):
         scene = BEAM.replace("energy = 10 keV\nbeam_size = 3 um\nflux = 1e9 ph/s/mm2", source)
         scene += "[wedge]\nsize = 3, 3, 0.3 mm\nmaterial = al\n"
         settings = "detector.pixels=23, 9", "detector.pixel_size=70 um", "detector.distance=0 m"
-        settings += "detector.exposure=1 us", "detector.thresholds=5, 9.3 keV", "source.energy_resolution=0.2 %"
+        settings += "detector.exposure=1 us", "detector.thresholds=5, 9.3 keV"
+        settings += ("source.energy_resolution=0.2 %",)
         self.assertLess(self.check(scene, *settings)["energies"], 80)
         every = self.image(scene, *settings, "simulation.oversample=8")
         for image, expected in zip(self.image(scene, *settings), every, strict=True):
