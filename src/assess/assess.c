@@ -299,13 +299,13 @@ static bool assess_point(struct syrisc_assessor *self, const struct syrisc_docum
                                 doses = syrisc_portion_part(portion, 0, DOSE_SHARE);
     struct syrisc_experiment *own = NULL;
     struct syrisc_station station = {0};
-    bool ok =
-        (point->doses = syrisc_calloc(self->base->bodies.count, sizeof *point->doses, err)) &&
-        ((!index && isnan(self->dose)) || read_point(self, scene, index, first_exposure(self), &own, err)) &&
-        syrisc_checks_pass(self->context, (own ? own : self->base)->document,
-                           self->base->simulation.tolerance > 0, err) &&
-        syrisc_assess_doses(self, &station, own ? own : self->base, doses, point, err) &&
-        (isnan(self->dose) || fit_exposure(self, scene, index, &station, &own, doses, err));
+    bool holds_dose = !isnan(self->dose);
+    bool ok = (point->doses = syrisc_calloc(self->base->bodies.count, sizeof *point->doses, err)) &&
+              ((!index && !holds_dose) || read_point(self, scene, index, first_exposure(self), &own, err)) &&
+              syrisc_checks_pass(self->context, (own ? own : self->base)->document,
+                                 self->base->simulation.tolerance > 0, err) &&
+              syrisc_assess_doses(self, &station, own ? own : self->base, doses, point, err) &&
+              (!holds_dose || fit_exposure(self, scene, index, &station, &own, doses, err));
     const struct syrisc_experiment *experiment = own ? own : self->base;
     if (ok) {
         const struct syrisc_frame first = syrisc_scan_frame(&experiment->scan, SYRISC_PROJECTION, 0);

@@ -374,7 +374,7 @@ double *syrisc_station_photons(const struct syrisc_station *self, const struct s
         size_t group = irradiation->shared[band];
         photons[band] = spectrum->photons[band] * irradiation->passing[band] * irradiation->leaving[band] *
                         scale *
-                        (!is_lit             ? 1
+                        (!powers || !is_lit  ? 1
                          : group == SIZE_MAX ? 0
                                              : powers[group]);
     }

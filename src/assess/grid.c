@@ -80,12 +80,14 @@ static bool read_axis(struct syrisc_grid *self, struct syrisc_grid_axis *axis, c
 bool syrisc_grid_read(struct syrisc_grid *self, const struct syrisc_texts *texts, struct syrisc_error *err)
 {
     *self = (struct syrisc_grid){.axes = syrisc_calloc(texts->count, sizeof *self->axes, err), .count = 1};
-    for (size_t i = 0; self->axes && i < texts->count; i++)
+    if (!self->axes)
+        return false;
+    for (size_t i = 0; i < texts->count; i++)
         if (!read_axis(self, &self->axes[self->axis_count++], texts->items[i], err))
             return syrisc_error_prefix(err, "--over %.200s", texts->items[i]);
     for (size_t i = self->axis_count, stride = 1; i--; stride *= self->axes[i].count)
         self->axes[i].stride = stride;
-    return self->axes != NULL;
+    return true;
 }
 
 void syrisc_grid_clear(struct syrisc_grid *self)

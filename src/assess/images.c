@@ -7,6 +7,8 @@
 #include "detectors/type.h"
 #include "plan/steps.h"
 
+#include <string.h>
+
 /* Windows come in few sizes, since some devices compile for each. */
 enum { GRAIN = 16, LEAST_MARGIN = 4, MOST_TRIES = 10, INSTANTS = 9 };
 /* The tolerance as a share of the RMS difference, which keeps the ratio within a few percent. */
@@ -213,7 +215,7 @@ static bool work(struct job *self, const struct syrisc_plan *plan, struct syrisc
     struct syrisc_frame *frames = syrisc_calloc(count, sizeof *frames, err);
     for (size_t i = 0; frames && i < count; i++) {
         frames[i] = syrisc_scan_frame(&plan->experiment->scan, SYRISC_PROJECTION,
-                                      self->frame->number + i % window->steps);
+                                      self->frame->number + (i < window->steps ? i : i - window->steps));
         frames[i].left_out = i < window->steps ? NULL : assessor->left_out;
     }
     const struct syrisc_job job = {.plan = plan,
@@ -335,8 +337,12 @@ static bool converge(struct job *self, const struct syrisc_experiment *experimen
         }
         reached = tolerance;
         struct differences found = measure(self, experiment->detector.pixels, sampling->widening);
-        if (found.relative < precision * precision * ROUNDING)
+        if (found.relative < precision * precision * ROUNDING) {
+            const struct syrisc_window *window = self->window;
+            size_t count = window->steps * window->bins * window->size[0] * window->size[1];
+            memcpy(window->pixels, window->pixels + count, count * sizeof *window->pixels);
             break;
+        }
         double next =
             may_tighten ? tighten(self, tolerance, precision * LEAST_TOLERANCE, found.relative, before) : 0;
         before = found.relative;

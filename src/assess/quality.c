@@ -15,7 +15,7 @@ static bool sum_bins(const struct syrisc_cascade *cascade, size_t bins, int axis
     struct syrisc_frequencies frequencies = {{1, 1}, {&(double){0}, &(double){0}}};
     frequencies.count[axis] = count;
     frequencies.along[axis] = along;
-    double values[SEARCHED];
+    double values[SEARCHED] = {0};
     *slope = 0;
     for (size_t bin = 0; bin < bins; bin++)
         *slope += syrisc_cascade_slope(cascade, bin);

@@ -26,7 +26,7 @@ def timed(work: Callable[[], object], clock: Callable[[], float]) -> float:
 def grid(
     detector: dict[str, Any], radius: str, every: int, clock: Callable[[], float]
 ) -> tuple[float, float]:
-    host = {"source": SOURCE, "sphere host": {"radius": "0.45 mm", "material": "water"}, "detector": detector}
+    host = {"source": SOURCE, "box host": {"size": "4, 4, 1 mm", "material": "water"}, "detector": detector}
     scene = {**host, "sphere bead": {"radius": radius, "position": "20, 10, 0 um", "material": "pmma"}}
     energies = ENERGIES[::every]
     over = {"source.energy": (energies, "keV"), "detector.distance": (DISTANCES, "m")}
@@ -45,7 +45,7 @@ def phantom(random: np.random.Generator, pixels: int) -> dict[str, Any]:
     scene = {"source": SOURCE, "detector": {**COUNTER, "pixels": pixels}}
     for index in range(6):
         scene[f"ellipsoid part{index}"] = {
-            "size": (random.uniform(0.4, 1.6, 3) * pixels, "um"),
+            "radii": (random.uniform(0.2, 0.8, 3) * pixels, "um"),
             "position": (random.uniform(-1, 1, 3) * pixels, "um"),
             "rotation": (random.uniform(0, 180, 3), "deg"),
             "material": ("water", "pmma", "bone")[index % 3],

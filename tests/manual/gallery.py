@@ -24,7 +24,9 @@ WIDEST, NARROWEST = 800, 320
 LOGARITHMIC = {"airy", "zoom_focus", "zone_plate"}
 DECADES = 4
 PAGES = {
+    "beamtime": ["grid"],
     "ct": ["slice"],
+    "training": ["samples"],
     "tutorial": ("layout", "slice"),
     "imaging": ("distances", "camera", "thickness"),
     "view": ("layout",),
@@ -78,7 +80,7 @@ def draw_page(page: str) -> None:
         snippets.follow(SOURCE / "docs" / f"{page}.md", Path(scratch))
         for name in PAGES[page]:
             picture = Image.open(Path(scratch, f"{name}.png"))
-            picture = picture.quantize(96) if picture.mode == "RGB" else resized(picture)
+            picture = picture.convert("RGB").quantize(96) if "RGB" in picture.mode else resized(picture)
             picture.save(IMAGES / f"{page}-{name}.png", optimize=True)
 
 

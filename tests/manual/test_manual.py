@@ -61,6 +61,16 @@ class Manual(CommandTest):
         self.assertAlmostEqual(np.median(slices[40][slices[40] > 37]) / 75, 1, delta=0.02)
         self.assertAlmostEqual(slices.sum() * 0.25**3 / 75 / (16 * 12 * 12 / 3), 1, delta=0.02)
 
+    def test_the_page_on_beamtimes_shows_what_its_first_command_prints(self):
+        (_, command, _), (_, shown, _) = snippets.blocks(DOCS / "beamtime.md")[:2]
+        (self.folder / "examples").symlink_to(SOURCE / "examples")
+        printed = self.syrisc(*command.split()[1:]).stdout
+        number = r"\d+\.?\d*(?:e[+-]\d+)?"
+        self.assertEqual(*(re.sub(number, "", text).split() for text in (printed, shown)))
+        np.testing.assert_allclose(
+            *(np.double(re.findall(number, text)) for text in (printed, shown)), 0.03, 0.002
+        )
+
     def test_the_page_on_ct_shows_its_example_and_its_errors(self):
         page = (DOCS / "ct.md").read_text()
         self.assertIn((SOURCE / "examples" / "mesh_ct.ini").read_text().split("\n\n", 1)[1], page)

@@ -43,32 +43,40 @@ SHARING = [
 
 
 def whitened(noise, difference):
-    """The template for [frame][bin][y][x] of noise, from its cross-spectra once each pixel's level is out."""
-    level = np.fft.ifft2(np.fft.fft2(noise.var(0)) * smoothing(noise.shape[-2:])).real ** 0.5
-    spectra = np.fft.fft2(noise / level)
-    power = np.einsum("nayx,nbyx->yxab", spectra, spectra.conj())
-    signal = np.moveaxis(np.fft.fft2(difference / level), 0, -1)[..., None]
-    return np.fft.ifft2(np.moveaxis(np.linalg.solve(power, signal)[..., 0], -1, 0)).real / level
+    """The template for square [frame][bin][y][x] of noise, from its covariances over its local level.
+
+    Those are taken between cosine transforms, which do not join the image's borders.
+    """
+    index = np.arange(noise.shape[-1])
+    cosines = np.cos(np.pi * np.outer(index, index + 0.5) / len(index))
+    cosines /= np.linalg.norm(cosines, axis=1, keepdims=True)
+    smoothing = np.exp(-((index[:, None] - index) ** 2))
+    smoothing /= smoothing.sum(1, keepdims=True)
+    level = np.sqrt(smoothing @ noise.var(0) @ smoothing.T)
+    spectra = cosines @ (noise / level) @ cosines.T
+    power = np.einsum("nayx,nbyx->yxab", spectra, spectra)
+    signal = np.moveaxis(cosines @ (difference / level) @ cosines.T, 0, -1)[..., None]
+    return cosines.T @ np.moveaxis(np.linalg.solve(power, signal)[..., 0], -1, 0) @ cosines / level
 
 
-def smoothing(shape):
-    y, x = (np.fft.fftfreq(count) for count in shape)
-    return np.exp(-10 * (y[:, None] ** 2 + x**2))
-
-
-def frames(test, text, settings, count, steps=1):
-    """Noisy images and their mean, [frame][step and bin][y][x]."""
-    series = [] if steps > 1 else ["scan.type=time_series"]
-    settings = [*settings, *series, f"scan.frames={count}", "output.file=n.npy", "output.mean=m.npy"]
+def frames(test, text, settings, count):
+    """Noisy images, [frame][bin][y][x], and their mean."""
+    settings = [
+        *settings,
+        "scan.type=time_series",
+        f"scan.frames={count}",
+        "output.file=n.npy",
+        "output.mean=m.npy",
+    ]
     test.syrisc("run", *test.scene(text, settings), "--quiet")
     noisy, mean = (np.load(test.folder / name).astype(float) for name in ("n.npy", "m.npy"))
-    return noisy.reshape(count, -1, *noisy.shape[-2:]), mean[:steps].reshape(-1, *mean.shape[-2:])
+    return noisy.reshape(count, -1, *noisy.shape[-2:]), mean[0].reshape(-1, *mean.shape[-2:])
 
 
-def measured_snr(test, text, settings, removal, count=1000, steps=1):
+def measured_snr(test, text, settings, removal, count=1000):
     """Over so many images with the feature, and as many with the settings that remove it."""
-    present, with_mean = frames(test, text, settings, count, steps)
-    absent, without_mean = frames(test, text, [*settings, *removal], count, steps)
+    present, with_mean = frames(test, text, settings, count)
+    absent, without_mean = frames(test, text, [*settings, *removal], count)
     noise = np.concatenate([present - with_mean, absent - without_mean])
     template = whitened(noise, with_mean - without_mean)
     scores = [np.tensordot(images, template, 3) for images in (present, absent)]

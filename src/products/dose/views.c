@@ -40,7 +40,7 @@ bool syrisc_views_pick(struct syrisc_views *self, const struct syrisc_experiment
     struct syrisc_pose *poses = syrisc_calloc(2 * bodies, sizeof *poses, err);
     size_t *numbers = poses ? syrisc_calloc(tried, sizeof *numbers, err) : NULL;
     *self = (struct syrisc_views){numbers ? syrisc_calloc(most, sizeof *self->items, err) : NULL, 0};
-    for (size_t i = 0; self->items && i < tried; i++) {
+    for (size_t i = 0; numbers && self->items && i < tried; i++) {
         numbers[kept] = spread(i, tried, runs, is_even);
         if (filter.counts)
             place(scan, numbers[kept], poses);

@@ -2,11 +2,9 @@
 
 import os
 import tempfile
-import threading
 import warnings
 from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -15,10 +13,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._contexts import Devices, borrow_context
-from ._errors import BadInputError, SceneWarning, SyriscError
+from ._errors import BadInputError, SceneWarning
 from ._library import FitCallback, describe, encode, library
 from ._scenes import LoadedScene, Scene, Settings
 from ._values import options, spell
+from ._waiting import wait_for
 
 Images = str | os.PathLike[str] | ArrayLike
 Bounds = tuple[str | float | None, str | float | None]
@@ -80,38 +79,6 @@ def _file(images: Images | None, name: str, folder: str) -> str | os.PathLike[st
     return path
 
 
-def _search(
-    context: int, scene: int, measured: bytes, chosen: object, progress: Callable[[int, float], object] | None
-) -> Any:
-    """Works on another thread, so that this one stays free for Ctrl-C."""
-    stopping = threading.Event()
-    failures: list[BaseException] = []
-
-    def hear(_user: object, evaluations: int, rms: float) -> bool:
-        try:
-            if progress:
-                progress(evaluations, rms)
-        except BaseException as failure:
-            failures.append(failure)
-        return not (failures or stopping.is_set())
-
-    callback = FitCallback(hear)
-    with ThreadPoolExecutor(1, "syrisc") as pool:
-        job = pool.submit(
-            describe, library.syrisc_fit, context, scene, measured, chosen, callback, None, None
-        )
-        try:
-            job.exception()
-        finally:
-            stopping.set()
-            while not job.done():
-                with suppress(KeyboardInterrupt):
-                    job.exception()
-    if failures:
-        raise failures[0]
-    return job.result()
-
-
 def fit(
     scene: Scene,
     measured: Images,
@@ -170,12 +137,13 @@ def fit(
         )
         path = encode(_file(measured, "measured", folder) or "")
         context = stack.enter_context(borrow_context(devices, queues, memory))
-        try:
-            report = _search(context, loaded.handle, path, chosen, progress)
-        except SyriscError:
-            if loaded.failures:
-                raise loaded.failures[0] from None
-            raise
+
+        def search(hear: Callable[..., bool]) -> Any:
+            return describe(
+                library.syrisc_fit, context, loaded.handle, path, chosen, FitCallback(hear), None, None
+            )
+
+        report = wait_for(search, progress, loaded.failures)
     for warning in report.pop("warnings"):
         warnings.warn(warning, SceneWarning, stacklevel=2)
     if report["failure"]:

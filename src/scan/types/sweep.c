@@ -1,4 +1,5 @@
 #include "base/memory.h"
+#include "keys/assign.h"
 #include "scan/type.h"
 
 #include <string.h>
@@ -172,42 +173,14 @@ size_t syrisc_scan_extremes(const struct syrisc_scan *self, struct syrisc_frame 
     return 2 * sweep->count;
 }
 
-/* The key's present values: three, or else two. A key that is left out counts as 0, 0, 0. */
-static bool read_components(const struct swept_key *self, const struct syrisc_document *document,
-                            double values[3], size_t *count, struct syrisc_error *err)
-{
-    const struct syrisc_section *section;
-    if (!syrisc_document_find(document, self->key, &section, err))
-        return false;
-    const struct syrisc_entry *entry = syrisc_section_find(section, self->name);
-    struct syrisc_key key = {.name = self->name, .form = SYRISC_TRIPLE, .dimension = self->dimension};
-    *count = 3;
-    if (!entry || syrisc_key_parse(&key, entry->value, "", values, err))
-        return true;
-    key.form = SYRISC_PAIR;
-    *count = 2;
-    if (self->component < 2 && syrisc_key_parse(&key, entry->value, "", values, err))
-        return true;
-    return syrisc_error_prefix(err, "%s.%s", self->key, self->name);
-}
-
 static bool apply_key(const struct syrisc_scan *scan, size_t index, double value,
                       struct syrisc_document *document, struct syrisc_error *err)
 {
     const struct swept_key *self = &((const struct sweep *)scan->details->own)->items[index];
-    double values[3] = {0};
-    size_t count = 1;
-    if (self->component >= 0 && !read_components(self, document, values, &count, err))
-        return syrisc_section_locate(scan->section, row_name(index, COMPONENT_ROW), err);
-    values[SYRISC_MAX(self->component, 0)] = value;
-    struct syrisc_string string = {0};
-    for (size_t i = 0; i < count; i++)
-        syrisc_string_printf(&string, "%s%.17g", i ? ", " : "", values[i]);
-    syrisc_string_printf(&string, " %s", syrisc_dimension_words(self->dimension)->stored);
-    char *text = syrisc_string_finish(&string, err);
-    bool ok = text && syrisc_document_set(document, self->key, self->name, text, err);
-    free(text);
-    return ok || syrisc_section_locate(scan->section, row_name(index, KEY_ROW), err);
+    return syrisc_document_set_number(document, self->key, self->name, self->component, value,
+                                      self->dimension, err) ||
+           syrisc_section_locate(scan->section,
+                                 row_name(index, self->component < 0 ? KEY_ROW : COMPONENT_ROW), err);
 }
 
 bool syrisc_scan_apply_sweep(const struct syrisc_scan *self, const struct syrisc_frame *frame,
