@@ -100,11 +100,11 @@ def main() -> None:
     scenes = sorted((SOURCE / "examples").glob("*.ini"), key=lambda scene: (scene.stem != "sample", scene))
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="draw only these examples, or pages")
-    for name in parser.parse_args().names or [*PAGES, *(scene.stem for scene in scenes)]:
+    for name in parser.parse_args().names or dict.fromkeys([*PAGES, *(scene.stem for scene in scenes)]):
         print(name, flush=True)
         if name in PAGES:
             draw_page(name)
-        else:
+        if name not in PAGES or SOURCE / "examples" / f"{name}.ini" in scenes:
             draw(SOURCE / "examples" / f"{name}.ini")
     (SOURCE / "docs" / "gallery.md").write_text("\n".join([INTRODUCTION, *map(describe, scenes)]))
 

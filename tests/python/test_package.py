@@ -372,7 +372,7 @@ class TrainingSets(PackageTest):
         delta = np.random.default_rng(1).random((8, 12, 12), np.float32) * 1e-6
         scene = {**EMPTY, "volume cell": {"delta": delta, "beta": delta / 100, "voxel_size": "1 um"}}
         names = ["intensity", "mean", "unwrapped_phase", "attenuation", "mu", "labels"]
-        results = syrisc.run(scene, quantity=names, as_xarray=True)
+        results = syrisc.run(scene, {"simulation.oversample": 3}, quantity=names, as_xarray=True)
         self.assert_close(results["mean"], np.exp(-results["attenuation"]), 1e-5)
         self.assert_close(results["unwrapped_phase"], -2 * np.pi * 20 / HC * 1e-6 * delta.sum(1), 1e-5)
         self.assertEqual((results["mu"].dims, results["mu"].units), (("y", "z", "x"), "1/m"))
