@@ -16,7 +16,8 @@
 static const double PROGRESS_INTERVAL = 0.05;
 /* Of a point's work, for the progress. */
 static const double DOSE_SHARE = 0.2;
-/* Stands in until --dose has set the exposure. It is short, so that it fits any scan's interval. */
+/* Stands in until --dose has set the exposure. It is short, so that it fits any scan's interval, and goes
+ * without the dead time. */
 static const double TRIAL_EXPOSURE = 1e-6;
 enum { MOST_WARNINGS = 20, MOST_LISTED = 12, MOST_FITS = 4 };
 
@@ -91,7 +92,8 @@ static struct syrisc_document *document_at(const struct syrisc_assessor *self,
     struct syrisc_document *document = syrisc_document_copy(scene, err);
     char *time = document && !isnan(exposure) ? syrisc_format(err, "%.17g s", exposure) : NULL;
     bool ok = document && syrisc_grid_apply(&self->grid, point, document, err) && quieten(document, err) &&
-              (isnan(exposure) || (time && set_key(document, "detector", "exposure", time, err)));
+              (isnan(exposure) || (time && set_key(document, "detector", "exposure", time, err))) &&
+              (exposure != TRIAL_EXPOSURE || set_key(document, "detector", "dead_time", "", err));
     free(time);
     if (ok)
         return document;

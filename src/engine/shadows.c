@@ -49,7 +49,7 @@ static bool touches(const struct syrisc_block *self, struct syrisc_box box)
     double ring = self->is_joint ? INFINITY : renderer->cells->ring + (double)renderer->plan->refinement.cell;
     bool does = true;
     for (int axis = 0; axis < 2; axis++) {
-        double first = (double)renderer->task->first[axis];
+        double first = (double)renderer->cells->first[axis];
         does &= box.low[axis] <= box.high[axis] && box.high[axis] >= first - ring &&
                 box.low[axis] <= first + (double)renderer->cells->size[axis] + ring;
     }

@@ -48,7 +48,7 @@ static void add_body(struct syrisc_block *self, const struct syrisc_body *body, 
     double slack = SLACK * plan->tolerance,
            reach = fmax(renderer->cells->ring + (double)plan->refinement.cell,
                         SYRISC_FARTHEST_TAPER * plan->refinement.farthest[0]);
-    double low = (double)renderer->task->first[axis] - reach,
+    double low = (double)renderer->cells->first[axis] - reach,
            high = low + (double)renderer->cells->size[axis] + 2 * reach;
     double pixel =
         plan->pixel[axis] * syrisc_magnification(plan->experiment, body->distance + pose->position[2]);
@@ -76,8 +76,9 @@ static void add_body(struct syrisc_block *self, const struct syrisc_body *body, 
 void syrisc_block_add_walls(struct syrisc_block *self, const struct syrisc_body *body)
 {
     const struct syrisc_plan *plan = self->renderer->plan;
-    bool may_fit = !plan->beamline.periodic && !plan->first.method->has_envelopes &&
-                   !plan->experiment->source.trajectory;
+    /* The passes of a history must also serve walls that have moved. */
+    bool may_fit = !self->renderer->watcher.history && !plan->beamline.periodic &&
+                   !plan->first.method->has_envelopes && !plan->experiment->source.trajectory;
     for (int axis = 0; axis < 2 && may_fit; axis++)
         if (self->walls[axis].kind != SYRISC_UNKNOWN_WALLS && !plan->refinement.same_along[axis])
             add_body(self, body, axis);

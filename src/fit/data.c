@@ -83,11 +83,11 @@ struct reading {
     struct syrisc_measured measured;
     const char *path;
     size_t start, width;
-    bool is_sinogram;  /* its one page has a row for each frame */
-    size_t pages;      /* to a frame, where it knows nothing of distances and bins; else 1 */
-    bool has_chosen;   /* it holds the chosen frames alone */
-    size_t first_held; /* the scene's number of its first frame */
-    size_t next;       /* the first page that has not been begun */
+    bool is_sinogram;             /* its one page has a row for each frame */
+    size_t pages;                 /* to a frame, where it knows nothing of distances and bins; else 1 */
+    bool has_chosen;              /* it holds the chosen frames alone */
+    size_t first_held, held_step; /* the scene's number of its first frame, and the step to the next */
+    size_t next;                  /* the first page that has not been begun */
     float *page, *flat;
     double level; /* the mean of the first frame's flat, in the plane at hand */
 };
@@ -116,6 +116,42 @@ static bool match_size(const struct syrisc_data *self, struct reading *reading,
                                    : "change its pixels, or say with --crop which part was measured");
 }
 
+/* Whether the file's record shows that --frames made it. One that counts from 0 may as well be a whole scan.
+ */
+static bool is_part(struct reading *reading, size_t held, size_t projections)
+{
+    const struct syrisc_measured *measured = &reading->measured;
+    if (!held || held >= projections || !syrisc_reader_scene(measured->supplies[SYRISC_PROJECTION].reader))
+        return false;
+    size_t first = syrisc_measured_frame(measured, SYRISC_PROJECTION, 0)->number,
+           step = held > 1 ? syrisc_measured_frame(measured, SYRISC_PROJECTION, 1)->number - first : 1;
+    bool is_even =
+        step > 0 && step < projections && first + (held - 1) * step < projections && (first > 0 || step > 1);
+    for (size_t i = 0; is_even && i < held; i++)
+        is_even = syrisc_measured_frame(measured, SYRISC_PROJECTION, i)->number == first + i * step;
+    reading->first_held = is_even ? first : 0;
+    reading->held_step = is_even ? step : 1;
+    return is_even;
+}
+
+static bool match_part(struct syrisc_data *self, const struct reading *reading, bool are_chosen, size_t held,
+                       struct syrisc_error *err)
+{
+    size_t first = reading->first_held, step = reading->held_step, last = first + (held - 1) * step;
+    if (!are_chosen) {
+        self->first_frame = first;
+        self->frame_step = step;
+        self->frame_count = held;
+    }
+    for (size_t i = 0; i < self->frame_count; i++) {
+        size_t frame = syrisc_data_frame(self, i);
+        if (frame < first || frame > last || (frame - first) % step)
+            return syrisc_refuse(err, "%s holds only the frames %zu:%zu:%zu", reading->path, first, last + 1,
+                                 step);
+    }
+    return true;
+}
+
 static bool match_frames(struct syrisc_data *self, struct reading *reading, bool are_chosen,
                          size_t projections, struct syrisc_error *err)
 {
@@ -131,17 +167,8 @@ static bool match_frames(struct syrisc_data *self, struct reading *reading, bool
                              self->bins);
     size_t held = reading->is_sinogram ? file->height : supply->count / reading->pages;
     bool is_whole = reading->is_sinogram || supply->count % reading->pages == 0;
-    if (file->is_part && held < projections) {
-        reading->first_held = syrisc_measured_frame(measured, SYRISC_PROJECTION, 0)->number;
-        if (!are_chosen && reading->first_held + held <= projections) {
-            self->first_frame = reading->first_held;
-            self->frame_count = held;
-        }
-        return (self->first_frame >= reading->first_held &&
-                syrisc_data_frame(self, self->frame_count - 1) < reading->first_held + held) ||
-               syrisc_refuse(err, "%s holds only the frames %zu:%zu", reading->path, reading->first_held,
-                             reading->first_held + held);
-    }
+    if (!reading->is_sinogram && is_part(reading, held, projections))
+        return match_part(self, reading, are_chosen, held, err);
     reading->has_chosen = held != projections;
     if (is_whole && (held == projections || held == self->frame_count))
         return true;
@@ -160,7 +187,9 @@ static bool match_frames(struct syrisc_data *self, struct reading *reading, bool
 /* The frame of the file that holds a chosen one. */
 static size_t place_of(const struct syrisc_data *self, const struct reading *reading, size_t frame)
 {
-    return reading->has_chosen ? frame : syrisc_data_frame(self, frame) - reading->first_held;
+    return reading->has_chosen
+               ? frame
+               : (syrisc_data_frame(self, frame) - reading->first_held) / SYRISC_MAX(reading->held_step, 1);
 }
 
 static bool read_page(struct syrisc_data *self, struct reading *reading, size_t page, size_t distance,

@@ -13,6 +13,8 @@ static const double MOST_FACTOR = 3, MOST_STEPS = 100;
 static const double OTHER_STEP = 0.4;
 
 /* GSL's variables are the distances from `origin`, in units that change the sharp residuals by 1. */
+enum { GSL_VECTORS = 8 };
+
 struct syrisc_descent {
     struct syrisc_fit *fit;
     gsl_multilarge_nlinear_workspace *space;
@@ -173,7 +175,11 @@ struct syrisc_descent *syrisc_descent_create(struct syrisc_fit *fit, struct syri
      * Cholesky solver would end the process at a singular matrix. */
     settings.scale = gsl_multilarge_nlinear_scale_levenberg;
     settings.solver = gsl_multilarge_nlinear_solver_mcholesky;
-    if ((self->residuals = syrisc_calloc(fit->data.count, sizeof *self->residuals, err)) &&
+    /* GSL aborts without memory, so the room for its vectors is tried here first. */
+    void *room = syrisc_calloc(fit->data.count, GSL_VECTORS * sizeof(double), err);
+    bool has_room = room != NULL;
+    free(room);
+    if (has_room && (self->residuals = syrisc_calloc(fit->data.count, sizeof *self->residuals, err)) &&
         ((self->space = gsl_multilarge_nlinear_alloc(gsl_multilarge_nlinear_trust, &settings, self->problem.n,
                                                      self->problem.p)) ||
          syrisc_fail(err, "out of memory")))

@@ -118,12 +118,14 @@ char *syrisc_fit_scene(const struct syrisc_fit *self, const char *path, struct s
     if (!sections)
         return NULL;
     struct syrisc_string text = {0};
-    syrisc_string_printf(&text, SYRISC_FITTED_MARK "%s The RMS difference from the measurement is %.4g.\n",
+    syrisc_string_printf(&text, "; Fitted by syrisc.%s The RMS difference from the measurement is %.4g.\n",
                          self->failure ? " It has not converged." : "", syrisc_fit_rms(self));
     if (self->unknowns.count > self->unknowns.of_scene)
         syrisc_string_printf(&text, "; The measurement is %.8g times this scene's image, plus %.8g.\n",
                              syrisc_fit_scale(self, self->values), syrisc_fit_offset(self, self->values));
     syrisc_string_printf(&text, "\n%s", sections);
     free(sections);
-    return syrisc_string_finish(&text, err);
+    char *whole = syrisc_string_finish(&text, err), *marked = whole ? syrisc_marked_scene(whole, err) : NULL;
+    free(whole);
+    return marked;
 }

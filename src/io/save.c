@@ -1,8 +1,10 @@
 #include "io/save.h"
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/string.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
@@ -11,6 +13,7 @@
 #include <unistd.h>
 
 #define PNG_SOFTWARE "Software\0syrisc"
+#define SCENE_MARK "; Written by syrisc, with the checksum "
 #define SVG_COMMENT "<!-- syrisc -->\n"
 
 enum { MOST_LINKS = 40, PNG_HEADER_BYTES = 33 };
@@ -51,6 +54,24 @@ bool syrisc_refuse_foreign(const char *path, struct syrisc_error *err)
         err, "it would replace %s, which syrisc did not write; choose another name, or add --force", path);
 }
 
+char *syrisc_marked_scene(const char *text, struct syrisc_error *err)
+{
+    return syrisc_format(err, SCENE_MARK "%016" PRIx64 "\n%s", syrisc_hash_text(0, text), text);
+}
+
+static bool is_unedited_scene(FILE *file)
+{
+    struct syrisc_error ignored;
+    char *text = NULL, *marked = NULL;
+    size_t capacity = 0;
+    const char *rest =
+        !fseek(file, 0, SEEK_SET) && getdelim(&text, &capacity, 0, file) > 0 ? strchr(text, '\n') : NULL;
+    bool is_same = rest && (marked = syrisc_marked_scene(rest + 1, &ignored)) && !strcmp(marked, text);
+    free(marked);
+    free(text);
+    return is_same;
+}
+
 static bool bears_mark(const char *path)
 {
     char start[1024];
@@ -58,10 +79,11 @@ static bool bears_mark(const char *path)
     if (!file)
         return false;
     size_t bytes = fread(start, 1, sizeof start, file);
-    fclose(file);
 #define HOLDS(mark) memmem(start, bytes, mark, sizeof(mark) - 1)
+    bool is_own_scene = HOLDS(SCENE_MARK) && is_unedited_scene(file);
+    fclose(file);
     return HOLDS("\"" SYRISC_VERSION_FIELD "\":") || HOLDS("," SYRISC_VERSION_FIELD "\n") ||
-           HOLDS(SVG_COMMENT "<svg ") || HOLDS(PNG_SOFTWARE) || HOLDS(SYRISC_FITTED_MARK);
+           HOLDS(SVG_COMMENT "<svg ") || HOLDS(PNG_SOFTWARE) || is_own_scene;
 }
 
 static bool check_target(const char *path, char *target, bool force, struct syrisc_error *err)

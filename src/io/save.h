@@ -4,8 +4,9 @@
 
 /* As a member in JSON, or the last column of a CSV, it tells a later run that it may replace the file. */
 #define SYRISC_VERSION_FIELD "syrisc_version"
-/* So does this, at the start of a scene. */
-#define SYRISC_FITTED_MARK "; Fitted by syrisc."
+/* People edit scenes, so one may be replaced only while its first line has the checksum of the rest. Free the
+ * result. */
+char *syrisc_marked_scene(const char *text, struct syrisc_error *err);
 
 /* Refuses a path that cannot be written, and without `force` another program's file. */
 bool syrisc_save_check(const char *path, bool force, struct syrisc_error *err);

@@ -77,6 +77,9 @@ static bool pick_frames(struct syrisc_model *self, struct syrisc_error *err)
     if (request.first_frame >= SYRISC_MIN(request.end_frame, projections))
         return syrisc_refuse(err, "frames picks nothing: %s has the frames 0:%zu",
                              self->experiment->document->file, projections);
+    if (request.frame_step > 1)
+        return syrisc_refuse(err,
+                             "a model takes frames that follow each other; list others in [scan] angles");
     self->first_frame = request.first_frame;
     self->frame_count = SYRISC_MIN(request.end_frame, projections) - request.first_frame;
     return true;

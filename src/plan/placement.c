@@ -1,5 +1,6 @@
 /* Warns of bodies that stand where the user hardly meant them to, or where a result needs explaining. */
 #include "bodies/type.h"
+#include "detectors/panel.h"
 #include "plan/steps.h"
 
 static const struct syrisc_pose *poses_in(const struct syrisc_planner *planner, size_t snapshot)
@@ -144,8 +145,10 @@ static bool check_image(const struct syrisc_planner *planner, struct syrisc_erro
 {
     const struct syrisc_plan *plan = planner->plan;
     const struct syrisc_layer *contents = &plan->contents;
-    /* A zoom's window need not lie behind the bodies, and a sweep may well take them out of view. */
-    bool shows = !contents->body_count || plan->first.method->has_own_grid || plan->experiment->scan.sweeps;
+    /* A zoom's window or a turned panel need not lie behind the bodies, and a sweep may well take them out of
+     * view. */
+    bool shows = !contents->body_count || plan->first.method->has_own_grid || plan->experiment->scan.sweeps ||
+                 syrisc_panel_is_turned(&plan->experiment->detector);
     for (size_t i = 0; i < contents->body_count; i++) {
         const struct syrisc_body *body = contents->bodies[i];
         if ((body->host && !check_guest(planner, body, err)) || !check_source(planner, body, err) ||

@@ -135,6 +135,11 @@ class Assess(CommandTest):
         spot = np.exp(-((np.pi * widths[2] * x["mtf_10"]) ** 2) / 4 / np.log(2))
         self.assertAlmostEqual(mtf(x["mtf_10"] / enlargement) * spot, 0.1, 3)
 
+    def test_a_held_dose_allows_a_long_dead_time(self):
+        settings = "detector.type=counting", "detector.dead_time=2 us", *FAST
+        (point,) = assess(self, INCLUSION, "pore", *settings, flags=["--dose=10mGy"])["points"]
+        self.assert_close(point["sample_dose"], 0.01, 1e-9)
+
     def test_a_grid_holds_the_dose_and_names_its_best_point(self):
         grid = ["--over=source.energy=15 keV to 35 keV step 10 keV", "--over=pore.material=vacuum,cu"]
         grid += ["--over=pore.position.x=0, 50 um", "--dose=10mGy"]

@@ -184,6 +184,23 @@ class Fit(CommandTest):
         self.assert_close(np.load(self.folder / "model.npy"), 900, 0.05)
         self.assertTrue((self.folder / "out" / "best.png").exists())
 
+    def test_a_wall_along_the_beam_moves_between_the_samples(self):
+        text = "[source]\nenergy = 10 keV\n[box]\nsize = 103.3, 1000, 100 um\nmaterial = al\n[simulation]\n"
+        text += "propagator = none\n[detector]\npixels = 32, 8\npixel_size = 10 um\ndistance = 1 mm\n"
+        report = self.fit(text, self.image(text), "--vary=box.size.x", start=["box.size=97, 1000, 100 um"])
+        self.assert_close(report["values"]["box.size.x"]["value"], 103.3e-6, 5e-8)
+
+    def test_a_part_of_a_scan_names_its_frames_and_an_edited_result_is_kept(self):
+        self.syrisc("run", *self.scene(RODS, ["simulation.oversample=4"]), "--frames=1:8:3", "-o", "part.tif")
+        fit = RODS + "[simulation]\noversample = 4\n", "part.tif", "--vary=detector.blur"
+        for _ in range(2):
+            report = self.fit(*fit, start=["detector.blur=2.4um"])
+        self.assert_close(report["values"]["detector.blur"]["value"], 2e-6, 1e-8)
+        self.assertIn("1:8:3", self.attempt(*fit, "--frames=0:3", status=2).stderr)
+        fitted = self.folder / "scene-fitted.ini"
+        fitted.write_text(fitted.read_text() + "; mine\n")
+        self.assertIn("--force", self.attempt(*fit, status=2).stderr)
+
     def test_a_fit_that_has_not_converged_says_so(self):
         measured = self.image(BEAD)
         done = self.attempt(

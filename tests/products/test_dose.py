@@ -18,6 +18,15 @@ class Dose(CommandTest):
         self.syrisc("run", *self.scene(BALL, [f"output.{name}={name}.npy", *settings]), "--quiet")
         return np.load(self.folder / f"{name}.npy")
 
+    def test_an_optic_takes_no_dose_where_the_stage_is_empty(self):
+        text = "[source]\nenergy = 20 keV\nflux = 1e10 ph/s/mm2\n[sphere]\nradius = 20 um\nmaterial = pmma\n"
+        text += "stage = off\n[grating]\nmaterial = au\nperiod = 40 um\nthickness = 5 um\n"
+        text += "[detector]\npixels = 8, 8\npixel_size = 10 um\ndistance = 1 cm\nexposure = 1 s\n"
+        self.syrisc("run", *self.scene(text, ["output.dose_volume=doses.npy"]), "--quiet")
+        doses = np.load(self.folder / "doses.npy")
+        self.assertGreater(doses[4, 4, 4], 0)
+        self.assertEqual(doses[0, 4, 0], 0)
+
     def test_a_thin_sample_has_the_dose_of_nists_coefficient(self):
         thin = "ball.radius=5 um", "bead.material=vacuum", "detector.pixel_size=1 um", "source.weights="
         sweep = "scan.type=sweep", "scan.key=source.energy", f"scan.values={str(nist.ENERGIES[1:])[1:-1]} keV"

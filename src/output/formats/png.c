@@ -172,7 +172,10 @@ static bool choose_view(const struct syrisc_output *output, size_t index,
 /* From the sample to the detector; NAN where the pages differ in it. */
 static double magnification_of(const struct syrisc_dataset *dataset)
 {
-    bool is_volume = !strcmp(dataset->quantity, "delta") || !strcmp(dataset->quantity, "beta");
+    static const char *const volumes[] = {"delta", "beta", "mu", "labels", "dose_volume"};
+    bool is_volume = false;
+    for (size_t i = 0; i < SYRISC_COUNT_OF(volumes); i++)
+        is_volume |= !strcmp(dataset->quantity, volumes[i]);
     if (is_volume || isinf(dataset->source_distance) || !dataset->distance_count)
         return 1;
     return dataset->distance_count > 1 ? NAN : 1 + dataset->distances[0] / dataset->source_distance;

@@ -169,6 +169,8 @@ static bool write_table(struct syrisc_dosimeter *self, const struct syrisc_layer
     double *table = syrisc_calloc(count, sizeof *table, err);
     for (size_t m = 0; table && m < layer->material_count; m++) {
         size_t first = syrisc_irradiation_row(irradiation, layer->materials[m]);
+        if (first == SIZE_MAX)
+            continue;
         bool counts = (layer->owners ? layer->owners[m] : NULL) == tallied;
         double density = syrisc_material_density(layer->materials[m]);
         table[m * row] = !counts ? 0 : density > 0 ? density : 1;

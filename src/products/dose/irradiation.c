@@ -260,10 +260,10 @@ void syrisc_irradiation_clear(struct syrisc_irradiation *self)
 
 size_t syrisc_irradiation_row(const struct syrisc_irradiation *self, const struct syrisc_material *material)
 {
-    size_t index = 0;
-    while (self->acting.materials[index] != material)
-        index++;
-    return index * self->count;
+    for (size_t index = 0; index < self->acting.material_count; index++)
+        if (self->acting.materials[index] == material)
+            return index * self->count;
+    return SIZE_MAX;
 }
 
 double syrisc_irradiation_power(const struct syrisc_irradiation *self, size_t band)

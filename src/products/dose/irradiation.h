@@ -46,6 +46,7 @@ bool syrisc_irradiation_init(struct syrisc_irradiation *self, const struct syris
 void syrisc_irradiation_clear(struct syrisc_irradiation *self);
 
 /* Where a material's coefficients begin. */
+/* SIZE_MAX for that of an optic, which only dims the beam. */
 size_t syrisc_irradiation_row(const struct syrisc_irradiation *self, const struct syrisc_material *material);
 /* Of one band, at z = 0 behind the averaged bodies. */
 double syrisc_irradiation_power(const struct syrisc_irradiation *self, size_t band);

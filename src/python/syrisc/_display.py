@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ._axes import VOLUMES
 from ._library import call, encode, library
 
 
@@ -72,7 +73,7 @@ class Picture(np.ndarray[Any, np.dtype[Any]]):
 def as_picture(array: NDArray[Any], dataset: dict[str, Any]) -> NDArray[Any]:
     distances, source = dataset["distances"], dataset["source_distance"]
     magnification = 1.0
-    if source and distances and dataset["quantity"] not in ("delta", "beta"):
+    if source and distances and dataset["quantity"] not in VOLUMES:
         magnification = math.nan if len(distances) > 1 or distances[0] is None else 1 + distances[0] / source
     picture = array.view(Picture)
     picture._scale = Scale(dataset["pixel_size"][0] or math.nan, magnification, dataset["unit"] or "")
