@@ -4,6 +4,7 @@ A block goes into the file that the paragraph before it names, and a block of se
 the last scene. On its own, such a block is checked within a small scene. Commands and Python run in order.
 """
 
+import importlib.util
 import os
 import re
 import shlex
@@ -19,7 +20,7 @@ from viewing import Viewer
 # Commands that build or install, and the scripts that run them.
 RUN_ELSEWHERE = {
     "README.md": "tests/release/debian.sh",
-    "install.md": "tests/install/check.sh",
+    "install.md": "tests/release/packages.sh",
     "performance.md": "tests/benchmarks/table.py",
 }
 SMALL_SCENE = """
@@ -128,6 +129,8 @@ class Reader:
             self.check_within_a_scene(text)
         elif language == "sh":
             self.shell(text)
+        elif language == "python" and "import torch" in text and not importlib.util.find_spec("torch"):
+            self.printed += "warning: a block is skipped, since PyTorch is not installed\n"
         elif language == "python":
             self.program.append(text)
         elif language == "c":

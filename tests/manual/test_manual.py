@@ -55,6 +55,10 @@ class Manual(CommandTest):
             {name: defined_number(text) for name, text in defined},
         )
 
+    def test_the_index_has_every_page(self):
+        listed = set(re.findall(r"\((\w+\.md)\)", (DOCS / "index.md").read_text()))
+        self.assertEqual(listed | {"index.md"}, {page.name for page in DOCS.glob("*.md")})
+
     def test_the_tutorial_ends_with_a_slice_of_the_mesh(self):
         self.assertNotIn("warning:", snippets.follow(DOCS / "tutorial.md", self.folder))
         slices = tifffile.imread(self.folder / "slices.tif")
@@ -63,8 +67,7 @@ class Manual(CommandTest):
 
     def test_the_page_on_beamtimes_shows_what_its_first_command_prints(self):
         (_, command, _), (_, shown, _) = snippets.blocks(DOCS / "beamtime.md")[:2]
-        (self.folder / "examples").symlink_to(SOURCE / "examples")
-        printed = self.syrisc(*command.split()[1:]).stdout
+        printed = "".join(self.syrisc(*line.split()[1:]).stdout for line in command.splitlines())
         number = r"\d+\.?\d*(?:e[+-]\d+)?"
         self.assertEqual(*(re.sub(number, "", text).split() for text in (printed, shown)))
         np.testing.assert_allclose(
