@@ -23,7 +23,7 @@ static bool stands_alone(const struct syrisc_embedded_file *file)
         const struct syrisc_section *section = &document->sections[i];
         bool reads_files = strcmp(section->type, "output") != 0 && strcmp(section->type, "scan") != 0;
         for (size_t j = 0; reads_files && j < section->count; j++)
-            alone &= !names_a_file(section->entries[j].value);
+            alone &= !strcmp(section->entries[j].key, "camera") || !names_a_file(section->entries[j].value);
     }
     syrisc_document_destroy(document);
     return alone;

@@ -16,7 +16,7 @@ def prose(page):
 
 
 def anchors(page):
-    titles = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    titles = re.findall(r"^#+ (.*)", re.sub(r"\]\([^)]*\)", "", prose(page)), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
