@@ -110,6 +110,9 @@ enum syrisc_count {
 uint64_t syrisc_context_count(const struct syrisc_context *context, enum syrisc_count count);
 /* Checks the devices' drivers on known problems, whatever verdicts are stored, and returns the report. */
 char *syrisc_context_test(struct syrisc_context *context, size_t *failures, struct syrisc_error *error);
+/* Page-locked memory that lasts as long as the context. A model's arrays go to a GPU and back fastest there.
+ */
+void *syrisc_context_pin(struct syrisc_context *context, size_t bytes, struct syrisc_error *error);
 /* Also what the last run keeps for executing again. */
 void syrisc_context_release_idle(struct syrisc_context *context);
 /* Destroy its runs and models first. clFFT is one for the whole process, and is torn down with all its plans

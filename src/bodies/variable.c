@@ -23,9 +23,9 @@ static bool take_values(struct syrisc_variable *self, double unit, double offset
         cl_float greatest, step;
         cl_int is_clipped, is_invalid;
     } found = {0};
-    struct syrisc_buffer *findings = syrisc_buffer_upload(self->queue, &found, sizeof found, err);
+    struct syrisc_buffer *findings = syrisc_buffer_acquire(self->queue, sizeof found, err);
     bool ok =
-        findings &&
+        findings && syrisc_queue_zero(self->queue, findings, 0, sizeof found, err) &&
         syrisc_kernel_launch(
             kernel_of(self, "take_values", err),
             (struct syrisc_range){.global = {size[0], syrisc_divide_up(size[1], ROWS_AT_ONCE), size[2]}},

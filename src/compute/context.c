@@ -2,6 +2,7 @@
 #include "compute/context.h"
 #include "base/memory.h"
 #include "base/string.h"
+#include "compute/internal.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -185,6 +186,11 @@ void syrisc_context_evict(struct syrisc_context *self, const void *newcomer)
     if (self->tenant && self->tenant != newcomer)
         self->evict(self->tenant);
     self->tenant = NULL;
+}
+
+void *syrisc_context_pin(struct syrisc_context *context, size_t bytes, struct syrisc_error *error)
+{
+    return syrisc_queue_pin(syrisc_context_queue(context), bytes, error);
 }
 
 void syrisc_context_release_idle(struct syrisc_context *context)

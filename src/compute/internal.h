@@ -38,6 +38,9 @@ struct syrisc_traced {
     bool transfer;
 };
 
+/* Lends pinned memory, which large transfers need not stage, for as long as the queue lasts. */
+void *syrisc_queue_pin(struct syrisc_queue *self, size_t bytes, struct syrisc_error *err);
+
 struct syrisc_queue {
     bool rounds_sizes;
     struct syrisc_device *device;
@@ -47,7 +50,10 @@ struct syrisc_queue {
     struct syrisc_kernel *kernels;
 
     struct syrisc_pinned staging;
-    size_t staged; /* bytes that enqueued writes may still read */
+    size_t staged;                /* bytes that enqueued writes may still read */
+    struct syrisc_copier *copier; /* from the first large transfer on */
+    struct syrisc_pinned *lent;   /* to the caller */
+    size_t lent_count, lent_capacity;
 
     bool tracing;
     double clock_offset;

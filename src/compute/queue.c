@@ -1,3 +1,4 @@
+#include "compute/copier.h"
 #include "compute/internal.h"
 
 struct syrisc_queue *syrisc_queue_adopt(struct syrisc_device *device, cl_command_queue handle,
@@ -31,6 +32,10 @@ void syrisc_queue_destroy(struct syrisc_queue *self)
     if (!self)
         return;
     syrisc_pinned_release(self, &self->staging);
+    for (size_t i = 0; i < self->lent_count; i++)
+        syrisc_pinned_release(self, &self->lent[i]);
+    free(self->lent);
+    syrisc_copier_destroy(self->copier);
     clFinish(self->handle);
     syrisc_gate_remove(self);
     if (self->paced)

@@ -1,8 +1,8 @@
 /* Moves data to, from and within a device. */
+#include "compute/copier.h"
 #include "compute/internal.h"
 #include "compute/kernel.h"
 
-#include <pthread.h>
 #include <string.h>
 
 /* Staging memory grows up to this size; longer writes go through it in pieces. */
@@ -109,65 +109,75 @@ bool syrisc_queue_read(struct syrisc_queue *self, const struct syrisc_buffer *bu
     return TRACED(self, "download", true, status) && syrisc_queue_finish(self, err);
 }
 
-struct copy {
-    char *to;
-    const char *from;
-    size_t bytes;
-};
-
-static void *copy_part(void *part)
+void *syrisc_queue_pin(struct syrisc_queue *self, size_t bytes, struct syrisc_error *err)
 {
-    const struct copy *self = part;
-    return memcpy(self->to, self->from, self->bytes);
+    if (!syrisc_reserve(&self->lent, &self->lent_capacity, self->lent_count + 1, sizeof *self->lent, err))
+        return NULL;
+    struct syrisc_pinned *pinned = &self->lent[self->lent_count++];
+    return syrisc_pinned_reserve(self, pinned, SYRISC_MAX(bytes, 1), err) ? pinned->data : NULL;
 }
 
-/* One core moves a fraction of what the bus does. */
-static void copy_on_threads(void *to, const void *from, size_t bytes)
+/* Whether the device reaches it at full speed where it lies. */
+static bool is_at_hand(const struct syrisc_queue *self, const void *data, size_t bytes)
 {
-    enum { MOST_THREADS = 8, LEAST_PART = 2 << 20 };
-    size_t count = SYRISC_MAX(SYRISC_MIN(bytes / LEAST_PART, MOST_THREADS), 1);
-    struct copy parts[MOST_THREADS];
-    pthread_t threads[MOST_THREADS];
-    bool has_begun[MOST_THREADS] = {false};
-    for (size_t i = count; i--;) {
-        size_t first = bytes * i / count;
-        parts[i] =
-            (struct copy){(char *)to + first, (const char *)from + first, bytes * (i + 1) / count - first};
-        if (!i || !(has_begun[i] = !pthread_create(&threads[i], NULL, copy_part, &parts[i])))
-            copy_part(&parts[i]);
+    bool found = syrisc_queue_info(self)->is_cpu;
+    for (const struct syrisc_pinned *pinned = self->lent; pinned && pinned < self->lent + self->lent_count;
+         pinned++)
+        found |= (uintptr_t)data >= (uintptr_t)pinned->data &&
+                 (uintptr_t)data + bytes <= (uintptr_t)pinned->data + pinned->bytes;
+    return found;
+}
+
+static void *stage_for_copier(struct syrisc_queue *self, size_t bytes, struct syrisc_error *err)
+{
+    _Static_assert(MOST_STAGING <= SYRISC_MOST_COPY_PARTS * SYRISC_COPY_PART,
+                   "one copy fills the staging memory");
+    return self->copier || (self->copier = syrisc_copier_create(err)) ? stage(self, bytes, err) : NULL;
+}
+
+/* The bus takes the first parts while the others are copied. */
+static bool send_in_parts(struct syrisc_queue *self, struct syrisc_buffer *buffer, size_t offset,
+                          const void *data, size_t bytes, struct syrisc_error *err)
+{
+    enum { SENT_AT_ONCE = 4 << 20 };
+    char *room = stage_for_copier(self, bytes, err);
+    if (!room)
+        return false;
+    syrisc_copier_begin(self->copier, room, data, bytes);
+    bool ok = true;
+    for (size_t first = 0; first < bytes; first += SENT_AT_ONCE) {
+        size_t part = SYRISC_MIN(bytes - first, (size_t)SENT_AT_ONCE);
+        syrisc_copier_await(self->copier, first + part);
+        ok = ok && send(self, buffer, offset + first, room + first, part, err) &&
+             syrisc_cl_check(clFlush(self->handle), "clFlush", err);
     }
-    for (size_t i = 1; i < count; i++)
-        if (has_begun[i])
-            pthread_join(threads[i], NULL);
+    return ok;
 }
 
 bool syrisc_queue_write_large(struct syrisc_queue *self, struct syrisc_buffer *buffer, const void *data,
                               size_t bytes, struct syrisc_error *err)
 {
-    if (syrisc_queue_info(self)->is_cpu)
+    if (is_at_hand(self, data, bytes))
         return send(self, buffer, 0, data, bytes, err) && syrisc_queue_finish(self, err);
-    for (size_t done = 0; done < bytes; done += MOST_STAGING) {
-        size_t piece = SYRISC_MIN(bytes - done, (size_t)MOST_STAGING);
-        void *room = stage(self, piece, err);
-        if (room)
-            copy_on_threads(room, (const char *)data + done, piece);
-        if (!room || !send(self, buffer, done, room, piece, err))
+    for (size_t done = 0; done < bytes; done += MOST_STAGING)
+        if (!send_in_parts(self, buffer, done, (const char *)data + done,
+                           SYRISC_MIN(bytes - done, (size_t)MOST_STAGING), err))
             return false;
-    }
     return true;
 }
 
 bool syrisc_queue_read_large(struct syrisc_queue *self, const struct syrisc_buffer *buffer, void *data,
                              size_t bytes, struct syrisc_error *err)
 {
-    if (syrisc_queue_info(self)->is_cpu)
+    if (is_at_hand(self, data, bytes))
         return syrisc_queue_read(self, buffer, 0, data, bytes, err);
     for (size_t done = 0; done < bytes; done += MOST_STAGING) {
         size_t piece = SYRISC_MIN(bytes - done, (size_t)MOST_STAGING);
-        void *room = stage(self, piece, err);
+        void *room = stage_for_copier(self, piece, err);
         if (!room || !syrisc_queue_read(self, buffer, done, room, piece, err))
             return false;
-        copy_on_threads((char *)data + done, room, piece);
+        syrisc_copier_begin(self->copier, (char *)data + done, room, piece);
+        syrisc_copier_await(self->copier, piece);
     }
     return true;
 }

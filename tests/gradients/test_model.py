@@ -114,6 +114,18 @@ class Defaults(CommandTest):
         held.plan()
         self.assert_close(held(), model(v=bump(100)), 0)
 
+    def test_large_results_outlive_later_calls_and_the_model(self):
+        model = model_of(random_scene(1, oversample=1), {"detector.pixels": 512, "detector.distance": "0 m"})
+        heights, rows, copies = model.values["v"], [], []
+        for factor in range(1, 10):
+            model.gradient(model(v=heights / factor))
+            rows.append(model()[256])
+            copies.append(rows[-1].copy())
+        model.close()
+        del model
+        self.assert_close(np.array(rows), np.array(copies), 0)
+        self.assertEqual(len({row.min() for row in rows}), 9)
+
     def test_frames_and_values(self):
         scene = random_scene(4, "tomography", "distances")
         model = model_of(scene, frames=slice(1, 3))

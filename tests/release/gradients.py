@@ -104,9 +104,9 @@ class Oclgrind(unittest.TestCase):
     def test_no_race_and_no_stray_access(self):
         program = """
 from models import *
-for seed, features in enumerate([("planes", "beam", "psf"), ("volume", "tilted", "dead time", "tails")]):
-    scene = merged(random_scene(seed, *features, oversample=1), {"simulation": {"overlap": 2}})
-    assert difference_error(model_of(scene), seed) < 0.01
+scene = random_scene(1, "volume", "psf", "dead time", "beam", oversample=1)
+changes = {"volume v2": {"distance": "4 mm"}, "detector": {"pixels": (11, 7)}, "simulation": {"overlap": 2}}
+assert difference_error(model_of(merged(scene, changes)), 1) < 0.01
 """
         with tempfile.TemporaryDirectory() as folder:
             log = Path(folder) / "oclgrind.log"

@@ -10,7 +10,7 @@ enum {
     BLOCK = 4,
     ENOUGH_WAVES = 16,
     LEAST_BATCH = 25,            /* over which reading the maps and updating the image cost little */
-    LEAST_REVERSIBLE_BATCH = 13, /* which leaves memory to whatever wants the gradient */
+    LEAST_REVERSIBLE_BATCH = 20, /* which leaves memory to whatever wants the gradient */
     USUAL_BATCH = 100,
     MOST_COMPILED_MATERIALS = 4,
     PACK_COLUMNS = 8,

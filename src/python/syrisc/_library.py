@@ -66,6 +66,7 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "context_create": (_HANDLE, _OPTIONS, _ERROR),
     "context_release_idle": (None, _HANDLE),
     "context_on_progress": (None, _HANDLE, ProgressCallback, c_void_p),
+    "context_pin": (c_void_p, _HANDLE, c_size_t, _ERROR),
     "context_destroy": (None, _HANDLE),
     "run_create": (_HANDLE, _HANDLE, _HANDLE, _OPTIONS, _ERROR),
     "run_on_frame": (None, _HANDLE, ImageCallback, c_void_p),

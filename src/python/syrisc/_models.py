@@ -1,12 +1,13 @@
 """A scene's image as a function of its maps and volumes, with its gradient."""
 
 import ctypes
+import math
 import signal
 import threading
 import warnings
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,40 @@ def _deferring_interrupts(failures: list[BaseException]) -> Iterator[None]:
     finally:
         if is_ours:
             signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+class _Device:
+    """A context, which lasts as long as any array lies in its pinned memory."""
+
+    SIZES = range(1 << 20, (1 << 28) + 1)
+    MOST_BLOCKS = 6
+
+    def __init__(self, devices: Devices, memory: str | None) -> None:
+        self.context = call(library.syrisc_context_create, options(devices=devices, memory=memory))
+        weakref.finalize(self, library.syrisc_context_destroy, self.context).atexit = False
+        self._idle: dict[int, list[int]] = {}
+        self._blocks = 0
+
+    def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+        """A result's memory is used again once nothing refers to it."""
+        size = math.prod(shape) * dtype.itemsize
+        idle = self._idle.setdefault(size, [])
+        if not idle and size in self.SIZES and self._blocks < self.MOST_BLOCKS:
+            self._blocks += 1
+            with suppress(SyriscError):
+                idle.append(call(library.syrisc_context_pin, self.context, size))
+        if not idle:
+            return np.empty(shape, dtype)
+        address = idle.pop()
+        block = (ctypes.c_char * size).from_address(address)
+        weakref.finalize(block, self._give_back, size, address)
+        return np.ndarray(shape, dtype, memoryview(block))
+
+    def _give_back(self, size: int, address: int) -> None:
+        self._idle[size].append(address)
+
+    def release(self) -> None:
+        library.syrisc_context_release_idle(self.context)
 
 
 class Model:
@@ -79,11 +114,11 @@ class Model:
             if isinstance(scene, Mapping):
                 loaded.add_sections(scene)
             loaded.apply(settings or {})
-            context = call(library.syrisc_context_create, options(devices=devices, memory=memory))
-            stack.callback(library.syrisc_context_destroy, context)
+            self._device = _Device(devices, memory)
+            stack.callback(self._device.release)
             failures = self._failures = loaded.failures
             try:
-                self._handle = call(library.syrisc_model_create, context, loaded.handle, chosen)
+                self._handle = call(library.syrisc_model_create, self._device.context, loaded.handle, chosen)
             except SyriscError:
                 if failures:  # planning calls the scene's functions too
                     raise failures[0] from None
@@ -100,19 +135,19 @@ class Model:
 
     def __call__(self, /, **values: ArrayLike) -> Array:
         """The image."""
-        image: Array = np.empty(self.shape, self.dtype)
         with self._given(values):
+            image: Array = self._device.empty(self.shape, self.dtype)
             call(library.syrisc_model_image, self._handle, image.ctypes.data)
         return image
 
     def gradient(self, weights: ArrayLike, /, **values: ArrayLike) -> dict[str, Array]:
         """The gradient of sum(weights * image) by each variable."""
         given = self._array(weights, self.shape, "the weights")
-        gradients: dict[str, Array] = {
-            name: np.empty(shape, self.dtype) for name, shape in self.variables.items()
-        }
-        places = (ctypes.c_void_p * len(gradients))(*(array.ctypes.data for array in gradients.values()))
         with self._given(values):
+            gradients: dict[str, Array] = {
+                name: self._device.empty(shape, self.dtype) for name, shape in self.variables.items()
+            }
+            places = (ctypes.c_void_p * len(gradients))(*(array.ctypes.data for array in gradients.values()))
             call(library.syrisc_model_gradient, self._handle, given.ctypes.data, places)
         return gradients
 
@@ -124,10 +159,10 @@ class Model:
     @property
     def values(self) -> dict[str, Array]:
         """Copies of the present values, which at first are the scene's."""
-        values: dict[str, Array] = {
-            name: np.empty(shape, self.dtype) for name, shape in self.variables.items()
-        }
         with self._given({}):
+            values: dict[str, Array] = {
+                name: self._device.empty(shape, self.dtype) for name, shape in self.variables.items()
+            }
             for index, array in enumerate(values.values()):
                 call(library.syrisc_model_get, self._handle, index, array.ctypes.data)
         return values
