@@ -161,6 +161,19 @@ class Assess(CommandTest):
         self.assertIn("primary photons", text)
         self.assertIn("<svg", (self.folder / "grid.svg").read_text())
 
+    def test_the_frames_of_sweeps_and_distances_add_up(self):
+        both = ["--over=detector.distance=0.1, 0.3 m"]
+        parts = assess(self, INCLUSION, "pore", *FAST, flags=both)["points"]
+        sweep = "scan.type=sweep", "scan.key=detector.distance", "scan.values=0.1, 0.3 m"
+        for settings in sweep, ["detector.distance=0.1, 0.3 m"]:
+            point = self.point(INCLUSION, "pore", *FAST, *settings)
+            self.assertAlmostEqual(point["snr"] / np.hypot(*(part["snr"] for part in parts)), 1, 3)
+            self.assertAlmostEqual(point["air_kerma"] / sum(part["air_kerma"] for part in parts), 1, 3)
+
+    def test_a_feature_like_its_host_is_never_seen(self):
+        point = self.point(INCLUSION, "pore", "pore.material=al")
+        self.assertEqual((point["snr"], point["snr_5"]["exposure"]), (0, None))
+
     def test_refusals_say_what_to_add(self):
         pore = "--feature=pore"
         for flags, words in (

@@ -69,6 +69,12 @@ class Dose(CommandTest):
             self.assert_close(error, 0, 0.03)
             self.assertEqual(dose[radii > RADIUS + voxel].max(), 0)
 
+    def test_optics_alone_have_no_dose(self):
+        optics = BALL[: BALL.index("    [sphere")] + BALL[BALL.index("    [detector") :]
+        optics += "    [grating mask]\n    period = 4 mm\n    thickness = 1 mm\n    material = al\n"
+        self.syrisc("run", *self.scene(optics, ["output.dose=map.npy", "output.dose_volume=volume.npy"]))
+        self.assertEqual([np.load(self.folder / name).max() for name in ("map.npy", "volume.npy")], [0, 0])
+
     def test_what_a_dose_needs_is_named(self):
         ideal = "output.dose=dose.npy", "detector.type=ideal"
         self.assert_refused(BALL, "scene.ini:1", "flux = ", settings=[*ideal, "source.flux="])
