@@ -10,9 +10,16 @@ typedef int real_bits;
 #define FROM_BITS as_float
 #endif
 
+#if HAS_CPU_BUILTINS
+#define FIRST_GUESS(at) (*(at))
+#else
+#define FIRST_GUESS(at) 0
+#endif
+
 INLINE void scatter(global real *sum, real value)
 {
     volatile global real_bits *at = (volatile global real_bits *)sum;
-    for (real_bits old = *at, seen; (seen = EXCHANGE(at, old, FROM_BITS(old) + value)) != old;)
+    /* A GPU learns the sum from a failed exchange as quickly as from a load. */
+    for (real_bits old = FIRST_GUESS(at), seen; (seen = EXCHANGE(at, old, FROM_BITS(old) + value)) != old;)
         old = seen;
 }

@@ -13,20 +13,10 @@ INLINE real larger(real a, real b)
     return a > b ? a : b;
 }
 
-/* Floats that are not negative sort like their bits. */
-INLINE void raise_to(volatile global int *most, float value)
-{
-    if (as_int(value) > *most)
-        atomic_max(most, as_int(value));
-}
-
 /* The findings are the greatest matter and step, and whether any value was clipped or is no number. */
-kernel void take_values(global const real *values, int2 size, coord unit, coord offset, global real *matter,
-                        volatile global int *findings)
+INLINE float4 take_column(global const real *values, int2 size, int x, int top, coord unit, coord offset,
+                          global real *matter)
 {
-    int x = get_global_id(0), top = get_global_id(1) * ROWS_AT_ONCE;
-    if (x >= size.x || top >= size.y)
-        return;
     size_t page = get_global_id(2) ? (size_t)size.x * size.y : 0,
            index = (get_global_id(2) * size.y + top) * size.x + x;
     real greatest = 0, step = 0, above = matter_of(values[index - (top ? size.x : 0)], unit, offset);
@@ -42,10 +32,28 @@ kernel void take_values(global const real *values, int2 size, coord unit, coord 
         is_invalid |= !(values[index] - values[index] == 0);
         above = own;
     }
-    raise_to(findings, (float)greatest);
-    raise_to(findings + 1, (float)step);
-    raise_to(findings + 2, is_clipped);
-    raise_to(findings + 3, is_invalid);
+    return (float4)((float)greatest, (float)step, (float)is_clipped, (float)is_invalid);
+}
+
+/* Floats that are not negative sort like their bits. */
+kernel void take_values(global const real *values, int2 size, coord unit, coord offset, global real *matter,
+                        global int *findings)
+{
+    local int of_group[4];
+    bool leads = get_local_id(0) + get_local_id(1) + get_local_id(2) == 0;
+    int x = get_global_id(0), top = get_global_id(1) * ROWS_AT_ONCE;
+    for (int i = 0; leads && i < 4; i++)
+        of_group[i] = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (x < size.x && top < size.y) {
+        int4 found = as_int4(take_column(values, size, x, top, unit, offset, matter));
+        const int own[4] = {found.x, found.y, found.z, found.w};
+        UNROLL for (int i = 0; i < 4; i++) if (own[i] > 0) atomic_max(of_group + i, own[i]);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int i = 0; leads && i < 4; i++)
+        if (of_group[i] > 0)
+            atomic_max(findings + i, of_group[i]);
 }
 
 kernel void hand_out(global const real *from, int2 size, real shift, real factor, global const real *matter,

@@ -20,8 +20,7 @@ static bool take_values(struct syrisc_variable *self, double unit, double offset
 {
     const size_t *size = self->values.size;
     struct {
-        cl_float greatest, step;
-        cl_int is_clipped, is_invalid;
+        cl_float greatest, step, is_clipped, is_invalid;
     } found = {0};
     struct syrisc_buffer *findings = syrisc_buffer_acquire(self->queue, sizeof found, err);
     bool ok =
@@ -34,8 +33,8 @@ static bool take_values(struct syrisc_variable *self, double unit, double offset
             err) &&
         syrisc_queue_read(self->queue, findings, 0, &found, sizeof found, err);
     syrisc_buffer_release(findings);
-    self->extremes = (struct syrisc_extremes){found.greatest, found.step, found.is_clipped};
-    if (ok && found.is_invalid)
+    self->extremes = (struct syrisc_extremes){found.greatest, found.step, found.is_clipped > 0};
+    if (ok && found.is_invalid > 0)
         return syrisc_refuse(err, "the values of %s hold NaN or infinity", self->body->name);
     return ok &&
            (self->values.dimensions > 2 || found.greatest <= SYRISC_MAX_LENGTH ||
