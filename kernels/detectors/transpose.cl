@@ -110,7 +110,8 @@ kernel void measured_back(IMAGES, int periodic, int2 first, int2 stride, global 
     FOR_PLACES(column, columns)
     {
         int2 offset = (int2)(column, row) - low;
-        int2 least = (max(offset - 2 * reach, 0) + stride - 1) / stride, most = min(offset / stride, to - 1);
+        int2 least = (max(offset - 2 * reach, (int2)(0)) + stride - 1) / stride,
+             most = min(offset / stride, to - 1);
         for (int y = least.y; y <= most.y && offset.y >= 0; y++)
             for (int x = least.x; x <= most.x && offset.x >= 0; x++)
                 sum += weights[(offset.y - y * stride.y) * row_length + offset.x - x * stride.x] *
