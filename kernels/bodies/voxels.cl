@@ -27,7 +27,7 @@ INLINE float voxel_value(global const uchar *voxels, int voxel_bytes, int slot, 
 }
 
 /* The relative densities of a voxel's matter, and of its bone. */
-INLINE coord2 densities_of(const struct grid *grid, float value)
+INLINE coord2 densities_of(const struct grid *grid, real value)
 {
     coord density = grid->scale > 0 ? grid->scale * value : 1;
     if (!HAS_BONE || density <= grid->soft)

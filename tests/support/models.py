@@ -71,7 +71,9 @@ FEATURES = {
         "sphere behind": {**BEAD, "distance": "8 mm"},
     },
     "tiles": lambda rng: {"simulation": {"tile": (16, 12)}, "detector": {"blur": "2.5 um"}},
-    "wide blur": lambda rng: {"detector": {"blur": "30 um"}},
+    # Only absorption shows through it. That of aluminium is 300 times fainter than its phase, whose rounding
+    # alone would come to 1e-5.
+    "wide blur": lambda rng: {"detector": {"blur": "30 um"}, "map v": plate(rng, material="cu")},
     "disk": lambda rng: {"detector": {"blur": "3 um", "blur_shape": "disk"}},
     "blur map": lambda rng: {"detector": {"blur": "2 um", "blur_map": rng.uniform(0.5, 1.5, (3, 4))}},
     "psf": lambda rng: {"detector": {"psf": rng.uniform(0.1, 1, (5, 3))}},
