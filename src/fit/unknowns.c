@@ -384,7 +384,11 @@ static bool apply_to(const struct syrisc_unknowns *self, const struct syrisc_var
     struct syrisc_list list = {0};
     bool ok = syrisc_document_find(document, address, &section, err) &&
               read_values(section, varied->key, &list, err);
-    for (size_t i = varied->first; ok && list.values && i < varied->first + varied->count; i++) {
+    if (ok && !list.values) {
+        syrisc_section_refuse(section, varied->key->name, err, "there is no number to vary");
+        return false;
+    }
+    for (size_t i = varied->first; ok && i < varied->first + varied->count; i++) {
         list.values[SYRISC_MAX(self->items[i].component, 0)] = values[i];
         list.count = self->items[i].component < 0 ? 1 : list.count;
     }

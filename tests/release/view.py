@@ -80,7 +80,7 @@ class PageTest(CommandTest):
         interrupting = []
         for share in 0.2, 0.4, 0.7:
             time.sleep(share * full)
-            interrupting.append(move(100 + 50 * share))
+            interrupting.append(move(round(120 + 50 * share)))
         print(f"full image {full:.2f} s; previews while dragging: " + " ".join(f"{t:.2f}" for t in dragging))
         print("previews that cancel the full image: " + " ".join(f"{t:.2f}" for t in interrupting))
         self.assertLess(statistics.median(dragging), full / 10)
