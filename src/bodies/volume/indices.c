@@ -92,7 +92,7 @@ static bool add_materials(const struct reader *self, int count, struct syrisc_bo
     return true;
 }
 
-bool syrisc_indices_read(struct syrisc_voxels parts[2], struct syrisc_stack *const stacks[2],
+bool syrisc_indices_read(struct syrisc_voxels *parts, struct syrisc_stack *const stacks[2],
                          struct syrisc_body *body, const struct syrisc_loader *loader,
                          struct syrisc_error *err)
 {

@@ -5,6 +5,6 @@
 #include "io/stack.h"
 
 /* `parts` are laid out and empty, and `stacks` hold delta and beta. Gives the body their materials. */
-bool syrisc_indices_read(struct syrisc_voxels parts[2], struct syrisc_stack *const stacks[2],
+bool syrisc_indices_read(struct syrisc_voxels *parts, struct syrisc_stack *const stacks[2],
                          struct syrisc_body *body, const struct syrisc_loader *loader,
                          struct syrisc_error *err);
