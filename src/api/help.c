@@ -29,8 +29,9 @@ static void list_sections(struct syrisc_string *out)
 static void write_preface(struct syrisc_string *out)
 {
     syrisc_string_printf(out, "# Keys\n\nThis page is the output of `syrisc help --markdown`. "
-                              "[The scene file](scene.md) explains the syntax, and `syrisc help SECTION` "
-                              "adds the bounds of each number.\n\nSections:");
+                              "[The scene file](scene.md) explains the syntax, and\n`syrisc help SECTION` "
+                              "adds the bounds of each number. A **bold** value is the default, and "
+                              "\"Unset\" says what holds\nwithout the key.\n\nSections:");
     struct syrisc_topic topic;
     for (size_t i = 0; syrisc_scene_topic(i, &topic); i++)
         if (opens_section(i, &topic))

@@ -1,5 +1,6 @@
 #include "keys/reference.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -57,26 +58,22 @@ static void write_number_kind(const struct syrisc_key *key, struct syrisc_string
 }
 
 /* Such as "x, y, z: a length above 0". */
-static void write_kind(const struct syrisc_key *key, const char *quote, struct syrisc_string *out)
+static void write_kind(const struct syrisc_key *key, struct syrisc_string *out)
 {
     syrisc_string_printf(out, "%s", forms[key->form].words);
     if (forms[key->form].numeric)
         write_number_kind(key, out);
     for (const char *const *choice = key->choices; choice && *choice; choice++)
-        syrisc_string_printf(out, "%s%s%s%s",
-                             choice == key->choices ? ""
-                             : choice[1]            ? ", "
-                                                    : " or ",
-                             quote, *choice, quote);
+        syrisc_string_printf(out, "%s%s", choice == key->choices ? "" : choice[1] ? ", " : " or ", *choice);
     if (key->keyword)
-        syrisc_string_printf(out, ", or %s%s%s", quote, key->keyword, quote);
+        syrisc_string_printf(out, ", or %s", key->keyword);
 }
 
 static void write_text_key(const struct syrisc_key *key, struct syrisc_string *out)
 {
     struct syrisc_string line = {0};
     syrisc_string_printf(&line, "Takes ");
-    write_kind(key, "", &line);
+    write_kind(key, &line);
     if (key->fallback || key->absent)
         syrisc_string_printf(&line, ". %s: %s.", key->fallback ? "Default" : "Left out",
                              key->fallback ? key->fallback : key->absent);
@@ -114,30 +111,83 @@ static void write_escaped(const char *before, const char *text, const char *afte
     syrisc_string_printf(out, "%s", after);
 }
 
-/* Such as "length, pair, or `auto`; required". The bounds are left to the text form. */
-static void write_brief_kind(const struct syrisc_key *key, struct syrisc_string *out)
-{
-    if (!forms[key->form].numeric) {
-        write_kind(key, "`", out);
-    } else {
-        const char *noun = strchr(syrisc_dimension_words(key->dimension)->noun, ' ') + 1;
-        syrisc_string_printf(out, "%s%s",
-                             syrisc_form_is_whole(key->form)   ? "integer"
-                             : key->dimension == SYRISC_NUMBER ? "number"
-                                                               : noun,
-                             forms[key->form].plural);
-        if (key->keyword)
-            syrisc_string_printf(out, " or `%s`", key->keyword);
-    }
-    if (key->fallback)
-        syrisc_string_printf(out, "; default `%s`", key->fallback);
-    else if (!key->absent)
-        syrisc_string_printf(out, "; required");
-}
-
 static bool is_same(const char *a, const char *b)
 {
     return a && b ? !strcmp(a, b) : a == b;
+}
+
+static void write_value(const char *before, const char *value, const struct syrisc_key *key,
+                        struct syrisc_string *out)
+{
+    const char *bold = is_same(value, key->fallback) ? "**" : "";
+    syrisc_string_printf(out, "%s%s`%s`%s", before, bold, value, bold);
+}
+
+/* Such as "length pair, `auto`". The bounds are left to the text form. */
+static void write_brief_number(const struct syrisc_key *key, struct syrisc_string *out)
+{
+    bool default_has_unit = key->fallback && isalpha((unsigned char)key->fallback[strlen(key->fallback) - 1]);
+    if (default_has_unit && !key->keyword && (key->form == SYRISC_SCALAR || key->form == SYRISC_TRIPLE)) {
+        write_value("", key->fallback, key, out); /* which shows the kind */
+        return;
+    }
+    const char *noun = strchr(syrisc_dimension_words(key->dimension)->noun, ' ') + 1;
+    syrisc_string_printf(out, "%s%s",
+                         syrisc_form_is_whole(key->form)   ? "integer"
+                         : key->dimension == SYRISC_NUMBER ? "number"
+                                                           : noun,
+                         forms[key->form].plural);
+    if (key->keyword)
+        write_value(", ", key->keyword, key, out);
+    if (key->fallback && !is_same(key->fallback, key->keyword))
+        write_value(", ", key->fallback, key, out);
+}
+
+/* What the key takes, with its default in bold. */
+static void write_brief_kind(const struct syrisc_key *key, struct syrisc_string *out)
+{
+    const char *const *choices =
+        key->form == SYRISC_SWITCH ? (const char *const[]){"on", "off", NULL} : key->choices;
+    if (forms[key->form].numeric) {
+        write_brief_number(key, out);
+    } else if (choices) {
+        for (const char *const *choice = choices; *choice; choice++)
+            write_value(choice == choices ? "" : ", ", *choice, key, out);
+    } else {
+        const char *noun = strchr(forms[key->form].words, ' ');
+        syrisc_string_printf(out, "%s", noun ? noun + 1 : forms[key->form].words);
+        if (key->fallback)
+            write_value(", ", key->fallback, key, out);
+    }
+    if (!key->fallback && !key->absent)
+        syrisc_string_printf(out, "; required");
+}
+
+static void write_absence(const char *absent, struct syrisc_string *out)
+{
+    /* That a thing is missing without its key goes without saying. */
+    if (is_same(absent, "none") || is_same(absent, "not written") || !strncmp(absent, "no ", 3))
+        return;
+    if (!strncmp(absent, "needed", 6))
+        write_escaped(" N", absent + 1, ".", out);
+    else
+        write_escaped(" Unset: ", absent, ".", out);
+}
+
+/* Such as the key2 of a sweep. */
+static bool is_numbered(const struct syrisc_key *key)
+{
+    return isdigit((unsigned char)key->name[strlen(key->name) - 1]);
+}
+
+static void write_numbered(const struct syrisc_topic *topic, struct syrisc_string *out)
+{
+    size_t count = 0;
+    for (const struct syrisc_key *key = topic->keys; key && key->name; key++)
+        if (is_numbered(key))
+            syrisc_string_printf(out, "%s`%s`", count++ ? ", " : "\n", key->name);
+    if (count)
+        syrisc_string_printf(out, ": Each works like the key without its digit.\n");
 }
 
 /* The first of the earlier topics that has the very same key, or `count`. */
@@ -158,7 +208,7 @@ static void write_twins(const struct syrisc_topic *topic, const struct syrisc_to
         size_t twins = 0;
         for (const struct syrisc_key *key = topic->keys; key && key->name; key++)
             if (earlier + find_twin(key, earlier, count) == first)
-                syrisc_string_printf(out, "%s`%s`", twins++ ? ", " : "- ", key->name);
+                syrisc_string_printf(out, "%s`%s`", twins++ ? ", " : "\n", key->name);
         if (twins)
             syrisc_string_printf(out, ": As for [%s](#%s%s%s).\n",
                                  first->variant ? first->variant : first->section, first->section,
@@ -173,19 +223,18 @@ static void write_markdown(const struct syrisc_topic *topic, const struct syrisc
         syrisc_string_printf(out, "%s## %s\n", out->length ? "\n" : "", topic->section);
     if (topic->variant)
         syrisc_string_printf(out, "\n### %s: %s\n", topic->section, topic->variant);
-    write_escaped("\n", topic->help, topic->keys && topic->keys->name ? "\n\n" : "\n", out);
+    write_escaped("\n", topic->help, "\n", out);
     for (const struct syrisc_key *key = topic->keys; key && key->name; key++) {
-        if (find_twin(key, earlier, count) < count)
+        if (find_twin(key, earlier, count) < count || is_numbered(key))
             continue;
-        syrisc_string_printf(out, "- `%s` (", key->name);
+        syrisc_string_printf(out, "\n`%s` (", key->name);
         write_brief_kind(key, out);
         write_escaped("): ", key->help, "", out);
-        /* That a thing is missing without its key goes without saying. */
-        if (!key->fallback && key->absent && !is_same(key->absent, "none") &&
-            !is_same(key->absent, "not written") && strncmp(key->absent, "no ", 3) != 0)
-            write_escaped(" Left out: ", key->absent, ".", out);
+        if (!key->fallback && key->absent)
+            write_absence(key->absent, out);
         syrisc_string_printf(out, "\n");
     }
+    write_numbered(topic, out);
     write_twins(topic, earlier, count, out);
 }
 
