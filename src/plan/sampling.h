@@ -1,4 +1,5 @@
-/* How finely the bodies ask to be sampled, for plans with one fixed grid. docs/physics.md gives the rules. */
+/* How finely the bodies ask to be sampled, for plans with one fixed grid. The rules are in
+ * docs/accuracy.md. */
 #pragma once
 #include "plan/steps.h"
 
