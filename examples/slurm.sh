@@ -1,7 +1,7 @@
 #!/bin/bash
 # Spreads a scan over 16 GPUs, and carries on after the time limit:
 #     sbatch slurm.sh scan.ini /scratch/scan.nx
-# Add your site's partition and account. docs/cluster.md says which file systems can take the output.
+# Add your site's partition and account. docs/large.md says which file systems can take the output.
 #SBATCH --job-name=syrisc
 #SBATCH --nodes=4
 #SBATCH --ntasks-per-node=4

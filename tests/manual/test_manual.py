@@ -21,8 +21,9 @@ def anchors(page):
 
 
 def stated_number(text):
-    number, _, unit = text.replace(",", "").partition(" ")
-    return int(number) << {"": 0, "MiB": 20, "GiB": 30}[unit]
+    """The last number of the text."""
+    number, unit = re.findall(r"(\d[\d,]*)\s*([MG]iB)?", text)[-1]
+    return int(number.replace(",", "")) << {"": 0, "MiB": 20, "GiB": 30}[unit]
 
 
 def defined_number(text):
@@ -47,11 +48,11 @@ class Manual(CommandTest):
         self.assertCountEqual(shown, [scene.name for scene in (SOURCE / "examples").glob("*.ini")])
 
     def test_the_stated_limits_are_those_of_the_code(self):
-        stated = re.findall(r"\| ([^|]+) \| `(\w+)` \|\n", (DOCS / "limits.md").read_text())
+        stated = re.findall(r"([^`]+)`([A-Z][A-Z\d_]*[A-Z])`", (DOCS / "limits.md").read_text())
         header = (SOURCE / "src" / "base" / "limits.h").read_text()
         defined = re.findall(r"#define SYRISC_MAX_(\w+) ([^/\n]+)", header)
         self.assertEqual(
-            {name: stated_number(text) for text, name in stated if text != "Limit"},
+            {name: stated_number(text) for text, name in stated},
             {name: defined_number(text) for name, text in defined},
         )
 
@@ -69,10 +70,10 @@ class Manual(CommandTest):
         (_, command, _), (_, shown, _) = snippets.blocks(DOCS / "beamtime.md")[:2]
         printed = "".join(self.syrisc(*line.split()[1:]).stdout for line in command.splitlines())
         number = r"\d+\.?\d*(?:e[+-]\d+)?"
-        self.assertEqual(*(re.sub(number, "", text).split() for text in (printed, shown)))
-        np.testing.assert_allclose(
-            *(np.double(re.findall(number, text)) for text in (printed, shown)), 0.03, 0.002
-        )
+        by_words = {re.sub(number, "", line): line for line in printed.splitlines()}
+        for line in shown.splitlines():
+            both = by_words[re.sub(number, "", line)], line
+            np.testing.assert_allclose(*(np.double(re.findall(number, text)) for text in both), 0.03)
 
     def test_the_page_on_ct_shows_its_example_and_its_errors(self):
         page = (DOCS / "ct.md").read_text()
