@@ -88,9 +88,11 @@ class Gradients(CommandTest):
         self.assert_close(image, model(v=np.maximum(values, 0)), 0)
 
     def test_memory_does_not_grow_with_the_energies(self):
-        peaks = []
+        # A GPU takes thousands of small fields in one batch.
+        pixels, peaks = 2048 if any(each["type"] == "gpu" for each in syrisc.devices()) else (37, 26), []
         for count in (80, 320):
             settings = {"source.energy": (np.linspace(12, 30, count), "keV"), "detector.distance": "1 mm"}
+            settings["detector.pixels"] = pixels
             model = model_of(random_scene(1), settings)
             model.gradient(model())
             peaks.append(model.describe()["peak_bytes"])

@@ -136,16 +136,17 @@ static bool gpu_pack(struct syrisc_fused *self, const struct syrisc_buffer *maps
 {
     const struct syrisc_axis *axes = self->beamline->axes;
     int stride = count > 1 ? syrisc_fused_items(&self->axes[axis].shape) : 1;
+    struct syrisc_kernel *kernel = support_kernel(self, "fused_pack", err);
     struct syrisc_range range = {.global[2] = count};
     range.global[axis] = size[0] / 4;
     range.global[!axis] = size[1];
     /* A warp then reads whole sectors of 8 columns, and writes whole sectors of each. */
-    if (axis && syrisc_queue_info(self->queue)->max_work_group >= PACK_COLUMNS * PACK_FOURS)
+    if (axis && kernel && syrisc_kernel_max_work_group(kernel) >= PACK_COLUMNS * PACK_FOURS)
         range = (struct syrisc_range){
             {syrisc_round_up(size[1], PACK_COLUMNS), syrisc_round_up(size[0] / 4, PACK_FOURS), count},
             {PACK_COLUMNS, PACK_FOURS, 1}};
     return syrisc_kernel_launch(
-        support_kernel(self, "fused_pack", err), range,
+        kernel, range,
         SYRISC_ARGUMENTS(SYRISC_BUFFER(maps), SYRISC_INT2(axes[0].extent, axes[1].extent), SYRISC_INT(axis),
                          SYRISC_BUFFER(packed), SYRISC_INT2(size[0], size[1]), SYRISC_INT(stride)),
         err);
