@@ -16,8 +16,8 @@ set(test_environment SYRISC=$<TARGET_FILE:syrisc_command> SYRISC_SOURCE=${PROJEC
 if(SYRISC_SANITIZE)
     # clFFT deletes its plans through the wrong type, and the leak check can crash on the thread-local data of loaded libraries.
     list(APPEND test_environment SYRISC_SANITIZE=${SYRISC_SANITIZE}
-         ASAN_OPTIONS=new_delete_type_mismatch=0:intercept_tls_get_addr=0
          LSAN_OPTIONS=print_suppressions=0:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/leaks.supp)
+    set(test_additions ASAN_OPTIONS=path_list_append:new_delete_type_mismatch=0:intercept_tls_get_addr=0)
 endif()
 
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS test_*.c test_*.py)
@@ -31,11 +31,13 @@ foreach(path IN LISTS tests)
         string(APPEND name _py)
         add_test(NAME ${name} COMMAND ${SYRISC_PYTHON} ${path})
     endif()
-    set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_environment}" SKIP_RETURN_CODE 77 TIMEOUT 600)
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_environment}"
+                         ENVIRONMENT_MODIFICATION "${test_additions}" SKIP_RETURN_CODE 77 TIMEOUT 600)
 endforeach()
 
 # These wait longest for the OpenCL compiler, so they start first.
-set_tests_properties(test_general test_devices_py test_examples_py test_tiles_py PROPERTIES COST 30)
+set_tests_properties(test_general test_devices_py test_examples_py test_tiles_py test_gratings_py
+                     test_body_overlaps PROPERTIES COST 30)
 
 include(fuzz/fuzz.cmake OPTIONAL)
 

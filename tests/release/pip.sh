@@ -7,7 +7,7 @@ trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 unset PYTHONPATH SYRISC_LIBRARY LD_LIBRARY_PATH
 
-"${PYTHON:-python3}" -m venv venv
+/usr/bin/python3 -m venv venv
 # Packaging is what is tested here, so the build need not be optimised.
 SKBUILD_CMAKE_BUILD_TYPE=None venv/bin/pip wheel --quiet --no-deps --wheel-dir wheels "git+file://$source"
 venv/bin/pip install --quiet wheels/syrisc-*.whl mypy
