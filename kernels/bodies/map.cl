@@ -80,12 +80,12 @@ INLINE coord positive_share(coord a, coord b, coord c)
     return share;
 }
 
-/* The path from t to `end` below the upper surface, less that below the lower one. Along it the surface is
- * taken as a parabola, which a bilinear one is. */
-INLINE coord cell_path(const struct map *map, const struct patch *patch, const struct line *line,
-                       const int *cell, coord t, coord end)
+/* The upper surface at the start, middle and end of a path through a cell, over the map's greatest thickness.
+ */
+INLINE void cell_reaches(const struct map *map, const struct patch *patch, const struct line *line,
+                         const int *cell, coord t, coord length, coord *reach)
 {
-    coord length = end - t, scale = 1 / map->thickest, reach[3];
+    coord scale = 1 / map->thickest;
     UNROLL for (int i = 0; i < 3; i++)
     {
         coord at = t + length * i / 2;
@@ -93,6 +93,15 @@ INLINE coord cell_path(const struct map *map, const struct patch *patch, const s
             scale * patch_reach(patch, map->degree, line->origin[0] + at * line->direction[0] - cell[0],
                                 line->origin[1] + at * line->direction[1] - cell[1]);
     }
+}
+
+/* The path from t to `end` below the upper surface, less that below the lower one. Along it the surface is
+ * taken as a parabola, which a bilinear one is. */
+INLINE coord cell_path(const struct map *map, const struct patch *patch, const struct line *line,
+                       const int *cell, coord t, coord end)
+{
+    coord length = end - t, scale = 1 / map->thickest, reach[3];
+    cell_reaches(map, patch, line, cell, t, length, reach);
     coord c = reach[0], a = 2 * (reach[2] - 2 * reach[1] + c), b = reach[2] - c - a;
     coord z = (line->origin[2] + t * line->direction[2]) * scale, dz = length * line->direction[2] * scale;
     coord highest = greater(c, reach[2]) + fabs(a) / 4;

@@ -67,13 +67,7 @@ INLINE coord3 cell_slopes(const struct map *map, const struct patch *patch, cons
                           const int *cell, coord t, coord end)
 {
     coord length = end - t, scale = 1 / map->thickest, reach[3];
-    UNROLL for (int i = 0; i < 3; i++)
-    {
-        coord at = t + length * i / 2;
-        reach[i] =
-            scale * patch_reach(patch, map->degree, line->origin[0] + at * line->direction[0] - cell[0],
-                                line->origin[1] + at * line->direction[1] - cell[1]);
-    }
+    cell_reaches(map, patch, line, cell, t, length, reach);
     coord c = reach[0], a = 2 * (reach[2] - 2 * reach[1] + c), b = reach[2] - c - a;
     coord z = (line->origin[2] + t * line->direction[2]) * scale,
           last_z = (line->origin[2] + end * line->direction[2]) * scale, dz = last_z - z;

@@ -59,7 +59,7 @@ static bool check_image(struct trial *self, const char *precision, const char *f
 /* Over the time of the matrix products alone; NAN for other propagators. */
 static bool zoom_rate(struct syrisc_run *run, double terms, double *gigaflops, struct syrisc_error *err)
 {
-    if (run->datasets.plans[0].plan->first.method != &syrisc_zoom_method)
+    if (!run->datasets.plans[0].plan->first.method->has_own_grid)
         return true;
     size_t count;
     run->tracing = true;

@@ -265,8 +265,8 @@ static bool draw_beam(struct syrisc_beam *self, struct syrisc_buffer *maps, size
                                   (i ? 0 : ((double)(axis ? map->height : map->width) - 1) / 2);
         }
     }
-    bool is_wave =
-        self->piece->back_end != &syrisc_ray_propagator && syrisc_path_from(plan, plan->slabs->z) > 0;
+    const struct syrisc_propagator_type *back_end = self->piece->back_end;
+    bool is_wave = !(back_end && back_end->is_incoherent) && syrisc_path_from(plan, plan->slabs->z) > 0;
     struct syrisc_buffer *profiles[2] = {NULL, NULL}, *placed = NULL,
                          *pixels = plan->map_count ? self->maps[map - maps_of(plan)] : NULL;
     long counts[2];

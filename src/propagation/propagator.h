@@ -48,8 +48,9 @@ struct syrisc_reversal {
 
 struct syrisc_propagator_type {
     const char *name;
-    double slowness;   /* the time per sample, relative to the fused kernels */
-    bool borrows_maps; /* it reads them where they lie, and so keeps only one plane's */
+    double slowness;    /* the time per sample, relative to the fused kernels */
+    bool borrows_maps;  /* it reads them where they lie, and so keeps only one plane's */
+    bool is_incoherent; /* it moves intensities, so a sample that is partly lit has that share of the flux */
 
     /* These need no device. */
     /* NULL if it can run such a beamline at some size; otherwise why not, in a few words. */

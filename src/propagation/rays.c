@@ -214,6 +214,7 @@ const struct syrisc_propagator_type syrisc_ray_propagator = {
     .name = "none",
     .slowness = 1,
     .borrows_maps = true,
+    .is_incoherent = true,
     .refusal = rays_refusal,
     .length = rays_length,
     .cost = rays_cost,

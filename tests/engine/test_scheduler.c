@@ -16,7 +16,7 @@ struct table {
 
 struct player {
     struct table *table;
-    size_t seat;
+    size_t worker;
     uint64_t random;
 };
 
@@ -25,14 +25,14 @@ static void *play(void *argument)
 {
     struct player *self = argument;
     struct syrisc_scheduler *scheduler = self->table->scheduler;
-    for (size_t task; syrisc_scheduler_take(scheduler, self->seat, &task);) {
-        usleep((useconds_t)(syrisc_random_next(&self->random) % (TEAMS[self->seat] == 1 ? 8000 : 100)));
-        if (TEAMS[self->seat] == 2 && syrisc_random_next(&self->random) % 30 == 0) {
-            syrisc_scheduler_retire(scheduler, self->seat);
-        } else if (syrisc_scheduler_claim(scheduler, self->seat)) {
+    for (size_t task; syrisc_scheduler_take(scheduler, self->worker, &task);) {
+        usleep((useconds_t)(syrisc_random_next(&self->random) % (TEAMS[self->worker] == 1 ? 8000 : 100)));
+        if (TEAMS[self->worker] == 2 && syrisc_random_next(&self->random) % 30 == 0) {
+            syrisc_scheduler_retire(scheduler, self->worker);
+        } else if (syrisc_scheduler_claim(scheduler, self->worker)) {
             size_t sequel = TASKS + task;
             atomic_fetch_add(&self->table->claims[task], 1);
-            syrisc_scheduler_settle(scheduler, self->seat, task < TASKS && task % 10 == 0 ? &sequel : NULL);
+            syrisc_scheduler_settle(scheduler, self->worker, task < TASKS && task % 10 == 0 ? &sequel : NULL);
         }
     }
     return NULL;

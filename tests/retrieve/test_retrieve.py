@@ -20,8 +20,6 @@ BEAD = """
     pixels = 121, 101
     pixel_size = 1 um
     distance = 3 cm
-    [simulation]
-    oversample = 3
 """
 
 ROD = """
@@ -62,8 +60,6 @@ INTERFEROMETER = """
     pixels = 4, 2
     pixel_size = 8 um
     distance = 12.905 cm
-    [simulation]
-    oversample = 64, 1
     [scan]
     type = stepping
     grating = analyser

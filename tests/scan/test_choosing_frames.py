@@ -20,8 +20,6 @@ pixels = 32, 16
 pixel_size = 1 um
 distance = 1 cm
 exposure = 1 ms
-[simulation]
-oversample = 1
 """
 TURNING = BEAD + "[scan]\ntype = tomography\n"
 SWEEP = BEAD + "[scan]\ntype = sweep\nkey = source.energy\nvalues = 20, 30 keV\nkey2 = detector.distance\n"

@@ -24,7 +24,6 @@ CONE = """
     pixel_size = 1 um
     distance = 25 m
     [simulation]
-    oversample = 1
     propagator = none
 """
 BLUE = (166, 206, 228)  # the first material's colour on white
@@ -74,8 +73,6 @@ class LayoutTest(CommandTest):
             pixels = 48, 40
             pixel_size = 1 um
             distance = 2.5 m
-            [simulation]
-            oversample = 1
         """
         self.assertIn("field 12 µm", self.words(microscope))
 

@@ -109,8 +109,6 @@ class ViewTest(CommandTest):
             range = 180 deg
             flats = 2
             darks = 1
-            [simulation]
-            oversample = 1
         """
         self.write("balls.csv", "10, 0, 0, 5\n")
         viewer = self.start(text)
@@ -139,7 +137,7 @@ class ViewTest(CommandTest):
         opener = self.write("xdg-open", '#!/bin/sh\necho "$1" > opened.part; mv opened.part opened\n')
         opener.chmod(0o755)
         path = f"{self.folder}:{os.environ['PATH']}"
-        viewer = self.start(SCENE + "[simulation]\noversample = 1\n", env={**os.environ, "PATH": path})
+        viewer = self.start(SCENE, env={**os.environ, "PATH": path})
         self.assertRegex(viewer.address, r"^http://127\.0\.0\.1:\d+/\?token=[0-9a-f]{32}$")
         listening = re.findall(rf"(\w+):{viewer.port:04X} \w+:0000 0A", Path("/proc/net/tcp").read_text())
         self.assertEqual(listening, ["0100007F"])
@@ -181,7 +179,7 @@ class ViewTest(CommandTest):
         self.assertIn("in use", taken.stderr)
 
     def test_keys_that_a_preset_or_a_type_brings(self):
-        scan = "[scan]\ntype = laminography\ntilt = 30 deg\nframes = 2\n[simulation]\noversample = 1\n"
+        scan = "[scan]\ntype = laminography\ntilt = 30 deg\nframes = 2\n"
         viewer = self.start(SCENE.replace("[source]", "[source]\npreset = topotomo") + scan)
         offered = {
             (part["type"], key["name"]): [number["value"] for number in key["numbers"]]
