@@ -179,8 +179,9 @@ char *syrisc_run_describe(const struct syrisc_run *run, enum syrisc_format forma
  * source or the rays' direction, the detector's centre, and the steps to the next column and row. */
 char *syrisc_run_geometry(const struct syrisc_run *run, enum syrisc_format format,
                           struct syrisc_error *error);
-/* For a run that should take over a minute: how long, why, and what would be quicker. Else an empty text. */
-char *syrisc_run_forecast(const struct syrisc_run *run, struct syrisc_error *error);
+/* For a run that should take over a minute: how long, why, and what would be quicker. Else an empty text.
+ * `seconds` is the whole time that its progress points to, or 0 for the plan's estimate. */
+char *syrisc_run_forecast(const struct syrisc_run *run, double seconds, struct syrisc_error *error);
 /* Plots the spectrum at the source, behind the filters and as detected, as .png or .svg. */
 bool syrisc_run_plot_spectrum(const struct syrisc_run *run, const char *path, struct syrisc_error *error);
 /* Draws the set-up from the side and from above, as it is in the run's first projection, likewise. */

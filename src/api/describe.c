@@ -187,7 +187,7 @@ static void run_as_text(struct syrisc_string *text, const struct syrisc_run *run
     for (size_t i = 0; i < run->datasets.dataset_count; i++)
         dataset_as_text(text, run, &run->datasets.items[i]);
     syrisc_report_heading(text, "time");
-    syrisc_string_printf(text, "roughly %s\n", syrisc_show_time(syrisc_report_seconds(run)).text);
+    syrisc_string_printf(text, "roughly %s\n", syrisc_report_wait(syrisc_report_seconds(run)).text);
 }
 
 static json_t *plan_as_json(const struct syrisc_run *run, const struct syrisc_dataset_plan *planned,

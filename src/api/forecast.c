@@ -106,10 +106,26 @@ double syrisc_report_seconds(const struct syrisc_run *run)
     return work / rate / run->team.size;
 }
 
-char *syrisc_run_forecast(const struct syrisc_run *run, struct syrisc_error *error)
+struct syrisc_label syrisc_report_wait(double seconds)
+{
+    static const struct {
+        double seconds, least;
+        const char *name;
+    } units[] = {{86400, 2, "days"}, {3600, 2, "hours"}, {60, 2, "minutes"}, {1, 0, "s"}};
+    size_t unit = 0;
+    while (seconds < units[unit].least * units[unit].seconds)
+        unit++;
+    struct syrisc_label label;
+    snprintf(label.text, sizeof label.text, "%.*f %s", seconds < 1, fmax(seconds / units[unit].seconds, 0.1),
+             units[unit].name);
+    return label;
+}
+
+char *syrisc_run_forecast(const struct syrisc_run *run, double seconds, struct syrisc_error *error)
 {
     const struct syrisc_plan *plan = run->datasets.plans[0].plan;
-    double seconds = syrisc_report_seconds(run);
+    double planned = syrisc_report_seconds(run);
+    seconds = seconds > 0 ? seconds : planned;
     struct syrisc_string text = {0};
     if (seconds <= LONG_RUN)
         return syrisc_strdup("", error);
@@ -117,9 +133,9 @@ char *syrisc_run_forecast(const struct syrisc_run *run, struct syrisc_error *err
                              plan->point_count, syrisc_report_instants(plan)};
     const char *const names[] = {"frames", "energies", "planes", "source points", "sub-steps"};
     double samples = plan->first.samples[0] * plan->first.samples[1] *
-                     (syrisc_plan_refines(plan) ? plan->refinement.samples : 1);
-    syrisc_string_printf(&text, "this should take about %s, for %ld x %ld pixels with %.0f samples each",
-                         syrisc_show_time(seconds).text, plan->pixels[0], plan->pixels[1], samples);
+                     (syrisc_plan_refines(plan) ? plan->refinement.samples * fmax(seconds / planned, 1) : 1);
+    syrisc_string_printf(&text, "this should take about %s, for %ld x %ld pixels with some %.0f samples each",
+                         syrisc_report_wait(seconds).text, plan->pixels[0], plan->pixels[1], samples);
     for (size_t i = 0; i < SYRISC_COUNT_OF(counts); i++)
         if (counts[i] > 1)
             syrisc_string_printf(&text, ", %zu %s", counts[i], names[i]);
@@ -128,7 +144,7 @@ char *syrisc_run_forecast(const struct syrisc_run *run, struct syrisc_error *err
     if (syrisc_plan_refines(plan))
         syrisc_string_printf(
             &text, "; with tolerance = %g %% in [simulation], about %s", 100 * LOOSER * plan->tolerance,
-            syrisc_show_time(seconds * (5 + (samples - 5) / LOOSER) / samples / slices).text);
+            syrisc_report_wait(seconds * (5 + (samples - 5) / LOOSER) / samples / slices).text);
     else if (!plan->tolerance)
         syrisc_string_printf(
             &text, "; with a tolerance in place of oversample, it would take only what the image needs");

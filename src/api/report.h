@@ -30,3 +30,5 @@ json_t *syrisc_report_passes_json(const struct syrisc_plan *plan);
 /* The most sub-steps in a few frames of the plan's scan. */
 size_t syrisc_report_instants(const struct syrisc_plan *plan);
 double syrisc_report_seconds(const struct syrisc_run *run);
+/* With no more digits than a forecast deserves. */
+struct syrisc_label syrisc_report_wait(double seconds);

@@ -6,12 +6,17 @@
 
 enum { WIDTH = 30 };
 
+double syrisc_progress_now(void)
+{
+    struct timespec clock;
+    clock_gettime(CLOCK_MONOTONIC, &clock);
+    return (double)clock.tv_sec + 1e-9 * (double)clock.tv_nsec;
+}
+
 bool syrisc_progress_draw(void *bar, double fraction)
 {
     struct syrisc_progress_bar *self = bar;
-    struct timespec clock;
-    clock_gettime(CLOCK_MONOTONIC, &clock);
-    double now = (double)clock.tv_sec + 1e-9 * (double)clock.tv_nsec;
+    double now = syrisc_progress_now();
     if (self->first_fraction == 0) {
         self->first_time = now;
         self->first_fraction = fraction;

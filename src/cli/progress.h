@@ -7,6 +7,7 @@ struct syrisc_progress_bar {
     bool drawn;
 };
 
+double syrisc_progress_now(void);
 /* A syrisc_progress_callback. */
 bool syrisc_progress_draw(void *bar, double fraction);
 void syrisc_progress_erase(struct syrisc_progress_bar *self);

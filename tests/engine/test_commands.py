@@ -69,6 +69,19 @@ class Check(CommandTest):
 
 
 class Run(CommandTest):
+    def test_a_long_run_says_so_as_it_starts(self):
+        endless = (
+            "scan.type=tomography",
+            "scan.frames=20000",
+            "detector.pixels=256",
+            "source.energy=10 to 30 keV step 1 keV",
+        )
+        command = [SYRISC, "run", *self.scene(SCENE, endless), "-o", "scan.npy"]
+        with subprocess.Popen(command, cwd=self.folder, stderr=subprocess.PIPE, text=True) as process:
+            first = process.stderr.readline()
+            process.kill()
+        self.assertRegex(first, r"should take about \d+ (minutes|hours|days), .* frames.* tolerance = 1 %")
+
     def test_what_cannot_be_is_refused(self):
         self.assert_refused(SCENE, "scene.ini:", "behind the detector", settings=["bead.distance=1 m"])
         self.assert_refused(SCENE, "after the source", settings=["bead.distance=-2 m", "source.distance=1 m"])

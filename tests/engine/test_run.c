@@ -164,6 +164,19 @@ static void a_device_without_double_precision_serves(void **state)
     rig_destroy(rig);
 }
 
+static void only_a_long_wait_is_forecast(void **state)
+{
+    (void)state;
+    struct rig *rig = rig_create("devices=0", "41, 37");
+    char *planned = syrisc_run_forecast(rig->run, 0, &test_error),
+         *paced = syrisc_run_forecast(rig->run, 905, &test_error);
+    assert_string_equal(planned, "");
+    assert_non_null(strstr(paced, "about 15 minutes, for 150 x 101 pixels"));
+    syrisc_free(planned);
+    syrisc_free(paced);
+    rig_destroy(rig);
+}
+
 static void reports_refuse_formats_that_they_lack(void **state)
 {
     (void)state;
@@ -316,6 +329,7 @@ int main(void)
         cmocka_unit_test(a_second_execution_allocates_nothing),
         cmocka_unit_test(runs_take_turns_with_the_memory),
         cmocka_unit_test(a_device_without_double_precision_serves),
+        cmocka_unit_test(only_a_long_wait_is_forecast),
         cmocka_unit_test(reports_refuse_formats_that_they_lack),
         cmocka_unit_test(the_header_has_the_version_of_the_library),
         cmocka_unit_test(a_cancelled_run_can_run_again),

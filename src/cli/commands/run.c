@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+static const double PACED_SECONDS = 10;
+
 static _Atomic(struct syrisc_run *) running;
 
 static void interrupt(int number)
@@ -40,13 +42,47 @@ static bool summarize(const struct syrisc_run *run, enum syrisc_format format, b
     return quiet || summary;
 }
 
+/* What the user is told while waiting. */
+struct watch {
+    const struct syrisc_run *run;
+    struct syrisc_progress_bar bar;
+    bool has_terminal, has_forecast;
+    double started, paced_from, paced_fraction;
+};
+
+static void forecast(struct watch *self, double seconds)
+{
+    struct syrisc_error ignored;
+    char *text = syrisc_run_forecast(self->run, seconds, &ignored);
+    if ((self->has_forecast = text && *text)) {
+        syrisc_progress_erase(&self->bar);
+        fprintf(stderr, "syrisc: %s\n", text);
+    }
+    syrisc_free(text);
+}
+
+/* Only the run finds out how far it must refine, so its pace may tell of a long wait that the plan did not.
+ */
+static bool follow(void *watch, double fraction)
+{
+    struct watch *self = watch;
+    double elapsed = syrisc_progress_now() - self->started, paced = elapsed - self->paced_from;
+    if (!self->has_forecast && paced >= PACED_SECONDS) {
+        /* The first stretch may have gone into compiling. */
+        if (self->paced_from > 0 && fraction > self->paced_fraction)
+            forecast(self, elapsed + paced * (1 - fraction) / (fraction - self->paced_fraction));
+        self->paced_from = elapsed;
+        self->paced_fraction = fraction;
+    }
+    return !self->has_terminal || syrisc_progress_draw(&self->bar, fraction);
+}
+
 static bool run_as_rank(struct syrisc_arguments *arguments, const struct syrisc_cluster *cluster,
                         struct syrisc_error *err)
 {
     bool speaks = cluster->rank == 0, quiet = syrisc_arguments_take(arguments, "quiet") || !speaks;
     enum syrisc_format format = syrisc_arguments_format(arguments);
     struct syrisc_prepared prepared = {0};
-    struct syrisc_progress_bar bar = {0};
     bool ok = syrisc_prepare(&prepared, arguments, cluster->local_rank, cluster->local_size, err) &&
               syrisc_run_join(prepared.run, cluster->rank, cluster->size, cluster->minimum, NULL, err);
     if (ok) {
@@ -54,16 +90,16 @@ static bool run_as_rank(struct syrisc_arguments *arguments, const struct syrisc_
             syrisc_prepared_warn(&prepared);
         while (syrisc_run_warning(prepared.run, prepared.warnings_shown))
             prepared.warnings_shown++;
-        char *forecast = speaks && !quiet ? syrisc_run_forecast(prepared.run, err) : NULL;
-        if (forecast && *forecast)
-            fprintf(stderr, "syrisc: %s\n", forecast);
-        syrisc_free(forecast);
-        if (!quiet && isatty(STDERR_FILENO))
-            syrisc_run_on_progress(prepared.run, syrisc_progress_draw, &bar);
+        struct watch watch = {prepared.run, .has_terminal = isatty(STDERR_FILENO),
+                              .started = syrisc_progress_now()};
+        if (!quiet) {
+            forecast(&watch, 0);
+            syrisc_run_on_progress(prepared.run, follow, &watch);
+        }
         catch_signals(prepared.run);
         ok = syrisc_run_execute(prepared.run, err);
         catch_signals(NULL);
-        syrisc_progress_erase(&bar);
+        syrisc_progress_erase(&watch.bar);
         syrisc_prepared_warn(&prepared);
     }
     ok = ok && (!speaks || summarize(prepared.run, format, quiet, err));
