@@ -90,11 +90,19 @@ INLINE float transfer(float2 frequency, float2 spread, float absorbing)
     return sinpi(defocus(frequency, spread)) + absorbing * cospi(defocus(frequency, spread));
 }
 
-/* Each hologram takes the other's transfer function, so that they differ by their shift alone. No shift peaks
- * at `middle`. */
+/* Turns the spectrum of a point into that of the image, reversed and moved to that point. */
+kernel void reverse(global const float2 *spectrum, int2 size, global float2 *point)
+{
+    int2 at = work_item();
+    if (!is_within(at, size))
+        return;
+    long index = element(at, size, 0);
+    point[index] = complex_multiply(point[index], spectrum[index] * (float2)(1, -1));
+}
+
+/* Each hologram takes the other's transfer function, so that they differ by their shift alone. */
 kernel void correlate(global float2 *spectrum, int2 size, int bins, global const coord *frequencies,
-                      global const float2 *anchor, float2 spread, float2 anchor_spread, float absorbing,
-                      int2 middle)
+                      global const float2 *anchor, float2 spread, float2 anchor_spread, float absorbing)
 {
     int2 at = work_item();
     if (!is_within(at, size))
@@ -102,9 +110,7 @@ kernel void correlate(global float2 *spectrum, int2 size, int bins, global const
     long index = element(at, size, 0);
     float2 frequency = frequency_at(frequencies, at, size);
     float weight = transfer(frequency, spread, absorbing) * transfer(frequency, anchor_spread, absorbing);
-    float2 product = weight * complex_multiply(spectrum[index], anchor[index] * (float2)(1, -1));
-    coord turns = -frequencies[at.y] * middle.x - frequencies[size.y + at.x] * middle.y;
-    spectrum[index] = at.x < bins ? complex_multiply(product, turn(turns)) : 0;
+    spectrum[index] = at.x < bins ? weight * complex_multiply(spectrum[index], anchor[index]) : 0;
 }
 
 kernel void add_hologram(global const float2 *spectrum, int2 size, int bins, global const coord *frequencies,

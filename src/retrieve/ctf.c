@@ -117,7 +117,7 @@ static bool prepare(struct syrisc_ctf *self, struct syrisc_error *err)
 
 /* Where the correlation in the retrieval's image peaks, from the image's middle; 0 where it has no clear
  * peak. */
-static cl_float2 find_peak(const struct syrisc_ctf *self)
+static cl_float2 find_peak(struct syrisc_ctf *self)
 {
     const struct syrisc_retrieval *retrieval = self->retrieval;
     const float *values = retrieval->pixels;
@@ -129,8 +129,10 @@ static cl_float2 find_peak(const struct syrisc_ctf *self)
         best = values[i] > values[best] ? i : best;
     }
     cl_float2 shift = {{0}};
-    if (!(values[best] > LEAST_PEAK * sqrt(squares / (double)retrieval->measured.count)))
+    if (!(values[best] > LEAST_PEAK * sqrt(squares / (double)retrieval->measured.count))) {
+        self->unaligned++;
         return shift;
+    }
     for (int axis = 0; axis < 2; axis++) {
         size_t place = axis ? best / size[0] : best % size[0], stride = axis ? size[0] : 1,
                middle = size[axis] / 2;
@@ -144,39 +146,64 @@ static cl_float2 find_peak(const struct syrisc_ctf *self)
     return shift;
 }
 
+/* The bins of some sizes have phases of their own, which a product of two spectra loses. The spectrum of a
+ * point brings them back, and puts the correlation's origin in the image's middle. */
+static bool set_anchor(struct syrisc_ctf *self, const float *image, struct syrisc_error *err)
+{
+    const struct syrisc_retrieval *retrieval = self->retrieval;
+    struct syrisc_filter *filter = &self->filter;
+    const struct syrisc_grid_shape *shape = &filter->grid->shape;
+    size_t width = retrieval->model.width, middle = retrieval->model.height / 2 * width + width / 2;
+    for (size_t i = 0; i < retrieval->measured.count; i++)
+        retrieval->pixels[i] = 1;
+    retrieval->pixels[middle] += (float)shape->extent[0] * (float)shape->extent[1];
+    return syrisc_filter_forward(filter, retrieval->pixels, SYRISC_FADED, err) &&
+           syrisc_queue_copy(retrieval->queue, filter->grid->spectrum, 0, self->anchor, 0,
+                             syrisc_grid_spectrum_bytes(shape), err) &&
+           syrisc_filter_forward(filter, image, SYRISC_FADED, err) &&
+           syrisc_filter_launch(filter, "reverse",
+                                SYRISC_ARGUMENTS(SYRISC_BUFFER(filter->grid->spectrum),
+                                                 SYRISC_INT2(shape->lines[1].length, shape->lines[0].bins),
+                                                 SYRISC_BUFFER(self->anchor)),
+                                err);
+}
+
+static bool align(struct syrisc_ctf *self, size_t view, size_t hologram, const float *image,
+                  struct syrisc_error *err)
+{
+    struct syrisc_filter *filter = &self->filter;
+    cl_float2 spread = syrisc_ctf_spread(self, view, hologram),
+              anchor_spread = syrisc_ctf_spread(self, view, self->reference);
+    if (!syrisc_filter_forward(filter, image, SYRISC_FADED, err) ||
+        !syrisc_filter_launch(filter, "correlate",
+                              SYRISC_ARGUMENTS(SYRISC_SPECTRUM(filter->grid), SYRISC_BUFFER(self->anchor),
+                                               SYRISC_VALUE(spread), SYRISC_VALUE(anchor_spread),
+                                               SYRISC_REAL(1 / self->ratio)),
+                              err) ||
+        !syrisc_filter_backward(filter, 1, false, self->retrieval->pixels, err))
+        return false;
+    cl_float2 shift = self->shifts[hologram] = find_peak(self);
+    self->greatest_shift = fmax(self->greatest_shift, hypotf(shift.s[0], shift.s[1]));
+    return true;
+}
+
 static bool add_hologram(struct syrisc_ctf *self, size_t view, size_t hologram, struct syrisc_error *err)
 {
     struct syrisc_filter *filter = &self->filter;
     const struct syrisc_setup *setup = syrisc_ctf_setup(self, view, hologram),
                               *reference = syrisc_ctf_setup(self, view, self->reference);
-    cl_float2 spread = syrisc_ctf_spread(self, view, hologram),
-              anchor_spread = syrisc_ctf_spread(self, view, self->reference), shift = {{0}};
+    cl_float2 spread = syrisc_ctf_spread(self, view, hologram);
     bool is_reference = hologram == self->reference;
     float *image = self->images + hologram * self->retrieval->measured.count;
-    const long *first = filter->window.first, *count = filter->window.count;
     for (int axis = 0; axis < 2; axis++)
         filter->zoom[axis] = sample_pixel(setup, axis) / sample_pixel(reference, axis);
     if (!syrisc_relative_read(&self->relatives[hologram], self->run > 1 ? 0 : hologram,
                               view * self->run + (self->run > 1 ? hologram : 0), image, err))
         return false;
-    if (self->options->align && self->count > 1) {
-        if (!syrisc_filter_forward(filter, image, SYRISC_FADED, err) ||
-            !(is_reference
-                  ? syrisc_queue_copy(self->retrieval->queue, filter->grid->spectrum, 0, self->anchor, 0,
-                                      syrisc_grid_spectrum_bytes(&filter->grid->shape), err)
-                  : syrisc_filter_launch(
-                        filter, "correlate",
-                        SYRISC_ARGUMENTS(SYRISC_SPECTRUM(filter->grid), SYRISC_BUFFER(self->anchor),
-                                         SYRISC_VALUE(spread), SYRISC_VALUE(anchor_spread),
-                                         SYRISC_REAL(1 / self->ratio),
-                                         SYRISC_INT2(first[0] + count[0] / 2, first[1] + count[1] / 2)),
-                        err) &&
-                        syrisc_filter_backward(filter, 1, false, self->retrieval->pixels, err)))
-            return false;
-        shift = is_reference ? shift : find_peak(self);
-        self->greatest_shift = fmax(self->greatest_shift, hypotf(shift.s[0], shift.s[1]));
-        self->shifts[hologram] = shift;
-    }
+    if (self->options->align && self->count > 1 &&
+        !(is_reference ? set_anchor(self, image, err) : align(self, view, hologram, image, err)))
+        return false;
+    cl_float2 shift = self->shifts[hologram];
     return syrisc_filter_forward(filter, image, SYRISC_MIRRORED, err) &&
            syrisc_filter_launch(filter, "add_hologram",
                                 SYRISC_ARGUMENTS(SYRISC_SPECTRUM(filter->grid), SYRISC_VALUE(spread),
@@ -235,6 +262,9 @@ static bool retrieve_all(struct syrisc_ctf *self, struct syrisc_error *err)
         ok = retrieve_view(self, result, view, err);
     if (self->options->align && self->count > 1)
         syrisc_string_printf(&retrieval->report, "aligned    by up to %.2f pixels\n", self->greatest_shift);
+    if (self->unaligned)
+        syrisc_string_printf(&retrieval->report,
+                             "unaligned  %zu of the holograms, which show no clear match\n", self->unaligned);
     return ok;
 }
 

@@ -34,6 +34,7 @@ struct syrisc_ctf {
     size_t count;     /* holograms of one view */
     size_t run;       /* frames that hold them: as many, or 1 where each frame has all the distances */
     size_t reference; /* the most magnified, whose pixels the result has */
+    size_t unaligned; /* holograms whose correlation with that one has no clear peak */
     double pixel[2];  /* those, at the sample */
     double ratio, damping[2], greatest_shift;
     struct syrisc_relative *relatives;

@@ -82,6 +82,16 @@ class Holograms(RetrieveTest):
         self.refused("whole runs of 4", *flags[:-2], "--distance=1, 2, 3, 4 cm", "-o", "a.tif")
         self.refused("lists 3 values", *flags[:-1], "--source-distance=1, 2 cm", "-o", "a.tif")
 
+    def test_sizes_with_large_prime_factors_are_aligned(self):
+        holograms = np.array([self.hologram(0.2, 0.005), self.hologram(0.2, 0.012, (2.6, -1.3))])
+        flags = ("ctf", "views.tif", "--energy=20keV", "--pixel-size=0.2um", "--distance=5, 12 mm")
+        flags += ("--ratio=1e4", "-o", "phase.npy")
+        for rows, columns in (122, 160), (128, 158), (101, 149):
+            self.tiff("views.tif", holograms[:, :rows, :columns])
+            self.assertRegex(self.syrisc("retrieve", *flags).stdout, r"aligned +by up to 2\.(8[7-9]|9[0-4])")
+        self.tiff("views.tif", np.random.default_rng(3).normal(1, 0.01, (2, 48, 48)))
+        self.assertRegex(self.syrisc("retrieve", *flags).stdout, "unaligned +1 ")
+
     def test_a_material_that_does_not_absorb(self):
         self.tiff("clear.tif", [self.hologram(0.2, distance, absorbing=0) for distance in (0.005, 0.012)])
         flags = ("--energy=20keV", "--pixel-size=0.2um", "--distance=5, 12 mm", "--ratio=1e12")
