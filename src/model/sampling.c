@@ -85,11 +85,14 @@ static size_t frame_of(const struct trial *self, size_t tried)
            (count <= MOST_FRAMES ? tried : (size_t)(fmod((double)tried * 0.618, 1) * (double)count));
 }
 
-static bool measure(struct trial *self, double samples, double *difference, struct syrisc_error *err)
+static bool fix(struct trial *self, double samples, struct syrisc_error *err)
+{
+    return syrisc_model_fix_pass(self->model, self->part, (double[]){samples, samples}, err);
+}
+
+static bool measure(struct trial *self, double *difference, struct syrisc_error *err)
 {
     const struct syrisc_plan *plan = &self->part->plan;
-    if (!syrisc_model_fix_pass(self->model, self->part, (double[]){samples, samples}, err))
-        return false;
     *difference = 0;
     for (size_t i = 0; i < self->frame_count; i++) {
         if (!syrisc_model_render(self->model, self->part, frame_of(self, i), self->image, err))
@@ -130,7 +133,9 @@ static bool give_up(const struct trial *self, double samples, double difference,
     syrisc_refuse(
         err,
         "%s: a model samples the whole image evenly, and with %g x %g samples a pixel it is still %.2g %% "
-        "from a run's; set tolerance = %.2g %% or an oversample in [simulation]",
+        "from a run's; set tolerance = %.2g %% or an oversample in [simulation], or avoid sharp steps, such "
+        "as "
+        "the border of a map in view",
         self->model->experiment->document->file, samples, samples, 100 * difference, 150 * difference);
     const struct syrisc_error cause = *err;
     return self->model->plans && syrisc_texts_add(warnings, err, "%s", cause.message);
@@ -141,15 +146,22 @@ static bool search(struct trial *self, struct syrisc_texts *warnings, struct syr
     const struct syrisc_plan *plan = self->part->planned;
     double most = most_samples(plan), samples = fmin(least_samples(self->model, plan), most),
            before = INFINITY;
-    for (double difference; measure(self, samples, &difference, err); before = difference) {
+    if (!fix(self, samples, err))
+        return false;
+    for (double difference; measure(self, &difference, err); before = difference) {
         /* The run has an error of its own, below which the difference cannot fall. */
         if (difference <= AIM * plan->tolerance ||
-            (difference <= plan->tolerance && (before < 1.5 * difference || samples == most)))
+            (difference <= plan->tolerance && before < 1.5 * difference))
             return true;
-        if (samples == most)
-            return give_up(self, samples, difference, warnings, err);
-        double growth = fmin(fmax(cbrt(difference / (AIM * plan->tolerance)), 1.25), 2);
-        samples = fmin(ceil(samples * growth), most);
+        double growth = fmin(fmax(cbrt(difference / (AIM * plan->tolerance)), 1.25), 2),
+               next = fmin(ceil(samples * growth), most);
+        /* Margins grow with the square of the samples, so the memory may end before the time does. */
+        if (next > samples && fix(self, next, err)) {
+            samples = next;
+            continue;
+        }
+        return (next == samples || (err->status == SYRISC_BAD_INPUT && fix(self, samples, err))) &&
+               (difference <= plan->tolerance || give_up(self, samples, difference, warnings, err));
     }
     return false;
 }

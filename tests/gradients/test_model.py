@@ -1,6 +1,7 @@
 """Models: images against runs, and gradients against differences and an independent derivative."""
 
 import copy
+import re
 import unittest
 import warnings
 
@@ -115,6 +116,23 @@ class Defaults(CommandTest):
         self.assertEqual([each.describe()["plans"] for each in (model, held)], [2, 1])
         held.plan()
         self.assert_close(held(), model(v=bump(100)), 0)
+
+    def test_samples_beyond_the_memory_tell_the_tolerance_that_can_be_had(self):
+        """The map's border is a step between the pixels' borders."""
+        scene = {
+            "source": {"energy": "17.3 keV"},
+            "map v": {
+                "file": np.full((37, 45), 10.0),
+                "unit": "1 um",
+                "pixel_size": "1.3 um",
+                "material": "pmma",
+            },
+            "detector": {"pixels": (53, 41), "pixel_size": "1.1 um", "distance": "7.7 cm"},
+        }
+        with self.assertRaisesRegex(syrisc.BadInputError, "set tolerance") as caught:
+            model_of(scene, memory="300 MiB")
+        tolerance = re.search("tolerance = (.*? %)", str(caught.exception))[1]
+        model_of(scene, {"simulation.tolerance": tolerance}, memory="300 MiB")
 
     def test_large_results_outlive_later_calls_and_the_model(self):
         model = model_of(random_scene(1, oversample=1), {"detector.pixels": 512, "detector.distance": "0 m"})
