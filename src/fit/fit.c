@@ -11,11 +11,6 @@
 #include <strings.h>
 
 enum { LEAST_EVALUATIONS = 200, EVALUATIONS_PER_UNKNOWN = 40 };
-/* Residuals are more than noise from this chi squared on. Where the noise is unknown, they are if they cling
- * together, gather in few places, and are a good share of the measurement's own variance. */
-static const double POOR_CHI_SQUARED = 2, POOR_CORRELATION = 0.3, POOR_KURTOSIS = 6, POOR_SHARE = 0.05;
-/* If they are this share of it, the scene matches no better than a blank image. */
-static const double BLANK_SHARE = 0.8;
 
 struct options {
     struct syrisc_texts vary;
@@ -115,51 +110,17 @@ static bool prepare(struct syrisc_fit *self, struct syrisc_context *context, con
            syrisc_workers_begin(run->workers, false, err);
 }
 
-/* The mean square of the residuals, over the variance of the measurement. */
-static double unexplained(const struct syrisc_fit *self)
-{
-    const struct syrisc_data *data = &self->data;
-    double mean = 0, variance = 0;
-    for (size_t i = 0; i < data->count; i++)
-        mean += isnan(data->pixels[i]) ? 0 : data->pixels[i] / (double)data->used;
-    for (size_t i = 0; i < data->count; i++)
-        variance += isnan(data->pixels[i]) ? 0 : pow(data->pixels[i] - mean, 2) / (double)data->used;
-    return pow(syrisc_fit_rms(self), 2) / variance;
-}
-
-static double kurtosis(const struct syrisc_fit *self)
-{
-    double sum = 0;
-    for (size_t i = 0; i < self->data.count; i++)
-        sum += pow(self->linear.residuals[i], 4);
-    return sum * (double)self->data.used / pow(self->linear.cost, 2);
-}
-
-/* By a bound of the user's, and not by the 0 below which no size can go. */
-static bool is_held_back(const struct syrisc_fit *self)
-{
-    for (size_t i = 0; i < self->unknowns.count; i++)
-        if (syrisc_fit_is_at_bound(self, i) && self->values[i] != 0)
-            return true;
-    return false;
-}
-
 static bool judge(struct syrisc_fit *self, struct syrisc_error *err)
 {
     struct syrisc_run *run = self->model.run;
-    double share = unexplained(self);
-    bool clings = self->correlation > POOR_CORRELATION;
-    bool is_poor = self->knows_noise
-                       ? syrisc_fit_chi_squared(self) > POOR_CHI_SQUARED
-                       : clings && share > POOR_SHARE && (kurtosis(self) > POOR_KURTOSIS || share > 2);
-    if (!self->failure && is_poor && clings && share > BLANK_SHARE && !is_held_back(self))
+    if (!self->failure && syrisc_fit_is_lost(self))
         self->failure =
             "the scene matches no better than a blank image; begin with guesses that put its edges "
             "nearer to the measured ones, and add --scale if the units differ";
     bool is_within_tolerance = syrisc_fit_rms(self) < run->experiment->simulation.tolerance *
                                                           syrisc_fit_level(self) *
                                                           fabs(syrisc_fit_scale(self, self->values));
-    bool ok = self->failure || !is_poor ||
+    bool ok = self->failure || !syrisc_fit_is_poor(self) ||
               syrisc_texts_add(&self->warnings, err,
                                "the residual is more than noise, so the values may be further off than their "
                                "errors say; %s",

@@ -108,6 +108,8 @@ bool syrisc_fit_differentiate(struct syrisc_fit *self, bool is_central, struct s
 /* ---- noise.c ---- */
 
 bool syrisc_fit_find_noise(struct syrisc_fit *self, enum syrisc_weighing weighing, struct syrisc_error *err);
+/* At the present values, where the scene knows it. */
+bool syrisc_fit_measure_noise(struct syrisc_fit *self, struct syrisc_error *err);
 /* From the prediction. While that `is_rough`, no pixel counts as darker than it was measured. */
 void syrisc_fit_weigh(struct syrisc_fit *self, bool is_rough);
 
@@ -148,6 +150,10 @@ static inline double syrisc_fit_chi_squared(const struct syrisc_fit *self)
 {
     return self->linear.cost / (double)(self->data.used - self->unknowns.count);
 }
+/* verdict.c, after that: whether the residuals are more than noise, and whether the scene then matches no
+ * better than a blank image. */
+bool syrisc_fit_is_poor(const struct syrisc_fit *self);
+bool syrisc_fit_is_lost(const struct syrisc_fit *self);
 /* search.c. A fit that does not converge sets `failure`, and still returns true. */
 bool syrisc_fit_search(struct syrisc_fit *self, enum syrisc_weighing weighing, struct syrisc_error *err);
 /* fitted.c: the scene with the values, for a file at `path`, or for NULL in the scene's own folder. */

@@ -279,3 +279,13 @@ bool syrisc_fit_model_noisy_flats(struct syrisc_fit_model *self, const double *v
     syrisc_document_destroy(document);
     return ok;
 }
+
+struct syrisc_experiment *syrisc_fit_model_experiment(struct syrisc_fit_model *self, const double *values,
+                                                      struct syrisc_error *err)
+{
+    struct syrisc_document *document = document_for(self, values, true, err);
+    struct syrisc_experiment *experiment =
+        document ? syrisc_experiment_changed(self->run->experiment, document, &self->warnings, err) : NULL;
+    syrisc_document_destroy(document);
+    return experiment;
+}

@@ -39,3 +39,6 @@ bool syrisc_fit_model_evaluate(struct syrisc_fit_model *self, struct syrisc_eval
 /* So many flats with their noise, [flat][distance][bin][y][x], as the detector reads them. */
 bool syrisc_fit_model_noisy_flats(struct syrisc_fit_model *self, const double *values, size_t count,
                                   float *pixels, struct syrisc_error *err);
+/* The scene at these values. The caller destroys it. */
+struct syrisc_experiment *syrisc_fit_model_experiment(struct syrisc_fit_model *self, const double *values,
+                                                      struct syrisc_error *err);

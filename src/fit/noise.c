@@ -19,11 +19,10 @@ static double noise_floor(const struct syrisc_electronics *electronics)
 }
 
 /* Pixels that saturate in a flat show no noise, and are passed over. */
-static struct syrisc_noise measure(const struct syrisc_fit *self, const float *flats, size_t count,
-                                   size_t plane)
+static struct syrisc_noise measure(const struct syrisc_fit *self, const struct syrisc_detector *detector,
+                                   const float *flats, size_t count, size_t plane)
 {
     const struct syrisc_data *data = &self->data;
-    const struct syrisc_detector *detector = &self->model.run->experiment->detector;
     const struct syrisc_electronics *electronics = &detector->details->electronics;
     double dark = syrisc_detector_reading(detector, 0).value,
            top = detector->is_relative ? INFINITY : 0.98 * syrisc_detector_reading(detector, INFINITY).value;
@@ -54,15 +53,20 @@ static struct syrisc_noise measure(const struct syrisc_fit *self, const float *f
 }
 
 /* The detector itself is asked, since its blur, scintillator and spectrum all shape the noise. */
-static bool draw_flats(struct syrisc_fit *self, struct syrisc_error *err)
+bool syrisc_fit_measure_noise(struct syrisc_fit *self, struct syrisc_error *err)
 {
+    if (!self->knows_noise)
+        return true;
     const struct syrisc_data *data = &self->data;
     size_t planes = syrisc_data_planes(data),
            count = SYRISC_MIN(1 + syrisc_divide_up(PIXELS_DRAWN, data->area), (size_t)MOST_FLATS);
     float *flats = syrisc_calloc(count * planes * data->area, sizeof *flats, err);
-    bool ok = flats && syrisc_fit_model_noisy_flats(&self->model, self->values, count, flats, err);
+    struct syrisc_experiment *experiment =
+        flats ? syrisc_fit_model_experiment(&self->model, self->values, err) : NULL;
+    bool ok = experiment && syrisc_fit_model_noisy_flats(&self->model, self->values, count, flats, err);
     for (size_t plane = 0; ok && plane < planes; plane++)
-        self->noise[plane] = measure(self, flats, count, plane);
+        self->noise[plane] = measure(self, &experiment->detector, flats, count, plane);
+    syrisc_experiment_destroy(experiment);
     free(flats);
     return ok;
 }
@@ -75,7 +79,7 @@ bool syrisc_fit_find_noise(struct syrisc_fit *self, enum syrisc_weighing weighin
     if (!self->knows_noise && weighing != SYRISC_WEIGH_BY_PHOTONS)
         return true;
     return (self->noise = syrisc_calloc(planes, sizeof *self->noise, err)) &&
-           (!self->knows_noise || draw_flats(self, err));
+           syrisc_fit_measure_noise(self, err);
 }
 
 void syrisc_fit_weigh(struct syrisc_fit *self, bool is_rough)

@@ -6,8 +6,9 @@
 #include <string.h>
 
 static const double LOOSER = 10, LOOSEST = 0.01;
-/* Slopes only guide the steps and size the errors, so they stay loose where that is so many times cheaper. */
-static const double DEAR = 4;
+/* Slopes only guide the steps and size the errors, so they stay loose where that is so many times cheaper,
+ * unless their roughness could make up this share of what they tell. */
+static const double DEAR = 4, MOST_ROUGHNESS = 0.1;
 /* It has converged when the next step is shorter than this share of the errors, or changes the image by less
  * than this share of the tolerance. */
 static const double OF_ERROR = 0.1, OF_TOLERANCE = 0.01;
@@ -60,10 +61,11 @@ static bool check_idle(const struct syrisc_fit *fit, bool is_final, struct syris
     }
     if (!idle || (has_others && !is_final))
         return true;
-    return syrisc_refuse(err, "--vary %s changes nothing in the pixels that are compared; %s", idle->name,
-                         idle->owner->count > 1
-                             ? "name the other components one by one"
-                             : "leave it out, or check that it is in view and takes effect");
+    return syrisc_refuse(
+        err, "--vary %s changes nothing in the pixels that are compared; %s", idle->name,
+        idle->owner->count > 1 ? "name the other components one by one"
+        : fit->data.beam ? "leave it out, or check that it is in view and that the flats do not divide it out"
+                         : "leave it out, or check that it is in view and takes effect");
 }
 
 /* The square of the change in the residuals where a window of the image is off by so much of its level. */
@@ -214,20 +216,39 @@ static bool come_near(struct search *self, struct syrisc_error *err)
     return ok;
 }
 
+/* Values that act nearly alike are told apart by a small difference of their slopes. An error of the images
+ * passes for such a difference, and then shortens both the steps and the errors. This is its share, for
+ * images that are as far apart as the fit's and its scratch. */
+static bool find_roughness(const struct syrisc_fit *fit, double *share, struct syrisc_error *err)
+{
+    struct syrisc_directions directions;
+    bool ok = syrisc_fit_directions(fit, false, &directions, err);
+    double square = 0, scale = syrisc_fit_scale(fit, fit->values);
+    for (size_t i = 0; i < fit->data.count; i++)
+        square += fit->weights[i] ? pow(scale * fit->weights[i] * (fit->image[i] - fit->scratch[i]), 2) : 0;
+    *share = 0;
+    for (size_t i = 0; ok && i < fit->unknowns.of_scene; i++)
+        *share +=
+            square / 2 * directions.inverse[i * fit->unknowns.count + i] / pow(fit->estimates[i].step, 2);
+    free(directions.vectors);
+    return ok;
+}
+
 /* How far the tighter tolerance moves the best values tells how far a yet tighter one would. */
 static bool tighten(struct syrisc_fit *fit, struct syrisc_error *err)
 {
     double loose[SYRISC_MAX_UNKNOWNS], tight[SYRISC_MAX_UNKNOWNS];
-    double tolerance = fit->model.tolerance, samples = fit->samples;
+    double tolerance = fit->model.tolerance, samples = fit->samples, roughness;
     fit->model.tolerance = 0;
+    memcpy(fit->scratch, fit->image, fit->data.count * sizeof *fit->image);
     if (!syrisc_fit_solve(fit, loose, err) || !evaluate_anew(fit, err))
         return false;
     syrisc_fit_linearise(fit, 0);
-    if (!syrisc_fit_solve(fit, tight, err))
+    if (!syrisc_fit_solve(fit, tight, err) || !find_roughness(fit, &roughness, err))
         return false;
     for (size_t i = 0; i < fit->unknowns.count; i++)
         fit->estimates[i].drift = syrisc_fit_tolerance(fit) / tolerance * fabs(tight[i] - loose[i]);
-    fit->slope_tolerance = fit->samples > DEAR * samples ? tolerance : 0;
+    fit->slope_tolerance = fit->samples > DEAR * samples && roughness < MOST_ROUGHNESS ? tolerance : 0;
     return true;
 }
 
@@ -261,6 +282,9 @@ static bool settle(struct search *self, struct syrisc_error *err)
     for (int i = 0; i < MOST_WEIGHINGS && !is_weighed; i++) {
         double weighed_at[SYRISC_MAX_UNKNOWNS];
         memcpy(weighed_at, fit->values, sizeof weighed_at);
+        /* The first guess of a spectrum or a gain had other noise. */
+        if (!syrisc_fit_measure_noise(fit, err))
+            return false;
         syrisc_fit_weigh(fit, false);
         syrisc_descent_begin(self->descent, 0, true);
         if (!descend(self, OF_ERROR, OF_TOLERANCE * syrisc_fit_tolerance(fit), &has_arrived, err))

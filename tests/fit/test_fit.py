@@ -26,6 +26,23 @@ distance = 10 cm
 blur = 2 um
 exposure = 100 ms
 """
+ODD_BEAD = (
+    "source.energy=17.3keV",
+    "source.flux=3e10ph/s/mm2",
+    "plastic.density=1.23g/cm3",
+    "bead.radius=17.7um",
+    "bead.position=2.3, -1.1, 0 um",
+    "detector.pixels=67, 53",
+    "detector.pixel_size=1.1um",
+    "detector.distance=13.7cm",
+    "detector.blur=2.3um",
+)
+ODD_TRUTH = {
+    "bead.radius": 17.7e-6,
+    "detector.distance": 0.137,
+    "detector.blur": 2.3e-6,
+    "plastic.density": 1230,
+}
 SHEET = """
 [source]
 energy = 20 keV
@@ -129,6 +146,29 @@ class Fit(CommandTest):
         report = self.fit(SHEET, self.image(SHEET, "sheet.thickness=50um"), "--vary", *keys)
         self.assertEqual(report["indistinguishable"], [list(keys)])
         self.assertEqual([report["values"][key]["error"] for key in keys], [None, None])
+
+    def test_values_that_act_nearly_alike_are_found_despite_rough_slopes(self):
+        measured = self.image(BEAD, *ODD_BEAD, "detector.noise=off")
+        start = "bead.radius=23.01um", "detector.distance=10.96cm", "detector.blur=2.99um"
+        start = *ODD_BEAD, *start, "plastic.density=0.861g/cm3"
+        found = self.fit(BEAD, measured, "--vary", *ODD_TRUTH, start=start)["values"]
+        for key, value in ODD_TRUTH.items():
+            self.assertAlmostEqual(found[key]["value"] / value, 1, delta=0.015, msg=key)
+
+    def test_the_noise_is_that_of_the_fitted_scene(self):
+        camera = "detector.type=integrating", "detector.gain=0.1/keV"
+        measured = self.image(SHEET, *camera, "simulation.seed=7")
+        report = self.fit(
+            SHEET, measured, "--vary=detector.gain", start=(camera[0], "detector.gain=0.03/keV")
+        )
+        self.assertAlmostEqual(report["chi_squared"], 1, delta=0.12)
+
+    def test_a_scale_of_the_gain_neither_hides_a_poor_fit_nor_feigns_one(self):
+        measured, words = self.image(BEAD, "simulation.seed=8"), ("--vary=plastic.density", "--scale")
+        self.assertEqual(self.fit(BEAD, 7 * measured, *words)["warnings"], [])
+        self.assertEqual(self.fit(BEAD, measured / 2000, *words)["warnings"], [])
+        report = self.fit(BEAD, measured / 2000, *words, start=["bead.radius=8um"], status=1)
+        self.assertIn("blank image", report["failure"])
 
     def test_a_bound_holds(self):
         measured = self.image(SHEET, "sheet.thickness=50um")
