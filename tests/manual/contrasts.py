@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from harness import HC, SYRISC
+from harness import HC, SOURCE, SYRISC
 from matplotlib.figure import Figure
 
 
@@ -75,12 +75,21 @@ def truth(folder: Path, example: Example) -> tuple[np.ndarray, np.ndarray, np.nd
     return np.exp(-np.tensordot(attenuation, thickness, 1)), -deflections, left
 
 
+def without_diffuser(folder: Path, name: str) -> np.ndarray:
+    """What speckles are dimmed by: the sample's absorption, and its own focusing and fringes."""
+    scene = str(SOURCE / "examples" / f"{name}.ini")
+    syrisc(folder, "run", scene, "--set=sand.position=1, 0, 0 m", "--frames=0:1", "-o", "plain.npy")
+    return np.load(folder / "plain.npy").squeeze()
+
+
 def contrasts(folder: Path, name: str) -> list[tuple[str, np.ndarray, np.ndarray]]:
     """Each one's title, what is retrieved, and what is true."""
     example = EXAMPLES[name]
     syrisc(folder, "retrieve", example.method, f"{name}.tif", "-o", "contrasts.npy")
     found = np.load(folder / "contrasts.npy")
     transmission, deflections, left = truth(folder, example)
+    if example.method == "speckle":
+        transmission = without_diffuser(folder, name)
     per_radian = example.period / (2 * np.pi * example.lever)
     along_x = found[1] * (per_radian if example.method == "stepping" else 1)
     third = {
@@ -113,5 +122,11 @@ def draw(folder: Path, name: str) -> Figure:
         profile.set(
             xlabel="pixel of the middle row", ylim=(low - 0.3 * (high - low), high + 0.3 * (high - low))
         )
-    columns[0, 2].legend(frameon=False, fontsize="small")
+    if EXAMPLES[name].method == "speckle":
+        absorbed = truth(folder, EXAMPLES[name])[0]
+        columns[0, 2].plot(absorbed[len(absorbed) // 2], ":", color="gray", label="absorption alone")
+        columns[0, 2].set_ylim(0.65, 1.2)
+        columns[0, 2].legend(frameon=False, fontsize="small", ncols=2, loc="lower center")
+    else:
+        columns[0, 2].legend(frameon=False, fontsize="small")
     return figure
