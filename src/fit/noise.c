@@ -78,8 +78,7 @@ bool syrisc_fit_find_noise(struct syrisc_fit *self, enum syrisc_weighing weighin
         weighing == SYRISC_WEIGH_AS_KNOWN && self->model.run->experiment->detector.details->noise;
     if (!self->knows_noise && weighing != SYRISC_WEIGH_BY_PHOTONS)
         return true;
-    return (self->noise = syrisc_calloc(planes, sizeof *self->noise, err)) &&
-           syrisc_fit_measure_noise(self, err);
+    return (self->noise = syrisc_calloc(planes, sizeof *self->noise, err)) != NULL;
 }
 
 void syrisc_fit_weigh(struct syrisc_fit *self, bool is_rough)

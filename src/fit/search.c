@@ -17,6 +17,9 @@ static const double OF_ERROR = 0.1, OF_TOLERANCE = 0.01;
 static const double WORTH_SMOOTHING = 0.1, NEARLY = 0.8;
 /* A further round must leave less than this share of the RMS to be followed by another. */
 static const double GAIN = 0.98;
+/* A size that is lost is tried at so many rungs on each side of its first guess, this factor apart. */
+static const double RUNG = 1.07;
+enum { RUNGS = 7, RUNG_LEVEL = 2 };
 enum { MOST_LEVEL = 7, MOST_SMOOTH_STEPS = 12, MOST_ROUNDS = 2, MOST_TRIES = 6, MOST_WEIGHINGS = 4 };
 
 struct search {
@@ -48,6 +51,18 @@ static void guess_scale(struct syrisc_fit *fit)
         fit->values[fit->unknowns.scale] = measured / model;
     else if (fit->unknowns.offset >= 0)
         fit->values[fit->unknowns.offset] = measured - model;
+}
+
+static bool begin(struct syrisc_fit *fit, struct syrisc_error *err)
+{
+    for (size_t i = 0; i < fit->unknowns.count; i++)
+        fit->values[i] = fit->unknowns.items[i].start;
+    syrisc_fit_choose_steps(fit);
+    if (!syrisc_fit_measure_noise(fit, err) || !evaluate_anew(fit, err))
+        return false;
+    guess_scale(fit);
+    syrisc_fit_weigh(fit, true);
+    return true;
 }
 
 /* Another value may wake one up, as a weight that leaves 0 does its energy. So `is_final` follows a step. */
@@ -177,7 +192,7 @@ static bool descend_roughly(struct search *self, struct syrisc_error *err)
 {
     struct syrisc_fit *fit = self->fit;
     bool has_arrived;
-    if (!syrisc_fit_differentiate(fit, false, err) || !check_idle(fit, false, err))
+    if (!syrisc_fit_differentiate(fit, false, err) || (!self->steps && !check_idle(fit, false, err)))
         return false;
     syrisc_fit_weigh(fit, true);
     syrisc_descent_begin(self->descent, 0, false);
@@ -214,6 +229,74 @@ static bool come_near(struct search *self, struct syrisc_error *err)
         ok = try_again(self, &has_gained, err);
     syrisc_fit_linearise(fit, 0);
     return ok;
+}
+
+static bool is_size(const struct syrisc_fit *fit, size_t index)
+{
+    const struct syrisc_unknown *unknown = &fit->unknowns.items[index];
+    return fit->estimates[index].moves_edges && unknown->dimension == SYRISC_LENGTH &&
+           unknown->sign == SYRISC_POSITIVE && !syrisc_unknown_is_held(unknown);
+}
+
+static double smooth_cost(struct syrisc_fit *fit, const float *image, const double *values)
+{
+    fit->linear.level = RUNG_LEVEL;
+    syrisc_fit_residuals(fit, image, values, fit->linear.residuals);
+    return syrisc_dot(fit->linear.residuals, fit->linear.residuals, fit->data.count);
+}
+
+/* Moves a size to its best rung. The image is then out of date. */
+static bool climb(struct syrisc_fit *fit, size_t index, double *least, struct syrisc_error *err)
+{
+    const struct syrisc_unknown *unknown = &fit->unknowns.items[index];
+    double values[SYRISC_MAX_UNKNOWNS];
+    memcpy(values, fit->values, sizeof values);
+    for (int rung = -RUNGS; rung <= RUNGS; rung++) {
+        values[index] = unknown->start * pow(RUNG, rung);
+        if (!rung || values[index] < unknown->low || values[index] > unknown->high)
+            continue;
+        struct syrisc_held_plan held = {0};
+        bool ok =
+            syrisc_fit_evaluate(fit, &(struct syrisc_evaluation){values, &held, .pixels = fit->scratch}, err);
+        syrisc_held_plan_clear(&held);
+        if (!ok && err->status != SYRISC_BAD_INPUT)
+            return false;
+        double cost = ok ? smooth_cost(fit, fit->scratch, values) : INFINITY;
+        fit->values[index] = cost < *least ? values[index] : fit->values[index];
+        *least = fmin(*least, cost);
+    }
+    return true;
+}
+
+/* Edges that lie far apart give no slope towards each other, and the search ends with no contrast at all.
+ * It then begins anew from the best of many sizes, if the evaluations suffice. */
+static bool try_other_sizes(struct search *self, struct syrisc_error *err)
+{
+    struct syrisc_fit *fit = self->fit;
+    size_t sizes = 0;
+    for (size_t i = 0; i < fit->unknowns.of_scene; i++)
+        sizes += is_size(fit, i);
+    if (!sizes || 2 * (fit->evaluations + sizes * 2 * RUNGS) > fit->most_evaluations ||
+        !syrisc_fit_is_lost(fit))
+        return true;
+    double values[SYRISC_MAX_UNKNOWNS], rms = syrisc_fit_rms(fit);
+    memcpy(values, fit->values, sizeof values);
+    if (!begin(fit, err))
+        return false;
+    double least = smooth_cost(fit, fit->image, fit->values);
+    for (size_t i = 0; i < fit->unknowns.of_scene; i++)
+        if (is_size(fit, i) && !climb(fit, i, &least, err))
+            return false;
+    self->steps++; /* what is idle has been refused */
+    if (!evaluate_anew(fit, err) || !come_near(self, err))
+        return false;
+    if (syrisc_fit_rms(fit) < rms)
+        return true;
+    memcpy(fit->values, values, sizeof values);
+    if (!evaluate_anew(fit, err) || !syrisc_fit_differentiate(fit, false, err))
+        return false;
+    syrisc_fit_linearise(fit, 0);
+    return true;
 }
 
 /* Values that act nearly alike are told apart by a small difference of their slopes. An error of the images
@@ -301,15 +384,10 @@ bool syrisc_fit_search(struct syrisc_fit *fit, enum syrisc_weighing weighing, st
 {
     double own = fit->model.run->experiment->simulation.tolerance;
     fit->model.tolerance = own && own < LOOSEST / 2 ? fmin(LOOSER * own, LOOSEST) : 0;
-    for (size_t i = 0; i < fit->unknowns.count; i++)
-        fit->values[i] = fit->unknowns.items[i].start;
-    syrisc_fit_choose_steps(fit);
-    if (!syrisc_fit_find_noise(fit, weighing, err) || !evaluate_anew(fit, err))
+    if (!syrisc_fit_find_noise(fit, weighing, err) || !begin(fit, err))
         return false;
-    guess_scale(fit);
-    syrisc_fit_weigh(fit, true);
     struct search self = {fit, syrisc_descent_create(fit, err), 0};
-    bool ok = self.descent && come_near(&self, err) && settle(&self, err);
+    bool ok = self.descent && come_near(&self, err) && try_other_sizes(&self, err) && settle(&self, err);
     syrisc_descent_destroy(self.descent);
     if (!ok && !fit->failure)
         return false;

@@ -155,6 +155,12 @@ class Fit(CommandTest):
         for key, value in ODD_TRUTH.items():
             self.assertAlmostEqual(found[key]["value"] / value, 1, delta=0.015, msg=key)
 
+    def test_a_size_whose_edges_lie_far_apart_is_found(self):
+        measured = self.image(BEAD, *ODD_BEAD, "simulation.seed=3")
+        start = "bead.radius=12.39um", "detector.distance=17.81cm", "detector.blur=1.61um"
+        start = *ODD_BEAD, *start, "plastic.density=1.599g/cm3"
+        self.assert_found(self.fit(BEAD, measured, "--vary", *ODD_TRUTH, start=start), ODD_TRUTH, 0.03)
+
     def test_the_noise_is_that_of_the_fitted_scene(self):
         camera = "detector.type=integrating", "detector.gain=0.1/keV"
         measured = self.image(SHEET, *camera, "simulation.seed=7")
