@@ -326,6 +326,8 @@ bool syrisc_run_execute(struct syrisc_run *run, struct syrisc_error *error)
 {
     struct execution self = {.run = run, .calling = PTHREAD_MUTEX_INITIALIZER};
     bool refines = syrisc_plan_refines(run->datasets.plans->plan);
+    bool hands_out_image =
+        (run->on_frame.callback || run->on_device_tile.callback) && syrisc_run_hands_out(run, "intensity");
     syrisc_texts_clear(&run->written);
     run->resumed_tiles = 0;
     run->resumed_parts = 0;
@@ -333,6 +335,8 @@ bool syrisc_run_execute(struct syrisc_run *run, struct syrisc_error *error)
     bool ok = syrisc_experiment_check_trust(run->experiment, error) &&
               (!run->options.profile || syrisc_save_check(run->options.profile, run->options.force, error)) &&
               syrisc_checks_pass(run->context, run->experiment->document, refines, error) &&
+              (run->datasets.has_image || !hands_out_image ||
+               syrisc_run_warn_of_saturation(run, &self.warnings, error)) &&
               syrisc_workers_begin(run->workers, run->tracing, error);
     run->started = syrisc_now();
     ok = ok && open_store(&self, error) && take_plans(&self, error);

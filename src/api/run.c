@@ -157,7 +157,8 @@ static bool prepare(struct syrisc_run *self, const struct syrisc_scene *scene, c
            syrisc_datasets_init(&self->datasets, self->experiment, &request,
                                 syrisc_workers_resources(self->workers), warnings, err) &&
            check_quantities(self, err) && (!self->options.verify || syrisc_run_can_verify(self, err)) &&
-           take_fingerprint(self, err) && syrisc_run_warn_of_saturation(self, warnings, err) &&
+           take_fingerprint(self, err) &&
+           (!self->datasets.has_image || syrisc_run_warn_of_saturation(self, warnings, err)) &&
            syrisc_run_adopt_warnings(self, warnings, err);
 }
 

@@ -188,18 +188,14 @@ static void add_by_product(struct syrisc_datasets *self, const struct syrisc_pro
     dataset->sample = syrisc_real_sample(self->plans->plan);
 }
 
-/* Only an image that will be computed is worth a preview, and each frame of a sweep gets its own. */
-static bool needs_preview(const struct syrisc_experiment *experiment,
-                          const struct syrisc_datasets_request *request)
+static bool has_image(const struct syrisc_outputs *outputs, const struct syrisc_datasets_request *request)
 {
-    const struct syrisc_outputs *outputs = &experiment->outputs;
     bool has_others = false;
     for (int quantity = 1; quantity < SYRISC_QUANTITIES; quantity++)
         has_others |= outputs->files[quantity].count > 0;
-    return !experiment->scan.sweeps &&
-           (request->writes ? !has_others || outputs->files[0].count || outputs->files[SYRISC_MEAN].count ||
-                                  outputs->overview
-                            : request->hands_out_intensity);
+    return request->writes ? !has_others || outputs->files[0].count || outputs->files[SYRISC_MEAN].count ||
+                                 outputs->overview
+                           : request->hands_out_intensity;
 }
 
 static bool check_files(const struct syrisc_datasets *self, const struct syrisc_dataset *dataset,
@@ -222,6 +218,10 @@ bool syrisc_datasets_init(struct syrisc_datasets *self, const struct syrisc_expe
 {
     self->experiment = experiment;
     const struct syrisc_outputs *outputs = &experiment->outputs;
+    self->has_image = has_image(outputs, request);
+    /* Only an image that will be computed is worth a preview, and each frame of a sweep gets its own. */
+    const struct syrisc_previewer previewer =
+        self->has_image && !experiment->scan.sweeps ? request->previewer : (struct syrisc_previewer){0};
     if (!(self->scene_text = syrisc_document_text(experiment->document, err)) ||
         !list_frames(self, request, err) ||
         !(self->plans = syrisc_calloc(SYRISC_QUANTITIES * experiment->detector.distances.count,
@@ -234,10 +234,7 @@ bool syrisc_datasets_init(struct syrisc_datasets *self, const struct syrisc_expe
             continue;
         if (product->is_by_product)
             add_by_product(self, product);
-        else if (!add_product(self, product, resources,
-                              needs_preview(experiment, request) ? request->previewer
-                                                                 : (struct syrisc_previewer){0},
-                              warnings, err))
+        else if (!add_product(self, product, resources, previewer, warnings, err))
             return false;
         struct syrisc_dataset *dataset = &self->items[self->dataset_count - 1];
         if (!request->writes)

@@ -70,6 +70,11 @@ class Saturation(CommandTest):
         self.assert_as_flats(SCENE, "source.energy=20, 30 keV", "detector.thresholds=10, 25 keV")
         self.assert_as_flats(SCENE + "[box plate]\nsize = 1, 1, 1 mm\nmaterial = al\nstage = off\n")
 
+    def test_only_a_run_that_gives_the_image_warns(self):
+        arguments = self.scene(SCENE, ["detector.exposure=10 s", "output.dose=dose.npy"])
+        self.assertNotIn("saturates", self.syrisc("run", *arguments).stderr)
+        self.assertIn("saturates", self.syrisc("run", *arguments, "--set=output.file=image.npy").stderr)
+
     def test_a_focus_saturates(self):
         lens = "[lens]\nradius = 50 um\ncount = 20\naperture = 150 um\nmaterial = be\nfocus = x\n"
         settings = "detector.exposure=0.4 s", "detector.pixels=32, 1", "simulation.tolerance=1 %"
