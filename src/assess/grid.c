@@ -1,6 +1,7 @@
 #include "assess/grid.h"
 #include "base/memory.h"
 #include "keys/assign.h"
+#include "scene/topics.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -29,11 +30,11 @@ static bool read_address(struct syrisc_grid_axis *self, struct syrisc_error *err
                          "a grid cannot move a body on or off the stage; assess the scene once for each");
 }
 
-/* A command line invites 15,20,25keV. One such comma could be a decimal one, which the parser refuses. */
+/* A command line invites 15,20keV. That comma is no decimal one, since one value makes no grid. */
 static char *space_commas(const char *values, struct syrisc_error *err)
 {
     struct syrisc_string spaced = {0};
-    bool separates = strchr(values, ',') != strrchr(values, ',') && !strstr(values, ", ");
+    bool separates = !strstr(values, ", ");
     for (; *values; values++)
         syrisc_string_append(&spaced, separates && *values == ',' ? ", " : values,
                              1 + (separates && *values == ','));
@@ -106,10 +107,15 @@ bool syrisc_grid_apply(const struct syrisc_grid *self, size_t point, struct syri
 {
     for (const struct syrisc_grid_axis *axis = self->axes; axis < self->axes + self->axis_count; axis++) {
         size_t place = syrisc_grid_place(axis, point);
+        const struct syrisc_assignment number = {.section = axis->section,
+                                                 .key = axis->key,
+                                                 .component = axis->component,
+                                                 .value = axis->words.count ? 0 : axis->numbers.values[place],
+                                                 .dimension = axis->dimension,
+                                                 .topic_at = syrisc_scene_topic};
         if (axis->words.count
                 ? !syrisc_document_set(document, axis->section, axis->key, axis->words.items[place], err)
-                : !syrisc_document_set_number(document, axis->section, axis->key, axis->component,
-                                              axis->numbers.values[place], axis->dimension, err))
+                : !syrisc_document_assign(document, &number, err))
             return syrisc_error_prefix(err, "--over %s", axis->address);
     }
     return true;

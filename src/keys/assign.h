@@ -2,8 +2,13 @@
 #pragma once
 #include "keys/key.h"
 
-/* The value is in the stored unit. With a `component` of 0, 1 or 2, only that one of a pair or a triple
- * changes, and a key that is left out counts as 0, 0, 0. */
-bool syrisc_document_set_number(struct syrisc_document *self, const char *section, const char *key,
-                                int component, double value, enum syrisc_dimension dimension,
-                                struct syrisc_error *err);
+struct syrisc_assignment {
+    const char *section, *key;
+    int component; /* 0, 1 or 2 changes only that one of a pair or a triple, and -1 the whole value */
+    double value;  /* in the stored unit */
+    enum syrisc_dimension dimension;
+    bool (*topic_at)(size_t index, struct syrisc_topic *topic); /* has the defaults of the other components */
+};
+
+bool syrisc_document_assign(struct syrisc_document *self, const struct syrisc_assignment *assignment,
+                            struct syrisc_error *err);

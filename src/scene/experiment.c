@@ -207,14 +207,15 @@ static bool read_sections(struct syrisc_experiment *self, const struct syrisc_ex
     if (self->outputs.grid && isnan(self->simulation.field_size[0]))
         return syrisc_section_refuse(self->outputs.section, "grid", err,
                                      "only propagator = zoom has a field");
-    return syrisc_source_read(&self->source, source, self->trajectories, &loader, err) &&
-           syrisc_detector_read(&self->detector, detector, &loader, err) &&
-           syrisc_bodies_read(&self->bodies, document, sweep ? &sweep->bodies : NULL, self->trajectories,
-                              &loader, err) &&
-           settle_seed(self, sweep, scan, err) &&
-           syrisc_scan_read(&self->scan, scan, &self->bodies, self->detector.exposure,
-                            (uint64_t)self->simulation.seed, &loader, err) &&
-           set_source_window(self) &&
+    bool ok = syrisc_source_read(&self->source, source, self->trajectories, &loader, err) &&
+              syrisc_detector_read(&self->detector, detector, &loader, err) &&
+              syrisc_bodies_read(&self->bodies, document, sweep ? &sweep->bodies : NULL, self->trajectories,
+                                 &loader, err) &&
+              settle_seed(self, sweep, scan, err) &&
+              syrisc_scan_read(&self->scan, scan, &self->bodies, self->detector.exposure,
+                               (uint64_t)self->simulation.seed, &loader, err);
+    self->scan.topic_at = syrisc_scene_topic;
+    return ok && set_source_window(self) &&
            syrisc_source_resolve(&self->source, &loader, self->detector.thresholds.values,
                                  self->detector.thresholds.count, is_fine(self), err);
 }

@@ -161,6 +161,13 @@ class Assess(CommandTest):
         self.assertIn("primary photons", text)
         self.assertIn("<svg", (self.folder / "grid.svg").read_text())
 
+    def test_one_component_leaves_the_others_at_their_default(self):
+        bare = "source.size=", "detector.blur=", *FAST
+        over = ["--over=source.size.y=10,30um", "--over=detector.blur.x=0.03,0.04mm"]
+        point = assess(self, INCLUSION, "pore", *bare, flags=over)["points"][3]
+        alone = self.point(INCLUSION, "pore", "source.size=0, 30 um", "detector.blur=40, 0 um", *FAST)
+        self.assertAlmostEqual(point["snr"] / alone["snr"], 1, 6)
+
     def test_the_frames_of_sweeps_and_distances_add_up(self):
         both = ["--over=detector.distance=0.1, 0.3 m"]
         parts = assess(self, INCLUSION, "pore", *FAST, flags=both)["points"]
@@ -183,6 +190,10 @@ class Assess(CommandTest):
             ([pore, "--over=source.energy=20 keV to 30 keV"], "A to B step S"),
             ([pore, "--set=source.flux="], "flux = 1e10"),
             ([pore, "--set=detector.exposure="], "or give --dose"),
+            ([pore, "--over=source.size.z=1,2um"], "only x and y"),
+            ([pore, "--over=pore.radius.x=1,2um"], "whole value"),
+            ([pore, "--over=simulation.tile.x=8,16"], "give simulation.tile"),
+            ([pore, "--over=detector.distance=0.1,0.2"], "0.1 needs a unit"),
             ([pore, "--dose=10"], "mGy"),
             ([pore, "--dose=1Gy", "--over=detector.exposure=1, 2 s"], "--dose sets the exposure"),
             ([pore, "--plot=plot.pdf"], ".png"),

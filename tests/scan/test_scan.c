@@ -146,6 +146,7 @@ static void a_sweep_sets_one_key_or_one_component(void **state)
     assert_memory_equal(scan.counts, ((size_t[]){3, 6, 0}), sizeof scan.counts);
     struct syrisc_frame frame = syrisc_scan_frame(&scan, SYRISC_PROJECTION, 1);
     assert_true(frame.time == 0 && syrisc_scan_frame(&scan, SYRISC_FLAT, 3).value == frame.value);
+    scan.topic_at = syrisc_body_topic;
     struct syrisc_document *copy = syrisc_document_copy(scene.document, &test_error);
     assert_ok(copy && syrisc_scan_apply_sweep(&scan, &frame, copy, &test_error));
     assert_string_equal(syrisc_section_find(copy->sections, "position")->value, "1, 0.5, 3 m");
@@ -167,7 +168,8 @@ static void bad_scans_are_refused(void **state)
     assert_refused(read_scan(SCAN("type = stepping\ngrating = baed\nsteps = 4"), NAN), "did you mean bead?");
     assert_refused(read_scan(SCAN("type = stepping\ngrating = bead\nsteps = 4"), NAN), "no period");
     assert_refused(read_scan(SCAN("type = sweep\nkey = radius\nvalues = 1"), NAN), "SECTION.KEY");
-    assert_refused(read_scan(SCAN("type = sweep\nkey = bead.position.x\nvalues = 1"), NAN), "component = x");
+    assert_refused(read_scan(SCAN("type = sweep\nkey = bead.position.x\ncomponent = y\nvalues = 1"), NAN),
+                   "leave component out");
     assert_refused(read_scan(SCAN("type = sweep\nkey = bead.radius\nvalues = 1 ell"), NAN), "unknown unit");
 }
 

@@ -2,6 +2,7 @@
 #include "keys/assign.h"
 #include "scan/type.h"
 
+#include <ctype.h>
 #include <string.h>
 
 enum { GRID, TOGETHER };
@@ -66,10 +67,15 @@ static bool split_key(struct swept_key *self, size_t index, struct syrisc_error 
     if (!dot || dot == self->key || !dot[1])
         return syrisc_refuse(err, "write it as SECTION.KEY, as in bead.radius or detector.distance");
     *dot = '\0';
+    if (!dot[2] && strchr("xyzXYZ", dot[1]) && strchr(self->key, '.')) {
+        if (self->component >= 0)
+            return syrisc_refuse(err, "it names a component already; leave %s out",
+                                 row_name(index, COMPONENT_ROW));
+        self->component = tolower((unsigned char)dot[1]) - 'x';
+        dot = strrchr(self->key, '.');
+        *dot = '\0';
+    }
     self->name = dot + 1;
-    if (!dot[2] && strchr("xyzXYZ", dot[1]) && strchr(self->key, '.'))
-        return syrisc_refuse(err, "write %s = %s, and %s = %s on a line of its own", row_name(index, KEY_ROW),
-                             self->key, row_name(index, COMPONENT_ROW), self->name);
     if (!strcasecmp(self->key, "scan") || !strcasecmp(self->key, "output") ||
         !strcasecmp(self->name, "pixels"))
         return syrisc_refuse(err, "%s.%s shapes the output, so it must be the same in every frame", self->key,
@@ -173,27 +179,19 @@ size_t syrisc_scan_extremes(const struct syrisc_scan *self, struct syrisc_frame 
     return 2 * sweep->count;
 }
 
-static bool apply_key(const struct syrisc_scan *scan, size_t index, double value,
-                      struct syrisc_document *document, struct syrisc_error *err)
-{
-    const struct swept_key *self = &((const struct sweep *)scan->details->own)->items[index];
-    return syrisc_document_set_number(document, self->key, self->name, self->component, value,
-                                      self->dimension, err) ||
-           syrisc_section_locate(scan->section,
-                                 row_name(index, self->component < 0 ? KEY_ROW : COMPONENT_ROW), err);
-}
-
 bool syrisc_scan_apply_sweep(const struct syrisc_scan *self, const struct syrisc_frame *frame,
                              struct syrisc_document *document, struct syrisc_error *err)
 {
     const struct sweep *sweep = self->sweeps ? self->details->own : NULL;
-    if (sweep && sweep->count == 1)
-        return apply_key(self, 0, frame->value, document, err);
     for (size_t i = 0; sweep && i < sweep->count; i++) {
         const struct swept_key *item = &sweep->items[i];
         size_t view = (size_t)fmin(fmax(frame->value, 0), self->details->views - 1);
-        if (!apply_key(self, i, item->list.values[view / item->stride % item->list.count], document, err))
-            return false;
+        double value =
+            sweep->count == 1 ? frame->value : item->list.values[view / item->stride % item->list.count];
+        const struct syrisc_assignment number = {item->key, item->name,      item->component,
+                                                 value,     item->dimension, self->topic_at};
+        if (!syrisc_document_assign(document, &number, err))
+            return syrisc_section_locate(self->section, row_name(i, KEY_ROW), err);
     }
     return true;
 }
