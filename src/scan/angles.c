@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "io/columns.h"
+#include "io/stack.h"
 #include "io/text.h"
 
 #include <math.h>
@@ -61,9 +62,26 @@ static bool take_angles(struct syrisc_list *angles, const struct syrisc_table *t
     return true;
 }
 
+static bool read_array(struct syrisc_list *angles, const char *path, double unit,
+                       struct syrisc_inputs *inputs, struct syrisc_error *err)
+{
+    struct syrisc_stack_shape shape;
+    const size_t most[2] = {SYRISC_MAX_FRAMES, SYRISC_MAX_FRAMES};
+    double *values = syrisc_picture_read(&shape, path, most, inputs, err);
+    if (!values)
+        return false;
+    const struct syrisc_table table = {.values = values, .rows = shape.height, .columns = shape.width};
+    bool ok = take_angles(angles, &table, unit, err) || syrisc_error_prefix(err, "%s", path);
+    free(values);
+    return ok;
+}
+
 static bool read_file(struct syrisc_list *angles, const char *path, double unit, struct syrisc_inputs *inputs,
                       struct syrisc_error *err)
 {
+    const char *extension = strrchr(path, '.');
+    if ((extension && !strcmp(extension, ".npy")) || strstr(path, SYRISC_MEMORY_PREFIX))
+        return read_array(angles, path, unit, inputs, err);
     struct syrisc_table table = {0};
     bool ok = syrisc_columns_read(&table, path, 1, titles, err) && syrisc_inputs_note(inputs, path, err) &&
               (take_angles(angles, &table, unit, err) || syrisc_error_prefix(err, "%s", path));
@@ -71,23 +89,34 @@ static bool read_file(struct syrisc_list *angles, const char *path, double unit,
     return ok;
 }
 
+static bool read_list(struct syrisc_list *angles, const char *text, double unit, struct syrisc_error *err)
+{
+    struct syrisc_key key = {.name = "angles", .form = SYRISC_LIST, .dimension = SYRISC_ANGLE};
+    if (isnan(unit))
+        return syrisc_key_parse(&key, text, "", angles, err);
+    if (!syrisc_values_dimension(text, &key.dimension, err))
+        return false;
+    if (key.dimension != SYRISC_NUMBER)
+        return syrisc_refuse(err, "the list carries its own unit; leave angle_unit out");
+    if (!syrisc_key_parse(&key, text, "", angles, err))
+        return false;
+    for (size_t i = 0; i < angles->count; i++)
+        angles->values[i] *= unit;
+    return true;
+}
+
 bool syrisc_angles_read(struct syrisc_list *angles, const char *text, double unit,
                         const struct syrisc_section *section, struct syrisc_inputs *inputs,
                         struct syrisc_error *err)
 {
-    static const struct syrisc_key key = {.name = "angles", .form = SYRISC_LIST, .dimension = SYRISC_ANGLE};
     char *path = syrisc_path_join(section->folder, text, err);
     if (!path)
         return false;
     /* A file's name may begin like a number. */
     const char *digit = text + strspn(text, "+-.");
     bool is_list = *digit >= '0' && *digit <= '9' && access(path, F_OK) != 0;
-    bool ok =
-        is_list ? syrisc_key_parse(&key, text, "", angles, err) : read_file(angles, path, unit, inputs, err);
+    bool ok = is_list ? read_list(angles, text, unit, err) : read_file(angles, path, unit, inputs, err);
     free(path);
-    if (ok && is_list && !isnan(unit))
-        return syrisc_section_refuse(section, "angle_unit", err,
-                                     "it is for a file; a list carries its own unit");
     for (size_t i = 0; ok && i < angles->count; i++)
         ok = fabs(angles->values[i]) <= 1e9 || syrisc_refuse(err, "angle %zu is absurdly large", i + 1);
     return ok || syrisc_section_locate(section, "angles", err);

@@ -29,6 +29,11 @@ class Frames(CommandTest):
     def test_angles_come_from_a_list_or_any_ordinary_file(self):
         expected = self.image(TURNING, "scan.frames=8", "scan.range=360 deg")[[3, 0, 7]]
         self.assert_close(self.image(TURNING, "scan.angles=135, 0, -45 deg"), expected, 1e-5)
+        np.save(self.folder / "angles.npy", [135, 0, -45])
+        for bare in "135, 0, -45", "angles.npy":
+            self.assert_close(
+                self.image(TURNING, f"scan.angles={bare}", "scan.angle_unit=deg"), expected, 1e-5
+            )
         for text, settings in {
             "135\n0\n-45": ["scan.angle_unit=deg"],
             "\ufeffn;Theta (\u00b0);note\r\n1;135,0;a\r\n2;0,0;b\r\n3;315,0;c\r\n": [],
@@ -48,6 +53,7 @@ class Frames(CommandTest):
             "2 columns": ["angles=two.txt", "angle_unit=deg"],
             "No such file": ["angles=absent.txt"],
             "needs a unit": ["angles=10, 20"],
+            "its own unit": ["angles=10, 20 deg", "angle_unit=rad"],
             "not both": ["angles=0, 10 deg", "range=90 deg"],
             "leave frames out": ["angles=0, 10 deg", "frames=3"],
         }.items():
@@ -83,6 +89,10 @@ class Frames(CommandTest):
         self.assert_refused(SWEEP, "values2 is missing")
         self.assert_refused(SWEEP, "equally many", settings=["scan.values2=1 cm", "scan.combine=together"])
         self.assert_refused(SWEEP, "twice", settings=["scan.values2=9 keV", "scan.key2=source.energy"])
+
+    def test_a_swept_component_starts_from_the_default(self):
+        swept = self.image(BEAD, "scan.type=sweep", "scan.key=detector.centre.y", "scan.values=2, 3 um")
+        self.assert_close(swept[1], self.image(BEAD, "detector.centre=0, 3 um"), 1e-6)
 
     def test_each_combination_is_retrieved_with_its_own_values(self):
         counter = ["detector.type=counting", "detector.noise=off", "scan.flats=1", "scan.values2=1, 2 mm"]

@@ -16,9 +16,9 @@ const struct syrisc_key syrisc_tomography_keys[] = {
      .help =
          "The angle that the scan covers, which may be negative. Frame i is turned by range x i / frames."},
     {KEY(angles, SYRISC_WORDS), .absent = "even steps through the range",
-     .help = "The angle of each frame, in place of frames and range: a list, or a text file."},
+     .help = "The angle of each frame, in place of frames and range: a list, or a text or .npy file."},
     {KEY(angle_unit, SYRISC_CHOICE), .choices = (const char *const[]){"deg", "rad", NULL},
-     .absent = "that of the column's title", .help = "The unit of a file of angles."},
+     .absent = "that of the column's title", .help = "The unit of angles that have none."},
     {KEY(start_angle, SYRISC_SCALAR), .dimension = SYRISC_ANGLE, .fallback = "0 deg",
      .help = "Angle of the first frame; it is added to all angles."},
     {KEY(axis_offset, SYRISC_SCALAR), .dimension = SYRISC_LENGTH, .fallback = "0 um",
