@@ -68,7 +68,8 @@ struct syrisc_scene;
 struct syrisc_scene *syrisc_scene_read(const char *path, struct syrisc_error *error);
 /* Input paths are relative to the working folder. Empty text gives an empty scene. */
 struct syrisc_scene *syrisc_scene_parse(const char *text, struct syrisc_error *error);
-/* `section` is a name, a type, or "type name". The last two add the section if the scene lacks it. */
+/* `section` is a name, a type, or "type name". The last two add the section if the scene lacks it.
+ * An empty value removes the key, and a NULL key the section. */
 bool syrisc_scene_set(struct syrisc_scene *scene, const char *section, const char *key, const char *value,
                       struct syrisc_error *error);
 /* The same for "SECTION.KEY=VALUE", as --set takes it. */

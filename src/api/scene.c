@@ -3,6 +3,7 @@
 #include "base/memory.h"
 
 #include <string.h>
+#include <strings.h>
 
 static struct syrisc_scene *scene_of(struct syrisc_document *document, struct syrisc_error *error)
 {
@@ -24,10 +25,24 @@ struct syrisc_scene *syrisc_scene_parse(const char *text, struct syrisc_error *e
     return scene_of(syrisc_document_parse(text, "scene", "", error), error);
 }
 
+/* Nothing need be removed from a section that a scene may lack. Any other that is absent is a slip. */
+static bool lacks_optional(const struct syrisc_document *document, const char *type)
+{
+    bool lacks = !strcasecmp(type, "scan") || !strcasecmp(type, "simulation") || !strcasecmp(type, "output");
+    for (const struct syrisc_section *section = document->sections;
+         section < document->sections + document->count; section++)
+        lacks &=
+            strcasecmp(section->type, type) != 0 && (!section->name || strcasecmp(section->name, type) != 0);
+    return lacks;
+}
+
 bool syrisc_scene_set(struct syrisc_scene *scene, const char *section, const char *key, const char *value,
                       struct syrisc_error *error)
 {
-    return syrisc_document_set(scene->document, section, key, value, error);
+    if ((!key || !*value) && lacks_optional(scene->document, section))
+        return true;
+    return key ? syrisc_document_set(scene->document, section, key, value, error)
+               : syrisc_document_remove(scene->document, section, error);
 }
 
 bool syrisc_scene_attach_array(struct syrisc_scene *scene, const char *name, const void *data,
@@ -72,10 +87,13 @@ bool syrisc_scene_apply(struct syrisc_scene *scene, const char *setting, struct 
         return false;
     char *equals = strchr(section, '='),
          *dot = equals ? memrchr(section, '.', (size_t)(equals - section)) : NULL;
+    bool removes = equals && !dot && !equals[1];
     if (dot)
-        *dot = *equals = '\0';
-    bool ok = dot ? syrisc_scene_set(scene, section, dot + 1, equals + 1, error)
-                  : syrisc_refuse(error, "write SECTION.KEY=VALUE, as in bead.radius=80um");
+        *dot = '\0';
+    if (equals)
+        *equals = '\0';
+    bool ok = dot || removes ? syrisc_scene_set(scene, section, dot ? dot + 1 : NULL, equals + 1, error)
+                             : syrisc_refuse(error, "write SECTION.KEY=VALUE, as in bead.radius=80um");
     free(section);
     return ok || syrisc_error_prefix(error, "--set %s", setting);
 }

@@ -355,6 +355,23 @@ bool syrisc_document_set(struct syrisc_document *self, const char *section, cons
     return set_entry(&self->sections[found - self->sections], name, text, err);
 }
 
+bool syrisc_document_remove(struct syrisc_document *self, const char *address, struct syrisc_error *err)
+{
+    const struct syrisc_section *found;
+    if (!syrisc_document_find(self, address, &found, err))
+        return false;
+    if (!found)
+        return syrisc_refuse(err, "%s has no section named \"%.60s\" to remove", self->file, address);
+    size_t index = (size_t)(found - self->sections);
+    clear_section(&self->sections[index]);
+    self->count--;
+    memmove(&self->sections[index], found + 1, (self->count - index) * sizeof *found);
+    memset(self->slots, 0, self->slot_count * sizeof *self->slots);
+    for (size_t i = 0; i < self->count; i++)
+        enter(self, i);
+    return true;
+}
+
 bool syrisc_document_single(const struct syrisc_document *self, const char *type,
                             const struct syrisc_section **section, struct syrisc_error *err)
 {

@@ -35,6 +35,8 @@ bool syrisc_document_find(const struct syrisc_document *self, const char *addres
 /* As syrisc_scene_set; an empty value removes the key. Moves the sections in memory. */
 bool syrisc_document_set(struct syrisc_document *self, const char *section, const char *key,
                          const char *value, struct syrisc_error *err);
+/* Removes a section, which must exist. Moves the others in memory. */
+bool syrisc_document_remove(struct syrisc_document *self, const char *address, struct syrisc_error *err);
 /* Text that parses to the same sections, keys and values. */
 char *syrisc_document_text(const struct syrisc_document *self, struct syrisc_error *err);
 

@@ -107,7 +107,7 @@ class Runs(PackageTest):
         settings = {**SCAN, "scan.flats": 2, "scan.darks": 1}
         self.assert_close(syrisc.run(BEAD, settings, kind="flat"), np.ones((2, 8, 12)), 1e-5)
         self.assert_close(syrisc.run(BEAD, settings, kind="dark"), np.zeros((1, 8, 12)), 0)
-        for frames in ("1:3", slice(1, 3), slice(1, None)):
+        for frames in ("1:3", slice(1, 3), slice(1, None), range(1, 3)):
             self.assert_close(syrisc.run(BEAD, SCAN, frames=frames), syrisc.run(BEAD, SCAN)[1:3], 0)
         self.image(BEAD, "output.thickness=t.npy")
         self.assert_close(syrisc.run(BEAD, quantity="thickness"), np.load("t.npy"), 0)
@@ -382,6 +382,20 @@ class TrainingSets(PackageTest):
         centred = syrisc.run(BEAD, {"bead.position": (0, 0, 0, "um")})
         self.assert_close(syrisc.run(BEAD, {"bead.position": None}), centred, 0)
         self.assertEqual(syrisc.run({**EMPTY, "scan": None, "output": {"file": None}}).shape, (8, 12))
+
+    def test_none_removes_a_section_but_adds_none(self):
+        self.assert_close(syrisc.run(BEAD, {"bead": None, "scan": None, "scan.frames": None}), 1, 1e-5)
+        self.assert_close(self.image(BEAD, "bead="), 1, 1e-5)
+        self.assertEqual(syrisc.run(BEAD, {**SCAN, "scan": None}).shape, (8, 12))
+        with self.assertRaisesRegex(syrisc.BadInputError, "no section"):
+            syrisc.run(BEAD, {"baed": None})
+
+    def test_a_pair_in_a_grid_stays_one_value(self):
+        lit = {"source.flux": "1e9 ph/s/mm2", "detector.exposure": "1 s", "bead.material": "al"}
+        expected = syrisc.assess(BEAD, "bead", {**lit, "detector.blur": "3, 1 um"})["best"]["snr"]
+        for blurs in [(1, 2, "um"), "3, 1 um"], (np.array([[1, 2], [3, 1]]), "um"):
+            _, second = syrisc.assess(BEAD, "bead", lit, over={"detector.blur": blurs})["points"]
+            self.assertAlmostEqual(second["snr"] / expected, 1, 6)
 
     def test_a_spectrum_and_a_psf_may_be_arrays(self):
         energies = np.arange(10.0, 30.0)

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from typing import Any
 
@@ -13,6 +13,22 @@ from ._library import ProgressCallback, describe, library
 from ._scenes import LoadedScene, Scene, Settings
 from ._values import options, spell, with_unit
 from ._waiting import wait_for
+
+
+def _spell_axis(values: Any) -> str:
+    """A pair or a list among the values is quoted, so that it stays one value."""
+    if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
+        return spell(values)
+    items, unit = list(values), ""
+    ends_in_word = len(items) > 1 and isinstance(items[-1], str) and items[-1][:1] not in "+-.0123456789"
+    if ends_in_word and not isinstance(items[-2], str | os.PathLike):
+        unit = f" {items.pop()}"
+        if len(items) == 1 and isinstance(items[0], Iterable):
+            items = list(items[0])
+    texts = [spell(item) for item in items]
+    if any("," in text for text in texts):
+        return ", ".join(f'"{text}{unit}"' for text in texts)
+    return ", ".join(texts) + unit if texts else ""
 
 
 def assess(
@@ -39,7 +55,7 @@ def assess(
     plot: a .png or .svg file for the grid, or for the detector's curves where there is none.
     progress: is told now and then, on another thread, what share is done.
     """
-    axes = [("over", f"{key}={spell(values)}") for key, values in (over or {}).items()]
+    axes = [("over", f"{key}={_spell_axis(values)}") for key, values in (over or {}).items()]
     chosen = options(*axes, feature=feature, dose=with_unit(dose, "Gy"), plot=plot, force=force, trust=trust)
     with closing(LoadedScene(scene)) as loaded, borrow_context(devices, queues, memory) as context:
         if isinstance(scene, Mapping):

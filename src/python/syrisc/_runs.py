@@ -24,8 +24,8 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-def _span(frames: slice | str | None) -> str | None:
-    if not isinstance(frames, slice):
+def _span(frames: slice | range | str | None) -> str | None:
+    if not isinstance(frames, slice | range):
         return frames
     step = "" if frames.step in (None, 1) else f":{frames.step}"
     return f"{frames.start or 0}:{'' if frames.stop is None else frames.stop}{step}"
@@ -104,7 +104,7 @@ class _Collector:
 
 class _Options(TypedDict, total=False):
     kind: Kind
-    frames: slice | str | None
+    frames: slice | range | str | None
     write: bool
     force: bool
     trust: bool
@@ -149,7 +149,7 @@ def run(
     quantity: str | Sequence[str] = "intensity",
     as_xarray: bool = False,
     kind: Kind = "projection",
-    frames: slice | str | None = None,
+    frames: slice | range | str | None = None,
     write: bool = False,
     force: bool = False,
     trust: bool = False,
@@ -204,7 +204,7 @@ def frames(
     scene: Scene,
     settings: Settings | None = None,
     *,
-    frames: slice | str | None = None,
+    frames: slice | range | str | None = None,
     write: bool = False,
     force: bool = False,
     trust: bool = False,

@@ -16,7 +16,9 @@ Scene = str | os.PathLike[str] | Mapping[str, Mapping[str, Any] | None]
 """A scene file's path, its text, or its sections: {"sphere bead": {"radius": "50 um", ...}, ...}."""
 
 Settings = Mapping[str, Any]
-"""Changes to a scene: {"bead.radius": "80 um"}. None removes a key."""
+"""Changes to a scene: {"bead.radius": "80 um"}. None removes a key, or as in {"bead": None} a section."""
+
+_TABLES = {"spectrum": "rows of keV and photons", "psf": "an array of rows and columns"}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -73,9 +75,12 @@ class LoadedScene:
     def apply(self, settings: Settings) -> None:
         for address, value in settings.items():
             section, _, key = address.rpartition(".")
-            if not section:
+            if section:
+                self.set(section, key, value)
+            elif value is None:
+                call(library.syrisc_scene_set, self.handle, encode(address), None, b"")
+            else:
                 raise BadInputError(f"write the setting {address!r} as SECTION.KEY, such as 'bead.radius'")
-            self.set(section, key, value)
 
     def set(self, section: str, key: str, value: object) -> None:
         if key == "function" and callable(value):
@@ -83,6 +88,8 @@ class LoadedScene:
             return
         try:
             value = "" if value is None else _as_image(value)
+            if key in _TABLES and isinstance(value, np.ndarray | list | Mapping) and np.ndim(value) < 2:
+                raise TypeError(f"expected a file or {_TABLES[key]}")
             text = (
                 self._lend_array(value) if isinstance(value, np.ndarray) and value.ndim > 1 else spell(value)
             )

@@ -80,7 +80,7 @@ class Geometry:
 
 
 def geometry(
-    scene: Scene, settings: Settings | None = None, *, frames: slice | str | None = None
+    scene: Scene, settings: Settings | None = None, *, frames: slice | range | str | None = None
 ) -> Geometry:
     """Where the source and the detector stand in each projection of a scene. Computes no image."""
     settings = {"output.delta": "delta.npy", **(settings or {})}
