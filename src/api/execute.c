@@ -91,8 +91,25 @@ static bool is_wanted(const struct execution *self, size_t dataset)
 /* The dataset that comes of the same tasks as this one, if it is wanted; else 0. */
 static size_t by_product(const struct execution *self, size_t dataset)
 {
-    size_t mean = self->run->datasets.mean;
-    return !dataset && mean && is_wanted(self, mean) ? mean : 0;
+    const struct syrisc_datasets *datasets = &self->run->datasets;
+    size_t other = !dataset                                                  ? datasets->mean
+                   : dataset == datasets->labels && is_wanted(self, dataset) ? datasets->mu
+                                                                             : 0;
+    return other && is_wanted(self, other) ? other : 0;
+}
+
+/* The dataset whose tasks give this one. */
+static size_t origin(const struct execution *self, size_t dataset)
+{
+    const struct syrisc_datasets *datasets = &self->run->datasets;
+    return dataset == datasets->mean                                  ? 0
+           : dataset && dataset == by_product(self, datasets->labels) ? datasets->labels
+                                                                      : dataset;
+}
+
+static bool has_tasks(const struct execution *self, size_t dataset)
+{
+    return by_product(self, dataset) || (is_wanted(self, dataset) && origin(self, dataset) == dataset);
 }
 
 static bool has(void *user, const struct syrisc_patch *patch)
@@ -101,7 +118,7 @@ static bool has(void *user, const struct syrisc_patch *patch)
     struct syrisc_patch stored = as_stored(self, patch);
     bool found = !is_stored(self, patch->dataset) || syrisc_store_has(self->store, &stored);
     if (by_product(self, patch->dataset)) {
-        stored.dataset += by_product(self, patch->dataset);
+        stored.dataset = by_product(self, patch->dataset) - self->first_stored;
         found &= syrisc_store_has(self->store, &stored);
     }
     self->run->resumed_tiles += found;
@@ -144,7 +161,7 @@ static bool take(void *user, const struct syrisc_patch *patch, struct syrisc_err
         return false;
     /* A task's state is kept until the last of its datasets has the tile. */
     struct syrisc_patch task = *patch;
-    task.dataset = patch->dataset == self->run->datasets.mean ? 0 : patch->dataset;
+    task.dataset = origin(self, patch->dataset);
     if (is_stored(self, patch->dataset) && !by_product(self, patch->dataset))
         syrisc_store_drop_partial(self->store, state_key(self, &task));
     if (!self->run->on_frame.callback || !is_wanted(self, patch->dataset))
@@ -229,14 +246,14 @@ static bool take_plan(struct execution *self, const struct syrisc_dataset_plan *
 {
     struct syrisc_run *run = self->run;
     const struct syrisc_dataset *dataset = &run->datasets.items[planned->dataset];
-    size_t mean = by_product(self, planned->dataset);
-    bool stored = is_stored(self, mean ? mean : planned->dataset);
+    size_t other = by_product(self, planned->dataset);
+    bool stored = is_stored(self, other ? other : planned->dataset);
     bool listened = run->on_frame.callback || run->on_device_tile.callback;
     const struct syrisc_job job = {
         .plan = planned->plan,
         .tiling = &planned->tiling,
         .dataset = planned->dataset,
-        .mean_dataset = mean,
+        .by_product = other,
         .frames = dataset->frames,
         .frame_count = dataset->frame_count,
         .rank = (size_t)run->team.rank,
@@ -267,12 +284,11 @@ static bool take_plans(struct execution *self, struct syrisc_error *err)
     const struct syrisc_run *run = self->run;
     const struct syrisc_dataset_plan *first = run->datasets.plans, *end = first + run->datasets.plan_count;
     for (const struct syrisc_dataset_plan *planned = first; planned < end; planned++)
-        if (is_wanted(self, planned->dataset) || by_product(self, planned->dataset))
+        if (has_tasks(self, planned->dataset))
             self->total +=
                 syrisc_plan_work(planned->plan) * (double)run->datasets.items[planned->dataset].frame_count;
     for (const struct syrisc_dataset_plan *planned = first; planned < end; planned++)
-        if ((is_wanted(self, planned->dataset) || by_product(self, planned->dataset)) &&
-            !take_plan(self, planned, err))
+        if (has_tasks(self, planned->dataset) && !take_plan(self, planned, err))
             return false;
     self->done = self->total;
     progress(self, 1);

@@ -28,6 +28,11 @@ bool syrisc_cast_cover(struct syrisc_cast *cast, const struct syrisc_bounds *bou
     if (bounds->low[0] > bounds->high[0] || box.high[2] < view->near || box.low[2] >= view->far)
         return false;
     double near = fmax(box.low[2], view->near), far = fmin(box.high[2], view->far);
+    if (view->is_section && cast->body && cast->body->type->solid) {
+        const struct syrisc_solid solid = cast->body->type->solid(cast->body->shape);
+        if (!syrisc_convex_narrow(&solid.hull, cast->pose, near, far, &box))
+            return false;
+    }
     if (view->diverges && far <= view->source[2])
         return false;
     bool holds_source = view->diverges && near <= view->source[2];

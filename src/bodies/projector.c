@@ -105,7 +105,7 @@ bool syrisc_view_meets(const struct syrisc_view *view, const struct syrisc_body 
 {
     struct syrisc_bounds bounds = syrisc_body_bounds(body);
     return body->material_count &&
-           syrisc_cast_cover(&(struct syrisc_cast){.view = view, .pose = pose}, &bounds);
+           syrisc_cast_cover(&(struct syrisc_cast){.body = body, .view = view, .pose = pose}, &bounds);
 }
 
 static bool is_present(const struct syrisc_projector *self, const struct syrisc_body *body)

@@ -11,6 +11,7 @@ struct syrisc_view {
     bool diverges;    /* from `source`; otherwise rays run along +z */
     double source[3]; /* its z is negative */
     double near, far; /* only the slab between these z counts; infinite for the whole body */
+    bool is_section;  /* one of many thin slabs, for which it pays to bound the bodies closely */
 };
 
 /* Bodies that act together, and every material that they bring or displace, vacuum aside. */

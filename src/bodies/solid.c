@@ -95,3 +95,32 @@ void syrisc_pose_flatten(const struct syrisc_pose *pose, double numbers[SYRISC_P
     memcpy(numbers, pose->rotation, sizeof pose->rotation);
     memcpy(numbers + 9, pose->position, sizeof pose->position);
 }
+
+/* A section at t times the ellipsoid's reach along z is centred on slant t, and has the half-width
+ * across sqrt(1 - t^2). The margin is for kernels in single precision. */
+bool syrisc_convex_narrow(const struct syrisc_convex *self, const struct syrisc_pose *pose, double near,
+                          double far, struct syrisc_bounds *box)
+{
+    const double *radii = self->radii, sum = radii[0] + radii[1] + radii[2];
+    if (!isfinite(sum))
+        return true;
+    double squares[3] = {0}, with_z[3] = {0};
+    for (int axis = 0; axis < 3; axis++)
+        for (int i = 0; i < 3; i++) {
+            squares[axis] += pow(pose->rotation[axis][i] * radii[i], 2);
+            with_z[axis] += pose->rotation[axis][i] * pose->rotation[2][i] * radii[i] * radii[i];
+        }
+    double reach = sqrt(squares[2]), margin = 1e-4 * sum;
+    double least = fmax((near - margin - pose->position[2]) / reach, -1),
+           most = fmin((far + margin - pose->position[2]) / reach, 1);
+    for (int axis = 0; least <= most && axis < 2; axis++) {
+        double slant = with_z[axis] / reach, across = sqrt(fmax(squares[axis] - slant * slant, 0));
+        double widest = slant / sqrt(squares[axis]);
+        double low = fmin(fmax(-widest, least), most), high = fmin(fmax(widest, least), most);
+        box->low[axis] =
+            fmax(box->low[axis], pose->position[axis] + slant * low - across * sqrt(1 - low * low) - margin);
+        box->high[axis] = fmin(box->high[axis],
+                               pose->position[axis] + slant * high + across * sqrt(1 - high * high) + margin);
+    }
+    return least <= most;
+}

@@ -20,6 +20,9 @@ struct syrisc_convex syrisc_convex_box(double x, double y, double z);
 struct syrisc_convex syrisc_convex_round(double radius_x, double radius_y, double radius_z);
 
 struct syrisc_bounds syrisc_convex_bounds(const struct syrisc_convex *self);
+/* Narrows x and y of a box in the outer frame to what an ellipsoid has between two z. False for nothing. */
+bool syrisc_convex_narrow(const struct syrisc_convex *self, const struct syrisc_pose *pose, double near,
+                          double far, struct syrisc_bounds *box);
 struct syrisc_detail syrisc_solid_detail(const struct syrisc_solid *self, const struct syrisc_pose *pose);
 /* The radius of a ball of the same volume. An endless solid is larger than any other, and goes by its
  * cross-section. */

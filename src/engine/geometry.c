@@ -74,7 +74,8 @@ static struct syrisc_view view_of(const struct syrisc_geometry *self, const stru
     struct syrisc_view view = {.diverges = isfinite(to_source) && !self->is_section,
                                .source = {self->source[0], self->source[1], -(to_source + slab->distance)},
                                .near = fmax(slab->near, self->near),
-                               .far = fmin(slab->far, self->far)};
+                               .far = fmin(slab->far, self->far),
+                               .is_section = self->is_section};
     for (int axis = 0; axis < 2; axis++) {
         const struct syrisc_line *line = &lines[axis];
         view.first[axis] = line->first;
@@ -116,7 +117,8 @@ bool syrisc_geometry_cover(const struct syrisc_geometry *self, const struct syri
         high[axis] = 0;
     }
     for (size_t i = 0; i < layer->body_count; i++) {
-        struct syrisc_cast cast = {.view = &view, .pose = &self->poses[layer->bodies[i]->index]};
+        struct syrisc_cast cast = {
+            .body = layer->bodies[i], .view = &view, .pose = &self->poses[layer->bodies[i]->index]};
         struct syrisc_bounds bounds = syrisc_body_bounds(layer->bodies[i]);
         if (!syrisc_cast_cover(&cast, &bounds))
             continue;

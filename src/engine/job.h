@@ -24,7 +24,7 @@ struct syrisc_job {
     const struct syrisc_plan *plan;
     const struct syrisc_tiling *tiling;
     size_t dataset;
-    size_t mean_dataset;               /* that takes the plan's noiseless mean, or 0 */
+    size_t by_product; /* the dataset that takes the reals with which the scratch begins, or 0 */
     const struct syrisc_frame *frames; /* the dataset's */
     size_t first_frame, frame_count;
     size_t rank, ranks; /* tiles go to the ranks in turn */

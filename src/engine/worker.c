@@ -151,15 +151,15 @@ static bool read_out(struct syrisc_worker *self, const struct syrisc_task *task,
                 : syrisc_queue_finish(self->queue, err));
 }
 
-static bool deliver_mean(struct syrisc_worker *self, struct syrisc_error *err)
+static bool deliver_by_product(struct syrisc_worker *self, struct syrisc_error *err)
 {
     const struct syrisc_job *job = self->shared->job;
     const struct syrisc_sink *sink = &job->sink;
-    const struct syrisc_buffer *mean = self->renderer->scratch;
+    const struct syrisc_buffer *reals = self->renderer->scratch;
     struct syrisc_patch patch = self->patch;
-    patch.dataset = job->mean_dataset;
-    return (!sink->take_on_device || sink->take_on_device(sink->user, &patch, self->queue, mean, err)) &&
-           (!sink->take || (syrisc_writer_fetch(&self->writer, self->queue, mean,
+    patch.dataset = job->by_product;
+    return (!sink->take_on_device || sink->take_on_device(sink->user, &patch, self->queue, reals, err)) &&
+           (!sink->take || (syrisc_writer_fetch(&self->writer, self->queue, reals,
                                                 syrisc_mean_bytes(job->plan, job->tiling->tile), err) &&
                             syrisc_writer_post(&self->writer, patch, err)));
 }
@@ -174,7 +174,7 @@ static bool deliver(struct syrisc_worker *self, struct syrisc_task task, size_t 
         if ((sink->take_on_device &&
              !sink->take_on_device(sink->user, &self->patch, self->queue, self->renderer->pixels, err)) ||
             (sink->take && !syrisc_writer_post(&self->writer, self->patch, err)) ||
-            (job->mean_dataset && !deliver_mean(self, err)))
+            (job->by_product && !deliver_by_product(self, err)))
             return false;
         tile += frame_tiles(job);
         if (!syrisc_job_follows(job, tile) || (tile = syrisc_job_missing(job, tile)) == SIZE_MAX)

@@ -237,6 +237,8 @@ bool syrisc_datasets_init(struct syrisc_datasets *self, const struct syrisc_expe
         else if (!add_product(self, product, resources, previewer, warnings, err))
             return false;
         struct syrisc_dataset *dataset = &self->items[self->dataset_count - 1];
+        if (quantity == SYRISC_MU || quantity == SYRISC_LABELS)
+            *(quantity == SYRISC_MU ? &self->mu : &self->labels) = self->dataset_count - 1;
         if (!request->writes)
             continue;
         dataset->files = (const char *const *)files->items;

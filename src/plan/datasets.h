@@ -24,8 +24,9 @@ struct syrisc_datasets {
     struct syrisc_dataset items[SYRISC_QUANTITIES]; /* the first is the intensity, written or not */
     struct syrisc_metadata metadata[SYRISC_QUANTITIES];
     size_t dataset_count;
-    bool has_image; /* the intensity or its mean is asked for, callbacks of a run that writes aside */
-    size_t mean;    /* the dataset of the intensity's noiseless mean, which shares its plans; or 0 */
+    bool has_image;    /* the intensity or its mean is asked for, callbacks of a run that writes aside */
+    size_t mean;       /* the dataset of the intensity's noiseless mean, which shares its plans; or 0 */
+    size_t mu, labels; /* their datasets, or 0; the plan of the labels gives both */
     struct syrisc_dataset_plan *plans;
     size_t plan_count;
 };

@@ -121,6 +121,7 @@ struct syrisc_plan {
     size_t later_steps; /* of a stepped grating, whose images are computed along with one */
     enum syrisc_sample sample;
     bool has_mean;  /* the detector is also read out without noise */
+    bool has_mu;    /* the scratch of labels begins with a layer of mu, which thus needs no rays of its own */
     size_t scratch; /* reals that the product needs on the device for each pixel, besides its layers */
     struct syrisc_layer contents; /* the bodies that take part, and their materials */
     double *screens;  /* per body: the thickness of an even sheet that takes part and stays for the flats; or

@@ -65,10 +65,12 @@ bool syrisc_intensity_weigh(struct syrisc_renderer *renderer, struct syrisc_buff
 /* What a metre of each material of the contents counts for. */
 enum syrisc_optical { SYRISC_OF_DELTA, SYRISC_OF_BETA, SYRISC_OF_MU, SYRISC_OF_PHASE };
 /* Fills the task's pixels with the sum of the materials' mean thicknesses times that, at the mean energy, and
- * times `factor`. The geometry must be arranged. */
+ * times `factor`. The geometry must be arranged. Unless NULL, `layers` gets the sum instead, and the
+ * thicknesses after it. */
 bool syrisc_sum_thickness(struct syrisc_renderer *renderer, const struct syrisc_task *task,
-                          enum syrisc_optical optical, double factor, struct syrisc_error *err);
-/* Likewise fills `layers`, reals ordered [material][y][x], with those thicknesses. */
+                          enum syrisc_optical optical, double factor, struct syrisc_buffer *layers,
+                          struct syrisc_error *err);
+/* Fills `layers`, reals ordered [material][y][x], with those thicknesses. */
 bool syrisc_lay_thickness(struct syrisc_renderer *renderer, const struct syrisc_task *task,
                           struct syrisc_buffer *layers, struct syrisc_error *err);
 

@@ -17,7 +17,7 @@ static bool complete(struct syrisc_plan *plan, struct syrisc_error *err)
     return true;
 }
 
-static bool add_slab(struct syrisc_renderer *renderer, size_t slab, const double *factors,
+static bool add_slab(struct syrisc_renderer *renderer, size_t slab, const double *factors, bool lays,
                      struct syrisc_buffer *target, struct syrisc_error *err)
 {
     const struct syrisc_plan *plan = renderer->plan;
@@ -44,40 +44,42 @@ static bool add_slab(struct syrisc_renderer *renderer, size_t slab, const double
             syrisc_kernel_in_lanes(renderer->queue, "products/truth.cl", plan->beamline.precision,
                                    "add_means", err),
             syrisc_range_in_lanes(renderer->queue, (size_t)area.count[0], (size_t)area.count[1], 1),
-            SYRISC_ARGUMENTS(SYRISC_BUFFER(target), SYRISC_LONG(factors ? 0 : material),
-                             SYRISC_INT2(tile[0], tile[1]), SYRISC_BUFFER(renderer->geometry.maps),
-                             SYRISC_LONG(m), SYRISC_INT2(area.first[0], area.first[1]),
-                             SYRISC_INT2(area.count[0], area.count[1]), SYRISC_INT2(samples[0], samples[1]),
-                             SYRISC_REAL(factors ? factors[material] : 1)),
+            SYRISC_ARGUMENTS(
+                SYRISC_BUFFER(target), SYRISC_LONG(lays ? (long)material + (factors != NULL) : -1),
+                SYRISC_INT(factors != NULL), SYRISC_INT2(tile[0], tile[1]),
+                SYRISC_BUFFER(renderer->geometry.maps), SYRISC_LONG(m),
+                SYRISC_INT2(area.first[0], area.first[1]), SYRISC_INT2(area.count[0], area.count[1]),
+                SYRISC_INT2(samples[0], samples[1]), SYRISC_REAL(factors ? factors[material] : 1)),
             err);
     }
     return ok;
 }
 
-/* Without factors, each material has a layer. */
+/* With factors, the first layer is their sum. If it `lays`, each material has a layer too. */
 static bool fill(struct syrisc_renderer *renderer, const struct syrisc_task *task, const double *factors,
-                 struct syrisc_buffer *target, struct syrisc_error *err)
+                 bool lays, struct syrisc_buffer *target, struct syrisc_error *err)
 {
     const struct syrisc_plan *plan = renderer->plan;
     const long *tile = renderer->tiling->tile;
-    size_t reals =
-        (factors ? 1 : SYRISC_MAX(plan->contents.material_count, 1)) * (size_t)tile[0] * (size_t)tile[1];
+    size_t reals = ((factors != NULL) + (lays ? SYRISC_MAX(plan->contents.material_count, 1) : 0)) *
+                   (size_t)tile[0] * (size_t)tile[1];
     bool ok = syrisc_renderer_take_tile(renderer, task, err) &&
               syrisc_queue_zero(renderer->queue, target, 0,
                                 reals * syrisc_real_size(plan->beamline.precision), err);
     for (size_t slab = 0; ok && slab < plan->slab_count; slab++)
-        ok = add_slab(renderer, slab, factors, target, err);
+        ok = add_slab(renderer, slab, factors, lays, target, err);
     return ok;
 }
 
 bool syrisc_lay_thickness(struct syrisc_renderer *renderer, const struct syrisc_task *task,
                           struct syrisc_buffer *layers, struct syrisc_error *err)
 {
-    return fill(renderer, task, NULL, layers, err);
+    return fill(renderer, task, NULL, true, layers, err);
 }
 
 bool syrisc_sum_thickness(struct syrisc_renderer *renderer, const struct syrisc_task *task,
-                          enum syrisc_optical optical, double factor, struct syrisc_error *err)
+                          enum syrisc_optical optical, double factor, struct syrisc_buffer *layers,
+                          struct syrisc_error *err)
 {
     const struct syrisc_plan *plan = renderer->plan;
     double energy = plan->terms.mean_energy, factors[SYRISC_MAX_MATERIALS_PER_PLANE];
@@ -91,7 +93,7 @@ bool syrisc_sum_thickness(struct syrisc_renderer *renderer, const struct syrisc_
                                          [SYRISC_OF_PHASE] =
                                              -2 * M_PI * index.delta / syrisc_wavelength(energy)}[optical];
     }
-    return fill(renderer, task, factors, renderer->pixels, err);
+    return fill(renderer, task, factors, layers != NULL, layers ? layers : renderer->pixels, err);
 }
 
 static bool render(struct syrisc_renderer *renderer, const struct syrisc_task *task, struct syrisc_error *err)
@@ -99,7 +101,7 @@ static bool render(struct syrisc_renderer *renderer, const struct syrisc_task *t
     const struct syrisc_product *product = renderer->plan->product;
     syrisc_geometry_arrange(&renderer->geometry, task->frame, task->frame->time, (double[]){0, 0}, 0);
     return product->lists_materials ? syrisc_lay_thickness(renderer, task, renderer->pixels, err)
-                                    : syrisc_sum_thickness(renderer, task, product->part, 1, err);
+                                    : syrisc_sum_thickness(renderer, task, product->part, 1, NULL, err);
 }
 
 #define PROJECTED .complete = complete, .render = render

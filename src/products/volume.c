@@ -95,7 +95,8 @@ static bool render(struct syrisc_renderer *renderer, const struct syrisc_task *t
 {
     const struct syrisc_plan *plan = renderer->plan;
     arrange_slice(&renderer->geometry, task->frame->number);
-    return syrisc_sum_thickness(renderer, task, plan->product->part, 1 / syrisc_slice_height(plan), err);
+    return syrisc_sum_thickness(renderer, task, plan->product->part, 1 / syrisc_slice_height(plan), NULL,
+                                err);
 }
 
 static size_t material_layers(const struct syrisc_plan *plan)
@@ -108,18 +109,22 @@ bool syrisc_slice_materials(struct syrisc_renderer *renderer, const struct syris
 {
     const struct syrisc_plan *plan = renderer->plan;
     const long *tile = renderer->tiling->tile;
-    size_t reals = material_layers(plan) * (size_t)tile[0] * (size_t)tile[1] + SYRISC_SPARE_LANES;
+    size_t reals =
+        (plan->has_mu + material_layers(plan)) * (size_t)tile[0] * (size_t)tile[1] + SYRISC_SPARE_LANES;
     arrange_slice(&renderer->geometry, task->frame->number);
     return syrisc_buffer_reserve(renderer->queue, &renderer->scratch,
                                  reals * syrisc_real_size(plan->beamline.precision), err) &&
-           syrisc_lay_thickness(renderer, task, renderer->scratch, err);
+           (plan->has_mu ? syrisc_sum_thickness(renderer, task, SYRISC_OF_MU, 1 / syrisc_slice_height(plan),
+                                                renderer->scratch, err)
+                         : syrisc_lay_thickness(renderer, task, renderer->scratch, err));
 }
 
 static bool complete_labels(struct syrisc_plan *plan, struct syrisc_error *err)
 {
     bool ok = syrisc_volume_complete(plan, err);
     plan->sample = plan->contents.material_count <= UINT8_MAX ? SYRISC_UINT8 : SYRISC_UINT16;
-    plan->scratch = material_layers(plan);
+    plan->has_mu = plan->experiment->outputs.files[SYRISC_MU].count > 0;
+    plan->scratch = plan->has_mu + material_layers(plan);
     return ok;
 }
 
@@ -134,8 +139,9 @@ static bool render_labels(struct syrisc_renderer *renderer, const struct syrisc_
                                       "pick_labels", err),
                syrisc_range_in_lanes(renderer->queue, (size_t)tile[0], (size_t)tile[1], 1),
                SYRISC_ARGUMENTS(SYRISC_BUFFER(renderer->pixels), SYRISC_INT(plan->sample == SYRISC_UINT16),
-                                SYRISC_BUFFER(renderer->scratch), SYRISC_INT(plan->contents.material_count),
-                                SYRISC_INT2(tile[0], tile[1]), SYRISC_REAL(syrisc_slice_height(plan))),
+                                SYRISC_BUFFER(renderer->scratch), SYRISC_INT(plan->has_mu),
+                                SYRISC_INT(plan->contents.material_count), SYRISC_INT2(tile[0], tile[1]),
+                                SYRISC_REAL(syrisc_slice_height(plan))),
                err);
 }
 

@@ -88,6 +88,18 @@ class Training(CommandTest):
             return sum(device["items"] for device in summary["devices"])
 
         self.assertEqual(tasks("file", "mean"), tasks("file"))
+        self.assertEqual(tasks("mu", "labels"), tasks("labels"))
+
+    def test_a_slanted_ellipsoid_fills_its_voxels_and_mu_is_the_same_beside_labels(self):
+        scene = PHANTOM + "    [ellipsoid egg]\n    radii = 10, 2, 4 um\n    material = heavy\n"
+        settings = "block=", "bead=", "egg.rotation=0, 30, 40 deg", "egg.position=1, -0.4, 2 um"
+        (alone,) = self.products(scene, ["mu"], *settings)
+        mu, labels = self.products(scene, ["mu", "labels"], *settings, "simulation.tile=16, 11")
+        self.assert_close(mu, alone, 1e-3)
+        share = mu / (2 * K * BETA[1])
+        self.assertAlmostEqual(share.sum() / (4 / 3 * np.pi * 80), 1, delta=1e-3)
+        clear = abs(share - 0.5) > 1e-3
+        self.assert_close(labels[clear], 1.0 * (share[clear] > 0.5), 0)
 
     def test_a_volume_of_delta_and_beta_gives_them_back(self):
         random = np.random.default_rng(3)

@@ -89,9 +89,10 @@ class _Collector:
         pixels = borrowed_pixels(image)
         if not self._received:
             frames = self._shape[0] if self._dataset["is_series"] else 1
-            self._array = np.empty((frames, len(self._dataset["distances"]), *pixels.shape), pixels.dtype)
+            self._array = np.zeros((frames, len(self._dataset["distances"]), *pixels.shape), pixels.dtype)
         distance, frame = divmod(self._received, len(self._array))
-        self._array[frame, distance] = pixels
+        if pixels.any():  # a volume's empty slices then take no memory
+            self._array[frame, distance] = pixels
         if not distance:
             self._moments.append(moment_of(image))
         self._received += 1

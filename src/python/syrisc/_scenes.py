@@ -88,7 +88,7 @@ class LoadedScene:
             return
         try:
             value = "" if value is None else _as_image(value)
-            if key in _TABLES and isinstance(value, np.ndarray | list | Mapping) and np.ndim(value) < 2:
+            if key in _TABLES and isinstance(value, np.ndarray | list) and np.ndim(value) < 2:
                 raise TypeError(f"expected a file or {_TABLES[key]}")
             text = (
                 self._lend_array(value) if isinstance(value, np.ndarray) and value.ndim > 1 else spell(value)
