@@ -13,15 +13,15 @@ INLINE bool are_empty(global const real *maps, long width)
 }
 
 /* Adds each pixel's mean of one map to its own layer, and times a factor to the first. A `layer` below 0 or
- * no `weighs` leaves either out. The map covers `count` pixels from `first` on. */
+ * no `weighs` leaves either out. From `start` on, rows of `width` samples cover `count` pixels from `first`
+ * on. */
 kernel void add_means(global real *pixels, long layer, int weighs, int2 size, global const real *maps,
-                      long map, int2 first, int2 count, int2 oversample, real factor)
+                      long start, long width, int2 first, int2 count, int2 oversample, real factor)
 {
     int x = get_global_id(0) * WIDTH, y = get_global_id(1);
     if (x >= count.x || y >= count.y)
         return;
-    long width = (long)count.x * oversample.x;
-    maps += (map * count.y + y) * oversample.y * width + (long)x * oversample.x;
+    maps += start + (long)y * oversample.y * width + (long)x * oversample.x;
     pixels += (long)(first.y + y) * size.x + first.x + x;
     bool is_three = oversample.x == 3 && oversample.y == 3;
     if (WIDTH > 1 && is_three && x + WIDTH <= count.x && are_empty(maps, width))
@@ -48,14 +48,14 @@ kernel void add_means(global real *pixels, long layer, int weighs, int2 size, gl
 /* One more than the layer that fills most of each voxel, or 0 where more of it is empty than full. A layer
  * that is negative has been displaced, and takes no room. Those before `first` are no materials. */
 kernel void pick_labels(global uchar *labels, int is_wide, global const real *layers, int first, int count,
-                        int2 size, real height)
+                        int2 size, int2 rows, real height)
 {
     int x = get_global_id(0) * WIDTH, y = get_global_id(1);
     if (x >= size.x || y >= size.y)
         return;
     long index = (long)y * size.x + x;
     real_lanes most = 0, sum = 0, label = 0;
-    for (int layer = 0; layer < count; layer++) {
+    for (int layer = 0; y >= rows.x && y < rows.y && layer < count; layer++) {
         real_lanes own = fmax(LOAD_LANES(layers + (long)(first + layer) * size.x * size.y + index), (real)0);
         label = own > most ? (real)(layer + 1) : label;
         most = fmax(most, own);

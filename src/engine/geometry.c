@@ -107,8 +107,16 @@ bool syrisc_geometry_is_empty(const struct syrisc_geometry *self, const struct s
     return true;
 }
 
+static bool has_material(const struct syrisc_body *body, const struct syrisc_material *material)
+{
+    for (size_t i = 0; i < body->material_count; i++)
+        if (body->materials[i] == material)
+            return true;
+    return false;
+}
+
 bool syrisc_geometry_cover(const struct syrisc_geometry *self, const struct syrisc_piece *piece, size_t slab,
-                           long low[2], long high[2])
+                           const struct syrisc_material *material, long low[2], long high[2])
 {
     const struct syrisc_layer *layer = &self->plan->slabs[slab].layer;
     struct syrisc_view view = view_of(self, piece->lines, EXTENTS(piece), &self->plan->slabs[slab]);
@@ -116,10 +124,14 @@ bool syrisc_geometry_cover(const struct syrisc_geometry *self, const struct syri
         low[axis] = view.count[axis];
         high[axis] = 0;
     }
-    for (size_t i = 0; i < layer->body_count; i++) {
-        struct syrisc_cast cast = {
-            .body = layer->bodies[i], .view = &view, .pose = &self->poses[layer->bodies[i]->index]};
-        struct syrisc_bounds bounds = syrisc_body_bounds(layer->bodies[i]);
+    /* A body beyond the layer may be displaced by those in it. */
+    const struct syrisc_bodies *all = &self->plan->experiment->bodies;
+    for (size_t i = 0; i < (material ? all->count : layer->body_count); i++) {
+        const struct syrisc_body *body = material ? &all->items[i] : layer->bodies[i];
+        if (material && !has_material(body, material))
+            continue;
+        struct syrisc_cast cast = {.body = body, .view = &view, .pose = &self->poses[body->index]};
+        struct syrisc_bounds bounds = syrisc_body_bounds(body);
         if (!syrisc_cast_cover(&cast, &bounds))
             continue;
         for (int axis = 0; axis < 2; axis++) {

@@ -29,9 +29,10 @@ struct syrisc_box syrisc_geometry_shadow(const struct syrisc_geometry *self, con
                                          const struct syrisc_bounds *own);
 
 bool syrisc_geometry_is_empty(const struct syrisc_geometry *self, const struct syrisc_piece *piece);
-/* The samples of the piece, from low to high - 1, whose rays may meet a slab's bodies. False for none. */
+/* The samples of the piece, from low to high - 1, whose rays may meet a slab's bodies, or else any body of a
+ * `material` that is not NULL. False for none. */
 bool syrisc_geometry_cover(const struct syrisc_geometry *self, const struct syrisc_piece *piece, size_t slab,
-                           long low[2], long high[2]);
+                           const struct syrisc_material *material, long low[2], long high[2]);
 bool syrisc_geometry_project(struct syrisc_geometry *self, const struct syrisc_piece *piece, size_t slab,
                              struct syrisc_error *err);
 /* The same for any samples, into any maps. */

@@ -73,6 +73,8 @@ bool syrisc_sum_thickness(struct syrisc_renderer *renderer, const struct syrisc_
 /* Fills `layers`, reals ordered [material][y][x], with those thicknesses. */
 bool syrisc_lay_thickness(struct syrisc_renderer *renderer, const struct syrisc_task *task,
                           struct syrisc_buffer *layers, struct syrisc_error *err);
+/* Only the rows from the first up to the second can have got any. */
+void syrisc_thickness_rows(const struct syrisc_renderer *renderer, long rows[2]);
 
 /* ---- volume.c: for products whose frames are slices ---- */
 

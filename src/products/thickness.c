@@ -9,6 +9,42 @@ struct area {
     long first[2], count[2];
 };
 
+static bool find_area(const struct syrisc_renderer *renderer, size_t slab,
+                      const struct syrisc_material *material, struct area *area)
+{
+    const long *samples = SYRISC_WHOLE_SAMPLES(&renderer->plan->first);
+    long low[2], high[2];
+    if (!syrisc_geometry_cover(&renderer->geometry, &renderer->piece, slab, material, low, high))
+        return false;
+    for (int axis = 0; axis < 2; axis++) {
+        area->first[axis] = low[axis] / samples[axis];
+        area->count[axis] = (high[axis] - 1) / samples[axis] + 1 - area->first[axis];
+    }
+    return true;
+}
+
+static bool narrow_area(struct area *self, const struct area *other)
+{
+    for (int axis = 0; axis < 2; axis++) {
+        long end = SYRISC_MIN(self->first[axis] + self->count[axis], other->first[axis] + other->count[axis]);
+        self->first[axis] = SYRISC_MAX(self->first[axis], other->first[axis]);
+        self->count[axis] = end - self->first[axis];
+    }
+    return self->count[0] > 0 && self->count[1] > 0;
+}
+
+void syrisc_thickness_rows(const struct syrisc_renderer *renderer, long rows[2])
+{
+    rows[0] = renderer->tiling->tile[1];
+    rows[1] = 0;
+    struct area area;
+    for (size_t slab = 0; slab < renderer->plan->slab_count; slab++)
+        if (find_area(renderer, slab, NULL, &area)) {
+            rows[0] = SYRISC_MIN(rows[0], area.first[1]);
+            rows[1] = SYRISC_MAX(rows[1], area.first[1] + area.count[1]);
+        }
+}
+
 static bool complete(struct syrisc_plan *plan, struct syrisc_error *err)
 {
     (void)err;
@@ -24,32 +60,35 @@ static bool add_slab(struct syrisc_renderer *renderer, size_t slab, const double
     const struct syrisc_layer *layer = &plan->slabs[slab].layer;
     const long *tile = renderer->tiling->tile, *samples = SYRISC_WHOLE_SAMPLES(&plan->first);
     struct syrisc_line lines[2] = {renderer->piece.lines[0], renderer->piece.lines[1]};
-    long low[2], high[2], count[2];
-    struct area area;
-    if (!syrisc_geometry_cover(&renderer->geometry, &renderer->piece, slab, low, high))
+    long count[2];
+    struct area area, own;
+    if (!find_area(renderer, slab, NULL, &area))
         return true;
     for (int axis = 0; axis < 2; axis++) {
-        area.first[axis] = low[axis] / samples[axis];
-        area.count[axis] = (high[axis] - 1) / samples[axis] + 1 - area.first[axis];
         lines[axis].first += area.first[axis] * samples[axis];
         count[axis] = area.count[axis] * samples[axis];
     }
     bool ok =
         syrisc_geometry_project_along(&renderer->geometry, lines, count, slab, renderer->geometry.maps, err);
     for (size_t m = 0; ok && m < layer->material_count; m++) {
+        if (!find_area(renderer, slab, layer->materials[m], &own) || !narrow_area(&own, &area))
+            continue;
         size_t material = 0;
         while (plan->contents.materials[material] != layer->materials[m])
             material++;
         ok = syrisc_kernel_launch(
             syrisc_kernel_in_lanes(renderer->queue, "products/truth.cl", plan->beamline.precision,
                                    "add_means", err),
-            syrisc_range_in_lanes(renderer->queue, (size_t)area.count[0], (size_t)area.count[1], 1),
+            syrisc_range_in_lanes(renderer->queue, (size_t)own.count[0], (size_t)own.count[1], 1),
             SYRISC_ARGUMENTS(
                 SYRISC_BUFFER(target), SYRISC_LONG(lays ? (long)material + (factors != NULL) : -1),
                 SYRISC_INT(factors != NULL), SYRISC_INT2(tile[0], tile[1]),
-                SYRISC_BUFFER(renderer->geometry.maps), SYRISC_LONG(m),
-                SYRISC_INT2(area.first[0], area.first[1]), SYRISC_INT2(area.count[0], area.count[1]),
-                SYRISC_INT2(samples[0], samples[1]), SYRISC_REAL(factors ? factors[material] : 1)),
+                SYRISC_BUFFER(renderer->geometry.maps),
+                SYRISC_LONG(((long)m * count[1] + (own.first[1] - area.first[1]) * samples[1]) * count[0] +
+                            (own.first[0] - area.first[0]) * samples[0]),
+                SYRISC_LONG(count[0]), SYRISC_INT2(own.first[0], own.first[1]),
+                SYRISC_INT2(own.count[0], own.count[1]), SYRISC_INT2(samples[0], samples[1]),
+                SYRISC_REAL(factors ? factors[material] : 1)),
             err);
     }
     return ok;

@@ -133,16 +133,19 @@ static bool render_labels(struct syrisc_renderer *renderer, const struct syrisc_
 {
     const struct syrisc_plan *plan = renderer->plan;
     const long *tile = renderer->tiling->tile;
-    return syrisc_slice_materials(renderer, task, err) &&
-           syrisc_kernel_launch(
-               syrisc_kernel_in_lanes(renderer->queue, "products/truth.cl", plan->beamline.precision,
-                                      "pick_labels", err),
-               syrisc_range_in_lanes(renderer->queue, (size_t)tile[0], (size_t)tile[1], 1),
-               SYRISC_ARGUMENTS(SYRISC_BUFFER(renderer->pixels), SYRISC_INT(plan->sample == SYRISC_UINT16),
-                                SYRISC_BUFFER(renderer->scratch), SYRISC_INT(plan->has_mu),
-                                SYRISC_INT(plan->contents.material_count), SYRISC_INT2(tile[0], tile[1]),
-                                SYRISC_REAL(syrisc_slice_height(plan))),
-               err);
+    long rows[2];
+    if (!syrisc_slice_materials(renderer, task, err))
+        return false;
+    syrisc_thickness_rows(renderer, rows);
+    return syrisc_kernel_launch(
+        syrisc_kernel_in_lanes(renderer->queue, "products/truth.cl", plan->beamline.precision, "pick_labels",
+                               err),
+        syrisc_range_in_lanes(renderer->queue, (size_t)tile[0], (size_t)tile[1], 1),
+        SYRISC_ARGUMENTS(SYRISC_BUFFER(renderer->pixels), SYRISC_INT(plan->sample == SYRISC_UINT16),
+                         SYRISC_BUFFER(renderer->scratch), SYRISC_INT(plan->has_mu),
+                         SYRISC_INT(plan->contents.material_count), SYRISC_INT2(tile[0], tile[1]),
+                         SYRISC_INT2(rows[0], rows[1]), SYRISC_REAL(syrisc_slice_height(plan))),
+        err);
 }
 
 #define VOLUME .is_volume = true, .samples = 3, .outline = syrisc_volume_outline

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from ._axes import import_xarray, with_axes
+from ._axes import VOLUMES, import_xarray, with_axes
 from ._contexts import Devices, borrow_context
 from ._display import Layout, as_picture
 from ._errors import BadInputError, SceneWarning, SyriscError
@@ -67,6 +67,12 @@ def _planned(
         _warn(handle, issued)
 
 
+def _filled_rows(pixels: NDArray[Any]) -> slice:
+    """Most of a volume is empty, and pages that are never written cost neither time nor memory."""
+    rows = np.flatnonzero((pixels != 0).any(axis=(0, 2)))
+    return slice(rows[0], rows[-1] + 1) if rows.size else slice(0)
+
+
 class _Collector:
     """Gathers the images of one quantity and kind, which arrive distance by distance."""
 
@@ -82,6 +88,7 @@ class _Collector:
                 raise BadInputError(f"the scene has no {kind}s; set {kind}s in [scan]")
         self._moments: list[Moment] = []
         self._received = 0
+        self._is_volume = quantity in VOLUMES
 
     def receive(self, image: Image) -> None:
         if (image.quantity, image.kind) != self._wanted:
@@ -89,10 +96,11 @@ class _Collector:
         pixels = borrowed_pixels(image)
         if not self._received:
             frames = self._shape[0] if self._dataset["is_series"] else 1
-            self._array = np.zeros((frames, len(self._dataset["distances"]), *pixels.shape), pixels.dtype)
+            allocate = np.zeros if self._is_volume else np.empty
+            self._array = allocate((frames, len(self._dataset["distances"]), *pixels.shape), pixels.dtype)
         distance, frame = divmod(self._received, len(self._array))
-        if pixels.any():  # a volume's empty slices then take no memory
-            self._array[frame, distance] = pixels
+        rows = _filled_rows(pixels) if self._is_volume else slice(None)
+        self._array[frame, distance, :, rows] = pixels[:, rows]
         if not distance:
             self._moments.append(moment_of(image))
         self._received += 1
