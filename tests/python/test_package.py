@@ -387,6 +387,7 @@ class TrainingSets(PackageTest):
         self.assert_close(syrisc.run(BEAD, {"bead": None, "scan": None, "scan.frames": None}), 1, 1e-5)
         self.assert_close(self.image(BEAD, "bead="), 1, 1e-5)
         self.assertEqual(syrisc.run(BEAD, {**SCAN, "scan": None}).shape, (8, 12))
+        self.assertEqual(syrisc.run(BEAD, {"output": None}, quantity="thickness").shape, (8, 12))
         with self.assertRaisesRegex(syrisc.BadInputError, "no section"):
             syrisc.run(BEAD, {"baed": None})
 

@@ -31,6 +31,12 @@ def _span(frames: slice | range | str | None) -> str | None:
     return f"{frames.start or 0}:{'' if frames.stop is None else frames.stop}{step}"
 
 
+def _asking_for(quantities: Sequence[str], settings: Settings | None) -> Settings:
+    """Only what has a file is planned. The names come last, since a setting may remove [output]."""
+    files = {f"output.{name}": f"{name}.npy" for name in quantities if name != "intensity"}
+    return {**{key: value for key, value in (settings or {}).items() if key not in files}, **files}
+
+
 def _warn(run: int, index: int) -> int:
     """Issues the run's warnings from this index on, and returns their count."""
     while (warning := library.syrisc_run_warning(run, index)) is not None:
@@ -189,8 +195,7 @@ def run(
         import_xarray()  # fails before the work is done
     names = [quantity] if isinstance(quantity, str) else list(quantity)
     if not write:
-        files = {f"output.{name}": f"{name}.npy" for name in names if name != "intensity"}
-        settings = {**files, **(settings or {})}
+        settings = _asking_for(names, settings)
     choices = {"frames": _span(frames), "write": write, "force": force, "trust": trust, "verify": verify}
     with _planned(scene, settings, (devices, queues, memory), names, **choices) as (handle, failures):
         datasets = describe(library.syrisc_run_describe, handle)["datasets"]

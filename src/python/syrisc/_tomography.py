@@ -16,7 +16,7 @@ from ._errors import BadInputError
 from ._execution import Progress
 from ._fits import Images, _file
 from ._library import ProgressCallback, call, describe, library
-from ._runs import _planned, _span
+from ._runs import _asking_for, _planned, _span
 from ._scenes import Scene, Settings
 from ._values import options, with_unit
 from ._waiting import wait_for
@@ -83,7 +83,7 @@ def geometry(
     scene: Scene, settings: Settings | None = None, *, frames: slice | range | str | None = None
 ) -> Geometry:
     """Where the source and the detector stand in each projection of a scene. Computes no image."""
-    settings = {"output.delta": "delta.npy", **(settings or {})}
+    settings = _asking_for(["delta"], settings)
     with _planned(scene, settings, (None, None, None), ["delta"], frames=_span(frames), write=False) as (
         run,
         _,
