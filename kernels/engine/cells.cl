@@ -213,8 +213,10 @@ INLINE void walk(const survey *s, const lattice *l, global const float *exponent
         float light = native_exp(max(gain[0], gain[along]));
         /* A step between fitted samples is in its place, and only some of a sample's light lies beyond the
          * band. */
-        bool is_wall = s->fits_walls[axis] && i + 2 < s->extent[axis] &&
-                       fabs(phase[0] - phase[-along]) + fabs(phase[2 * along] - phase[along]) < 0.2f * slope;
+        int ahead = min(2, s->extent[axis] - 1 - i) * along;
+        float beside = fabs(phase[0] - phase[-along]) + fabs(phase[ahead] - phase[along]);
+        /* Not &&, whose branches make PoCL 6 abort in LLVM 18. */
+        bool is_wall = (s->fits_walls[axis] != 0) & (i + 2 < s->extent[axis]) & (beside < 0.2f * slope);
         if (limiting >= 0.85f * M_PI_F)
             found[axis] += (is_wall ? 0.3f : s->misplacing) * light * width * min(limiting * shows, 1.0f);
         /* A step sends 0.1 of its square beyond a wave's band. Two samples share its bend. */
