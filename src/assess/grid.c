@@ -112,7 +112,7 @@ bool syrisc_grid_apply(const struct syrisc_grid *self, size_t point, struct syri
                                                  .component = axis->component,
                                                  .value = axis->words.count ? 0 : axis->numbers.values[place],
                                                  .dimension = axis->dimension,
-                                                 .topic_at = syrisc_scene_topic};
+                                                 .find_key = syrisc_scene_key};
         if (axis->words.count
                 ? !syrisc_document_set(document, axis->section, axis->key, axis->words.items[place], err)
                 : !syrisc_document_assign(document, &number, err))

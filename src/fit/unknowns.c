@@ -9,32 +9,9 @@
 #include <string.h>
 #include <strings.h>
 
-/* Offers the section's keys to `suggestion`, unless that is NULL. Variants may give one name to unlike keys.
- */
-static const struct syrisc_key *look_up(const struct syrisc_section *section, const char *name,
-                                        struct syrisc_suggestion *suggestion)
-{
-    const struct syrisc_entry *type = syrisc_section_find(section, "type");
-    const char *common = syrisc_is_body_type(section->type) ? "body" : section->type;
-    const struct syrisc_key *found = NULL;
-    struct syrisc_topic topic;
-    for (size_t i = 0; syrisc_scene_topic(i, &topic); i++) {
-        if (strcmp(topic.section, section->type) != 0 && strcmp(topic.section, common) != 0)
-            continue;
-        bool is_own = topic.variant && type && !strcasecmp(topic.variant, type->value);
-        for (const struct syrisc_key *key = topic.keys; key && key->name; key++) {
-            if (suggestion)
-                syrisc_suggestion_offer(suggestion, key->name);
-            if (!strcasecmp(key->name, name) && (!found || is_own))
-                found = key;
-        }
-    }
-    return found;
-}
-
 const struct syrisc_key *syrisc_key_of(const struct syrisc_section *section, const char *name)
 {
-    return look_up(section, name, NULL);
+    return syrisc_scene_key(section->type, section, name, NULL);
 }
 
 const char *syrisc_unit_for(double value, enum syrisc_dimension dimension, double *factor)
@@ -167,7 +144,7 @@ static bool find_sections(struct syrisc_varied_key *self, const struct syrisc_do
     if (!section)
         return refuse_section(document, wish, err);
     struct syrisc_suggestion suggestion = {.word = wish->key};
-    if ((key = look_up(section, wish->key, &suggestion)))
+    if ((key = syrisc_scene_key(section->type, section, wish->key, &suggestion)))
         return add_section(self, section, key, err);
     if (suggestion.best)
         return syrisc_refuse(err, "[%s] has no such key; did you mean %s?", section->type, suggestion.best);

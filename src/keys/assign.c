@@ -3,26 +3,6 @@
 
 #include <math.h>
 #include <string.h>
-#include <strings.h>
-
-/* Variants may give one name to unlike keys. A body also takes the keys that all bodies share. */
-static const struct syrisc_key *find_key(const struct syrisc_assignment *self, const char *section,
-                                         const struct syrisc_entry *type)
-{
-    const struct syrisc_key *found = NULL, *of_bodies = NULL;
-    struct syrisc_topic topic;
-    for (size_t i = 0; self->topic_at(i, &topic); i++)
-        for (const struct syrisc_key *key = topic.keys; key && key->name; key++) {
-            if (strcasecmp(key->name, self->key) != 0)
-                continue;
-            if (!strcmp(topic.section, "body"))
-                of_bodies = key;
-            else if (!strcasecmp(topic.section, section) &&
-                     (!found || (topic.variant && type && !strcasecmp(topic.variant, type->value))))
-                found = key;
-        }
-    return found ? found : of_bodies;
-}
 
 /* The key's present values, or else its default. An unknown key is left for its section to refuse. */
 static bool read_components(const struct syrisc_document *document, const struct syrisc_assignment *self,
@@ -32,7 +12,7 @@ static bool read_components(const struct syrisc_document *document, const struct
     if (!syrisc_document_find(document, self->section, &section, err))
         return false;
     const struct syrisc_key *key =
-        find_key(self, section ? section->type : self->section, syrisc_section_find(section, "type"));
+        self->find_key(section ? section->type : self->section, section, self->key, NULL);
     *count = key && (key->form == SYRISC_PAIR || key->form == SYRISC_WHOLE_PAIR) ? 2 : 3;
     if (!key)
         return true;

@@ -3,6 +3,7 @@
 #pragma once
 #include "base/frame.h"
 #include "bodies/body.h"
+#include "keys/assign.h"
 
 struct syrisc_scan_type;
 
@@ -19,7 +20,7 @@ struct syrisc_scan {
     bool sweeps;        /* each frame has its own scene: see syrisc_scan_apply_sweep */
     double exposure;    /* 0 for an instant */
     struct syrisc_scan_details *details;
-    bool (*topic_at)(size_t index, struct syrisc_topic *topic); /* the scene's keys, which a sweep needs */
+    syrisc_key_finder *find_key; /* among the scene's keys, which a sweep needs */
 };
 
 /* `section` may be NULL, and `exposure` NAN. The bodies must outlive the scan. Clear it after a failure too.

@@ -214,7 +214,7 @@ static bool read_sections(struct syrisc_experiment *self, const struct syrisc_ex
               settle_seed(self, sweep, scan, err) &&
               syrisc_scan_read(&self->scan, scan, &self->bodies, self->detector.exposure,
                                (uint64_t)self->simulation.seed, &loader, err);
-    self->scan.topic_at = syrisc_scene_topic;
+    self->scan.find_key = syrisc_scene_key;
     return ok && set_source_window(self) &&
            syrisc_source_resolve(&self->source, &loader, self->detector.thresholds.values,
                                  self->detector.thresholds.count, is_fine(self), err);

@@ -5,6 +5,9 @@
 #include "scene/settings.h"
 #include "sources/source.h"
 
+#include <string.h>
+#include <strings.h>
+
 static bool settings_topic(size_t index, struct syrisc_topic *topic)
 {
     static const struct syrisc_topic topics[] = {
@@ -28,4 +31,26 @@ bool syrisc_scene_topic(size_t index, struct syrisc_topic *topic)
             if (!index--)
                 return true;
     return false;
+}
+
+/* Variants may give one name to unlike keys. */
+const struct syrisc_key *syrisc_scene_key(const char *type, const struct syrisc_section *section,
+                                          const char *name, struct syrisc_suggestion *suggestion)
+{
+    const struct syrisc_entry *variant = syrisc_section_find(section, "type");
+    const char *common = syrisc_is_body_type(type) ? "body" : type;
+    const struct syrisc_key *found = NULL;
+    struct syrisc_topic topic;
+    for (size_t i = 0; syrisc_scene_topic(i, &topic); i++) {
+        if (strcasecmp(topic.section, type) != 0 && strcmp(topic.section, common) != 0)
+            continue;
+        bool is_own = topic.variant && variant && !strcasecmp(topic.variant, variant->value);
+        for (const struct syrisc_key *key = topic.keys; key && key->name; key++) {
+            if (suggestion)
+                syrisc_suggestion_offer(suggestion, key->name);
+            if (!strcasecmp(key->name, name) && (!found || is_own))
+                found = key;
+        }
+    }
+    return found;
 }

@@ -115,6 +115,7 @@ class Training(CommandTest):
             self.assert_close(back[1], own_beta, 1e-14)
             self.assert_close(back[2], np.exp(-K * 1e-6 * (own_beta + 1j * own_delta).sum(1)), 1e-5)
         self.assert_refused(volume, "delta and beta go together", settings=["given.beta="])
+        self.assert_refused(volume, "beta", "not one number", settings=["given.beta=0"])
         self.assert_refused(volume, "material", "already say", settings=["given.material=water"])
         np.save(self.folder / "b.npy", beta[1:])
         self.assert_refused(volume, "beta", "27 x 27 x 16", "27 x 27 x 17")

@@ -1,4 +1,5 @@
 #include "scan/scan.h"
+#include "scene/topics.h"
 #include "support/bodies.h"
 
 #define BEAD "[sphere bead]\nradius = 10 um\nmaterial = pmma\n"
@@ -146,7 +147,7 @@ static void a_sweep_sets_one_key_or_one_component(void **state)
     assert_memory_equal(scan.counts, ((size_t[]){3, 6, 0}), sizeof scan.counts);
     struct syrisc_frame frame = syrisc_scan_frame(&scan, SYRISC_PROJECTION, 1);
     assert_true(frame.time == 0 && syrisc_scan_frame(&scan, SYRISC_FLAT, 3).value == frame.value);
-    scan.topic_at = syrisc_body_topic;
+    scan.find_key = syrisc_scene_key;
     struct syrisc_document *copy = syrisc_document_copy(scene.document, &test_error);
     assert_ok(copy && syrisc_scan_apply_sweep(&scan, &frame, copy, &test_error));
     assert_string_equal(syrisc_section_find(copy->sections, "position")->value, "1, 0.5, 3 m");

@@ -8,6 +8,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
 
 /* ImageJ's composites have no more. tifffile calls the slices channels where it is not told the axes. */
 enum { MOST_CHANNELS = 7 };
@@ -82,6 +83,14 @@ static bool check_keys(const struct volume *self, const struct syrisc_body *body
     if (!self->delta != !self->beta)
         return syrisc_section_refuse(section, self->delta ? "delta" : "beta", err,
                                      "delta and beta go together; give both");
+    for (int i = 0; self->delta && i < 2; i++) {
+        const char *key = i ? "beta" : "delta";
+        char *end;
+        syrisc_strtod(syrisc_section_find(section, key)->value, &end);
+        if (!*end && access(i ? self->beta : self->delta, F_OK) != 0)
+            return syrisc_section_refuse(section, key, err,
+                                         "this takes a volume with a value for each voxel, not one number");
+    }
     if (!self->file && !self->delta)
         return syrisc_section_refuse(section, NULL, err,
                                      "file is missing; add it, or files for delta and beta");

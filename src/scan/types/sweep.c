@@ -189,7 +189,7 @@ bool syrisc_scan_apply_sweep(const struct syrisc_scan *self, const struct syrisc
         double value =
             sweep->count == 1 ? frame->value : item->list.values[view / item->stride % item->list.count];
         const struct syrisc_assignment number = {item->key, item->name,      item->component,
-                                                 value,     item->dimension, self->topic_at};
+                                                 value,     item->dimension, self->find_key};
         if (!syrisc_document_assign(document, &number, err))
             return syrisc_section_locate(self->section, row_name(i, KEY_ROW), err);
     }
