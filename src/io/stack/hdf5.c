@@ -47,7 +47,10 @@ static herr_t on_object(hid_t file, const char *name, const H5O_info_t *object, 
     struct survey *self = user;
     if (object->type != H5O_TYPE_DATASET)
         return 0;
-    hid_t dataset = H5Dopen2(file, name, H5P_DEFAULT), space = H5Dget_space(dataset);
+    hid_t dataset = H5Dopen2(file, name, H5P_DEFAULT);
+    if (dataset < 0)
+        return -1;
+    hid_t space = H5Dget_space(dataset);
     int axes = SYRISC_MIN(H5Sget_simple_extent_ndims(space), 3);
     H5Sclose(space);
     H5Dclose(dataset);
