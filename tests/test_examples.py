@@ -48,6 +48,10 @@ class Examples(CommandTest):
                     np.load(self.folder / f"{name}.npy"), np.load(self.folder / "literal.npy")
                 )
 
+    def test_a_bubble_beside_a_long_rim_keeps_its_samples_along_it(self):
+        run = "run", SOURCE / "examples" / "white_beam.ini", "--json", "-o", "image.npy"
+        self.assertLessEqual(json.loads(self.syrisc(*run).stdout)["most_samples"], 32)
+
     def test_acceptance_scenes(self):
         command = [sys.executable, self.shared("acceptance/check.py"), SYRISC]
         result = subprocess.run(command, capture_output=True, text=True, check=False)

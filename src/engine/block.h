@@ -12,12 +12,14 @@ struct syrisc_cell {
     double misplaced[2];           /* the part of the error that the survey found, along the pass's axes */
     double diffracted;             /* and the part that closer rays, or a wave's shifted grids, cannot mend */
     double tensor[3];              /* as in the findings */
+    double beside[2];    /* of a pool: the roughness along x and y of all neighbours, whatever their passes */
     double overrated;    /* by how many times the root of the error likely is, after the first change */
     double excess;       /* by how many times its worst window likely is over what is allowed */
     double doublings;    /* of the samples along an axis, in the last correction */
     double light;        /* the mean transmission */
     bool stalls;         /* the last correction doubled one axis only, and gained little */
     bool is_aligned;     /* its edges run along the grid */
+    bool is_not_bare;    /* it stalled without the samples along an edge, and keeps them now */
     bool has_strong_rim; /* for which the gentle plan has too few energies */
     bool is_flagged;
 };

@@ -143,6 +143,8 @@ void syrisc_cell_update(struct syrisc_block *self, size_t index, double change, 
     cell->doublings = pass->angle == cell->pass.angle && pass->shifts == cell->pass.shifts ? log2(growth) : 1;
     cell->is_aligned =
         fminf(found->tensor[0], found->tensor[2]) < ALIGNED * fmaxf(found->tensor[0], found->tensor[2]);
+    for (int axis = 0; axis < 2; axis++)
+        cell->is_not_bare |= cell->stalls && cell->pass.samples[axis] < 1 && pass->samples[axis] > 1;
     cell->stalls = is_uneven(&cell->pass, pass) && ratio > 0.75;
     double rest = fmax(rest_of(&plan->refinement, cell, pass, ratio),
                        may_hold_corners(&plan->refinement, pass, found) * CORNER_REST);

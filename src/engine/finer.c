@@ -12,8 +12,9 @@ static const double DOMINANT = 5, DOMINANT_OVER_FITTED = 100;
 static const double RAYS_PER_SHEAR = 4, RAYS_PER_FRINGE = 4, RAMPS_UNTIL = 256;
 /* Samples along bars lie so many times as far apart as those across them that beats need. */
 static const double BEATING = 16;
-/* And the other may then be sampled more coarsely where it is only so rough. */
-static const double BARE = 1e-4, SPARSEST = 1.0 / 8;
+/* And the other may then be sampled more coarsely where it is only so rough, in a cell and in the neighbours
+ * that its ramps reach. */
+static const double BARE = 1e-4, BARE_BESIDE = 0.1, SPARSEST = 1.0 / 8;
 /* A cell holds no edge of its own where it is only so rough as a neighbour. */
 static const double SLIGHT = 0.1;
 /* A step of less than the least would hide an error that two passes share. */
@@ -169,6 +170,13 @@ static bool try_turning(const struct syrisc_block *self, const struct syrisc_cel
     return true;
 }
 
+static bool is_bare(const struct syrisc_cell *pooled, int axis)
+{
+    double across = pooled->tensor[2 - 2 * axis];
+    return pooled->tensor[2 * axis] < BARE * across && pooled->beside[axis] < BARE_BESIDE * across &&
+           pooled->misplaced[axis] == 0 && !pooled->is_not_bare;
+}
+
 /* At curved edges a wave's error falls as the square of the pitch, so it takes just the samples that it
  * needs. */
 static struct syrisc_pass grown(const struct syrisc_block *self, const struct syrisc_cell *cell,
@@ -190,8 +198,7 @@ static struct syrisc_pass grown(const struct syrisc_block *self, const struct sy
             axes[axis] && !syrisc_block_runs_through(self, pass) ? fmax(samples[axis], 2) : samples[axis];
     /* Where an edge is all that a cell holds, the samples that its neighbours needed along it can go. */
     for (int axis = 0; axis < 2; axis++)
-        if (!axes[axis] && cell->tensor[2 * axis] < BARE * cell->tensor[2 - 2 * axis] &&
-            cell->misplaced[axis] == 0 && pass->angle == 0 && !self->is_joint)
+        if (!axes[axis] && is_bare(cell, axis) && pass->angle == 0 && !self->is_joint)
             samples[axis] = fmin(samples[axis], sparsest(self, cell, axis));
     return syrisc_pass_finer(self, pass, samples);
 }
@@ -243,12 +250,18 @@ static struct syrisc_cell pool(const struct syrisc_block *self, size_t index)
     const long *count = self->renderer->cells->count, x = (long)index % count[0], y = (long)index / count[0];
     const long reach = self->is_joint ? SYRISC_MAX(count[0], count[1]) : 1;
     const struct syrisc_cell *own = &self->cells[index];
-    struct syrisc_cell all = {
-        .pass = own->pass, .least = {own->least[0], own->least[1]}, .is_aligned = own->is_aligned};
+    struct syrisc_cell all = {.pass = own->pass,
+                              .least = {own->least[0], own->least[1]},
+                              .is_aligned = own->is_aligned,
+                              .is_not_bare = own->is_not_bare};
     double stalled = 0;
     for (long j = SYRISC_MAX(y - reach, 0); j <= SYRISC_MIN(y + reach, count[1] - 1); j++)
         for (long i = SYRISC_MAX(x - reach, 0); i <= SYRISC_MIN(x + reach, count[0] - 1); i++) {
             const struct syrisc_cell *cell = &self->cells[j * count[0] + i];
+            const double along[2] = {cos(cell->pass.angle), sin(cell->pass.angle)};
+            for (int axis = 0; axis < 2; axis++)
+                all.beside[axis] +=
+                    cell->tensor[0] * pow(along[axis], 2) + cell->tensor[2] * pow(along[!axis], 2);
             if (!syrisc_pass_equals(&cell->pass, &own->pass))
                 continue;
             all.error += cell->error;
