@@ -33,20 +33,42 @@ INLINE coord path_in_lens(struct ray ray, const struct lens *lens, coord centre)
                    0);
 }
 
+/* Counted in lenses, from the first one's middle. */
+INLINE coord place_of(struct ray ray, const struct lens *lens, coord t)
+{
+    return ray_point(ray, t).z / lens->spacing + (lens->count - 1) / 2;
+}
+
 kernel void project_lens(CAST_PARAMETERS, const struct lens lens)
 {
     int2 sample = cast_sample(&cast);
     if (!cast_covers(&cast, sample))
         return;
     struct ray ray = cast_ray(&cast, spans, sample);
-    coord middle = (lens.count - 1) / 2, thickness = 0;
-    coord from = ray_point(ray, ray.least).z / lens.spacing + middle;
-    coord to = ray_point(ray, ray.greatest).z / lens.spacing + middle;
-    coord first = greater(floor(lesser(from, to) + 0.5f), 0),
-          last = lesser(floor(greater(from, to) + 0.5f), lens.count - 1);
-    bool all_alike = ray.direction.x == 0 && ray.direction.y == 0 && lesser(from, to) < -1 &&
-                     greater(from, to) > lens.count;
-    for (coord i = first; i <= (all_alike ? first : last); i++)
-        thickness += path_in_lens(ray, &lens, (i - middle) * lens.spacing);
-    cast_add(&cast, maps, sample, cast.target, all_alike ? thickness * lens.count : thickness);
+    coord from = place_of(ray, &lens, ray.least), to = place_of(ray, &lens, ray.greatest), thickness = 0;
+    coord last = lesser(floor(greater(from, to) + 0.5f), lens.count - 1);
+    for (coord i = greater(floor(lesser(from, to) + 0.5f), 0); i <= last; i++)
+        thickness += path_in_lens(ray, &lens, (i - (lens.count - 1) / 2) * lens.spacing);
+    cast_add(&cast, maps, sample, cast.target, thickness);
+}
+
+/* Of a ray that has the path `each` in every lens. */
+INLINE coord path_until(const struct lens *lens, coord each, coord place)
+{
+    coord before = (coord)(int)lesser(greater(place + 0.5f, 0), lens->count - 1);
+    return before * each + lesser(greater((place - before) * lens->spacing + each / 2, 0), each);
+}
+
+/* For rays along the axis. */
+kernel void project_aligned_lens(CAST_PARAMETERS, const struct lens lens)
+{
+    int2 sample = cast_sample(&cast);
+    if (!cast_covers(&cast, sample))
+        return;
+    struct ray ray = cast_ray(&cast, spans, sample);
+    coord rise = lens.bend[0] * ray.origin.x * ray.origin.x + lens.bend[1] * ray.origin.y * ray.origin.y;
+    coord each = lesser(lens.web + 2 * rise, lens.plate);
+    coord thickness = path_until(&lens, each, place_of(ray, &lens, greater(ray.greatest, ray.least))) -
+                      path_until(&lens, each, place_of(ray, &lens, ray.least));
+    cast_add(&cast, maps, sample, cast.target, greater(thickness, -thickness));
 }

@@ -24,6 +24,7 @@ static const double SPARE = 1.25, LEAST_GROWTH = 1.5, MOST_GROWTH = 3;
 static const double SHIFTS_FROM = 8, FAINT_NOISE = 1;
 /* Where only one axis grows, a finer grid is as cheap until its lines get too long. */
 static const double LINE_SHIFTS_FROM = 1024;
+static const double NEARLY_A_WALL = 0.05; /* radians */
 static const double TURNED_OFFSET = 0.3, GOLDEN = 0.618034;
 enum { MOST_TURNS = 1024, MOST_SHIFTS = 12 };
 enum { TURNS_FROM = 8 }; /* samples a pixel; below, turning costs more than it saves */
@@ -162,7 +163,10 @@ static bool try_turning(const struct syrisc_block *self, const struct syrisc_cel
         samples[1] = fmin(samples[1], exp2(ceil(log2(fmax(fmax(2 * needed, least), 1)))));
     double angle = shared_angle(
         turns, samples, remainder(pass->angle + atan2(2 * tensor[1], tensor[0] - tensor[2]) / 2, M_PI));
-    if (angle == 0)
+    /* A turned grid no longer fits the walls that it nearly follows. */
+    bool leaves_walls =
+        pass->fits_walls[fabs(angle) > M_PI / 4] && fabs(remainder(angle, M_PI / 2)) < NEARLY_A_WALL;
+    if (angle == 0 || leaves_walls)
         return false;
     struct syrisc_pass turned = *pass;
     turned.angle = angle;

@@ -93,7 +93,9 @@ static bool project(const void *shape, const struct syrisc_cast *cast, struct sy
                         plate_thickness(self),
                         self->spacing,
                         (double)self->count};
-    return syrisc_cast_run(cast, "bodies/lens.cl", "project_lens",
+    const double *beam = cast->pose->rotation[2];
+    bool is_aligned = !cast->view->diverges && beam[0] == 0 && beam[1] == 0;
+    return syrisc_cast_run(cast, "bodies/lens.cl", is_aligned ? "project_aligned_lens" : "project_lens",
                            SYRISC_ARGUMENTS(SYRISC_COORDS(cast->queue, numbers)), err);
 }
 
