@@ -13,6 +13,9 @@ set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# A search path that installing must rewrite is padded with an empty entry, which would load libraries from a
+# scene's folder.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 CL_TARGET_OPENCL_VERSION=120)
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes $<$<BOOL:${SYRISC_WERROR}>:-Werror>)
 if(SYRISC_SANITIZE)

@@ -4,6 +4,7 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 # Debian's python3-numpy and its like serve the system's Python, which may not be the first on the PATH.
 find_program(SYRISC_PYTHON python3 HINTS /usr/bin REQUIRED)
 
+set(CMAKE_BUILD_WITH_INSTALL_RPATH OFF)
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(syrisc_testing STATIC ${support_sources})
 target_include_directories(syrisc_testing PUBLIC .)

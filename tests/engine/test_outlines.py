@@ -79,10 +79,16 @@ class Steps(ToleranceTest):
         self.assertLess(summary["samples"] / 32**2, 20000)
 
     def test_the_grid_does_not_turn_away_from_the_walls_between_voxels(self):
-        np.save(self.folder / "voxels.npy", np.random.default_rng(0).random((12, 4, 12), np.float32))
+        np.save(self.folder / "voxels.npy", np.random.default_rng(0).random((16, 16, 16), np.float32))
         volume = section("volume", file="voxels.npy", voxel_size="4 um", material="pmma")
-        run = "run", *self.scene(scene([20], 72, UM, 0.01) + volume), "-o", "a.npy", "--json"
-        self.assertLessEqual(json.loads(self.syrisc(*run).stdout)["most_samples"], 48)
+        run = (
+            "run",
+            *self.scene(scene([20], 96, UM, 0.01) + volume, ["simulation.tolerance=0.2 %"]),
+            "-o",
+            "a.npy",
+            "--json",
+        )
+        self.assertLessEqual(json.loads(self.syrisc(*run).stdout)["most_samples"], 32)
 
     def test_no_light_leaks_across_a_pixels_border_on_which_a_step_lies(self):
         """The foil begins in the detector's plane, so nothing diffracts."""

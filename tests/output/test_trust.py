@@ -60,6 +60,11 @@ class Trust(CommandTest):
         self.write("code/b.h", f"/* two\nlines */\n#include <{self.folder}/code/a.h>")
         self.assert_refused(SCENE, "b.h:3", "in quotes", flags=["--trust"])
 
+    def test_no_library_is_loaded_from_the_working_folder(self):
+        for name in "libc.so.6", "libgsl.so.27", "libgsl.so.28", "libpng16.so.16", "libz.so.1":
+            self.write(name, "not a library")
+        self.assertIn("syrisc", self.syrisc("--version").stdout)
+
     def test_a_cache_that_others_may_write_is_passed_over(self):
         cache = self.folder / "cache"
 
