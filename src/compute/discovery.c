@@ -145,7 +145,7 @@ const char *syrisc_devices_advice(const struct syrisc_device_entry *entries, siz
                "/etc/OpenCL/vendors/nvidia.icd";
     if (!count)
         return "No OpenCL device was found, or none of version 1.2 or later. To run on the CPU: sudo apt "
-               "install pocl-opencl-icd. Or, if syrisc came from pip: pip install pocl-binary-distribution. "
+               "install pocl-opencl-icd. Or, if syrisc came from pip: pip install 'syrisc[cpu]'. "
                "For a GPU, install its maker's OpenCL driver (nvidia-opencl-icd, intel-opencl-icd, or ROCm "
                "for AMD).";
     return NULL;

@@ -4,6 +4,8 @@
 set -euo pipefail
 here=$(dirname "$0")
 
+# A folder that came with a scene must not get its libraries loaded.
+touch libz.so.1 librt.so.1 libdl.so.2 libpthread.so.0 libm.so.6 libgcc_s.so.1 libstdc++.so.6
 syrisc init
 syrisc run sample.ini --quiet
 syrisc check sample.ini --layout layout.png --plot spectrum.png 2>errors >/dev/null

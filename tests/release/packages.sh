@@ -17,7 +17,8 @@ make_bare_system() {
     [ ! -e "$kept/bare/given" ] || return 0
     root=$kept/bare as_root 'apt-get install -y -qq --no-install-recommends python3-venv >/dev/null && useradd -m user'
     /usr/bin/python3 -m venv "$scratch/tools"
-    "$scratch/tools/bin/pip" download --quiet --dest "$scratch/given" numpy pocl-binary-distribution scikit-build-core
+    "$scratch/tools/bin/pip" download --quiet --dest "$scratch/given" numpy scikit-build-core \
+        pocl-binary-distribution intel-opencl-rt intel-cmplr-lib-rt
     /usr/bin/python3 -c '
 import sys, h5py, numpy
 with h5py.File(sys.argv[1], "w") as file:
@@ -39,7 +40,7 @@ try_wheel() {
     as_user 'test ! -e /usr/bin/cc
         python3 -m venv env && wheel=$(echo /given/syrisc-*.whl)
         env/bin/pip install --quiet --no-index --find-links /given "$wheel"
-        env/bin/syrisc devices 2>&1 | grep "pip install pocl-binary-distribution"
+        env/bin/syrisc devices 2>&1 | grep -F "syrisc[cpu]"
         env/bin/pip install --quiet --no-index --find-links /given "$wheel[cpu]"'
     main_job /home/user/env python
     # A driver without its hardware must not keep the extra's from being used.
