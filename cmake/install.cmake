@@ -5,7 +5,7 @@ set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/syrisc)
 set(documents_folder ${CMAKE_INSTALL_DATADIR}/doc/syrisc)
 
 file(RELATIVE_PATH libraries_from_command ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set_target_properties(syrisc_command PROPERTIES INSTALL_RPATH "$ORIGIN/${libraries_from_command};$ORIGIN")
+set_target_properties(syrisc_command PROPERTIES INSTALL_RPATH "$ORIGIN;$ORIGIN/${libraries_from_command}")
 # Clusters keep HDF5 and its like outside the loader's path.
 set_target_properties(syrisc PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 

@@ -2,6 +2,6 @@
 set_property(TARGET syrisc PROPERTY VERSION)
 set_property(TARGET syrisc PROPERTY SOVERSION)
 set_target_properties(syrisc PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-set_target_properties(syrisc_command PROPERTIES INSTALL_RPATH "$ORIGIN/../lib;$ORIGIN")
+set_target_properties(syrisc_command PROPERTIES INSTALL_RPATH "$ORIGIN;$ORIGIN/../lib")
 install(TARGETS syrisc syrisc_command)
 syrisc_install_help(${SKBUILD_DATA_DIR}/share/man ${SKBUILD_DATA_DIR}/share)
