@@ -52,6 +52,11 @@ class Examples(CommandTest):
         run = "run", SOURCE / "examples" / "white_beam.ini", "--json", "-o", "image.npy"
         self.assertLessEqual(json.loads(self.syrisc(*run).stdout)["most_samples"], 32)
 
+    def test_a_preview_takes_no_round_just_to_change_its_energies(self):
+        settings = "--set=bead.radius=130 um", "--set=simulation.tolerance=30 %"
+        run = "run", SOURCE / "examples" / "sample.ini", *settings, "--json", "-o", "image.npy"
+        self.assertEqual(json.loads(self.syrisc(*run).stdout)["most_samples"], 2)
+
     def test_acceptance_scenes(self):
         command = [sys.executable, self.shared("acceptance/check.py"), SYRISC]
         result = subprocess.run(command, capture_output=True, text=True, check=False)

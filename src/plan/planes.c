@@ -93,7 +93,8 @@ bool syrisc_plan_lay_planes(struct syrisc_plan *plan, struct syrisc_error *err)
 bool syrisc_plan_make_gentle(struct syrisc_planner *planner, struct syrisc_error *err)
 {
     struct syrisc_plan *plan = planner->plan, *gentle;
-    if (!planner->gentle_terms.count || !syrisc_plan_refines(plan))
+    /* Cells that are refined together would all go on to the thorough energies, at the cost of a round. */
+    if (!planner->gentle_terms.count || !syrisc_plan_refines(plan) || plan->refinement.is_joint)
         return true;
     if (!(gentle = syrisc_calloc(1, sizeof *gentle, err)))
         return false;
