@@ -237,7 +237,7 @@ static bool add_components(struct syrisc_unknowns *self, struct syrisc_varied_ke
     double bounds[2];
     if (!read_bounds(key, wish->bounds, bounds, err))
         return false;
-    if (wish->component >= (long)start->count)
+    if (!start->values || wish->component >= (long)start->count)
         return syrisc_refuse(err, "%s has %zu value%s, counted from 0", key->name, start->count,
                              start->count > 1 ? "s" : "");
     owner->first = self->count;
