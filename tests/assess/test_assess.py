@@ -8,8 +8,6 @@ from doses import BALL, BEAD, CENTRE, RADIUS, coefficients, dose_at
 from harness import CommandTest
 from matched_filter import CAMERA, INCLUSION, assess, measured_snr
 
-FAST = "simulation.oversample=3", "simulation.slices=1"
-
 
 def mean_doses(materials, source=np.inf, bead=CENTRE):
     """Of the ball's water and of the bead."""
@@ -26,7 +24,7 @@ class Assess(CommandTest):
         return assess(self, text, feature, *settings, flags=flags)["points"][0]
 
     def test_kerma_and_the_dose_of_a_thin_sample_follow_nist(self):
-        thin = "ball.radius=0.5 um", "bead.material=vacuum", "source.weights=", "simulation.oversample=3"
+        thin = "ball.radius=0.5 um", "bead.material=vacuum", "source.weights="
         over = f"--over=source.energy={','.join(map(str, nist.ENERGIES))}keV"
         points = assess(self, BALL, "ball", *thin, flags=[over])["points"]
         for point, energy in zip(points, nist.ENERGIES, strict=True):
@@ -40,27 +38,27 @@ class Assess(CommandTest):
 
     def test_each_body_of_a_thick_sample_has_its_dose_in_a_cone_and_over_a_scan(self):
         materials = coefficients(self, "water"), coefficients(self, "bone")
-        point = self.point(BALL, "bead", "source.distance=60 mm", *FAST)
+        point = self.point(BALL, "bead", "source.distance=60 mm")
         doses = np.array([point["dose"]["ball"], point["dose"]["bead"]])
         self.assert_close(doses / mean_doses(materials, 0.06), 1, 0.01)
         masses = np.array([(RADIUS**3 - BEAD**3) * materials[0][2], BEAD**3 * materials[1][2]])
         self.assertAlmostEqual(point["sample_dose"] * masses.sum() / (masses @ doses), 1, delta=0.005)
 
         scan = "scan.type=tomography", "scan.frames=720", "scan.range=360 deg", "scan.flats=5"
-        point = self.point(BALL, "bead", *scan, *FAST)
+        point = self.point(BALL, "bead", *scan)
         places = [[5e-3 * np.sin(a), CENTRE[1], 5e-3 * np.cos(a)] for a in np.arange(7) * 2 * np.pi / 7]
         frame = np.mean([mean_doses(materials, bead=np.array(place)) for place in places], 0)
         self.assert_close(np.array([*point["dose"].values()]) / (720 * frame), 1, 0.01)
         self.assertAlmostEqual(point["frame"]["dose"]["bead"] * 720 / point["dose"]["bead"], 1)
 
     def test_only_what_lies_ahead_of_the_sample_shields_it(self):
-        plain = self.point(BALL, "bead", "source.energy=20 keV", "source.weights=", *FAST)
+        plain = self.point(BALL, "bead", "source.energy=20 keV", "source.weights=")
         mu = coefficients(self, "al")[0][0]
         optics = "    [filter ahead]\n    thickness = 0.5 mm\n    material = al\n"
         optics += "    [filter behind]\n    thickness = 1 mm\n    material = al\n    distance = 11 mm\n"
         optics += "    [grating mask]\n    period = 0.1 mm\n    duty = 0.3\n    thickness = 1 mm\n"
         optics += "    material = al\n    distance = -20 mm\n"
-        point = self.point(BALL + optics, "bead", "source.energy=20 keV", "source.weights=", *FAST)
+        point = self.point(BALL + optics, "bead", "source.energy=20 keV", "source.weights=")
         passing = np.exp(-mu * 0.5e-3) * (0.7 + 0.3 * np.exp(-mu * 1e-3))
         self.assertEqual([*point["dose"]], ["ball", "bead"])
         self.assertAlmostEqual(point["air_kerma"] / plain["air_kerma"], passing, 4)
@@ -68,7 +66,7 @@ class Assess(CommandTest):
 
     def test_a_narrow_beam_gives_a_large_body_what_it_loses(self):
         mu, absorption, density = coefficients(self, "water")
-        beam = "source.energy=20 keV", "source.weights=", "bead.position=0, 30, 0 mm", *FAST
+        beam = "source.energy=20 keV", "source.weights=", "bead.position=0, 30, 0 mm"
         pencils = {
             "source.beam_size=0.1 mm": np.pi / 4 / np.log(2) * 1e-8,
             "aperture slits.size=0.1, 0.2 mm": 2e-8,
@@ -88,8 +86,8 @@ class Assess(CommandTest):
 
     def test_a_matched_filter_on_noisy_images_finds_the_ratio(self):
         for settings in [], CAMERA:
-            predicted = self.point(INCLUSION, "pore", *FAST, *settings)["snr"]
-            measured = measured_snr(self, INCLUSION, [*FAST, *settings], ["pore.material=al"], 500)
+            predicted = self.point(INCLUSION, "pore", *settings)["snr"]
+            measured = measured_snr(self, INCLUSION, [*settings], ["pore.material=al"], 500)
             self.assertAlmostEqual(predicted / measured, 1, delta=0.1)
 
     def test_the_ratio_is_that_of_converged_images_and_reaches_five_as_told(self):
@@ -110,7 +108,7 @@ class Assess(CommandTest):
     def test_mtf_noise_dqe_and_resolution_have_their_closed_forms(self):
         panel = "detector.type=integrating", "detector.sensor=si", "detector.thickness=0.3 mm"
         panel += "detector.absorption=total", "detector.blur=50 um", "detector.read_noise=300 keV"
-        point = self.point(INCLUSION, "pore", *panel, "source.energy=20 keV", "source.size=200, 15 um", *FAST)
+        point = self.point(INCLUSION, "pore", *panel, "source.energy=20 keV", "source.size=200, 15 um")
         stopped = -np.expm1(-coefficients(self, "si")[0][0] * 0.3e-3)
         photons, sigma = 2e15 * 0.01 * (20e-6 * 5 / 7) ** 2, 50e-6 / np.sqrt(8 * np.log(2))
 
@@ -136,14 +134,14 @@ class Assess(CommandTest):
         self.assertAlmostEqual(mtf(x["mtf_10"] / enlargement) * spot, 0.1, 3)
 
     def test_a_held_dose_allows_a_long_dead_time(self):
-        settings = "detector.type=counting", "detector.dead_time=2 us", *FAST
+        settings = "detector.type=counting", "detector.dead_time=2 us"
         (point,) = assess(self, INCLUSION, "pore", *settings, flags=["--dose=10mGy"])["points"]
         self.assert_close(point["sample_dose"], 0.01, 1e-9)
 
     def test_a_grid_holds_the_dose_and_names_its_best_point(self):
         grid = ["--over=source.energy=15 keV to 35 keV step 10 keV", "--over=pore.material=vacuum,cu"]
         grid += ["--over=pore.position.x=0, 50 um", "--dose=10mGy"]
-        report = assess(self, INCLUSION, "pore", "detector.exposure=", *FAST, flags=grid)
+        report = assess(self, INCLUSION, "pore", "detector.exposure=", flags=grid)
         points = report["points"]
         self.assertEqual(
             points[7]["values"], {"source.energy": 25, "pore.material": "cu", "pore.position.x": 5e-5}
@@ -151,29 +149,29 @@ class Assess(CommandTest):
         self.assert_close([point["sample_dose"] for point in points], 0.01, 1e-9)
         self.assertEqual(report["best"], max(points, key=lambda point: point["snr"]))
         alone = "source.energy=25 keV", "pore.material=cu", "pore.position=50, -20, 100 um"
-        point = self.point(INCLUSION, "pore", *alone, f"detector.exposure={points[7]['exposure']} s", *FAST)
+        point = self.point(INCLUSION, "pore", *alone, f"detector.exposure={points[7]['exposure']} s")
         self.assertAlmostEqual(point["snr"] / points[7]["snr"], 1, 5)
         self.assertAlmostEqual(point["sample_dose"], 0.01, 7)
         text = self.syrisc(
-            "assess", *self.scene(INCLUSION, FAST), "--feature=pore", grid[1], "--plot=grid.svg"
+            "assess", *self.scene(INCLUSION), "--feature=pore", grid[1], "--plot=grid.svg"
         ).stdout
         self.assertRegex(text, r"\ncu .* best\n")
         self.assertIn("primary photons", text)
         self.assertIn("<svg", (self.folder / "grid.svg").read_text())
 
     def test_one_component_leaves_the_others_at_their_default(self):
-        bare = "source.size=", "detector.blur=", *FAST
+        bare = "source.size=", "detector.blur="
         over = ["--over=source.size.y=10,30um", "--over=detector.blur.x=0.03,0.04mm"]
         point = assess(self, INCLUSION, "pore", *bare, flags=over)["points"][3]
-        alone = self.point(INCLUSION, "pore", "source.size=0, 30 um", "detector.blur=40, 0 um", *FAST)
+        alone = self.point(INCLUSION, "pore", "source.size=0, 30 um", "detector.blur=40, 0 um")
         self.assertAlmostEqual(point["snr"] / alone["snr"], 1, 6)
 
     def test_the_frames_of_sweeps_and_distances_add_up(self):
         both = ["--over=detector.distance=0.1, 0.3 m"]
-        parts = assess(self, INCLUSION, "pore", *FAST, flags=both)["points"]
+        parts = assess(self, INCLUSION, "pore", flags=both)["points"]
         sweep = "scan.type=sweep", "scan.key=detector.distance", "scan.values=0.1, 0.3 m"
         for settings in sweep, ["detector.distance=0.1, 0.3 m"]:
-            point = self.point(INCLUSION, "pore", *FAST, *settings)
+            point = self.point(INCLUSION, "pore", *settings)
             self.assertAlmostEqual(point["snr"] / np.hypot(*(part["snr"] for part in parts)), 1, 3)
             self.assertAlmostEqual(point["air_kerma"] / sum(part["air_kerma"] for part in parts), 1, 3)
 

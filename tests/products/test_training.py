@@ -28,8 +28,6 @@ PHANTOM = """
     pixel_size = 1 um
     distance = 1 mm
     exposure = 1 s
-    [simulation]
-    oversample = 3
 """
 K = 2 * np.pi * 20 / HC
 DELTA, BETA = np.array([6e-7, 1.3e-6]), np.array([4e-10, 4e-9])

@@ -22,8 +22,6 @@ SPECKS = """
     pixels = 160, 128
     pixel_size = 0.2 um
     distance = 2, 2.9, 5 mm
-    [simulation]
-    oversample = 2
 """
 
 

@@ -31,8 +31,6 @@ PINK = """
     pixel_size = 1 um
     distance = 12, 20 cm
     blur = 1.5 um
-    [simulation]
-    oversample = 3
 """
 
 

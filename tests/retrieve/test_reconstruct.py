@@ -22,8 +22,6 @@ WATER = """
     pixels = 63, 26
     pixel_size = 0.1 mm
     distance = 0
-    [simulation]
-    oversample = 2
     [scan]
     type = tomography
     frames = 75
@@ -125,7 +123,7 @@ class Reconstruct(RetrieveTest):
             "detector.distance=2 cm",
             "detector.pixels=63, 2",
         )
-        self.simulate(WATER, "scan.h5", *small, *near, "source.energy=20 keV", "simulation.oversample=4")
+        self.simulate(WATER, "scan.h5", *small, *near, "source.energy=20 keV")
         metal = self.attenuation("al", "20keV")
         self.assertLess(self.reconstruct("scan.h5").min(), -metal)
         row = self.reconstruct("scan.h5", "--paganin")[0, 31] / metal
