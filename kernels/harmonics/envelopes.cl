@@ -41,6 +41,10 @@ INLINE real_lanes row_at(const numbers *p, global const real *map, int x, int y,
     if (is_inside)
         return LOAD_LANES(map + y * p->extent_x + x);
     map += (size_t)clamp(y, 0, p->extent_y - 1) * p->extent_x;
+#if WIDTH > 1
+    if (x >= 0 && x + WIDTH <= p->extent_x)
+        return LOAD_LANES(map + x);
+#endif
     real_lanes values;
     _Pragma("nounroll") for (int k = 0; k < WIDTH; k++) LANE(real, values, k) =
         map[clamp(x + k, 0, p->extent_x - 1)];

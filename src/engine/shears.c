@@ -149,9 +149,11 @@ static cl_float2 coefficient_of(const struct syrisc_gratings *gratings,
 {
     int axis = harmonic->changes[1];
     double detail = syrisc_harmonic_is_change(harmonic) ? syrisc_gratings_detail(gratings, axis) : 0;
+    double beat[2] = {0, 0}, step[2] = {0, 0};
     double complex values[2];
-    syrisc_harmonic_spectrum(gratings, harmonic->orders, passage, axis, 0, (double[]){detail, -detail},
-                             detail > 0 ? 2 : 1, values);
+    beat[axis] = detail;
+    step[axis] = -2 * detail;
+    syrisc_harmonic_spectrum(gratings, harmonic->orders, passage, beat, step, detail > 0 ? 2 : 1, values);
     double complex value = detail > 0 ? (values[0] - values[1]) / 2 : values[0];
     return (cl_float2){{(float)creal(value), (float)cimag(value)}};
 }

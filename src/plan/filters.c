@@ -127,7 +127,8 @@ struct builder {
     double beat_step;
     size_t shades[2];
     struct syrisc_passage *passages; /* by shade, or else by energy */
-    double *beats;
+    double *kept; /* by k + taps: what the filter leaves of a beat, whatever the harmonic */
+    double *cell_shades;
     double complex *outer, *inner, *nodes, *turns, *weights; /* the first two go by k + taps */
     float *table;
     size_t size, capacity;
@@ -170,12 +171,11 @@ static void fill_outer(struct builder *self, const struct syrisc_harmonic *harmo
     self->high = -self->taps;
     for (long k = 1 - self->taps; k < self->taps; k++) {
         double beat = (double)k * self->beat_step;
-        double complex value = coherence(self, harmonic, beat);
+        double complex value = self->kept[k + self->taps];
+        if (value != 0)
+            value *= coherence(self, harmonic, beat);
         if (value != 0)
             value *= syrisc_cell_response(gratings, self->axis, harmonic->carrier[self->axis] + beat);
-        if (value != 0 && k)
-            value *=
-                syrisc_interpolation_response((double)k / (double)self->taps) * without_points(self, beat);
         if (value != 0 && harmonic->is_band)
             value *= syrisc_halo_part(&gratings->halo, self->axis, harmonic->bands[self->axis], beat);
         self->outer[k + self->taps] = value;
@@ -197,15 +197,17 @@ static void add_inner(struct builder *self, const struct syrisc_harmonic *harmon
     long step = (long)fmax(fmin(LINEAR_STEP / (rate * self->beat_step), (double)self->taps), 1);
     long first = (long)floor((double)self->low / (double)step),
          count = (long)ceil((double)self->high / (double)step) - first + 1;
-    for (long i = 0; i < count; i++)
-        self->beats[i] = (double)((first + i) * step) * self->beat_step;
-    syrisc_harmonic_spectrum(self->plan->gratings, harmonic->orders, passage, self->axis,
-                             harmonic->anchor[!self->axis], self->beats, (size_t)count, self->nodes);
+    double beat[2] = {harmonic->anchor[0], harmonic->anchor[1]}, steps[2] = {0, 0};
+    steps[self->axis] = (double)step * self->beat_step;
+    beat[self->axis] = (double)first * steps[self->axis];
+    syrisc_harmonic_spectrum(self->plan->gratings, harmonic->orders, passage, beat, steps, (size_t)count,
+                             self->nodes);
     self->nodes[count] = 0;
-    for (long k = self->low; k <= self->high; k++) {
-        const double complex *node = self->nodes + (k - first * step) / step;
-        self->inner[k + self->taps] +=
-            factor * (node[0] + (node[1] - node[0]) * ((double)((k - first * step) % step) / (double)step));
+    const double complex *node = self->nodes;
+    for (long at = first * step; at <= self->high; at += step, node++) {
+        double complex value = factor * node[0], rise = (node[1] - node[0]) * (factor / (double)step);
+        for (long k = SYRISC_MAX(at, self->low); k < SYRISC_MIN(at + step, self->high + 1); k++)
+            self->inner[k + self->taps] += value + rise * (double)(k - at);
     }
 }
 
@@ -240,11 +242,8 @@ static void fill_inner(struct builder *self, const struct syrisc_harmonic *harmo
     bool is_across = self->axis == gratings->axis, is_void = is_across && harmonic->changes[self->axis];
     bool diffracts = is_across != harmonic->changes[!gratings->axis] && !is_void;
     double complex level = !diffracts && !is_void;
-    if (diffracts && !is_across) {
-        syrisc_harmonic_spectrum(gratings, harmonic->orders, self->passages, self->axis,
-                                 harmonic->anchor[!self->axis], &harmonic->anchor[self->axis], 1, &level);
-        level = -level;
-    }
+    if (diffracts && !is_across)
+        level = -syrisc_harmonic_at_beat(gratings, harmonic->orders, self->passages, harmonic->anchor);
     for (long k = self->low; k <= self->high; k++)
         self->inner[k + self->taps] = level;
     if (diffracts)
@@ -364,9 +363,9 @@ static bool add_row(struct builder *self, size_t first, size_t end, struct syris
                     ? 1
                     : syrisc_harmonic_diffraction(gratings, harmonic->orders, &self->passages[shade]);
         for (size_t cell = 0; cell < cells; cell++, factor *= turn) {
-            size_t shade = (size_t)self->beats[cell];
+            size_t shade = (size_t)self->cell_shades[cell];
             double complex value =
-                factor * (self->nodes[shade] + (self->beats[cell] - (double)shade) *
+                factor * (self->nodes[shade] + (self->cell_shades[cell] - (double)shade) *
                                                    (self->nodes[shade + 1] - self->nodes[shade]));
             for (size_t step = 0; step < steps; step++)
                 sums[step * cells + cell] += value * self->filtering->phases[h * steps + step];
@@ -411,8 +410,12 @@ static bool fill_table(struct builder *self, bool sums_rows, struct syrisc_error
             self->turns[(2 * phase + 1) * self->taps + k] =
                 syrisc_turn(-(double)k * first / (double)self->taps) / (double)self->taps;
     }
+    for (long k = 1 - self->taps; k < self->taps; k++)
+        self->kept[k + self->taps] = k ? syrisc_interpolation_response((double)k / (double)self->taps) *
+                                             without_points(self, (double)k * self->beat_step)
+                                       : 1;
     for (long cell = 0; sums_rows && cell < self->filtering->count[self->axis]; cell++)
-        self->beats[cell] = shade_of_cell(self->filtering, cell) - (double)self->shades[0];
+        self->cell_shades[cell] = shade_of_cell(self->filtering, cell) - (double)self->shades[0];
     bool by_row =
         sums_rows || (self->axis != gratings->axis && self->filtering->summing != SYRISC_ENERGIES_FIRST);
     for (size_t first = 0, end; first < gratings->harmonic_count; first = end) {
@@ -451,11 +454,12 @@ void *syrisc_filter_table(const struct syrisc_filtering *self, int axis, size_t 
     builder.size = (sums_rows ? gratings->row_count * steps : gratings->harmonic_count) *
                    (sizeof(struct syrisc_filter) / sizeof(float));
     bool ok = (builder.outer = syrisc_calloc((3 + phases) * line + weights, sizeof *builder.outer, err)) &&
-              (builder.beats = syrisc_calloc(line, sizeof *builder.beats, err)) &&
+              (builder.kept = syrisc_calloc(2 * line, sizeof *builder.kept, err)) &&
               (builder.passages =
                    syrisc_calloc(plan->terms.count + builder.shades[1], sizeof *builder.passages, err)) &&
               syrisc_reserve(&builder.table, &builder.capacity, builder.size, sizeof *builder.table, err);
     if (ok) {
+        builder.cell_shades = builder.kept + line;
         builder.inner = builder.outer + line;
         builder.nodes = builder.inner + line;
         builder.turns = builder.nodes + line;
@@ -463,7 +467,7 @@ void *syrisc_filter_table(const struct syrisc_filtering *self, int axis, size_t 
         ok = lay_passages(&builder, err) && fill_table(&builder, sums_rows, err);
     }
     free(builder.outer);
-    free(builder.beats);
+    free(builder.kept);
     free(builder.passages);
     *bytes = builder.size * sizeof *builder.table;
     if (ok)

@@ -101,13 +101,15 @@ struct syrisc_passage syrisc_passage_through(const struct syrisc_passage *self,
 void syrisc_harmonic_shear(const struct syrisc_gratings *self, const int *orders, double path,
                            double shear[2]);
 
-/* The gratings' part of a harmonic's weight: without a beat, and for `count` beats along an axis, with one
- * `aside` along the other. */
+/* The gratings' part of a harmonic's weight: without a beat, with one, and for `count` of them in equal
+ * steps. */
 double complex syrisc_harmonic_diffraction(const struct syrisc_gratings *self, const int *orders,
                                            const struct syrisc_passage *passage);
+double complex syrisc_harmonic_at_beat(const struct syrisc_gratings *self, const int *orders,
+                                       const struct syrisc_passage *passage, const double beat[2]);
 void syrisc_harmonic_spectrum(const struct syrisc_gratings *self, const int *orders,
-                              const struct syrisc_passage *passage, int axis, double aside,
-                              const double *beats, size_t count, double complex *values);
+                              const struct syrisc_passage *passage, const double beat[2],
+                              const double step[2], size_t count, double complex *values);
 /* The source's part along an axis, and what a cell takes of a frequency. */
 double complex syrisc_harmonic_coherence(const struct syrisc_plan *plan, const int *orders, int axis,
                                          double beat);

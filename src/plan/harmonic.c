@@ -145,54 +145,99 @@ static double complex ambiguity_of_fields(const struct syrisc_grating *shape, do
     return sum;
 }
 
-/* Of the grating that begins with this ruling. */
-static double complex ambiguity_of(const struct syrisc_gratings *self, size_t first, const int *orders,
-                                   const struct syrisc_passage *passage, const double beat[2])
+/* In periods of the grating that begins with this ruling. */
+static void shears_at(const struct syrisc_gratings *self, size_t first, const int *orders,
+                      const struct syrisc_passage *passage, const double beat[2], double shears[2])
 {
-    const struct syrisc_grating *shape = shape_of(&self->rulings[first]);
     const double *slope = passage->slope;
-    double shear[2], shears[2] = {0, 0}, way = sqrt(1 + slope[0] * slope[0] + slope[1] * slope[1]);
+    double shear[2], way = sqrt(1 + slope[0] * slope[0] + slope[1] * slope[1]);
     syrisc_harmonic_shear(self, orders, self->rulings[first].path, shear);
     for (int axis = 0; axis < 2; axis++)
         shear[axis] += beat[axis] * fmin(self->rulings[first].path, self->path);
     /* An oblique ray has a longer way, and meets the next plane at a slant. */
     double radial = slope[0] * shear[0] + slope[1] * shear[1];
-    for (size_t own = 0; own < (shape->pattern == SYRISC_LINES ? 1 : 2); own++)
+    shears[0] = shears[1] = 0;
+    for (size_t own = 0; own < (shape_of(&self->rulings[first])->pattern == SYRISC_LINES ? 1 : 2); own++)
         for (int axis = 0; axis < 2; axis++)
             shears[own] += passage->wavelength * way * (shear[axis] + slope[axis] * radial) *
                            self->rulings[first + own].frequency[axis];
-    return shape->pattern == SYRISC_LINES
-               ? ambiguity_of_lines(shape->duty[0], passage->smears[first], passage->exponents[first],
-                                    orders[first], shears[0])
-               : ambiguity_of_fields(shape, passage->exponents[first], orders + first, shears);
+}
+
+/* How far a shear may go in a direction before an edge of the bars meets one of their sheared copy. */
+static double until_edges_meet(double duty, double smear, double shear, double direction)
+{
+    double room = 1;
+    for (int i = -1; i <= 1; i++) {
+        double ahead = (i * duty - shear) * direction;
+        ahead -= floor(ahead);
+        room = ahead > 1 - smear ? 0 : fmin(room, ahead - smear);
+    }
+    return room;
+}
+
+/* Multiplies by the ambiguity at evenly spaced shears. While no edges meet, each only turns with the shear,
+ * so the values follow the recurrence of a sinusoid. */
+static void multiply_by_lines(double duty, double smear, double complex exponent, int order, double first,
+                              double step, size_t count, double complex *values)
+{
+    double twice_cosine = 2 * cos(M_PI * order * step);
+    for (size_t k = 0; k < count;) {
+        double shear = first + (double)k * step;
+        double steps =
+            step != 0 ? until_edges_meet(duty, smear, shear, copysign(1, step)) / fabs(step) : INFINITY;
+        size_t end = k + 1 + (size_t)fmax(fmin(steps, (double)(count - k - 1)), 0);
+        double complex now = ambiguity_of_lines(duty, smear, exponent, order, shear),
+                       next = step != 0 && end > k + 1
+                                  ? ambiguity_of_lines(duty, smear, exponent, order, shear + step)
+                                  : now;
+        for (; k < end; k++) {
+            double complex later = twice_cosine * next - now;
+            values[k] *= now;
+            now = next;
+            next = later;
+        }
+    }
 }
 
 void syrisc_harmonic_spectrum(const struct syrisc_gratings *self, const int *orders,
-                              const struct syrisc_passage *passage, int axis, double aside,
-                              const double *beats, size_t count, double complex *values)
+                              const struct syrisc_passage *passage, const double beat[2],
+                              const double step[2], size_t count, double complex *values)
 {
     for (size_t k = 0; k < count; k++)
         values[k] = 1;
     for (size_t i = 0; i < self->ruling_count; i++) {
-        const struct syrisc_ruling *ruling = &self->rulings[i];
-        bool changes = fmin(ruling->path, self->path) > 0 &&
-                       (ruling->frequency[axis] != 0 || shape_of(ruling)->pattern != SYRISC_LINES);
+        const struct syrisc_grating *shape = shape_of(&self->rulings[i]);
+        double first[2], steps[2];
+        if (self->rulings[i].own_axis)
+            continue;
+        shears_at(self, i, orders, passage, beat, first);
+        shears_at(self, i, (int[SYRISC_MOST_RULINGS]){0}, passage, step, steps);
+        if (shape->pattern == SYRISC_LINES)
+            multiply_by_lines(shape->duty[0], passage->smears[i], passage->exponents[i], orders[i], first[0],
+                              steps[0], count, values);
         double complex value = 1;
-        for (size_t k = 0; k < count && ruling->own_axis == 0; k++) {
-            if (!k || changes)
-                value = ambiguity_of(self, i, orders, passage,
-                                     (double[]){axis ? aside : beats[k], axis ? beats[k] : aside});
+        for (size_t k = 0; k < count && shape->pattern != SYRISC_LINES; k++) {
+            if (!k || steps[0] != 0 || steps[1] != 0)
+                value = ambiguity_of_fields(
+                    shape, passage->exponents[i], orders + i,
+                    (double[]){first[0] + (double)k * steps[0], first[1] + (double)k * steps[1]});
             values[k] *= value;
         }
     }
 }
 
+double complex syrisc_harmonic_at_beat(const struct syrisc_gratings *self, const int *orders,
+                                       const struct syrisc_passage *passage, const double beat[2])
+{
+    double complex value;
+    syrisc_harmonic_spectrum(self, orders, passage, beat, (double[]){0, 0}, 1, &value);
+    return value;
+}
+
 double complex syrisc_harmonic_diffraction(const struct syrisc_gratings *self, const int *orders,
                                            const struct syrisc_passage *passage)
 {
-    double complex value;
-    syrisc_harmonic_spectrum(self, orders, passage, 0, 0, &(double){0}, 1, &value);
-    return value;
+    return syrisc_harmonic_at_beat(self, orders, passage, (double[]){0, 0});
 }
 
 double complex syrisc_harmonic_coherence(const struct syrisc_plan *plan, const int *orders, int axis,

@@ -145,9 +145,8 @@ static double inner_size(const struct search *self, const int *orders, size_t pl
     for (size_t k = 0; k < places; k++) {
         double square = 0;
         for (size_t i = 0; i < self->energy_count; i++) {
-            double complex value;
-            syrisc_harmonic_spectrum(self->plan->gratings, orders, &self->passages[i][k], 0, beat[1], beat, 1,
-                                     &value);
+            double complex value =
+                syrisc_harmonic_at_beat(self->plan->gratings, orders, &self->passages[i][k], beat);
             square += self->weights[i] * creal(value * conj(value));
         }
         largest = fmax(largest, square);
@@ -240,13 +239,14 @@ static bool drop_weakest(struct syrisc_gratings *self, double allowed, double to
 static void mean_spectrum(const struct search *self, const struct syrisc_harmonic *harmonic, int axis,
                           const double beats[3], double complex sums[3])
 {
-    sums[0] = sums[1] = sums[2] = 0;
-    for (size_t i = 0; i < self->energy_count; i++) {
-        double complex values[3];
-        syrisc_harmonic_spectrum(self->plan->gratings, harmonic->orders, self->passages[i], axis,
-                                 harmonic->anchor[!axis], beats, 3, values);
-        for (int k = 0; k < 3; k++)
-            sums[k] += self->weights[i] * values[k] / self->plan->gratings->level;
+    const struct syrisc_gratings *gratings = self->plan->gratings;
+    double beat[2] = {harmonic->anchor[0], harmonic->anchor[1]};
+    for (int k = 0; k < 3; k++) {
+        beat[axis] = beats[k];
+        sums[k] = 0;
+        for (size_t i = 0; i < self->energy_count; i++)
+            sums[k] += self->weights[i] / gratings->level *
+                       syrisc_harmonic_at_beat(gratings, harmonic->orders, self->passages[i], beat);
     }
 }
 

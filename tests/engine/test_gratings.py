@@ -117,6 +117,13 @@ class WithASample(CommandTest):
         setup = Setup([masks[0], *rods, masks[1]], 18, 1.6, 70e-6, pixel=79e-6, pixels=12)
         self.assert_like_wave(setup, 79e-6 / 2000, 48000, 33)
 
+    def test_masks_in_a_nearly_coherent_beam(self):
+        masks = Grating(0.34, 79e-6, 0.87, -3 - 2j, 5.53e-6), Grating(0.033, 79e-6, 0.8, -3 - 2j, 3.95e-6)
+        setup = Setup(
+            [masks[0], Rod(0.32, 60e-6, 31e-6, 1e-7), masks[1]], 18, 1.6, 9e-6, pixel=79e-6, pixels=3
+        )
+        self.assert_like_wave(setup, 79e-6 / 3000, 36000, 33)
+
     def test_a_mask_whose_beamlets_are_resolved(self):
         parts = [Grating(0.4, 49e-6, 0.8, -3 - 2j), Rod(0.385, 0.3e-3, 31e-6, 8e-7)]
         self.assert_like_wave(
