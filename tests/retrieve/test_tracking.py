@@ -11,11 +11,12 @@ MASKS = """
     [source]
     energy = 20 keV
     distance = 1.6 m
+    size = 70 um
     [material resin]
     delta = 2e-6
-    beta = 2e-9
+    beta = 2e-10
     [wedge prism]
-    size = 400, 400, 400 um
+    size = 4, 4, 4 mm
     material = resin
     [grating slits]
     period = 79 um
@@ -33,12 +34,10 @@ MASKS = """
     pixels = 2, 1
     pixel_size = 100 um
     distance = 40 cm
-    [simulation]
-    oversample = 320, 1
     [scan]
     type = stepping
     grating = slits
-    steps = 80
+    steps = 15
     flats = 1
 """
 
@@ -65,8 +64,6 @@ SAND = """
     pixel_size = 1 um
     distance = 20 cm
     blur = 2.5 um
-    [simulation]
-    oversample = 2
     [scan]
     type = time_series
     frames = 4
