@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures every figure of docs/performance.md on this machine's default device, beside its baseline.
+"""Measures the literal runs of docs/performance.md on this machine's default device, beside its baseline.
 
     table.py build/syrisc results.json [--baselines DIR] [--only PART...]
 
