@@ -67,6 +67,10 @@ static void verification(struct syrisc_string *text, const struct syrisc_run *ru
             syrisc_string_printf(
                 text, " at %s",
                 syrisc_show_length(run->datasets.plans[all->distance_index].plan->distance).text);
+        if (!window->energies) {
+            syrisc_string_printf(text, " hold what brute force cannot sample\n");
+            continue;
+        }
         if (isnan(window->difference))
             syrisc_string_printf(text, " would take too much time or memory by brute force");
         else

@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "detectors/flaws.h"
 #include "engine/block.h"
+#include "plan/gratings.h"
 
 enum { WINDOW = 128, LEAST_WINDOW = 4, LEAST_OVERSAMPLE = 9, MOST_OVERSAMPLE = 1 << 16 };
 /* Samples, each through one energy and plane. A window shrinks to the first, which takes a core some seconds.
@@ -9,6 +10,8 @@ enum { WINDOW = 128, LEAST_WINDOW = 4, LEAST_OVERSAMPLE = 9, MOST_OVERSAMPLE = 1
 static const double USUAL_WORK = 1 << 29, MOST_WORK = 32.0 * (1 << 29);
 /* An image that changes along one axis only can afford a grid so many times finer. */
 static const double LINE_FINER = 4;
+/* A bar's edge snaps to the nearest sample: the samples in a period, times the tolerance. */
+static const double BAR_SAMPLES = 4;
 /* Projecting costs about as much as so many energies. */
 static const double PROJECTING = 3;
 /* A pixel that is less rough than this share of the roughest needs no window. */
@@ -143,6 +146,15 @@ static struct area area_about(const struct verifier *self, const long centre[2],
     for (long y = (area).first[1]; y < (area).first[1] + (area).size[1]; y++)                                \
         for (long x = (area).first[0]; x < (area).first[0] + (area).size[0]; x++)
 
+/* The samples a pixel for the gratings that the run took as harmonics, and that brute force must sample. */
+static double bar_samples(const struct syrisc_plan *plan, int axis)
+{
+    double highest = 0;
+    for (size_t i = 0; plan->gratings && i < plan->gratings->ruling_count; i++)
+        highest = fmax(highest, fabs(plan->gratings->rulings[i].frequency[axis]));
+    return BAR_SAMPLES / plan->tolerance * highest * plan->pixel[axis];
+}
+
 /* The grid must throw light as far as the steepest slope does, and be twice as fine as the finest pass. Along
  * an edge it may be coarser, by as much as the image is smoother. An odd count shares no lattice with passes.
  */
@@ -158,8 +170,8 @@ static void choose_oversample(const struct verifier *self, struct area area, lon
         double needed = fmax(carrying, 2 * (double)self->most_samples) *
                         (refinement->same_along[!axis] ? LINE_FINER : 1) *
                         fmin(2 * pow(bends[axis] / bends[!axis], 0.25), 1);
-        oversample[axis] =
-            refinement->same_along[axis] ? 1 : (long)fmin(fmax(needed, LEAST_OVERSAMPLE), 1e9) | 1;
+        needed = refinement->same_along[axis] ? 1 : fmax(needed, LEAST_OVERSAMPLE);
+        oversample[axis] = (long)fmin(fmax(needed, bar_samples(self->plan, axis)), 1e9) | 1;
     }
 }
 
@@ -176,7 +188,8 @@ static void make_literal(const struct verifier *self, const long oversample[2],
         double light =
             fmax(self->deflection, fmax(refinement->farthest[0], 4 * spread / refinement->resolution[axis]));
         simulation->oversample[axis] = oversample[axis];
-        simulation->overlap[axis] = 1.5 * light < spread * samples / 2 ? (long)ceil(1.5 * light) + 1 : -1;
+        bool is_less = 1.5 * light < spread * samples / 2 && bar_samples(self->plan, axis) == 0;
+        simulation->overlap[axis] = is_less ? (long)ceil(1.5 * light) + 1 : -1;
     }
 }
 
@@ -244,7 +257,10 @@ static bool verify_window(struct verifier *self, const long centre[2], struct sy
     const struct area around =
         area_about(self, centre, self->plan->beamline.periodic ? self->size : (long[]){WINDOW, WINDOW});
     *window = (struct syrisc_verified_window){
-        .size = {around.size[0], around.size[1]}, .difference = NAN, .largest = NAN};
+        .first = {self->first[0] + around.first[0], self->first[1] + around.first[1]},
+        .size = {around.size[0], around.size[1]},
+        .difference = NAN,
+        .largest = NAN};
     choose_oversample(self, around, window->oversample);
     /* It shares all but its settings with the default one, and so is not destroyed. */
     struct syrisc_experiment literal = *self->experiment;
@@ -252,8 +268,9 @@ static bool verify_window(struct verifier *self, const long centre[2], struct sy
     struct syrisc_plan *plan = syrisc_plan_create(&literal, self->plan->product, self->plan->distance_index,
                                                   syrisc_run_previewer(self->run), &self->warnings, err);
     if (!plan) {
+        /* A scene that only brute force refuses, as for its grains, is no fault of the run. */
         syrisc_workers_forget(self->run->workers);
-        return false;
+        return err->status == SYRISC_BAD_INPUT;
     }
     window->energies = plan->terms.count;
     window->slices = (long)plan->slab_count;

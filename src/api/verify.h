@@ -8,7 +8,7 @@ enum { SYRISC_VERIFIED_WINDOWS = 3 };
 
 struct syrisc_verified_window {
     long first[2], size[2], oversample[2], slices;
-    size_t energies;
+    size_t energies; /* 0 where brute force refuses the scene */
     /* The RMS and the worst pixel in the worst bin, as shares of the mean of the 128 x 128 pixels around. NAN
      * where even the least window takes too long or too much memory. */
     double difference, largest;

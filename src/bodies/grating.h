@@ -2,7 +2,7 @@
 #pragma once
 #include "bodies/type.h"
 
-enum syrisc_pattern { SYRISC_LINES, SYRISC_GRID, SYRISC_CHECKERBOARD };
+enum syrisc_grating_pattern { SYRISC_LINES, SYRISC_GRID, SYRISC_CHECKERBOARD };
 
 struct syrisc_grating {
     double period[2], duty[2], thickness, size[2];
