@@ -226,6 +226,25 @@ static double stack_slices(const struct syrisc_planner *planner, const struct pl
     return (double)slices;
 }
 
+/* Two slabs that shared a thin screen would each stop all that it stops, so it takes a plane of its own.
+ * Moves the screens behind the other bodies, and leaves the count of those. */
+static bool part_screens(struct syrisc_plan *plan, size_t *capacity, const struct placed *placed,
+                         struct syrisc_layer *layer, double slab_depth, struct syrisc_error *err)
+{
+    for (size_t i = layer->body_count; i-- > 0;) {
+        const struct syrisc_body *body = placed[i].body;
+        if (!body->type->opening || !body->type->solid || body->host || body->first_guest ||
+            placed[i].whole.far - placed[i].whole.near > slab_depth)
+            continue;
+        const struct syrisc_layer own = {.bodies = layer->bodies + --layer->body_count, .body_count = 1};
+        layer->bodies[i] = *own.bodies;
+        *own.bodies = body;
+        if (!cut(plan, capacity, own, placed[i].edges, 1, err))
+            return false;
+    }
+    return true;
+}
+
 /* Bodies that share no z go into planes of their own, and what is still too deep is cut. */
 static bool cut_as_needed(struct syrisc_planner *planner, const struct placed *placed, size_t *capacity,
                           struct syrisc_error *err)
@@ -263,8 +282,11 @@ static bool cut_as_needed(struct syrisc_planner *planner, const struct placed *p
                 syrisc_show_length(depth).text, slices, SYRISC_MAX_PLANES / 2,
                 110 * plan->tolerance * slices / (SYRISC_MAX_PLANES / 2.0));
         slices *= 1 + (plan->experiment->simulation.is_brute_force && depth > 0);
-        qsort(bodies + first, end - first, sizeof *bodies, by_index);
-        const struct syrisc_layer layer = {.bodies = bodies + first, .body_count = end - first};
+        struct syrisc_layer layer = {.bodies = bodies + first, .body_count = end - first};
+        if (all.elements > 1 && slices > 1 &&
+            !part_screens(plan, capacity, placed + first, &layer, depth / slices, err))
+            return false;
+        qsort(layer.bodies, layer.body_count, sizeof *bodies, by_index);
         if (!cut(plan, capacity, layer, all.edges, (long)fmin(slices, SYRISC_MAX_PLANES / 2.0), err))
             return false;
     }

@@ -1,6 +1,6 @@
 """The propagators and the optional filters through the command, against NumPy and closed forms.
 
-The runs are literal, so that they share their grid with the reference.
+Most runs are literal, so that they share their grid with the reference.
 """
 
 import unittest
@@ -159,6 +159,36 @@ class Zoom(CommandTest):
         ghost = WAVELENGTH * 0.5 / (42e-6 / 256)
         window = ("detector.distance=0.5 m", "detector.pixel_size=0.1 um", f"detector.centre={ghost}, 0 m")
         self.assertLess(self.image(ZOOM + LENS, *window).max(), 1e-3)
+
+
+class DefaultZoom(CommandTest):
+    SCENE = ZOOM.replace("oversample = 1", "").replace("field_pixels = 256", "")
+
+    def test_far_fields_of_random_apertures_keep_the_tolerance(self):
+        random, pitch, spread = np.random.default_rng(7), 0.6e-3, WAVELENGTH * 2000
+        nodes, weights = np.polynomial.legendre.leggauss(4)
+        x, y = centres(48, 40, pitch)
+        x = x[..., None, None] + nodes[:, None] * pitch / 2
+        y = y[..., None, None] + nodes * pitch / 2
+        for shape in 3 * ("circle", "rectangle"):
+            width, height = random.uniform(25e-6, 40e-6, 2)
+            if shape == "circle":
+                height, points = width, airy(np.hypot(x, y), width, 2000)
+            else:
+                points = (
+                    width * height / spread * np.sinc(width * x / spread) * np.sinc(height * y / spread)
+                ) ** 2
+            settings = f"pinhole.shape={shape}", f"pinhole.size={width}, {height} m"
+            image = self.image(
+                self.SCENE, *settings, "detector.distance=2000 m", f"detector.pixel_size={pitch} m"
+            )
+            self.assert_converged(image, points @ weights @ weights / 4)
+
+    def test_a_screen_in_the_middle_of_a_stack_acts_once(self):
+        stack = "[lens stack]\nmaterial = be\nradius = 10 um\naperture = 41 um\ncount = 4\nspacing = 2 mm\n"
+        window = "detector.distance=0.53 m", "detector.pixel_size=0.2 um"
+        apart = self.image(self.SCENE + stack, *window, "pinhole.distance=1 nm")
+        self.assert_converged(self.image(self.SCENE + stack, *window), apart)
 
 
 if __name__ == "__main__":
