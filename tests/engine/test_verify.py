@@ -4,7 +4,7 @@ import json
 import unittest
 
 import numpy as np
-from harness import CommandTest
+from harness import SOURCE, CommandTest
 
 ROD = """
     [source]
@@ -45,6 +45,17 @@ class Verify(CommandTest):
         settings += "scan.type=sweep", "scan.key=source.flux", "scan.values=1e3, 2e3 ph/s/um2"
         self.assertLess(self.verified(*settings)[0]["difference"], 1e-3)
         np.testing.assert_array_equal(np.load(self.folder / "out.npy"), self.image(ROD, *settings))
+
+    def test_the_bars_of_harmonics_are_sampled(self):
+        run = "run", SOURCE / "examples" / "talbot.ini", "--verify", "--json", "--set=detector.pixels=128, 4"
+        (window,) = json.loads(self.syrisc(*run).stdout)["verified"]
+        self.assertGreater(window["oversample"][0], 100)
+        self.assertLess(window["difference"], 1e-3)
+
+    def test_grains_behind_gratings_do_not_fail_the_run(self):
+        settings = "--set=simulation.tolerance=5 %", "--set=detector.pixels=176, 8", "--frames=0:1"
+        report = self.syrisc("run", SOURCE / "examples" / "talbot_lau.ini", "--verify", *settings).stderr
+        self.assertIn("brute force cannot sample", report)
 
     def test_the_summary_and_a_literal_run(self):
         self.assertIn(
