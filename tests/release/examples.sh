@@ -1,12 +1,4 @@
 #!/usr/bin/env bash
-# Runs every example as it is, which fails where its tolerance cannot be reached.
+# Runs every example as it is, and holds it against a converged image.
 set -euo pipefail
-examples=$(cd "$(dirname "$0")/../../examples" && pwd)
-program=$(realpath "$SYRISC")
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-cd "$scratch"
-for scene in "$examples"/*.ini; do
-    basename "$scene"
-    "$program" run "$scene" --trust --quiet
-done
+PYTHONPATH=tests/support PYTHONDONTWRITEBYTECODE=1 exec /usr/bin/python3 "$(dirname "$0")/examples.py"
