@@ -198,7 +198,9 @@ class Devices(CommandTest):
             self.assertIn(words, report)
 
     def test_oclgrind_finds_no_fault(self):
-        self.simulate([WAVE, BODIES, ENTRANCE])
+        """A new driver's checks take twice as long as the scenes, so only a release runs them here."""
+        checks = {} if "SYRISC_SLOW" in os.environ else {"SYRISC_SCENE_CHECKS": "off"}
+        self.simulate([WAVE, BODIES, ENTRANCE], **checks)
 
     def test_oclgrind_finds_no_fault_in_rays(self):
         self.simulate([RAYS], SYRISC_SCENE_CHECKS="off")
