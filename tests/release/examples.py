@@ -26,13 +26,19 @@ class Examples(CommandTest):
         return len(windows)
 
     def check_against(self, scene, finer, tolerance):
-        flags = ["--set=detector.noise=off"] + ["--frames=1:2"] * ("[scan]" in scene.read_text())
+        text = scene.read_text()
+        has_steps = "type = stepping" in text
+        flags = ["--set=detector.noise=off"] + ["--frames=1:2"] * ("[scan]" in text and not has_steps)
         self.summary(scene, *flags, "-o", f"{scene.stem}.npy")
         self.summary(
             scene, *flags, "-o", f"{scene.stem}_finer.npy", *(f"--set=simulation.{x}" for x in finer)
         )
         image, converged = (np.load(self.folder / f"{scene.stem}{end}.npy") for end in ("", "_finer"))
         print(f"  finer run: {np.std(image - converged) / converged.mean():.3%} RMS")
+        if has_steps:
+            # As docs/optics.md says, dark steps are held to the mean over all steps.
+            lift = np.maximum(converged.mean() - converged.mean((1, 2), keepdims=True), 0)
+            image, converged = image + lift, converged + lift
         self.assert_converged(image, converged, tolerance)
 
     def test_each_is_converged(self):
