@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(syrisc VERSION 0.1.0 DESCRIPTION "X-ray wave propagation on OpenCL devices" LANGUAGES C)
+project(syrisc VERSION 0.2.0 DESCRIPTION "X-ray wave propagation on OpenCL devices" LANGUAGES C)
 
 option(SYRISC_TESTS "Build the tests" ON)
 option(SYRISC_WERROR "Treat warnings as errors" OFF)

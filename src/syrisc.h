@@ -22,7 +22,7 @@ extern "C" {
 #pragma GCC visibility push(default)
 
 #define SYRISC_VERSION_MAJOR 0
-#define SYRISC_VERSION_MINOR 1
+#define SYRISC_VERSION_MINOR 2
 #define SYRISC_VERSION_PATCH 0
 
 /* The first three are also the command's exit statuses. */

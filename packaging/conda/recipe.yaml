@@ -1,6 +1,6 @@
 # For rattler-build, on a Debian or Ubuntu with libinih-dev and libnifti2-dev: see core.sh.
 context:
-  version: 0.1.0
+  version: 0.2.0
 
 recipe:
   name: syrisc
