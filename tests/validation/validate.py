@@ -37,8 +37,8 @@ The summary gives each window's RMS and largest difference as shares of the mean
 them as `verified`. A window that would take long is made smaller, never coarser. It then holds little but an
 edge, so its RMS may exceed the tolerance, which applies to 128 x 128 pixels.
 
-The bars of gratings are sampled too. Where brute force would take minutes, or meets grains that it cannot sample, the
-summary says so instead; compare with a run at a third of the tolerance then.
+The bars of gratings are sampled too. Where brute force would take minutes, or meets grains that it cannot
+sample, the summary says so instead; compare with a run at a third of the tolerance then.
 """
 
 
