@@ -126,7 +126,7 @@ static struct syrisc_box lit_box(const struct syrisc_dosimeter *dosimeter)
     }
     for (size_t i = 0; i < irradiation->acting.body_count; i++) {
         const struct syrisc_body *body = irradiation->acting.bodies[i];
-        if (irradiation->roles[body->index] != SYRISC_SHIELD || !body->type->opening || !body->type->solid ||
+        if (irradiation->roles[body->index] != SYRISC_SHIELD || !syrisc_body_is_screen(body) ||
             !body->type->solid(body->shape).is_hollow || syrisc_material_is_vacuum(body->materials[0]))
             continue;
         const struct syrisc_bounds own = body->type->opening(body->shape),

@@ -88,6 +88,12 @@ static inline bool syrisc_body_is_traced(const struct syrisc_body *body)
     return body->type->solid || body->type->parts;
 }
 
+/* Whether it is a flat sheet with a sharp outline: an aperture or a beam stop, but no lens. */
+static inline bool syrisc_body_is_screen(const struct syrisc_body *body)
+{
+    return body->type->opening && body->type->solid;
+}
+
 /* Of a traced body; a convex one has no tree. */
 struct syrisc_parts syrisc_body_parts(const struct syrisc_body *body);
 

@@ -18,7 +18,7 @@ struct opening {
 static bool find_opening(const struct syrisc_planner *planner, const struct syrisc_body *body,
                          struct opening *opening)
 {
-    if (!body->type->opening || !body->type->solid)
+    if (!syrisc_body_is_screen(body))
         return false;
     const struct syrisc_experiment *experiment = planner->plan->experiment;
     const struct syrisc_pose *pose = syrisc_snapshot_pose(&planner->snapshots, 0, body);

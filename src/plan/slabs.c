@@ -233,7 +233,7 @@ static bool part_screens(struct syrisc_plan *plan, size_t *capacity, const struc
 {
     for (size_t i = layer->body_count; i-- > 0;) {
         const struct syrisc_body *body = placed[i].body;
-        if (!body->type->opening || !body->type->solid || body->host || body->first_guest ||
+        if (!syrisc_body_is_screen(body) || body->host || body->first_guest ||
             placed[i].whole.far - placed[i].whole.near > slab_depth)
             continue;
         const struct syrisc_layer own = {.bodies = layer->bodies + --layer->body_count, .body_count = 1};
