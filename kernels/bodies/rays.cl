@@ -59,6 +59,11 @@ INLINE coord inner(coord3 a, coord3 b)
     return a.x * b.x + a.y * b.y + a.z * b.z;
 }
 
+INLINE coord3 outer_product(coord3 a, coord3 b)
+{
+    return a.yzx * b.zxy - a.zxy * b.yzx;
+}
+
 INLINE coord lesser(coord a, coord b)
 {
     return a < b ? a : b;

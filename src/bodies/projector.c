@@ -237,6 +237,18 @@ static bool narrow_to_members(const struct syrisc_projector *self, struct syrisc
     return narrow_cast(cast, low, high);
 }
 
+/* For a launch of the members, over the whole view. */
+static struct syrisc_cast whole_cast(struct syrisc_projector *self)
+{
+    struct syrisc_cast cast;
+    begin_cast(self, self->members[0].body, &cast);
+    for (int axis = 0; axis < 2; axis++) {
+        cast.low[axis] = 0;
+        cast.high[axis] = self->view->count[axis];
+    }
+    return cast;
+}
+
 static bool trace_members(struct syrisc_projector *self, struct syrisc_error *err)
 {
     bool has_target = false;
@@ -244,12 +256,7 @@ static bool trace_members(struct syrisc_projector *self, struct syrisc_error *er
         has_target |= self->members[i].target >= 0;
     if (!has_target)
         return true;
-    struct syrisc_cast cast;
-    begin_cast(self, self->members[0].body, &cast);
-    for (int axis = 0; axis < 2; axis++) {
-        cast.low[axis] = 0;
-        cast.high[axis] = self->view->count[axis];
-    }
+    struct syrisc_cast cast = whole_cast(self);
     return !narrow_to_members(self, &cast) ||
            syrisc_tracer_add(self->tracer, &cast, self->members, self->member_count, err);
 }
@@ -263,6 +270,23 @@ static bool add_solids(struct syrisc_projector *self, struct syrisc_error *err)
             add_member(self, body, body->adds ? -1 : target_of(self, body, 0));
     }
     return trace_members(self, err);
+}
+
+/* Solids beside the view take part too, so that all views agree on what a rim displaces. */
+static bool soften_solids(struct syrisc_projector *self, struct syrisc_error *err)
+{
+    self->member_count = 0;
+    for (size_t i = 0; self->view->softens && i < self->present_count; i++) {
+        const struct syrisc_body *body = self->present[i];
+        if (body->is_ranked && !body->adds)
+            self->members[self->member_count++] = (struct syrisc_member){
+                body, &self->poses[body->index], .rank = body->rank, .target = target_of(self, body, 0),
+                .is_background = is_background(self, body)};
+    }
+    if (!self->member_count)
+        return true;
+    const struct syrisc_cast cast = whole_cast(self);
+    return syrisc_tracer_soften(self->tracer, &cast, self->members, self->member_count, err);
 }
 
 /* Casts a body that adds, as if it were alone. */
@@ -421,7 +445,7 @@ static bool cast_layer(struct syrisc_projector *self, const struct syrisc_layer 
     find_present(self);
     bool ok = self->is_reversed ||
               (syrisc_queue_zero(self->queue, maps, 0, reals * syrisc_real_size(self->precision), err) &&
-               add_solids(self, err));
+               add_solids(self, err) && soften_solids(self, err));
     for (size_t i = 0; ok && i < self->present_count; i++)
         ok = !self->present[i]->adds || !takes_part(self, self->present[i]) ||
              add_body(self, self->present[i], err);

@@ -12,6 +12,10 @@ struct syrisc_view {
     double source[3]; /* its z is negative */
     double near, far; /* only the slab between these z counts; infinite for the whole body */
     bool is_section;  /* one of many thin slabs, for which it pays to bound the bodies closely */
+    /* The rims of convex solids and of lists of spheres are softened, so that the grid aliases them less. A
+     * thickness may then be slightly negative. The layer must hold such solids even where they miss the view.
+     */
+    bool softens;
 };
 
 /* Bodies that act together, and every material that they bring or displace, vacuum aside. */

@@ -8,6 +8,7 @@
 enum {
     LEAST_CELL_BITS = 6, /* so that a cell holds whole tiles */
     MOST_TILE_BUNDLES = 16,
+    SOFTENED_BY_TEAM = 32, /* samples a side */
     TEAM_BYTES = 24 << 10,
     FEW_MEMBERS = 8,
     MOST_CELLS_PER_MEMBER = 32,
@@ -287,6 +288,30 @@ static struct syrisc_kernel *get_kernel(const struct syrisc_tracer *self, const 
     return syrisc_kernel_get(cast->queue, &program, "trace_solids", err);
 }
 
+/* Begins `packed` with the members, and leaves room for more. Returns their size, or 0. */
+static size_t pack_members(struct syrisc_tracer *self, struct syrisc_queue *queue,
+                           const struct syrisc_member *members, size_t count, size_t more,
+                           struct syrisc_error *err)
+{
+    size_t bytes = 0;
+    int meshes = 0;
+    if (!syrisc_reserve(&self->packed, &self->packed_capacity, count * MEMBER_BYTES + more, 1, err))
+        return 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!send_parts(self, queue, members[i].body, err))
+            return 0;
+        bytes += pack_member(queue, &members[i], &meshes, self->packed + bytes);
+    }
+    return bytes;
+}
+
+static bool send_packed(struct syrisc_tracer *self, struct syrisc_queue *queue, size_t bytes,
+                        struct syrisc_error *err)
+{
+    return syrisc_buffer_reserve(queue, &self->launch, bytes, err) &&
+           syrisc_queue_write(queue, self->launch, 0, self->packed, bytes, err);
+}
+
 static bool launch(struct syrisc_tracer *self, const struct syrisc_cast *cast,
                    const struct syrisc_member *members, size_t count, struct syrisc_buffer *spans,
                    struct syrisc_error *err)
@@ -295,23 +320,15 @@ static bool launch(struct syrisc_tracer *self, const struct syrisc_cast *cast,
     struct team team = team_of(syrisc_queue_info(queue));
     struct syrisc_kernel *kernel = get_kernel(self, cast, &team, spans != NULL, err);
     struct cells cells = choose_cells(cast, members, count);
-    size_t list_bytes = cells.entries * sizeof(cl_int), bytes = 0;
-    if (!kernel ||
-        !syrisc_reserve(&self->packed, &self->packed_capacity, count * MEMBER_BYTES + list_bytes, 1, err))
+    size_t list_bytes = cells.entries * sizeof(cl_int);
+    size_t bytes = kernel ? pack_members(self, queue, members, count, list_bytes, err) : 0;
+    if (!bytes)
         return false;
-    int meshes = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (!send_parts(self, queue, members[i].body, err))
-            return false;
-        bytes += pack_member(queue, &members[i], &meshes, self->packed + bytes);
-    }
     list_members(cast, members, count, &cells, (cl_int *)(self->packed + bytes));
-    bytes += list_bytes;
 
     int width = choose_tile_width(cast, &team, members, count);
     size_t tile[2] = {(size_t)(width / team.width), (size_t)(width / team.width)}, group = (size_t)team.width;
-    return syrisc_buffer_reserve(queue, &self->launch, bytes, err) &&
-           syrisc_queue_write(queue, self->launch, 0, self->packed, bytes, err) &&
+    return send_packed(self, queue, bytes + list_bytes, err) &&
            syrisc_cast_launch_tiles(
                cast, kernel, tile, group,
                SYRISC_ARGUMENTS(
@@ -326,6 +343,26 @@ bool syrisc_tracer_add(struct syrisc_tracer *self, const struct syrisc_cast *cas
                        const struct syrisc_member *members, size_t count, struct syrisc_error *err)
 {
     return launch(self, cast, members, count, NULL, err);
+}
+
+bool syrisc_tracer_soften(struct syrisc_tracer *self, const struct syrisc_cast *cast,
+                          const struct syrisc_member *members, size_t count, struct syrisc_error *err)
+{
+    struct syrisc_queue *queue = cast->queue;
+    struct team team = team_of(syrisc_queue_info(queue));
+    char options[64];
+    snprintf(options, sizeof options, "-DLANES=%d -DTEAM_WIDTH=%d", team.lanes, team.width);
+    struct syrisc_kernel *kernel = syrisc_kernel_get(
+        queue, &(struct syrisc_program){"bodies/solids/rims.cl", cast->precision, options, NULL},
+        "soften_rims", err);
+    size_t bytes = kernel ? pack_members(self, queue, members, count, 0, err) : 0;
+    size_t side = team.width > 1 ? SOFTENED_BY_TEAM : 1 << LEAST_CELL_BITS, each = side / (size_t)team.width;
+    return bytes && send_packed(self, queue, bytes, err) &&
+           syrisc_cast_launch_tiles(cast, kernel, (size_t[]){each, each}, (size_t)team.width,
+                                    SYRISC_ARGUMENTS(SYRISC_BUFFER(self->launch), SYRISC_INT(count),
+                                                     SYRISC_INT(side), SYRISC_BUFFER(self->nodes),
+                                                     SYRISC_BUFFER(self->numbers)),
+                                    err);
 }
 
 bool syrisc_tracer_find(struct syrisc_tracer *self, const struct syrisc_cast *cast,

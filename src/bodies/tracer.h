@@ -28,6 +28,10 @@ struct syrisc_footprint syrisc_tracer_footprint(const struct syrisc_body *body);
 bool syrisc_tracer_add(struct syrisc_tracer *self, const struct syrisc_cast *cast,
                        const struct syrisc_member *members, size_t count, struct syrisc_error *err);
 
+/* Adds what softens the rims of those members that are convex or lists of spheres: see rims.cl. */
+bool syrisc_tracer_soften(struct syrisc_tracer *self, const struct syrisc_cast *cast,
+                          const struct syrisc_member *members, size_t count, struct syrisc_error *err);
+
 /* Writes to `spans` the first stretch of each ray in which a member with a target shows. Where the cast has
  * spans, they must be the same buffer, and it writes the stretch after them. If `found` is given, it waits
  * for the device, and says whether any ray had one. */

@@ -8,6 +8,8 @@ static const double STRAYED = 0.3;
 /* What is left after the first change, as a share of it: where the grid carries light across a resolved
  * width, and where not. The fall that the next one is expected to show. */
 static const double FIRST_REST = 0.7, FIRST_BLIND_REST = 2, USUAL_FALL = 0.27;
+/* Softened rims under resolved fringes mostly leave 0.08 to 0.13. */
+static const double FIRST_SMOOTH_REST = 0.18;
 
 /* A change also holds the error along an axis that stayed, which has not fallen. */
 static const double UNEVEN_REST = 0.45;
@@ -70,7 +72,8 @@ static double rest_of(const struct syrisc_refinement *refinement, const struct s
 {
     bool is_blind =
         refinement->spread[0] > 0 && refinement->spread[0] * pass->samples[0] < 2 * refinement->resolution[0];
-    double rest = isnan(ratio) ? (is_blind ? FIRST_BLIND_REST : FIRST_REST) : usual_rest(ratio);
+    double first = is_blind ? FIRST_BLIND_REST : refinement->is_smooth ? FIRST_SMOOTH_REST : FIRST_REST;
+    double rest = isnan(ratio) ? first : usual_rest(ratio);
     /* Shifted grids err independently. */
     if (pass->shifts > cell->pass.shifts && !cell->is_aligned && !isnan(ratio))
         rest = fmax(fmin(rest, 1.2 * ratio / sqrt(fmax(1 - ratio * ratio, 0.5))), UNEVEN_REST);
@@ -148,7 +151,7 @@ void syrisc_cell_update(struct syrisc_block *self, size_t index, double change, 
     cell->stalls = is_uneven(&cell->pass, pass) && ratio > 0.75;
     double rest = fmax(rest_of(&plan->refinement, cell, pass, ratio),
                        may_hold_corners(&plan->refinement, pass, found) * CORNER_REST);
-    cell->overrated = isnan(ratio) ? rest / USUAL_FALL : 1;
+    cell->overrated = isnan(ratio) ? fmax(rest / USUAL_FALL, 1) : 1;
     cell->pass = *pass;
     cell->patch = self->round * self->count + (size_t)self->added.labels[index];
     /* Two grids may agree on a straight rim by chance while neither resolves a harmonic's shear well. */

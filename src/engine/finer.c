@@ -198,8 +198,9 @@ static struct syrisc_pass grown(const struct syrisc_block *self, const struct sy
                       : pass->samples[axis] * (1 + axes[axis]);
     /* What was left out along an edge comes back at once. */
     for (int axis = 0; axis < 2; axis++)
-        samples[axis] =
-            axes[axis] && !syrisc_block_runs_through(self, pass) ? fmax(samples[axis], 2) : samples[axis];
+        samples[axis] = axes[axis] && !self->is_joint && !syrisc_block_runs_through(self, pass)
+                            ? fmax(samples[axis], 2)
+                            : samples[axis];
     /* Where an edge is all that a cell holds, the samples that its neighbours needed along it can go. */
     for (int axis = 0; axis < 2; axis++)
         if (!axes[axis] && is_bare(cell, axis) && pass->angle == 0 && !self->is_joint)

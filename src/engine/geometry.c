@@ -75,7 +75,8 @@ static struct syrisc_view view_of(const struct syrisc_geometry *self, const stru
                                .source = {self->source[0], self->source[1], -(to_source + slab->distance)},
                                .near = fmax(slab->near, self->near),
                                .far = fmin(slab->far, self->far),
-                               .is_section = self->is_section};
+                               .is_section = self->is_section,
+                               .softens = self->softens};
     for (int axis = 0; axis < 2; axis++) {
         const struct syrisc_line *line = &lines[axis];
         view.first[axis] = line->first;
@@ -86,11 +87,15 @@ static struct syrisc_view view_of(const struct syrisc_geometry *self, const stru
     return view;
 }
 
+static bool is_there(const struct syrisc_geometry *self, const struct syrisc_body *body)
+{
+    return !(self->without_sample && body->on_stage) && !(self->left_out && self->left_out[body->index]);
+}
+
 static bool shows(const struct syrisc_geometry *self, const struct syrisc_view *view,
                   const struct syrisc_body *body)
 {
-    return !(self->without_sample && body->on_stage) && !(self->left_out && self->left_out[body->index]) &&
-           syrisc_view_meets(view, body, &self->poses[body->index]);
+    return is_there(self, body) && syrisc_view_meets(view, body, &self->poses[body->index]);
 }
 
 #define EXTENTS(piece) ((const long[]){(piece)->beamline.axes[0].extent, (piece)->beamline.axes[1].extent})
@@ -154,7 +159,7 @@ static struct syrisc_layer visible_layer(struct syrisc_geometry *self, const str
     const struct syrisc_layer *all = &self->plan->slabs[slab].layer;
     struct syrisc_layer layer = {self->visible, 0, all->materials, all->material_count, NULL};
     for (size_t i = 0; i < all->body_count; i++)
-        if (shows(self, view, all->bodies[i]))
+        if (view->softens ? is_there(self, all->bodies[i]) : shows(self, view, all->bodies[i]))
             layer.bodies[layer.body_count++] = all->bodies[i];
     return layer;
 }

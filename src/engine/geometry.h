@@ -12,6 +12,7 @@ struct syrisc_geometry {
     double source[2];
     double near, far;     /* a slab that narrows every other */
     bool is_section;      /* parallel rays through the sample's plane, for a slice of a volume */
+    bool softens;         /* the rims of round solids */
     bool without_sample;  /* for a flat */
     const bool *left_out; /* as in the frame */
 };

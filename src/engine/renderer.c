@@ -97,6 +97,7 @@ bool syrisc_renderer_take(struct syrisc_renderer *self, const struct syrisc_piec
     if (!is_ready)
         drop_piece(self);
     self->piece = *piece;
+    self->geometry.softens = piece->softens;
     self->piece.beamline.cache = &self->cache;
     self->is_loaded = false;
     if (is_ready)

@@ -48,6 +48,7 @@ static uint64_t outline_of(const struct syrisc_plan *plan, const struct syrisc_t
                               (double)plan->grid.samples[1],
                               (double)refinement->cell,
                               refinement->low_pass_from,
+                              refinement->softens,
                               refinement->is_joint,
                               refinement->may_turn,
                               refinement->same_along[0],

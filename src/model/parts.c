@@ -76,6 +76,7 @@ bool syrisc_model_fix_pass(struct syrisc_model *self, struct syrisc_model_part *
     plan->first.samples[1] = samples[1];
     plan->gentle = NULL;
     plan->refinement.low_pass_from = INFINITY;
+    plan->refinement.softens = false;
     /* Without propagation, the planes lie at no distance from each other. */
     if (plan->beamline.free_space == SYRISC_NO_PROPAGATION)
         plan->beamline.free_space = SYRISC_FRESNEL;

@@ -91,6 +91,7 @@ bool syrisc_piece_lay(struct syrisc_piece *self, const struct syrisc_plan *plan,
                  pass->method->wraps && !plan->refinement.same_along[axis] && pass->samples[axis] >= 1 &&
                  !pass->fits_walls[axis]);
     }
+    self->softens = plan->refinement.softens && pass->method->wraps;
     long row = beamline->axes[0].extent * self->fineness[0] * self->fineness[1];
     self->band_rows = SYRISC_MIN(SYRISC_MAX((info->is_cpu ? BAND_ON_CPU : BAND_ON_GPU) / row, LEAST_BAND),
                                  beamline->axes[1].extent);

@@ -25,6 +25,7 @@ struct syrisc_piece {
     long lit[2][2];   /* the first and the end of the maps' samples that light enters, along each axis */
     long fineness[2]; /* of the projection: 2 where the maps are low-passed, else 1 */
     long band_rows;   /* of the maps, that are made at a time */
+    bool softens;     /* the rims of round solids, as they are projected */
     bool is_outermost[2][2];                       /* of the pass's pieces, at each end of each axis */
     const struct syrisc_propagator_type *back_end; /* NULL where nothing is propagated */
     size_t batch;                                  /* energies at a time */

@@ -75,6 +75,8 @@ struct syrisc_refinement {
     long cell;      /* the side of the squares of a block that get passes of their own */
     bool is_joint;  /* light strays or interferes too far for that, so all cells take the same passes */
     bool has_steps; /* in thickness, or it may have */
+    bool softens;   /* the rims of round solids, for waves */
+    bool is_smooth; /* they are all the edges there are, and blurred pixels resolve their fringes */
     bool may_turn;  /* a pass may follow a slanted edge */
     bool surveys_one_point; /* of the source, since all cast their shadows on the same cells */
     bool same_along[2];     /* no thickness changes along x, or y */

@@ -24,6 +24,7 @@ static const double GUARD = 16, LEAST_GUARD = 8;
 static const double STEP_LIGHT = 0.1, FAR_ENOUGH = 512;
 enum {
     FEW_SOLIDS = 8,
+    MOST_SOFTENED = 32, /* solids, each of whose rims asks all others */
     LEAST_CELL = 8,
     MOST_CELL = 64,
     USUAL_BLOCK = 640,
@@ -46,6 +47,22 @@ static bool has_screen(const struct syrisc_plan *plan)
         if (plan->contents.bodies[i]->type->opening)
             return true;
     return false;
+}
+
+/* Whether the projector can soften every rim, and tell what lies to both sides of it. */
+static bool can_soften(const struct syrisc_plan *plan)
+{
+    size_t solids = 0;
+    for (size_t i = 0; i < plan->contents.body_count; i++) {
+        const struct syrisc_body *body = plan->contents.bodies[i];
+        bool is_solid = body->is_ranked && !body->adds &&
+                        (body->type->solid || syrisc_body_parts(body).kind == SYRISC_SPHERES);
+        if (is_solid ? body->first_guest && !body->type->solid
+                     : isnan(plan->screens[body->index]) || body->first_guest)
+            return false;
+        solids += is_solid;
+    }
+    return solids && solids <= MOST_SOFTENED;
 }
 
 static bool is_plain_free_space(const struct syrisc_beamline *beamline)
@@ -274,6 +291,10 @@ bool syrisc_plan_refinement(struct syrisc_planner *planner, struct syrisc_error 
         self->diffraction = fmax(step_diffraction(plan, 0), step_diffraction(plan, 1));
     set_lattice(planner);
     self->surveys_one_point = farthest_shift(plan) < (double)self->cell / 4;
+    self->softens =
+        !plan->gratings && !plan->beamline.periodic && can_soften(plan) && !(low_passes && self->has_steps);
+    self->is_smooth = low_passes && self->softens && !is_sharp && is_plain_free_space(&plan->beamline);
+    low_passes &= !self->softens;
     /* With few energies, a finer projection pays only where it saves wide margins. */
     self->low_pass_from = low_passes && plan->terms.count > 2 ? 1
                           : low_passes && self->is_joint      ? 3

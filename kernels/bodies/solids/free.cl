@@ -101,11 +101,6 @@ struct moments {
     coord3 direction[3], moment[3]; /* of the central ray, and for each metre along x and y */
 };
 
-INLINE coord3 outer_product(coord3 a, coord3 b)
-{
-    return a.yzx * b.zxy - a.zxy * b.yzx;
-}
-
 INLINE struct moments moments_of(struct frustum frustum, global const struct member *member,
                                  global const struct convex *convex)
 {
