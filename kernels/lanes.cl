@@ -16,6 +16,8 @@ INLINE bool any_of_lanes(WIDE(int) all)
 {
 #if WIDTH == 8 && HAS_CPU_BUILTINS && defined(__AVX__)
     return __builtin_ia32_movmskps256(as_float8(all));
+#elif WIDTH == 16 && HAS_CPU_BUILTINS && defined(__AVX__)
+    return __builtin_ia32_movmskps256(as_float8(all.lo | all.hi));
 #else
     return any(all);
 #endif

@@ -39,9 +39,20 @@ INLINE lanes logarithm(lanes x)
  * those of its border. */
 #define CORNER_AT(type, convert, at) (convert((at) < -1.5f ? (type)0 : (at) + 1.5f) - 1)
 
-INLINE float is_own(const lattice *l, global const int *labels, int label, int column, int row, int n)
+/* Whether each of the four cells about a corner has the label. The lanes' corners lie along a line. */
+INLINE void find_owned(const lattice *l, global const int *labels, int label, int_lanes columns,
+                       int_lanes rows, lanes *own)
 {
-    return labels[cell_at(l, column - 1 + (n & 1), row - 1 + (n >> 1))] == label;
+    for (int k = 0; k < WIDTH; k++) {
+        int column = LANE(int, columns, k), row = LANE(int, rows, k);
+        if (k && column == LANE(int, columns, k - 1) && row == LANE(int, rows, k - 1))
+            continue;
+        UNROLL for (int n = 0; n < 4; n++) own[n] =
+            LANE_NUMBERS < k
+                ? own[n]
+                : (lanes)(labels[cell_at(l, column - 1 + (n & 1), row - 1 + (n >> 1))] == label ? 1.0f
+                                                                                                : 0.0f);
+    }
 }
 
 /* The share is 1 on the cells with this label, and on what lies outside the block beside them, as far as the
@@ -63,14 +74,15 @@ kernel void draw_share(global real *maps, long offset, int2 extent, lattice l, g
     float2 within = fmin(middle, size - middle) + ring;
     int2 corner = CORNER_AT(float2, convert_int2, middle - reach),
          last = CORNER_AT(float2, convert_int2, middle + reach);
-    bool is_alike = corner.x == last.x && corner.y == last.y,
-         is_inside = within.x >= reach.x && within.y >= reach.y;
-    lanes own[4];
-    float owned = 0;
-    UNROLL for (int n = 0; n < 4; n++) own[n] = is_own(&l, labels, label, corner.x, corner.y, n);
-    UNROLL for (int n = 0; n < 4; n++) owned += LANE(float, own[n], 0);
-    bool is_dark = (is_alike && owned == 0) || within.x + reach.x < -1 || within.y + reach.y < -1;
-    bool is_even = is_dark || (is_alike && is_inside && owned == 4);
+    bool is_inside = within.x >= reach.x && within.y >= reach.y;
+    int owned = 0, cells = (last.x - corner.x + 2) * (last.y - corner.y + 2);
+    for (int row = corner.y - 1; row <= last.y; row++)
+        for (int column = corner.x - 1; column <= last.x; column++)
+            owned += labels[cell_at(&l, column, row)] == label;
+    bool is_dark = !owned || within.x + reach.x < -1 || within.y + reach.y < -1;
+    bool is_even = is_dark || (is_inside && owned == cells);
+    lanes own[4] = {0, 0, 0, 0};
+    int_lanes column = INT_MIN, row = INT_MIN;
     maps += offset + (size_t)j * extent.x + i;
     for (int line = 0; line < min(WIDTH, extent.y - j); line++, maps += extent.x) {
         if (is_even) {
@@ -78,15 +90,12 @@ kernel void draw_share(global real *maps, long offset, int2 extent, lattice l, g
             continue;
         }
         lanes x = at.x + line * v.x + u.x * LANE_NUMBERS, y = at.y + line * v.y + u.y * LANE_NUMBERS;
-        int_lanes column = corner.x, row = corner.y;
-        if (!is_alike) {
-            column = CORNER_AT(lanes, WIDE(convert_int), x);
-            row = CORNER_AT(lanes, WIDE(convert_int), y);
-            lanes found[4];
-            for (int k = 0; k < WIDTH; k++)
-                UNROLL for (int n = 0; n < 4; n++) LANE(float, found[n], k) =
-                    is_own(&l, labels, label, LANE(int, column, k), LANE(int, row, k), n);
-            UNROLL for (int n = 0; n < 4; n++) own[n] = found[n];
+        int_lanes next_column = CORNER_AT(lanes, WIDE(convert_int), x),
+                  next_row = CORNER_AT(lanes, WIDE(convert_int), y);
+        if (ANY(next_column != column || next_row != row)) {
+            column = next_column;
+            row = next_row;
+            find_owned(&l, labels, label, column, row, own);
         }
         lanes right = rise(x - TO_FLOATS(column) + 0.5f), below = rise(y - TO_FLOATS(row) + 0.5f);
         lanes upper = own[0] + right * (own[1] - own[0]), lower = own[2] + right * (own[3] - own[2]);

@@ -9,7 +9,8 @@ typedef float4 real4;
 typedef float8 real8;
 #endif
 
-/* The twin of struct band in src/engine/resampler.c. Rows of weights are padded to a multiple of four. */
+/* The twin of struct band in src/engine/resampler.c. Rows of weights are padded to a multiple of four,
+ * and a whole vector may be read after the last. */
 typedef struct {
     int start, turn, period, stride, slope, taps;
     int inputs, first_output, outputs, wraps;
@@ -43,36 +44,55 @@ INLINE real weigh(const band *b, int output, global const real *weights, global 
     return sum;
 }
 
+/* The twin of struct outlet in src/engine/resampler.c. */
+typedef struct {
+    int size_x, size_y, first_x, first_y, adds;
+} outlet;
+
+INLINE global real *row_of(const outlet *o, global real *out, int y)
+{
+    return out + (get_global_id(2) * o->size_y + o->first_y + y) * o->size_x + o->first_x;
+}
+
+INLINE void put(const outlet *o, real value, global real *out)
+{
+    *out = o->adds ? *out + value : value;
+}
+
+INLINE void put_lanes(const outlet *o, real_lanes values, global real *out)
+{
+    STORE_LANES(o->adds ? LOAD_LANES(out) + values : values, out);
+}
+
 kernel void resample_columns(global const real *in, int width, band b, global const real *weights,
-                             global real *out)
+                             real factor, global real *out, outlet o)
 {
     int x = get_global_id(0) * WIDTH, y = get_global_id(1);
     if (x >= width || y >= b.outputs)
         return;
     in += get_global_id(2) * b.inputs * width;
-    out += (get_global_id(2) * b.outputs + y) * width;
+    out = row_of(&o, out, y);
     int start = start_of(&b, y);
     if (width < WIDTH || (b.wraps && (start < 0 || start + b.taps > b.inputs))) {
         for (int i = x; i < min(x + WIDTH, width); i++)
-            out[i] = weigh(&b, y, weights, in + i, width);
+            put(&o, factor * weigh(&b, y, weights, in + i, width), out + i);
         return;
     }
-    /* The last vector of a row overlaps the one before, and both write the same there. */
+    /* The last vector of a row overlaps the one before. */
     int from = min(x, width - WIDTH);
     weights += weights_of(&b, y);
-    real_lanes sums[2] = {0, 0};
+    real_lanes sums[4] = {0, 0, 0, 0};
     int t = max(-start, 0), end = min(b.taps, b.inputs - start);
-    for (; t + 1 < end; t += 2) {
-        UNROLL for (int k = 0; k < 2; k++) sums[k] +=
-            weights[t + k] * LOAD_LANES(in + (size_t)(start + t + k) * width + from);
+    for (in += (long)(start + t) * width + from; t + 4 <= end; t += 4) {
+        UNROLL for (int k = 0; k < 4; k++, in += width) sums[k] += weights[t + k] * LOAD_LANES(in);
     }
-    if (t < end)
-        sums[0] += weights[t] * LOAD_LANES(in + (size_t)(start + t) * width + from);
-    sums[0] += sums[1];
+    for (; t < end; t++, in += width)
+        sums[0] += weights[t] * LOAD_LANES(in);
+    real_lanes sum = factor * ((sums[0] + sums[1]) + (sums[2] + sums[3]));
     if (from == x)
-        STORE_LANES(sums[0], out + x);
+        put_lanes(&o, sum, out + x);
     for (int i = x; from < x && i < width; i++)
-        out[i] = LANE(real, sums[0], i - from);
+        put(&o, LANE(real, sum, i - from), out + i);
 }
 
 INLINE real dot_product(global const real *a, global const real *b, int count)
@@ -93,36 +113,63 @@ INLINE real dot_product(global const real *a, global const real *b, int count)
     return (sum.x + sum.y) + (sum.z + sum.w);
 }
 
-/* `rows` are the first and the number of those in `in`. */
-kernel void resample_rows(global const real *in, int2 rows, band b, global const real *weights, real factor,
-                          global real *out, int2 size)
+#if WIDTH > 1
+/* WIDTH outputs from `first` on, whose inputs all lie at least a vector before the end of the row. */
+INLINE real_lanes weigh_lanes(const band *b, int first, global const real *weights, global const real *row)
+{
+    real_lanes sums[WIDTH];
+    int whole = b->taps / WIDTH * WIDTH;
+    real_lanes in_rest = TO_REALS(LANE_NUMBERS < b->taps - whole ? (lanes)1 : (lanes)0);
+    UNROLL for (int k = 0; k < WIDTH; k++)
+    {
+        global const real *own = weights + weights_of(b, first + k), *in = row + start_of(b, first + k);
+        sums[k] = in_rest > 0 ? LOAD_LANES(own + whole) * LOAD_LANES(in + whole) : (real_lanes)0;
+        for (int t = 0; t < whole; t += WIDTH)
+            sums[k] += LOAD_LANES(own + t) * LOAD_LANES(in + t);
+    }
+    UNROLL for (int count = WIDTH / 2; count; count /= 2)
+    {
+        UNROLL for (int k = 0; k < count; k++) sums[k] =
+            (real_lanes)(sums[2 * k].even, sums[2 * k + 1].even) +
+            (real_lanes)(sums[2 * k].odd, sums[2 * k + 1].odd);
+    }
+    return sums[0];
+}
+#endif
+
+kernel void resample_rows(global const real *in, int height, band b, global const real *weights, real factor,
+                          global real *out, outlet o)
 {
     int x = get_global_id(0) * WIDTH, y = get_global_id(1);
-    if (x >= b.outputs || y >= rows.y)
+    if (x >= b.outputs || y >= height)
         return;
-    in += (get_global_id(2) * rows.y + y) * b.inputs;
-    out += (get_global_id(2) * size.y + rows.x + y) * size.x + b.first_output;
+    in += (get_global_id(2) * height + y) * b.inputs;
+    out = row_of(&o, out, y);
     int start = start_of(&b, x);
 #if WIDTH > 1
-    if (b.period == 1 && b.stride <= 2 && !b.slope && x + WIDTH <= b.outputs && start >= 0 &&
-        start + 2 * WIDTH + b.taps <= b.inputs) {
+    if (x + WIDTH <= b.outputs && start >= 0 && start_of(&b, x + WIDTH - 1) + b.taps + WIDTH <= b.inputs) {
+        bool is_dense = b.period == 1 && b.stride <= 2 && !b.slope;
         real_lanes sums[2] = {0, 0};
-        for (int t = 0; t < b.taps; t++) {
+        for (int t = 0; is_dense && t < b.taps; t++) {
             sums[0] += weights[t] * LOAD_LANES(in + start + t);
             sums[1] += weights[t] * LOAD_LANES(in + start + t + WIDTH);
         }
-        STORE_LANES(LOAD_LANES(out + x) +
-                        factor * (b.stride == 1 ? sums[0] : (real_lanes)(sums[0].even, sums[1].even)),
-                    out + x);
+        put_lanes(&o,
+                  factor * (!is_dense       ? weigh_lanes(&b, x, weights, in)
+                            : b.stride == 1 ? sums[0]
+                                            : (real_lanes)(sums[0].even, sums[1].even)),
+                  out + x);
         return;
     }
 #endif
     for (int i = x; i < min(x + WIDTH, b.outputs); i++) {
         start = start_of(&b, i);
         int first = max(-start, 0), end = min(b.taps, b.inputs - start);
-        out[i] += factor * (b.wraps && end - first < b.taps ? weigh(&b, i, weights, in, 1)
-                                                            : dot_product(weights + weights_of(&b, i) + first,
-                                                                          in + start + first, end - first));
+        put(&o,
+            factor * (b.wraps && end - first < b.taps ? weigh(&b, i, weights, in, 1)
+                                                      : dot_product(weights + weights_of(&b, i) + first,
+                                                                    in + start + first, end - first)),
+            out + i);
     }
 }
 

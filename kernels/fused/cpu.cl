@@ -35,6 +35,44 @@ OUT_OF_LINE void transmit(const pass *p, const strip *s, int first, bool is_swap
     }
 }
 
+/* Copies a strip of columns from maps that lie row by row, [material][sample][lane]. False where a patch's
+ * share, which is the last material, leaves it dark. */
+OUT_OF_LINE bool gather_maps(const pass *p, global const float *rows, int number, global lanes *to)
+{
+    enum { AHEAD = 24 };
+    int width = p->line_count, count = width - number * WIDTH;
+    for (int m = p->material_count - 1; m >= 0; m--) {
+        global const float *from = rows + (size_t)m * width * p->extent + number * WIDTH;
+        global lanes *own = to + m * p->length;
+        lanes least = INFINITY;
+        for (int i = 0; i < p->extent; i++, from += width) {
+            lanes thickness = 0;
+            fetch_line(from + AHEAD * width);
+            if (count >= WIDTH)
+                thickness = *(global const unaligned_lanes *)from;
+            for (int k = 0; count < WIDTH && k < count; k++)
+                LANE(float, thickness, k) = from[k];
+            least = thickness < least ? thickness : least;
+            own[i] = thickness;
+        }
+        if (p->has_share && m == p->material_count - 1 && !ANY(least < DARK_SHARE))
+            return false;
+    }
+    return true;
+}
+
+OUT_OF_LINE void write_darkness(const pass *p, global wave *field, int number)
+{
+    for (int at = p->keep_first / WIDTH * WIDTH; at < p->keep_first + p->keep_count; at += WIDTH) {
+        global lanes *to = (global lanes *)(field + block_index(p, number, at));
+        if (p->streams) {
+            UNROLL for (int k = 0; k < 2 * WIDTH; k++) stream(0, to + k);
+        } else {
+            UNROLL for (int k = 0; k < 2 * WIDTH; k++) to[k] = 0;
+        }
+    }
+}
+
 enum { NONE_LEFT = -1, NOT_TAKEN = -2 };
 
 INLINE int end_of_strips(const pass *p)
@@ -109,13 +147,14 @@ INLINE void cross_plane(const pass *p, strip *s, global wave *field, int number,
     }
 }
 
-/* Crosses a plane, or with a target records. */
+/* Crosses a plane, or with a target records. Where the maps are `unpacked`, `maps` has room for a strip of
+ * them for each worker. */
 kernel void fused_pass(pass p, global wave *field, global const float2 *twiddles, global const stage *stages,
                        int piece, global wave *scratch, volatile global int *counter,
-                       global const float2 *arrival, global const float2 *departure, global const lanes *maps,
-                       global const material *materials, global const float *weights,
-                       global const float *column_profile, global const float *row_profile,
-                       global float *target, long offset)
+                       global const float2 *arrival, global const float2 *departure, global lanes *maps,
+                       global const float *unpacked, global const material *materials,
+                       global const float *weights, global const float *column_profile,
+                       global const float *row_profile, global float *target, long offset)
 {
     scratch += get_global_id(0) * (2 * p.length + MAX_RADIX * (WIDTH + GAP));
     global lanes *sums = (global lanes *)(scratch + MAX_RADIX * WIDTH);
@@ -125,6 +164,13 @@ kernel void fused_pass(pass p, global wave *field, global const float2 *twiddles
          number = next == NOT_TAKEN ? take_strip(&p, counter) : next) {
         next = take_ahead(&p, counter, number);
         rows r = rows_of(&p, number);
+        global lanes *thickness =
+            maps + (unpacked ? (int)get_global_id(0) * p.material_count : number) * p.length;
+        if (unpacked && !gather_maps(&p, unpacked, number, thickness)) {
+            for (int e = 0; e < p.energy_count; e++)
+                write_darkness(&p, field + (size_t)e * (p.field_size / WIDTH), number);
+            continue;
+        }
         for (int e = 0; e < p.energy_count; e++) {
             size_t energy = p.first_energy + e;
             global wave *own_field = field + (size_t)e * (p.field_size / WIDTH);
@@ -132,7 +178,7 @@ kernel void fused_pass(pass p, global wave *field, global const float2 *twiddles
             arrive(&p, &s, own_field, number, arrival ? arrival + energy * p.length : 0);
             if (!target) {
                 cross_plane(&p, &s, own_field, number, arrival != 0,
-                            departure ? departure + energy * p.length : 0, maps + number * p.length,
+                            departure ? departure + energy * p.length : 0, thickness,
                             materials + p.first_material + energy * p.material_count);
                 continue;
             }

@@ -16,14 +16,18 @@ INLINE prefetch_range prefetch_for(global const wave *first, long block_step, in
                             (samples + WIDTH - 1) / WIDTH * BLOCK_LINES};
 }
 
-INLINE void fetch_some(prefetch_range *e)
+INLINE void fetch_line(global const void *address)
 {
 #if HAS_CPU_BUILTINS && __has_builtin(__builtin_prefetch)
+    __builtin_prefetch((const void *)(size_t)address, 0, 2);
+#endif
+}
+
+INLINE void fetch_some(prefetch_range *e)
+{
     if (e->left <= 0)
         return;
-    UNROLL for (int i = 0; i < LINES_AT_ONCE; i++)
-        __builtin_prefetch((const void *)(size_t)(e->next + i * CACHE_LINE), 0, 2);
+    UNROLL for (int i = 0; i < LINES_AT_ONCE; i++) fetch_line(e->next + i * CACHE_LINE);
     e->left -= LINES_AT_ONCE;
     e->next += LINES_AT_ONCE * CACHE_LINE + (e->left % (uint)BLOCK_LINES ? 0 : e->gap);
-#endif
 }

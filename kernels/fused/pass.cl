@@ -5,7 +5,7 @@ typedef struct {
     int first_line, line_count;
     int field_size, blocks_along, blocks_across;
     int map_size, material_count, first_material;
-    int along_y, is_first, channels, wants_field;
+    int along_y, is_first, channels, wants_field, has_share;
     int streams;
     float weight;
 } pass;

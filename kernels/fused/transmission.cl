@@ -4,6 +4,9 @@
 /* Adding this leaves a whole number, which also shows in the last bits. */
 #define ROUNDER 12582912.0f
 
+/* A patch's share, as a thickness, beyond which no light enters. */
+#define DARK_SHARE 30
+
 /* The phase in turns, and the binary logarithm of the amplitude. */
 typedef struct {
     lanes turns, gain;

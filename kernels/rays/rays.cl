@@ -166,7 +166,7 @@ kernel void trace_rays(numbers p, global const real *maps, global const real2 *o
     real_lanes sums[2][3] = {{0}};
     /* Much of a patch is dark, and its share is the last material. */
     bool is_dark = p.has_share && p.is_first && p.is_last &&
-                   !ANY(LOAD_LANES(maps + (p.material_count - 1) * area + index) < 30);
+                   !ANY(LOAD_LANES(maps + (p.material_count - 1) * area + index) < DARK_SHARE);
     for (int e = is_dark ? p.energy_count : 0; e < p.energy_count; e++) {
         int energy = p.first_energy + e;
         global real *own = state + 5 * e * area + index;

@@ -15,6 +15,7 @@ struct syrisc_cell {
     double beside[2];    /* of a pool: the roughness along x and y of all neighbours, whatever their passes */
     double overrated;    /* by how many times the root of the error likely is, after the first change */
     double excess;       /* by how many times its worst window likely is over what is allowed */
+    double urgency;      /* of its correction, among the cells of a window */
     double doublings;    /* of the samples along an axis, in the last correction */
     double light;        /* the mean transmission */
     bool stalls;         /* the last correction doubled one axis only, and gained little */

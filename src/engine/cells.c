@@ -74,11 +74,14 @@ bool syrisc_cells_begin(struct syrisc_renderer *renderer, struct syrisc_error *e
     if (!self->findings && !(self->findings = syrisc_calloc(sum_bytes(renderer, most), 1, err)))
         return false;
     self->ring = renderer->deflection;
+    /* Where all cells take the same smooth pass, the survey need not tell them apart. */
+    long spacing =
+        plan->refinement.is_joint && plan->refinement.is_smooth && !plan->gentle ? 2 * SPACING : SPACING;
     for (int axis = 0; axis < 2; axis++) {
         self->first[axis] = renderer->task->first[axis] - stray[axis];
         self->size[axis] = SYRISC_MIN(tile[axis], plan->pixels[axis] + stray[axis] - self->first[axis]);
         self->count[axis] = (long)syrisc_divide_up(self->size[axis], plan->refinement.cell);
-        self->spacing[axis] = self->size[axis] >= SPACING ? SPACING : 1;
+        self->spacing[axis] = self->size[axis] >= spacing ? spacing : 1;
         self->ring = fmax(self->ring, (double)syrisc_pass_border(plan, &plan->first, axis));
         self->blurred.first[axis] = self->first[axis];
         self->blurred.size[axis] = tile[axis];

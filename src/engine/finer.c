@@ -14,7 +14,7 @@ static const double RAYS_PER_SHEAR = 4, RAYS_PER_FRINGE = 4, RAMPS_UNTIL = 256;
 static const double BEATING = 16;
 /* And the other may then be sampled more coarsely where it is only so rough, in a cell and in the neighbours
  * that its ramps reach. */
-static const double BARE = 1e-4, BARE_BESIDE = 0.1, SPARSEST = 1.0 / 8;
+static const double BARE = 1e-4, BARE_BESIDE = 0.1, SPARSEST = 1.0 / 8, SPARSEST_RAYS = 1.0 / 32;
 /* A cell holds no edge of its own where it is only so rough as a neighbour. */
 static const double SLIGHT = 0.1;
 /* A step of less than the least would hide an error that two passes share. */
@@ -198,9 +198,8 @@ static struct syrisc_pass grown(const struct syrisc_block *self, const struct sy
                       : pass->samples[axis] * (1 + axes[axis]);
     /* What was left out along an edge comes back at once. */
     for (int axis = 0; axis < 2; axis++)
-        samples[axis] = axes[axis] && !self->is_joint && !syrisc_block_runs_through(self, pass)
-                            ? fmax(samples[axis], 2)
-                            : samples[axis];
+        if (axes[axis] && !self->is_joint)
+            samples[axis] = fmax(samples[axis], syrisc_block_runs_through(self, pass) ? SPARSEST : 2);
     /* Where an edge is all that a cell holds, the samples that its neighbours needed along it can go. */
     for (int axis = 0; axis < 2; axis++)
         if (!axes[axis] && is_bare(cell, axis) && pass->angle == 0 && !self->is_joint)
@@ -245,7 +244,10 @@ static bool needs_waves(const struct syrisc_refinement *refinement, const struct
     bool beats = refinement->shear * samples > RAYS_PER_SHEAR;
     for (int axis = 0; axis < 2; axis++)
         beats |= 2 * cell->pass.samples[axis] * refinement->beating[axis] > 1;
-    return beats || part > 0.7 || (part > 0.1 && part * cell->excess * cell->excess > 0.75);
+    /* Once the next grid resolves fringes along both axes, a wave converges faster. */
+    bool resolves = 2 * fmin(cell->pass.samples[0], cell->pass.samples[1]) * sqrt(refinement->spread[0]) >
+                    RAYS_PER_FRINGE;
+    return beats || part > 0.7 || (part > 0.1 && (resolves || part * cell->excess * cell->excess > 0.75));
 }
 
 /* A cell's share takes some of its neighbours' light, so it decides with those that have had its pass. Joint
@@ -339,7 +341,7 @@ static void wish_together(const struct syrisc_block *self, int axis, struct line
 {
     bool was_through = syrisc_pass_runs_through(self->renderer->plan, &line.first->pass, axis);
     struct syrisc_pass wish = line.first->pass;
-    double samples[2] = {0, 0}, least = SPARSEST;
+    double samples[2] = {0, 0}, least = wish.method->wraps ? SPARSEST : SPARSEST_RAYS;
     for (long i = 0; i < line.count; i++) {
         const struct syrisc_cell *cell = &line.first[i * line.step];
         if (!cell->is_flagged || !syrisc_pass_equals(&cell->pass, &line.first->pass) || cell->wish.angle != 0)

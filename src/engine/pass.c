@@ -5,7 +5,7 @@
 #include "propagation/transfer.h"
 
 /* Pieces beyond these gain nothing, unless their margins are wide. */
-static const double ROOMY_ON_CPU = 1 << 22, ROOMY_ON_GPU = 1 << 24;
+static const double ROOMY_ON_CPU = 1 << 19, ROOMY_ON_GPU = 1 << 24;
 static const double FEWEST_FRINGES = 100;
 /* Pixels, so that the frames of a scan share their tables. */
 static const double ROUNDED_TO = 16;
@@ -162,6 +162,9 @@ static bool find_stretches(const struct syrisc_renderer *self, const struct syri
         if (addition->share) {
             first = fmax(first, floor(stretch->lit[0]) - (double)stretch->margin);
             end = fmin(end, ceil(stretch->lit[1]) + (double)stretch->margin);
+            stretch->watched =
+                (long)fmin((double)stretch->watched,
+                           ceil(fmax(fmax(first - stretch->lit[0], stretch->lit[1] - end) + 2, 0)));
         }
         stretch->first = (long)first;
         stretch->count = (long)(end - first);
@@ -174,6 +177,9 @@ struct cutting {
     long parts[2];
 };
 
+/* The number of a part that needs as much room as any. */
+enum { LARGEST = -1 };
+
 static bool lay_part(const struct syrisc_renderer *self, const struct syrisc_addition *addition,
                      const struct syrisc_stretch whole[2], const struct cutting *cutting, long number,
                      struct syrisc_piece *piece)
@@ -181,10 +187,23 @@ static bool lay_part(const struct syrisc_renderer *self, const struct syrisc_add
     struct syrisc_stretch stretches[2] = {whole[0], whole[1]};
     const long at[2] = {number % cutting->parts[0], number / cutting->parts[0]};
     for (int axis = 0; axis < 2; axis++) {
-        long count = (long)syrisc_divide_up(whole[axis].count, cutting->parts[axis]);
-        stretches[axis].first += at[axis] * count;
-        stretches[axis].count = SYRISC_MAX(SYRISC_MIN(count, whole[axis].count - at[axis] * count), 0);
-        stretches[axis].is_part = cutting->parts[axis] > 1;
+        /* The outermost parts also hold what is watched, and keep less for that. */
+        long all = whole[axis].count, parts = cutting->parts[axis];
+        long more = SYRISC_MAX(whole[axis].watched - whole[axis].margin, 0),
+             less = SYRISC_MIN(more, all / parts / 2);
+        long each = (long)syrisc_divide_up(all + 2 * less, parts);
+        long first = SYRISC_MAX(at[axis] * each - less, 0),
+             end = SYRISC_MIN((at[axis] + 1) * each - less, all);
+        struct syrisc_stretch *part = &stretches[axis];
+        if (number == LARGEST && parts > 1) {
+            part->count = each + more - less;
+            part->is_cut[0] = part->is_cut[1] = true;
+        } else if (number != LARGEST) {
+            part->first += first;
+            part->count = SYRISC_MAX(end - first, 0);
+            part->is_cut[0] = first > 0;
+            part->is_cut[1] = end < all;
+        }
     }
     return syrisc_piece_lay(piece, self->plan, addition->pass, stretches, addition->share != NULL,
                             cutting->back_end, syrisc_queue_info(self->queue));
@@ -207,16 +226,16 @@ static double cut_for(const struct syrisc_renderer *self, const struct syrisc_ad
                              (double)(tile[axis] + 2 * syrisc_pass_border(plan, addition->pass, axis)))
                 : 1;
     for (;;) {
-        bool is_laid = lay_part(self, addition, whole, cutting, 0, &piece);
+        bool is_laid = lay_part(self, addition, whole, cutting, LARGEST, &piece);
         double gains[2];
         for (int axis = 0; axis < 2; axis++)
             gains[axis] = (double)syrisc_divide_up(whole[axis].count, cutting->parts[axis]) /
-                          (double)(SYRISC_MAX(whole[axis].margin, whole[axis].watched) + 8);
+                          (double)(SYRISC_MAX(whole[axis].margin, whole[axis].watched / 8) + 8);
         int axis = is_laid ? gains[1] > gains[0] : axes[1].extent > axes[0].extent;
         if (is_laid && syrisc_piece_fit(&piece, plan, addition->pass, info, room) &&
             (gains[axis] < WIDE_MARGINS || plan->beamline.periodic ||
              (double)axes[0].extent * (double)axes[1].extent <=
-                 (info->is_cpu ? ROOMY_ON_CPU / (addition->pass->method->wraps ? 1 : 4) : ROOMY_ON_GPU)))
+                 (info->is_cpu ? ROOMY_ON_CPU / (addition->pass->method->wraps ? 1 : 2) : ROOMY_ON_GPU)))
             break;
         if (gains[axis] < 0.1 || plan->beamline.periodic)
             return INFINITY;
@@ -226,8 +245,8 @@ static double cut_for(const struct syrisc_renderer *self, const struct syrisc_ad
     for (int axis = 0; axis < 2; axis++) {
         double least = INFINITY;
         struct cutting tried = *cutting;
-        for (int i = 0;
-             i < (plan->beamline.periodic ? 1 : 4) && lay_part(self, addition, whole, &tried, 0, &piece);
+        for (int i = 0; i < (plan->beamline.periodic ? 1 : 4) &&
+                        lay_part(self, addition, whole, &tried, LARGEST, &piece);
              i++, tried.parts[axis]++) {
             double along = (double)tried.parts[axis] * (double)(axes[axis].extent + PIECE_COST);
             if (along < 0.95 * least && (!i || syrisc_piece_fit(&piece, plan, addition->pass, info, room))) {

@@ -3,13 +3,18 @@
 #include "base/memory.h"
 #include "compute/kernel.h"
 
-enum { MOST_POINTS = 3 * 48 };
+enum { MOST_POINTS = 3 * 48, MOST_LANES = 16 };
 
 /* The twin of `band` in kernels/engine/resample.cl. Output j takes `taps` inputs from
  * start + (j + turn) / period x stride + j x slope / 2^16 on, with the weights of row (j + turn) % period. */
 struct band {
     cl_int start, turn, period, stride, slope, taps;
     cl_int inputs, first_output, outputs, wraps;
+};
+
+/* The twin of `outlet` there: the planes that a band's outputs go to, and where in them. */
+struct outlet {
+    cl_int size[2], first[2], adds;
 };
 
 static long floor_divide(long value, long step)
@@ -27,7 +32,7 @@ static double *transpose(double *weights, size_t period, size_t stride, size_t *
                          struct syrisc_error *err)
 {
     size_t cycles = syrisc_divide_up(*taps, stride), row = syrisc_round_up(cycles * period, 4);
-    double *turned = syrisc_calloc(row * stride, sizeof *turned, err);
+    double *turned = syrisc_calloc(row * stride + MOST_LANES, sizeof *turned, err);
     for (size_t j = 0; turned && j < period; j++)
         for (size_t tap = 0; tap < *taps; tap++)
             turned[tap % stride * row + (cycles - 1 - tap / stride) * period + j] =
@@ -46,7 +51,7 @@ static bool make_weights(const struct syrisc_resampler *self, struct syrisc_cach
     long first = (long)ceil(0.5 * step - reach - phase) - (slope > 0),
          last = (long)floor((slope ? 0.5 : (double)period - 0.5) * step + reach - phase) + (slope ? 3 : 0);
     size_t taps = (size_t)(last - first + 1), row = syrisc_round_up(taps, 4), count = row * (size_t)period;
-    double *weights = syrisc_calloc(count, sizeof *weights, err);
+    double *weights = syrisc_calloc(count + MOST_LANES, sizeof *weights, err);
     for (long j = 0; weights && j < period; j++)
         syrisc_sensitivity_weights(
             cell, in, ((double)(first + (j * slope >> 16)) + phase) / in - ((double)j + 0.5) / out, taps,
@@ -57,7 +62,7 @@ static bool make_weights(const struct syrisc_resampler *self, struct syrisc_cach
     }
     table->numbers[0] = (int)first;
     table->numbers[1] = (int)taps;
-    if (weights && (table->buffer = syrisc_buffer_upload_reals(self->queue, weights, count,
+    if (weights && (table->buffer = syrisc_buffer_upload_reals(self->queue, weights, count + MOST_LANES,
                                                                self->plan->beamline.precision, err)))
         self->cache->bytes += table->buffer->bytes;
     free(weights);
@@ -179,7 +184,23 @@ static struct syrisc_kernel *kernel_of(const struct syrisc_resampler *self, cons
                                   err);
 }
 
-/* Columns come first, since devices read them faster than rows. */
+/* Along one axis, of so many lines. */
+static bool apply_band(const struct syrisc_resampler *self, int axis, const struct band *band,
+                       const struct syrisc_buffer *weights, const struct syrisc_buffer *in, size_t lines,
+                       double factor, struct syrisc_buffer *out, struct outlet outlet,
+                       struct syrisc_error *err)
+{
+    size_t size[2] = {lines, lines};
+    size[axis] = (size_t)band->outputs;
+    return syrisc_kernel_launch(kernel_of(self, axis ? "resample_columns" : "resample_rows", err),
+                                syrisc_range_in_lanes(self->queue, size[0], size[1], plane_count(self)),
+                                SYRISC_ARGUMENTS(SYRISC_BUFFER(in), SYRISC_INT(lines), SYRISC_VALUE(*band),
+                                                 SYRISC_BUFFER(weights), SYRISC_REAL(factor),
+                                                 SYRISC_BUFFER(out), SYRISC_VALUE(outlet)),
+                                err);
+}
+
+/* Columns come first, since devices read them faster than rows, unless they would grow. */
 static bool resample(const struct syrisc_resampler *self, const struct syrisc_raster *from,
                      const struct syrisc_sensitivity cells[2], double factor, const struct syrisc_raster *to,
                      bool back, struct syrisc_error *err)
@@ -194,26 +215,22 @@ static bool resample(const struct syrisc_resampler *self, const struct syrisc_ra
         from = to;
         to = samples;
     }
-    size_t width = (size_t)from->size[0], rows = (size_t)bands[1].outputs, planes = plane_count(self);
-    if (!rows || !bands[0].outputs)
+    if (!bands[0].outputs || !bands[1].outputs)
         return true;
-    struct syrisc_buffer *between = syrisc_buffer_acquire_roughly(
-        self->queue, width * rows * planes * syrisc_real_size(self->plan->beamline.precision),
-        self->plan->beamline.is_patch, err);
+    int axis = back || from->samples[1] >= to->samples[1];
+    struct outlet halfway = {{(cl_int)from->size[0], (cl_int)from->size[1]}, {0, 0}, false};
+    halfway.size[axis] = bands[axis].outputs;
+    const struct outlet end = {
+        {(cl_int)to->size[0], (cl_int)to->size[1]}, {bands[0].first_output, bands[1].first_output}, true};
+    size_t reals = (size_t)halfway.size[0] * (size_t)halfway.size[1] * plane_count(self);
+    struct syrisc_buffer *between =
+        syrisc_buffer_acquire_roughly(self->queue, reals * syrisc_real_size(self->plan->beamline.precision),
+                                      self->plan->beamline.is_patch, err);
     bool ok = between &&
-              syrisc_kernel_launch(kernel_of(self, "resample_columns", err),
-                                   syrisc_range_in_lanes(self->queue, width, rows, planes),
-                                   SYRISC_ARGUMENTS(SYRISC_BUFFER(from->buffer), SYRISC_INT(width),
-                                                    SYRISC_VALUE(bands[1]), SYRISC_BUFFER(weights[1]),
-                                                    SYRISC_BUFFER(between)),
-                                   err) &&
-              syrisc_kernel_launch(
-                  kernel_of(self, "resample_rows", err),
-                  syrisc_range_in_lanes(self->queue, (size_t)bands[0].outputs, rows, planes),
-                  SYRISC_ARGUMENTS(SYRISC_BUFFER(between), SYRISC_INT2(bands[1].first_output, rows),
-                                   SYRISC_VALUE(bands[0]), SYRISC_BUFFER(weights[0]), SYRISC_REAL(factor),
-                                   SYRISC_BUFFER(to->buffer), SYRISC_INT2(to->size[0], to->size[1])),
-                  err);
+              apply_band(self, axis, &bands[axis], weights[axis], from->buffer, (size_t)from->size[!axis], 1,
+                         between, halfway, err) &&
+              apply_band(self, !axis, &bands[!axis], weights[!axis], between, (size_t)bands[axis].outputs,
+                         factor, to->buffer, end, err);
     syrisc_buffer_release(between);
     return ok;
 }

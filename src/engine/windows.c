@@ -175,9 +175,9 @@ static double sum_below(const struct syrisc_block *self, long x, long y, double 
     for (long j = y; j < y + height; j++)
         for (const struct syrisc_cell *cell = self->cells + j * columns + x;
              cell < self->cells + j * columns + x + width; cell++)
-            if (urgency(cell) <= limit) {
+            if (cell->urgency <= limit) {
                 sum += cell->error;
-                *largest = SYRISC_MAX(*largest, urgency(cell));
+                *largest = SYRISC_MAX(*largest, cell->urgency);
             }
     return sum;
 }
@@ -196,6 +196,7 @@ double syrisc_block_flag(struct syrisc_block *self)
         cell->excess = cell->is_flagged && cell->overrated > 0
                            ? cell->largest / (WORST_PIXEL * allowed * cell->overrated)
                            : 0;
+        cell->urgency = urgency(cell);
         self->window_errors[i] = isinf(cell->error) ? 0 : cell->error;
     }
     slide(self, self->window_errors, false, false);
@@ -215,7 +216,7 @@ double syrisc_block_flag(struct syrisc_block *self)
             for (long j = y; j < y + height; j++)
                 for (struct syrisc_cell *cell = self->cells + j * count[0] + x;
                      cell < self->cells + j * count[0] + x + width; cell++)
-                    if (urgency(cell) > limit) {
+                    if (cell->urgency > limit) {
                         cell->is_flagged = true;
                         cell->excess = cell->overrated > 0 ? fmax(cell->excess, excess / cell->overrated) : 0;
                     }

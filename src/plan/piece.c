@@ -18,20 +18,23 @@ static void lay_axis(const struct syrisc_method *method, const struct syrisc_str
                      struct syrisc_axis *axis)
 {
     long side = SYRISC_MAX(stretch->margin, stretch->watched);
+    long before = stretch->is_cut[0] ? stretch->margin : side,
+         after = stretch->is_cut[1] ? stretch->margin : side;
     double first = (double)stretch->first, end = first + (double)stretch->count,
            margin = (double)stretch->margin;
     double low = fmin(floor(stretch->lit[0]), first), high = fmax(ceil(stretch->lit[1]), end);
     double extent =
         fmax(fmax(end - floor(stretch->lit[0]), ceil(stretch->lit[1]) - first) + margin, 2 * margin + 2);
     if (!method->wraps) {
-        low = fmax(low - 2, first - (double)side);
-        high = fmin(high + 2, end + (double)side);
+        low = fmax(low - 2, first - (double)before);
+        high = fmin(high + 2, end + (double)after);
         extent = 0;
     }
     extent = fmax(extent, high - low);
-    bool is_shorter = !stretch->is_part && extent < (double)(stretch->count + 2 * side);
-    *axis = (struct syrisc_axis){.extent = is_shorter ? (long)extent : stretch->count + 2 * side,
-                                 .keep_first = is_shorter ? (long)(first - low) : side,
+    bool is_shorter =
+        !stretch->is_cut[0] && !stretch->is_cut[1] && extent < (double)(stretch->count + 2 * side);
+    *axis = (struct syrisc_axis){.extent = is_shorter ? (long)extent : before + stretch->count + after,
+                                 .keep_first = is_shorter ? (long)(first - low) : before,
                                  .keep_count = stretch->count,
                                  .farthest = stretch->farthest};
 }

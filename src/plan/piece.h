@@ -9,9 +9,8 @@ struct syrisc_stretch {
     long margin;       /* to each side, whose light reaches those */
     long watched;      /* to each side, in which the engine looks for light that the margin would miss */
     double farthest;
-    double lit[2]; /* beyond these, which may be infinite, the beam is even or dark */
-    bool is_part; /* of a longer one. All parts get the same extent, so that the first one's fit holds for all
-                   */
+    double lit[2];  /* beyond these, which may be infinite, the beam is even or dark */
+    bool is_cut[2]; /* at each end, where another part of the pass goes on */
 };
 
 /* The twin of REACH in kernels/engine/maps.cl, and the reals that it may read beyond a projection. */

@@ -38,7 +38,8 @@ struct syrisc_fused {
     struct syrisc_fused_axis axes[2];
     struct syrisc_fused_plane *planes;
     struct syrisc_buffer *materials, *weights;
-    struct syrisc_buffer *maps; /* of the plane loaded last, unless the beamline keeps them all */
+    struct syrisc_buffer *maps;           /* of the plane loaded last, unless the beamline keeps them all */
+    const struct syrisc_buffer *unpacked; /* the caller's maps, where the first pass gathers them itself */
     /* [energy of the batch], in the family's blocks. Where there are two, planes take turns to write. */
     struct syrisc_buffer *fields[2];
     struct syrisc_buffer *scratch, *counter;
@@ -54,7 +55,7 @@ struct syrisc_fused_numbers {
     cl_int first_line, line_count;                   /* the lines that are needed */
     cl_int field_size, blocks_along, blocks_across;  /* of one energy */
     cl_int map_size, material_count, first_material; /* of the plane that is crossed */
-    cl_int along_y, is_first, channels, wants_field;
+    cl_int along_y, is_first, channels, wants_field, has_share;
     cl_int streams;  /* the field is written past the caches */
     cl_float weight; /* a factor on all that is recorded */
 };
@@ -63,7 +64,7 @@ struct syrisc_fused_numbers {
  */
 struct syrisc_fused_pass {
     struct syrisc_fused_numbers numbers;
-    const struct syrisc_buffer *field, *next_field, *arrival, *departure, *maps;
+    const struct syrisc_buffer *field, *next_field, *arrival, *departure, *maps, *unpacked;
     const struct syrisc_recording *recording;
     /* On the way back, a pass may instead reflect the wave with the weights in `maps` and the recording's
      * profiles. Or it gathers into the recording's target, and `next_field` is then a held one, which arrives
@@ -75,6 +76,7 @@ struct syrisc_fused_pass {
 struct syrisc_fused_family {
     long longest; /* transform */
     bool works_in_place, compiles_for_size;
+    bool gathers_maps; /* of a patch's only plane, whose few energies would not pay for packing them */
 
     /* These need no device. */
     /* False where the device cannot transform that length, whose prime factors are 2, 3 and 5. */

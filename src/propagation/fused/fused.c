@@ -36,20 +36,29 @@ static size_t packed_lines(const struct syrisc_beamline *beamline, int axis, siz
     return blocks_along(beamline, !axis, block) * block;
 }
 
+static bool gathers_maps(const struct syrisc_beamline *beamline, const struct syrisc_device_info *info)
+{
+    return syrisc_fused_family_for(info)->gathers_maps && beamline->is_patch && beamline->plane_count == 1 &&
+           !beamline->is_reversible;
+}
+
 static size_t maps_bytes(const struct syrisc_beamline *beamline, size_t plane,
-                         const struct syrisc_fused_shape shapes[2], size_t block)
+                         const struct syrisc_fused_shape shapes[2], const struct syrisc_device_info *info)
 {
     int axis = axis_of(beamline, plane);
-    return beamline->planes[plane].material_count * packed_lines(beamline, axis, block) *
-           shapes[axis].length * sizeof(cl_float);
+    size_t block = syrisc_fused_family_for(info)->block(info);
+    size_t lines =
+        gathers_maps(beamline, info) ? info->compute_units * block : packed_lines(beamline, axis, block);
+    return beamline->planes[plane].material_count * lines * shapes[axis].length * sizeof(cl_float);
 }
 
 static size_t largest_maps_bytes(const struct syrisc_beamline *beamline,
-                                 const struct syrisc_fused_shape shapes[2], size_t block)
+                                 const struct syrisc_fused_shape shapes[2],
+                                 const struct syrisc_device_info *info)
 {
     size_t bytes = 0;
     for (size_t plane = 0; plane < beamline->plane_count; plane++)
-        bytes = SYRISC_MAX(bytes, maps_bytes(beamline, plane, shapes, block));
+        bytes = SYRISC_MAX(bytes, maps_bytes(beamline, plane, shapes, info));
     return bytes;
 }
 
@@ -100,9 +109,9 @@ static struct syrisc_demand fused_demand(const struct syrisc_beamline *beamline,
     struct syrisc_demand demand = {.per_energy = field_count(family, beamline) * field_bytes,
                                    .largest = field_bytes};
     for (size_t plane = 0; beamline->keeps_maps && plane < beamline->plane_count; plane++)
-        syrisc_fused_count_buffer(&demand, maps_bytes(beamline, plane, shapes, block));
+        syrisc_fused_count_buffer(&demand, maps_bytes(beamline, plane, shapes, info));
     if (!beamline->keeps_maps)
-        syrisc_fused_count_buffer(&demand, largest_maps_bytes(beamline, shapes, block));
+        syrisc_fused_count_buffer(&demand, largest_maps_bytes(beamline, shapes, info));
     if (beamline->is_reversible) {
         demand.per_energy +=
             (syrisc_fused_returning_fields(family, beamline) + beamline->held_waves) * field_bytes;
@@ -191,13 +200,13 @@ static bool set_up(struct syrisc_fused *self, size_t batch, struct syrisc_error 
         return false;
     size_t block = block_of(self);
     for (size_t plane = 0; beamline->keeps_maps && plane < beamline->plane_count; plane++)
-        if (!acquire(self, &self->planes[plane].maps, maps_bytes(beamline, plane, shapes, block), err))
+        if (!acquire(self, &self->planes[plane].maps, maps_bytes(beamline, plane, shapes, info), err))
             return false;
     for (size_t i = 0; i < field_count(self->family, beamline); i++)
         if (!acquire(self, &self->fields[i], batch * field_size(beamline, block) * sizeof(cl_float2), err))
             return false;
     return (beamline->keeps_maps ||
-            acquire(self, &self->maps, largest_maps_bytes(beamline, shapes, block), err)) &&
+            acquire(self, &self->maps, largest_maps_bytes(beamline, shapes, info), err)) &&
            syrisc_fused_make_tables(self, err) && self->family->prepare(self, batch, err) &&
            (!beamline->is_reversible || syrisc_fused_prepare_reversal(self, batch, err));
 }
@@ -229,7 +238,10 @@ static bool fused_load(void *object, size_t plane, const struct syrisc_buffer *m
     int axis = axis_of(self->beamline, plane);
     size_t count = self->beamline->planes[plane].material_count;
     size_t size[2] = {self->axes[axis].shape.length, packed_lines(self->beamline, axis, block_of(self))};
-    return !count || self->family->pack(self, maps, count, axis, maps_of(self, plane), size, err);
+    if (count && gathers_maps(self->beamline, syrisc_queue_info(self->queue)))
+        self->unpacked = maps;
+    return !count || self->unpacked ||
+           self->family->pack(self, maps, count, axis, maps_of(self, plane), size, err);
 }
 
 struct syrisc_fused_pass syrisc_fused_pass_of(const struct syrisc_fused *self, size_t number,
@@ -252,13 +264,15 @@ struct syrisc_fused_pass syrisc_fused_pass_of(const struct syrisc_fused *self, s
         .field_size = (cl_int)field_size(beamline, block),
         .blocks_along = (cl_int)block_pitch(beamline, axis, block),
         .blocks_across = (cl_int)block_pitch(beamline, !axis, block),
-        .map_size = (cl_int)packed_lines(beamline, axis, block) * self->axes[axis].shape.length,
+        .map_size = (cl_int)(self->unpacked ? block : packed_lines(beamline, axis, block)) *
+                    self->axes[axis].shape.length,
         .material_count = records ? 0 : (cl_int)beamline->planes[number].material_count,
         .first_material = records ? 0 : (cl_int)self->planes[number].first_material,
         .along_y = axis,
         .is_first = number == 0,
         .channels = beamline->wants_field ? 1 : (cl_int)beamline->channels,
         .wants_field = beamline->wants_field,
+        .has_share = beamline->has_share,
     };
     size_t fields = field_count(self->family, beamline);
     return (struct syrisc_fused_pass){.numbers = numbers,
@@ -266,7 +280,8 @@ struct syrisc_fused_pass syrisc_fused_pass_of(const struct syrisc_fused *self, s
                                       .next_field = self->fields[number % fields],
                                       .arrival = number ? self->planes[number - 1].factors[axis] : NULL,
                                       .departure = records ? NULL : self->planes[number].factors[axis],
-                                      .maps = records ? NULL : maps_of(self, number)};
+                                      .maps = records ? NULL : maps_of(self, number),
+                                      .unpacked = records ? NULL : self->unpacked};
 }
 
 static bool fused_cross(void *object, size_t plane, struct syrisc_batch batch, struct syrisc_error *err)
