@@ -8,7 +8,8 @@
 enum {
     LEAST_CELL_BITS = 6, /* so that a cell holds whole tiles */
     MOST_TILE_BUNDLES = 16,
-    SOFTENED_BY_TEAM = 32, /* samples a side */
+    LEAST_SOFTENED = 16, /* samples a side, that a team takes */
+    MOST_SOFTENED = 128,
     TEAM_BYTES = 24 << 10,
     FEW_MEMBERS = 8,
     MOST_CELLS_PER_MEMBER = 32,
@@ -356,7 +357,11 @@ bool syrisc_tracer_soften(struct syrisc_tracer *self, const struct syrisc_cast *
         queue, &(struct syrisc_program){"bodies/solids/rims.cl", cast->precision, options, NULL},
         "soften_rims", err);
     size_t bytes = kernel ? pack_members(self, queue, members, count, 0, err) : 0;
-    size_t side = team.width > 1 ? SOFTENED_BY_TEAM : 1 << LEAST_CELL_BITS, each = side / (size_t)team.width;
+    size_t samples = (size_t)cast->view->count[0] * (size_t)cast->view->count[1], side = MOST_SOFTENED;
+    while (side > LEAST_SOFTENED &&
+           samples < 2 * team.tiles_per_unit * syrisc_queue_info(queue)->compute_units * side * side)
+        side /= 2;
+    size_t each = side / (size_t)team.width;
     return bytes && send_packed(self, queue, bytes, err) &&
            syrisc_cast_launch_tiles(cast, kernel, (size_t[]){each, each}, (size_t)team.width,
                                     SYRISC_ARGUMENTS(SYRISC_BUFFER(self->launch), SYRISC_INT(count),

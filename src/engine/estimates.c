@@ -8,8 +8,8 @@ static const double STRAYED = 0.3;
 /* What is left after the first change, as a share of it: where the grid carries light across a resolved
  * width, and where not. The fall that the next one is expected to show. */
 static const double FIRST_REST = 0.7, FIRST_BLIND_REST = 2, USUAL_FALL = 0.27;
-/* Softened rims under resolved fringes mostly leave 0.08 to 0.13. */
-static const double FIRST_SMOOTH_REST = 0.18;
+/* Softened rims under resolved fringes mostly leave 0.08 to 0.13, and a little more on one sample a pixel. */
+static const double FIRST_SMOOTH_REST = 0.15, FIRST_SPARSE_REST = 0.2;
 
 /* A change also holds the error along an axis that stayed, which has not fallen. */
 static const double UNEVEN_REST = 0.45;
@@ -72,7 +72,8 @@ static double rest_of(const struct syrisc_refinement *refinement, const struct s
 {
     bool is_blind =
         refinement->spread[0] > 0 && refinement->spread[0] * pass->samples[0] < 2 * refinement->resolution[0];
-    double first = is_blind ? FIRST_BLIND_REST : refinement->is_smooth ? FIRST_SMOOTH_REST : FIRST_REST;
+    double smooth = fmin(pass->samples[0], pass->samples[1]) < 2 ? FIRST_SPARSE_REST : FIRST_SMOOTH_REST;
+    double first = is_blind ? FIRST_BLIND_REST : refinement->is_smooth ? smooth : FIRST_REST;
     double rest = isnan(ratio) ? first : usual_rest(ratio);
     /* Shifted grids err independently. */
     if (pass->shifts > cell->pass.shifts && !cell->is_aligned && !isnan(ratio))

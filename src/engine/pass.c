@@ -9,7 +9,9 @@ static const double ROOMY_ON_CPU = 1 << 19, ROOMY_ON_GPU = 1 << 24;
 static const double FEWEST_FRINGES = 100;
 /* Pixels, so that the frames of a scan share their tables. */
 static const double ROUNDED_TO = 16;
-enum { WIDE_MARGINS = 16, PIECE_COST = 64 }; /* the cost is in samples along an axis */
+enum { WIDE_MARGINS = 16 };
+/* Of a piece, in samples along an axis. A GPU takes long to start one, and little to transform it. */
+enum { COST_ON_CPU = 64, COST_ON_GPU = 768 };
 
 size_t syrisc_alike_until(const struct syrisc_plan *plan, size_t first, size_t end)
 {
@@ -248,7 +250,8 @@ static double cut_for(const struct syrisc_renderer *self, const struct syrisc_ad
         for (int i = 0; i < (plan->beamline.periodic ? 1 : 4) &&
                         lay_part(self, addition, whole, &tried, LARGEST, &piece);
              i++, tried.parts[axis]++) {
-            double along = (double)tried.parts[axis] * (double)(axes[axis].extent + PIECE_COST);
+            double along = (double)tried.parts[axis] *
+                           (double)(axes[axis].extent + (info->is_cpu ? COST_ON_CPU : COST_ON_GPU));
             if (along < 0.95 * least && (!i || syrisc_piece_fit(&piece, plan, addition->pass, info, room))) {
                 least = along;
                 cutting->parts[axis] = tried.parts[axis];

@@ -176,11 +176,12 @@ INLINE void soften_ball(const struct square *square, const struct scene *scene, 
         coord slope = square->corner.slope[axis] + middle * square->corner.spread;
         coord half_width = radius * (1 + fabs(slope)) / (scale - square->corner.spread * radius) +
                            REACH * greater(cast->pitch[0], cast->pitch[1]);
-        least[axis] = clamp((middle - half_width) / cast->pitch[axis], (coord)0, (coord)MOST_TILE_WIDTH);
-        most[axis] = clamp((middle + half_width) / cast->pitch[axis] + 1, (coord)0, (coord)MOST_TILE_WIDTH);
+        least[axis] = clamp((middle - half_width) / cast->pitch[axis], (coord)0,
+                            (coord)(axis ? square->size.y : square->size.x));
+        most[axis] = clamp((middle + half_width) / cast->pitch[axis] + 1, (coord)0,
+                           (coord)(axis ? square->size.y : square->size.x));
     }
-    int2 first = (int2)((int)least[0], (int)least[1]),
-         end = min((int2)((int)most[0], (int)most[1]), square->size);
+    int2 first = (int2)((int)least[0], (int)least[1]), end = (int2)((int)most[0], (int)most[1]);
     coord3 centre = (coord3)(at[0], at[1], at[2]);
     const coord3 axes[3] = {(coord3)(1 / radius, 0, 0), (coord3)(0, 1 / radius, 0),
                             (coord3)(0, 0, 1 / radius)};
