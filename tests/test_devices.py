@@ -128,10 +128,10 @@ PATCHES = """
     tolerance = 1.5 %
 """
 
-LOW_PASSED = """
+RESOLVED = """
     [source]
     energy = 9, 14, 23 keV
-    [sphere]
+    [sphere ball]
     radius = 2.3 um
     material = al
     [detector]
@@ -141,6 +141,8 @@ LOW_PASSED = """
     [simulation]
     tolerance = 1 %
 """
+SOFTENED = RESOLVED + "[spheres]\ncount = 2\nradius = 0.7 um\nsize = 3, 3, 3 um\nmaterial = pmma\n"
+LOW_PASSED = RESOLVED + "[map]\nfile = map.npy\nunit = 0.1 um\npixel_size = 2 um\nmaterial = pmma\n"
 
 # A turned counter with a tail, shared charge and dead time.
 COUNTER = """
@@ -207,7 +209,7 @@ class Devices(CommandTest):
 
     @unittest.skipUnless("SYRISC_SLOW" in os.environ, "tests/release/patches.sh runs it")
     def test_oclgrind_finds_no_fault_in_patches(self):
-        self.simulate([PATCHES, LOW_PASSED], SYRISC_SCENE_CHECKS="off")
+        self.simulate([PATCHES, SOFTENED, LOW_PASSED], SYRISC_SCENE_CHECKS="off")
 
     @unittest.skipUnless("SYRISC_SLOW" in os.environ, "tests/release/patches.sh runs it")
     def test_oclgrind_finds_no_fault_in_a_counter(self):

@@ -84,6 +84,7 @@ static bool is_sheer(const struct face *face)
  */
 static void note_faces(struct syrisc_detail *detail, const struct face *faces, int count, double depth)
 {
+    detail->has_faces |= count > 0;
     for (int i = 0; i < count; i++) {
         const double *a = faces[i].normal;
         if (is_sheer(&faces[i]))

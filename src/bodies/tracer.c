@@ -359,7 +359,7 @@ bool syrisc_tracer_soften(struct syrisc_tracer *self, const struct syrisc_cast *
     size_t bytes = kernel ? pack_members(self, queue, members, count, 0, err) : 0;
     size_t samples = (size_t)cast->view->count[0] * (size_t)cast->view->count[1], side = MOST_SOFTENED;
     while (side > LEAST_SOFTENED &&
-           samples < 2 * team.tiles_per_unit * syrisc_queue_info(queue)->compute_units * side * side)
+           samples < team.tiles_per_unit * syrisc_queue_info(queue)->compute_units * side * side)
         side /= 2;
     size_t each = side / (size_t)team.width;
     return bytes && send_packed(self, queue, bytes, err) &&

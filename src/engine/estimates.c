@@ -10,6 +10,8 @@ static const double STRAYED = 0.3;
 static const double FIRST_REST = 0.7, FIRST_BLIND_REST = 2, USUAL_FALL = 0.27;
 /* Softened rims under resolved fringes mostly leave 0.08 to 0.13, and a little more on one sample a pixel. */
 static const double FIRST_SMOOTH_REST = 0.15, FIRST_SPARSE_REST = 0.2;
+/* Where such rims meet, single pixels converge more slowly. */
+static const double FIRST_PIXEL_REST = 0.4;
 
 /* A change also holds the error along an axis that stayed, which has not fallen. */
 static const double UNEVEN_REST = 0.45;
@@ -160,7 +162,7 @@ void syrisc_cell_update(struct syrisc_block *self, size_t index, double change, 
     double before = doublings > -1 && isfinite(cell->error) ? cell->error : doublings > -3 ? cell->change : 0;
     cell->error = fmax(rest * rest * change, UNSURE_LEFT * UNSURE_LEFT * before);
     cell->change = change;
-    cell->largest = rest * largest;
+    cell->largest = fmax(rest, isnan(ratio) ? FIRST_PIXEL_REST : 0) * largest;
     add_findings(self, cell, found, level);
     cell->has_strong_rim |=
         plan->gentle && found->rims > CROSSINGS * (double)plan->refinement.cell / spacing + 2;

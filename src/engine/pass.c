@@ -11,7 +11,7 @@ static const double FEWEST_FRINGES = 100;
 static const double ROUNDED_TO = 16;
 enum { WIDE_MARGINS = 16 };
 /* Of a piece, in samples along an axis. A GPU takes long to start one, and little to transform it. */
-enum { COST_ON_CPU = 64, COST_ON_GPU = 768 };
+enum { COST_ON_CPU = 64, COST_ON_GPU = 512 };
 
 size_t syrisc_alike_until(const struct syrisc_plan *plan, size_t first, size_t end)
 {

@@ -98,6 +98,7 @@ static struct syrisc_detail detail_over_scan(const struct syrisc_snapshots *snap
         struct syrisc_detail detail = syrisc_body_detail(body, syrisc_snapshot_pose(snapshots, i, body));
         seen[i] = detail;
         worst.is_pattern = detail.is_pattern;
+        worst.has_faces = detail.has_faces;
         worst.elements = detail.elements;
         worst.radius = fmax(worst.radius, detail.radius);
         worst.step = fmax(worst.step, detail.step);

@@ -41,6 +41,14 @@ static bool has_pattern(const struct syrisc_planner *planner)
     return false;
 }
 
+static bool has_faces(const struct syrisc_planner *planner)
+{
+    for (size_t i = 0; i < planner->plan->contents.body_count; i++)
+        if (planner->details[planner->plan->contents.bodies[i]->index].has_faces)
+            return true;
+    return false;
+}
+
 static bool has_screen(const struct syrisc_plan *plan)
 {
     for (size_t i = 0; i < plan->contents.body_count; i++)
@@ -293,7 +301,8 @@ bool syrisc_plan_refinement(struct syrisc_planner *planner, struct syrisc_error 
     self->surveys_one_point = farthest_shift(plan) < (double)self->cell / 4;
     self->softens =
         !plan->gratings && !plan->beamline.periodic && can_soften(plan) && !(low_passes && self->has_steps);
-    self->is_smooth = low_passes && self->softens && !is_sharp && is_plain_free_space(&plan->beamline);
+    self->is_smooth = low_passes && self->softens && !is_sharp && !has_faces(planner) &&
+                      is_plain_free_space(&plan->beamline);
     low_passes &= !self->softens;
     /* With few energies, a finer projection pays only where it saves wide margins. */
     self->low_pass_from = low_passes && plan->terms.count > 2 ? 1
