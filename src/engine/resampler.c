@@ -222,15 +222,21 @@ static bool resample(const struct syrisc_resampler *self, const struct syrisc_ra
     halfway.size[axis] = bands[axis].outputs;
     const struct outlet end = {
         {(cl_int)to->size[0], (cl_int)to->size[1]}, {bands[0].first_output, bands[1].first_output}, true};
+    const struct band *first = &bands[axis];
+    bool only_copies = cells[axis].is_literal && first->taps == 1 && first->period == 1 &&
+                       first->stride == 1 && !first->start && first->outputs == first->inputs;
+    if (only_copies)
+        return apply_band(self, !axis, &bands[!axis], weights[!axis], from->buffer, (size_t)first->outputs,
+                          factor, to->buffer, end, err);
     size_t reals = (size_t)halfway.size[0] * (size_t)halfway.size[1] * plane_count(self);
     struct syrisc_buffer *between =
         syrisc_buffer_acquire_roughly(self->queue, reals * syrisc_real_size(self->plan->beamline.precision),
                                       self->plan->beamline.is_patch, err);
     bool ok = between &&
-              apply_band(self, axis, &bands[axis], weights[axis], from->buffer, (size_t)from->size[!axis], 1,
+              apply_band(self, axis, first, weights[axis], from->buffer, (size_t)from->size[!axis], 1,
                          between, halfway, err) &&
-              apply_band(self, !axis, &bands[!axis], weights[!axis], between, (size_t)bands[axis].outputs,
-                         factor, to->buffer, end, err);
+              apply_band(self, !axis, &bands[!axis], weights[!axis], between, (size_t)first->outputs, factor,
+                         to->buffer, end, err);
     syrisc_buffer_release(between);
     return ok;
 }

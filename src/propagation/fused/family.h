@@ -35,6 +35,7 @@ struct syrisc_fused {
     struct syrisc_queue *queue;
     const struct syrisc_beamline *beamline;
     struct syrisc_table_cache *cache, own_cache; /* holds twiddles, factors, materials and weights */
+    uint64_t energies_key;                       /* in that cache */
     struct syrisc_fused_axis axes[2];
     struct syrisc_fused_plane *planes;
     struct syrisc_buffer *materials, *weights;

@@ -107,8 +107,7 @@ static uint64_t factor_key(const struct syrisc_fused *self, int axis, double dis
                               (double)along->extent,
                               self->axes[axis].shape.length,
                               beamline->smoothing.width[axis]};
-    return syrisc_hash(syrisc_hash(1, numbers, sizeof numbers), beamline->energies,
-                       beamline->energy_count * sizeof *beamline->energies);
+    return syrisc_hash(self->energies_key, numbers, sizeof numbers);
 }
 
 bool syrisc_fused_make_step(struct syrisc_fused *self, size_t number, size_t energies,
@@ -184,7 +183,10 @@ static bool make_weights(struct syrisc_fused *self, struct syrisc_error *err)
 
 bool syrisc_fused_make_tables(struct syrisc_fused *self, struct syrisc_error *err)
 {
-    for (size_t plane = 0; plane < self->beamline->plane_count; plane++)
+    const struct syrisc_beamline *beamline = self->beamline;
+    self->energies_key =
+        syrisc_hash(1, beamline->energies, beamline->energy_count * sizeof *beamline->energies);
+    for (size_t plane = 0; plane < beamline->plane_count; plane++)
         if (!syrisc_fused_make_step(self, plane, 1, err))
             return false;
     return make_materials(self, err) && make_weights(self, err);
