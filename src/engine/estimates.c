@@ -27,6 +27,9 @@ static const double ALIGNED = 0.01;
 /* Two grids can be off alike at an edge along them. So its error counts as at least this share of the change
  * before the last, or as so many times a first change. Rays at an edge between faces err least evenly. */
 static const double LEAST_LEFT = 0.125, LEAST_LEFT_BY_RAYS = 0.25, UNCONFIRMED = 5;
+/* A focus is off by a few random numbers, which shifts may change little by chance. So its worst pixel keeps
+ * this share of the error before, which matters from so many tolerances. */
+static const double FOCUS_LEFT = 0.3, FOCUS_FROM = 9;
 /* With harmonics: the part of a straight rim's rest that a round one has, and the part of its earlier error
  * or change that a straight one keeps. */
 static const double ROUND_REST = 0.3, UNSURE_LEFT = 0.5;
@@ -154,6 +157,7 @@ void syrisc_cell_update(struct syrisc_block *self, size_t index, double change, 
     cell->stalls = is_uneven(&cell->pass, pass) && ratio > 0.75;
     double rest = fmax(rest_of(&plan->refinement, cell, pass, ratio),
                        may_hold_corners(&plan->refinement, pass, found) * CORNER_REST);
+    double least = self->is_joint && pass->shifts > cell->pass.shifts ? FOCUS_LEFT * cell->largest : 0;
     cell->overrated = isnan(ratio) ? fmax(rest / USUAL_FALL, 1) : 1;
     cell->pass = *pass;
     cell->patch = self->round * self->count + (size_t)self->added.labels[index];
@@ -162,7 +166,12 @@ void syrisc_cell_update(struct syrisc_block *self, size_t index, double change, 
     double before = doublings > -1 && isfinite(cell->error) ? cell->error : doublings > -3 ? cell->change : 0;
     cell->error = fmax(rest * rest * change, UNSURE_LEFT * UNSURE_LEFT * before);
     cell->change = change;
-    cell->largest = fmax(rest, isnan(ratio) ? FIRST_PIXEL_REST : 0) * largest;
+    cell->largest = fmax(fmax(rest, isnan(ratio) ? FIRST_PIXEL_REST : 0) * largest, least);
+    /* That calls for more shifts rather than a far finer grid, but two samples flatten such a peak. */
+    if (largest > 0 && least > rest * largest)
+        cell->overrated *= least / (rest * largest);
+    for (int axis = 0; axis < 2 && least > FOCUS_FROM * plan->tolerance; axis++)
+        cell->least[axis] = fmax(cell->least[axis], plan->refinement.same_along[axis] ? 0 : 3);
     add_findings(self, cell, found, level);
     cell->has_strong_rim |=
         plan->gentle && found->rims > CROSSINGS * (double)plan->refinement.cell / spacing + 2;

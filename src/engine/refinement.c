@@ -74,14 +74,14 @@ static bool begin(struct syrisc_block *self, struct syrisc_error *err)
     return syrisc_block_shade(self, err);
 }
 
-/* Sobol's points. The first 2^k of them lie evenly along each axis, and over the square. */
+/* The first 2^k points form a lattice, which cancels more aliases than a net does, and lie evenly along each
+ * axis. The factor is the best for round edges. */
 static double shift_of(unsigned number, int axis)
 {
     uint32_t digits = 0;
-    for (uint32_t direction = 1u << 31; number;
-         number >>= 1, direction = (axis ? direction : 0) ^ (direction >> 1))
-        digits ^= number & 1 ? direction : 0;
-    return ldexp(digits, -32);
+    for (uint32_t digit = 1u << 31; number; number >>= 1, digit >>= 1)
+        digits |= number & 1 ? digit : 0;
+    return ldexp(digits * (axis ? 2323u : 1u), -32);
 }
 
 /* Adds all the terms and grids that the pass takes. */
