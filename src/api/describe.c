@@ -218,7 +218,7 @@ static json_t *plan_as_json(const struct syrisc_run *run, const struct syrisc_da
         {"planes", syrisc_json_number((double)plan->slab_count)},
         {"substeps", syrisc_json_number((double)syrisc_report_instants(plan))},
         {"passes", syrisc_report_passes_json(plan)});
-    syrisc_json_add(&json, syrisc_report_grid_json(run, planned, plan->refinement.allowed));
+    syrisc_json_add(&json, syrisc_report_grid_json(run, planned, syrisc_plan_allowed(plan)));
     return json;
 }
 

@@ -9,6 +9,8 @@
 /* A flat that is not even is computed in a window, which narrows to keep the work within so many samples. */
 enum { WIDEST_WINDOW = 256, NARROWEST_WINDOW = 16, SWEPT_FRAMES = 9 };
 static const double MOST_WORK = 1e8, LEAST_TOLERANCE = 0.005;
+/* A zoom's peak is far brighter than the mean that this is a share of. */
+static const double LEAST_ZOOM_TOLERANCE = 0.02;
 /* By how much a fringe, and a focus, can be brighter than the beam. */
 static const double FRINGE_GAIN = 16, FOCUS_GAIN = 1e9;
 
@@ -92,8 +94,9 @@ static bool compute_brightest(const struct syrisc_run *run, const struct syrisc_
         task.first[axis] = lround(fmax(fmin(first, (double)(plan->pixels[axis] - tiling.tile[axis])), 0));
     }
     struct syrisc_plan looser = *plan;
-    if (syrisc_plan_refines(plan)) {
-        looser.tolerance = fmax(plan->tolerance, LEAST_TOLERANCE);
+    if (syrisc_plan_keeps_tolerance(plan)) {
+        looser.tolerance =
+            fmax(plan->tolerance, syrisc_plan_settles(plan) ? LEAST_ZOOM_TOLERANCE : LEAST_TOLERANCE);
         looser.refinement.allowed *= looser.tolerance / plan->tolerance;
     }
     return syrisc_workers_brightest(run->workers, &looser, &tiling, &task, signal, err);

@@ -22,6 +22,13 @@ static size_t list_passes(const struct syrisc_plan *plan, struct pass_words pass
     *pass = (struct pass_words){plan->first.method->name, .where = "over the whole image"};
     snprintf(pass->samples, sizeof pass->samples, "%.0f x %.0f", plan->first.samples[0],
              plan->first.samples[1]);
+    if (syrisc_plan_settles(plan)) {
+        snprintf(pass->where, sizeof pass->where, "from %ld x %ld across the field",
+                 plan->first.field.counts[0], plan->first.field.counts[1]);
+        *++pass = (struct pass_words){plan->first.method->name, "as many or more",
+                                      "from finer and shifted fields, until it changes too little to matter"};
+        return 2;
+    }
     if (!syrisc_plan_refines(plan) || !plan->contents.body_count)
         return 1;
     *++pass = (struct pass_words){plan->first.method->name, .samples = "2, 4, 8 and more"};
@@ -46,9 +53,9 @@ void syrisc_report_passes(struct syrisc_string *text, const struct syrisc_plan *
         syrisc_string_printf(text, "%s with %s samples a pixel, %s\n", passes[i].method, passes[i].samples,
                              passes[i].where);
     }
-    if (!syrisc_plan_refines(plan))
+    if (!syrisc_plan_keeps_tolerance(plan))
         return;
-    const double parts[] = {plan->refinement.allowed, errors->energies, errors->slices, errors->points,
+    const double parts[] = {syrisc_plan_allowed(plan), errors->energies, errors->slices, errors->points,
                             errors->instants};
     const char *const names[] = {"sampling", "energies", "slices", "source points", "sub-steps"};
     syrisc_report_heading(text, "error");
@@ -134,8 +141,12 @@ char *syrisc_run_forecast(const struct syrisc_run *run, double seconds, struct s
     const char *const names[] = {"frames", "energies", "planes", "source points", "sub-steps"};
     double samples = plan->first.samples[0] * plan->first.samples[1] *
                      (syrisc_plan_refines(plan) ? plan->refinement.samples * fmax(seconds / planned, 1) : 1);
-    syrisc_string_printf(&text, "this should take about %s, for %ld x %ld pixels with some %.0f samples each",
-                         syrisc_report_wait(seconds).text, plan->pixels[0], plan->pixels[1], samples);
+    syrisc_string_printf(&text, "this should take about %s, for ", syrisc_report_wait(seconds).text);
+    if (syrisc_plan_settles(plan))
+        syrisc_string_printf(&text, "the edges in a zoom's field");
+    else
+        syrisc_string_printf(&text, "%ld x %ld pixels with some %.0f samples each", plan->pixels[0],
+                             plan->pixels[1], samples);
     for (size_t i = 0; i < SYRISC_COUNT_OF(counts); i++)
         if (counts[i] > 1)
             syrisc_string_printf(&text, ", %zu %s", counts[i], names[i]);
@@ -145,6 +156,10 @@ char *syrisc_run_forecast(const struct syrisc_run *run, double seconds, struct s
         syrisc_string_printf(
             &text, "; with tolerance = %g %% in [simulation], about %s", 100 * LOOSER * plan->tolerance,
             syrisc_report_wait(seconds * (5 + (samples - 5) / LOOSER) / samples / slices).text);
+    else if (syrisc_plan_settles(plan))
+        syrisc_string_printf(&text,
+                             "; tolerance = %g %% in [simulation] would take about a twentieth of the work",
+                             100 * LOOSER * plan->tolerance);
     else if (!plan->tolerance)
         syrisc_string_printf(
             &text, "; with a tolerance in place of oversample, it would take only what the image needs");

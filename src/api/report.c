@@ -50,7 +50,7 @@ void syrisc_report_grid(struct syrisc_string *text, const struct syrisc_run *run
     const struct syrisc_plan *plan = planned->plan;
     const struct syrisc_tiling *tiling = &planned->tiling;
     syrisc_report_heading(text, "sampling");
-    if (syrisc_plan_refines(plan))
+    if (syrisc_plan_keeps_tolerance(plan))
         syrisc_string_printf(text, "as fine as a tolerance of %g %% needs\n", 100 * plan->tolerance);
     else
         syrisc_string_printf(text, "%.0f x %.0f samples a pixel (%s)\n", plan->first.samples[0],

@@ -45,12 +45,15 @@ static void farthest_grid(struct syrisc_string *text, const struct syrisc_run *r
     }
     syrisc_report_grid(text, run, planned);
     struct syrisc_outcome outcome = syrisc_workers_outcome(run->workers);
-    if (!syrisc_plan_refines(planned->plan) || !outcome.most_samples)
+    if (!syrisc_plan_keeps_tolerance(planned->plan) || !outcome.most_samples)
         return;
     syrisc_report_heading(text, "error");
-    syrisc_string_printf(
-        text, "about %.2g %% in the worst window, with up to %ld samples across a pixel in %zu patches\n",
-        100 * syrisc_plan_error(planned->plan, outcome.error), outcome.most_samples, outcome.patches);
+    syrisc_string_printf(text, "about %.2g %% in the worst window, with up to %ld sample%s across a pixel",
+                         100 * syrisc_plan_error(planned->plan, outcome.error), outcome.most_samples,
+                         outcome.most_samples == 1 ? "" : "s");
+    if (syrisc_plan_refines(planned->plan))
+        syrisc_string_printf(text, " in %zu patches", outcome.patches);
+    syrisc_string_printf(text, "\n");
 }
 
 static void verification(struct syrisc_string *text, const struct syrisc_run *run)
@@ -71,15 +74,23 @@ static void verification(struct syrisc_string *text, const struct syrisc_run *ru
             syrisc_string_printf(text, " hold what brute force cannot sample\n");
             continue;
         }
-        if (isnan(window->difference))
-            syrisc_string_printf(text, " would take too much time or memory by brute force");
+        if (isnan(window->difference) && !isnan(window->grid[0]))
+            syrisc_string_printf(text, " gather light from %.0f x %.0f samples, too many for brute force",
+                                 window->grid[0], window->grid[1]);
+        else if (isnan(window->difference))
+            syrisc_string_printf(text, " need too fine a grid for brute force");
         else
             syrisc_string_printf(text, " differ by %.2g %% RMS and %.2g %% at most from brute force",
                                  100 * window->difference, 100 * window->largest);
-        syrisc_string_printf(text, " (%ld x %ld samples a pixel, %zu energ%s, %ld slice%s)\n",
+        syrisc_string_printf(text, " (%ld x %ld samples a pixel, %zu energ%s, %ld slice%s)",
                              window->oversample[0], window->oversample[1], window->energies,
                              window->energies == 1 ? "y" : "ies", window->slices,
                              window->slices == 1 ? "" : "s");
+        if (!isnan(window->uncertainty))
+            syrisc_string_printf(text,
+                                 "; no finer grid fits, and a coarser one differs from it by %.2g %% RMS",
+                                 100 * window->uncertainty);
+        syrisc_string_printf(text, "\n");
     }
 }
 
@@ -99,7 +110,8 @@ static json_t *verification_json(const struct syrisc_verification *all)
                             {"energies", syrisc_json_number((double)window->energies)},
                             {"slices", syrisc_json_number((double)window->slices)},
                             {"difference", syrisc_json_number(window->difference)},
-                            {"largest", syrisc_json_number(window->largest)}));
+                            {"largest", syrisc_json_number(window->largest)},
+                            {"uncertainty", syrisc_json_number(window->uncertainty)}));
     return list;
 }
 

@@ -4,10 +4,16 @@
 #include "engine/block.h"
 #include "plan/gratings.h"
 
-enum { WINDOW = 128, LEAST_WINDOW = 4, LEAST_OVERSAMPLE = 9, MOST_OVERSAMPLE = 1 << 16 };
+#include <string.h>
+
+enum { WINDOW = 128, LEAST_WINDOW = 4, LEAST_OVERSAMPLE = 9, LEAST_COARSE = 3, MOST_OVERSAMPLE = 1 << 16 };
 /* Samples, each through one energy and plane. A window shrinks to the first, which takes a core some seconds.
  * Beyond the second it is left out. */
 static const double USUAL_WORK = 1 << 29, MOST_WORK = 32.0 * (1 << 29);
+/* Where that is out of reach, the grid gets coarser step by step until it has so little work and so few
+ * samples, but keeps a share of the run's finest. A still coarser one then tells how good it is. */
+static const double COARSE_WORK = 12.0 * (1 << 29), COARSE_AREA = 1 << 26;
+static const double COARSER = 0.85, COARSEST = 0.25, SECOND_GRID = 0.7;
 /* An image that changes along one axis only can afford a grid so many times finer. */
 static const double LINE_FINER = 4;
 /* A bar's edge snaps to the nearest sample: the samples in a period, times the tolerance. */
@@ -35,6 +41,12 @@ struct verifier {
 
 struct area {
     long first[2], size[2]; /* within the tile */
+};
+
+/* One try at brute force. */
+struct effort {
+    long oversample[2];
+    bool takes_all_energies, is_coarse, keeps_size;
 };
 
 static bool goes_on(void *run, double fraction)
@@ -176,11 +188,13 @@ static void choose_oversample(const struct verifier *self, struct area area, lon
 }
 
 /* Beyond the rays' reach and the fringes', a fine grid's own margins would hold no light that shows. */
-static void make_literal(const struct verifier *self, const long oversample[2],
+static void make_literal(const struct verifier *self, const struct effort *effort,
                          struct syrisc_simulation *simulation)
 {
+    const long *oversample = effort->oversample;
     const struct syrisc_refinement *refinement = &self->plan->refinement;
     simulation->is_brute_force = true;
+    simulation->takes_all_energies = effort->takes_all_energies;
     simulation->tolerance /= 2;
     simulation->slices *= simulation->slices > 0 ? 2 : 1;
     for (int axis = 0; axis < 2; axis++) {
@@ -193,10 +207,13 @@ static void make_literal(const struct verifier *self, const long oversample[2],
     }
 }
 
-/* Halves the window until its work is the usual. Infinite where none fits. */
-static double fit_window(const struct verifier *self, const struct syrisc_plan *plan, size_t instants,
-                         long size[2], struct syrisc_tiling *tiling)
+/* Halves the window until its work is the usual. False where none fits. */
+static bool fit_window(const struct verifier *self, const struct syrisc_plan *plan,
+                       const struct effort *effort, size_t instants, struct syrisc_verified_window *window,
+                       struct syrisc_tiling *tiling)
 {
+    long *size = window->size;
+    double most = effort->is_coarse ? COARSE_WORK : MOST_WORK;
     for (;;) {
         struct syrisc_stretch stretches[2];
         struct syrisc_error ignored;
@@ -208,27 +225,32 @@ static double fit_window(const struct verifier *self, const struct syrisc_plan *
             double own = (double)size[axis] * plan->first.samples[axis],
                    all = own + 2 * ((double)plan->grid.halo[axis] * plan->first.samples[axis] +
                                     (double)stretches[axis].margin);
-            shares[axis] = size[axis] > LEAST_WINDOW && !plan->beamline.periodic ? own / all : 0;
-            work *= all;
+            bool is_fixed = size[axis] <= LEAST_WINDOW || plan->beamline.periodic || effort->keeps_size;
+            shares[axis] = is_fixed ? 0 : own / all;
+            work *= window->grid[axis] = all;
         }
+        if (effort->is_coarse && window->grid[0] * window->grid[1] > COARSE_AREA)
+            work = INFINITY;
         /* Where the margins take nearly all, a smaller window saves nothing. */
-        bool may_shrink = fmax(shares[0], shares[1]) > (work > MOST_WORK ? 0 : 0.2);
-        if ((work <= USUAL_WORK || (!may_shrink && work <= MOST_WORK)) &&
+        bool may_shrink = fmax(shares[0], shares[1]) > (work > most ? 0 : 0.2);
+        if ((work <= USUAL_WORK || (!may_shrink && work <= most)) &&
             syrisc_tiling_choose(tiling, plan, size, syrisc_workers_resources(self->run->workers),
                                  &ignored) &&
             tiling->tile[0] == size[0] && tiling->tile[1] == size[1])
-            return work;
-        if (fmax(shares[0], shares[1]) == 0)
-            return INFINITY;
+            return true;
+        /* And it is not worth a grid that is only a step finer. */
+        if (fmax(shares[0], shares[1]) <= (effort->is_coarse ? 0.2 : 0))
+            return false;
         int axis = shares[1] * (double)size[1] > shares[0] * (double)size[0];
         size[axis] = SYRISC_MAX(size[axis] / 2, LEAST_WINDOW);
     }
 }
 
-static void compare(const struct verifier *self, struct area area, struct area around, const double *literal,
-                    struct syrisc_verified_window *window)
+/* The RMS difference of `literal` from `other`, or without that from the run, and the worst pixel's. */
+static double compare(const struct verifier *self, struct area area, struct area around,
+                      const double *literal, const double *other, double *worst)
 {
-    window->difference = window->largest = 0;
+    double rms = *worst = 0;
     for (size_t bin = 0; bin < self->plan->layers; bin++) {
         const struct area whole = {{0, 0}, {self->size[0], self->size[1]}};
         double level = 0, overall = 0, squares = 0, largest = 0;
@@ -238,33 +260,29 @@ static void compare(const struct verifier *self, struct area area, struct area a
         overall += pixel_at(self, bin, x, y) / (double)(whole.size[0] * whole.size[1]);
         FOR_PIXELS(area)
         {
-            double difference = pixel_at(self, bin, x, y) - *literal++;
+            double difference = (other ? *other++ : pixel_at(self, bin, x, y)) - *literal++;
             squares += difference * difference;
             largest = fmax(largest, fabs(difference));
         }
         level = fmax(level, DARK * overall);
         if (!(level > 0))
             continue;
-        window->difference =
-            fmax(window->difference, sqrt(squares / (double)(area.size[0] * area.size[1])) / level);
-        window->largest = fmax(window->largest, largest / level);
+        rms = fmax(rms, sqrt(squares / (double)(area.size[0] * area.size[1])) / level);
+        *worst = fmax(*worst, largest / level);
     }
+    return rms;
 }
 
-static bool verify_window(struct verifier *self, const long centre[2], struct syrisc_verified_window *window,
-                          struct syrisc_error *err)
+/* Shrinks the window to fit, and describes the try in it. The caller frees the pixels, which are NULL where
+ * it does not fit. */
+static bool try_literal(struct verifier *self, const long centre[2], const struct effort *effort,
+                        struct syrisc_verified_window *window, double **pixels, struct syrisc_error *err)
 {
-    const struct area around =
-        area_about(self, centre, self->plan->beamline.periodic ? self->size : (long[]){WINDOW, WINDOW});
-    *window = (struct syrisc_verified_window){
-        .first = {self->first[0] + around.first[0], self->first[1] + around.first[1]},
-        .size = {around.size[0], around.size[1]},
-        .difference = NAN,
-        .largest = NAN};
-    choose_oversample(self, around, window->oversample);
+    *pixels = NULL;
+    memcpy(window->oversample, effort->oversample, sizeof window->oversample);
     /* It shares all but its settings with the default one, and so is not destroyed. */
     struct syrisc_experiment literal = *self->experiment;
-    make_literal(self, window->oversample, &literal.simulation);
+    make_literal(self, effort, &literal.simulation);
     struct syrisc_plan *plan = syrisc_plan_create(&literal, self->plan->product, self->plan->distance_index,
                                                   syrisc_run_previewer(self->run), &self->warnings, err);
     if (!plan) {
@@ -282,19 +300,74 @@ static bool verify_window(struct verifier *self, const long centre[2], struct sy
     struct syrisc_tiling tiling;
     bool ok = instants, fits = ok &&
                                SYRISC_MAX(window->oversample[0], window->oversample[1]) <= MOST_OVERSAMPLE &&
-                               isfinite(fit_window(self, plan, instant_count, window->size, &tiling));
+                               fit_window(self, plan, effort, instant_count, window, &tiling);
     const struct area area = area_about(self, centre, window->size);
     for (int axis = 0; axis < 2; axis++)
         window->first[axis] = self->first[axis] + area.first[axis];
-    double *pixels =
-        fits ? render(self, plan, &tiling, window->first, &(struct syrisc_outcome){0}, err) : NULL;
-    if (pixels)
-        compare(self, area, around, pixels, window);
-    ok = ok && (!fits || pixels);
+    if (fits)
+        ok = (*pixels = render(self, plan, &tiling, window->first, &(struct syrisc_outcome){0}, err));
     syrisc_workers_return(self->run->workers, &self->experiment->bodies);
     syrisc_plan_destroy(plan);
     free(instants);
+    return ok;
+}
+
+static void coarsen(struct effort *effort, double factor)
+{
+    effort->is_coarse = true;
+    for (int axis = 0; axis < 2; axis++)
+        effort->oversample[axis] = (long)fmax(factor * (double)effort->oversample[axis], 1);
+}
+
+/* Gives up energies first, and then samples, but none that the bars of gratings need. */
+static bool lessen(const struct verifier *self, struct effort *effort)
+{
+    if (effort->takes_all_energies) {
+        effort->takes_all_energies = false;
+        return true;
+    }
+    coarsen(effort, COARSER);
+    return !self->plan->gratings && (double)SYRISC_MAX(effort->oversample[0], effort->oversample[1]) >=
+                                        fmax(COARSEST * (double)self->most_samples, LEAST_COARSE);
+}
+
+static bool verify_window(struct verifier *self, const long centre[2], struct syrisc_verified_window *window,
+                          struct syrisc_error *err)
+{
+    const struct area around =
+        area_about(self, centre, self->plan->beamline.periodic ? self->size : (long[]){WINDOW, WINDOW});
+    const struct syrisc_verified_window whole = {
+        .first = {self->first[0] + around.first[0], self->first[1] + around.first[1]},
+        .size = {around.size[0], around.size[1]},
+        .grid = {NAN, NAN},
+        .difference = NAN,
+        .largest = NAN,
+        .uncertainty = NAN};
+    struct effort effort = {.takes_all_energies = true};
+    choose_oversample(self, around, effort.oversample);
+    double *pixels, *coarser = NULL;
+    *window = whole;
+    bool ok = try_literal(self, centre, &effort, window, &pixels, err);
+    struct syrisc_verified_window tried = *window;
+    while (ok && !pixels && tried.energies && lessen(self, &effort)) {
+        tried = whole;
+        ok = try_literal(self, centre, &effort, &tried, &pixels, err);
+    }
+    if (ok && pixels && effort.is_coarse) {
+        struct syrisc_verified_window second = tried;
+        coarsen(&effort, SECOND_GRID);
+        effort.keeps_size = true;
+        ok = try_literal(self, centre, &effort, &second, &coarser, err);
+    }
+    if (ok && pixels && (coarser || !effort.is_coarse)) {
+        const struct area area = area_about(self, centre, tried.size);
+        *window = tried;
+        window->difference = compare(self, area, around, pixels, NULL, &window->largest);
+        if (coarser)
+            window->uncertainty = compare(self, area, around, pixels, coarser, &(double){0});
+    }
     free(pixels);
+    free(coarser);
     return ok;
 }
 
@@ -318,7 +391,8 @@ static bool verify_windows(struct verifier *self, struct syrisc_error *err)
         struct syrisc_verified_window *window = &verification->windows[verification->count++];
         if (!verify_window(self, centre, window, err))
             return false;
-        if (isnan(window->difference))
+        /* A coarser grid has taken the time of all windows. */
+        if (isnan(window->difference) || !isnan(window->uncertainty))
             break;
         long near[2];
         for (int axis = 0; axis < 2; axis++)
@@ -332,6 +406,12 @@ static bool verify_windows(struct verifier *self, struct syrisc_error *err)
 
 bool syrisc_run_can_verify(const struct syrisc_run *run, struct syrisc_error *err)
 {
+    if (syrisc_plan_settles(run->datasets.plans->plan))
+        return syrisc_refuse(
+            err,
+            "%s: --verify cannot check a zoom, whose edges no even grid places as well as the "
+            "run does; compare with a run at a third of the tolerance",
+            run->experiment->document->file);
     return syrisc_plan_refines(run->datasets.plans->plan) ||
            syrisc_refuse(err,
                          "%s: --verify checks the sampling that a tolerance chooses, but this scene has a "

@@ -8,10 +8,13 @@ enum { SYRISC_VERIFIED_WINDOWS = 3 };
 
 struct syrisc_verified_window {
     long first[2], size[2], oversample[2], slices;
+    double grid[2];  /* samples, with the margins; NAN where none was laid */
     size_t energies; /* 0 where brute force refuses the scene */
     /* The RMS and the worst pixel in the worst bin, as shares of the mean of the 128 x 128 pixels around. NAN
      * where even the least window takes too long or too much memory. */
     double difference, largest;
+    /* Where only a grid coarser than wanted fits, its RMS difference from one coarser still. Else NAN. */
+    double uncertainty;
 };
 
 struct syrisc_verification {

@@ -1,6 +1,7 @@
 #include "engine/renderer.h"
 #include "base/memory.h"
 #include "engine/cells.h"
+#include "engine/field.h"
 #include "engine/fringes.h"
 #include "products/dose/dosimeter.h"
 #include "products/mean.h"
@@ -172,6 +173,8 @@ bool syrisc_renderer_propagate(struct syrisc_renderer *self, struct syrisc_batch
                                const struct syrisc_recording *recording,
                                const struct syrisc_addition *addition, double work, struct syrisc_error *err)
 {
+    if (addition && addition->pass->field.shifts)
+        return syrisc_field_propagate(self, addition->pass, batch, recording, err);
     const struct syrisc_propagator_type *back_end = self->piece.back_end;
     work *= (double)batch.count;
     /* The maps of a single plane are still there, and only the beam's changes. */

@@ -71,7 +71,7 @@ static struct syrisc_dataset dataset_of(const struct syrisc_datasets *self, cons
         .unit = plan->product->unit ? plan->product->unit
                                     : syrisc_detector_reading(&experiment->detector, 1).unit,
         .numerics = numerics_of(plan),
-        .tolerance = syrisc_plan_refines(plan) ? plan->tolerance : NAN,
+        .tolerance = syrisc_plan_keeps_tolerance(plan) ? plan->tolerance : NAN,
         .sample = plan->sample,
         .width = (size_t)plan->pixels[0],
         .height = (size_t)plan->pixels[1],

@@ -31,6 +31,7 @@ struct tests {
     double delta;
     double step_phase, step_contrast; /* of the highest step, at the mean energy */
     double optic_phase, optic_spread; /* likewise of patterns and lenses: in matter, and in free space */
+    double zoom_phase;                /* by which the paths from a zoom's field to one pixel may differ */
     double complex *values, *sums;    /* of the functions at one energy, and what a rule leaves of them */
     const struct syrisc_harmonic *harmonics[HARMONICS];
     size_t harmonic_count;
@@ -92,10 +93,11 @@ static bool evaluate(const struct tests *self, double energy, double complex *va
     for (int i = 1; i <= PHASES / 2; i++) {
         double part = 2.0 * i / PHASES;
         *values++ = self->step_contrast * softer * cexp(I * part * self->step_phase * delta / softer);
-        *values++ =
-            self->optic_spread > 0
-                ? 0.3 * cexp(I * part * (self->optic_phase * delta / softer + self->optic_spread * softer))
-                : 0;
+        *values++ = self->optic_spread + self->zoom_phase > 0
+                        ? 0.3 * cexp(I * part *
+                                     (self->optic_phase * delta / softer + self->optic_spread * softer -
+                                      self->zoom_phase / softer))
+                        : 0;
     }
     return !plan->gratings || evaluate_harmonics(self, energy, values, err);
 }
@@ -179,6 +181,12 @@ static bool set_tests(struct tests *self, const struct syrisc_planner *planner, 
     }
     for (size_t i = 0; i < plan->contents.body_count; i++)
         note_body(self, planner, plan->contents.bodies[i]);
+    double spread = syrisc_wavelength(plan->terms.mean_energy) * syrisc_path_from(plan, plan->slabs[0].z);
+    for (int axis = 0; plan->first.method->has_own_grid && spread > 0 && axis < 2; axis++) {
+        double half = plan->experiment->simulation.field_size[axis] / 2,
+               pixel = syrisc_farthest_from_axis(plan, axis);
+        self->zoom_phase += M_PI * (pow(pixel + half, 2) - pow(fmax(pixel - half, 0), 2)) / spread;
+    }
     return true;
 }
 
@@ -497,7 +505,7 @@ bool syrisc_plan_energies(struct syrisc_planner *planner, struct syrisc_error *e
 {
     struct syrisc_plan *plan = planner->plan;
     struct syrisc_terms *terms = &plan->terms, fewer = {0};
-    if (!plan->tolerance || plan->experiment->simulation.is_brute_force || terms->count == 1 ||
+    if (!plan->tolerance || plan->experiment->simulation.takes_all_energies || terms->count == 1 ||
         (plan->map_count > 1 && (plan->gratings || !syrisc_maps_can_mix(plan))))
         return true;
     struct tests tests = {0};

@@ -5,6 +5,12 @@
 
 struct syrisc_method;
 
+/* The samples across a zoom's field. Each stands for parts x parts x shifts points of the bodies, or without
+ * shifts for its centre alone. */
+struct syrisc_field_grid {
+    long counts[2], parts, shifts;
+};
+
 /* Places are counted in pixels from the image's corner, along axes that are turned by `angle` from x and y.
  * Sample i lies at (phase + i) / samples. */
 struct syrisc_pass {
@@ -17,7 +23,21 @@ struct syrisc_pass {
     bool is_patch;      /* it has a share of the light only, and follows that less far */
     bool is_thorough;   /* it takes all the plan's energies, even where there is a gentle plan */
     double tilt[2];     /* the slope of the unbent rays that its waves follow, along x and y */
+    struct syrisc_field_grid field;
 };
+
+/* Rounds up to a count that can be halved, and of which a scan meets few. */
+static inline long syrisc_field_count(long least)
+{
+    return (least + 15) / 16 * 16;
+}
+
+/* Shifts are every other Fibonacci number, whose lattices lie most evenly. */
+#define SYRISC_SHIFT_GROWTH 2.618033988749895
+static inline long syrisc_next_shifts(long shifts)
+{
+    return shifts < 2 ? 2 : lround((double)shifts * SYRISC_SHIFT_GROWTH);
+}
 
 /* Of a pass that has at least one to a pixel. */
 #define SYRISC_WHOLE_SAMPLES(pass) ((const long[]){(long)(pass)->samples[0], (long)(pass)->samples[1]})

@@ -6,6 +6,8 @@
 static const double WIDEST_CONE = 0.14;
 /* A chunk takes a CPU about a second, and fills a GPU's batch. */
 static const double CHUNK_SAMPLES = 1 << 28, LARGEST_TILE = 1 << 26, LEAST_CHUNK = 25;
+/* What a zoom's focus takes at 0.1 %, and the grids of its first passes. */
+static const double FIELD_POINTS = 1e8, LEAST_GRIDS = 100;
 
 static void outline(struct syrisc_plan *self)
 {
@@ -192,7 +194,21 @@ double syrisc_plan_error(const struct syrisc_plan *self, double sampling)
 {
     const struct syrisc_errors *errors = &self->errors;
     double rest = hypot(hypot(errors->energies, errors->slices), hypot(errors->points, errors->instants));
-    return syrisc_plan_refines(self) ? hypot(hypot(sampling, errors->seams), rest) : NAN;
+    return syrisc_plan_keeps_tolerance(self) ? hypot(hypot(sampling, errors->seams), rest) : NAN;
+}
+
+double syrisc_plan_allowed(const struct syrisc_plan *self)
+{
+    double left = pow(self->tolerance, 2) - pow(syrisc_plan_error(self, 0), 2);
+    return syrisc_plan_settles(self) ? fmax(sqrt(fmax(left, 0)), self->tolerance / 2)
+                                     : self->refinement.allowed;
+}
+
+double syrisc_field_points(const struct syrisc_plan *self)
+{
+    const struct syrisc_field_grid *field = &self->first.field;
+    return fmax(FIELD_POINTS * pow(1e-3 / self->tolerance, 4.0 / 3),
+                LEAST_GRIDS * (double)(field->counts[0] * field->counts[1] * field->shifts));
 }
 
 static double first_extent(const struct syrisc_plan *self, int axis)
@@ -200,7 +216,7 @@ static double first_extent(const struct syrisc_plan *self, int axis)
     double farthest;
     long margin = self->first.method->margin(self, &self->first, axis, 0, &farthest);
     return (double)self->pixels[axis] * self->first.samples[axis] +
-           (double)(self->field_pixels[axis] + 2 * margin);
+           (double)(self->first.field.counts[axis] + 2 * margin);
 }
 
 double syrisc_plan_work(const struct syrisc_plan *self)
@@ -216,6 +232,8 @@ double syrisc_plan_work(const struct syrisc_plan *self)
     double work =
         (double)(self->slab_count * self->point_count) *
         (maps + (double)(self->product->propagates * (self->gentle ? self->gentle : self)->terms.count));
+    if (syrisc_plan_settles(self))
+        return work * syrisc_field_points(self) / syrisc_general_propagator.slowness;
     for (int axis = 0; axis < 2; axis++)
         work *= first_extent(self, axis);
     return syrisc_plan_refines(self) ? work * self->refinement.samples : work;
@@ -223,7 +241,7 @@ double syrisc_plan_work(const struct syrisc_plan *self)
 
 size_t syrisc_plan_chunks(const struct syrisc_plan *self, size_t terms)
 {
-    if (!self->product->is_detected || syrisc_plan_refines(self))
+    if (!self->product->is_detected || syrisc_plan_keeps_tolerance(self))
         return 1;
     double samples = 1;
     for (int axis = 0; axis < 2; axis++)

@@ -151,7 +151,7 @@ struct syrisc_plan {
 
     struct syrisc_pass first; /* covers the whole image */
     char reason[160];         /* for its samples */
-    long field_pixels[2];     /* of a method with a grid of its own */
+    long field_pixels[2];     /* of a zoom, where it takes points */
     struct syrisc_refinement refinement;
     struct syrisc_common_grid grid;
 
@@ -176,6 +176,10 @@ void syrisc_plan_destroy(struct syrisc_plan *self);
 /* The RMS error to expect where sampling leaves `sampling`; NAN where the plan does not control its samples.
  */
 double syrisc_plan_error(const struct syrisc_plan *self, double sampling);
+/* The error that sampling may leave. */
+double syrisc_plan_allowed(const struct syrisc_plan *self);
+/* The points at which a zoom that settles is expected to project a plane, in all passes together. */
+double syrisc_field_points(const struct syrisc_plan *self);
 
 struct syrisc_instant {
     double time, weight;
@@ -277,4 +281,15 @@ static inline const struct syrisc_plan *syrisc_plan_for(const struct syrisc_plan
 static inline bool syrisc_plan_refines(const struct syrisc_plan *self)
 {
     return self->refinement.allowed > 0;
+}
+
+/* Whether it is a zoom whose grids grow until the image settles. */
+static inline bool syrisc_plan_settles(const struct syrisc_plan *self)
+{
+    return self->first.field.shifts > 0;
+}
+
+static inline bool syrisc_plan_keeps_tolerance(const struct syrisc_plan *self)
+{
+    return syrisc_plan_refines(self) || syrisc_plan_settles(self);
 }

@@ -14,10 +14,9 @@ enum { ROOMY_EXTENT = 8192, MOST_CHOICES = 256 };
 enum { USUAL_QUEUES = 4 };
 static const size_t SMALL_MEMORY = (size_t)256 << 20;
 
-void syrisc_tile_stretches(const struct syrisc_plan *plan, const long first[2], const long tile[2],
-                           struct syrisc_stretch stretches[2])
+void syrisc_pass_stretches(const struct syrisc_plan *plan, const struct syrisc_pass *pass,
+                           const long first[2], const long tile[2], struct syrisc_stretch stretches[2])
 {
-    const struct syrisc_pass *pass = &plan->first;
     for (int axis = 0; axis < 2; axis++) {
         long border = syrisc_pass_border(plan, pass, axis), samples = (long)pass->samples[axis];
         struct syrisc_stretch *stretch = &stretches[axis];
@@ -103,7 +102,7 @@ size_t syrisc_tiling_bytes(const struct syrisc_tiling *self, const struct syrisc
 {
     struct syrisc_piece piece = {.bytes = syrisc_tiling_room(self, plan, info)};
     size_t room = piece.bytes;
-    if (!syrisc_plan_refines(plan) && lay_tile(plan, self->tile, self->piece.back_end, info, &piece))
+    if (!syrisc_plan_keeps_tolerance(plan) && lay_tile(plan, self->tile, self->piece.back_end, info, &piece))
         syrisc_piece_fit(&piece, plan, &plan->first, info, room);
     return tile_bytes(plan, self->tile) + piece.bytes;
 }
@@ -309,8 +308,8 @@ bool syrisc_tiling_choose(struct syrisc_tiling *self, const struct syrisc_plan *
     const long margin[2] = {stretches[0].margin, stretches[1].margin};
     if (!shared_back_ends(&search, back_ends, err))
         return false;
-    /* Joint passes cannot be cut below their margins, which grow as they are refined. */
-    for (int attempt = syrisc_plan_refines(plan) && plan->refinement.is_joint;
+    /* Joint passes cannot be cut below their margins, which grow as they are refined. Nor can a zoom. */
+    for (int attempt = (syrisc_plan_refines(plan) && plan->refinement.is_joint) || syrisc_plan_settles(plan);
          attempt < 2 && isinf(search.cost); attempt++)
         for (size_t i = 0; i < 2 && (!i || back_ends[i]); i++) {
             search.tried.takes_all_memory = attempt;

@@ -27,9 +27,14 @@ struct syrisc_tiling {
 bool syrisc_tiling_choose(struct syrisc_tiling *self, const struct syrisc_plan *plan, const long wanted[2],
                           struct syrisc_resources resources, struct syrisc_error *err);
 
-/* The first pass's samples for the tile that begins at pixel `first`. */
-void syrisc_tile_stretches(const struct syrisc_plan *plan, const long first[2], const long tile[2],
-                           struct syrisc_stretch stretches[2]);
+/* A pass's samples for the tile that begins at pixel `first`. */
+void syrisc_pass_stretches(const struct syrisc_plan *plan, const struct syrisc_pass *pass,
+                           const long first[2], const long tile[2], struct syrisc_stretch stretches[2]);
+static inline void syrisc_tile_stretches(const struct syrisc_plan *plan, const long first[2],
+                                         const long tile[2], struct syrisc_stretch stretches[2])
+{
+    syrisc_pass_stretches(plan, &plan->first, first, tile, stretches);
+}
 
 /* Bytes of a tile's sums, and of its pixels. */
 size_t syrisc_sum_bytes(const struct syrisc_plan *plan, const long tile[2]);

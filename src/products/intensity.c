@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "detectors/panel.h"
 #include "detectors/transpose.h"
+#include "engine/field.h"
 #include "engine/partial_sums.h"
 #include "products/mean.h"
 
@@ -96,8 +97,9 @@ static bool render(struct syrisc_renderer *self, const struct syrisc_task *task,
     if (task->frame->kind == SYRISC_DARK)
         return true;
     return syrisc_renderer_expose(self, err) &&
-           (syrisc_plan_refines(self->plan) ? syrisc_renderer_refine(self, err)
-                                            : add_chunks(self, task->chunk, err));
+           (syrisc_plan_refines(self->plan)   ? syrisc_renderer_refine(self, err)
+            : syrisc_plan_settles(self->plan) ? syrisc_field_settle(self, err)
+                                              : add_chunks(self, task->chunk, err));
 }
 
 /* The sums of the task's frame, dimmed off the axis. A plan that is not refined has done that for each piece.

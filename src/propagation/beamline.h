@@ -42,8 +42,9 @@ struct syrisc_beamline {
     /* One of many small and unlike grids of a job, whose content dies away before its highest frequency. It
      * takes a shorter guard, and programs that serve any extent. */
     bool is_patch;
-    int guard;                        /* samples, over which its kernels taper off */
-    bool has_share;                   /* the first plane's last material dims the light by exp(-thickness) */
+    int guard;      /* samples, over which its kernels taper off */
+    bool blends;    /* a zoom whose planes are blended, and whose light is lost where it leaves the maps */
+    bool has_share; /* the first plane's last material dims the light by exp(-thickness) */
     struct syrisc_table_cache *cache; /* where its tables may stay; may be NULL */
 
     size_t energy_count;

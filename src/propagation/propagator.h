@@ -20,6 +20,24 @@ struct syrisc_recording {
     double share; /* a factor on all weights */
 };
 
+/* A rectangle of the maps' samples. */
+struct syrisc_field_part {
+    long first[2], count[2];
+};
+
+/* Samples to each side, over which a blended transmission rings on. */
+enum { SYRISC_BLEND_GUARD = 17 };
+
+/* One of the shifted grids whose weighted sum is a plane's transmission. */
+struct syrisc_blend {
+    const struct syrisc_buffer *maps; /* [material][y][x] over the part */
+    struct syrisc_field_part part;    /* leaves a sample free on all sides */
+    struct syrisc_field_part hole;    /* is left out */
+    double offset[2];                 /* of its points from the samples, at most half of one */
+    double weight;
+    bool is_first; /* of the plane */
+};
+
 /* Device memory, tables and a library's own scratch included. */
 struct syrisc_demand {
     size_t fixed, per_energy; /* a batch of n energies takes fixed + n * per_energy */
@@ -69,6 +87,9 @@ struct syrisc_propagator_type {
     /* Takes reals ordered [material][y][x] over the extents: thickness in metres. Those of the plane loaded
      * last must stay as they are. */
     bool (*load)(void *self, size_t plane, const struct syrisc_buffer *maps, struct syrisc_error *err);
+    /* In place of loading, where the beamline blends. It serves the next crossing only. */
+    bool (*blend)(void *self, size_t plane, struct syrisc_batch batch, const struct syrisc_blend *blend,
+                  struct syrisc_error *err);
     bool (*cross)(void *self, size_t plane, struct syrisc_batch batch, struct syrisc_error *err);
     bool (*record)(void *self, struct syrisc_batch batch, const struct syrisc_recording *recording,
                    struct syrisc_error *err);

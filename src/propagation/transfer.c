@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "propagation/host_fft.h"
 
+#include <limits.h>
 #include <string.h>
 
 /* The exact propagator's reach counts waves up to this cosine from the axis; towards 0 it would be endless.
@@ -74,6 +75,20 @@ double syrisc_reach(const struct syrisc_beamline *beamline, int axis, double ene
     double sine =
         syrisc_wavelength(energy) / 2 * hypot(1 / beamline->axes[0].pitch, 1 / beamline->axes[1].pitch);
     return step_reach(&step) / sqrt(fmax(1 - sine * sine, LEAST_COSINE * LEAST_COSINE));
+}
+
+long syrisc_least_length(const struct syrisc_beamline *beamline, int axis)
+{
+    long extent = beamline->axes[axis].extent;
+    if (!beamline->blends)
+        return beamline->periodic ? 2 * extent - 1 : extent;
+    double softest = INFINITY, longest = 0;
+    for (size_t i = 0; i < beamline->energy_count; i++)
+        softest = fmin(softest, beamline->energies[i]);
+    for (size_t i = 0; i + 1 < beamline->plane_count; i++)
+        longest = fmax(longest, beamline->planes[i].distance);
+    return extent + (long)fmin(ceil(syrisc_reach(beamline, axis, softest, longest)) + SYRISC_GUARD,
+                               (double)extent - 1);
 }
 
 double syrisc_cutoff(const struct syrisc_beamline *beamline, int axis, double energy, double distance)
@@ -180,6 +195,29 @@ static bool lay_finite_kernel(const struct step *step, long extent, long length,
     return true;
 }
 
+/* Lays every offset between two samples, so that no light wraps around or is left out. */
+static bool lay_whole_kernel(const struct step *step, long extent, long length, double complex *circle,
+                             struct syrisc_error *err)
+{
+    bool is_near = step_reach(step) <= 4 * (double)extent;
+    const struct window window = window_make(step, LONG_MAX);
+    long count = is_near ? (long)ceil(window.end) : extent;
+    double complex *kernel = endless_kernel(step, count, err);
+    if (!kernel)
+        return false;
+    double complex sum = kernel[0];
+    for (long i = 1; is_near && i < count; i++) {
+        kernel[i] *= taper(window, (double)i);
+        sum += 2 * kernel[i];
+    }
+    /* Too few of a far kernel's fringes lie on the grid to give its sum. */
+    double complex scale = is_near ? 1 / sum : syrisc_turn(-0.125) / sqrt(step->spread) / kernel[0];
+    for (long i = 0; i < SYRISC_MIN(count, extent); i++)
+        circle[i] = circle[(length - i) % length] = kernel[i] * scale;
+    free(kernel);
+    return true;
+}
+
 /* Lays every offset that a convolution of period `extent` meets on a longer zeroed circle. */
 static bool lay_folded_kernel(const struct step *step, long extent, long length, double complex *circle,
                               struct syrisc_error *err)
@@ -212,6 +250,8 @@ bool syrisc_transfer(const struct syrisc_beamline *beamline, int axis, double en
         return true;
     }
     memset(factor, 0, length * sizeof *factor);
-    return (folded ? lay_folded_kernel : lay_finite_kernel)(&step, extent, length, factor, err) &&
+    return (folded             ? lay_folded_kernel
+            : beamline->blends ? lay_whole_kernel
+                               : lay_finite_kernel)(&step, extent, length, factor, err) &&
            syrisc_host_fft(factor, length, err);
 }

@@ -28,10 +28,7 @@ static inline int syrisc_guard(const struct syrisc_beamline *beamline)
 double syrisc_reach(const struct syrisc_beamline *beamline, int axis, double energy, double distance);
 
 /* The shortest FFT that serves the axis, other than a periodic grid's own extent, which always does. */
-static inline long syrisc_least_length(const struct syrisc_beamline *beamline, int axis)
-{
-    return beamline->periodic ? 2 * beamline->axes[axis].extent - 1 : beamline->axes[axis].extent;
-}
+long syrisc_least_length(const struct syrisc_beamline *beamline, int axis);
 
 /* The Fresnel factor for an FFT of `length` points, in natural order and without the 1 / length. Where that
  * is longer than the extent, the wave must be 0 on the padding before each step. The result on the extent

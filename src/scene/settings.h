@@ -17,7 +17,8 @@ struct syrisc_simulation {
     double coherence_region;
     double field_size[2];
     long field_pixels[2];
-    bool is_brute_force; /* for a verification: every energy, and twice the slices */
+    bool is_brute_force;     /* for a verification: twice the slices */
+    bool takes_all_energies; /* likewise */
 };
 
 /* What a run can write out, in the order in which it does. */

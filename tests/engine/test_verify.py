@@ -20,6 +20,18 @@ ROD = """
     distance = 50 mm
 """
 
+BEAD = """
+    [source]
+    energy = 20 keV
+    [sphere]
+    radius = 20 um
+    material = pmma
+    [detector]
+    pixels = 64, 64
+    pixel_size = 1 um
+    distance = 30 cm
+"""
+
 
 class Verify(CommandTest):
     def verified(self, *settings):
@@ -56,6 +68,25 @@ class Verify(CommandTest):
         settings = "--set=simulation.tolerance=5 %", "--set=detector.pixels=176, 8", "--frames=0:1"
         report = self.syrisc("run", SOURCE / "examples" / "talbot_lau.ini", "--verify", *settings).stderr
         self.assertIn("brute force cannot sample", report)
+
+    def test_a_tube_takes_fewer_energies(self):
+        run = "run", SOURCE / "examples" / "microfocus.ini", "--verify", "--json"
+        window = json.loads(self.syrisc(*run).stdout)["verified"][0]
+        self.assertLess(window["energies"], 30)
+        self.assertLess(window["difference"], 1e-3)
+
+    def test_a_grid_that_does_not_fit_gets_coarser(self):
+        run = "run", *self.scene(BEAD), "-o", "out.npy", "--verify", "--json"
+        (window,) = json.loads(self.syrisc(*run, "--memory=100MiB").stdout)["verified"]
+        wanted = json.loads(self.syrisc(*run).stdout)["verified"][0]
+        self.assertLess(window["oversample"], wanted["oversample"])
+        self.assertIsNone(wanted["uncertainty"])
+        self.assertGreater(window["uncertainty"], 0)
+        self.assertAlmostEqual(window["difference"], wanted["difference"], delta=window["uncertainty"])
+
+    def test_a_zoom_is_refused(self):
+        settings = "simulation.propagator=zoom", "simulation.field_size=20 um"
+        self.assert_refused(ROD, "--verify cannot check a zoom", settings=settings, flags=["--verify"])
 
     def test_the_summary_and_a_literal_run(self):
         self.assertIn(

@@ -3,11 +3,13 @@
 Most runs are literal, so that they share their grid with the reference.
 """
 
+import json
 import unittest
 
 import numpy as np
-from harness import HC, CommandTest
-from scipy.special import j1
+from harness import HC, SOURCE, CommandTest
+from scipy.interpolate import CubicSpline
+from scipy.special import j0, j1
 
 WAVELENGTH = HC / 12
 
@@ -78,6 +80,25 @@ def airy(radii, diameter, distance):
     """Relative to the plane wave that lights the aperture."""
     angle = np.pi * diameter * radii / (WAVELENGTH * distance)
     return (np.pi * diameter**2 / (4 * WAVELENGTH * distance) * 2 * j1(angle) / angle) ** 2
+
+
+def round_wave(edges, transmission, spread, radii):
+    """Behind rings that are smooth between their edges and dark beyond; `spread` is lambda z."""
+    nodes, weights = np.polynomial.legendre.leggauss(60)
+    widths = np.diff(edges)[:, None] / 2
+    r, weights = (np.array(edges)[:-1, None] + widths * (nodes + 1)).ravel(), (widths * weights).ravel()
+    wave = transmission(r) * np.exp(1j * np.pi * r**2 / spread) * r * weights
+    chirp = np.exp(1j * np.pi * radii**2 / spread)
+    return j0(2 * np.pi * radii[..., None] * r / spread) @ wave * chirp * 2 * np.pi / (1j * spread)
+
+
+def round_image(wave, pixels, pitch):
+    """The mean intensity in each pixel, of a wave that is a function of the radius."""
+    radii = np.linspace(0, 0.71 * pixels * pitch, 1000)
+    nodes, weights = np.polynomial.legendre.leggauss(4)
+    x = ((np.arange(pixels) + 0.5 - pixels / 2)[:, None] + nodes / 2) * pitch
+    points = CubicSpline(radii, abs(wave(radii)) ** 2)(np.hypot(x[:, None, :, None], x[:, None]))
+    return points @ weights @ weights / 4
 
 
 class Propagators(CommandTest):
@@ -184,11 +205,41 @@ class DefaultZoom(CommandTest):
             )
             self.assert_converged(image, points @ weights @ weights / 4)
 
+    def test_a_disk_in_a_pinhole_keeps_the_tolerance_and_the_estimate(self):
+        disk = "[material resin]\ndelta = 2e-6\nbeta = 1e-7\n[cylinder]\nmaterial = resin\n"
+        disk += "radius = 13.1 um\nlength = 10 um\nrotation = 90, 0, 0 deg\n"
+        settings = "detector.distance=200 m", "detector.pixel_size=0.15 mm", "detector.pixels=48"
+        run = "run", *self.scene(self.SCENE + disk, settings), "-o", "image.npy", "--json"
+        estimate = json.loads(self.syrisc(*run).stdout)["error_estimate"]
+        passed = np.exp(-2 * np.pi / WAVELENGTH * 10e-6 * (1e-7 + 2e-6j))
+        rings = [0, 13.1e-6, 20e-6], lambda r: np.where(r < 13.1e-6, passed, 1), WAVELENGTH * 200
+        expected = round_image(lambda radii: round_wave(*rings, radii), 48, 0.15e-3)
+        self.assertLessEqual(estimate, 1e-3)
+        self.assert_converged(np.load(self.folder / "image.npy"), expected, min(3 * estimate, 1e-3))
+
+    def test_a_field_that_needs_too_many_samples_is_refused(self):
+        settings = "detector.distance=1 mm", "detector.pixel_size=30 um"
+        self.assert_refused(self.SCENE, "field_size", "samples across it", settings=settings)
+
     def test_a_screen_in_the_middle_of_a_stack_acts_once(self):
         stack = "[lens stack]\nmaterial = be\nradius = 10 um\naperture = 41 um\ncount = 4\nspacing = 2 mm\n"
         window = "detector.distance=0.53 m", "detector.pixel_size=0.2 um"
         apart = self.image(self.SCENE + stack, *window, "pinhole.distance=1 nm")
         self.assert_converged(self.image(self.SCENE + stack, *window), apart)
+
+
+class Focus(CommandTest):
+    def test_a_zone_plate_keeps_the_tolerance_at_its_peak(self):
+        scene = (SOURCE / "examples" / "zone_plate.ini").read_text()
+        image = self.image(scene + "[material au]\ndelta = 4.7385e-5\nbeta = 4.9367e-6\n")
+        gold = np.exp(-2 * np.pi * 8 / HC * 1.6e-6 * (4.9367e-6 + 4.7385e-5j))
+        edges = sorted([10e-6, *(30e-6 * np.sqrt(np.arange(31) / 30))])
+
+        def change(r):
+            return np.where(r < 10e-6, -1, (30 * (r / 30e-6) ** 2).astype(int) % 2 * (gold - 1))
+
+        expected = round_image(lambda radii: 1 + round_wave(edges, change, HC / 8 * 0.1936, radii), 128, 1e-7)
+        self.assert_converged(image, expected)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ class Examples(CommandTest):
         return json.loads(self.syrisc("run", scene, "--trust", "--json", *flags).stdout)
 
     def check_windows(self, summary):
+        """Whether brute force had the grid that it wanted."""
         windows = [window for window in summary["verified"] if window["difference"] is not None]
         whole = np.minimum(np.multiply(summary["tile"], summary["tiles"]), WINDOW).prod()
         for window in windows:
@@ -23,7 +24,7 @@ class Examples(CommandTest):
             print(f"  brute force: {difference:.3%} RMS, {window['largest']:.3%} at most")
             self.assertLessEqual(difference, summary["tolerance"])
             self.assertLessEqual(window["largest"], 20 * summary["tolerance"])
-        return len(windows)
+        return len(windows) and all(window["uncertainty"] is None for window in windows)
 
     def check_against(self, scene, finer, tolerance):
         text = scene.read_text()
@@ -47,7 +48,7 @@ class Examples(CommandTest):
             with self.subTest(scene.name):
                 if "propagator = zoom" in scene.read_text():
                     self.summary(scene)
-                    self.check_against(scene, ["field_pixels=6001", "oversample=3", "tolerance=0.1 %"], 1e-3)
+                    self.check_against(scene, ["tolerance=0.03 %"], 1e-3)
                     continue
                 summary = self.summary(scene, "--verify")
                 if not self.check_windows(summary):

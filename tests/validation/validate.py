@@ -34,11 +34,12 @@ that needed the most samples. Each gets an even grid that is at least twice as f
 every energy, twice the slices, and source points and instants for half the tolerance.
 
 The summary gives each window's RMS and largest difference as shares of the mean around it, and `--json` lists
-them as `verified`. A window that would take long is made smaller, never coarser. It then holds little but an
+them as `verified`. A window that would take long is made smaller. It then holds little but an
 edge, so its RMS may exceed the tolerance, which applies to 128 x 128 pixels.
 
-The bars of gratings are sampled too. Where brute force would take minutes, or meets grains that it cannot
-sample, the summary says so instead; compare with a run at a third of the tolerance then.
+The bars of gratings are sampled too. Where brute force would take minutes, it takes the energies for half the
+tolerance, and then a coarser grid, whose `uncertainty` is its RMS difference from one coarser still. If that
+fails too, as for grains, a zone plate or a zoom, it says so; compare with a run at a third of the tolerance.
 """
 
 

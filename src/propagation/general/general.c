@@ -1,11 +1,14 @@
 /* The propagator for every beamline: transmission, steps and recording as separate passes over a grid. */
 #include "base/memory.h"
 #include "propagation/check.h"
+#include "propagation/general/blend.h"
 #include "propagation/general/steps.h"
 #include "propagation/general/zoom.h"
 
 /* Samples in a batch that keep a device busy; on a CPU, more would only spill from its cache. */
 enum { CPU_BATCH_SAMPLES = 1 << 18, GPU_BATCH_SAMPLES = 1 << 25, MOST_BATCH = 128, POOL_ROUNDING = 16 * 256 };
+/* Energies that share the many projections of a blend. */
+enum { BLENDED_BATCH = 8 };
 
 struct general {
     struct syrisc_queue *queue;
@@ -13,6 +16,8 @@ struct general {
     struct syrisc_grid *grid;
     struct syrisc_steps *steps;
     struct syrisc_zoom *zoom;
+    struct syrisc_blender *blender;
+    bool is_blended; /* the next plane */
     struct syrisc_buffer *maps;
     size_t *first_map; /* of each plane, among all the beamline's */
     /* For each plane, [energy][material] pairs per metre: turns of phase, and the logarithm of amplitude. */
@@ -91,9 +96,16 @@ static struct syrisc_demand general_demand(const struct syrisc_beamline *beamlin
         demand.per_energy += zoom.per_energy;
         demand.largest = SYRISC_MAX(demand.largest, zoom.largest);
     }
+    if (beamline->blends) {
+        struct syrisc_demand blender = syrisc_blender_demand(beamline);
+        demand.fixed += blender.fixed;
+        demand.per_energy += blender.per_energy;
+        demand.largest = SYRISC_MAX(demand.largest, blender.largest);
+    }
     demand.per_energy += spare_count(beamline) * image_bytes(beamline, info);
     size_t samples = SYRISC_MAX(demand.largest / (2 * syrisc_real_size(beamline->precision)), 1);
     size_t batch = (info->is_cpu ? CPU_BATCH_SAMPLES : GPU_BATCH_SAMPLES) / samples;
+    batch = SYRISC_MAX(batch, beamline->blends ? BLENDED_BATCH : 1);
     batch = SYRISC_MIN(batch, info->max_allocation / SYRISC_MAX(demand.largest, 1));
     demand.best_batch = SYRISC_MAX(SYRISC_MIN(batch, MOST_BATCH), 1);
     demand.fixed += maps_bytes(beamline) + optics_bytes(beamline) + weights_bytes(beamline) + POOL_ROUNDING;
@@ -138,6 +150,7 @@ static void general_destroy(void *state)
     if (!self)
         return;
     syrisc_zoom_destroy(self->zoom);
+    syrisc_blender_destroy(self->blender);
     syrisc_steps_destroy(self->steps);
     syrisc_grid_destroy(self->grid);
     syrisc_buffer_release(self->maps);
@@ -175,6 +188,7 @@ static void *general_create(struct syrisc_queue *queue, const struct syrisc_beam
         (self->maps = syrisc_buffer_acquire(queue, maps_bytes(beamline), err)) && upload_optics(self, err) &&
         upload_weights(self, err) && (self->grid = syrisc_grid_create(queue, &shape, batch, err)) &&
         acquire_spare(self, batch, err) &&
+        (!beamline->blends || (self->blender = syrisc_blender_create(queue, beamline, batch, err))) &&
         (!shape.transforms || (self->steps = syrisc_steps_create(self->grid, beamline, batch, err))) &&
         (beamline->free_space != SYRISC_ZOOM ||
          (self->zoom = syrisc_zoom_create(queue, beamline, batch, err))))
@@ -220,11 +234,25 @@ static bool transmit(struct general *self, size_t plane, struct syrisc_batch bat
         err);
 }
 
+static bool general_blend(void *state, size_t plane, struct syrisc_batch batch,
+                          const struct syrisc_blend *blend, struct syrisc_error *err)
+{
+    struct general *self = state;
+    size_t materials = self->beamline->planes[plane].material_count;
+    const struct syrisc_blend_optics optics = {
+        self->optics, self->first_map[plane] * self->beamline->energy_count + batch.first * materials,
+        materials, batch.count};
+    self->is_blended = true;
+    return syrisc_blender_add(self->blender, blend, optics, err);
+}
+
 static bool general_cross(void *state, size_t plane, struct syrisc_batch batch, struct syrisc_error *err)
 {
     struct general *self = state;
-    if (!transmit(self, plane, batch, err))
+    if (!(self->is_blended ? syrisc_blender_transmit(self->blender, self->grid, batch.count, plane == 0, err)
+                           : transmit(self, plane, batch, err)))
         return false;
+    self->is_blended = false;
     if (self->zoom && plane + 1 == self->beamline->plane_count)
         return syrisc_zoom_carry(self->zoom, self->grid, batch, err);
     return !syrisc_plane_steps(self->beamline, plane) ||
@@ -354,6 +382,7 @@ const struct syrisc_propagator_type syrisc_general_propagator = {
     .create = general_create,
     .destroy = general_destroy,
     .load = general_load,
+    .blend = general_blend,
     .cross = general_cross,
     .record = general_record,
     .reversal = &reversal,

@@ -28,8 +28,13 @@ struct syrisc_grid_shape syrisc_steps_shape(const struct syrisc_beamline *beamli
     bool transforms = false;
     for (size_t plane = 0; plane < beamline->plane_count && !transforms; plane++)
         transforms = syrisc_plane_steps(beamline, plane);
-    return syrisc_grid_shape((long[]){beamline->axes[0].extent, beamline->axes[1].extent}, beamline->periodic,
-                             transforms, beamline->precision, info);
+    struct syrisc_grid_shape shape =
+        syrisc_grid_shape((long[]){beamline->axes[0].extent, beamline->axes[1].extent}, beamline->periodic,
+                          transforms, beamline->precision, info);
+    for (int axis = 0; transforms && beamline->blends && axis < 2; axis++)
+        shape.lines[axis] =
+            syrisc_line_shape(syrisc_least_length(beamline, axis), false, beamline->precision, info);
+    return shape;
 }
 
 /* Slices lie equally far apart only to rounding. */

@@ -2,6 +2,7 @@
 #include "propagation/general/zoom.h"
 
 #include "base/memory.h"
+#include "propagation/general/fft.h"
 
 #include <clblast_c.h>
 #include <pthread.h>
@@ -23,6 +24,35 @@ struct syrisc_zoom {
     struct syrisc_batch filled; /* the energies that the matrices hold */
     struct syrisc_grid *window;
 };
+
+static void hold_library(void)
+{
+    pthread_mutex_lock(&library.lock);
+    library.holders++;
+    pthread_mutex_unlock(&library.lock);
+}
+
+static void let_library_go(void)
+{
+    pthread_mutex_lock(&library.lock);
+    if (!--library.holders)
+        CLBlastClearCache();
+    pthread_mutex_unlock(&library.lock);
+}
+
+bool syrisc_zoom_hold(struct syrisc_error *err)
+{
+    if (!syrisc_fft_hold(err))
+        return false;
+    hold_library();
+    return true;
+}
+
+void syrisc_zoom_let_go(void)
+{
+    let_library_go();
+    syrisc_fft_let_go();
+}
 
 double syrisc_zoom_operations(const struct syrisc_beamline *beamline)
 {
@@ -83,9 +113,7 @@ struct syrisc_zoom *syrisc_zoom_create(struct syrisc_queue *queue, const struct 
     struct syrisc_zoom *self = syrisc_calloc(1, sizeof *self, err);
     if (!self)
         return NULL;
-    pthread_mutex_lock(&library.lock);
-    library.holders++;
-    pthread_mutex_unlock(&library.lock);
+    hold_library();
     *self = (struct syrisc_zoom){.queue = queue, .beamline = beamline};
     const struct syrisc_axis *x = &beamline->axes[0], *y = &beamline->axes[1];
     struct syrisc_grid_shape shape = syrisc_grid_shape((long[]){x->keep_count, y->keep_count}, false, false,
@@ -111,10 +139,7 @@ void syrisc_zoom_destroy(struct syrisc_zoom *self)
     syrisc_buffer_release(self->halfway);
     syrisc_grid_destroy(self->window);
     free(self);
-    pthread_mutex_lock(&library.lock);
-    if (!--library.holders)
-        CLBlastClearCache();
-    pthread_mutex_unlock(&library.lock);
+    let_library_go();
 }
 
 const struct syrisc_grid *syrisc_zoom_window(const struct syrisc_zoom *self)

@@ -9,6 +9,10 @@ double syrisc_zoom_operations(const struct syrisc_beamline *beamline);
 struct syrisc_demand syrisc_zoom_demand(const struct syrisc_beamline *beamline,
                                         const struct syrisc_device_info *info);
 
+/* Between these, the programs of one zoom stay compiled for the next. Thread-safe. */
+bool syrisc_zoom_hold(struct syrisc_error *err);
+void syrisc_zoom_let_go(void);
+
 struct syrisc_zoom;
 
 /* The beamline must outlive the result. */
