@@ -16,9 +16,8 @@ energy = 20 keV
 pixels = 48, 48
 pixel_size = 1 um
 distance = 0 m
-[simulation]
-oversample = 1
 """
+LITERAL = "simulation.oversample=1"
 COUNTER = "detector.type=counting", "detector.noise=off", "detector.exposure=1 s"
 CAMERA = (
     "source.flux=1e8 ph/s/mm2",
@@ -39,8 +38,8 @@ def centroid(image):
 
 class Syris(CommandTest):
     def thickness(self, bodies, *settings):
-        """In micrometres."""
-        arguments = self.scene(EMPTY + bodies, [*settings, "output.thickness=thickness.npy"])
+        """In micrometres, at the pixels' centres as in syris."""
+        arguments = self.scene(EMPTY + bodies, [*settings, LITERAL, "output.thickness=thickness.npy"])
         self.syrisc("run", *arguments, "--quiet")
         return np.load(self.folder / "thickness.npy").astype(float) * 1e6
 
@@ -102,7 +101,7 @@ class Syris(CommandTest):
 
     def test_a_far_source_loses_no_precision(self):
         settings = "source.distance=30 m", "detector.distance=30 cm", "simulation.boundary=periodic"
-        image = self.image(EMPTY + "[sphere]\nradius = 10.3 um\nmaterial = resin", *settings)
+        image = self.image(EMPTY + "[sphere]\nradius = 10.3 um\nmaterial = resin", *settings, LITERAL)
         pitch = 1e-6 / 1.01
         wave = propagate(transmit(ball(*grid(48, 48, pitch), 10.3e-6), 20), 20, 0.3 / 1.01, pitch)
         self.assert_close(image, abs(wave) ** 2, 1e-5)
@@ -127,14 +126,14 @@ class Syris(CommandTest):
         self.assert_close(self.image(EMPTY, *settings)[24, 24] / expected, 1, 0.02)
 
     def test_a_cameras_blur_acts_and_leaves_a_flat_field_flat(self):
-        settings = *CAMERA, "detector.noise=off", "detector.blur=4 um", "simulation.oversample=2"
+        settings = *CAMERA, "detector.noise=off", "detector.blur=4 um"
         flat = self.image(EMPTY, *settings)
         self.assert_close(flat / flat[24, 24], 1, 1e-5)
         line = (
             1 - self.image(EMPTY + "[box]\nsize = 2, 999, 1 um\nmaterial = opaque", *settings)[24] / flat[24]
         )
         variance = np.average(grid(48, 1, 1)[0][0] ** 2, weights=line)
-        self.assert_close(variance, 4**2 / (8 * np.log(2)) + 5 / 16 + 1 / 16, 0.02)
+        self.assert_close(variance, 4**2 / (8 * np.log(2)) + 2**2 / 12 + 1 / 12, 0.02)
 
     def test_a_camera_counts_from_nothing_to_beyond_16_bits(self):
         blade = "[box]\nsize = 1, 1, 0.001 mm\nposition = -0.5, 0, 0 mm\nmaterial = opaque"
@@ -167,7 +166,7 @@ class Syris(CommandTest):
         np.save(self.folder / "ripple.npy", np.tile(1 + np.cos(phase), (48, 1)))
         ripple = "[material grey]\ndelta = 0\nbeta = 1e-9\n[map]\nfile = ripple.npy\nunit = 20 um\n"
         text = EMPTY + ripple + "pixel_size = 1 um\nmaterial = grey"
-        near = "detector.distance=1 um", "simulation.boundary=periodic"
+        near = "detector.distance=1 um", "simulation.boundary=periodic", LITERAL
         plain = np.ptp(self.image(text, *near))
         self.assert_close(plain / -np.expm1(-4 * np.pi * 1e-9 * 20 / HC * 40e-6), 1, 1e-3)
         self.assert_close(

@@ -9,9 +9,10 @@ from harness import HC, CommandTest
 ENERGY = 12
 WAVELENGTH = HC / ENERGY
 DELTA = 2e-6
+LITERAL = "simulation.oversample=1"
 
 
-def scene(bodies, pixels, pixel_size, distance, oversample=1, boundary="open"):
+def scene(bodies, pixels, pixel_size, distance):
     return f"""
 [source]
 energy = {ENERGY} keV
@@ -23,9 +24,6 @@ beta = 0
 pixels = {pixels}
 pixel_size = {pixel_size} m
 distance = {", ".join(map(str, np.atleast_1d(distance)))} m
-[simulation]
-oversample = {oversample}
-boundary = {boundary}
 """
 
 
@@ -35,31 +33,32 @@ class Bodies(CommandTest):
         talbot = 2 * period**2 / WAVELENGTH
         grating = f"[grating]\nperiod = {period} m\nthickness = {WAVELENGTH / 4 / DELTA} m\nmaterial = clear"
         distances = talbot * np.array([0.25, 0.5, 0.75, 1])
-        images = self.image(scene(grating, "64, 64", 0.5e-6, distances, boundary="periodic"))
+        text = scene(grating, "64, 64", 0.5e-6, distances)
         bars = np.tile(np.arange(64) % 16 < 8, (64, 1))
         # A bar advances the phase and so defocuses: at first all light gathers behind the gaps.
-        self.assert_close(images[0], 2.0 * ~bars, 1e-4)
-        self.assert_close(images[1], 1, 1e-4)
-        self.assert_close(images[2], 2.0 * bars, 1e-4)
-        self.assert_close(images[3], 1, 1e-4)
+        expected = np.array([2.0 * ~bars, np.ones((64, 64)), 2.0 * bars, np.ones((64, 64))])
+        self.assert_converged(self.image(text, "simulation.boundary=periodic"), expected)
+        self.assert_close(self.image(text, "simulation.boundary=periodic", LITERAL), expected, 1e-4)
 
     def test_a_wedge_deflects_towards_its_thin_end(self):
         slit = "[aperture]\nshape = slit\nsize = 40 um\n"
         wedge = "[wedge]\nsize = 100, 1000, 500 um\nmaterial = clear"
-        line = self.image(scene(slit + wedge, "256, 1", 0.5e-6, 0.5))[0]
+        line = self.image(scene(slit + wedge, "256, 1", 0.5e-6, 0.5), "simulation.slices=1")[0]
         straight = self.image(scene(slit, "256, 1", 0.5e-6, 0.5))[0]
         shift = round(DELTA * 5 * 0.5 / 0.5e-6)
         self.assertGreater(straight.max(), 1.2)
         self.assert_close(line[:-shift], straight[shift:], 0.02)
 
     def test_a_lens_focuses_at_its_focal_length(self):
+        """A literal run, since the closed form holds at the pixels' centres."""
         width, pixel = 64e-6, 0.4e-6
         focal_length = 50e-6 / (2 * 25 * DELTA)
         bodies = (
             f"[aperture]\nshape = slit\nsize = {width} m\nposition = {pixel / 2}, 0, 0 m\n"
             "[lens]\nradius = 50 um\naperture = 100 um\ncount = 25\nfocus = x\nmaterial = clear"
         )
-        lines = self.image(scene(bodies, "201, 1", pixel, focal_length * np.array([0.97, 1, 1.03])))[:, 0]
+        distances = focal_length * np.array([0.97, 1, 1.03])
+        lines = self.image(scene(bodies, "201, 1", pixel, distances), LITERAL)[:, 0]
         x = (np.arange(201) - 100) * pixel
         peak = width**2 / (WAVELENGTH * focal_length)
         self.assert_close(lines[1] / peak, np.sinc(width * x / (WAVELENGTH * focal_length)) ** 2, 2e-3)
@@ -86,6 +85,7 @@ class Bodies(CommandTest):
         self.assert_close(self.image(text, "aperture.stop=on"), 1 - expected, 1e-6)
 
     def test_metaballs_match_outside_values(self):
+        """A literal run, since they are those of single rays."""
         for case in json.loads(self.shared("reference/values.json").read_text())["metaballs"]["cases"]:
             np.save(self.folder / "balls.npy", case["balls_xyzr_m"])
             body = (
@@ -94,7 +94,7 @@ class Bodies(CommandTest):
             text = scene(
                 body + f"[material dark]\ndelta = 0\nbeta = {WAVELENGTH / 4e-5 / np.pi}", "64, 64", 1e-6, 0
             )
-            thickness = -1e-5 * np.log(self.image(text))
+            thickness = -1e-5 * np.log(self.image(text, LITERAL))
             for ray in case["rays"]:
                 found = thickness[round(ray["y_m"] / 1e-6), round(ray["x_m"] / 1e-6)]
                 self.assertAlmostEqual(found, ray["thickness_m"]["independent"], delta=1e-10)

@@ -15,11 +15,9 @@ MESH = "[mesh m]\nfile = mesh.npy\nunit = 1 um\norigin = file\nmaterial = light\
 LIST = "[spheres s]\nfile = list.npy\nunit = 1 um\n"
 
 
-def scene(bodies, pixels=1, size=1, oversample=1):
+def scene(bodies, pixels=1, size=1):
     detector = f"[detector]\npixels = {pixels}\npixel_size = {size} um\ndistance = 0\n"
-    return (
-        f"[source]\nenergy = 20 keV\n{MATERIALS}{bodies}{detector}[simulation]\noversample = {oversample}\n"
-    )
+    return f"[source]\nenergy = 20 keV\n{MATERIALS}{bodies}{detector}"
 
 
 def bubble(name, z, keys=""):
@@ -27,8 +25,10 @@ def bubble(name, z, keys=""):
 
 
 class Matter(CommandTest):
-    def truth(self, quantity, text, *settings):
-        self.syrisc("run", *self.scene(text, (*settings, f"output.{quantity}=truth.npy")), "--quiet")
+    def truth(self, quantity, text, *settings, samples=1):
+        """A literal run, so that one sample is the ray through a pixel's centre."""
+        settings += f"output.{quantity}=truth.npy", f"simulation.oversample={samples}"
+        self.syrisc("run", *self.scene(text, settings), "--quiet")
         return np.load(self.folder / "truth.npy").astype(float)
 
     def assert_on_axis(self, bodies, micrometres, *settings):
@@ -149,9 +149,9 @@ class Matter(CommandTest):
         random = np.random.default_rng(14)
         deltas = np.array(list(DELTAS.values()))
         for _ in range(4):
-            text = scene(self.random_solids(random), pixels=12, size=3, oversample=64)
-            projected = np.tensordot(deltas, self.truth("thickness", text), 1)
-            volume = self.truth("delta", text)
+            text = scene(self.random_solids(random), pixels=12, size=3)
+            projected = np.tensordot(deltas, self.truth("thickness", text, samples=64), 1)
+            volume = self.truth("delta", text, samples=64)
             self.assert_close(volume.sum(axis=1) * 3e-6, projected, 2e-3 * projected.max())
             self.assertGreaterEqual(volume.min(), 0)
             self.assertLessEqual(volume.max(), deltas.max() * (1 + 1e-5))

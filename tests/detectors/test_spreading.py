@@ -88,7 +88,7 @@ class Spreading(CommandTest):
                 w * gaussian(slope * (z - plane) / SIGMA) for w, z in zip(light, depths, strict=True)
             )
             settings = detector(**LENS, thickness=f"{thickness} um", focus=focus)
-            flat = self.image(ROD, *settings, "dark.beta=0", "simulation.oversample=1").mean()
+            flat = self.image(ROD, *settings, "dark.beta=0").mean()
             self.assert_blurs(settings, gaussian(0.514 * 0.55 / 0.4) * defocus, flat)
 
     def test_slips_are_refused(self):

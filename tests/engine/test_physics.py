@@ -17,7 +17,8 @@ pixel_size = 1 um
 distance = 20 cm
 """
 LITERAL = EMPTY + "[simulation]\noversample = 1\n"
-BEAD = LITERAL + "[sphere bead]\nradius = 20.3 um\nposition = 9.1, -4.2, 0 um\nmaterial = resin\n"
+BALL = "[sphere bead]\nradius = 20.3 um\nposition = 9.1, -4.2, 0 um\nmaterial = resin\n"
+BEAD, LITERAL_BEAD = EMPTY + BALL, LITERAL + BALL
 PERIODIC = "simulation.boundary=periodic"
 
 
@@ -46,16 +47,17 @@ class ClosedForms(CommandTest):
         expected = ((cosine + 0.5) ** 2 + (sine + 0.5) ** 2) / 2
         self.assert_converged(row, expected.reshape(1, 64, 64).mean(axis=2))
 
-    def test_a_literal_run_conserves_flux(self):
-        image = self.image(BEAD, PERIODIC)
-        self.assertAlmostEqual(image.mean(dtype=float), np.mean(abs(bead_wave()) ** 2), delta=2e-6)
+    def test_flux_is_conserved(self):
+        x, y = grid(1024, 1024, 1e-6 / 8)
+        passed = np.mean(abs(transmit(ball(x - 9.1e-6, y + 4.2e-6, 20.3e-6), 20)) ** 2)
+        self.assertAlmostEqual(self.image(BEAD, PERIODIC).mean(dtype=float), passed, delta=2e-6)
 
-    def test_transposing_a_literal_scene_transposes_the_image(self):
+    def test_transposing_a_scene_transposes_the_image(self):
         wide = self.image(BEAD, PERIODIC, "detector.pixels=128, 64", "detector.pixel_size=1, 1.3 um")
         swapped = "detector.pixels=64, 128", "detector.pixel_size=1.3, 1 um", "bead.position=-4.2, 9.1, 0 um"
         self.assert_close(self.image(BEAD, PERIODIC, *swapped), wide.T, 1e-5)
 
-    def test_a_literal_cone_beam_is_a_scaled_plane_wave(self):
+    def test_a_cone_beam_is_a_scaled_plane_wave(self):
         cone = self.image(BEAD, "source.distance=25 cm", "detector.distance=1 m", "detector.pixel_size=5 um")
         self.assert_close(cone, self.image(BEAD), 1e-4)
 
@@ -69,7 +71,7 @@ class AgainstReference(CommandTest):
         for path, tolerance in ("fft=fused", 1e-5), ("fft=clfft", 1e-5), ("precision=double", 1e-11):
             with self.subTest(path):
                 self.assert_close(
-                    self.image(BEAD, *settings, f"simulation.{path}"), np.mean(images, 0), tolerance
+                    self.image(LITERAL_BEAD, *settings, f"simulation.{path}"), np.mean(images, 0), tolerance
                 )
 
     def test_awkward_periodic_sizes(self):
@@ -77,18 +79,18 @@ class AgainstReference(CommandTest):
             with self.subTest(width=width, height=height):
                 expected = abs(propagate(bead_wave(width, height), 20, 0.2, 1e-6)) ** 2
                 self.assert_close(
-                    self.image(BEAD, PERIODIC, f"detector.pixels={width}, {height}"), expected, 1e-5
+                    self.image(LITERAL_BEAD, PERIODIC, f"detector.pixels={width}, {height}"), expected, 1e-5
                 )
 
     def test_open_boundaries_see_beyond_the_image_and_do_not_wrap(self):
         x, y = grid(1024, 1024, 1e-6)
         wave = propagate(transmit(ball(x - 70e-6, y, 20.3e-6), 20), 20, 0.2, 1e-6)
-        image = self.image(BEAD, "bead.position=70, 0, 0 um")
+        image = self.image(LITERAL_BEAD, "bead.position=70, 0, 0 um")
         self.assert_close(image, abs(wave[448:576, 448:576]) ** 2, 1e-3)
         self.assert_close(image[:, :30], 1, 1e-5)
 
     def test_each_distance_of_a_stack_is_its_own_image(self):
-        stack = self.image(BEAD, PERIODIC, "detector.distance=0, 5, 20 cm")
+        stack = self.image(LITERAL_BEAD, PERIODIC, "detector.distance=0, 5, 20 cm")
         expected = [abs(propagate(bead_wave(), 20, distance, 1e-6)) ** 2 for distance in (0, 0.05, 0.2)]
         self.assert_close(stack, np.array(expected), 1e-5)
 
@@ -96,7 +98,7 @@ class AgainstReference(CommandTest):
         second = "[sphere]\nradius = 11.1 um\ndistance = 12 cm\nmaterial = resin\n"
         wave = propagate(bead_wave(), 20, 0.12, 1e-6) * transmit(ball(*grid(128, 128, 1e-6), 11.1e-6), 20)
         self.assert_close(
-            self.image(BEAD + second, PERIODIC), abs(propagate(wave, 20, 0.08, 1e-6)) ** 2, 1e-5
+            self.image(LITERAL_BEAD + second, PERIODIC), abs(propagate(wave, 20, 0.08, 1e-6)) ** 2, 1e-5
         )
 
     def test_source_points_shift_two_planes_against_each_other(self):
@@ -110,8 +112,10 @@ class AgainstReference(CommandTest):
             wave = wave * transmit(ball(x * 1.01 + point * 0.1 / 10.2, 0, 6e-6), 20)
             expected += weight * abs(propagate(wave, 20, 0.2 / 1.02 - 0.1 / 1.01, 1e-6 / 1.02)) ** 2
         expected /= np.exp(-(points**2) / 2).sum()
-        self.assertGreater(self.check(BEAD + second, *settings)["source_points"], 5)
-        self.assertLess(rms(self.image(BEAD + second, *settings) - expected), 0.03 * rms(expected - 1) + 1e-3)
+        self.assertGreater(self.check(LITERAL_BEAD + second, *settings)["source_points"], 5)
+        self.assertLess(
+            rms(self.image(LITERAL_BEAD + second, *settings) - expected), 0.03 * rms(expected - 1) + 1e-3
+        )
 
 
 class Multislice(CommandTest):
@@ -120,7 +124,7 @@ class Multislice(CommandTest):
     THICK = (PERIODIC, *THICK_BALL)
 
     def test_slices_converge_away_from_the_projection(self):
-        images = {n: self.image(BEAD, *self.THICK, f"simulation.slices={n}") for n in (1, 16, 64)}
+        images = {n: self.image(LITERAL_BEAD, *self.THICK, f"simulation.slices={n}") for n in (1, 16, 64)}
         self.assert_close(images[16], sliced_ball(16), 1e-4)
         errors = [rms(images[n] - sliced_ball(256)) for n in (1, 16, 64)]
         self.assertGreater(errors[0], 5e-3)
@@ -132,36 +136,37 @@ class Multislice(CommandTest):
         self.assert_close(self.image(BEAD, PERIODIC, "simulation.slices=8"), self.image(BEAD, PERIODIC), 1e-4)
 
     def test_a_deep_sample_in_one_plane_is_warned_of(self):
-        self.assertIn("`slices`", "".join(self.check(BEAD, *self.THICK)["warnings"]))
+        self.assertIn("`slices`", "".join(self.check(LITERAL_BEAD, *self.THICK)["warnings"]))
         self.assertNotIn(
-            "`slices`", "".join(self.check(BEAD, *self.THICK, "simulation.slices=8")["warnings"])
+            "`slices`", "".join(self.check(LITERAL_BEAD, *self.THICK, "simulation.slices=8")["warnings"])
         )
 
 
 class Sampling(CommandTest):
-    AUTO = "simulation.oversample=auto", "resin.delta=6.7e-7", "resin.beta=3e-10"
+    PLASTIC = "resin.delta=6.7e-7", "resin.beta=3e-10"
 
     def test_a_sphere_is_within_the_tolerance(self):
         x, y = grid(128 * 16, 128 * 16, 1e-6 / 16)
         wave = transmit(ball(x - 9.1e-6, y + 4.2e-6, 20.3e-6), 20, 6.7e-7, 3e-10)
         converged = binned(abs(propagate(wave, 20, 0.05, 1e-6 / 16)) ** 2, 16)
-        image = self.image(BEAD, *self.AUTO, PERIODIC, "detector.distance=5 cm")
+        image = self.image(BEAD, *self.PLASTIC, PERIODIC, "detector.distance=5 cm")
         self.assert_converged(image, converged)
 
     def test_a_coarse_literal_run_is_warned_of_with_its_remedy(self):
-        self.assertEqual(self.check(BEAD, *self.AUTO)["warnings"], [])
-        self.assertIn("oversample = ", self.check(BEAD)["warnings"][0])
+        self.assertEqual(self.check(BEAD, *self.PLASTIC)["warnings"], [])
+        self.assertIn("oversample = ", self.check(LITERAL_BEAD)["warnings"][0])
 
     def test_only_a_literal_run_warns_of_a_steep_wedge(self):
-        tilted = LITERAL + "[box]\nsize = 60, 60, 400 um\nrotation = 0, 0.5, 0 deg\nmaterial = resin"
-        self.assertIn("steep", self.check(tilted)["warnings"][0])
-        self.assertEqual(self.check(tilted, "simulation.oversample=auto")["warnings"], [])
+        tilted = EMPTY + "[box]\nsize = 60, 60, 400 um\nrotation = 0, 0.5, 0 deg\nmaterial = resin"
+        self.assertIn("steep", self.check(tilted, "simulation.oversample=1")["warnings"][0])
+        self.assertEqual(self.check(tilted)["warnings"], [])
 
     def test_only_a_literal_run_warns_of_a_step_against_vacuum(self):
-        step = LITERAL + "[box]\nsize = 60, 60, 1000 um\nmaterial = resin"
-        self.assertIn("oversample = 4", self.check(step, "box.size=60, 60, 50 um")["warnings"][0])
+        step = EMPTY + "[box]\nsize = 60, 60, 1000 um\nmaterial = resin"
+        thin = self.check(step, "box.size=60, 60, 50 um", "simulation.oversample=1")
+        self.assertIn("oversample = 4", thin["warnings"][0])
         self.assertIn("101 rad", "".join(self.check(step, "simulation.oversample=4")["warnings"]))
-        self.assertEqual(self.check(step, "simulation.oversample=auto")["warnings"], [])
+        self.assertEqual(self.check(step)["warnings"], [])
 
 
 class GroundTruth(CommandTest):
@@ -175,7 +180,7 @@ class GroundTruth(CommandTest):
     def test_waves_and_thickness(self):
         quantities = "field", "phase", "exit_wave", "thickness"
         field, phase, leaving, thickness = self.outputs(
-            BEAD, quantities, PERIODIC, "source.energy=12, 20 keV"
+            LITERAL_BEAD, quantities, PERIODIC, "source.energy=12, 20 keV"
         )
         expected = np.array([propagate(bead_wave(energy=energy), energy, 0.2, 1e-6) for energy in (12, 20)])
         self.assert_close(field, expected, 1e-5)
@@ -186,7 +191,7 @@ class GroundTruth(CommandTest):
 
     def test_an_oversampled_wave_is_read_at_the_pixels_centres(self):
         settings = "simulation.oversample=2", "simulation.tile=50", "detector.pixels=64, 64"
-        (leaving,) = self.outputs(BEAD, ["exit_wave"], *settings)
+        (leaving,) = self.outputs(LITERAL_BEAD, ["exit_wave"], *settings)
         self.assert_close(leaving, bead_wave(64, 64), 1e-5)
 
     def test_the_true_volume_is_indexed_y_z_x(self):
@@ -196,7 +201,7 @@ class GroundTruth(CommandTest):
             "detector.pixels=48, 40",
             "simulation.oversample=3",
         )
-        delta, beta = self.outputs(BEAD, ["delta", "beta"], *settings)
+        delta, beta = self.outputs(LITERAL_BEAD, ["delta", "beta"], *settings)
         self.assertEqual(delta.shape, (40, 48, 48))
         self.assertAlmostEqual(delta.sum(dtype=float) / DELTA / (4 / 3 * np.pi * 10**3), 1, delta=2e-3)
         centre = [(index * delta).sum() / delta.sum() for index in np.indices(delta.shape)]
@@ -205,7 +210,9 @@ class GroundTruth(CommandTest):
 
         plane = ("source.distance=1 m", "bead.distance=1 m", "bead.stage=on", "detector.distance=3 m")
         helix = ("scan.type=tomography", "scan.frames=1", "scan.range=360 deg", "scan.feed=20 um")
-        (longer,) = self.outputs(BEAD, ["delta"], *settings, *plane, *helix, "detector.pixel_size=2 um")
+        (longer,) = self.outputs(
+            LITERAL_BEAD, ["delta"], *settings, *plane, *helix, "detector.pixel_size=2 um"
+        )
         self.assertEqual(longer.shape, (60, 48, 48))
         self.assert_close(longer[10:50] / DELTA, delta / DELTA, 1e-5)
 

@@ -237,8 +237,8 @@ class Fit(CommandTest):
         self.assert_close(report["values"]["box.size.x"]["value"], 103.3e-6, 5e-8)
 
     def test_a_part_of_a_scan_names_its_frames_and_an_edited_result_is_kept(self):
-        self.syrisc("run", *self.scene(RODS, ["simulation.oversample=4"]), "--frames=1:8:3", "-o", "part.tif")
-        fit = RODS + "[simulation]\noversample = 4\n", "part.tif", "--vary=detector.blur"
+        self.syrisc("run", *self.scene(RODS), "--frames=1:8:3", "-o", "part.tif")
+        fit = RODS, "part.tif", "--vary=detector.blur"
         for _ in range(2):
             report = self.fit(*fit, start=["detector.blur=2.4um"])
         self.assert_close(report["values"]["detector.blur"]["value"], 2e-6, 1e-8)

@@ -61,8 +61,8 @@ class PackageTest(CommandTest):
 
 class Runs(PackageTest):
     def test_a_notebook_shows_scenes_and_images(self):
-        self.assertIn(">bead</text>", syrisc.layout(BEAD, LITERAL)._repr_svg_())
-        scan = syrisc.run(BEAD, {**LITERAL, **SCAN})
+        self.assertIn(">bead</text>", syrisc.layout(BEAD)._repr_svg_())
+        scan = syrisc.run(BEAD, SCAN)
         picture = np.asarray(Image.open(io.BytesIO(scan[1]._repr_png_())).convert("L"))
         zoom = 512 // 12
         self.assertEqual((picture[8 * zoom + 12, : 6 * zoom] == 0).sum(), 2 * zoom)  # a bar of 2 um
@@ -139,7 +139,7 @@ class Runs(PackageTest):
 
     def test_files_and_arrays_are_reconstructed(self):
         scene = {**EMPTY, "cylinder": {"radius": "5 um", "material": "grey"}}
-        settings = {"scan.type": "tomography", "scan.frames": 24, "simulation.oversample": 4}
+        settings = {"scan.type": "tomography", "scan.frames": 24}
         frames = syrisc.run(scene, {**settings, "output.file": "scan.h5"}, write=True)
         shares = []
         slices = syrisc.reconstruct("scan.h5", slices=slice(2, 5), progress=shares.append)
@@ -181,14 +181,12 @@ class Runs(PackageTest):
         self.assertEqual(os.listdir(), [])
 
     def test_a_volume_goes_in_without_files(self):
-        """The literal run reads each column of voxels by itself."""
         voxels = np.random.default_rng(1).random((8, 8, 12))
         block = {"file": voxels, "voxel_size": "1 um", "material": "grey"}
         np.save("voxels.npy", voxels)
         image = syrisc.run({**EMPTY, "volume block": block})
         self.assert_close(image, syrisc.run({**EMPTY, "volume block": {**block, "file": "voxels.npy"}}), 0)
-        literal = syrisc.run({**EMPTY, "volume block": block}, LITERAL)
-        self.assert_close(-np.log(literal).mean() / MU * 1e6, 8 * voxels.mean(), 1e-3)
+        self.assert_close(-np.log(image).mean() / MU * 1e6, 8 * voxels.mean(), 1e-3)
 
     def test_a_function_gives_a_body_its_shape(self):
         def ramp(rays):
