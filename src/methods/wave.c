@@ -5,13 +5,15 @@
 /* Under a tolerance, light is followed over at least so many times the distance over which it interferes. */
 static const double INTERFERENCES = 2.5;
 
-static double reach_at(const struct syrisc_beamline *beamline, int axis, double energy, int *steps)
+/* Of all steps together, each with a limit. */
+static double reach_at(const struct syrisc_beamline *beamline, int axis, double energy, double limit,
+                       int *steps)
 {
     double reach = 0;
     *steps = 0;
     for (size_t i = 0; i < beamline->plane_count; i++)
         if (beamline->planes[i].distance > 0) {
-            reach += syrisc_reach(beamline, axis, energy, beamline->planes[i].distance);
+            reach += fmin(syrisc_reach(beamline, axis, energy, beamline->planes[i].distance), limit);
             ++*steps;
         }
     return reach;
@@ -42,15 +44,16 @@ static long margin(const struct syrisc_plan *plan, const struct syrisc_pass *pas
     for (int i = 0; i < 2; i++)
         beamline.axes[i].pitch = effective_pitch(plan, pass, i);
     int steps;
-    double reach = reach_at(&beamline, axis, softest, &steps);
+    double reach = reach_at(&beamline, axis, softest, INFINITY, &steps);
     if (beamline.is_patch && syrisc_beamline_is_separable(&beamline) && steps) {
         const struct syrisc_refinement *refinement = &plan->refinement;
         double pixels = fmax(deflection / SYRISC_FARTHEST_TAPER,
                              INTERFERENCES * refinement->spread[axis] / refinement->resolution[axis]);
-        *farthest = fmin(1.2 * reach_at(&beamline, axis, plan->terms.mean_energy, &steps) + 1,
+        *farthest = fmin(1.2 * reach_at(&beamline, axis, plan->terms.mean_energy, INFINITY, &steps) + 1,
                          fmax(pixels, refinement->farthest[pass->is_patch]) * pass->samples[axis]);
         /* Each step has that limit, but hardly any light goes so far in more than two. */
-        reach = fmin(reach, SYRISC_FARTHEST_TAPER * *farthest * SYRISC_MIN(steps, 2));
+        double limit = SYRISC_FARTHEST_TAPER * *farthest;
+        reach = fmin(reach_at(&beamline, axis, softest, limit, &steps), 2 * limit);
     }
     /* The tails of many steps do not add up as their reaches do, so two guards serve any number. */
     return (long)ceil(fmin(reach, 1e9)) + SYRISC_MIN(steps, 2) * syrisc_guard(&beamline);
