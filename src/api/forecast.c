@@ -65,6 +65,7 @@ void syrisc_report_passes(struct syrisc_string *text, const struct syrisc_plan *
         if (parts[i] > plan->tolerance / 100)
             syrisc_string_printf(text, "%s %.2g %% from %s", i ? "," : ":", 100 * parts[i], names[i]);
     syrisc_string_printf(text, "\n");
+    syrisc_report_walls(text, plan);
 }
 
 json_t *syrisc_report_passes_json(const struct syrisc_plan *plan)

@@ -75,7 +75,8 @@ json_t *syrisc_report_grid_json(const struct syrisc_run *run, const struct syris
     const struct syrisc_tiling *tiling = &planned->tiling;
     return SYRISC_JSON_OBJECT(
         {"tolerance", syrisc_json_number(plan->tolerance ? plan->tolerance : NAN)},
-        {"error_estimate", syrisc_json_number(syrisc_plan_error(plan, sampling_error))},
+        {"error_estimate",
+         syrisc_json_number(hypot(syrisc_plan_error(plan, sampling_error), plan->guiding.error))},
         {"oversample", whole_pair(SYRISC_WHOLE_SAMPLES(&plan->first))},
         {"oversample_reason", syrisc_json_text(plan->reason)}, {"margin", whole_pair(tiling->margin)},
         {"tile", whole_pair(tiling->tile)}, {"tiles", whole_pair(tiling->tiles)},
@@ -83,6 +84,18 @@ json_t *syrisc_report_grid_json(const struct syrisc_run *run, const struct syris
         {"propagator", json_string(setting_name("propagator", plan->experiment->simulation.propagator))},
         {"fft", json_string(syrisc_report_fft(run, planned))},
         {"precision", json_string(setting_name("precision", (int)plan->beamline.precision))});
+}
+
+void syrisc_report_walls(struct syrisc_string *text, const struct syrisc_plan *plan)
+{
+    if (!plan->guiding.error)
+        return;
+    syrisc_report_heading(text, "");
+    syrisc_string_printf(
+        text,
+        "and about %.2g %% more, since walls along the beam guide the wave; slices = %ld in [simulation] "
+        "takes that in, slowly\n",
+        100 * plan->guiding.error, plan->guiding.slices);
 }
 
 bool syrisc_report_check_format(enum syrisc_format format, enum syrisc_format other, struct syrisc_error *err)

@@ -9,6 +9,9 @@ static inline void syrisc_report_heading(struct syrisc_string *text, const char 
     syrisc_string_printf(text, "%-11s", heading);
 }
 
+/* A line after the error, where walls along the beam add to it. */
+void syrisc_report_walls(struct syrisc_string *text, const struct syrisc_plan *plan);
+
 /* Every report comes as text and as JSON, and may come in one `other` format. */
 bool syrisc_report_check_format(enum syrisc_format format, enum syrisc_format other,
                                 struct syrisc_error *err);

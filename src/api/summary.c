@@ -54,6 +54,7 @@ static void farthest_grid(struct syrisc_string *text, const struct syrisc_run *r
     if (syrisc_plan_refines(planned->plan))
         syrisc_string_printf(text, " in %zu patches", outcome.patches);
     syrisc_string_printf(text, "\n");
+    syrisc_report_walls(text, planned->plan);
 }
 
 static void verification(struct syrisc_string *text, const struct syrisc_run *run)

@@ -148,6 +148,10 @@ struct syrisc_plan {
     double least_motion;   /* at z = 0, that a literal plan follows */
     struct syrisc_power power;
     struct syrisc_errors errors;
+    struct syrisc_guiding {
+        double error; /* that walls along the beam add to those, where it matters; else 0 */
+        long slices;  /* that would remove it */
+    } guiding;
 
     struct syrisc_pass first; /* covers the whole image */
     char reason[160];         /* for its samples */

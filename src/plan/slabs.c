@@ -283,6 +283,10 @@ static bool cut_as_needed(struct syrisc_planner *planner, const struct placed *p
                 110 * plan->tolerance * slices / (SYRISC_MAX_PLANES / 2.0));
         slices *= 1 + (plan->experiment->simulation.is_brute_force && depth > 0);
         struct syrisc_layer layer = {.bodies = bodies + first, .body_count = end - first};
+        if (all.elements <= 1 && !plan->first.method->has_own_grid &&
+            !syrisc_plan_guiding(planner, &layer, (struct syrisc_cut){all.edges.near, all.edges.far, slices},
+                                 err))
+            return false;
         if (all.elements > 1 && slices > 1 &&
             !part_screens(plan, capacity, placed + first, &layer, depth / slices, err))
             return false;

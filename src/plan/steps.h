@@ -59,6 +59,13 @@ bool syrisc_plan_survey(struct syrisc_planner *planner, struct syrisc_error *err
 /* Replaces the terms by as few as the tolerance allows. */
 bool syrisc_plan_energies(struct syrisc_planner *planner, struct syrisc_error *err);
 bool syrisc_plan_slabs(struct syrisc_planner *planner, struct syrisc_error *err);
+/* Equal slabs between two z of a frame. */
+struct syrisc_cut {
+    double near, far, slices;
+};
+/* Part of the last step: estimates what a cut misses where the walls of solids guide the wave. */
+bool syrisc_plan_guiding(struct syrisc_planner *planner, const struct syrisc_layer *layer,
+                         struct syrisc_cut cut, struct syrisc_error *err);
 bool syrisc_plan_placement(struct syrisc_planner *planner, struct syrisc_error *err);
 /* For a method whose samples lie under the pixels: the beam may also weigh them, or be divided out. */
 bool syrisc_plan_entrance(struct syrisc_planner *planner, struct syrisc_error *err);

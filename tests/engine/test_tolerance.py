@@ -1,6 +1,7 @@
 """Hard scenes at the defaults, against closed forms and a finely sampled wave in one dimension."""
 
 import json
+import re
 import unittest
 
 import numpy as np
@@ -215,6 +216,53 @@ class Depth(ToleranceTest):
         scan = section("scan", type="tomography", frames=90, range="360 deg")
         report = self.check(row.scene() + water + pin + scan)
         self.assertEqual((report["warnings"], report["planes"]), ([], 1))
+
+
+class Walls(ToleranceTest):
+    """A deep wall guides the wave, which no single plane does."""
+
+    ROW = Row(20, 32, 0.5 * UM, 5 * MM)
+
+    def block(self, depth, x=0, lean=0):
+        """Its wall passes through x at z = 0, and moves by `lean` for each metre along the beam."""
+        position = f"{x + 5 * MM * np.cos(lean)}, 0, {-5 * MM * np.sin(lean)} m"
+        keys = {"size": f"0.01, 1, {depth} m", "position": position, "rotation": f"0, {lean}, 0 rad"}
+        return section("box", material="pmma", **keys)
+
+    def sliced(self, row, depth, slices, x=0, lean=0):
+        index, step, pitch = self.index("pmma", row.energy), depth / slices, row.pitch / 128
+
+        def plane(z):
+            def transmission(at):
+                covered = np.clip((at - x - lean * z) / max(abs(lean) * step, pitch) + 0.5, 0, 1)
+                return transmit(step * covered, row.energy, *index)
+
+            return min(z, row.distance), transmission
+
+        planes = [plane((i + 0.5) * step - depth / 2) for i in range(slices)]
+        return row.converged(planes, samples=128, margin=112)
+
+    def assert_tells(self, row, depth, **wall):
+        text, converged = row.scene() + self.block(depth, **wall), self.sliced(row, depth, 256, **wall)
+        error = np.sqrt(np.mean((self.default_image(text) - converged) ** 2))
+        self.assertGreater(self.check(text)["error_estimate"], error / 3)
+        advice = re.search(r"guide the wave; slices = (\d+)", self.syrisc("check", "scene.ini").stdout)
+        self.assert_meets(text + section("simulation", slices=advice[1]), converged)
+
+    def test_the_slices_that_are_advised_meet_the_tolerance(self):
+        self.assert_tells(self.ROW, 0.2 * MM, x=0.13 * UM)
+
+    def test_a_wall_that_leans_by_less_than_the_critical_angle(self):
+        self.assert_tells(Row(20, 32, 0.5 * UM, 5 * MM, blur=UM), 0.2 * MM, lean=5e-4)
+
+    def test_walls_that_cannot_show_add_no_error(self):
+        wide = Row(20, 128, 100 * UM, 0.1, blur=150 * UM)
+        for row, block in (
+            (self.ROW, self.block(0.2 * MM, x=-MM)),
+            (self.ROW, self.block(3 * UM)),
+            (wide, self.block(5 * MM)),
+        ):
+            self.assertLessEqual(self.check(row.scene() + block)["error_estimate"], 1e-3)
 
 
 class Motion(ToleranceTest):
