@@ -11,7 +11,8 @@
 
 /* A second queue keeps a GPU at work while the first one's results travel. A CPU's one queue has every core.
  */
-enum { GPU_QUEUES = 2, CPU_QUEUES = 1 };
+/* One keeps the device busy while the host plans for the other. */
+enum { USUAL_QUEUES = 2 };
 
 struct choice {
     struct syrisc_device_entry *entries;
@@ -105,7 +106,7 @@ static bool open_device(struct syrisc_context *self, size_t *capacity, cl_device
     if (!(opened->device = syrisc_device_create(id, memory, err)))
         return false;
     self->device_count++;
-    size_t queues = selection->queues > 0 ? (size_t)selection->queues : info.is_cpu ? CPU_QUEUES : GPU_QUEUES;
+    size_t queues = selection->queues > 0 ? (size_t)selection->queues : USUAL_QUEUES;
     for (; opened->queue_count < queues; opened->queue_count++)
         if (!(opened->queues[opened->queue_count] = syrisc_queue_create(opened->device, err)))
             return false;

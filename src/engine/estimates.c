@@ -27,6 +27,8 @@ static const double ALIGNED = 0.01;
 /* Two grids can be off alike at an edge along them. So its error counts as at least this share of the change
  * before the last, or as so many times a first change. Rays at an edge between faces err least evenly. */
 static const double LEAST_LEFT = 0.125, LEAST_LEFT_BY_RAYS = 0.25, UNCONFIRMED = 5;
+/* The part of that which a softened rim keeps, whose place between the samples matters less. */
+static const double SOFT_LEFT = 0.6;
 /* A focus is off by a few random numbers, which shifts may change little by chance. So its worst pixel keeps
  * this share of the error before, which matters from so many tolerances. */
 static const double FOCUS_LEFT = 0.3, FOCUS_FROM = 9;
@@ -90,8 +92,9 @@ static double rest_of(const struct syrisc_refinement *refinement, const struct s
         rest = fmax(rest, 1);
     /* An edge along the grid is off alike in every line, and its changes may fall by chance. */
     double least = pass->method->wraps || !refinement->has_steps ? LEAST_LEFT : LEAST_LEFT_BY_RAYS;
+    double left = pass->method->wraps && refinement->softens && !refinement->has_steps ? SOFT_LEFT : 1;
     if (cell->is_aligned)
-        rest = fmax(rest, isnan(ratio) ? UNCONFIRMED : fmax(least / fmax(ratio, 0.05), 0.5));
+        rest = fmax(rest, isnan(ratio) ? UNCONFIRMED : left * fmax(least / fmax(ratio, 0.05), 0.5));
     if (cell->doublings != 1 && rest < 1)
         rest = 1.2 * pow(rest, cell->doublings);
     /* At a rim, each doubling takes as much from a harmonic as the last, until samples lie within its shear.

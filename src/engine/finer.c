@@ -26,7 +26,7 @@ static const double SHIFTS_FROM = 8, FAINT_NOISE = 1;
 static const double LINE_SHIFTS_FROM = 1024;
 static const double NEARLY_A_WALL = 0.05; /* radians */
 static const double TURNED_OFFSET = 0.3, GOLDEN = 0.618034;
-enum { MOST_TURNS = 1024, MOST_SHIFTS = 12 };
+enum { MOST_TURNS = 1024, MOST_SHIFTS = 12, FARTHEST_LEAD = 6 };
 enum { TURNS_FROM = 8 }; /* samples a pixel; below, turning costs more than it saves */
 
 void syrisc_tilt_at(const struct syrisc_plan *plan, const double pixel[2], double tilt[2])
@@ -98,6 +98,8 @@ static void choose_axes(const struct syrisc_block *self, const struct syrisc_cel
         bool may_stay = !cell->stalls &&
                         own * (pass->fits_walls[axis] ? DOMINANT_OVER_FITTED : DOMINANT) < other &&
                         self->round > 0;
+        /* A smooth cell in a turned patch is there for the edge beside it. */
+        may_stay |= axis && pass->angle != 0 && own + other == 0 && !cell->stalls;
         bool is_coarse = pass->angle == 0 && pass->samples[axis] < cell->least[axis];
         axes[axis] = !same_along[axis] && (!may_stay || is_coarse || cell->misplaced[axis] > cell->error / 4);
     }
@@ -295,14 +297,16 @@ static double roughness(const struct syrisc_cell *cell)
 }
 
 /* A cell that only its share's ramp brings to an edge knows nothing of that, and does as the cell that holds
- * it. */
+ * it. So does a smooth one, whose changes are the light that the edge throws there. */
 static void follow_neighbour(struct syrisc_block *self, size_t index)
 {
     const long *count = self->renderer->cells->count, x = (long)index % count[0], y = (long)index / count[0];
     struct syrisc_cell *own = &self->cells[index];
     const struct syrisc_cell *lead = own;
-    for (long j = SYRISC_MAX(y - 1, 0); j <= SYRISC_MIN(y + 1, count[1] - 1); j++)
-        for (long i = SYRISC_MAX(x - 1, 0); i <= SYRISC_MIN(x + 1, count[0] - 1); i++)
+    double thrown = self->renderer->deflection / (double)self->renderer->plan->refinement.cell;
+    long reach = roughness(own) > 0 ? 1 : (long)fmin(2 + thrown, FARTHEST_LEAD);
+    for (long j = SYRISC_MAX(y - reach, 0); j <= SYRISC_MIN(y + reach, count[1] - 1); j++)
+        for (long i = SYRISC_MAX(x - reach, 0); i <= SYRISC_MIN(x + reach, count[0] - 1); i++)
             if (roughness(&self->cells[j * count[0] + i]) > roughness(lead))
                 lead = &self->cells[j * count[0] + i];
     const struct syrisc_pass *pass = lead->is_flagged ? &lead->wish : &lead->pass;

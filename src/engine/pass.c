@@ -4,8 +4,8 @@
 #include "engine/fringes.h"
 #include "propagation/transfer.h"
 
-/* Pieces beyond these gain nothing, unless their margins are wide. */
-static const double ROOMY_ON_CPU = 1 << 19, ROOMY_ON_GPU = 1 << 24;
+/* Pieces beyond these gain nothing, unless their margins are wide. A CPU's stay in its last cache. */
+static const double ROOMY_FOR_CORE = 1 << 18, ROOMY_ON_GPU = 1 << 24;
 static const double FEWEST_FRINGES = 100;
 /* Pixels, so that the frames of a scan share their tables. */
 static const double ROUNDED_TO = 16;
@@ -237,7 +237,9 @@ static double cut_for(const struct syrisc_renderer *self, const struct syrisc_ad
         if (is_laid && syrisc_piece_fit(&piece, plan, addition->pass, info, room) &&
             (gains[axis] < WIDE_MARGINS || plan->beamline.periodic ||
              (double)axes[0].extent * (double)axes[1].extent <=
-                 (info->is_cpu ? ROOMY_ON_CPU / (addition->pass->method->wraps ? 1 : 2) : ROOMY_ON_GPU)))
+                 (info->is_cpu
+                      ? ROOMY_FOR_CORE * (double)info->compute_units / (addition->pass->method->wraps ? 1 : 2)
+                      : ROOMY_ON_GPU)))
             break;
         if (gains[axis] < 0.1 || plan->beamline.periodic)
             return INFINITY;
