@@ -296,19 +296,52 @@ static double roughness(const struct syrisc_cell *cell)
     return cell->tensor[0] + cell->tensor[2];
 }
 
-/* A cell that only its share's ramp brings to an edge knows nothing of that, and does as the cell that holds
- * it. So does a smooth one, whose changes are the light that the edge throws there. */
-static void follow_neighbour(struct syrisc_block *self, size_t index)
+/* The roughest cell nearby. The changes of a smooth one are light that an edge has thrown from further. */
+static const struct syrisc_cell *lead_of(const struct syrisc_block *self, size_t index)
 {
     const long *count = self->renderer->cells->count, x = (long)index % count[0], y = (long)index / count[0];
-    struct syrisc_cell *own = &self->cells[index];
-    const struct syrisc_cell *lead = own;
+    const struct syrisc_cell *lead = &self->cells[index];
     double thrown = self->renderer->deflection / (double)self->renderer->plan->refinement.cell;
-    long reach = roughness(own) > 0 ? 1 : (long)fmin(2 + thrown, FARTHEST_LEAD);
+    long reach = roughness(lead) > 0 ? 1 : (long)fmin(2 + thrown, FARTHEST_LEAD);
     for (long j = SYRISC_MAX(y - reach, 0); j <= SYRISC_MIN(y + reach, count[1] - 1); j++)
         for (long i = SYRISC_MAX(x - reach, 0); i <= SYRISC_MIN(x + reach, count[0] - 1); i++)
             if (roughness(&self->cells[j * count[0] + i]) > roughness(lead))
                 lead = &self->cells[j * count[0] + i];
+    return lead;
+}
+
+/* In a turned patch, such light is mended only by a finer pass over all that shares in its edge. */
+static void flag_edges(struct syrisc_block *self)
+{
+    const long *count = self->renderer->cells->count;
+    double thrown = self->renderer->deflection / (double)self->renderer->plan->refinement.cell;
+    long reach = (long)fmin(1 + thrown, FARTHEST_LEAD);
+    for (long index = 0; index < (long)self->count; index++) {
+        struct syrisc_cell *own = &self->cells[index];
+        long x = index % count[0], y = index / count[0];
+        bool shares_edge = false;
+        double excess = 0;
+        if (own->is_flagged || own->pass.angle == 0)
+            continue;
+        for (long j = SYRISC_MAX(y - reach, 0); j <= SYRISC_MIN(y + reach, count[1] - 1); j++)
+            for (long i = SYRISC_MAX(x - reach, 0); i <= SYRISC_MIN(x + reach, count[0] - 1); i++) {
+                const struct syrisc_cell *cell = &self->cells[j * count[0] + i];
+                if (cell->patch != own->patch)
+                    continue;
+                shares_edge |= labs(i - x) <= 1 && labs(j - y) <= 1 && roughness(cell) > 0;
+                excess = cell->is_flagged ? fmax(excess, cell->excess) : excess;
+            }
+        /* Without an excess of its own, it flags no further cells. */
+        own->is_flagged = shares_edge && excess > 0;
+    }
+}
+
+/* A cell that only its share's ramp brings to an edge knows nothing of that, and does as the cell that holds
+ * it. */
+static void follow_neighbour(struct syrisc_block *self, size_t index)
+{
+    struct syrisc_cell *own = &self->cells[index];
+    const struct syrisc_cell *lead = lead_of(self, index);
     const struct syrisc_pass *pass = lead->is_flagged ? &lead->wish : &lead->pass;
     if (pass->angle != 0 && !syrisc_block_runs_through(self, &own->pass) &&
         roughness(own) < SLIGHT * roughness(lead) &&
@@ -380,6 +413,7 @@ bool syrisc_block_wish(struct syrisc_block *self)
     struct syrisc_cell pooled = pool(self, 0);
     struct turns turns = {0};
     bool any = false;
+    flag_edges(self);
     for_each_line(self, flag_together);
     for (size_t i = 0; i < self->count; i++) {
         struct syrisc_cell *cell = &self->cells[i];

@@ -171,12 +171,15 @@ static void finish_patch(struct syrisc_block *self, int label)
     for (size_t i = 0; i < self->count; i++)
         if (labels[i] == label && !count++)
             from = &self->cells[i].pass;
-    bool is_finer = count > 1 && region->pass.angle == 0 && from->angle == 0 &&
-                    !syrisc_block_runs_through(self, from) && region->pass.samples[0] >= from->samples[0] &&
+    /* A turned patch takes them only from one that follows the same edge. */
+    double turn = fabs(region->pass.angle - from->angle);
+    bool is_parallel = from->angle == 0 ? turn == 0 : turn * from->samples[0] < from->samples[1];
+    bool is_finer = count > 1 && is_parallel && !syrisc_block_runs_through(self, from) &&
+                    region->pass.samples[0] >= from->samples[0] &&
                     region->pass.samples[1] >= from->samples[1];
     for (size_t i = 0; i < self->count && is_finer; i++)
         if (labels[i] < 0 && syrisc_pass_equals(&self->cells[i].pass, from) &&
-            holds(region->lit, syrisc_cell_lit(self, i, 0)))
+            holds(region->lit, syrisc_cell_lit(self, i, region->pass.angle)))
             labels[i] = label;
     if (region->pass.method == self->renderer->plan->first.method)
         return;
