@@ -20,6 +20,8 @@ enum {
 static const double EDGE = 1.002;
 /* A gentle rim deflects light by at most this share of what the strongest does. */
 static const double GENTLE = 0.37;
+/* Fitted to rods along sharp pixels: by how many times fine fringes may be further off than at random. */
+static const double SHARP_ERROR = 7;
 
 struct tests {
     const struct syrisc_plan *plan;
@@ -200,8 +202,16 @@ static void set_rims(struct tests *self, const struct syrisc_planner *planner, d
         plan->pixel[1] * syrisc_plan_resolution(plan, 1) < plan->pixel[0] * syrisc_plan_resolution(plan, 0);
     self->spread = syrisc_wavelength(plan->terms.mean_energy) * syrisc_path_from(plan, plan->slabs[0].z) /
                    pow(plan->pixel[axis], 2);
-    for (int rim = 0; rim < (self->spread > 0 ? RIMS : 1); rim++)
+    /* The border of a sharp pixel may cut through the finest fringes of an edge along it, whose errors then
+     * add up alike. */
+    double resolution = syrisc_plan_resolution(plan, axis);
+    double sharpness =
+        1 + SHARP_ERROR * exp(-4 * (resolution * resolution - 1)) / (1 + pow(2 * self->spread, 2));
+    for (int rim = 0; rim < (self->spread > 0 ? RIMS : 1); rim++) {
         syrisc_edge_power(planner, axis, self->spread, self->rims[rim], true, &self->powers[rim]);
+        for (size_t i = 0; self->spread > 0 && i < SYRISC_FREQUENCIES; i++)
+            self->powers[rim].values[i] *= pow(self->powers[rim].frequencies[i] > 0.5 ? sharpness : 1, 2);
+    }
 }
 
 /* Adds weight x every test function at each of some energies. */

@@ -107,6 +107,20 @@ class Edges(ToleranceTest):
                 self.assertAlmostEqual(converged.max(), peak, delta=5e-3)
                 self.assert_meets(row.scene() + text, converged)
 
+    def test_a_white_beam_at_rims_along_sharp_pixels(self):
+        energies, rng = np.linspace(14, 30, 17), np.random.default_rng(2)
+        rows = [Row(energy, 96, 3 * UM, 0.07) for energy in energies]
+        indices = [self.index("glass", energy) for energy in energies]
+        text = rows[0].scene().replace("14.0 keV", "14 keV to 30 keV step 1 keV")
+        for radius in rng.uniform(60, 110, 4) * UM:
+            with self.subTest(radius=radius):
+                images = [
+                    row.converged([(0, lambda x, e=row.energy, n=n, r=radius: transmit(ball(x, 0, r), e, *n))], 256, 48)
+                    for row, n in zip(rows, indices, strict=True)
+                ]
+                rod = section("cylinder", radius=f"{radius} m", material="glass")
+                self.assert_meets(text + rod, np.mean(images, 0))
+
     def test_a_gold_wire_in_the_far_field(self):
         row = Row(8, 256, 0.25 * UM, 0.1)
         text, plane = self.rod(row, "au", 2 * UM)
