@@ -3,9 +3,10 @@
 #include "plan/steps.h"
 
 static const double LOWEST_FREQUENCY = 1.0 / 256, HIGHEST_FREQUENCY = 2;
-/* A few instants are exact for slow fringes and fail abruptly for faster ones, however faint. A sharp pixel
- * sees those too. */
-static const double HIGHEST_THAT_SHOWS = 4, SHARP = 1.2;
+/* A few instants are exact for slow fringes and fail abruptly for faster ones, however faint. */
+static const double HIGHEST_IN_MOTION = 4;
+/* The border of a sharp pixel sees fringes that are far narrower than the pixel. */
+static const double HIGHEST_IF_SHARP = 8, SHARP = 1.2;
 
 double syrisc_source_blur_at(const struct syrisc_plan *plan, int axis, double z)
 {
@@ -64,9 +65,11 @@ void syrisc_edge_power(const struct syrisc_planner *planner, int axis, double sp
     double own = syrisc_detector_blur(detector) / detector->pitch[axis], seen = 0;
     double lowest = LOWEST_FREQUENCY / (double)syrisc_contrast_step(plan, axis);
     bool moves = syrisc_scan_blurs(&plan->experiment->scan, plan->experiment->source.trajectory);
-    double highest =
-        fmin(moves || syrisc_plan_resolution(plan, axis) < SHARP ? HIGHEST_THAT_SHOWS : HIGHEST_FREQUENCY,
-             1.5 / own);
+    bool is_sharp = syrisc_plan_resolution(plan, axis) < SHARP && spread > 0;
+    double highest = is_sharp ? fmin(HIGHEST_IN_MOTION / fmin(spread, 1), HIGHEST_IF_SHARP)
+                     : moves  ? HIGHEST_IN_MOTION
+                              : HIGHEST_FREQUENCY;
+    highest = fmin(highest, 1.5 / own);
     for (size_t i = 0; i < SYRISC_FREQUENCIES; i++) {
         /* Denser towards the low end, where wide fringes have their power. */
         double along = ((double)i + 0.5) / SYRISC_FREQUENCIES,
