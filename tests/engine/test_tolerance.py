@@ -64,9 +64,9 @@ class ToleranceTest(CommandTest):
         report = json.loads(self.syrisc("material", material, f"--energy={energy}keV", "--json").stdout)
         return np.ravel(report["delta"])[0], np.ravel(report["beta"])[0]
 
-    def rod(self, row, material, radius, x=0, z=0, name="rod", **more):
+    def rod(self, row, material, radius, x=0, z=0, name="rod", index=None, **more):
         """Its section, and a function that gives its plane when it is moved by so much."""
-        index = self.index(material, row.energy)
+        index = index or self.index(material, row.energy)
 
         def plane(dx=0, dz=0):
             def transmission(at):
@@ -114,10 +114,10 @@ class Edges(ToleranceTest):
         text = rows[0].scene().replace("14.0 keV", "14 keV to 30 keV step 1 keV")
         for radius in rng.uniform(60, 110, 4) * UM:
             with self.subTest(radius=radius):
-                images = [
-                    row.converged([(0, lambda x, e=row.energy, n=n, r=radius: transmit(ball(x, 0, r), e, *n))], 256, 48)
-                    for row, n in zip(rows, indices, strict=True)
-                ]
+                images = []
+                for row, index in zip(rows, indices, strict=True):
+                    plane = self.rod(row, "glass", radius, index=index)[1]
+                    images.append(row.converged([plane()], samples=256, margin=48))
                 rod = section("cylinder", radius=f"{radius} m", material="glass")
                 self.assert_meets(text + rod, np.mean(images, 0))
 
