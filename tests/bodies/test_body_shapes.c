@@ -261,7 +261,7 @@ static void check_window_agrees(struct test_bodies *scene, struct syrisc_view vi
                                 {view.source[0], view.source[1], view.source[2]},
                                 view.near,
                                 view.far,
-                                false};
+                                .is_section = false};
     double *window;
     assert_ok(window = test_bodies_project(scene, &view));
     for (size_t material = 0; material < scene->layer.material_count; material++)
@@ -297,7 +297,7 @@ static void matches_its_definition(void **state)
                                    {3 * UM, -2 * UM, -90 * UM},
                                    -INFINITY,
                                    INFINITY,
-                                   false};
+                                   .is_section = false};
         struct syrisc_pose pose = round < 2 ? syrisc_pose_identity() : random_pose(&random);
         for (size_t i = 0; i < scene.bodies.count; i++)
             scene.poses[i] = syrisc_pose_compose(&pose, &scene.bodies.items[i].rest);
