@@ -171,6 +171,8 @@ static void finish_patch(struct syrisc_block *self, int label)
     for (size_t i = 0; i < self->count; i++)
         if (labels[i] == label && !count++)
             from = &self->cells[i].pass;
+    if (!from)
+        return;
     /* A turned patch takes them only from one that follows the same edge. */
     double turn = fabs(region->pass.angle - from->angle);
     bool is_parallel = from->angle == 0 ? turn == 0 : turn * from->samples[0] < from->samples[1];
