@@ -65,7 +65,7 @@ void syrisc_edge_power(const struct syrisc_planner *planner, int axis, double sp
     double own = syrisc_detector_blur(detector) / detector->pitch[axis], seen = 0;
     double lowest = LOWEST_FREQUENCY / (double)syrisc_contrast_step(plan, axis);
     bool moves = syrisc_scan_blurs(&plan->experiment->scan, plan->experiment->source.trajectory);
-    bool is_sharp = syrisc_plan_resolution(plan, axis) < SHARP && spread > 0;
+    bool is_sharp = syrisc_plan_resolution(plan, axis) < SHARP && spread > SYRISC_WIDE_FRINGES;
     double highest = is_sharp ? fmin(HIGHEST_IN_MOTION / fmin(spread, 1), HIGHEST_IF_SHARP)
                      : moves  ? HIGHEST_IN_MOTION
                               : HIGHEST_FREQUENCY;

@@ -209,7 +209,7 @@ static void set_rims(struct tests *self, const struct syrisc_planner *planner, d
         1 + SHARP_ERROR * exp(-4 * (resolution * resolution - 1)) / (1 + pow(2 * self->spread, 2));
     for (int rim = 0; rim < (self->spread > 0 ? RIMS : 1); rim++) {
         syrisc_edge_power(planner, axis, self->spread, self->rims[rim], true, &self->powers[rim]);
-        for (size_t i = 0; self->spread > 0 && i < SYRISC_FREQUENCIES; i++)
+        for (size_t i = 0; self->spread > SYRISC_WIDE_FRINGES && i < SYRISC_FREQUENCIES; i++)
             self->powers[rim].values[i] *= pow(self->powers[rim].frequencies[i] > 0.5 ? sharpness : 1, 2);
     }
 }

@@ -180,7 +180,7 @@ class Refusals(unittest.TestCase):
             ({"volume w": labels}, ["w"], "labels have no gradient"),
             ({"volume w": labels, "map v": {"inside": "w"}}, ["v"], "displace each other"),
             (
-                {"simulation": {"propagator": "zoom", "field_size": "60 um", "oversample": None}},
+                {"simulation": {"propagator": "zoom", "field_size": "6 um", "oversample": None}},
                 ["v"],
                 "zoom has no",
             ),
