@@ -68,7 +68,7 @@ def main(microct, frames, *programs):
         for syrisc in programs:
             print(syrisc, flush=True)
             for size in sizes:
-                each = further_energy(syrisc, folder, size, 4000 if size > 1024 else 400)
+                each = further_energy(syrisc, folder, size, {1024: 400, 2048: 20000, 4096: 4000}[size])
                 print(f"  a further energy at {size}: {each:.4f} ns a pixel", flush=True)
             print(f"  30 energies over 30 angles: {sweep_over_scan(syrisc, folder):.2f}", flush=True)
             for case, text in ("micro-CT", foam), ("cone-beam CT of a mesh", cone):
