@@ -64,6 +64,8 @@ static inline enum syrisc_precision syrisc_coord_precision(const struct syrisc_q
 /* For kernels written with kernels/lanes.cl: a work-item takes as many neighbours in a row as the device's
  * vectors hold, or one on a GPU. */
 size_t syrisc_queue_lanes(const struct syrisc_queue *queue);
+/* On any device, for padding that must not depend on it. */
+enum { SYRISC_MOST_LANES = 16 };
 struct syrisc_kernel *syrisc_kernel_in_lanes(struct syrisc_queue *queue, const char *file,
                                              enum syrisc_precision precision, const char *name,
                                              struct syrisc_error *err);

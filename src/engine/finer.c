@@ -319,8 +319,7 @@ static void flag_edges(struct syrisc_block *self)
     for (long index = 0; index < (long)self->count; index++) {
         struct syrisc_cell *own = &self->cells[index];
         long x = index % count[0], y = index / count[0];
-        bool shares_edge = false;
-        double excess = 0;
+        bool shares_edge = false, is_near_excess = false;
         if (own->is_flagged || own->pass.angle == 0)
             continue;
         for (long j = SYRISC_MAX(y - reach, 0); j <= SYRISC_MIN(y + reach, count[1] - 1); j++)
@@ -329,10 +328,10 @@ static void flag_edges(struct syrisc_block *self)
                 if (cell->patch != own->patch)
                     continue;
                 shares_edge |= labs(i - x) <= 1 && labs(j - y) <= 1 && roughness(cell) > 0;
-                excess = cell->is_flagged ? fmax(excess, cell->excess) : excess;
+                is_near_excess |= cell->is_flagged && cell->excess > 0;
             }
         /* Without an excess of its own, it flags no further cells. */
-        own->is_flagged = shares_edge && excess > 0;
+        own->is_flagged = shares_edge && is_near_excess;
     }
 }
 

@@ -228,7 +228,6 @@ static bool refine(struct syrisc_block *self, struct state *state, struct syrisc
 static bool fill(struct syrisc_block *self, struct state *state, struct syrisc_error *err)
 {
     struct syrisc_renderer *renderer = self->renderer;
-    const struct syrisc_plan *plan = renderer->plan;
     struct syrisc_history *history = renderer->watcher.history;
     const struct syrisc_round *known;
     struct syrisc_round *rounds = NULL;
@@ -241,10 +240,8 @@ static bool fill(struct syrisc_block *self, struct state *state, struct syrisc_e
     } else if (history && !syrisc_history_keep(history, self, rounds, err)) {
         return false;
     }
-    /* Corrections may overshoot in the dark. Between the pixels, a finer common grid needs its negative
-     * lobes. */
-    return plan->grid.sensitivities[0].smooths > 0 || plan->grid.sensitivities[1].smooths > 0 ||
-           syrisc_add_rasters(&renderer->resampler, &renderer->sums, 0, &renderer->sums, true, err);
+    /* Corrections may overshoot in the dark. */
+    return syrisc_renderer_clip(renderer, err);
 }
 
 bool syrisc_renderer_refine(struct syrisc_renderer *renderer, struct syrisc_error *err)

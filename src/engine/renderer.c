@@ -213,6 +213,14 @@ bool syrisc_renderer_zero(struct syrisc_renderer *self, struct syrisc_raster *ra
            syrisc_queue_zero(self->queue, raster->buffer, 0, bytes, err);
 }
 
+bool syrisc_renderer_clip(struct syrisc_renderer *self, struct syrisc_error *err)
+{
+    /* Between the pixels, a finer common grid needs its negative lobes. */
+    const struct syrisc_sensitivity *cells = self->plan->grid.sensitivities;
+    return cells[0].smooths > 0 || cells[1].smooths > 0 ||
+           syrisc_add_rasters(&self->resampler, &self->sums, 0, &self->sums, true, err);
+}
+
 bool syrisc_renderer_begin(struct syrisc_renderer *self, const struct syrisc_task *task,
                            struct syrisc_error *err)
 {

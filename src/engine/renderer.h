@@ -118,6 +118,8 @@ bool syrisc_renderer_advance(struct syrisc_renderer *self, double work, struct s
 bool syrisc_renderer_expose(struct syrisc_renderer *self, struct syrisc_error *err);
 bool syrisc_renderer_zero(struct syrisc_renderer *self, struct syrisc_raster *raster,
                           struct syrisc_error *err);
+/* Raises negative sums to 0. */
+bool syrisc_renderer_clip(struct syrisc_renderer *self, struct syrisc_error *err);
 
 /* maps.c: fills the geometry's maps. */
 bool syrisc_renderer_project(struct syrisc_renderer *self, size_t slab, struct syrisc_error *err);

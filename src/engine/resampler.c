@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "compute/kernel.h"
 
-enum { MOST_POINTS = 3 * 48, MOST_LANES = 16 };
+enum { MOST_POINTS = 3 * 48 };
 
 /* The twin of `band` in kernels/engine/resample.cl. Output j takes `taps` inputs from
  * start + (j + turn) / period x stride + j x slope / 2^16 on, with the weights of row (j + turn) % period. */
@@ -32,7 +32,7 @@ static double *transpose(double *weights, size_t period, size_t stride, size_t *
                          struct syrisc_error *err)
 {
     size_t cycles = syrisc_divide_up(*taps, stride), row = syrisc_round_up(cycles * period, 4);
-    double *turned = syrisc_calloc(row * stride + MOST_LANES, sizeof *turned, err);
+    double *turned = syrisc_calloc(row * stride + SYRISC_MOST_LANES, sizeof *turned, err);
     for (size_t j = 0; turned && j < period; j++)
         for (size_t tap = 0; tap < *taps; tap++)
             turned[tap % stride * row + (cycles - 1 - tap / stride) * period + j] =
@@ -51,7 +51,7 @@ static bool make_weights(const struct syrisc_resampler *self, struct syrisc_cach
     long first = (long)ceil(0.5 * step - reach - phase) - (slope > 0),
          last = (long)floor((slope ? 0.5 : (double)period - 0.5) * step + reach - phase) + (slope ? 3 : 0);
     size_t taps = (size_t)(last - first + 1), row = syrisc_round_up(taps, 4), count = row * (size_t)period;
-    double *weights = syrisc_calloc(count + MOST_LANES, sizeof *weights, err);
+    double *weights = syrisc_calloc(count + SYRISC_MOST_LANES, sizeof *weights, err);
     for (long j = 0; weights && j < period; j++)
         syrisc_sensitivity_weights(
             cell, in, ((double)(first + (j * slope >> 16)) + phase) / in - ((double)j + 0.5) / out, taps,
@@ -62,8 +62,9 @@ static bool make_weights(const struct syrisc_resampler *self, struct syrisc_cach
     }
     table->numbers[0] = (int)first;
     table->numbers[1] = (int)taps;
-    if (weights && (table->buffer = syrisc_buffer_upload_reals(self->queue, weights, count + MOST_LANES,
-                                                               self->plan->beamline.precision, err)))
+    if (weights &&
+        (table->buffer = syrisc_buffer_upload_reals(self->queue, weights, count + SYRISC_MOST_LANES,
+                                                    self->plan->beamline.precision, err)))
         self->cache->bytes += table->buffer->bytes;
     free(weights);
     return table->buffer;

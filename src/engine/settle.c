@@ -277,8 +277,7 @@ bool syrisc_field_settle(struct syrisc_renderer *renderer, struct syrisc_error *
                                           sizeof *self.cells, err)) &&
               settle(&self, err) &&
               /* Interpolation may overshoot in a dark ring. */
-              (plan->grid.sensitivities[0].smooths > 0 || plan->grid.sensitivities[1].smooths > 0 ||
-               syrisc_add_rasters(&renderer->resampler, &renderer->sums, 0, &renderer->sums, true, err));
+              syrisc_renderer_clip(renderer, err);
     syrisc_zoom_let_go();
     syrisc_buffer_release(self.pixels.buffer);
     free(self.values);

@@ -4,8 +4,6 @@
 #include "materials/grains.h"
 #include "plan/filters.h"
 
-enum { MOST_LANES = 16 };
-
 /* One material of one slab. */
 struct map {
     const struct syrisc_fine_grains *grains;
@@ -195,7 +193,7 @@ struct syrisc_buffer *syrisc_shades_upload(const struct syrisc_renderer *rendere
 {
     const struct syrisc_gratings *gratings = renderer->plan->gratings;
     const struct syrisc_line *line = &renderer->piece.lines[gratings->axis];
-    size_t count = (size_t)renderer->piece.beamline.axes[gratings->axis].extent + MOST_LANES;
+    size_t count = (size_t)renderer->piece.beamline.axes[gratings->axis].extent + SYRISC_MOST_LANES;
     float *table = syrisc_calloc(count, sizeof *table, err);
     for (size_t i = 0; table && i < count; i++)
         table[i] =

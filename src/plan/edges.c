@@ -6,7 +6,7 @@ static const double LOWEST_FREQUENCY = 1.0 / 256, HIGHEST_FREQUENCY = 2;
 /* A few instants are exact for slow fringes and fail abruptly for faster ones, however faint. */
 static const double HIGHEST_IN_MOTION = 4;
 /* The border of a sharp pixel sees fringes that are far narrower than the pixel. */
-static const double HIGHEST_IF_SHARP = 8, SHARP = 1.2;
+static const double HIGHEST_IF_SHARP = 8;
 
 double syrisc_source_blur_at(const struct syrisc_plan *plan, int axis, double z)
 {
@@ -65,7 +65,7 @@ void syrisc_edge_power(const struct syrisc_planner *planner, int axis, double sp
     double own = syrisc_detector_blur(detector) / detector->pitch[axis], seen = 0;
     double lowest = LOWEST_FREQUENCY / (double)syrisc_contrast_step(plan, axis);
     bool moves = syrisc_scan_blurs(&plan->experiment->scan, plan->experiment->source.trajectory);
-    bool is_sharp = syrisc_plan_resolution(plan, axis) < SHARP && spread > SYRISC_WIDE_FRINGES;
+    bool is_sharp = syrisc_plan_resolution(plan, axis) < SYRISC_SHARP && spread > SYRISC_WIDE_FRINGES;
     double highest = is_sharp ? fmin(HIGHEST_IN_MOTION / fmin(spread, 1), HIGHEST_IF_SHARP)
                      : moves  ? HIGHEST_IN_MOTION
                               : HIGHEST_FREQUENCY;

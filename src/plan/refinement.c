@@ -12,7 +12,7 @@ static const double LOW_PASS_BELOW = 2;
 static const double OFF_CENTRE = 1e-6;
 /* The part of what the quadratures leave of the tolerance that sampling aims at. Pixels without blur see
  * finer fringes, whose changes tell their error less well. */
-static const double SAMPLING_SHARE = 0.8, SHARP_SAMPLING_SHARE = 0.6, SHARP = 1.2;
+static const double SAMPLING_SHARE = 0.8, SHARP_SAMPLING_SHARE = 0.6;
 /* The part of the tolerance that light may take which is thrown too far to be followed. */
 static const double LOST_SHARE = 0.25;
 /* The RMS error that the narrowest ramps leave on one sample a pixel, and their part of the tolerance. */
@@ -272,7 +272,7 @@ bool syrisc_plan_refinement(struct syrisc_planner *planner, struct syrisc_error 
     syrisc_image_power(planner, 0, true, &plan->power);
     if (syrisc_scan_blurs(&experiment->scan, experiment->source.trajectory))
         plan->errors.instants = SYRISC_INSTANT_SHARE * plan->tolerance;
-    bool is_sharp = fmin(self->resolution[0], self->resolution[1]) < SHARP;
+    bool is_sharp = fmin(self->resolution[0], self->resolution[1]) < SYRISC_SHARP;
     /* Set first, since only a plan that allows an error has one to ask for. */
     self->allowed = is_sharp ? SHARP_SAMPLING_SHARE : SAMPLING_SHARE;
     self->allowed *=

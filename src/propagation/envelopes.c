@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "compute/kernel.h"
 
-enum { MOST_LANES = 16, MOST_AT_ONCE = 64, SAMPLES_ON_CPU = 1 << 17, SAMPLES_ON_GPU = 1 << 22 };
+enum { MOST_AT_ONCE = 64, SAMPLES_ON_CPU = 1 << 17, SAMPLES_ON_GPU = 1 << 22 };
 enum { MAPS, NEAR, FAR, RECORDED, BUFFERS };
 /* The kernel rounds shifts that lie within this. */
 static const double LONGEST_SHIFT = 60000;
@@ -65,7 +65,7 @@ static size_t maps_before(const struct syrisc_beamline *beamline, size_t plane)
 static void list_sizes(const struct syrisc_beamline *beamline, const struct syrisc_device_info *info,
                        bool are_rays, size_t sizes[BUFFERS])
 {
-    size_t planes = 2 * at_once(beamline, info), spare = MOST_LANES * sizeof(double);
+    size_t planes = 2 * at_once(beamline, info), spare = SYRISC_MOST_LANES * sizeof(double);
     size_t kept = (size_t)(beamline->axes[0].keep_count * beamline->axes[1].keep_count);
     sizes[MAPS] = maps_before(beamline, beamline->plane_count) * map_bytes(beamline) + spare;
     sizes[NEAR] = (are_rays ? 3 * planes * map_bytes(beamline) : 0) + spare;

@@ -3,7 +3,7 @@
 #include "compute/kernel.h"
 #include "propagation/propagator.h"
 
-enum { MOST_LANES = 16, STATE_REALS = 5, MOST_BATCH = 16 };
+enum { STATE_REALS = 5, MOST_BATCH = 16 };
 /* The kernel rounds shifts that lie within this. */
 static const double LONGEST_SHIFT = 60000;
 
@@ -33,7 +33,7 @@ static long rays_length(const struct syrisc_beamline *beamline, int axis,
 {
     (void)info;
     long extent = beamline->axes[axis].extent;
-    return axis ? extent : 2 + (long)syrisc_round_up(extent - 2, MOST_LANES);
+    return axis ? extent : 2 + (long)syrisc_round_up(extent - 2, SYRISC_MOST_LANES);
 }
 
 static double rays_cost(long length, const struct syrisc_device_info *info)
@@ -52,13 +52,13 @@ static size_t map_bytes(const struct syrisc_beamline *beamline)
 /* The kernels read whole vectors, also at the ends of these two. */
 static size_t near_bytes(const struct syrisc_beamline *beamline)
 {
-    return 3 * beamline->channels * map_bytes(beamline) + MOST_LANES * sizeof(double);
+    return 3 * beamline->channels * map_bytes(beamline) + SYRISC_MOST_LANES * sizeof(double);
 }
 
 static size_t far_bytes(const struct syrisc_beamline *beamline)
 {
     return (beamline->channels * (size_t)(beamline->axes[0].keep_count * beamline->axes[1].keep_count) +
-            MOST_LANES) *
+            SYRISC_MOST_LANES) *
            sizeof(cl_ulong);
 }
 

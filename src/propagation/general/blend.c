@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 
-enum { REACH = SYRISC_BLEND_GUARD - 1, MOST_LANES = 16, BORDER = 2 };
+enum { REACH = SYRISC_BLEND_GUARD - 1, BORDER = 2 };
 
 struct syrisc_blender {
     struct syrisc_queue *queue;
@@ -14,7 +14,7 @@ struct syrisc_blender {
 /* Of a row, which ends in room for whole vectors. */
 static size_t stride_of(long count)
 {
-    return syrisc_round_up(count + 2 * BORDER, MOST_LANES) + MOST_LANES;
+    return syrisc_round_up(count + 2 * BORDER, SYRISC_MOST_LANES) + SYRISC_MOST_LANES;
 }
 
 static size_t layer_count(const struct syrisc_beamline *beamline)
