@@ -22,8 +22,6 @@ static const double BAR_SAMPLES = 4;
 static const double PROJECTING = 3;
 /* A pixel that is less rough than this share of the roughest needs no window. */
 static const double SMOOTH = 1e-4;
-/* As for the tolerance, a window counts as at least this share of the brightest. */
-static const double DARK = 0.01;
 
 /* The tile that took the most samples, computed again without noise and flaws. */
 struct verifier {
@@ -264,7 +262,7 @@ static double compare(const struct verifier *self, struct area area, struct area
             squares += difference * difference;
             largest = fmax(largest, fabs(difference));
         }
-        level = fmax(level, DARK * overall);
+        level = fmax(level, SYRISC_DARK_SHARE * overall);
         if (!(level > 0))
             continue;
         rms = fmax(rms, sqrt(squares / (double)(area.size[0] * area.size[1])) / level);

@@ -7,10 +7,6 @@
 
 #include <string.h>
 
-/* No pixel may be off by more than so many times the tolerance. */
-static const double WORST_PIXEL = 20;
-/* Windows darker than this share of the brightest one count as that bright. */
-static const double DARK = 0.01;
 /* The error of a grid, as a multiple of what one and a half times its samples change; and its part of what is
  * allowed. */
 static const double GRID_REST = 1.5, GRID_SHARE = 0.4;
@@ -127,8 +123,8 @@ static double worst_window(const struct settler *self)
     }
     for (long i = 0; brightest > 0 && i < columns * rows; i++) {
         const struct cell window = window_at(self, i % columns, i / columns);
-        worst = fmax(worst, fmax(sqrt(window.squares / window.count), window.largest / WORST_PIXEL) /
-                                fmax(window.sum / window.count, DARK * brightest));
+        worst = fmax(worst, syrisc_window_error(sqrt(window.squares / window.count), window.largest,
+                                                window.sum / window.count, brightest));
     }
     return worst;
 }

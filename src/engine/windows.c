@@ -2,12 +2,12 @@
 #include "base/memory.h"
 #include "engine/block.h"
 
-/* No pixel may be off by more than 20 times the RMS, and the largest change tells that less well. */
-static const double WORST_PIXEL = 15;
+/* The largest change tells the worst pixel less well than the mean square tells the RMS. */
+static const double WORST_PIXEL = 0.75 * SYRISC_WORST_PIXEL;
 /* The part of a window's allowance that the cells which are not corrected may use. */
 static const double LEFT_ALONE = 0.8;
-/* Windows darker than these shares of the brightest one, and of the beam, count as that bright. */
-static const double DARK = 0.01, DARKEST = 1e-7;
+/* Windows darker than this share of the beam count as that bright. */
+static const double DARKEST = 1e-7;
 
 static long span_of(const struct syrisc_block *self, int axis)
 {
@@ -55,7 +55,7 @@ static void find_darkest(const struct syrisc_block *self, double *sums, double b
         }
     slide(self, sums, true, true);
     for (size_t i = 0; i < self->count; i++)
-        sums[i] = SYRISC_MAX(sums[i], DARK * brightest);
+        sums[i] = SYRISC_MAX(sums[i], SYRISC_DARK_SHARE * brightest);
 }
 
 /* What is known of the brightest window in other blocks, as a share of the beam. */
@@ -65,10 +65,10 @@ static double brightest_elsewhere(const struct syrisc_block *self)
     const long *tiles = self->renderer->tiling->tiles;
     bool varies = plan->map_count || plan->beamline.has_profile[0] || plan->beamline.has_profile[1];
     return fmax(tiles[0] * tiles[1] > 1 ? plan->refinement.brightest * (varies ? 0.01 : 0.5) : 0,
-                DARKEST / DARK);
+                DARKEST / SYRISC_DARK_SHARE);
 }
 
-/* Of a cell in one of the images. A dark step of a grating counts by the mean of all that go with it. */
+/* Of a cell in one of the images. A grating's steps count as windows of one image. */
 static double level_of(const struct syrisc_block *self, size_t image, size_t cell)
 {
     const struct syrisc_plan *plan = self->renderer->plan;
@@ -76,7 +76,7 @@ static double level_of(const struct syrisc_block *self, size_t image, size_t cel
     for (size_t i = image % plan->layers; plan->later_steps && i < syrisc_plan_images(plan);
          i += plan->layers)
         sum += self->levels[i * self->count + cell];
-    return plan->later_steps ? fmax(own, SYRISC_DARKEST_STEP * sum / (double)syrisc_plan_steps(plan)) : own;
+    return plan->later_steps ? fmax(own, SYRISC_DARK_SHARE * sum / (double)syrisc_plan_steps(plan)) : own;
 }
 
 /* Each cell's last change in its worst bin: the sum of squares, and then the largest pixel. */
@@ -152,7 +152,7 @@ bool syrisc_block_update(struct syrisc_block *self, struct syrisc_error *err)
         for (size_t i = 0; i < self->count; i++)
             if (self->added.labels[i] >= 0)
                 syrisc_cell_update(self, i, changes[i], ratios[i], changes[self->count + i],
-                                   fmax(light[i], self->is_joint ? DARK : 0));
+                                   fmax(light[i], self->is_joint ? SYRISC_DARK_SHARE : 0));
     }
     free(changes);
     free(nearest);

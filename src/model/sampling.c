@@ -5,8 +5,6 @@
 enum { CELL = 16, MOST_FRAMES = 4, MOST_SAMPLES = 256, ALWAYS_AFFORDABLE = 8 };
 /* Of the tolerance. The rest is left to the frames that are not tried, and to values that change a little. */
 static const double AIM = 0.75;
-/* As the tolerance counts the worst pixel, and dark windows. */
-static const double WORST_PIXEL = 20, DARK = 0.01;
 /* Samples of a frame, each through one energy and plane: a CPU's minute. Projecting counts as some energies.
  */
 static const double MOST_WORK = 0x1p36, PROJECTING = 12;
@@ -71,8 +69,8 @@ static double worst_window(const struct trial *self)
         brightest = fmax(brightest, window_at(self, i).level);
     for (long i = 0; brightest > 0 && i < self->cell_count[0] * self->cell_count[1]; i++) {
         struct sums window = window_at(self, i);
-        worst = fmax(worst, fmax(sqrt(window.square), window.largest / WORST_PIXEL) /
-                                fmax(window.level, DARK * brightest));
+        worst =
+            fmax(worst, syrisc_window_error(sqrt(window.square), window.largest, window.level, brightest));
     }
     return worst;
 }

@@ -52,7 +52,8 @@ static bool evaluate_harmonics(const struct tests *self, double energy, double c
     double complex turn = plan->contents.body_count ? cexp(I * pow(plan->terms.mean_energy / energy, 2)) : 1;
     for (size_t i = 0; i < self->harmonic_count; i++) {
         const struct syrisc_harmonic *harmonic = self->harmonics[i];
-        double complex factor = M_SQRT2 * syrisc_harmonic_weight(plan, harmonic) / plan->gratings->level;
+        double complex factor = M_SQRT2 * syrisc_harmonic_weight(plan, harmonic) /
+                                (plan->gratings->level * plan->gratings->darkest);
         values[i] = factor * syrisc_harmonic_diffraction(plan->gratings, harmonic->orders, &light);
         values[self->harmonic_count + i] =
             factor * (i ? turn : 1) * syrisc_harmonic_diffraction(plan->gratings, harmonic->orders, &oblique);

@@ -8,10 +8,10 @@
 /* A filter holds so many standard deviations of its blur, and so many samples of an interpolation. */
 static const double SIGMAS = 4.2, INTERPOLATION = 6;
 /* Bars throw about this over n of the light into orders beyond n, which is followed over so many pixels at
- * most.
- */
-static const double FAR_LIGHT = 0.1, FARTHEST_PIXELS = 256;
-/* Diffraction is linear between beats that change the shears by so many periods, over the orders. */
+ * most. For steps darker than the last share, the filters would outgrow the memory. */
+static const double FAR_LIGHT = 0.1, FARTHEST_PIXELS = 256, FAR_DARKEST = 0.33;
+/* To 0.1 %, diffraction is linear between beats that change the shears by so many periods, over the orders.
+ * Its kinks make the error fall as the step to the power of 1.5. */
 static const double LINEAR_STEP = 0.08;
 /* The part of the tolerance that the ends of one filter may hold when they are cut off. */
 static const double CUT_OFF = 0.002;
@@ -41,8 +41,9 @@ long syrisc_filter_reach(const struct syrisc_plan *plan, int axis, double sample
     double own = source->size[axis] / SYRISC_FWHM_PER_SIGMA * gratings->path / source->distance / pixel;
     double blur = SIGMAS * fmax(hypot(cell->sigma, own), plan->grid.sensitivities[axis].sigma) +
                   2 * own * gratings->splits_source;
-    double far =
-        fmax(fmin(orders * FAR_LIGHT / plan->tolerance, FARTHEST_PIXELS), gratings->halo.reach / pixel);
+    double far = fmax(
+        fmin(orders * FAR_LIGHT / (plan->tolerance * fmax(gratings->darkest, FAR_DARKEST)), FARTHEST_PIXELS),
+        gratings->halo.reach / pixel);
     double interpolation = INTERPOLATION * hypot(1 / samples, cell->smooths);
     return (long)ceil((cell->box / 2 + hypot(hypot(blur, far), interpolation)) * samples);
 }
@@ -194,7 +195,9 @@ static void add_inner(struct builder *self, const struct syrisc_harmonic *harmon
     for (size_t i = 0; i < self->plan->gratings->ruling_count; i++)
         rate += passage->wavelength * spreading(self->plan->gratings, i, self->axis) *
                 (abs(harmonic->orders[i]) + 3);
-    long step = (long)fmax(fmin(LINEAR_STEP / (rate * self->beat_step), (double)self->taps), 1);
+    double linear =
+        LINEAR_STEP * pow(fmin(self->plan->tolerance * self->plan->gratings->darkest / 1e-3, 1), 2.0 / 3);
+    long step = (long)fmax(fmin(linear / (rate * self->beat_step), (double)self->taps), 1);
     long first = (long)floor((double)self->low / (double)step),
          count = (long)ceil((double)self->high / (double)step) - first + 1;
     double beat[2] = {harmonic->anchor[0], harmonic->anchor[1]}, steps[2] = {0, 0};

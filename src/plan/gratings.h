@@ -56,6 +56,7 @@ struct syrisc_gratings {
     int axis;                           /* across the bars; along it their shade changes */
     double passing;                     /* the share of the source that its grating lets through */
     double level;                       /* the mean transmission */
+    double darkest;                     /* the darkest step's share of that */
     struct syrisc_sensitivity cells[2]; /* of the common grid, without the source's blur */
     double pixel[2];
 

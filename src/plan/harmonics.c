@@ -1,6 +1,7 @@
 /* Lists the harmonics that show, and gathers them by their shears. */
 #include "plan/gratings.h"
 #include "plan/steps.h"
+#include "propagation/host_fft.h"
 
 #include <string.h>
 
@@ -15,7 +16,9 @@ static const double CHANGE = 0.04;
 static const double CONTRAST = 0.03, EDGES = 4, ROUND = 0.15;
 /* An envelope's own refraction is left out where its beats stay below so many tolerances. */
 static const double STRONG = 0.15;
-enum { TRIED_ENERGIES = 5, MOST_CANDIDATES = 1 << 17, MOST_ENVELOPES = 2048 };
+enum { TRIED_ENERGIES = 5, TRIED_STEPS = 64, MOST_CANDIDATES = 1 << 17, MOST_ENVELOPES = 8192 };
+/* Weaker harmonics do not tell how dark a step is. */
+static const double FAINT = 0.002;
 /* By the number of rulings. */
 static const int HIGHEST_ORDER[] = {0, 4000, 400, 64, 24};
 static const double NO_BEAT[2] = {0, 0};
@@ -223,7 +226,6 @@ static int by_amplitude(const void *a, const void *b)
 /* False where the series had not died away by the highest order. */
 static bool drop_weakest(struct syrisc_gratings *self, double allowed, double tolerance)
 {
-    qsort(self->harmonics, self->harmonic_count, sizeof *self->harmonics, by_amplitude);
     for (double lost = 0;
          (lost = hypot(lost, self->harmonics[self->harmonic_count - 1].amplitude)) < allowed * tolerance;)
         self->harmonic_count--;
@@ -407,32 +409,45 @@ static void number_rows(struct syrisc_gratings *self)
     qsort(self->harmonics, self->harmonic_count, sizeof *self->harmonics, by_row);
 }
 
-/* The empty beam's mean over a window in the darkest snapshot, as a share of that over all steps. */
-static double darkest_step(const struct search *self, const struct syrisc_snapshots *snapshots)
+/* The empty beam's mean over a window, as a share of that over all steps. */
+static double brightness(const struct search *self, const struct syrisc_pose *poses)
 {
     const struct syrisc_plan *plan = self->plan;
     const struct syrisc_gratings *gratings = plan->gratings;
-    double levels[SYRISC_SNAPSHOTS] = {0}, darkest = 1;
+    double sum = 0;
     for (const struct syrisc_harmonic *own = gratings->harmonics;
-         own < gratings->harmonics + gratings->harmonic_count; own++) {
+         own < gratings->harmonics + gratings->harmonic_count && own->amplitude > FAINT; own++) {
         double complex at[3], weight = own->copies * syrisc_harmonic_weight(plan, own);
         for (int axis = 0; axis < 2; axis++) {
             double angle = M_PI * own->carrier[axis] * plan->pixel[axis] *
                            fmin((double)plan->pixels[axis], SYRISC_WINDOW);
             weight *= angle != 0 ? sin(angle) / angle : 1;
         }
-        if (fmin(cabs(weight), own->amplitude) < 0.01)
+        if (cabs(weight) < FAINT)
             continue;
         mean_spectrum(self, own, 0, (double[]){0, 0, 0}, at);
-        for (size_t i = 0; i < snapshots->count; i++)
-            levels[i] += creal(weight * at[0] *
-                               cexp(2 * M_PI * I *
-                                    syrisc_harmonic_phase(gratings, own->orders,
-                                                          snapshots->poses + i * snapshots->body_count)));
+        sum += creal(weight * at[0] * syrisc_turn(syrisc_harmonic_phase(gratings, own->orders, poses)));
     }
+    return sum;
+}
+
+/* Tries the snapshots, and the steps of the first run. The strongest harmonics must come first. */
+static bool find_darkest(const struct search *self, const struct syrisc_snapshots *snapshots,
+                         struct syrisc_error *err)
+{
+    const struct syrisc_scan *scan = &self->plan->experiment->scan;
+    struct syrisc_pose *poses = syrisc_calloc(snapshots->body_count, sizeof *poses, err);
+    double darkest = 1;
     for (size_t i = 0; i < snapshots->count; i++)
-        darkest = fmin(darkest, levels[i]);
-    return fmax(darkest, SYRISC_DARKEST_STEP);
+        darkest = fmin(darkest, brightness(self, snapshots->poses + i * snapshots->body_count));
+    for (size_t step = 0; poses && step < scan->steps; step += 1 + scan->steps / TRIED_STEPS) {
+        const struct syrisc_frame frame = syrisc_scan_frame(scan, SYRISC_PROJECTION, step);
+        syrisc_scan_place(scan, &frame, frame.time, poses);
+        darkest = fmin(darkest, brightness(self, poses));
+    }
+    free(poses);
+    self->plan->gratings->darkest = fmax(darkest, SYRISC_DARK_SHARE);
+    return poses != NULL;
 }
 
 bool syrisc_plan_harmonics(struct syrisc_planner *planner, bool has_sample, bool *suffice,
@@ -450,8 +465,11 @@ bool syrisc_plan_harmonics(struct syrisc_planner *planner, bool has_sample, bool
         return false;
     if (!self->harmonic_count || self->harmonic_count == MOST_CANDIDATES)
         return true;
-    search.tolerance = plan->tolerance * (has_sample ? darkest_step(&search, &planner->snapshots) : 1);
-    if (!drop_weakest(self, allowed * sqrt(search.tolerance / plan->tolerance), plan->tolerance))
+    qsort(self->harmonics, self->harmonic_count, sizeof *self->harmonics, by_amplitude);
+    if (!find_darkest(&search, &planner->snapshots, err))
+        return false;
+    search.tolerance = plan->tolerance * self->darkest;
+    if (!drop_weakest(self, allowed * self->darkest, plan->tolerance))
         return true;
     struct misses misses = {0};
     for (size_t i = 0, count = self->harmonic_count; i < count; i++)
@@ -468,7 +486,7 @@ bool syrisc_plan_harmonics(struct syrisc_planner *planner, bool has_sample, bool
                           misses.split < misses.plane;
     *suffice = (self->is_linear ||
                 sqrt(self->splits_source ? misses.split : misses.plane) <= PLANE_SHARE * plan->tolerance) &&
-               share_envelopes(self, plan->tolerance);
+               share_envelopes(self, search.tolerance);
     if (*suffice)
         number_rows(self);
     return true;

@@ -36,7 +36,8 @@ static void lay_axis(const struct syrisc_method *method, const struct syrisc_str
     *axis = (struct syrisc_axis){.extent = is_shorter ? (long)extent : before + stretch->count + after,
                                  .keep_first = is_shorter ? (long)(first - low) : before,
                                  .keep_count = stretch->count,
-                                 .farthest = stretch->farthest};
+                                 .farthest = stretch->farthest,
+                                 .margin = stretch->margin};
 }
 
 /* Up to a power of two, or three quarters of one. */

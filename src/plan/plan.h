@@ -66,6 +66,16 @@ struct syrisc_entrance {
 };
 
 enum { SYRISC_WINDOW = 128 }; /* pixels to a side of the squares in which the tolerance holds */
+/* No pixel may be off by more than so many tolerances. */
+#define SYRISC_WORST_PIXEL 20
+/* A window that is darker than this share of the brightest one counts as that bright. */
+#define SYRISC_DARK_SHARE 0.01
+
+/* The least tolerance that a window's differences keep. */
+static inline double syrisc_window_error(double rms, double largest, double mean, double brightest)
+{
+    return fmax(rms, largest / SYRISC_WORST_PIXEL) / fmax(mean, SYRISC_DARK_SHARE * brightest);
+}
 
 /* How further passes correct the first, cell by cell, until they no longer change the image. Lengths are in
  * pixels. */
@@ -219,9 +229,6 @@ static inline double syrisc_path_from(const struct syrisc_plan *self, double z)
         return 0;
     return fmax(syrisc_reduced_distance(self, self->distance) - syrisc_reduced_distance(self, z), 0);
 }
-
-/* A step of a grating counts as at least this share as bright as the mean of its run. */
-#define SYRISC_DARKEST_STEP 0.15
 
 static inline size_t syrisc_plan_steps(const struct syrisc_plan *self)
 {

@@ -22,6 +22,7 @@ struct syrisc_axis {
      * maps' sample 0. The wave is 0 beyond the maps. */
     double zoom_first, zoom_pitch;
     double farthest; /* samples: light that would travel further sideways is left out; 0 for no limit */
+    long margin;     /* samples that a piece needs on each side of those it keeps */
     /* Rays only: the slope of the unbent ray through sample 0, its change to the next sample, and the samples
      * in a pixel with its blur. */
     double tilt, tilt_step, resolved;

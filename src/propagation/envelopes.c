@@ -7,8 +7,8 @@ enum { MOST_AT_ONCE = 64, SAMPLES_ON_CPU = 1 << 17, SAMPLES_ON_GPU = 1 << 22 };
 enum { MAPS, NEAR, FAR, RECORDED, BUFFERS };
 /* The kernel rounds shifts that lie within this. */
 static const double LONGEST_SHIFT = 60000;
-/* A useful piece of a wave is so many times as long as light travels sideways. */
-static const double MARGINS = 4;
+/* A useful piece of a wave is so many times as long as light travels sideways, and as its margin. */
+static const double TRAVELS = 4, MARGINS = 2.5;
 
 /* The twin of `numbers` in the kernels. */
 struct envelope_numbers {
@@ -264,7 +264,8 @@ static const struct syrisc_propagator_type *whole_field(const struct syrisc_beam
     for (int axis = 0; axis < 2 && is_fused; axis++) {
         if (!whole->periodic)
             least.axes[axis].keep_count = least.axes[axis].extent =
-                1 + (long)(MARGINS * whole->axes[axis].farthest);
+                1 +
+                (long)fmax(TRAVELS * whole->axes[axis].farthest, MARGINS * (double)whole->axes[axis].margin);
         is_fused = syrisc_fused_propagator.length(&least, axis, info) > 0;
     }
     return is_fused ? &syrisc_fused_propagator : &syrisc_general_propagator;

@@ -105,11 +105,18 @@ class WithASample(CommandTest):
         self.assert_like_wave(setup, PERIOD / 200, 144000, 21)
 
     def test_edge_illumination(self):
+        """A strong rim fills this small window, which is the limit that docs/optics.md states."""
         masks = Grating(0.34, 79e-6, 0.87, -3 - 2j, 5.53e-6), Grating(0.033, 79e-6, 0.8, -3 - 2j, 3.95e-6)
         setup = Setup(
             [masks[0], Rod(0.32, 0.2e-3, 31e-6, 8e-7), masks[1]], 18, 1.6, 70e-6, pixel=79e-6, pixels=12
         )
-        self.assert_like_wave(replace(setup, steps=3, stepped=0), 79e-6 / 3000, 72000, 33, darkest=1)
+        self.assert_like_wave(replace(setup, steps=3, stepped=0), 79e-6 / 3000, 72000, 97, darkest=0.25)
+
+    def test_dark_steps_are_held_to_their_own_brightness(self):
+        masks = Grating(0.34, 79e-6, 0.8, -4 - 2j, 5.53e-6), Grating(0.033, 79e-6, 0.7, -4 - 2j, 3.95e-6)
+        parts = [masks[0], Rod(0.32, 0.2e-3, 31e-6, 3e-7), masks[1]]
+        setup = Setup(parts, 24, 1.6, 50e-6, pixel=79e-6, pixels=12, blur=60e-6, steps=3, stepped=0)
+        self.assert_like_wave(setup, 79e-6 / 6000, 96000, 129)
 
     def test_edge_illumination_of_a_deep_sample(self):
         masks = Grating(0.34, 79e-6, 0.87, -3 - 2j, 5.53e-6), Grating(0.033, 79e-6, 0.8, -3 - 2j, 15.8e-6)
@@ -278,6 +285,16 @@ class EmptyBeam(CommandTest):
         curves = [self.image(SCENE, *gold, f"source.energy={energy} keV").ravel() for energy in (19, 25, 33)]
         self.assert_close(np.array(fringes["visibility_by_energy"])[:, 1], [*map(visibility, curves)], 2e-3)
         self.assertAlmostEqual(fringes["visibility"], visibility(sum(curves)), delta=2e-3)
+
+    def test_dark_steps_of_a_spectrum_are_the_mean_of_its_lines(self):
+        masks = Grating(0.34, 79e-6, 0.8, -3, 5.53e-6), Grating(0.033, 79e-6, 0.7, -3, 3.95e-6)
+        scene = Setup(list(masks), 18, 1.6, 70e-6, pixel=79e-6, pixels=2, steps=13, stepped=0).scene()
+        gold = [f"p{number}.{key}" for number in "01" for key in ("material=au", "thickness=100 um")]
+        energies = np.arange(15, 36)
+        lines = [self.image(scene, *gold, f"source.energy={energy} keV") for energy in energies]
+        steps = self.image(scene, *gold, f"source.energy={', '.join(map(str, energies))} keV")
+        self.assertLess(steps.min(), steps.mean() / 15)
+        self.assert_converged(steps, np.mean(lines, 0))
 
     def test_a_tilted_grating_is_one_of_finer_and_slanted_bars(self):
         tilt, height = 0.6, 2e-6

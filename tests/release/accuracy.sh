@@ -4,7 +4,7 @@ set -euo pipefail
 judges=../shared/experiments
 status=0
 /usr/bin/python3 $judges/check.py "$SYRISC" microct organ microfocus mammography holotomography speckle || status=1
-for seed in 201 301 302 303; do
+for seed in 72 201 301 302 303; do
     /usr/bin/python3 $judges/rods.py "$SYRISC" $seed 24 || status=1
 done
 for seed in 5 6; do

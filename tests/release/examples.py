@@ -36,10 +36,6 @@ class Examples(CommandTest):
         )
         image, converged = (np.load(self.folder / f"{scene.stem}{end}.npy") for end in ("", "_finer"))
         print(f"  finer run: {np.std(image - converged) / converged.mean():.3%} RMS")
-        if has_steps:
-            # As docs/optics.md says, dark steps are held to the mean over all steps.
-            lift = np.maximum(converged.mean() - converged.mean((1, 2), keepdims=True), 0)
-            image, converged = image + lift, converged + lift
         self.assert_converged(image, converged, tolerance)
 
     def test_each_is_converged(self):

@@ -102,7 +102,7 @@ class Setup:
             last = np.ceil(4 * sigma / period)
             places = (np.arange(-last, last + 1) - (1 - duty) / 2) * period
         else:
-            places = np.linspace(-4.2, 4.2, count) * sigma if sigma else np.zeros(1)
+            places = np.linspace(-5.2, 5.2, count) * sigma if sigma else np.zeros(1)
         weights = np.exp(-((places / (sigma or 1)) ** 2) / 2)
         return zip(places, weights / weights.sum(), strict=True)
 
