@@ -12,12 +12,17 @@ static const double FIRST_REST = 0.7, FIRST_BLIND_REST = 2, USUAL_FALL = 0.27;
 static const double FIRST_SMOOTH_REST = 0.15, FIRST_SPARSE_REST = 0.2;
 /* Where such rims meet, single pixels converge more slowly. */
 static const double FIRST_PIXEL_REST = 0.4;
+/* Two grids may agree on one pixel by chance, so a doubling leaves at least this share of its error. */
+static const double PIXEL_LEFT = 0.25;
 
 /* A change also holds the error along an axis that stayed, which has not fallen. */
 static const double UNEVEN_REST = 0.45;
 
 /* A step on the border of a sharp pixel may be off by more than it has just changed. */
 static const double CORNER_REST = 1.5;
+
+/* The survey sees a low-passed step's light so many times too faintly, in the square. */
+static const double FILTERED_STEP = 4;
 
 /* Gentle rims that cross look like a strong one, but only at so few points of a line through a cell. */
 static const double CROSSINGS = 0.8;
@@ -129,6 +134,7 @@ static double per_length(const struct syrisc_block *self, const struct syrisc_pa
 static void add_findings(const struct syrisc_block *self, struct syrisc_cell *cell,
                          const struct syrisc_findings *found, double level)
 {
+    const struct syrisc_plan *plan = self->renderer->plan;
     const struct syrisc_pass *pass = &cell->pass;
     double spacing = (double)self->renderer->cells->spacing[0], square = level * level;
     double finest = per_length(self, pass, pass->samples[1] > pass->samples[0]);
@@ -136,11 +142,19 @@ static void add_findings(const struct syrisc_block *self, struct syrisc_cell *ce
         cell->error += cell->misplaced[axis] = found->misplaced[axis] * per_length(self, pass, axis) / square;
     cell->error += ldexp(found->jumps, -2 * pass->shifts) * finest / square;
     cell->diffracted = found->diffracted * (pass->method->wraps ? finest : spacing) / square;
+    /* What a low-passed step should throw beyond the band stays at the step, and halves with each doubling.
+     */
+    bool stays = syrisc_pass_low_passes(plan, pass, 0) || syrisc_pass_low_passes(plan, pass, 1);
+    if (stays)
+        cell->diffracted =
+            found->diffracted * FILTERED_STEP * spacing / plan->refinement.resolution[0] / square;
     /* Too few rays err partly the same way. For a wave, a change of its band would have shown it. */
     if (!pass->method->wraps)
         cell->error += cell->diffracted + sqrt(cell->error * cell->diffracted);
     else if (pass->shifts)
         cell->error += cell->diffracted;
+    else if (stays)
+        cell->error = fmax(cell->error, cell->diffracted);
 }
 
 void syrisc_cell_update(struct syrisc_block *self, size_t index, double change, double ratio, double largest,
@@ -161,6 +175,7 @@ void syrisc_cell_update(struct syrisc_block *self, size_t index, double change, 
     double rest = fmax(rest_of(&plan->refinement, cell, pass, ratio),
                        may_hold_corners(&plan->refinement, pass, found) * CORNER_REST);
     double least = self->is_joint && pass->shifts > cell->pass.shifts ? FOCUS_LEFT * cell->largest : 0;
+    double lasting = isnan(ratio) ? 0 : cell->largest * pow(PIXEL_LEFT, cell->doublings);
     cell->overrated = isnan(ratio) ? fmax(rest / USUAL_FALL, 1) : 1;
     cell->pass = *pass;
     cell->patch = self->round * self->count + (size_t)self->added.labels[index];
@@ -169,7 +184,7 @@ void syrisc_cell_update(struct syrisc_block *self, size_t index, double change, 
     double before = doublings > -1 && isfinite(cell->error) ? cell->error : doublings > -3 ? cell->change : 0;
     cell->error = fmax(rest * rest * change, UNSURE_LEFT * UNSURE_LEFT * before);
     cell->change = change;
-    cell->largest = fmax(fmax(rest, isnan(ratio) ? FIRST_PIXEL_REST : 0) * largest, least);
+    cell->largest = fmax(fmax(rest, isnan(ratio) ? FIRST_PIXEL_REST : 0) * largest, fmax(least, lasting));
     /* That calls for more shifts rather than a far finer grid, but two samples flatten such a peak. */
     if (largest > 0 && least > rest * largest)
         cell->overrated *= least / (rest * largest);

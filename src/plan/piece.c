@@ -9,6 +9,9 @@
 static const size_t MOST_KEPT_MAPS = (size_t)1 << 30;
 /* In square samples: lambda z, from which a step's fringes are resolved. */
 static const double SMOOTH_SPREAD = 16;
+/* Samples a pixel. A low-passed step converges only as the pitch, so finer passes leave it to shifted grids.
+ */
+static const double STEPS_FILTERED_BELOW = 8;
 /* Samples of a finer projection that are made at a time, and the fewest rows of the maps. */
 enum { BAND_ON_CPU = 1 << 20, BAND_ON_GPU = 1 << 24, LEAST_BAND = 64 };
 enum { BATCH_FOR_PROJECTING = 16, SMALL_TABLES = 1 << 16, LONGEST_EXTENT = 1 << 24 };
@@ -47,6 +50,15 @@ static long round_length(long length)
     while (rounded < length)
         rounded *= 2;
     return rounded / 4 * 3 >= length ? rounded / 4 * 3 : rounded;
+}
+
+bool syrisc_pass_low_passes(const struct syrisc_plan *plan, const struct syrisc_pass *pass, int axis)
+{
+    const struct syrisc_refinement *refinement = &plan->refinement;
+    double samples = fmax(pass->samples[0], pass->samples[1]);
+    return syrisc_plan_refines(plan) && samples >= refinement->low_pass_from &&
+           (!refinement->has_steps || samples < STEPS_FILTERED_BELOW) && pass->method->wraps &&
+           !refinement->same_along[axis] && pass->samples[axis] >= 1 && !pass->fits_walls[axis];
 }
 
 bool syrisc_piece_lay(struct syrisc_piece *self, const struct syrisc_plan *plan,
@@ -89,11 +101,7 @@ bool syrisc_piece_lay(struct syrisc_piece *self, const struct syrisc_plan *plan,
             has_share ? (long)fmin(fmax(floor(stretches[axis].lit[0]) - first - 1, 0), extent) : 0;
         self->lit[axis][1] =
             (long)(has_share ? fmin(fmax(ceil(stretches[axis].lit[1]) - first + 1, 0), extent) : extent);
-        self->fineness[axis] =
-            1 + (syrisc_plan_refines(plan) &&
-                 fmax(pass->samples[0], pass->samples[1]) >= plan->refinement.low_pass_from &&
-                 pass->method->wraps && !plan->refinement.same_along[axis] && pass->samples[axis] >= 1 &&
-                 !pass->fits_walls[axis]);
+        self->fineness[axis] = 1 + syrisc_pass_low_passes(plan, pass, axis);
     }
     self->softens = plan->refinement.softens && pass->method->wraps;
     long row = beamline->axes[0].extent * self->fineness[0] * self->fineness[1];

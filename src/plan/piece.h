@@ -62,3 +62,5 @@ void syrisc_pass_sensitivities(const struct syrisc_plan *plan, const struct syri
  * then takes the mean of so many points to a side. */
 long syrisc_turned_samples(const struct syrisc_plan *plan, const struct syrisc_pass *pass, int axis);
 long syrisc_turned_points(const struct syrisc_plan *plan);
+/* Whether the thickness is projected twice as finely along the axis, and filtered. */
+bool syrisc_pass_low_passes(const struct syrisc_plan *plan, const struct syrisc_pass *pass, int axis);

@@ -16,7 +16,7 @@ static const double SAMPLING_SHARE = 0.8, SHARP_SAMPLING_SHARE = 0.6;
 /* The part of the tolerance that light may take which is thrown too far to be followed. */
 static const double LOST_SHARE = 0.25;
 /* The RMS error that the narrowest ramps leave on one sample a pixel, and their part of the tolerance. */
-static const double SEAM = 2e-5, SEAM_SHARE = 0.2;
+static const double SEAM = 6e-5, SEAM_SHARE = 0.2;
 static const double LEAST_SAMPLES = 5; /* of the first two passes */
 static const double LEAST_DEFLECTION = 1, MOST_DEFLECTION = 4096;
 /* A guard ripples the transfer function by about 1e-4 at this length, and less as its cube. */

@@ -30,15 +30,14 @@ def binned(intensity):
     return intensity.reshape(-1, SAMPLES, intensity.shape[1] // SAMPLES, SAMPLES).mean((1, 3))
 
 
-def behind_rectangle(x, size, centre, spread):
+def behind_slit(x, width, spread):
     """The wave that passes through it."""
+    sine, cosine = fresnel((x[..., None] + np.array([0.5, -0.5]) * width) * np.sqrt(2 / spread))
+    return (cosine + 1j * sine) @ [1, -1] / (1 + 1j)
 
-    def along(axis):
-        ends = (x[:, None] - centre[axis] + np.array([0.5, -0.5]) * size[axis]) * np.sqrt(2 / spread)
-        sine, cosine = fresnel(ends)
-        return (cosine + 1j * sine) @ [1, -1] / (1 + 1j)
 
-    return np.outer(along(1), along(0))
+def behind_rectangle(x, size, centre, spread):
+    return np.outer(*(behind_slit(x - centre[axis], size[axis], spread) for axis in (1, 0)))
 
 
 class Steps(ToleranceTest):
@@ -63,6 +62,17 @@ class Steps(ToleranceTest):
                 )
                 wave = 1 + (transmit(thickness, 20, *self.index(material, 20)) - 1) * wave
                 self.assert_meets(scene([20], 40, UM, distance) + foil, binned(abs(wave) ** 2))
+
+    def test_a_turned_foil_in_a_white_beam_throws_light_from_its_edges(self):
+        size, energies, turn = (41.3 * UM, 23.7 * UM), [31, 38, 47], np.radians(31)
+        x = fine_places(56, UM).reshape(-1, SAMPLES // 12).mean(1)
+        along = [x * c + x[:, None] * s for c, s in ((np.cos(turn), np.sin(turn)), (-np.sin(turn), np.cos(turn)))]
+        image = 0
+        for energy in energies:
+            wave = np.prod([behind_slit(u, width, HC / energy * 0.06) for u, width in zip(along, size, strict=True)], 0)
+            image = image + abs(1 + (transmit(23 * UM, energy, *self.index("water", energy)) - 1) * wave) ** 2
+        foil = section("box", size="41.3, 23.7, 23 um", rotation="0, 0, 31 deg", material="water")
+        self.assert_meets(scene(energies, 56, UM, 0.06) + foil, image.reshape(56, 12, 56, 12).mean((1, 3)) / 3)
 
     def test_few_samples_place_the_walls_between_voxels_of_any_size(self):
         voxel, densities = (5.137 * UM, 3.719 * UM), np.random.default_rng(3).random((5, 1, 4), np.float32)
