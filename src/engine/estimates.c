@@ -12,7 +12,8 @@ static const double FIRST_REST = 0.7, FIRST_BLIND_REST = 2, USUAL_FALL = 0.27;
 static const double FIRST_SMOOTH_REST = 0.15, FIRST_SPARSE_REST = 0.2;
 /* Where such rims meet, single pixels converge more slowly. */
 static const double FIRST_PIXEL_REST = 0.4;
-/* Two grids may agree on one pixel by chance, so a doubling leaves at least this share of its error. */
+/* Two grids may agree on one pixel by chance, so a doubling leaves at least this share of its error. Those
+ * that fit walls agree by design. */
 static const double PIXEL_LEFT = 0.25;
 
 /* A change also holds the error along an axis that stayed, which has not fallen. */
@@ -144,17 +145,18 @@ static void add_findings(const struct syrisc_block *self, struct syrisc_cell *ce
     cell->diffracted = found->diffracted * (pass->method->wraps ? finest : spacing) / square;
     /* What a low-passed step should throw beyond the band stays at the step, and halves with each doubling.
      */
-    bool stays = syrisc_pass_low_passes(plan, pass, 0) || syrisc_pass_low_passes(plan, pass, 1);
-    if (stays)
+    if (syrisc_pass_low_passes(plan, pass, 0) || syrisc_pass_low_passes(plan, pass, 1))
         cell->diffracted =
             found->diffracted * FILTERED_STEP * spacing / plan->refinement.resolution[0] / square;
-    /* Too few rays err partly the same way. For a wave, a change of its band would have shown it. */
-    if (!pass->method->wraps)
+    /* Too few rays err partly the same way. */
+    if (!pass->method->wraps) {
         cell->error += cell->diffracted + sqrt(cell->error * cell->diffracted);
-    else if (pass->shifts)
-        cell->error += cell->diffracted;
-    else if (stays)
-        cell->error = fmax(cell->error, cell->diffracted);
+        return;
+    }
+    /* A change of a wave's band holds that light too, but may be small by chance. */
+    cell->error = pass->shifts ? cell->error + cell->diffracted : fmax(cell->error, cell->diffracted);
+    cell->largest =
+        fmax(cell->largest, sqrt(cell->diffracted * finest / spacing / (double)plan->refinement.cell));
 }
 
 void syrisc_cell_update(struct syrisc_block *self, size_t index, double change, double ratio, double largest,
@@ -170,12 +172,14 @@ void syrisc_cell_update(struct syrisc_block *self, size_t index, double change, 
     cell->is_aligned =
         fminf(found->tensor[0], found->tensor[2]) < ALIGNED * fmaxf(found->tensor[0], found->tensor[2]);
     for (int axis = 0; axis < 2; axis++)
-        cell->is_not_bare |= cell->stalls && cell->pass.samples[axis] < 1 && pass->samples[axis] > 1;
+        cell->is_not_bare |= cell->stalls && cell->pass.samples[axis] <= 1 && pass->samples[axis] > 1;
     cell->stalls = is_uneven(&cell->pass, pass) && ratio > 0.75;
     double rest = fmax(rest_of(&plan->refinement, cell, pass, ratio),
                        may_hold_corners(&plan->refinement, pass, found) * CORNER_REST);
     double least = self->is_joint && pass->shifts > cell->pass.shifts ? FOCUS_LEFT * cell->largest : 0;
-    double lasting = isnan(ratio) ? 0 : cell->largest * pow(PIXEL_LEFT, cell->doublings);
+    double lasting = isnan(ratio) || pass->fits_walls[0] || pass->fits_walls[1]
+                         ? 0
+                         : cell->largest * pow(PIXEL_LEFT, cell->doublings);
     cell->overrated = isnan(ratio) ? fmax(rest / USUAL_FALL, 1) : 1;
     cell->pass = *pass;
     cell->patch = self->round * self->count + (size_t)self->added.labels[index];

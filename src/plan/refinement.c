@@ -17,6 +17,8 @@ static const double SAMPLING_SHARE = 0.8, SHARP_SAMPLING_SHARE = 0.6;
 static const double LOST_SHARE = 0.25;
 /* The RMS error that the narrowest ramps leave on one sample a pixel, and their part of the tolerance. */
 static const double SEAM = 6e-5, SEAM_SHARE = 0.2;
+/* The tolerance that they keep where sharp pixels take two even samples each, as between walls. */
+static const double STEPPED_SEAM = 1e-3;
 static const double LEAST_SAMPLES = 5; /* of the first two passes */
 static const double LEAST_DEFLECTION = 1, MOST_DEFLECTION = 4096;
 /* A guard ripples the transfer function by about 1e-4 at this length, and less as its cube. */
@@ -175,6 +177,9 @@ static void set_lattice(const struct syrisc_planner *planner)
     double needed = fmax(7 * interfering * sqrt(fmax(1e-3 / plan->tolerance, 1)),
                          2 * fmax(self->resolution[0], self->resolution[1]));
     needed = fmax(needed, LEAST_CELL * cbrt(SEAM / (SEAM_SHARE * plan->tolerance)));
+    if (self->has_steps && fmin(self->spread[0], self->spread[1]) < 0.25 &&
+        fmin(self->resolution[0], self->resolution[1]) < SYRISC_SHARP)
+        needed = fmax(needed, fmin(LEAST_CELL * sqrt(STEPPED_SEAM / plan->tolerance), MOST_CELL));
     for (self->cell = LEAST_CELL;
          (double)self->cell < fmax(needed, deflection / 3) && self->cell < MOST_CELL;)
         self->cell *= 2;

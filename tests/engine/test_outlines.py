@@ -74,6 +74,19 @@ class Steps(ToleranceTest):
         foil = section("box", size="41.3, 23.7, 23 um", rotation="0, 0, 31 deg", material="water")
         self.assert_meets(scene(energies, 56, UM, 0.06) + foil, image.reshape(56, 12, 56, 12).mean((1, 3)) / 3)
 
+    def test_scattered_voxels_of_any_size_cover_each_pixel_by_their_area(self):
+        random, edges = np.random.default_rng(1), np.arange(142) - 70.5
+        for size in 0.83, 1.31, 2.45:
+            count = int(130 / size)
+            densities = random.random((count, 1, count), np.float32) * (random.random((count, 1, count)) < 0.01)
+            np.save(self.folder / "voxels.npy", densities.astype(np.float32))
+            walls = (np.arange(count + 1) - count / 2) * size + 0.37
+            covers = np.diff(np.clip(edges[:, None], walls[:-1], walls[1:]), axis=0)
+            light = abs(transmit(5 * UM * densities[:, 0], 20, *self.index("au", 20))) ** 2
+            keys = {"voxel_size": f"{size}, {size}, 5 um", "position": "0.37, 0.37, 0 um", "material": "au"}
+            text = scene([20], 141, UM, 0) + section("volume", file="voxels.npy", **keys)
+            self.assert_meets(text + "[simulation]\npropagator = none\n", 1 + covers @ (light - 1) @ covers.T)
+
     def test_few_samples_place_the_walls_between_voxels_of_any_size(self):
         voxel, densities = (5.137 * UM, 3.719 * UM), np.random.default_rng(3).random((5, 1, 4), np.float32)
         np.save(self.folder / "voxels.npy", densities)
