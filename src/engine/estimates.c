@@ -12,9 +12,9 @@ static const double FIRST_REST = 0.7, FIRST_BLIND_REST = 2, USUAL_FALL = 0.27;
 static const double FIRST_SMOOTH_REST = 0.15, FIRST_SPARSE_REST = 0.2;
 /* Where such rims meet, single pixels converge more slowly. */
 static const double FIRST_PIXEL_REST = 0.4;
-/* Two grids may agree on one pixel by chance, so a doubling leaves at least this share of its error. Those
- * that fit walls agree by design. */
-static const double PIXEL_LEFT = 0.25;
+/* At a sharp rim, a pixel may change little by chance. So a doubling leaves this share of its error, up to
+ * the second share of its change. */
+static const double PIXEL_LEFT = 0.25, PIXEL_REST = 0.7;
 
 /* A change also holds the error along an axis that stayed, which has not fallen. */
 static const double UNEVEN_REST = 0.45;
@@ -177,9 +177,9 @@ void syrisc_cell_update(struct syrisc_block *self, size_t index, double change, 
     double rest = fmax(rest_of(&plan->refinement, cell, pass, ratio),
                        may_hold_corners(&plan->refinement, pass, found) * CORNER_REST);
     double least = self->is_joint && pass->shifts > cell->pass.shifts ? FOCUS_LEFT * cell->largest : 0;
-    double lasting = isnan(ratio) || pass->fits_walls[0] || pass->fits_walls[1]
-                         ? 0
-                         : cell->largest * pow(PIXEL_LEFT, cell->doublings);
+    bool is_erratic = !isnan(ratio) && !(plan->refinement.softens && pass->method->wraps);
+    double lasting =
+        is_erratic ? fmin(cell->largest * pow(PIXEL_LEFT, cell->doublings), PIXEL_REST * largest) : 0;
     cell->overrated = isnan(ratio) ? fmax(rest / USUAL_FALL, 1) : 1;
     cell->pass = *pass;
     cell->patch = self->round * self->count + (size_t)self->added.labels[index];

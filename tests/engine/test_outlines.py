@@ -66,19 +66,27 @@ class Steps(ToleranceTest):
     def test_a_turned_foil_in_a_white_beam_throws_light_from_its_edges(self):
         size, energies, turn = (41.3 * UM, 23.7 * UM), [31, 38, 47], np.radians(31)
         x = fine_places(56, UM).reshape(-1, SAMPLES // 12).mean(1)
-        along = [x * c + x[:, None] * s for c, s in ((np.cos(turn), np.sin(turn)), (-np.sin(turn), np.cos(turn)))]
+        along = [
+            x * c + x[:, None] * s for c, s in ((np.cos(turn), np.sin(turn)), (-np.sin(turn), np.cos(turn)))
+        ]
         image = 0
         for energy in energies:
-            wave = np.prod([behind_slit(u, width, HC / energy * 0.06) for u, width in zip(along, size, strict=True)], 0)
+            wave = np.prod(
+                [behind_slit(u, width, HC / energy * 0.06) for u, width in zip(along, size, strict=True)], 0
+            )
             image = image + abs(1 + (transmit(23 * UM, energy, *self.index("water", energy)) - 1) * wave) ** 2
         foil = section("box", size="41.3, 23.7, 23 um", rotation="0, 0, 31 deg", material="water")
-        self.assert_meets(scene(energies, 56, UM, 0.06) + foil, image.reshape(56, 12, 56, 12).mean((1, 3)) / 3)
+        self.assert_meets(
+            scene(energies, 56, UM, 0.06) + foil, image.reshape(56, 12, 56, 12).mean((1, 3)) / 3
+        )
 
     def test_scattered_voxels_of_any_size_cover_each_pixel_by_their_area(self):
         random, edges = np.random.default_rng(1), np.arange(142) - 70.5
         for size in 0.83, 1.31, 2.45:
             count = int(130 / size)
-            densities = random.random((count, 1, count), np.float32) * (random.random((count, 1, count)) < 0.01)
+            densities = random.random((count, 1, count), np.float32) * (
+                random.random((count, 1, count)) < 0.01
+            )
             np.save(self.folder / "voxels.npy", densities.astype(np.float32))
             walls = (np.arange(count + 1) - count / 2) * size + 0.37
             covers = np.diff(np.clip(edges[:, None], walls[:-1], walls[1:]), axis=0)
