@@ -240,8 +240,11 @@ static bool needs_waves(const struct syrisc_refinement *refinement, const struct
 {
     /* Steep ramps look like steps until rays resolve them, and a wave would need more samples still. */
     double samples = fmax(cell->pass.samples[0], cell->pass.samples[1]);
-    bool may_be_ramp =
-        refinement->has_steps && samples < fmin(RAYS_PER_FRINGE / sqrt(refinement->spread[0]), RAMPS_UNTIL);
+    double to_fringes = RAYS_PER_FRINGE / sqrt(refinement->spread[0]);
+    bool may_be_ramp = refinement->has_steps && 2 * samples < to_fringes && samples < RAMPS_UNTIL;
+    /* Rays that lie closer than a step's fringes leave it as false light, which hides its diffraction. */
+    if (refinement->has_steps && samples >= to_fringes && cell->diffracted > 0)
+        return true;
     double part = may_be_ramp ? 0 : cell->diffracted / cell->error;
     bool beats = refinement->shear * samples > RAYS_PER_SHEAR;
     for (int axis = 0; axis < 2; axis++)

@@ -6,6 +6,7 @@ import unittest
 import numpy as np
 from harness import HC
 from optics import ball, propagate, transmit
+from scipy.ndimage import gaussian_filter
 from scipy.special import fresnel, j0
 from test_tolerance import FWHM, UM, ToleranceTest, section
 
@@ -79,6 +80,19 @@ class Steps(ToleranceTest):
         self.assert_meets(
             scene(energies, 56, UM, 0.06) + foil, image.reshape(56, 12, 56, 12).mean((1, 3)) / 3
         )
+
+    def test_rays_hand_a_turned_foil_to_waves_before_they_split_at_its_edges(self):
+        size, turn, pitch = (145.4 * UM, 72.7 * UM), np.radians(4), 1.5 * UM
+        x = fine_places(128, pitch).reshape(-1, SAMPLES // 12).mean(1)
+        along = x * np.cos(turn) + x[:, None] * np.sin(turn), x[:, None] * np.cos(turn) - x * np.sin(turn)
+        wave = np.prod(
+            [behind_slit(u, width, HC / 37 * 0.03) for u, width in zip(along, size, strict=True)], 0
+        )
+        light = abs(1 + (transmit(18 * UM, 37, *self.index("glass", 37)) - 1) * wave) ** 2
+        light = gaussian_filter(light, 12 * 5.2 * UM / pitch / FWHM)
+        foil = section("box", size="145.4, 72.7, 18 um", rotation="0, 0, 4 deg", material="glass")
+        text = scene([37], 128, pitch, 0.03, 5.2 * UM) + foil + "[simulation]\nslices = 1\n"
+        self.assert_meets(text, light.reshape(128, 12, 128, 12).mean((1, 3)))
 
     def test_scattered_voxels_of_any_size_cover_each_pixel_by_their_area(self):
         random, edges = np.random.default_rng(1), np.arange(142) - 70.5
