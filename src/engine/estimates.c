@@ -117,7 +117,7 @@ static bool may_hold_corners(const struct syrisc_refinement *refinement, const s
     double samples = fmin(pass->samples[0], pass->samples[1]);
     return refinement->has_steps && pass->angle == 0 && !pass->shifts &&
            !(pass->fits_walls[0] && pass->fits_walls[1]) && refinement->spread[0] * samples * samples < 16 &&
-           fmin(refinement->resolution[0], refinement->resolution[1]) < 1.2 &&
+           syrisc_has_sharp_pixels(refinement) &&
            fabsf(found->tensor[1]) < 0.2f * sqrtf(found->tensor[0] * found->tensor[2]);
 }
 

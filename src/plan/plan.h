@@ -104,6 +104,14 @@ struct syrisc_refinement {
     double samples;       /* that a pixel is expected to take, in all passes together */
 };
 
+/* In pixels: the resolution below which a pixel counts as having no blur. */
+#define SYRISC_SHARP 1.2
+
+static inline bool syrisc_has_sharp_pixels(const struct syrisc_refinement *self)
+{
+    return fmin(self->resolution[0], self->resolution[1]) < SYRISC_SHARP;
+}
+
 /* The RMS errors, as shares of a window's mean, that the planner expects from each of its choices. */
 struct syrisc_errors {
     double energies, slices, points, instants, seams;

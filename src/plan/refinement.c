@@ -177,8 +177,7 @@ static void set_lattice(const struct syrisc_planner *planner)
     double needed = fmax(7 * interfering * sqrt(fmax(1e-3 / plan->tolerance, 1)),
                          2 * fmax(self->resolution[0], self->resolution[1]));
     needed = fmax(needed, LEAST_CELL * cbrt(SEAM / (SEAM_SHARE * plan->tolerance)));
-    if (self->has_steps && fmin(self->spread[0], self->spread[1]) < 0.25 &&
-        fmin(self->resolution[0], self->resolution[1]) < SYRISC_SHARP)
+    if (self->has_steps && fmin(self->spread[0], self->spread[1]) < 0.25 && syrisc_has_sharp_pixels(self))
         needed = fmax(needed, fmin(LEAST_CELL * sqrt(STEPPED_SEAM / plan->tolerance), MOST_CELL));
     for (self->cell = LEAST_CELL;
          (double)self->cell < fmax(needed, deflection / 3) && self->cell < MOST_CELL;)
@@ -277,7 +276,7 @@ bool syrisc_plan_refinement(struct syrisc_planner *planner, struct syrisc_error 
     syrisc_image_power(planner, 0, true, &plan->power);
     if (syrisc_scan_blurs(&experiment->scan, experiment->source.trajectory))
         plan->errors.instants = SYRISC_INSTANT_SHARE * plan->tolerance;
-    bool is_sharp = fmin(self->resolution[0], self->resolution[1]) < SYRISC_SHARP;
+    bool is_sharp = syrisc_has_sharp_pixels(self);
     /* Set first, since only a plan that allows an error has one to ask for. */
     self->allowed = is_sharp ? SHARP_SAMPLING_SHARE : SAMPLING_SHARE;
     self->allowed *=

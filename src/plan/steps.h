@@ -59,8 +59,6 @@ bool syrisc_plan_survey(struct syrisc_planner *planner, struct syrisc_error *err
 /* Replaces the terms by as few as the tolerance allows. */
 bool syrisc_plan_energies(struct syrisc_planner *planner, struct syrisc_error *err);
 bool syrisc_plan_slabs(struct syrisc_planner *planner, struct syrisc_error *err);
-/* In pixels: the resolution below which a pixel counts as having no blur. */
-#define SYRISC_SHARP 1.2
 /* In square pixels: lambda z, from which a sharp pixel's border shows how fringes change with the energy. */
 #define SYRISC_WIDE_FRINGES 0.1
 

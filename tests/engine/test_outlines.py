@@ -23,12 +23,12 @@ def scene(energies, pixels, pitch, distance, blur=0):
     )
 
 
-def fine_places(pixels, pitch):
-    return ((np.arange(pixels * SAMPLES) + 0.5) / SAMPLES - pixels / 2) * pitch
+def fine_places(pixels, pitch, samples=SAMPLES):
+    return ((np.arange(pixels * samples) + 0.5) / samples - pixels / 2) * pitch
 
 
-def binned(intensity):
-    return intensity.reshape(-1, SAMPLES, intensity.shape[1] // SAMPLES, SAMPLES).mean((1, 3))
+def binned(intensity, samples=SAMPLES):
+    return intensity.reshape(-1, samples, intensity.shape[1] // samples, samples).mean((1, 3))
 
 
 def behind_slit(x, width, spread):
@@ -39,6 +39,11 @@ def behind_slit(x, width, spread):
 
 def behind_rectangle(x, size, centre, spread):
     return np.outer(*(behind_slit(x - centre[axis], size[axis], spread) for axis in (1, 0)))
+
+
+def behind_turned_rectangle(x, size, degrees, spread):
+    c, s, y = np.cos(np.radians(degrees)), np.sin(np.radians(degrees)), x[:, None]
+    return behind_slit(x * c + y * s, size[0], spread) * behind_slit(y * c - x * s, size[1], spread)
 
 
 class Steps(ToleranceTest):
@@ -65,34 +70,23 @@ class Steps(ToleranceTest):
                 self.assert_meets(scene([20], 40, UM, distance) + foil, binned(abs(wave) ** 2))
 
     def test_a_turned_foil_in_a_white_beam_throws_light_from_its_edges(self):
-        size, energies, turn = (41.3 * UM, 23.7 * UM), [31, 38, 47], np.radians(31)
-        x = fine_places(56, UM).reshape(-1, SAMPLES // 12).mean(1)
-        along = [
-            x * c + x[:, None] * s for c, s in ((np.cos(turn), np.sin(turn)), (-np.sin(turn), np.cos(turn)))
-        ]
-        image = 0
+        x, energies, light = fine_places(56, UM, 12), [31, 38, 47], 0
         for energy in energies:
-            wave = np.prod(
-                [behind_slit(u, width, HC / energy * 0.06) for u, width in zip(along, size, strict=True)], 0
-            )
-            image = image + abs(1 + (transmit(23 * UM, energy, *self.index("water", energy)) - 1) * wave) ** 2
+            wave = behind_turned_rectangle(x, (41.3 * UM, 23.7 * UM), 31, HC / energy * 0.06)
+            light = light + abs(1 + (transmit(23 * UM, energy, *self.index("water", energy)) - 1) * wave) ** 2
         foil = section("box", size="41.3, 23.7, 23 um", rotation="0, 0, 31 deg", material="water")
-        self.assert_meets(
-            scene(energies, 56, UM, 0.06) + foil, image.reshape(56, 12, 56, 12).mean((1, 3)) / 3
-        )
+        self.assert_meets(scene(energies, 56, UM, 0.06) + foil, binned(light, 12) / 3)
 
     def test_rays_hand_a_turned_foil_to_waves_before_they_split_at_its_edges(self):
-        size, turn, pitch = (145.4 * UM, 72.7 * UM), np.radians(4), 1.5 * UM
-        x = fine_places(128, pitch).reshape(-1, SAMPLES // 12).mean(1)
-        along = x * np.cos(turn) + x[:, None] * np.sin(turn), x[:, None] * np.cos(turn) - x * np.sin(turn)
-        wave = np.prod(
-            [behind_slit(u, width, HC / 37 * 0.03) for u, width in zip(along, size, strict=True)], 0
+        pitch = 1.5 * UM
+        wave = behind_turned_rectangle(
+            fine_places(128, pitch, 12), (145.4 * UM, 72.7 * UM), 4, HC / 37 * 0.03
         )
         light = abs(1 + (transmit(18 * UM, 37, *self.index("glass", 37)) - 1) * wave) ** 2
         light = gaussian_filter(light, 12 * 5.2 * UM / pitch / FWHM)
         foil = section("box", size="145.4, 72.7, 18 um", rotation="0, 0, 4 deg", material="glass")
         text = scene([37], 128, pitch, 0.03, 5.2 * UM) + foil + "[simulation]\nslices = 1\n"
-        self.assert_meets(text, light.reshape(128, 12, 128, 12).mean((1, 3)))
+        self.assert_meets(text, binned(light, 12))
 
     def test_scattered_voxels_of_any_size_cover_each_pixel_by_their_area(self):
         random, edges = np.random.default_rng(1), np.arange(142) - 70.5
