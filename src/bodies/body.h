@@ -92,6 +92,7 @@ struct syrisc_detail {
     double step;        /* the highest jump in thickness */
     long elements;      /* thin ones, evenly spaced along z, of which it is a stack */
     bool same_along[2]; /* its thickness does not change along x, or y */
+    bool leans;         /* its edges come nearer to the source along that axis */
     bool has_faces;     /* flat ones, of a convex solid */
     bool is_pattern;    /* its finest feature repeats and is meant to jump, as in a grating; else it is an
                            outline */

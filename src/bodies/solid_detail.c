@@ -116,10 +116,12 @@ static bool is_endless_along(const struct syrisc_convex *convex, const double di
     return true;
 }
 
-/* The thickness is the same along x or y where the body is endless in that direction plus any part of z. */
-static bool is_same_along(const struct syrisc_solid *solid, const double along[3], const double beam[3])
+/* The thickness is the same along x or y where the body is endless in that direction or, if it may lean, in
+ * that plus any part of z. */
+static bool is_same_along(const struct syrisc_solid *solid, const double along[3], const double beam[3],
+                          bool may_lean)
 {
-    for (int axis = -1; axis < 3; axis++) {
+    for (int axis = -1; axis < 3 * may_lean; axis++) {
         if (axis >= 0 && beam[axis] == 0)
             continue;
         double direction[3];
@@ -140,7 +142,9 @@ struct syrisc_detail syrisc_solid_detail(const struct syrisc_solid *self, const 
     const double *beam = pose->rotation[2];
     struct syrisc_detail detail = {0};
     for (int i = 0; i < 2; i++)
-        detail.same_along[i] = is_same_along(self, pose->rotation[i], beam);
+        detail.same_along[i] = is_same_along(self, pose->rotation[i], beam, true);
+    detail.leans = detail.same_along[0] != detail.same_along[1] &&
+                   !is_same_along(self, pose->rotation[detail.same_along[1]], beam, false);
     double narrowest = note_outline(&detail, self, pose);
 
     double flat = INFINITY, round = round_depth(hull, beam);

@@ -87,11 +87,19 @@ static int by_slope(const void *a, const void *b)
     return (x->slope > y->slope) - (x->slope < y->slope);
 }
 
+/* Edges that lean converge in a cone, and slices cut them across. */
+static bool shows_lean(const struct syrisc_plan *plan)
+{
+    long slices = plan->experiment->simulation.slices;
+    return isfinite(plan->experiment->source.distance) || slices > 1 || (slices < 0 && plan->tolerance);
+}
+
 /* The most demanding of the snapshots, except for slopes: in any scan some flat face comes nearly parallel to
  * the beam, and no grid could follow that. */
-static struct syrisc_detail detail_over_scan(const struct syrisc_snapshots *snapshots,
+static struct syrisc_detail detail_over_scan(const struct syrisc_planner *planner,
                                              const struct syrisc_body *body)
 {
+    const struct syrisc_snapshots *snapshots = &planner->snapshots;
     struct syrisc_detail worst = {.same_along = {true, true}};
     struct syrisc_detail seen[SYRISC_SNAPSHOTS];
     for (size_t i = 0; i < snapshots->count; i++) {
@@ -103,7 +111,7 @@ static struct syrisc_detail detail_over_scan(const struct syrisc_snapshots *snap
         worst.radius = fmax(worst.radius, detail.radius);
         worst.step = fmax(worst.step, detail.step);
         for (int axis = 0; axis < 2; axis++) {
-            worst.same_along[axis] &= detail.same_along[axis];
+            worst.same_along[axis] &= detail.same_along[axis] && !(detail.leans && shows_lean(planner->plan));
             if (detail.finest[axis] > 0 &&
                 (worst.finest[axis] == 0 || detail.finest[axis] < worst.finest[axis]))
                 worst.finest[axis] = detail.finest[axis];
@@ -167,7 +175,7 @@ bool syrisc_plan_contents(struct syrisc_planner *planner, struct syrisc_error *e
         if (beyond_sample && isfinite(sample_end))
             continue;
         contents->bodies[contents->body_count++] = body;
-        planner->details[i] = detail_over_scan(&planner->snapshots, body);
+        planner->details[i] = detail_over_scan(planner, body);
     }
     plan->may_overlap = may_overlap(planner);
     return syrisc_layer_collect(contents, err);
