@@ -45,7 +45,10 @@ long syrisc_filter_reach(const struct syrisc_plan *plan, int axis, double sample
         fmin(orders * FAR_LIGHT / (plan->tolerance * fmax(gratings->darkest, FAR_DARKEST)), FARTHEST_PIXELS),
         gratings->halo.reach / pixel);
     double interpolation = INTERPOLATION * hypot(1 / samples, cell->smooths);
-    return (long)ceil((cell->box / 2 + hypot(hypot(blur, far), interpolation)) * samples);
+    double reach = (cell->box / 2 + hypot(hypot(blur, far), interpolation)) * samples;
+    /* Lengths with large prime factors take several times as long to transform. */
+    double step = exp2(fmax(floor(log2(reach)) - 3, 0));
+    return (long)(ceil(reach / step) * step);
 }
 
 enum syrisc_summing syrisc_filter_summing(const struct syrisc_plan *plan, const struct syrisc_pass *pass)
