@@ -20,8 +20,8 @@ static size_t list_passes(const struct syrisc_plan *plan, struct pass_words pass
     const struct syrisc_refinement *refinement = &plan->refinement;
     struct pass_words *pass = passes;
     *pass = (struct pass_words){plan->first.method->name, .where = "over the whole image"};
-    snprintf(pass->samples, sizeof pass->samples, "%.0f x %.0f", plan->first.samples[0],
-             plan->first.samples[1]);
+    const double *first = syrisc_plan_refines(plan) ? refinement->coarsest : plan->first.samples;
+    snprintf(pass->samples, sizeof pass->samples, "%g x %g", first[0], first[1]);
     if (syrisc_plan_settles(plan)) {
         snprintf(pass->where, sizeof pass->where, "from %ld x %ld across the field",
                  plan->first.field.counts[0], plan->first.field.counts[1]);

@@ -20,6 +20,6 @@ struct syrisc_detail syrisc_sheet_detail(struct syrisc_sheet sheet, const struct
         detail.same_along[axis] = rate == 0;
     }
     for (int own = 0; own < 2 && detail.same_along[0] != detail.same_along[1]; own++)
-        detail.leans |= isfinite(sheet.finest[own]) && fabs(turn[detail.same_along[1]][own]) > 1e-14;
+        detail.leans |= isinf(sheet.finest[own]) && fabs(turn[2][own]) > 1e-14;
     return detail;
 }

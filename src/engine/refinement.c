@@ -62,10 +62,7 @@ static bool begin(struct syrisc_block *self, struct syrisc_error *err)
     struct syrisc_renderer *renderer = self->renderer;
     const long *first = renderer->cells->first, *size = renderer->cells->size;
     struct syrisc_pass pass = renderer->plan->first;
-    /* One sample a pixel is then often enough, which a coarser pass can show. */
-    for (int axis = 0; axis < 2 && self->is_joint && renderer->plan->refinement.is_smooth; axis++)
-        if (!renderer->plan->refinement.same_along[axis])
-            pass.samples[axis] /= 2;
+    memcpy(pass.samples, renderer->plan->refinement.coarsest, sizeof pass.samples);
     syrisc_tilt_at(renderer->plan,
                    (double[]){(double)first[0] + (double)size[0] / 2, (double)first[1] + (double)size[1] / 2},
                    pass.tilt);

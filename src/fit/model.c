@@ -51,6 +51,8 @@ static uint64_t outline_of(const struct syrisc_plan *plan, const struct syrisc_t
                               refinement->softens,
                               refinement->is_joint,
                               refinement->may_turn,
+                              refinement->coarsest[0],
+                              refinement->coarsest[1],
                               refinement->same_along[0],
                               refinement->same_along[1],
                               (double)tiling->tile[0],

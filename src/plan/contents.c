@@ -88,10 +88,12 @@ static int by_slope(const void *a, const void *b)
 }
 
 /* Edges that lean converge in a cone, and slices cut them across. */
-static bool shows_lean(const struct syrisc_plan *plan)
+static bool looks_same_along(const struct syrisc_plan *plan, const struct syrisc_detail *detail, int axis)
 {
     long slices = plan->experiment->simulation.slices;
-    return isfinite(plan->experiment->source.distance) || slices > 1 || (slices < 0 && plan->tolerance);
+    bool is_cut = slices > 1 || (slices < 0 && plan->tolerance);
+    return detail->same_along[axis] &&
+           !(detail->leans && (isfinite(plan->experiment->source.distance) || is_cut));
 }
 
 /* The most demanding of the snapshots, except for slopes: in any scan some flat face comes nearly parallel to
@@ -100,7 +102,9 @@ static struct syrisc_detail detail_over_scan(const struct syrisc_planner *planne
                                              const struct syrisc_body *body)
 {
     const struct syrisc_snapshots *snapshots = &planner->snapshots;
-    struct syrisc_detail worst = {.same_along = {true, true}};
+    const struct syrisc_detail later = syrisc_body_detail(body, &snapshots->later[body->index]);
+    struct syrisc_detail worst = {.same_along = {looks_same_along(planner->plan, &later, 0),
+                                                 looks_same_along(planner->plan, &later, 1)}};
     struct syrisc_detail seen[SYRISC_SNAPSHOTS];
     for (size_t i = 0; i < snapshots->count; i++) {
         struct syrisc_detail detail = syrisc_body_detail(body, syrisc_snapshot_pose(snapshots, i, body));
@@ -111,7 +115,7 @@ static struct syrisc_detail detail_over_scan(const struct syrisc_planner *planne
         worst.radius = fmax(worst.radius, detail.radius);
         worst.step = fmax(worst.step, detail.step);
         for (int axis = 0; axis < 2; axis++) {
-            worst.same_along[axis] &= detail.same_along[axis] && !(detail.leans && shows_lean(planner->plan));
+            worst.same_along[axis] &= looks_same_along(planner->plan, &detail, axis);
             if (detail.finest[axis] > 0 &&
                 (worst.finest[axis] == 0 || detail.finest[axis] < worst.finest[axis]))
                 worst.finest[axis] = detail.finest[axis];

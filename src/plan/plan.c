@@ -82,7 +82,7 @@ static bool take_snapshots(struct syrisc_planner *planner, struct syrisc_error *
     snapshots->count = SYRISC_MIN(frames, (size_t)SYRISC_SNAPSHOTS);
     snapshots->body_count = experiment->bodies.count;
     if (!(snapshots->poses =
-              syrisc_calloc(snapshots->count * snapshots->body_count, sizeof *snapshots->poses, err)))
+              syrisc_calloc((snapshots->count + 1) * snapshots->body_count, sizeof *snapshots->poses, err)))
         return false;
     for (size_t i = 0; i < snapshots->count; i++) {
         size_t number = i ? i * (frames - 1) / (snapshots->count - 1) : 0;
@@ -95,6 +95,9 @@ static bool take_snapshots(struct syrisc_planner *planner, struct syrisc_error *
         syrisc_scan_place(&experiment->scan, frame, frame->time,
                           snapshots->poses + i * snapshots->body_count);
     }
+    snapshots->later = snapshots->poses + snapshots->count * snapshots->body_count;
+    syrisc_scan_place(&experiment->scan, snapshots->frames,
+                      snapshots->frames->time + experiment->scan.exposure / M_PI, snapshots->later);
     return true;
 }
 

@@ -1,5 +1,6 @@
 /* Sets the first pass of a plan with a tolerance, and the lattice on which the engine refines it. */
 #include "bodies/type.h"
+#include "plan/gratings.h"
 #include "plan/steps.h"
 
 #include <stdio.h>
@@ -24,7 +25,11 @@ static const double LEAST_DEFLECTION = 1, MOST_DEFLECTION = 4096;
 /* A guard ripples the transfer function by about 1e-4 at this length, and less as its cube. */
 static const double GUARD = 16, LEAST_GUARD = 8;
 static const double STEP_LIGHT = 0.1, FAR_ENOUGH = 512;
+/* Samples a pixel along an axis without structure, and the part of the tolerance by which the path of a ray
+ * may differ from that of the next. */
+static const double SPARSE = 1.0 / 8, SLANT_SHARE = 0.02;
 enum {
+    SPARSE_FROM = 96, /* pixels */
     FEW_SOLIDS = 8,
     MOST_SOFTENED = 32, /* solids, each of whose rims asks all others */
     LEAST_CELL = 8,
@@ -264,6 +269,31 @@ static double farthest_shift(const struct syrisc_plan *plan)
     return most;
 }
 
+/* Along an axis without structure, only the rays' slant changes the image. Harmonics take the nearest sample
+ * there, and other passes interpolate, which needs a border. */
+static bool may_be_sparse(const struct syrisc_plan *plan, int axis)
+{
+    const struct syrisc_refinement *self = &plan->refinement;
+    double to_source = plan->experiment->source.distance;
+    double slant = syrisc_farthest_from_axis(plan, axis) / to_source * plan->pixel[axis] / SPARSE / to_source;
+    if (!self->same_along[axis] || self->same_along[!axis] || plan->beamline.periodic)
+        return false;
+    if (plan->gratings && plan->gratings->resolution[axis] == 0)
+        return self->block[axis] > 1 && slant < SLANT_SHARE * plan->tolerance;
+    return self->block[axis] >= SPARSE_FROM;
+}
+
+static void set_coarsest(struct syrisc_plan *plan)
+{
+    struct syrisc_refinement *self = &plan->refinement;
+    for (int axis = 0; axis < 2; axis++) {
+        /* One sample a pixel is then often enough, which a coarser pass can show. */
+        bool is_halved = self->is_joint && self->is_smooth && !self->same_along[axis];
+        self->coarsest[axis] = may_be_sparse(plan, axis) ? SPARSE : is_halved ? 0.5 : 1;
+        self->samples *= self->coarsest[axis] == SPARSE ? 2 * SPARSE : 1;
+    }
+}
+
 bool syrisc_plan_refinement(struct syrisc_planner *planner, struct syrisc_error *err)
 {
     struct syrisc_plan *plan = planner->plan;
@@ -314,5 +344,6 @@ bool syrisc_plan_refinement(struct syrisc_planner *planner, struct syrisc_error 
                                                               : INFINITY;
     if (plan->gratings)
         syrisc_plan_refine_harmonics(plan);
+    set_coarsest(plan);
     return check_cone(planner, err);
 }

@@ -12,6 +12,7 @@ struct syrisc_snapshots {
     size_t count, body_count;
     struct syrisc_frame frames[SYRISC_SNAPSHOTS];
     struct syrisc_pose *poses; /* [snapshot][body] */
+    struct syrisc_pose *later; /* [body]: in the first exposure, at a time that no snapshot has */
 };
 
 static inline const struct syrisc_pose *syrisc_snapshot_pose(const struct syrisc_snapshots *self,

@@ -40,9 +40,9 @@ static bool complete(struct syrisc_plan *plan, struct syrisc_error *err)
         grid->halo[axis] = 0;
     /* Nothing lies between the samples along an axis without structure. */
     for (int axis = 0; axis < 2; axis++)
-        grid->sensitivities[axis].is_literal |= plan->refinement.same_along[axis] &&
-                                                grid->samples[axis] == 1 &&
-                                                grid->sensitivities[axis].box == 1;
+        grid->sensitivities[axis].is_literal |=
+            plan->refinement.same_along[axis] && plan->refinement.coarsest[axis] == 1 &&
+            grid->samples[axis] == 1 && grid->sensitivities[axis].box == 1;
     /* A turned pass takes cells that are alike along both axes, but for a little of the blur. */
     const struct syrisc_sensitivity *cells = grid->sensitivities;
     double narrow = fmax(fmin(cells[0].sigma, cells[1].sigma), cells[0].smooths / 2),

@@ -6,7 +6,7 @@ import unittest
 
 import numpy as np
 from harness import HC, CommandTest
-from optics import ball, propagate, transmit
+from optics import ball, binned, grid, propagate, transmit
 from scipy.special import fresnel
 
 UM, MM = 1e-6, 1e-3
@@ -183,6 +183,46 @@ class Edges(ToleranceTest):
         _, plane = self.rod(turned, "pmma", 10 * UM)
         self.assert_meets(row.scene() + text, turned.converged([plane()], margin=768))
 
+    def test_a_tall_image_of_a_rod_takes_few_samples_along_it(self):
+        row = Row(20, 61, 3.1 * UM, 0.3, source=40, size=90 * UM)
+        text, plane = self.rod(row, "al", 52 * UM, 7 * UM)
+        tall = self.scene(row.scene() + text, ["detector.pixels=61, 333"])
+        summary = json.loads(self.syrisc("run", *tall, "-o", "tall.npy", "--json").stdout)
+        one = json.loads(
+            self.syrisc("run", *tall, "--set=detector.pixels=61, 41", "-o", "a.npy", "--json").stdout
+        )
+        self.assertLess(summary["samples"], 2 * one["samples"])
+        self.assert_converged(np.load(self.folder / "tall.npy"), row.converged([plane()]).repeat(333, 0))
+
+    def test_a_rod_that_leans_into_a_cone_converges(self):
+        pixels, pitch, source, radius, lean, fine = 37, 0.1 * MM, 4 * MM, 0.3 * MM, np.radians(70), 48
+        text = section("source", energy="20 keV", distance=f"{source} m")
+        text += section("cylinder", radius=f"{radius} m", rotation="70, 0, 0 deg", material="cu")
+        text += section("detector", pixels=pixels, pixel_size=f"{pitch} m", distance=f"{3 * source} m")
+        x, y = np.meshgrid(*[(np.arange(pixels * fine) + 0.5 - pixels * fine / 2) * pitch / fine] * 2)
+        rays = np.stack([x, y, np.full_like(x, 4 * source)], -1)
+        normals = np.cross(
+            rays / np.linalg.norm(rays, axis=-1, keepdims=True), [0, np.cos(lean), np.sin(lean)]
+        )
+        sines = np.linalg.norm(normals, axis=-1)
+        paths = ball(source * normals[..., 2] / sines, 0, radius) / sines
+        converged = binned(abs(transmit(paths, 20, *self.index("cu", 20))) ** 2, fine)
+        self.assert_meets(text + section("simulation", propagator="none"), converged)
+
+    def test_bars_that_lean_into_a_cone_converge(self):
+        text = section("source", energy="20 keV", distance="20 mm")
+        text += section(
+            "grating", period="0.5 mm", thickness="0.1 um", rotation="60, 0, 0 deg", material="au"
+        )
+        text += section("detector", pixels="31, 101", pixel_size="0.1 mm", distance="60 mm")
+        image = self.default_image(text + section("simulation", propagator="none"))
+        x, y = grid(31 * 100, 101, 0.1 * MM)
+        x, slope = x / 100, y / (80 * MM)
+        nearness = 1 / (1 - slope * np.tan(np.pi / 3))
+        path = 0.1 * UM * np.sqrt(1 + slope**2 + (x / (80 * MM)) ** 2) * 2 * nearness
+        fine = abs(transmit(path * (x / 4 * nearness / (0.5 * MM) % 1 < 0.5), 20, *self.index("au", 20))) ** 2
+        self.assert_converged(image, fine.reshape(101, 31, 100).mean(2))
+
 
 class Depth(ToleranceTest):
     def assert_rods(self, row, material, radius, places, margin):
@@ -298,6 +338,16 @@ class Motion(ToleranceTest):
         shifts = 0.3 * UM * np.cos(np.pi * (np.arange(8) + 0.5) / 8)
         converged = np.mean([row.converged([plane(dx)], samples=128, margin=480) for dx in shifts], 0)
         self.assert_meets(row.scene(exposure="100 ms") + text + path + self.STILL, converged)
+
+    def test_a_spinning_rod_that_is_upright_at_mid_exposure(self):
+        text = section("source", energy="20 keV") + section("trajectory t", spin="0, 0, 60 deg/s")
+        text += section("cylinder", radius="20 um", material="au", trajectory="t")
+        text += section("detector", pixels="23, 101", pixel_size="3 um", distance="0 m", exposure="1 s")
+        x, y = grid(23 * 6, 101 * 6, 0.5 * UM)
+        angles, index = np.radians(np.arange(400) + 0.5) * 60 / 400 - np.pi / 6, self.index("au", 20)
+        paths = (ball(x * np.cos(angle) + y * np.sin(angle), 0, 20 * UM) for angle in angles)
+        converged = sum(abs(transmit(path, 20, *index)) ** 2 for path in paths) / len(angles)
+        self.assert_meets(text + self.STILL, binned(converged, 6))
 
 
 class Noise(ToleranceTest):
