@@ -125,13 +125,13 @@ INLINE void get_chunk(const pass *p, const strip *s, global const wave *field, i
         read_chunk(p, s, field, number, first);
 }
 
-INLINE void cross_plane(const pass *p, strip *s, global wave *field, int number, bool has_travelled,
-                        global const float2 *departure, global const lanes *thickness,
+INLINE void cross_plane(const pass *p, strip *s, global const wave *from, global wave *field, int number,
+                        bool has_travelled, global const float2 *departure, global const lanes *thickness,
                         global const material *materials)
 {
     int span = s->stages->span;
     for (int first = 0; first < span; first += WIDTH) {
-        get_chunk(p, s, field, number, first, has_travelled);
+        get_chunk(p, s, from, number, first, has_travelled);
         transmit(p, s, first, has_travelled, thickness, materials);
         if (departure)
             enter(s, first, s->chunk, WIDTH);
@@ -147,14 +147,15 @@ INLINE void cross_plane(const pass *p, strip *s, global wave *field, int number,
     }
 }
 
-/* Crosses a plane, or with a target records. Where the maps are `unpacked`, `maps` has room for a strip of
- * them for each worker. */
-kernel void fused_pass(pass p, global wave *field, global const float2 *twiddles, global const stage *stages,
-                       int piece, global wave *scratch, volatile global int *counter,
-                       global const float2 *arrival, global const float2 *departure, global lanes *maps,
-                       global const float *unpacked, global const material *materials,
-                       global const float *weights, global const float *column_profile,
-                       global const float *row_profile, global float *target, long offset)
+/* Crosses a plane, or with a target records. The two fields may be the same. Where the maps are `unpacked`,
+ * `maps` has room for a strip of them for each worker. */
+kernel void fused_pass(pass p, global const wave *from, global wave *field, global const float2 *twiddles,
+                       global const stage *stages, int piece, global wave *scratch,
+                       volatile global int *counter, global const float2 *arrival,
+                       global const float2 *departure, global lanes *maps, global const float *unpacked,
+                       global const material *materials, global const float *weights,
+                       global const float *column_profile, global const float *row_profile,
+                       global float *target, long offset)
 {
     scratch += get_global_id(0) * (2 * p.length + MAX_RADIX * (WIDTH + GAP));
     global lanes *sums = (global lanes *)(scratch + MAX_RADIX * WIDTH);
@@ -173,11 +174,11 @@ kernel void fused_pass(pass p, global wave *field, global const float2 *twiddles
         }
         for (int e = 0; e < p.energy_count; e++) {
             size_t energy = p.first_energy + e;
-            global wave *own_field = field + (size_t)e * (p.field_size / WIDTH);
-            s.upcoming = upcoming_blocks(&p, field, number, next, e);
-            arrive(&p, &s, own_field, number, arrival ? arrival + energy * p.length : 0);
+            size_t start = (size_t)e * (p.field_size / WIDTH);
+            s.upcoming = upcoming_blocks(&p, p.is_first ? field : from, number, next, e);
+            arrive(&p, &s, from + start, number, arrival ? arrival + energy * p.length : 0);
             if (!target) {
-                cross_plane(&p, &s, own_field, number, arrival != 0,
+                cross_plane(&p, &s, from + start, field + start, number, arrival != 0,
                             departure ? departure + energy * p.length : 0, thickness,
                             materials + p.first_material + energy * p.material_count);
                 continue;
@@ -191,7 +192,7 @@ kernel void fused_pass(pass p, global wave *field, global const float2 *twiddles
                 how.last_weight = row_weight * weights[(energy + 1) * p.channels - 1];
             }
             for (int first = 0; first < stages->span; first += WIDTH) {
-                get_chunk(&p, &s, own_field, number, first, arrival != 0);
+                get_chunk(&p, &s, from + start, number, first, arrival != 0);
                 if (p.wants_field)
                     write_field(&p, &s, first, arrival != 0, r, target + offset + 2 * e * pixels);
                 else

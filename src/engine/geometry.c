@@ -18,6 +18,12 @@ void syrisc_geometry_clear(struct syrisc_geometry *self)
     free(self->poses);
 }
 
+/* Rays that end on the same pixel cross a plane so much further aside, for each metre of the source. */
+static double lever_of(const struct syrisc_plan *plan, double z)
+{
+    return (plan->distance - z) / (plan->experiment->source.distance + plan->distance);
+}
+
 void syrisc_geometry_arrange(struct syrisc_geometry *self, const struct syrisc_frame *frame, double time,
                              const double source[2], double angle)
 {
@@ -27,6 +33,11 @@ void syrisc_geometry_arrange(struct syrisc_geometry *self, const struct syrisc_f
     for (size_t i = 0; angle != 0 && i < experiment->bodies.count; i++)
         self->poses[i] = syrisc_pose_compose(&back, &self->poses[i]);
     syrisc_turn_axes(angle, source, self->source);
+    double z = self->plan->slabs->z;
+    for (int axis = 0; axis < 2; axis++)
+        self->shift[axis] = self->plan->beamline.holds_first ? -self->source[axis] * lever_of(self->plan, z) /
+                                                                   syrisc_magnification(experiment, z)
+                                                             : 0;
     self->near = -INFINITY;
     self->far = INFINITY;
     self->without_sample = frame->kind == SYRISC_FLAT;
@@ -50,8 +61,8 @@ struct syrisc_box syrisc_geometry_shadow(const struct syrisc_geometry *self, con
                                  fabs(plan->points[plan->point_count - 1].position[axis]));
             for (size_t i = 0; plan->experiment->source.needs_points && i < plan->point_count; i++)
                 source = fmax(source, fabs(plan->points[i].position[axis]));
-            double shift =
-                source * fabs(plan->distance - z) / (plan->experiment->source.distance + plan->distance);
+            double shift = source * fabs(lever_of(plan, z));
+            shift += plan->beamline.holds_first ? plan->refinement.shift * plan->pixel[axis] * scale : 0;
             box.low[axis] = fmin(box.low[axis], ((bounds.low[axis] - shift) / scale - plan->corner[axis]) /
                                                     plan->pixel[axis]);
             box.high[axis] = fmax(box.high[axis], ((bounds.high[axis] + shift) / scale - plan->corner[axis]) /
@@ -61,8 +72,6 @@ struct syrisc_box syrisc_geometry_shadow(const struct syrisc_geometry *self, con
     return box;
 }
 
-/* Rays end on the same detector pixels from every point of the source, so they cross earlier planes
- * elsewhere. */
 static struct syrisc_view view_of(const struct syrisc_geometry *self, const struct syrisc_line lines[2],
                                   const long count[2], const struct syrisc_slab *slab)
 {
@@ -70,9 +79,11 @@ static struct syrisc_view view_of(const struct syrisc_geometry *self, const stru
     double to_source = plan->experiment->source.distance;
     double scale =
         syrisc_magnification(plan->experiment, self->is_section ? plan->specimen.distance : slab->distance);
-    double lever = (plan->distance - slab->distance) / (to_source + plan->distance);
+    bool is_held = plan->beamline.holds_first && slab == plan->slabs;
+    const double none[2] = {0, 0}, *source = is_held ? none : self->source,
+                 *shift = is_held ? none : self->shift;
     struct syrisc_view view = {.diverges = isfinite(to_source) && !self->is_section,
-                               .source = {self->source[0], self->source[1], -(to_source + slab->distance)},
+                               .source = {source[0], source[1], -(to_source + slab->distance)},
                                .near = fmax(slab->near, self->near),
                                .far = fmin(slab->far, self->far),
                                .is_section = self->is_section,
@@ -81,7 +92,8 @@ static struct syrisc_view view_of(const struct syrisc_geometry *self, const stru
         const struct syrisc_line *line = &lines[axis];
         view.first[axis] = line->first;
         view.count[axis] = count[axis];
-        view.origin[axis] = line->origin * scale + self->source[axis] * lever;
+        view.origin[axis] =
+            (line->origin + shift[axis]) * scale + source[axis] * lever_of(plan, slab->distance);
         view.pitch[axis] = line->pitch * scale;
     }
     return view;

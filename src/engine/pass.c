@@ -69,8 +69,8 @@ static bool exchange(struct syrisc_renderer *self, const struct syrisc_addition 
         recorded.first[axis] = piece->first[axis];
         recorded.size[axis] = piece->beamline.axes[axis].keep_count;
         recorded.samples[axis] = pass->samples[axis];
-        recorded.phase[axis] = pass->phase[axis];
         pitch[axis] = plan->pixel[axis] / pass->samples[axis];
+        recorded.phase[axis] = pass->phase[axis] + self->geometry.shift[axis] / pitch[axis];
         first[axis] = plan->corner[axis] + (pass->phase[axis] + (double)piece->first[axis]) * pitch[axis];
     }
     if (addition->is_reversed && !(syrisc_beam_aim(&self->beam, piece, pass, self->instants->time, err) &&
@@ -83,6 +83,12 @@ static bool exchange(struct syrisc_renderer *self, const struct syrisc_addition 
                                                          addition->factor, addition->target, err));
 }
 
+static bool clear_recorded(struct syrisc_renderer *self, struct syrisc_error *err)
+{
+    return syrisc_queue_zero(self->queue, self->recorded, 0,
+                             syrisc_piece_sizes(&self->piece, self->plan).recorded, err);
+}
+
 /* Terms run through energies, then source points, then instants. */
 static bool add_piece(struct syrisc_renderer *self, const struct syrisc_addition *addition,
                       struct syrisc_error *err)
@@ -90,8 +96,7 @@ static bool add_piece(struct syrisc_renderer *self, const struct syrisc_addition
     const struct syrisc_plan *plan = self->plan;
     const struct syrisc_pass *pass = addition->pass;
     const struct syrisc_piece *piece = &self->piece;
-    if (!syrisc_queue_zero(self->queue, self->recorded, 0, syrisc_piece_sizes(piece, plan).recorded, err) ||
-        (addition->is_reversed && !exchange(self, addition, err)))
+    if (!clear_recorded(self, err) || (addition->is_reversed && !exchange(self, addition, err)))
         return false;
     for (size_t first = addition->first_term, energies = plan->terms.count; first < addition->end_term;) {
         size_t arrangement = first / energies, start = arrangement * energies,
@@ -102,6 +107,7 @@ static bool add_piece(struct syrisc_renderer *self, const struct syrisc_addition
                                 pass->angle);
         /* A chunk may go on with the maps of the one before. */
         self->is_loaded &= first > start;
+        self->has_first_waves &= point > plan->points;
         double share = point->weight * instant->weight;
         double surveyed = plan->refinement.surveys_one_point ? point == plan->points : point->weight;
         if (!syrisc_beam_aim(&self->beam, piece, pass, instant->time, err) ||
@@ -110,6 +116,10 @@ static bool add_piece(struct syrisc_renderer *self, const struct syrisc_addition
                                                    surveyed * instant->weight, err)))
             return false;
         first = last;
+        /* The samples of the next point lie elsewhere in the image. */
+        if (plan->beamline.holds_first && first < addition->end_term &&
+            !(exchange(self, addition, err) && clear_recorded(self, err)))
+            return false;
     }
     self->outcome.samples += (double)piece->beamline.axes[0].extent * (double)piece->beamline.axes[1].extent;
     return addition->is_reversed || exchange(self, addition, err);

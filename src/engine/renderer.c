@@ -100,7 +100,7 @@ bool syrisc_renderer_take(struct syrisc_renderer *self, const struct syrisc_piec
     self->piece = *piece;
     self->geometry.softens = piece->softens;
     self->piece.beamline.cache = &self->cache;
-    self->is_loaded = false;
+    self->is_loaded = self->has_first_waves = false;
     if (is_ready)
         return true;
     if (self->cache.bytes > syrisc_table_room(self->room))
@@ -182,13 +182,15 @@ bool syrisc_renderer_propagate(struct syrisc_renderer *self, struct syrisc_batch
     if (self->is_loaded && syrisc_enters_by_energy(self->plan) &&
         (!enter(self, batch.first, err) || !back_end->load(self->propagator, 0, self->geometry.maps, err)))
         return false;
-    for (size_t slab = 0, count = self->plan->slab_count; slab < count; slab++)
+    for (size_t slab = self->has_first_waves, count = self->plan->slab_count; slab < count; slab++)
         if ((slab && slab % PLANES_BETWEEN_REPORTS == 0 &&
              !report(self, work * (double)slab / (double)count, err)) ||
             (!self->is_loaded && !syrisc_renderer_load(self, slab, batch.first, addition, err)) ||
             !back_end->cross(self->propagator, slab, batch, err))
             return false;
     self->is_loaded = self->piece.beamline.keeps_maps;
+    self->has_first_waves = self->piece.beamline.holds_first && back_end->can_hold_first &&
+                            batch.count == self->plan->terms.count;
     return back_end->record(self->propagator, batch, recording, err) &&
            syrisc_renderer_advance(self, work, err);
 }

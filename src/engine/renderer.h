@@ -55,7 +55,8 @@ struct syrisc_renderer {
     struct syrisc_piece piece;
     void *propagator;
     struct syrisc_buffer *recorded, *exponents;
-    bool is_loaded; /* the propagator has the maps of the present arrangement */
+    bool has_first_waves; /* of all energies, at the present instant */
+    bool is_loaded;       /* the propagator has the maps of the present arrangement */
 };
 
 struct syrisc_renderer *syrisc_renderer_create(struct syrisc_queue *queue, struct syrisc_projector *projector,

@@ -81,6 +81,7 @@ bool syrisc_model_fix_pass(struct syrisc_model *self, struct syrisc_model_part *
     if (plan->beamline.free_space == SYRISC_NO_PROPAGATION)
         plan->beamline.free_space = SYRISC_FRESNEL;
     plan->beamline.is_reversible = true;
+    plan->beamline.holds_first = false;
     plan->beamline.held_waves = SYRISC_MIN(count_varying(self, plan), (size_t)MOST_HELD_WAVES);
     /* Holding fewer waves costs time, but may be all that fits. */
     for (; !tile(self, part, err); plan->beamline.held_waves /= 2)

@@ -273,6 +273,7 @@ long syrisc_pass_border(const struct syrisc_plan *plan, const struct syrisc_pass
     if (pass->angle != 0)
         reach = 2 + syrisc_sensitivity_reach(&grid->sensitivities[0], pass->samples[axis]) +
                 syrisc_sensitivity_reach(&grid->sensitivities[1], pass->samples[axis]);
+    reach += plan->beamline.holds_first ? plan->refinement.shift : 0;
     return plan->product->is_detected ? grid->halo[axis] + (long)ceil(reach - 1e-9) : 0;
 }
 

@@ -269,6 +269,12 @@ static double farthest_shift(const struct syrisc_plan *plan)
     return most;
 }
 
+static bool has_even_beam(const struct syrisc_plan *plan)
+{
+    return !syrisc_entrance_maps(plan) && !plan->map_count && !plan->beamline.has_profile[0] &&
+           !plan->beamline.has_profile[1];
+}
+
 /* Along an axis without structure, only the rays' slant changes the image. Harmonics take the nearest sample
  * there, and other passes interpolate, which needs a border. */
 static bool may_be_sparse(const struct syrisc_plan *plan, int axis)
@@ -332,7 +338,11 @@ bool syrisc_plan_refinement(struct syrisc_planner *planner, struct syrisc_error 
     if (plan->first.method == &syrisc_ray_method)
         self->diffraction = fmax(step_diffraction(plan, 0), step_diffraction(plan, 1));
     set_lattice(planner);
-    self->surveys_one_point = farthest_shift(plan) < (double)self->cell / 4;
+    self->shift = farthest_shift(plan);
+    self->surveys_one_point = self->shift < (double)self->cell / 4;
+    plan->beamline.holds_first = plan->slab_count == 2 && plan->point_count > 1 && self->surveys_one_point &&
+                                 plan->first.method->wraps && !plan->gratings && !plan->beamline.periodic &&
+                                 has_even_beam(plan);
     self->softens =
         !plan->gratings && !plan->beamline.periodic && can_soften(plan) && !(low_passes && self->has_steps);
     self->is_smooth = low_passes && self->softens && !is_sharp && !has_faces(planner) &&

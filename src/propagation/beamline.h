@@ -52,7 +52,8 @@ struct syrisc_beamline {
     const double *energies;
     size_t plane_count; /* at least 1 */
     const struct syrisc_plane *planes;
-    bool keeps_maps; /* every plane's maps stay loaded; otherwise only those loaded last */
+    bool holds_first; /* of two planes: all points of the source cross the first alike, and shift the rest */
+    bool keeps_maps;  /* every plane's maps stay loaded; otherwise only those loaded last */
 
     size_t channels;       /* 1 or 2 */
     const double *weights; /* [energy][channel] */

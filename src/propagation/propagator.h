@@ -66,9 +66,10 @@ struct syrisc_reversal {
 
 struct syrisc_propagator_type {
     const char *name;
-    double slowness;    /* the time per sample, relative to the fused kernels */
-    bool borrows_maps;  /* it reads them where they lie, and so keeps only one plane's */
-    bool is_incoherent; /* it moves intensities, so a sample that is partly lit has that share of the flux */
+    double slowness;     /* the time per sample, relative to the fused kernels */
+    bool borrows_maps;   /* it reads them where they lie, and so keeps only one plane's */
+    bool can_hold_first; /* the waves that have left the first of two planes, until that is crossed again */
+    bool is_incoherent;  /* it moves intensities, so a sample that is partly lit has that share of the flux */
 
     /* These need no device. */
     /* NULL if it can run such a beamline at some size; otherwise why not, in a few words. */

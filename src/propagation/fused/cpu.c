@@ -190,14 +190,15 @@ static bool cpu_run(struct syrisc_fused *self, struct syrisc_fused_pass pass, st
             err);
     return syrisc_kernel_launch(
         kernel_of(self, "fused/cpu.cl", "fused_pass", err), (struct syrisc_range){{info->compute_units}, {1}},
-        SYRISC_ARGUMENTS(
-            SYRISC_VALUE(pass.numbers), SYRISC_BUFFER(pass.next_field), SYRISC_BUFFER(axis->twiddles),
-            SYRISC_BUFFER(axis->stages), SYRISC_INT(piece_of(&axis->shape, width_of(info))),
-            SYRISC_BUFFER(self->scratch), SYRISC_BUFFER(self->counter), SYRISC_BUFFER(pass.arrival),
-            SYRISC_BUFFER(pass.departure), SYRISC_BUFFER(pass.maps), SYRISC_BUFFER(pass.unpacked),
-            SYRISC_BUFFER(self->materials), SYRISC_BUFFER(self->weights),
-            SYRISC_BUFFER(recording.profiles[0]), SYRISC_BUFFER(recording.profiles[1]),
-            SYRISC_BUFFER(recording.target), SYRISC_LONG(recording.offset)),
+        SYRISC_ARGUMENTS(SYRISC_VALUE(pass.numbers), SYRISC_BUFFER(pass.field),
+                         SYRISC_BUFFER(pass.next_field), SYRISC_BUFFER(axis->twiddles),
+                         SYRISC_BUFFER(axis->stages), SYRISC_INT(piece_of(&axis->shape, width_of(info))),
+                         SYRISC_BUFFER(self->scratch), SYRISC_BUFFER(self->counter),
+                         SYRISC_BUFFER(pass.arrival), SYRISC_BUFFER(pass.departure), SYRISC_BUFFER(pass.maps),
+                         SYRISC_BUFFER(pass.unpacked), SYRISC_BUFFER(self->materials),
+                         SYRISC_BUFFER(self->weights), SYRISC_BUFFER(recording.profiles[0]),
+                         SYRISC_BUFFER(recording.profiles[1]), SYRISC_BUFFER(recording.target),
+                         SYRISC_LONG(recording.offset)),
         err);
 }
 

@@ -23,7 +23,7 @@ static size_t block_pitch(const struct syrisc_beamline *beamline, int axis, size
 
 static size_t field_count(const struct syrisc_fused_family *family, const struct syrisc_beamline *beamline)
 {
-    return family->works_in_place || beamline->plane_count == 1 ? 1 : 2;
+    return (family->works_in_place && !beamline->holds_first) || beamline->plane_count == 1 ? 1 : 2;
 }
 
 static size_t field_size(const struct syrisc_beamline *beamline, size_t block)
@@ -308,6 +308,7 @@ static bool fused_record(void *object, struct syrisc_batch batch, const struct s
 const struct syrisc_propagator_type syrisc_fused_propagator = {
     .name = "fused",
     .slowness = 1,
+    .can_hold_first = true,
     .refusal = fused_refusal,
     .length = fused_length,
     .cost = fused_cost,
