@@ -6,7 +6,7 @@ import unittest
 
 import numpy as np
 from harness import HC, CommandTest
-from optics import RESIN, ball, grid, propagate, transmit
+from optics import RESIN, ball, binned, grid, propagate, transmit
 
 EMPTY = f"""
 [source]
@@ -101,10 +101,15 @@ class Syris(CommandTest):
 
     def test_a_far_source_loses_no_precision(self):
         settings = "source.distance=30 m", "detector.distance=30 cm", "simulation.boundary=periodic"
-        image = self.image(EMPTY + "[sphere]\nradius = 10.3 um\nmaterial = resin", *settings, LITERAL)
-        pitch = 1e-6 / 1.01
-        wave = propagate(transmit(ball(*grid(48, 48, pitch), 10.3e-6), 20), 20, 0.3 / 1.01, pitch)
-        self.assert_close(image, abs(wave) ** 2, 1e-5)
+        text = EMPTY + "[sphere]\nradius = 10.3 um\nmaterial = resin"
+
+        def reference(fine):
+            pitch = 1e-6 / 1.01 / fine
+            wave = transmit(ball(*grid(48 * fine, 48 * fine, pitch), 10.3e-6), 20)
+            return binned(abs(propagate(wave, 20, 0.3 / 1.01, pitch)) ** 2, fine)
+
+        self.assert_converged(self.image(text, *settings), reference(16))
+        self.assert_close(self.image(text, *settings, LITERAL), reference(1), 1e-5)  # shows the rounding
 
     def test_a_magnets_flux_goes_with_the_pixels_area(self):
         square, wide, tall = (
@@ -162,6 +167,7 @@ class Syris(CommandTest):
             self.assert_close(image / row["intensity_transmission"]["independent"], 1, 1e-5)
 
     def test_its_gaussian_mollifier_damps_a_grating_as_there(self):
+        """A literal run, since the samples bound the cut-off."""
         phase = 2 * np.pi * np.arange(48) / 4
         np.save(self.folder / "ripple.npy", np.tile(1 + np.cos(phase), (48, 1)))
         ripple = "[material grey]\ndelta = 0\nbeta = 1e-9\n[map]\nfile = ripple.npy\nunit = 20 um\n"

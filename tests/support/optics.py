@@ -23,9 +23,8 @@ def transmit(thickness, energy, delta=DELTA, beta=BETA):
 
 
 def propagate(wave, energy, distance, pitch):
-    fy, fx = (np.fft.fftfreq(n, pitch) for n in wave.shape)
-    factor = np.exp(-1j * np.pi * HC / energy * distance * (fx[None, :] ** 2 + fy[:, None] ** 2))
-    return np.fft.ifft2(np.fft.fft2(wave) * factor)
+    axes = (np.exp(-1j * np.pi * HC / energy * distance * np.fft.fftfreq(n, pitch) ** 2) for n in wave.shape)
+    return np.fft.ifft2(np.fft.fft2(wave) * np.outer(*axes))
 
 
 def binned(image, by):
@@ -48,11 +47,12 @@ THICK_BALL = (
 )
 
 
-def sliced_ball(slices):
-    half = ball(*grid(128, 128, 1e-8), 0.403e-6) / 2
-    faces, wave = np.linspace(-0.403e-6, 0.403e-6, slices + 1), np.ones((128, 128), complex)
+def sliced_ball(slices, width=128, height=128, pitch=1e-8):
+    """A height of 1 makes it a rod."""
+    half = ball(*grid(width, height, pitch), 0.403e-6) / 2
+    faces, wave = np.linspace(-0.403e-6, 0.403e-6, slices + 1), 1
     stops = np.append((faces[1:] + faces[:-1]) / 2, 0.6e-6)
     for i in range(slices):
         thickness = np.clip(half, faces[i], faces[i + 1]) - np.clip(-half, faces[i], faces[i + 1])
-        wave = propagate(wave * transmit(thickness, 0.5, 4e-3, 1e-4), 0.5, stops[i + 1] - stops[i], 1e-8)
+        wave = propagate(wave * transmit(thickness, 0.5, 4e-3, 1e-4), 0.5, stops[i + 1] - stops[i], pitch)
     return abs(wave) ** 2
