@@ -1,17 +1,18 @@
-"""The propagators and the optional filters through the command, against NumPy and closed forms.
-
-Most runs are literal, so that they share their grid with the reference.
-"""
+"""The propagators and the optional filters through the command, against NumPy and closed forms."""
 
 import json
 import unittest
+from functools import partial
 
 import numpy as np
 from harness import HC, SOURCE, CommandTest
+from optics import binned
 from scipy.interpolate import CubicSpline
 from scipy.special import j0, j1
 
 WAVELENGTH = HC / 12
+LITERAL = "simulation.oversample=1"
+THIN = "simulation.slices=1"  # where a reference leaves out a depth that would show
 
 BEAD = """
     [source]
@@ -28,7 +29,6 @@ BEAD = """
     pixel_size = 1 um
     distance = 0.5 m
     [simulation]
-    oversample = 1
     boundary = periodic
 """
 
@@ -42,9 +42,7 @@ ZOOM = """
     pixels = 48, 40
     [simulation]
     propagator = zoom
-    oversample = 1
     field_size = 42 um
-    field_pixels = 256
 """
 
 LENS = """
@@ -63,13 +61,13 @@ def centres(width, height, pitch):
     return np.meshgrid(*((np.arange(n) + 0.5 - n / 2) * pitch for n in (width, height)))
 
 
-def bead_image(factor, width=64, height=64, scale=1):
+def bead_image(factor, width=64, height=64, scale=1, fine=1):
     """`factor` takes the frequencies along x and y. `scale` shrinks the bead and the pixels."""
-    x, y = centres(width, height, 1e-6)
+    x, y = centres(width * fine, height * fine, 1e-6 / fine)
     thickness = 2 * scale * np.sqrt(np.maximum(11.3e-6**2 - (x - 3.1e-6) ** 2 - (y + 2.2e-6) ** 2, 0))
     wave = np.exp(-2 * np.pi / WAVELENGTH * thickness * (1e-8 + 2e-6j) / scale)
-    frequencies = np.meshgrid(*(np.fft.fftfreq(n, 1e-6 * scale) for n in (width, height)))
-    return abs(np.fft.ifft2(np.fft.fft2(wave) * factor(*frequencies))) ** 2
+    frequencies = np.meshgrid(*(np.fft.fftfreq(n, 1e-6 * scale / fine) for n in wave.shape[::-1]))
+    return binned(abs(np.fft.ifft2(np.fft.fft2(wave) * factor(*frequencies))) ** 2, fine)
 
 
 def fresnel(fx, fy, distance=0.5):
@@ -80,6 +78,13 @@ def airy(radii, diameter, distance):
     """Relative to the plane wave that lights the aperture."""
     angle = np.pi * diameter * radii / (WAVELENGTH * distance)
     return (np.pi * diameter**2 / (4 * WAVELENGTH * distance) * 2 * j1(angle) / angle) ** 2
+
+
+def pixel_means(function, pitch):
+    """Of a function of x and y, on the zoom's detector."""
+    nodes, weights = np.polynomial.legendre.leggauss(4)
+    x, y = (axis[..., None, None] for axis in centres(48, 40, pitch))
+    return function(x + nodes[:, None] * pitch / 2, y + nodes * pitch / 2) @ weights @ weights / 4
 
 
 def round_wave(edges, transmission, spread, radii):
@@ -101,23 +106,28 @@ def round_image(wave, pixels, pitch):
     return points @ weights @ weights / 4
 
 
-class Propagators(CommandTest):
+class BeadTest(CommandTest):
+    def assert_agrees(self, settings, factor, literally=1e-5, **shape):
+        """The defaults give the converged image, and a literal run that on its grid, to rounding."""
+        self.assert_converged(self.image(BEAD, *settings), bead_image(factor, fine=12, **shape))
+        self.assert_close(self.image(BEAD, *settings, LITERAL), bead_image(factor, **shape), literally)
+
+
+class Propagators(BeadTest):
     def test_both_transforms_agree_with_numpy(self):
         for width, height in ((64, 64), (31, 29)):
-            expected = bead_image(fresnel, width, height)
             for fft in ("fused", "clfft"):
-                image = self.image(BEAD, f"detector.pixels={width}, {height}", f"simulation.fft={fft}")
-                self.assert_close(image, expected, 1e-5)
+                settings = f"detector.pixels={width}, {height}", f"simulation.fft={fft}"
+                self.assert_agrees(settings, fresnel, width=width, height=height)
 
     def test_double_precision(self):
-        self.assert_close(self.image(BEAD, "simulation.precision=double"), bead_image(fresnel), 1e-11)
+        self.assert_agrees(["simulation.precision=double"], fresnel, literally=1e-11)
 
     def test_exact_propagator_at_wide_angles(self):
         def exact(fx, fy):
             return np.exp(2j * np.pi * 3e-9 * np.sqrt(WAVELENGTH**-2 - fx**2 - fy**2 + 0j))
 
-        image = self.image(
-            BEAD,
+        settings = (
             "simulation.propagator=angular_spectrum",
             "resin.delta=0.02",
             "resin.beta=1e-4",
@@ -126,36 +136,49 @@ class Propagators(CommandTest):
             "detector.pixel_size=0.1 nm",
             "detector.distance=3 nm",
         )
-        self.assert_close(image, bead_image(exact, scale=1e-4), 1e-5)
+        self.assert_agrees([*settings, THIN], exact, scale=1e-4)
         paraxial = bead_image(lambda fx, fy: fresnel(fx, fy, 3e-9), scale=1e-4)
-        self.assertGreater(abs(image - paraxial).max(), 0.01)
+        self.assertGreater(abs(bead_image(exact, scale=1e-4) - paraxial).max(), 0.01)
 
-    def test_tiles_equal_the_whole_image(self):
+    def test_literal_tiles_equal_the_whole_image(self):
         for setting in ("propagator=angular_spectrum", "mollifier=butterworth", "kernel=real_space"):
             with self.subTest(setting):
-                settings = ("simulation.boundary=open", "simulation.fft=clfft", f"simulation.{setting}")
+                settings = (
+                    "simulation.boundary=open",
+                    "simulation.fft=clfft",
+                    f"simulation.{setting}",
+                    LITERAL,
+                )
                 whole = self.image(BEAD, *settings)
                 self.assert_close(self.image(BEAD, *settings, "simulation.tile=20, 33"), whole, 1e-4)
                 self.assertGreater(whole.max(), 1.2)
 
 
-class Filters(CommandTest):
+class Filters(BeadTest):
+    SHAPES = {
+        "gaussian": lambda ratio: 10 ** (-4 * ratio**2),
+        "butterworth": lambda ratio: 1 / (1 + (2 * ratio) ** 10),
+    }
+
+    def mollified(self, name, region, most=np.inf):
+        """The settings, and the factor with a cut-off of at most `most`."""
+        cutoff = min(region / (WAVELENGTH * 0.5), most)
+        settings = f"simulation.mollifier={name}", f"simulation.coherence_region={region} m"
+        return (
+            [*settings, "simulation.fft=clfft"],
+            lambda x, y: fresnel(x, y) * self.SHAPES[name](np.hypot(x, y) / cutoff),
+        )
+
     def test_mollifiers(self):
-        for region in (64e-6, 20e-6):
-            cutoff = min(region / (WAVELENGTH * 0.5), 1e6)
-            shapes = {
-                "gaussian": lambda ratio: 10 ** (-4 * ratio**2),
-                "butterworth": lambda ratio: 1 / (1 + (2 * ratio) ** 10),
-            }
-            for name, shape in shapes.items():
-                image = self.image(
-                    BEAD,
-                    "simulation.fft=clfft",
-                    f"simulation.mollifier={name}",
-                    f"simulation.coherence_region={region} m",
-                )
-                expected = bead_image(lambda x, y, s=shape, c=cutoff: fresnel(x, y) * s(np.hypot(x, y) / c))
-                self.assert_close(image, expected, 1e-5)
+        for name in self.SHAPES:
+            self.assert_agrees(*self.mollified(name, 20e-6))
+
+    def test_only_a_literal_grid_bounds_the_cutoff(self):
+        for name in self.SHAPES:
+            settings, factor = self.mollified(name, 64e-6)
+            self.assert_converged(self.image(BEAD, *settings), bead_image(factor, fine=12))
+            settings, factor = self.mollified(name, 64e-6, most=1e6)
+            self.assert_close(self.image(BEAD, *settings, LITERAL), bead_image(factor), 1e-5)
 
     def test_real_space_kernel_agrees_where_the_wave_is_smooth(self):
         settings = ("simulation.boundary=open", "simulation.fft=clfft", "detector.distance=4 m")
@@ -164,52 +187,50 @@ class Filters(CommandTest):
 
 
 class Zoom(CommandTest):
+    FOCUS = "detector.distance=0.5 m", "detector.pixel_size=0.1 um"
+    GIVEN_GRID = LITERAL, "simulation.field_pixels=256"
+
+    def assert_airy(self, text, settings, distance, pitch, centre=(0, 0)):
+        """The defaults give its mean over each pixel, and a literal run its value at the centre."""
+
+        def pattern(x, y):
+            return airy(np.hypot(x + centre[0], y + centre[1]), 40e-6, distance)
+
+        self.assert_converged(self.image(text, *settings), pixel_means(pattern, pitch))
+        points = pattern(*centres(48, 40, pitch))
+        self.assert_close(self.image(text, *settings, *self.GIVEN_GRID), points, 2e-3 * points.max())
+
     def test_far_field_is_the_airy_pattern(self):
-        image = self.image(ZOOM, "detector.distance=2000 m", "detector.pixel_size=0.6 mm")
-        expected = airy(np.hypot(*centres(48, 40, 0.6e-3)), 40e-6, 2000)
-        self.assert_close(image / expected.max(), expected / expected.max(), 2e-3)
+        self.assert_airy(ZOOM, ["detector.distance=2000 m", "detector.pixel_size=0.6 mm"], 2000, 0.6e-3)
 
     def test_a_lens_brings_that_pattern_to_its_focus(self):
-        window = ("detector.distance=0.5 m", "detector.pixel_size=0.1 um", "detector.centre=0.7, -0.3 um")
-        image = self.image(ZOOM + LENS, *window)
-        x, y = centres(48, 40, 0.1e-6)
-        expected = airy(np.hypot(x + 0.7e-6, y - 0.3e-6), 40e-6, 0.5)
-        self.assert_close(image / expected.max(), expected / expected.max(), 2e-3)
+        window = *self.FOCUS, "detector.centre=0.7, -0.3 um", THIN
+        self.assert_airy(ZOOM + LENS, window, 0.5, 0.1e-6, (0.7e-6, -0.3e-6))
 
-    def test_sampling_makes_no_second_focus(self):
-        ghost = WAVELENGTH * 0.5 / (42e-6 / 256)
-        window = ("detector.distance=0.5 m", "detector.pixel_size=0.1 um", f"detector.centre={ghost}, 0 m")
-        self.assertLess(self.image(ZOOM + LENS, *window).max(), 1e-3)
-
-
-class DefaultZoom(CommandTest):
-    SCENE = ZOOM.replace("oversample = 1", "").replace("field_pixels = 256", "")
+    def test_a_given_grid_makes_no_second_focus(self):
+        ghost = f"detector.centre={WAVELENGTH * 0.5 / (42e-6 / 256)}, 0 m"
+        self.assertLess(self.image(ZOOM + LENS, *self.FOCUS, ghost, *self.GIVEN_GRID).max(), 1e-3)
 
     def test_far_fields_of_random_apertures_keep_the_tolerance(self):
         random, pitch, spread = np.random.default_rng(7), 0.6e-3, WAVELENGTH * 2000
-        nodes, weights = np.polynomial.legendre.leggauss(4)
-        x, y = centres(48, 40, pitch)
-        x = x[..., None, None] + nodes[:, None] * pitch / 2
-        y = y[..., None, None] + nodes * pitch / 2
+
+        def pattern(shape, width, height, x, y):
+            if shape == "circle":
+                return airy(np.hypot(x, y), width, 2000)
+            return (width * height / spread * np.sinc(width * x / spread) * np.sinc(height * y / spread)) ** 2
+
         for shape in 3 * ("circle", "rectangle"):
             width, height = random.uniform(25e-6, 40e-6, 2)
-            if shape == "circle":
-                height, points = width, airy(np.hypot(x, y), width, 2000)
-            else:
-                points = (
-                    width * height / spread * np.sinc(width * x / spread) * np.sinc(height * y / spread)
-                ) ** 2
+            height = width if shape == "circle" else height
             settings = f"pinhole.shape={shape}", f"pinhole.size={width}, {height} m"
-            image = self.image(
-                self.SCENE, *settings, "detector.distance=2000 m", f"detector.pixel_size={pitch} m"
-            )
-            self.assert_converged(image, points @ weights @ weights / 4)
+            image = self.image(ZOOM, *settings, "detector.distance=2000 m", f"detector.pixel_size={pitch} m")
+            self.assert_converged(image, pixel_means(partial(pattern, shape, width, height), pitch))
 
     def test_a_disk_in_a_pinhole_keeps_the_tolerance_and_the_estimate(self):
         disk = "[material resin]\ndelta = 2e-6\nbeta = 1e-7\n[cylinder]\nmaterial = resin\n"
         disk += "radius = 13.1 um\nlength = 10 um\nrotation = 90, 0, 0 deg\n"
         settings = "detector.distance=200 m", "detector.pixel_size=0.15 mm", "detector.pixels=48"
-        run = "run", *self.scene(self.SCENE + disk, settings), "-o", "image.npy", "--json"
+        run = "run", *self.scene(ZOOM + disk, settings), "-o", "image.npy", "--json"
         estimate = json.loads(self.syrisc(*run).stdout)["error_estimate"]
         passed = np.exp(-2 * np.pi / WAVELENGTH * 10e-6 * (1e-7 + 2e-6j))
         rings = [0, 13.1e-6, 20e-6], lambda r: np.where(r < 13.1e-6, passed, 1), WAVELENGTH * 200
@@ -219,13 +240,13 @@ class DefaultZoom(CommandTest):
 
     def test_a_field_that_needs_too_many_samples_is_refused(self):
         settings = "detector.distance=1 mm", "detector.pixel_size=30 um"
-        self.assert_refused(self.SCENE, "field_size", "samples across it", settings=settings)
+        self.assert_refused(ZOOM, "field_size", "samples across it", settings=settings)
 
     def test_a_screen_in_the_middle_of_a_stack_acts_once(self):
         stack = "[lens stack]\nmaterial = be\nradius = 10 um\naperture = 41 um\ncount = 4\nspacing = 2 mm\n"
         window = "detector.distance=0.53 m", "detector.pixel_size=0.2 um"
-        apart = self.image(self.SCENE + stack, *window, "pinhole.distance=1 nm")
-        self.assert_converged(self.image(self.SCENE + stack, *window), apart)
+        apart = self.image(ZOOM + stack, *window, "pinhole.distance=1 nm")
+        self.assert_converged(self.image(ZOOM + stack, *window), apart)
 
 
 class Focus(CommandTest):
