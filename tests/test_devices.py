@@ -1,5 +1,5 @@
 """Devices unlike the usual one give the usual image: with small work-groups, and Oclgrind, which simulates a
-GPU and reports data races and stray accesses."""
+GPU and reports data races and stray accesses. Literal scenes keep it quick, and agree to rounding."""
 
 import os
 import shutil
@@ -184,6 +184,11 @@ class Devices(CommandTest):
         small = {"POCL_MAX_WORK_GROUP_SIZE": "32"}
         for scene, family in (WAVE, {}), (WAVE, GPU_KERNELS), (BODIES, {}):
             self.assert_usual(self.image(scene, flags=["--devices", "cpu"], env={**small, **family}), scene)
+        for scene in WAVE, BODIES:
+            default = scene, "simulation.oversample=auto"
+            self.assert_converged(
+                self.image(*default, flags=["--devices", "cpu"], env=small), self.image(*default)
+            )
 
     def test_every_check_passes(self):
         report = self.syrisc("devices", "--test").stdout

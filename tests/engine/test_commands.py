@@ -61,11 +61,10 @@ class Check(CommandTest):
         self.assertAlmostEqual(report["fresnel_number"], 1e-12 / 1.2 / (HC / 20 * 0.2))
         self.assertEqual({path.name for path in self.folder.iterdir()}, {"scene.ini", "spectrum.svg"})
 
-    def test_a_wide_cone_is_warned_of_in_a_literal_run(self):
-        report = self.check(
-            SCENE, "simulation.oversample=1", "source.distance=1 cm", "detector.pixel_size=1 mm"
-        )
-        self.assertIn("paraxial", "".join(report["warnings"]))
+    def test_only_a_literal_run_warns_of_a_wide_cone(self):
+        cone = "source.distance=1 cm", "detector.pixel_size=1 mm"
+        self.assertEqual(self.check(SCENE, *cone)["warnings"], [])
+        self.assertIn("paraxial", "".join(self.check(SCENE, *cone, "simulation.oversample=1")["warnings"]))
 
 
 class Run(CommandTest):

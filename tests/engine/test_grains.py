@@ -133,7 +133,10 @@ class DarkField(CommandTest):
         self.assert_refused(scene, "grain_share", settings=["foam.grain_share=1.2"])
         self.assert_refused(scene, "within itself", settings=["foam.base=solid"])
         self.assert_refused(scene, "points nowhere", settings=["foam.grain_direction=0, 0, 0"])
-        self.assert_refused(scene, "must be sampled", settings=["simulation.oversample=100, 1"])
+
+    def test_a_literal_run_is_refused(self):
+        literal = ["simulation.oversample=100, 1"]
+        self.assert_refused(GRATINGS.scene() + SLAB, "must be sampled", settings=literal)
 
 
 class Halo(CommandTest):

@@ -258,6 +258,7 @@ class EmptyBeam(CommandTest):
         self.assert_close(steps, 0.55 * 0.7 + (1 - 0.55 * 0.7) * np.exp(-4), 1e-4)
 
     def test_tall_bars_shade_a_cone_unless_bent(self):
+        """At the defaults, and in a literal run, which samples the bars."""
         cone = ["source.distance=84 cm", "g1.material=vacuum", "g2.material=opaque", "g2.thickness=100 um"]
         cone += ["detector.centre=10, 0 mm"]
         slopes = 10e-3 + (np.arange(24) - 11.5) * 50e-6

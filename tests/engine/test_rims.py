@@ -83,6 +83,7 @@ class Rims(CommandTest):
         self.assert_converged(np.load(self.folder / "a.npy"), right)
 
     def test_the_corners_of_tilted_cylinders_keep_the_worst_pixel(self):
+        """Against a fine literal run."""
         text = scene(0.012, 1) + "[cylinder]\nradius = 9 um\nlength = 31 um\nmaterial = strong\n"
         text += "rotation = 37, 21, 58 deg\n"
         image = self.image(text, "simulation.tolerance=0.03 %")
