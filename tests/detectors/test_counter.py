@@ -76,6 +76,7 @@ class Counter(CommandTest):
         self.assert_close(flat["reading"] / frames.mean((1, 2, 3)).max(), 1, 0.002)
 
     def test_a_threshold_sets_the_width_of_a_pixel(self):
+        """At the defaults, and in a literal run."""
         edge = 100 + 17 / 55
         places = (np.mgrid[:440, :110] + 0.5).reshape(2, -1) / [[440], [110]]
         rows = counts(50 * cloud(places, 30, 2), [7, 35]).sum(2)
@@ -126,9 +127,15 @@ class Counter(CommandTest):
             self.assert_close(image.var() / image.mean() / fano[kind], 1, 0.03)
 
     def test_tiles_leave_no_seam(self):
+        """Only a literal run makes a wide image in one piece, or keeps to a given tile."""
         settings = detector(charge_cloud="35 um", thresholds="6, 30 keV", dead_time="1 us", gain_spread=0.1)
-        settings.append("simulation.oversample=1")
-        whole, tiled = (self.image(EDGE, *settings, *more) for more in ([], ["simulation.tile=70,50"]))
+        literal, wide = "simulation.oversample=1", [*settings, "detector.pixels=701, 23", "simulation.seed=1"]
+        self.assertEqual(self.check(FLAT, *wide)["tiles"], [2, 1])
+        whole = self.image(FLAT, *wide, literal, "simulation.tile=701, 23")
+        self.assertLess(np.mean(whole != self.image(FLAT, *wide)), 1e-3)
+        whole, tiled = (
+            self.image(EDGE, *settings, literal, *more) for more in ([], ["simulation.tile=70,50"])
+        )
         self.assertLess(np.mean(whole != tiled), 1e-3)
 
     def test_slips_are_refused(self):

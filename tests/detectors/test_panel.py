@@ -72,12 +72,14 @@ class Panel(CommandTest):
             reading = self.check(BALL, *settings)["reading"]
             self.assert_close(reading / flat.max(), 1, 0.002)
 
-    def test_a_literal_run_in_a_parallel_beam_has_no_seams(self):
-        scene = BALL.replace("distance = 30 mm\n", "")
-        settings = [rotation((25, 10, -40)), "simulation.oversample=8"]
-        whole = self.image(scene, *settings)
-        self.assert_converged(whole, traced((25, 10, -40), 1e7)[0])
-        self.assert_close(self.image(scene, *settings, "simulation.tile=20,17") / whole, 1, 1e-5)
+    def test_a_parallel_beam_at_the_defaults_and_in_literal_tiles(self):
+        scene, turned = BALL.replace("distance = 30 mm\n", ""), rotation((25, 10, -40))
+        expected = traced((25, 10, -40), 1e7)[0]
+        self.assert_converged(self.image(scene, turned), expected)
+        literal = turned, "simulation.oversample=8"
+        whole = self.image(scene, *literal)
+        self.assert_converged(whole, expected)
+        self.assert_close(self.image(scene, *literal, "simulation.tile=20,17") / whole, 1, 1e-5)
 
     def test_what_cannot_be_is_refused(self):
         self.assert_refused(BALL, "the limit is 80", settings=[rotation((0, 100, 0))])

@@ -40,6 +40,8 @@ CAMERA = detector(
     quantum_efficiency=0.5,
     **{"yield": "25 /keV"},
 )
+FLAWED = CAMERA + detector(blur="2 um", spots=9, gain_spread="2 %", zingers="1 %", zinger_height=500)
+FLAWED += ["source.distance=10 m", "source.size=2 mm"]
 ELECTRONS = ENERGIES * 25 * 0.004 * 0.5
 
 
@@ -77,10 +79,15 @@ class Recording(CommandTest):
         self.assertGreater(expected.std(), 10)
         self.assert_moments((self.image(BEAD, *settings) - expected) / np.sqrt(expected), 0, 1)
 
-    def test_tiles_and_queues_change_nothing(self):
-        """Literal runs, which cut even so small an image into tiles."""
-        flaws = detector(blur="2 um", spots=9, gain_spread="2 %", zingers="1 %", zinger_height=500)
-        settings = [*CAMERA, *flaws, "source.distance=10 m", "source.size=2 mm", "simulation.oversample=2"]
+    def test_queues_change_nothing_and_the_seed_does(self):
+        settings = *FLAWED, "detector.pixels=701, 23"
+        self.assertEqual(self.check(BEAD, *settings)["tiles"], [2, 1])
+        alone = self.image(BEAD, *settings, flags=["--queues", "1"])
+        self.assert_close(self.image(BEAD, *settings, flags=["--queues", "3"]), alone, 0)
+        self.assertGreater(np.mean(self.image(BEAD, *settings, "simulation.seed=1") != alone), 0.5)
+
+    def test_the_tiles_of_a_literal_run_change_nothing(self):
+        settings = *FLAWED, "simulation.oversample=2"
         whole = self.image(BEAD, *settings).astype(int)
         tiled = self.image(BEAD, *settings, "simulation.tile=50,40", flags=["--queues", "1"])
         self.assert_close(tiled, whole, 1)
@@ -88,7 +95,6 @@ class Recording(CommandTest):
         self.assert_close(
             self.image(BEAD, *settings, "simulation.tile=50,40", flags=["--queues", "3"]), tiled, 0
         )
-        self.assertGreater(np.mean(self.image(BEAD, *settings, "simulation.seed=1") != whole), 0.5)
 
     def test_an_open_image_is_blurred_with_what_lies_beyond_it(self):
         wide = self.image(BEAD, "detector.blur=20 um")

@@ -59,6 +59,9 @@ class SeedTest(CommandTest):
         self.write("moved/copy.txt", TABLE)
         self.assertLess(np.mean(self.noise(RESPELLED) != self.noise(SCENE)), 2e-3)
 
+    def test_the_tolerance_changes_no_noise(self):
+        self.assertLess(np.mean(self.noise(SCENE, "simulation.tolerance=1 %") != self.noise(SCENE)), 2e-3)
+
     def test_the_tiles_of_a_literal_run_change_no_noise(self):
         whole = self.noise(SCENE, "simulation.oversample=1")
         tiled = self.noise(SCENE, "simulation.oversample=1", "simulation.tile=32, 16")

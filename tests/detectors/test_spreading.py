@@ -57,6 +57,7 @@ def rod_through(transfer):
 
 class Spreading(CommandTest):
     def assert_blurs(self, settings, transfer, flat=1):
+        """At the defaults, and in a literal run, which cuts even so small an image into tiles."""
         expected = rod_through(transfer)
         self.assert_converged(self.image(ROD, *settings) / flat, expected)
         literal = self.image(ROD, *settings, "simulation.oversample=16,1") / flat

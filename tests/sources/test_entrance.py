@@ -212,6 +212,7 @@ class Beams(Accurate):
         )
 
     def test_a_few_energies_stand_for_an_undulators_maps(self):
+        """The defaults, against a literal run with every energy."""
         source = "type = undulator\nring_energy = 6 GeV\ncurrent = 1 mA\nperiod = 20 mm\nperiods = 30\n"
         source += "deflection = 1.2\ndistance = 30 m\nenergy_range = 7, 11 keV"
         scene = BEAM.replace("energy = 10 keV\nbeam_size = 3 um\nflux = 1e9 ph/s/mm2", source)
