@@ -29,6 +29,7 @@ distance = {", ".join(map(str, np.atleast_1d(distance)))} m
 
 class Bodies(CommandTest):
     def test_a_phase_grating_follows_the_talbot_distance(self):
+        """A literal run whose samples fit the bars is exact."""
         period = 8e-6
         talbot = 2 * period**2 / WAVELENGTH
         grating = f"[grating]\nperiod = {period} m\nthickness = {WAVELENGTH / 4 / DELTA} m\nmaterial = clear"
@@ -50,7 +51,7 @@ class Bodies(CommandTest):
         self.assert_close(line[:-shift], straight[shift:], 0.02)
 
     def test_a_lens_focuses_at_its_focal_length(self):
-        """A literal run, since the closed form holds at the pixels' centres."""
+        """The closed form is a thin lens's. A literal run gives its values at the pixels' centres."""
         width, pixel = 64e-6, 0.4e-6
         focal_length = 50e-6 / (2 * 25 * DELTA)
         bodies = (
@@ -58,10 +59,14 @@ class Bodies(CommandTest):
             "[lens]\nradius = 50 um\naperture = 100 um\ncount = 25\nfocus = x\nmaterial = clear"
         )
         distances = focal_length * np.array([0.97, 1, 1.03])
-        lines = self.image(scene(bodies, "201, 1", pixel, distances), LITERAL)[:, 0]
-        x = (np.arange(201) - 100) * pixel
+        text = scene(bodies, "201, 1", pixel, distances)
+        x = ((np.arange(201 * 33) + 0.5).reshape(201, 33) / 33 - 100.5) * pixel
         peak = width**2 / (WAVELENGTH * focal_length)
-        self.assert_close(lines[1] / peak, np.sinc(width * x / (WAVELENGTH * focal_length)) ** 2, 2e-3)
+        focus = peak * np.sinc(width * x / (WAVELENGTH * focal_length)) ** 2
+        thin = self.image(text, "simulation.slices=1", f"detector.distance={focal_length} m")
+        self.assert_converged(thin, focus.mean(1)[None])
+        lines = self.image(text, LITERAL)[:, 0]
+        self.assert_close(lines[1], focus[:, 16], 2e-3 * peak)
         self.assertEqual(lines[:, 100].argmax(), 1)
 
     def test_a_zone_plate_adds_up_its_zones_in_the_focus(self):

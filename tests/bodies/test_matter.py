@@ -25,14 +25,14 @@ def bubble(name, z, keys=""):
 
 
 class Matter(CommandTest):
-    def truth(self, quantity, text, *settings, samples=1):
-        """A literal run, so that one sample is the ray through a pixel's centre."""
-        settings += f"output.{quantity}=truth.npy", f"simulation.oversample={samples}"
-        self.syrisc("run", *self.scene(text, settings), "--quiet")
+    def truth(self, quantity, text, *settings):
+        self.syrisc("run", *self.scene(text, [*settings, f"output.{quantity}=truth.npy"]), "--quiet")
         return np.load(self.folder / "truth.npy").astype(float)
 
     def assert_on_axis(self, bodies, micrometres, *settings):
-        self.assert_close(self.truth("thickness", scene(bodies), *settings).ravel() * 1e6, micrometres, 1e-4)
+        """The pixel is so small that its mean is the ray through its centre."""
+        thickness = self.truth("thickness", scene(bodies, size=0.01), *settings)
+        self.assert_close(thickness.ravel() * 1e6, micrometres, 1e-4)
 
     def save(self, **arrays):
         for name, array in arrays.items():
@@ -146,12 +146,13 @@ class Matter(CommandTest):
         return text
 
     def test_thickness_is_the_integral_through_the_true_volume(self):
-        random = np.random.default_rng(14)
+        """Literal runs, since neither is refined to the tolerance."""
+        random, fine = np.random.default_rng(14), "simulation.oversample=64"
         deltas = np.array(list(DELTAS.values()))
         for _ in range(4):
             text = scene(self.random_solids(random), pixels=12, size=3)
-            projected = np.tensordot(deltas, self.truth("thickness", text, samples=64), 1)
-            volume = self.truth("delta", text, samples=64)
+            projected = np.tensordot(deltas, self.truth("thickness", text, fine), 1)
+            volume = self.truth("delta", text, fine)
             self.assert_close(volume.sum(axis=1) * 3e-6, projected, 2e-3 * projected.max())
             self.assertGreaterEqual(volume.min(), 0)
             self.assertLessEqual(volume.max(), deltas.max() * (1 + 1e-5))

@@ -303,7 +303,7 @@ class Dicom(VolumeTest):
         self.assert_file_refused("jpeg", image[:-64] + struct.pack("<i", -1) + image[-60:], "gdcmconv --raw")
 
     def test_hounsfield_units_become_water_and_bone(self):
-        """Literal runs, whose one sample a pixel reads each voxel by itself."""
+        """The one sample a pixel of a literal run reads each voxel by itself, to rounding."""
         units = np.array([-2000, -1000, -700, 0, 60, 400, 1200, 3000])
         tags = {0x00180050: (1,), 0x00280030: (10, 1), 0x00280120: 9000, 0x00281052: (0,)}
         self.put("ct", dicom(np.where(units == -2000, 9000, units)[None], tags))
@@ -314,6 +314,7 @@ class Dicom(VolumeTest):
         for file, keys in [("ct", ""), ("ct.npy", "values = hounsfield\nvoxel_size = 1, 1, 10 mm")]:
             text = scene(file, keys + "\nposition = 0, 0.5, 0 mm", pixel="1 mm", energy="70 keV")
             image = self.image(text, "simulation.oversample=1")
+            self.assert_converged(self.image(text)[16:17, 12:20], image[16:17, 12:20])
             self.assert_close(
                 1000 * (-np.log(image[16, 12:20]) / 0.01 / water - 1), np.maximum(units, -1000), 0.05
             )

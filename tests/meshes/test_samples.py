@@ -108,7 +108,9 @@ class Volumes(SampleTest):
         self.assert_all_read("volume", keys, dict.fromkeys(names, voxels.sum(axis=1) / 500))
 
     def test_the_rays_of_a_column_walk_together_through_an_upright_volume(self):
-        """A hair's tilt sends each ray on its own way."""
+        """A hair's tilt sends each ray on its own way. Only literal runs must agree to rounding."""
+        literal = "detector.pixels=71, 67", "simulation.oversample=1, 3"
+        small = "detector.pixels=19, 13", "detector.blur=1.5 um"
         random = np.random.default_rng(5)
         values = random.integers(0, 4, (21, 19, 23)).astype(np.uint8)
         values[:16, :16, 8:16] = 2
@@ -120,9 +122,10 @@ class Volumes(SampleTest):
         ):
             text = "[source]\nenergy = 20 keV\n" + f"distance = {source} mm\n" * (source != "0")
             text += f"[volume]\n{kind}\naxes = {axes}\nvoxel_size = 2.1, 1.7, 1.9 um\n"
-            text += "position = 1.03, 2.11, 0 um\n[simulation]\noversample = 1, 3\n"
-            text += "[detector]\npixels = 71, 67\npixel_size = 0.9 um\ndistance = 0 m\n"
-            upright, tilted = (self.image(text, f"volume.rotation={tilt}, 33, 0 deg") for tilt in (0, 1e-9))
+            text += "position = 1.03, 2.11, 0 um\n[detector]\npixel_size = 0.9 um\ndistance = 0 m\n"
+            turns = [f"volume.rotation={tilt}, 33, 0 deg" for tilt in (0, 1e-9)]
+            self.assert_converged(*(self.image(text, turn, *small) for turn in turns))
+            upright, tilted = (self.image(text, turn, *literal) for turn in turns)
             self.assertGreater(np.ptp(upright), 5e-3)
             self.assert_close(upright, tilted, 1e-6)
 
