@@ -29,6 +29,7 @@ def default_scene(heights):
 
 class Gradients(CommandTest):
     def test_random_scenes_give_the_image_of_a_run_and_its_gradient(self):
+        """Literal scenes, in which a model and a run share their grid."""
         for seed, feature in enumerate(FEATURES):
             if feature in SLOW:
                 continue
@@ -42,6 +43,7 @@ class Gradients(CommandTest):
                 self.assertLess(difference_error(model, seed), 0.01)
 
     def test_dot_product_with_the_derivative_of_a_wave_in_numpy(self):
+        """A literal model, on the grid of the reference."""
         rng = np.random.default_rng(5)
         heights, direction, weights = 20 * hills(rng, (32, 48)), *rng.normal(size=(2, 32, 48))
         scene = {
@@ -63,13 +65,12 @@ class Gradients(CommandTest):
 
     def test_an_empty_body_has_the_gradient_of_one_that_gains_matter(self):
         for features in [(), ("cone",), ("tilted",), ("slices",)]:
-            scene = random_scene(2, *features)
+            scene = random_scene(2, *features, oversample=None)
             for section in scene.values():
                 if "file" in section:
                     section["file"] *= 0
             with self.subTest(features=features), warnings.catch_warnings():
                 warnings.filterwarnings("error", ".*(is zero|is empty)")
-                warnings.filterwarnings("ignore", ".*too coarse")
                 model = syrisc.Model(scene, [name.split()[1] for name in scene if " v" in name])
                 rng = np.random.default_rng(3)
                 gained = {name: 0.003 * hills(rng, shape) for name, shape in model.variables.items()}
@@ -80,7 +81,7 @@ class Gradients(CommandTest):
                 self.assertAlmostEqual(expected / np.vdot(weights, weights), 1, delta=0.01)
 
     def test_values_below_nothing_count_as_nothing(self):
-        model = model_of(random_scene(1))
+        model = model_of(random_scene(1, oversample=None))
         values = model.values["v"] - 0.5
         with self.assertWarnsRegex(syrisc.SceneWarning, "less than no matter"):
             image = model(v=values)
@@ -89,6 +90,7 @@ class Gradients(CommandTest):
         self.assert_close(image, model(v=np.maximum(values, 0)), 0)
 
     def test_memory_does_not_grow_with_the_energies(self):
+        """A literal model, which takes every energy."""
         # A GPU takes thousands of small fields in one batch.
         pixels, peaks = 2048 if any(each["type"] == "gpu" for each in syrisc.devices()) else (37, 26), []
         for count in (80, 320):
@@ -135,7 +137,9 @@ class Defaults(CommandTest):
         model_of(scene, {"simulation.tolerance": tolerance}, memory="300 MiB")
 
     def test_large_results_outlive_later_calls_and_the_model(self):
-        model = model_of(random_scene(1, oversample=1), {"detector.pixels": 512, "detector.distance": "0 m"})
+        model = model_of(
+            random_scene(1, oversample=None), {"detector.pixels": 512, "detector.distance": "0 m"}
+        )
         heights, rows, copies = model.values["v"], [], []
         for factor in range(1, 10):
             model.gradient(model(v=heights / factor))
@@ -147,6 +151,7 @@ class Defaults(CommandTest):
         self.assertEqual(len({row.min() for row in rows}), 9)
 
     def test_frames_and_values(self):
+        """A literal scene, in which a model and a run share their grid."""
         scene = random_scene(4, "tomography", "distances")
         model = model_of(scene, frames=slice(1, 3))
         self.assertEqual((model.shape, model.dtype), ((2, 3, 26, 37), np.float32))
@@ -180,17 +185,17 @@ class Refusals(unittest.TestCase):
             ({"volume w": labels}, ["w"], "labels have no gradient"),
             ({"volume w": labels, "map v": {"inside": "w"}}, ["v"], "displace each other"),
             (
-                {"simulation": {"propagator": "zoom", "field_size": "6 um", "oversample": None}},
+                {"simulation": {"propagator": "zoom", "field_size": "6 um"}},
                 ["v"],
                 "zoom has no",
             ),
             ({"scan": {"type": "sweep", "key": "v.unit", "values": "1, 2 um"}}, ["v"], "keys of a variable"),
         ]:
             with self.subTest(words=words), self.assertRaisesRegex(syrisc.BadInputError, words):
-                syrisc.Model(merged(random_scene(1), changes), names)
+                syrisc.Model(merged(random_scene(1, oversample=None), changes), names)
 
     def test_bad_arrays(self):
-        model = model_of(random_scene(1))
+        model = model_of(random_scene(1, oversample=None))
         good, image = model.values["v"], model()
         for call, words in [
             (lambda: model(v=good.T), "values of v must have the shape"),

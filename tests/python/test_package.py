@@ -111,7 +111,8 @@ class Runs(PackageTest):
             self.assert_close(syrisc.run(BEAD, SCAN, frames=frames), syrisc.run(BEAD, SCAN)[1:3], 0)
         self.image(BEAD, "output.thickness=t.npy")
         self.assert_close(syrisc.run(BEAD, quantity="thickness"), np.load("t.npy"), 0)
-        self.assert_close(syrisc.run(BEAD, LITERAL, quantity="thickness")[4, 8], 2e-6 * np.sqrt(8.5), 1e-11)
+        through_centres = syrisc.run(BEAD, LITERAL, quantity="thickness")
+        self.assert_close(through_centres[4, 8], 2e-6 * np.sqrt(8.5), 1e-11)
         with self.assertRaisesRegex(syrisc.BadInputError, "no flats"):
             syrisc.run(BEAD, kind="flat")
 
@@ -120,22 +121,25 @@ class Runs(PackageTest):
         ball = {"radius": "2.5 um", "position": "1, -0.5, 2 um", "material": "grey"}
         scan = {"type": "laminography", "tilt": "20 deg", "angles": "10, 130, 200, 290 deg", "feed": "2 um"}
         scan |= {"axis_offset": "0.7 um", "jitter": "0.3, 0.3, 0.3 um", "wobble": "2 deg"}
-        scene = {**EMPTY, "sphere": ball, "scan": scan, "simulation": {"oversample": 8, "propagator": "none"}}
+        scene = {**EMPTY, "sphere": ball, "scan": scan, "simulation": {"propagator": "none"}}
         cone = {
             "source.distance": "60 um",
             "detector.distance": "20 um",
             "detector.rotation": "4, -9, 30 deg",
         }
-        rows, columns = ((np.mgrid[:64, :96] + 0.5) / 8 - [[[4]], [[6]]])[..., None]
+        rows, columns = ((np.mgrid[:192, :288] + 0.5) / 24 - [[[4]], [[6]]])[..., None]
         for settings in {"detector.centre": "1, -1 um"}, cone:
-            geometry = syrisc.geometry(scene, settings, frames=slice(1, None, 2))
-            images = syrisc.run(scene, settings, frames=slice(1, None, 2))
-            for (ray, centre, u, v), image in zip(geometry.vectors.reshape(-1, 4, 3), images, strict=True):
+            frames, expected = slice(1, None, 2), []
+            geometry = syrisc.geometry(scene, settings, frames=frames)
+            for ray, centre, u, v in geometry.vectors.reshape(-1, 4, 3):
                 pixels = centre + columns * u + rows * v
                 rays = pixels - ray if geometry.beam == "cone" else ray
                 missed = np.sum(np.cross(pixels - [1e-6, 2e-6, -0.5e-6], rays) ** 2, -1) / np.sum(rays**2, -1)
                 passed = np.exp(-2 * MU * np.sqrt(np.maximum(2.5e-6**2 - missed, 0)))
-                self.assert_close(image, passed.reshape(8, 8, 12, 8).mean((1, 3)), 5e-4)
+                expected.append(passed.reshape(8, 24, 12, 24).mean((1, 3)))
+            self.assert_converged(syrisc.run(scene, settings, frames=frames), np.array(expected))
+            tight = syrisc.run(scene, {**settings, "simulation.tolerance": "0.01 %"}, frames=frames)
+            self.assert_close(tight, np.array(expected), 5e-4)
 
     def test_files_and_arrays_are_reconstructed(self):
         scene = {**EMPTY, "cylinder": {"radius": "5 um", "material": "grey"}}
@@ -232,7 +236,7 @@ class Runs(PackageTest):
         self.assertEqual(result["intensity"].shape, (8, 12))
         self.assertLess(result["verified"][0]["difference"], 0.05)
 
-    def test_errors_and_warnings_reach_python(self):
+    def test_errors_reach_python(self):
         with self.assertRaisesRegex(syrisc.BadInputError, "radius"):
             syrisc.run(BEAD, {"bead.radius": 3})
         with self.assertRaisesRegex(syrisc.BadInputError, "absent.ini"):
@@ -241,6 +245,8 @@ class Runs(PackageTest):
             syrisc.run(BEAD, {"bead.material": "au\0x"})
         with self.assertRaisesRegex(TypeError, r"\[bead\] radius"):
             syrisc.run(BEAD, {"bead.radius": object()})
+
+    def test_warnings_of_a_literal_plan_reach_python(self):
         with self.assertWarnsRegex(syrisc.SceneWarning, "oversample") as caught:
             syrisc.check(BEAD, {**LITERAL, "detector.distance": "5 cm"})
         self.assertEqual(caught.filename, __file__)
@@ -370,8 +376,8 @@ class TrainingSets(PackageTest):
         delta = np.random.default_rng(1).random((8, 12, 12), np.float32) * 1e-6
         scene = {**EMPTY, "volume cell": {"delta": delta, "beta": delta / 100, "voxel_size": "1 um"}}
         names = ["intensity", "mean", "unwrapped_phase", "attenuation", "mu", "labels"]
-        results = syrisc.run(scene, {"simulation.oversample": 3}, quantity=names, as_xarray=True)
-        self.assert_close(results["mean"], np.exp(-results["attenuation"]), 1e-5)
+        results = syrisc.run(scene, quantity=names, as_xarray=True)
+        self.assert_converged(results["mean"].values, np.exp(-results["attenuation"].values))
         self.assert_close(results["unwrapped_phase"], -2 * np.pi * 20 / HC * 1e-6 * delta.sum(1), 1e-5)
         self.assertEqual((results["mu"].dims, results["mu"].units), (("y", "z", "x"), "1/m"))
         self.assertEqual(results["labels"].materials, ["vacuum", "cell"])

@@ -11,7 +11,7 @@ FLAGS = (
     "--pixel-size=1um",
     "--delta=1e-6",
     "--beta=4e-9",
-    "--oversample=1",
+    "--oversample=1",  # as `hologram` is sampled
     "--iterations=120",
 )
 RADIANS = 2 * np.pi * 20 / HC * 1e-6  # of a metre
@@ -57,7 +57,7 @@ class Iterative(RetrieveTest):
     def test_our_own_file_gives_its_spectrum_and_blur(self):
         np.save(self.folder / "mound.npy", mound((160, 192), 0.25))
         self.simulate(PINK, "pink.h5")
-        self.assertLess(distance(self.retrieve("iterative", "pink.h5", *FLAGS[4:]), mound((40, 48))), 0.02)
+        self.assertLess(distance(self.retrieve("iterative", "pink.h5", FLAGS[-1]), mound((40, 48))), 0.02)
         self.assertRegex(self.report, r"[23] energies, from the input's scene")
         self.assertGreater(
             distance(self.retrieve("ctf", "pink.h5", "--quantity=thickness"), mound((40, 48))), 0.1

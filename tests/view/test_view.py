@@ -122,6 +122,7 @@ class ViewTest(CommandTest):
         )
 
     def test_a_newer_change_cancels_the_run(self):
+        """A literal run takes every energy, so it is planned at once and outlasts the wait."""
         endless = "[simulation]\noversample = 1\n[scan]\ntype = time_series\nframes = 1\nsubsteps = 10000\n"
         moving = "[trajectory drift]\nvelocity = 1, 0, 0 um/s\n[source]\nenergy = 10 to 30 keV step 10 eV\n"
         text = SCENE.replace("[source]\nenergy = 20 keV\n", moving).replace(
