@@ -24,6 +24,8 @@ static const double LEAST_SAMPLES = 5; /* of the first two passes */
 static const double LEAST_DEFLECTION = 1, MOST_DEFLECTION = 4096;
 /* A guard ripples the transfer function by about 1e-4 at this length, and less as its cube. */
 static const double GUARD = 16, LEAST_GUARD = 8;
+/* The ripples of more steps than these add up, and a focus is so many times as bright as its window. */
+static const double FEW_STEPS = 3, FOCUS_GAIN = 64;
 static const double STEP_LIGHT = 0.1, FAR_ENOUGH = 512;
 /* Samples a pixel along an axis without structure, and the part of the tolerance by which the path of a ray
  * may differ from that of the next. */
@@ -52,6 +54,14 @@ static bool has_faces(const struct syrisc_planner *planner)
 {
     for (size_t i = 0; i < planner->plan->contents.body_count; i++)
         if (planner->details[planner->plan->contents.bodies[i]->index].has_faces)
+            return true;
+    return false;
+}
+
+static bool has_lens(const struct syrisc_planner *planner)
+{
+    for (size_t i = 0; i < planner->plan->contents.body_count; i++)
+        if (planner->details[planner->plan->contents.bodies[i]->index].elements)
             return true;
     return false;
 }
@@ -308,6 +318,10 @@ bool syrisc_plan_refinement(struct syrisc_planner *planner, struct syrisc_error 
     bool travels = syrisc_path_from(plan, plan->slabs[0].z) > 0;
     syrisc_plan_begin_coarsely(
         plan, travels && (has_pattern(planner) || plan->entrance.diffracts) ? INFINITY : RAYS_FROM);
+    double ripples = (double)plan->slab_count / FEW_STEPS;
+    if (ripples > 1)
+        plan->beamline.guard =
+            (int)(plan->beamline.guard * cbrt(ripples * (has_lens(planner) ? FOCUS_GAIN : 1)));
     snprintf(plan->reason, sizeof plan->reason, "and then more wherever the tolerance needs it");
     syrisc_image_power(planner, 0, true, &plan->power);
     if (syrisc_scan_blurs(&experiment->scan, experiment->source.trajectory))

@@ -263,6 +263,22 @@ class Depth(ToleranceTest):
         image = self.default_image(row.scene() + slit + stack, "simulation.tolerance=1 %")
         self.assert_converged(image, converged, 0.01)
 
+    def test_the_steps_through_a_stack_keep_the_light_of_its_focus(self):
+        row = Row(12, 201, 0.4 * UM, 0.5)
+        text = section("material clear", delta=2e-6, beta=0) + section("aperture", shape="slit", size="64 um")
+        text += section("lens", radius="50 um", aperture="100 um", count=25, focus="x", material="clear")
+
+        def lens(x):
+            return transmit(np.minimum(abs(x), 50 * UM) ** 2 / (50 * UM), 12, 2e-6, 0)
+
+        planes = [(z, lens) for z in np.linspace(-0.6, 0.6, 25) * MM]
+        planes.insert(13, (0, lambda x: abs(x) < 32 * UM))
+        summary = json.loads(
+            self.syrisc("run", *self.scene(row.scene() + text), "-o", "a.npy", "--json").stdout
+        )
+        self.assertLessEqual(summary["most_samples"], 32)
+        self.assert_converged(np.load(self.folder / "a.npy"), row.converged(planes, samples=32, margin=3996))
+
     def test_a_sample_as_deep_as_its_distance_needs_no_slices_under_wide_pixels(self):
         row = Row(40, 320, 400 * UM, 0.1, source=0.1, size=20 * UM, centre=4 * MM)
         water, _ = self.rod(row, "water", 25 * MM)
