@@ -185,8 +185,9 @@ static bool refuse(const struct syrisc_block *self, double error, const char *ca
     const struct syrisc_section *section =
         experiment->simulation.section ? experiment->simulation.section : experiment->detector.section;
     if (self->round < 2)
-        return syrisc_section_refuse(section, NULL, err, "%s; give the run more memory, or set oversample",
-                                     cause);
+        return syrisc_section_refuse(section, NULL, err, "%s; give the run more memory%s", cause,
+                                     self->renderer->plan->beamline.periodic ? ", or set boundary = open"
+                                                                             : "");
     return syrisc_section_refuse(
         section, NULL, err,
         "the tolerance cannot be reached: %s; tolerance = %.2g %% in [simulation] can be had", cause,

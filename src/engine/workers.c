@@ -129,11 +129,14 @@ bool syrisc_workers_hardest(const struct syrisc_workers *self, struct syrisc_pat
 static bool preview(void *workers, const struct syrisc_plan *draft, const struct syrisc_frame *frame,
                     const long first[2], const long size[2], float *pixels, struct syrisc_error *err)
 {
-    const struct syrisc_tiling tiling = {.tile = {size[0], size[1]}, .takes_all_memory = true};
+    struct syrisc_tiling tiling = {.tile = {size[0], size[1]}, .takes_all_memory = true};
     struct syrisc_renderer *renderer = lone_renderer(workers, draft, &tiling, err);
     bool ok = renderer && syrisc_renderer_preview(
                               renderer, &(struct syrisc_task){frame, {first[0], first[1]}, 0}, pixels, err);
     syrisc_renderer_destroy(renderer);
+    /* Where memory is the cause, choosing tiles tells it in the scene's terms. */
+    if (!ok)
+        (void)syrisc_tiling_choose(&tiling, draft, (long[]){0, 0}, syrisc_workers_resources(workers), err);
     return ok;
 }
 

@@ -251,8 +251,8 @@ static bool refuse_size(const struct search *search, const long margin[2], const
     }
     char cause[200];
     if (plan->beamline.periodic)
-        snprintf(cause, sizeof cause,
-                 "a periodic image cannot be tiled; set boundary = open or a lower oversample");
+        snprintf(cause, sizeof cause, "a periodic image cannot be tiled; set boundary = open%s",
+                 plan->tolerance ? "" : " or a lower oversample");
     else if (plan->first.method->has_own_grid)
         snprintf(cause, sizeof cause, "a zoom cannot be tiled; lower field_pixels or the detector's pixels");
     else if (wanted[0] > 0)
@@ -263,7 +263,7 @@ static bool refuse_size(const struct search *search, const long margin[2], const
             cause, sizeof cause,
             "even with the smallest tile, whose margins are %ld x %ld samples; %slarger pixels or a shorter "
             "distance narrow them",
-            margin[0], margin[1], syrisc_plan_refines(plan) ? "" : "a lower oversample, ");
+            margin[0], margin[1], plan->tolerance ? "" : "a lower oversample, ");
     if (isinf(search->least_bytes) && simulation->fft == SYRISC_FFT_FUSED)
         return syrisc_section_refuse(
             section, "fft", err, "the grid is too long for the fused kernels on this device; set fft = auto");

@@ -122,15 +122,10 @@ class Memory(CommandTest):
         flags = "--memory", "8MiB"
         periodic = "simulation.boundary=periodic", "detector.pixels=256", LINE
         self.assert_refused(SCENE, "do not fit", "more memory", settings=periodic, flags=flags)
-        self.assert_refused(SCENE, "do not fit", "margins", settings=["detector.distance=90 m"], flags=flags)
-
-    def test_a_literal_run_that_cannot_be_tiled_and_does_not_fit_is_refused(self):
-        flags = "--memory", "16MiB"
-        periodic = "simulation.boundary=periodic", "detector.pixels=4096, 4096"
-        self.assert_refused(LITERAL, "needs", "available", "periodic", settings=periodic, flags=flags)
-        self.assert_refused(
-            LITERAL, "needs", "available", "margins", settings=["detector.distance=90 m"], flags=flags
-        )
+        periodic, far = ("simulation.boundary=periodic", "detector.pixels=4096"), ["detector.distance=90 m"]
+        for text in SCENE, LITERAL:
+            self.assert_refused(text, "needs", "available", "boundary = open", settings=periodic, flags=flags)
+            self.assert_refused(text, "needs", "available", "margins", settings=far, flags=flags)
 
 
 class Workers(CommandTest):

@@ -240,6 +240,21 @@ class Depth(ToleranceTest):
     def test_one_wire_in_the_fringes_of_another(self):
         self.assert_rods(Row(8, 256, 0.25 * UM, 0.1), "au", 2 * UM, [(0, -1.9 * MM), (UM, 1.9 * MM)], 3968)
 
+    def test_wires_in_two_planes_shift_against_each_other_over_the_source(self):
+        row = Row(20, 83, 1.3 * UM, 0.2, source=8, size=45 * UM, blur=2 * UM)
+        (first, far), (second, near) = (
+            self.rod(row, "al", radius, x, z, name, distance=f"{z} m", position=f"{x}, 0, 0 m")
+            for name, radius, x, z in (("far", 9 * UM, -4 * UM, -0.3), ("near", 14 * UM, 7 * UM, 0))
+        )
+        nodes, weights = np.polynomial.hermite_e.hermegauss(12)
+        point = Row(20, 83, 1.3 * UM, 0.2, source=8, blur=2 * UM)
+        converged = sum(
+            weight * point.converged([far(-s * 0.5 / 8.2), near(-s * 0.2 / 8.2)], samples=32, margin=470)
+            for s, weight in zip(nodes * row.size / FWHM, weights / weights.sum(), strict=True)
+        )
+        self.assertGreater(self.check(row.scene() + first + second)["source_points"], 2)
+        self.assert_meets(row.scene() + first + second, converged)
+
     def test_each_depth_has_its_own_source_blur(self):
         row = Row(30, 200, 200 * UM, 270 * MM, source=30 * MM, size=50 * UM, centre=20 * MM)
         edge = section("box", size="2, 2, 0.001 mm", position="0, 0, -15 mm", material="opaque")
