@@ -7,6 +7,7 @@
 
 /* Staging memory grows up to this size; longer writes go through it in pieces. */
 enum { LEAST_STAGING = 1 << 16, MOST_STAGING = 1 << 24 };
+enum { CLEARED_BY_CORE = 1 << 14 }; /* words at a time */
 
 #define TRACED(self, label, is_transfer, call)                                                               \
     syrisc_trace_command(self, call, (struct syrisc_traced){label, NULL, event, is_transfer}, err)
@@ -188,13 +189,15 @@ bool syrisc_queue_zero(struct syrisc_queue *self, struct syrisc_buffer *buffer, 
     static const cl_uint zeros[16] = {0};
     if (!bytes)
         return true;
+    bool is_cpu = syrisc_queue_info(self)->is_cpu;
+    size_t words = bytes / sizeof *zeros, each = is_cpu ? CLEARED_BY_CORE : 4;
     /* NVIDIA's driver fills at a tenth of its memory's speed, and PoCL on one core. */
-    if ((!syrisc_queue_info(self)->is_cpu || bytes >= 1 << 20) && (offset | bytes) % sizeof(cl_uint4) == 0)
+    if (!is_cpu || bytes >= 1 << 20)
         return syrisc_kernel_launch(
             syrisc_kernel_get(self, &(struct syrisc_program){.file = "clear.cl"}, "clear", err),
-            (struct syrisc_range){.global = {bytes / sizeof(cl_uint4)}},
-            SYRISC_ARGUMENTS(SYRISC_BUFFER(buffer), SYRISC_LONG(offset / sizeof(cl_uint4)),
-                             SYRISC_LONG(bytes / sizeof(cl_uint4))),
+            (struct syrisc_range){{syrisc_divide_up(words, each)}, {is_cpu}},
+            SYRISC_ARGUMENTS(SYRISC_BUFFER(buffer), SYRISC_LONG(offset / sizeof *zeros), SYRISC_LONG(words),
+                             SYRISC_INT(each)),
             err);
     size_t pattern = (offset | bytes) % sizeof zeros ? sizeof *zeros : sizeof zeros;
     cl_event event = NULL;

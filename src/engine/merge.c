@@ -23,12 +23,16 @@ struct merger {
 static void take_in(const struct merger *self, const struct group *group, struct syrisc_region *region)
 {
     double angle = region->pass.angle, *samples = region->pass.samples;
+    const struct syrisc_pass *last = NULL;
     for (size_t cell = group->first; cell != SIZE_MAX; cell = self->next[cell]) {
         const struct syrisc_pass *wish = &self->block->cells[cell].wish;
+        region->lit = syrisc_box_join(region->lit, syrisc_cell_lit(self->block, cell, angle));
+        if (last && syrisc_pass_equals(wish, last))
+            continue;
         double c = cos(wish->angle - angle), s = sin(wish->angle - angle);
         samples[0] = fmax(samples[0], round(hypot(wish->samples[0] * c, wish->samples[1] * s)));
         samples[1] = fmax(samples[1], round(hypot(wish->samples[0] * s, wish->samples[1] * c)));
-        region->lit = syrisc_box_join(region->lit, syrisc_cell_lit(self->block, cell, angle));
+        last = wish;
     }
 }
 

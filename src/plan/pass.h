@@ -71,12 +71,14 @@ static inline struct syrisc_box syrisc_box_turn(struct syrisc_box box, double an
 {
     if (angle == 0)
         return box;
-    struct syrisc_box turned = syrisc_box_empty();
-    for (int corner = 0; corner < 4; corner++) {
-        double at[2] = {corner & 1 ? box.high[0] : box.low[0], corner & 2 ? box.high[1] : box.low[1]};
-        syrisc_turn_axes(angle, at, at);
-        turned = syrisc_box_join(turned, (struct syrisc_box){{at[0], at[1]}, {at[0], at[1]}});
-    }
+    const double c = cos(angle), s = sin(angle), factors[2][2] = {{c, s}, {-s, c}};
+    struct syrisc_box turned = {{0, 0}, {0, 0}};
+    for (int axis = 0; axis < 2; axis++)
+        for (int from = 0; from < 2; from++) {
+            double factor = factors[axis][from];
+            turned.low[axis] += factor * (factor > 0 ? box.low : box.high)[from];
+            turned.high[axis] += factor * (factor > 0 ? box.high : box.low)[from];
+        }
     return turned;
 }
 
