@@ -2,6 +2,7 @@
  * The first two are compared on the same points of the bodies, so that chance plays no part. The shifts then
  * grow until they no longer matter. */
 #include "base/memory.h"
+#include "engine/difference.h"
 #include "engine/field.h"
 #include "propagation/general/zoom.h"
 
@@ -19,11 +20,7 @@ static const double SAFETY = 2, UNCONFIRMED = 3;
 static const double ROUNDING = 1e-6;
 /* Points of a plane: that a first lattice takes, and the most. */
 static const double LEAST_POINTS = 1 << 19, MOST_POINTS = 1e11;
-enum { CHANGES = 4, CELL = 16, MOST_FIELD = 1 << 14, MOST_SAMPLES = 1 << 15, MOST_SHIFTS = 1 << 21 };
-
-struct cell {
-    double sum, squares, largest, count;
-};
+enum { CHANGES = 4, MOST_FIELD = 1 << 14, MOST_SAMPLES = 1 << 15, MOST_SHIFTS = 1 << 21 };
 
 struct settler {
     struct syrisc_renderer *renderer;
@@ -31,8 +28,7 @@ struct settler {
     struct syrisc_raster pixels;
     void *values;              /* as the device has the pixels */
     double *image, *candidate; /* [bin][y][x] */
-    struct cell *cells;
-    long cell_count[2];
+    struct syrisc_difference difference;
     double error; /* that the finest grid so far is known to keep within */
 };
 
@@ -99,51 +95,17 @@ static void keep_candidate(struct settler *self)
     self->candidate = image;
 }
 
-static struct cell window_at(const struct settler *self, long left, long top)
-{
-    struct cell window = {0};
-    for (long y = top; y < SYRISC_MIN(top + SYRISC_WINDOW / CELL, self->cell_count[1]); y++)
-        for (long x = left; x < SYRISC_MIN(left + SYRISC_WINDOW / CELL, self->cell_count[0]); x++) {
-            const struct cell *cell = &self->cells[y * self->cell_count[0] + x];
-            window = (struct cell){window.sum + cell->sum, window.squares + cell->squares,
-                                   fmax(window.largest, cell->largest), window.count + cell->count};
-        }
-    return window;
-}
-
-/* The least tolerance that the cells' differences keep. */
-static double worst_window(const struct settler *self)
-{
-    long columns = SYRISC_MAX(self->cell_count[0] - SYRISC_WINDOW / CELL, 0) + 1,
-         rows = SYRISC_MAX(self->cell_count[1] - SYRISC_WINDOW / CELL, 0) + 1;
-    double brightest = 0, worst = 0;
-    for (long i = 0; i < columns * rows; i++) {
-        const struct cell window = window_at(self, i % columns, i / columns);
-        brightest = fmax(brightest, window.sum / window.count);
-    }
-    for (long i = 0; brightest > 0 && i < columns * rows; i++) {
-        const struct cell window = window_at(self, i % columns, i / columns);
-        worst = fmax(worst, syrisc_window_error(sqrt(window.squares / window.count), window.largest,
-                                                window.sum / window.count, brightest));
-    }
-    return worst;
-}
-
 /* Between the candidate and another image, which may be NULL for darkness. */
 static double difference(struct settler *self, const double *other)
 {
     const long *size = self->pixels.size;
     double worst = 0;
     for (size_t bin = 0, i = 0; bin < self->renderer->plan->layers; bin++) {
-        memset(self->cells, 0, (size_t)(self->cell_count[0] * self->cell_count[1]) * sizeof *self->cells);
         for (long y = 0; y < size[1]; y++)
-            for (long x = 0; x < size[0]; x++, i++) {
-                struct cell *cell = &self->cells[y / CELL * self->cell_count[0] + x / CELL];
-                double change = fabs(self->candidate[i] - (other ? other[i] : 0));
-                *cell = (struct cell){cell->sum + self->candidate[i], cell->squares + change * change,
-                                      fmax(cell->largest, change), cell->count + 1};
-            }
-        worst = fmax(worst, worst_window(self));
+            for (long x = 0; x < size[0]; x++, i++)
+                syrisc_difference_add(&self->difference, x, y, self->candidate[i],
+                                      self->candidate[i] - (other ? other[i] : 0));
+        worst = fmax(worst, syrisc_difference_take(&self->difference));
     }
     return worst;
 }
@@ -259,7 +221,6 @@ bool syrisc_field_settle(struct syrisc_renderer *renderer, struct syrisc_error *
         renderer,
         plan->first,
         {.first = {first[0], first[1]}, .size = {tile[0], tile[1]}, .samples = {1, 1}, .phase = {0.5, 0.5}},
-        .cell_count = {(long)syrisc_divide_up(tile[0], CELL), (long)syrisc_divide_up(tile[1], CELL)},
         .error = INFINITY};
     size_t count = plan->layers * (size_t)(tile[0] * tile[1]);
     renderer->work = (struct syrisc_work){
@@ -269,9 +230,7 @@ bool syrisc_field_settle(struct syrisc_renderer *renderer, struct syrisc_error *
     bool ok = (self.values = syrisc_calloc(count * plan->beamline.channels, sizeof(double), err)) &&
               (self.image = syrisc_calloc(count, sizeof *self.image, err)) &&
               (self.candidate = syrisc_calloc(count, sizeof *self.candidate, err)) &&
-              (self.cells = syrisc_calloc((size_t)(self.cell_count[0] * self.cell_count[1]),
-                                          sizeof *self.cells, err)) &&
-              settle(&self, err) &&
+              syrisc_difference_init(&self.difference, tile, err) && settle(&self, err) &&
               /* Interpolation may overshoot in a dark ring. */
               syrisc_renderer_clip(renderer, err);
     syrisc_zoom_let_go();
@@ -279,6 +238,6 @@ bool syrisc_field_settle(struct syrisc_renderer *renderer, struct syrisc_error *
     free(self.values);
     free(self.image);
     free(self.candidate);
-    free(self.cells);
+    syrisc_difference_clear(&self.difference);
     return ok;
 }

@@ -1,25 +1,21 @@
 /* Chooses a model's samples by holding ever finer passes against the image that a run gives. */
 #include "base/memory.h"
+#include "engine/difference.h"
 #include "model/model.h"
 
-enum { CELL = 16, MOST_FRAMES = 4, MOST_SAMPLES = 256, ALWAYS_AFFORDABLE = 8 };
+enum { MOST_FRAMES = 4, MOST_SAMPLES = 256, ALWAYS_AFFORDABLE = 8 };
 /* Of the tolerance. The rest is left to the frames that are not tried, and to values that change a little. */
 static const double AIM = 0.75;
 /* Samples of a frame, each through one energy and plane: a CPU's minute. Projecting counts as some energies.
  */
 static const double MOST_WORK = 0x1p36, PROJECTING = 12;
 
-struct sums {
-    double level, square, largest, area;
-};
-
 struct trial {
     struct syrisc_model *model;
     struct syrisc_model_part *part;
     size_t frame_count;
     char *references, *image;
-    struct sums *cells;
-    long cell_count[2];
+    struct syrisc_difference difference;
 };
 
 static double pixel_at(const struct trial *self, const void *pixels, size_t index)
@@ -28,51 +24,18 @@ static double pixel_at(const struct trial *self, const void *pixels, size_t inde
                                                      : ((const float *)pixels)[index];
 }
 
-static void sum_cells(struct trial *self, const char *reference, size_t layer)
+static double difference_of(struct trial *self, const char *reference, size_t layer)
 {
     const long *pixels = self->part->plan.pixels;
     double zero = syrisc_detector_reading(&self->part->plan.experiment->detector, 0).value;
-    for (long i = 0; i < self->cell_count[0] * self->cell_count[1]; i++)
-        self->cells[i] = (struct sums){0};
     size_t index = layer * (size_t)(pixels[0] * pixels[1]);
     for (long y = 0; y < pixels[1]; y++)
         for (long x = 0; x < pixels[0]; x++, index++) {
-            struct sums *cell = &self->cells[y / CELL * self->cell_count[0] + x / CELL];
-            double right = pixel_at(self, reference, index),
-                   off = fabs(pixel_at(self, self->image, index) - right);
-            *cell = (struct sums){cell->level + right - zero, cell->square + off * off,
-                                  SYRISC_MAX(cell->largest, off), cell->area + 1};
+            double right = pixel_at(self, reference, index);
+            syrisc_difference_add(&self->difference, x, y, right - zero,
+                                  pixel_at(self, self->image, index) - right);
         }
-}
-
-/* The window that begins at a cell, or else the last one. */
-static struct sums window_at(const struct trial *self, long number)
-{
-    enum { SPAN = SYRISC_WINDOW / CELL };
-    const long *count = self->cell_count;
-    long left = SYRISC_MAX(SYRISC_MIN(number % count[0], count[0] - SPAN), 0),
-         top = SYRISC_MAX(SYRISC_MIN(number / count[0], count[1] - SPAN), 0);
-    struct sums all = {0};
-    for (long y = top; y < SYRISC_MIN(top + SPAN, count[1]); y++)
-        for (long x = left; x < SYRISC_MIN(left + SPAN, count[0]); x++) {
-            const struct sums *cell = &self->cells[y * count[0] + x];
-            all = (struct sums){all.level + cell->level, all.square + cell->square,
-                                SYRISC_MAX(all.largest, cell->largest), all.area + cell->area};
-        }
-    return (struct sums){all.level / all.area, all.square / all.area, all.largest, 1};
-}
-
-static double worst_window(const struct trial *self)
-{
-    double brightest = 0, worst = 0;
-    for (long i = 0; i < self->cell_count[0] * self->cell_count[1]; i++)
-        brightest = fmax(brightest, window_at(self, i).level);
-    for (long i = 0; brightest > 0 && i < self->cell_count[0] * self->cell_count[1]; i++) {
-        struct sums window = window_at(self, i);
-        worst =
-            fmax(worst, syrisc_window_error(sqrt(window.square), window.largest, window.level, brightest));
-    }
-    return worst;
+    return syrisc_difference_take(&self->difference);
 }
 
 /* Off an even spacing, which would meet a turning lattice at the same angle each time. */
@@ -95,10 +58,10 @@ static bool measure(struct trial *self, double *difference, struct syrisc_error 
     for (size_t i = 0; i < self->frame_count; i++) {
         if (!syrisc_model_render(self->model, self->part, frame_of(self, i), self->image, err))
             return false;
-        for (size_t layer = 0; layer < plan->layers; layer++) {
-            sum_cells(self, self->references + i * syrisc_model_frame_bytes(plan), layer);
-            *difference = fmax(*difference, worst_window(self));
-        }
+        for (size_t layer = 0; layer < plan->layers; layer++)
+            *difference =
+                fmax(*difference,
+                     difference_of(self, self->references + i * syrisc_model_frame_bytes(plan), layer));
     }
     return true;
 }
@@ -169,18 +132,15 @@ bool syrisc_model_choose_samples(struct syrisc_model *model, struct syrisc_model
 {
     const struct syrisc_plan *plan = part->planned;
     size_t bytes = syrisc_model_frame_bytes(plan);
-    struct trial self = {model, part, SYRISC_MIN(part->frame_count, (size_t)MOST_FRAMES),
-                         .cell_count = {(long)syrisc_divide_up(plan->pixels[0], CELL),
-                                        (long)syrisc_divide_up(plan->pixels[1], CELL)}};
+    struct trial self = {model, part, .frame_count = SYRISC_MIN(part->frame_count, (size_t)MOST_FRAMES)};
     bool ok = (self.references = syrisc_calloc(self.frame_count, bytes, err)) &&
               (self.image = syrisc_calloc(1, bytes, err)) &&
-              (self.cells =
-                   syrisc_calloc((size_t)(self.cell_count[0] * self.cell_count[1]), sizeof *self.cells, err));
+              syrisc_difference_init(&self.difference, plan->pixels, err);
     for (size_t i = 0; ok && i < self.frame_count; i++)
         ok = syrisc_model_render(model, part, frame_of(&self, i), self.references + i * bytes, err);
     ok = ok && search(&self, warnings, err);
     free(self.references);
     free(self.image);
-    free(self.cells);
+    syrisc_difference_clear(&self.difference);
     return ok;
 }

@@ -71,12 +71,6 @@ enum { SYRISC_WINDOW = 128 }; /* pixels to a side of the squares in which the to
 /* A window that is darker than this share of the brightest one counts as that bright. */
 #define SYRISC_DARK_SHARE 0.01
 
-/* The least tolerance that a window's differences keep. */
-static inline double syrisc_window_error(double rms, double largest, double mean, double brightest)
-{
-    return fmax(rms, largest / SYRISC_WORST_PIXEL) / fmax(mean, SYRISC_DARK_SHARE * brightest);
-}
-
 /* How further passes correct the first, cell by cell, until they no longer change the image. Lengths are in
  * pixels. */
 struct syrisc_refinement {

@@ -17,6 +17,8 @@ import numpy as np
 
 PIXELS, WINDOW = 160, 128
 KINDS = "spheres ellipsoid box wedge mesh volume map kernel metaballs planes depth motion edge".split()
+# These also get an unusual detector.
+KINDS += (UNUSUAL := ["rods", "tube", "fibres", "grains", "pair"])
 WAVY = """coord thickness(struct ray ray, global const coord *parameters)
 {
     coord u = ray.origin.x / parameters[0], v = ray.origin.y / parameters[0];
@@ -82,6 +84,21 @@ def bodies(kind, random, p, folder):
     if kind == "edge":
         metal = random.choice(["ag", "mo", "sn"])
         return f"[ellipsoid]\nradii = {um(size, size / 2, 1 / p)}\n{at}material = {metal}\n"
+    if kind in ("rods", "tube"):
+        tilt = random.choice(["0, 0, 0", "0, 0, 90", "55, 0, 0", "0, 0, 0.4"])
+        rod = f"rotation = {tilt} deg\n{material}"
+        if kind == "tube":
+            return f"[cylinder]\nradius = {um(size * 2)}\ninner_radius = {um(size * 1.7)}\n{at}{rod}"
+        other = f"[cylinder thin]\nradius = {um(size / 15)}\nposition = {um(size, size, 0)}\n{rod}"
+        return f"[cylinder]\nradius = {um(size / 2)}\n{at}{rod}{other}"
+    if kind == "fibres":
+        return f"[fibres]\ncount = 25\nlength = {um(60)}\nsize = {um(170, 170, 170)}\n{cloud}"
+    if kind == "grains":
+        radii = um(size / 4, size / 9, size / 6)
+        return f"[ellipsoids]\ncount = 40\nradii = {radii}\nsize = {um(170, 170, 100)}\n{material}"
+    if kind == "pair":
+        first, second = random.choice(["spheres", "ellipsoid", "mesh", "metaballs", "tube"], 2, replace=False)
+        return bodies(first, random, p, folder) + bodies(second, random, p, folder)
     if kind == "ellipsoid":
         return f"[ellipsoid]\nradii = {um(size, size / 2, size * 1.2)}\n{at}{turn}{material}"
     if kind in ("box", "wedge"):
@@ -117,7 +134,12 @@ def draw(kind, random, folder):
         text += f"distance = {max(8 * path, 0.2):.6g} m\n"
         text += f"size = {p * between(0.5, 3) * max(8, 0.2 / path):.6g} um\nPOINTS\n"
     text += bodies(kind, random, p, folder).replace("BEFORE", f"{-path / 2:.6g} m")
-    text += f"[detector]\npixels = {PIXELS}, {PIXELS - 7}\npixel_size = {p:.6g} um\ndistance = {path:.6g} m\n"
+    unusual = int(random.integers(5)) if kind in UNUSUAL else None
+    text += f"[detector]\npixels = {PIXELS}, {PIXELS - 7}\ndistance = {path:.6g} m\n"
+    text += f"pixel_size = {p:.6g}, {p * (1.37 if unusual == 0 else 1):.6g} um\n"
+    text += f"centre = {31.3 * p:.6g}, {-17.9 * p:.6g} um\n" * (unusual == 1)
+    text += f"tail = {9 * p:.6g} um\ntail_share = 0.2\n" * (unusual == 2)
+    text += "rotation = 0, 0, 3 deg\n" * (unusual == 3)
     text += "exposure = 1 s\n" * (kind == "motion") + f"blur = {random.choice([0, 1.2, 2.5]) * p:.6g} um\n"
     return text + "[simulation]\n" + ("SLICES\n" if kind == "depth" else "slices = 1\n")
 
