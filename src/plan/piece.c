@@ -268,8 +268,11 @@ long syrisc_pass_border(const struct syrisc_plan *plan, const struct syrisc_pass
         return 0;
     double reach = syrisc_sensitivity_reach(&grid->sensitivities[axis], pass->samples[axis]) -
                    0.5 / (double)grid->samples[axis];
+    /* Without a filter, a cell takes the nearest sample. */
     if (pass->method->has_envelopes)
-        reach = (double)syrisc_filter_reach(plan, axis, pass->samples[axis]) / pass->samples[axis];
+        reach = fmax((double)syrisc_filter_reach(plan, axis, pass->samples[axis]),
+                     pass->samples[axis] < 1 ? 0.5 : 0) /
+                pass->samples[axis];
     if (pass->angle != 0)
         reach = 2 + syrisc_sensitivity_reach(&grid->sensitivities[0], pass->samples[axis]) +
                 syrisc_sensitivity_reach(&grid->sensitivities[1], pass->samples[axis]);

@@ -194,6 +194,17 @@ class Edges(ToleranceTest):
         self.assertLess(summary["samples"], 2 * one["samples"])
         self.assert_converged(np.load(self.folder / "tall.npy"), row.converged([plane()]).repeat(333, 0))
 
+    def test_all_rows_of_a_rod_behind_bars_are_alike(self):
+        row = Row(20, 41, 3.1 * UM, 0.03, blur=7 * UM)
+        bars = section("grating", period="21 um", thickness="2 um", material="si", distance="-1 cm")
+        text = row.scene(blur_shape="disk") + bars + self.rod(row, "pmma", 32 * UM)[0]
+        one = self.default_image(text)
+        for rows in 5, 19, 44:
+            with self.subTest(rows):
+                self.assert_converged(
+                    self.default_image(text, f"detector.pixels=41, {rows}"), one.repeat(rows, 0)
+                )
+
     def test_a_rod_that_leans_into_a_cone_converges(self):
         pixels, pitch, source, radius, lean, fine = 37, 0.1 * MM, 4 * MM, 0.3 * MM, np.radians(70), 48
         text = section("source", energy="20 keV", distance=f"{source} m")
