@@ -2,6 +2,9 @@
 #include "plan/steps.h"
 
 enum { PART = 1024, MOST_PARTS = 4, FRAMES = 3 }; /* parts are counted along each axis */
+/* An edge outside the image sends fine fringes into it, from up to so many times the distance over which
+ * light interferes. One sample a pixel does not show those, so the edge itself is looked at. */
+static const double FRINGES_REACH = 6, LEAST_BORDER = 4, MOST_BORDER = 32;
 static const double WORST_CONTRAST = 0.3, USUAL_CONTRAST = 0.01;
 /* What an image that is too large to preview is taken to hold elsewhere. */
 static const double UNSEEN_CONTRAST = 0.03;
@@ -11,6 +14,7 @@ static const double RAYS_FROM = 2;
 struct window {
     double mean, contrast, change; /* sums at first */
     double count;
+    bool is_beyond; /* partly outside the image */
 };
 
 struct preview {
@@ -18,19 +22,23 @@ struct preview {
     struct syrisc_plan draft, moved;
     double move; /* of the matter, for the second image; 0 for none */
     float *images[2];
+    long border[2]; /* around each part of the image */
     struct window *windows;
     size_t count, capacity;
 };
 
-static struct window measure(const struct preview *self, const long size[2], long left, long top)
+/* The window at `corner` in images of `size`. */
+static struct window measure(const struct preview *self, const long size[2], const long corner[2])
 {
     const long step[2] = {syrisc_contrast_step(&self->draft, 0), syrisc_contrast_step(&self->draft, 1)};
+    const long right = corner[0] + SYRISC_MIN(size[0] - 2 * self->border[0], SYRISC_WINDOW),
+               bottom = corner[1] + SYRISC_MIN(size[1] - 2 * self->border[1], SYRISC_WINDOW);
     struct window window = {0};
-    for (long y = top; y < SYRISC_MIN(top + SYRISC_WINDOW, size[1]); y++) {
+    for (long y = corner[1]; y < bottom; y++) {
         const float *row = self->images[0] + y * size[0], *moved = self->images[self->move > 0] + y * size[0];
         const float *above = self->images[0] + SYRISC_MAX(y - step[1], 0) * size[0],
                     *below = self->images[0] + SYRISC_MIN(y + step[1], size[1] - 1) * size[0];
-        for (long x = left; x < SYRISC_MIN(left + SYRISC_WINDOW, size[0]); x++, window.count++) {
+        for (long x = corner[0]; x < right; x++, window.count++) {
             float around = above[x] + below[x] + row[SYRISC_MAX(x - step[0], 0)] +
                            row[SYRISC_MIN(x + step[0], size[0] - 1)];
             double fine = row[x] - around / 4, change = moved[x] - row[x];
@@ -42,22 +50,34 @@ static struct window measure(const struct preview *self, const long size[2], lon
     return window;
 }
 
+/* Windows cover the part, and one more at each end of a line reaches over its border. */
 static bool look(struct preview *self, const struct syrisc_frame *frame, const long first[2],
-                 const long size[2], struct syrisc_error *err)
+                 const long part[2], struct syrisc_error *err)
 {
     struct syrisc_previewer previewer = self->planner->previewer;
-    if (!previewer.render(previewer.user, &self->draft, frame, first, size, self->images[0], err) ||
+    const long *border = self->border, from[2] = {first[0] - border[0], first[1] - border[1]},
+               size[2] = {part[0] + 2 * border[0], part[1] + 2 * border[1]};
+    if (!previewer.render(previewer.user, &self->draft, frame, from, size, self->images[0], err) ||
         (self->move > 0 &&
-         !previewer.render(previewer.user, &self->moved, frame, first, size, self->images[1], err)))
+         !previewer.render(previewer.user, &self->moved, frame, from, size, self->images[1], err)))
         return false;
-    for (long top = 0; top < size[1]; top += SYRISC_WINDOW)
-        for (long left = 0; left < size[0]; left += SYRISC_WINDOW) {
-            if (!syrisc_reserve(&self->windows, &self->capacity, self->count + 1, sizeof *self->windows, err))
-                return false;
-            self->windows[self->count++] =
-                measure(self, size, SYRISC_MAX(SYRISC_MIN(left, size[0] - SYRISC_WINDOW), 0),
-                        SYRISC_MAX(SYRISC_MIN(top, size[1] - SYRISC_WINDOW), 0));
+    const long count[2] = {(long)syrisc_divide_up(part[0], SYRISC_WINDOW),
+                           (long)syrisc_divide_up(part[1], SYRISC_WINDOW)};
+    for (long i = 0; i < (count[0] + 2) * (count[1] + 2); i++) {
+        long corner[2] = {i % (count[0] + 2) - 1, i / (count[0] + 2) - 1};
+        bool is_beyond = false;
+        for (int axis = 0; axis < 2; axis++) {
+            long outwards = (corner[axis] == count[axis]) - (corner[axis] < 0);
+            is_beyond |= outwards != 0;
+            corner[axis] =
+                SYRISC_MAX(SYRISC_MIN(corner[axis] * SYRISC_WINDOW, part[axis] - SYRISC_WINDOW), 0) +
+                (1 + outwards) * border[axis];
         }
+        if (!syrisc_reserve(&self->windows, &self->capacity, self->count + 1, sizeof *self->windows, err))
+            return false;
+        self->windows[self->count] = measure(self, size, corner);
+        self->windows[self->count++].is_beyond = is_beyond;
+    }
     return true;
 }
 
@@ -75,10 +95,14 @@ static bool look_everywhere(struct preview *self, bool *is_whole, struct syrisc_
         size[axis] = (long)syrisc_divide_up(pixels, parts[axis]);
         *is_whole &= parts[axis] <= MOST_PARTS + 1;
         parts[axis] = SYRISC_MIN(parts[axis], MOST_PARTS + 1);
+        double interfering = plan->refinement.spread[axis] / plan->refinement.resolution[axis];
+        self->border[axis] =
+            plan->beamline.periodic ? 0 : (long)fmin(LEAST_BORDER + FRINGES_REACH * interfering, MOST_BORDER);
     }
-    if (!(self->images[0] = syrisc_calloc(2 * size[0] * size[1], sizeof(float), err)))
+    size_t area = (size_t)(size[0] + 2 * self->border[0]) * (size_t)(size[1] + 2 * self->border[1]);
+    if (!(self->images[0] = syrisc_calloc(2 * area, sizeof(float), err)))
         return false;
-    self->images[1] = self->images[0] + size[0] * size[1];
+    self->images[1] = self->images[0] + area;
     size_t frames = plan->experiment->scan.sweeps ? 1 : SYRISC_MIN(snapshots->count, (size_t)FRAMES);
     for (size_t frame = 0; frame < frames; frame++)
         for (long part = 0; part < parts[0] * parts[1]; part++) {
@@ -94,8 +118,11 @@ static bool look_everywhere(struct preview *self, bool *is_whole, struct syrisc_
 static void conclude(const struct preview *self, bool is_whole, struct syrisc_survey *survey)
 {
     *survey = (struct syrisc_survey){.is_measured = true, .contrast = is_whole ? 1e-6 : UNSEEN_CONTRAST};
-    for (size_t i = 0; i < self->count; i++)
-        survey->brightest = fmax(survey->brightest, self->windows[i].mean / self->windows[i].count);
+    double within = 0;
+    for (const struct window *window = self->windows; window < self->windows + self->count; window++) {
+        survey->brightest = fmax(survey->brightest, window->is_beyond ? 0 : window->mean / window->count);
+        within += !window->is_beyond;
+    }
     for (const struct window *window = self->windows; window < self->windows + self->count; window++) {
         double level = fmax(window->mean / window->count, fmax(survey->brightest / 100, 1e-30));
         double contrast = sqrt(window->contrast / window->count) / level;
@@ -103,7 +130,7 @@ static void conclude(const struct preview *self, bool is_whole, struct syrisc_su
         if (self->move > 0)
             survey->per_depth =
                 fmax(survey->per_depth, sqrt(window->change / window->count) / level / self->move);
-        survey->mean_contrast += contrast / (double)self->count;
+        survey->mean_contrast += window->is_beyond ? 0 : contrast / within;
     }
 }
 
