@@ -161,7 +161,9 @@ static bool try_turning(const struct syrisc_block *self, const struct syrisc_cel
     if (!self->renderer->plan->refinement.may_turn || self->is_joint || cell->stalls ||
         samples[0] < TURNS_FROM || !(samples[1] > needed && samples[1] >= least))
         return false;
-    if (pass->angle != 0 && cell->misplaced[1] == 0)
+    if (cell->is_not_bare)
+        samples[1] *= 2;
+    else if (pass->angle != 0 && cell->misplaced[1] == 0)
         samples[1] = fmin(samples[1], exp2(ceil(log2(fmax(fmax(2 * needed, least), 1)))));
     double angle = shared_angle(
         turns, samples, remainder(pass->angle + atan2(2 * tensor[1], tensor[0] - tensor[2]) / 2, M_PI));
