@@ -33,8 +33,12 @@ static const double ALIGNED = 0.01;
 /* Two grids can be off alike at an edge along them. So its error counts as at least this share of the change
  * before the last, or as so many times a first change. Rays at an edge between faces err least evenly. */
 static const double LEAST_LEFT = 0.125, LEAST_LEFT_BY_RAYS = 0.25, UNCONFIRMED = 5;
-/* The part of that which a softened rim keeps, whose place between the samples matters less. */
-static const double SOFT_LEFT = 0.6;
+/* Fitted to upright rods: with up to so many samples a pixel, such an edge may be off by this share more than
+ * all that says. The share then falls as the pitch. */
+static const double EARLY_SAMPLES = 4, EARLY_DOUBT = 0.6;
+/* The part of the least error that a softened rim keeps, whose place between the samples matters less, unless
+ * its change falls faster than any does but by chance. */
+static const double SOFT_LEFT = 0.6, FASTEST_FALL = 0.08;
 /* A focus is off by a few random numbers, which shifts may change little by chance. So its worst pixel keeps
  * this share of the error before, which matters from so many tolerances. */
 static const double FOCUS_LEFT = 0.3, FOCUS_FROM = 9;
@@ -81,7 +85,7 @@ static double doublings_to_shear(const struct syrisc_refinement *refinement, con
 
 /* What `pass` leaves, as a share of the change that it made to a cell which still has the pass before. */
 static double rest_of(const struct syrisc_refinement *refinement, const struct syrisc_cell *cell,
-                      const struct syrisc_pass *pass, double ratio)
+                      const struct syrisc_pass *pass, double change, double ratio)
 {
     bool is_blind =
         refinement->spread[0] > 0 && refinement->spread[0] * pass->samples[0] < 2 * refinement->resolution[0];
@@ -98,9 +102,12 @@ static double rest_of(const struct syrisc_refinement *refinement, const struct s
         rest = fmax(rest, 1);
     /* An edge along the grid is off alike in every line, and its changes may fall by chance. */
     double least = pass->method->wraps || !refinement->has_steps ? LEAST_LEFT : LEAST_LEFT_BY_RAYS;
-    double left = pass->method->wraps && refinement->softens && !refinement->has_steps ? SOFT_LEFT : 1;
+    /* The neighbours' fall may be that of another edge. */
+    double fall = fmin(ratio, pow(change / cell->change, 0.5 / cell->doublings));
+    bool is_soft = pass->method->wraps && refinement->softens && !refinement->has_steps;
+    double left = is_soft && fall > FASTEST_FALL ? SOFT_LEFT : 1;
     if (cell->is_aligned)
-        rest = fmax(rest, isnan(ratio) ? UNCONFIRMED : left * fmax(least / fmax(ratio, 0.05), 0.5));
+        rest = fmax(rest, isnan(ratio) ? UNCONFIRMED : left * fmax(least / fmax(fall, 0.05), 0.5));
     if (cell->doublings != 1 && rest < 1)
         rest = 1.2 * pow(rest, cell->doublings);
     /* At a rim, each doubling takes as much from a harmonic as the last, until samples lie within its shear.
@@ -159,6 +166,16 @@ static void add_findings(const struct syrisc_block *self, struct syrisc_cell *ce
         fmax(cell->largest, sqrt(cell->diffracted * finest / spacing / (double)plan->refinement.cell));
 }
 
+static void doubt_early_pass(struct syrisc_cell *cell)
+{
+    double samples = fmax(fmax(cell->pass.samples[0], cell->pass.samples[1]), EARLY_SAMPLES);
+    double factor = pow(1 + EARLY_DOUBT * EARLY_SAMPLES / samples, 2);
+    cell->error *= factor;
+    cell->diffracted *= factor;
+    for (int axis = 0; axis < 2; axis++)
+        cell->misplaced[axis] *= factor;
+}
+
 void syrisc_cell_update(struct syrisc_block *self, size_t index, double change, double ratio, double largest,
                         double level)
 {
@@ -174,19 +191,23 @@ void syrisc_cell_update(struct syrisc_block *self, size_t index, double change, 
     for (int axis = 0; axis < 2; axis++)
         cell->is_not_bare |= cell->stalls && cell->pass.samples[axis] <= 1 && pass->samples[axis] > 1;
     cell->stalls = is_uneven(&cell->pass, pass) && ratio > 0.75;
-    double rest = fmax(rest_of(&plan->refinement, cell, pass, ratio),
+    double rest = fmax(rest_of(&plan->refinement, cell, pass, change, ratio),
                        may_hold_corners(&plan->refinement, pass, found) * CORNER_REST);
     double least = self->is_joint && pass->shifts > cell->pass.shifts ? FOCUS_LEFT * cell->largest : 0;
     bool is_erratic = !isnan(ratio) && !(plan->refinement.softens && pass->method->wraps);
     double lasting =
         is_erratic ? fmin(cell->largest * pow(PIXEL_LEFT, cell->doublings), PIXEL_REST * largest) : 0;
+    /* A first wave that changes less than rays miss has not resolved a straight edge either. */
+    double missed = cell->is_aligned && pass->method->wraps && !cell->pass.method->wraps
+                        ? fmax(sqrt(cell->diffracted) - sqrt(change), 0)
+                        : 0;
     cell->overrated = isnan(ratio) ? fmax(rest / USUAL_FALL, 1) : 1;
     cell->pass = *pass;
     cell->patch = self->round * self->count + (size_t)self->added.labels[index];
     /* Two grids may agree on a straight rim by chance while neither resolves a harmonic's shear well. */
     double doublings = cell->is_aligned ? doublings_to_shear(&plan->refinement, pass) : -INFINITY;
     double before = doublings > -1 && isfinite(cell->error) ? cell->error : doublings > -3 ? cell->change : 0;
-    cell->error = fmax(rest * rest * change, UNSURE_LEFT * UNSURE_LEFT * before);
+    cell->error = fmax(fmax(rest * rest * change, UNSURE_LEFT * UNSURE_LEFT * before), missed * missed);
     cell->change = change;
     cell->largest = fmax(fmax(rest, isnan(ratio) ? FIRST_PIXEL_REST : 0) * largest, fmax(least, lasting));
     /* That calls for more shifts rather than a far finer grid, but two samples flatten such a peak. */
@@ -195,6 +216,8 @@ void syrisc_cell_update(struct syrisc_block *self, size_t index, double change, 
     for (int axis = 0; axis < 2 && least > FOCUS_FROM * plan->tolerance; axis++)
         cell->least[axis] = fmax(cell->least[axis], plan->refinement.same_along[axis] ? 0 : 3);
     add_findings(self, cell, found, level);
+    if (cell->is_aligned)
+        doubt_early_pass(cell);
     cell->has_strong_rim |=
         plan->gentle && found->rims > CROSSINGS * (double)plan->refinement.cell / spacing + 2;
     for (int i = 0; i < 3; i++)

@@ -8,7 +8,7 @@ enum {
     FRINGES = SYRISC_TESTED_RIMS * SYRISC_FREQUENCIES,
 };
 /* Fitted to rods along sharp pixels: by how many times fine fringes may be further off than at random. */
-static const double SHARP_ERROR = 7;
+static const double SHARP_ERROR = 10;
 
 /* A sample turns the fringes of softer photons further, here by a radian at the mean energy. */
 static bool evaluate_harmonics(const struct syrisc_energy_tests *self, double energy, double complex *values,

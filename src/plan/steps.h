@@ -61,7 +61,7 @@ bool syrisc_plan_survey(struct syrisc_planner *planner, struct syrisc_error *err
 bool syrisc_plan_energies(struct syrisc_planner *planner, struct syrisc_error *err);
 bool syrisc_plan_slabs(struct syrisc_planner *planner, struct syrisc_error *err);
 /* In square pixels: lambda z, from which a sharp pixel's border shows how fringes change with the energy. */
-#define SYRISC_WIDE_FRINGES 0.1
+#define SYRISC_WIDE_FRINGES 0.02
 
 /* Equal slabs between two z of a frame. */
 struct syrisc_cut {

@@ -107,19 +107,62 @@ class Edges(ToleranceTest):
                 self.assertAlmostEqual(converged.max(), peak, delta=5e-3)
                 self.assert_meets(row.scene() + text, converged)
 
+    def assert_tube_meets(self, energies, geometry, material, radius, x=0, bore=0, blur=0):
+        """`geometry` holds the pixels, their size and the distance."""
+        listed = ", ".join(f"{energy} " for energy in energies) + "keV"
+        report = json.loads(self.syrisc("material", material, f"--energy={listed}", "--json").stdout)
+        images = []
+        for energy, *index in zip(energies, np.ravel(report["delta"]), np.ravel(report["beta"]), strict=True):
+            row = Row(energy, *geometry, blur=blur)
+
+            def transmission(at, energy=energy, index=index, reach=(row.pixels / 2 + 48) * row.pitch):
+                fading = np.sin(np.pi / 2 * np.clip((reach - abs(at)) / (24 * row.pitch), 0, 1)) ** 2
+                return fading * transmit(ball(at - x, 0, radius) - ball(at - x, 0, bore), energy, *index)
+
+            images.append(row.converged([(0, transmission)], samples=256, margin=48))
+        keys = {"radius": f"{radius} m", "inner_radius": f"{bore} m", "position": f"{x}, 0, 0 m"}
+        text = row.scene().replace(f"{energy} keV", listed) + section("cylinder", material=material, **keys)
+        self.assert_meets(text + section("simulation", slices=1), np.mean(images, 0))
+
     def test_a_white_beam_at_rims_along_sharp_pixels(self):
-        energies, rng = np.linspace(14, 30, 17), np.random.default_rng(2)
-        rows = [Row(energy, 96, 3 * UM, 0.07) for energy in energies]
-        indices = [self.index("glass", energy) for energy in energies]
-        text = rows[0].scene().replace("14.0 keV", "14 keV to 30 keV step 1 keV")
-        for radius in rng.uniform(60, 110, 4) * UM:
+        for radius in np.random.default_rng(2).uniform(60, 110, 4) * UM:
             with self.subTest(radius=radius):
-                images = []
-                for row, index in zip(rows, indices, strict=True):
-                    plane = self.rod(row, "glass", radius, index=index)[1]
-                    images.append(row.converged([plane()], samples=256, margin=48))
-                rod = section("cylinder", radius=f"{radius} m", material="glass")
-                self.assert_meets(text + rod, np.mean(images, 0))
+                self.assert_tube_meets(np.linspace(14, 30, 17), (96, 3 * UM, 0.07), "glass", radius)
+
+    def test_a_white_beam_at_a_rim_just_outside_the_image(self):
+        energies = np.linspace(11.2948, 22.5895, 15)
+        self.assert_tube_meets(energies, (128, 23.133 * UM, 5), "pmma", 810.265 * UM, 2289.633 * UM)
+
+    def test_upright_rims_whose_first_passes_agree_by_chance(self):
+        for energy, pixel, distance, radius, x, bore, blur in (
+            (20.1964, 6.40482, 0.204313, 77.5331, 10.1888, 0, 7.68579),
+            (58.8786, 2.175, 0.0041062, 808.455, 854.16, 687.28, 0),
+        ):
+            with self.subTest(energy):
+                lengths = radius * UM, x * UM, bore * UM, blur * UM
+                self.assert_tube_meets([energy], (128, pixel * UM, distance), "pmma", *lengths)
+
+    def test_a_turned_patch_keeps_its_samples_along_an_edge_that_another_crosses(self):
+        text = section("source", energy="14.0054 keV to 30.0116 keV step 0.400155 keV")
+        text += section(
+            "fibres",
+            count=25,
+            length="218.504615 um",
+            size="619.09641, 619.09641, 619.09641 um",
+            radius="21.4843164 um",
+            radius_spread="9.66794236 um",
+            seed=9,
+            material="al",
+        )
+        text += section(
+            "detector",
+            pixels="160, 153",
+            distance="0.108458 m",
+            pixel_size="3.64174 um",
+            centre="113.987, -65.1872 um",
+        )
+        run = self.syrisc("run", *self.scene(text, ["simulation.slices=1"]), "-o", "a.npy", "--json")
+        self.assertLessEqual(json.loads(run.stdout)["most_samples"], 256)
 
     def test_a_gold_wire_in_the_far_field(self):
         row = Row(8, 256, 0.25 * UM, 0.1)
