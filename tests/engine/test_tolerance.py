@@ -111,12 +111,12 @@ class Edges(ToleranceTest):
         """`geometry` holds the pixels, their size and the distance."""
         listed = ", ".join(f"{energy} " for energy in energies) + "keV"
         report = json.loads(self.syrisc("material", material, f"--energy={listed}", "--json").stdout)
-        images = []
+        images, (pixels, pitch, _) = [], geometry
         for energy, *index in zip(energies, np.ravel(report["delta"]), np.ravel(report["beta"]), strict=True):
             row = Row(energy, *geometry, blur=blur)
 
-            def transmission(at, energy=energy, index=index, reach=(row.pixels / 2 + 48) * row.pitch):
-                fading = np.sin(np.pi / 2 * np.clip((reach - abs(at)) / (24 * row.pitch), 0, 1)) ** 2
+            def transmission(at, energy=energy, index=index):
+                fading = np.sin(np.pi / 2 * np.clip((pixels / 2 + 48 - abs(at) / pitch) / 24, 0, 1)) ** 2
                 return fading * transmit(ball(at - x, 0, radius) - ball(at - x, 0, bore), energy, *index)
 
             images.append(row.converged([(0, transmission)], samples=256, margin=48))
