@@ -108,8 +108,10 @@ static double rest_of(const struct syrisc_refinement *refinement, const struct s
     double left = is_soft && fall > FASTEST_FALL ? SOFT_LEFT : 1;
     if (cell->is_aligned)
         rest = fmax(rest, isnan(ratio) ? UNCONFIRMED : left * fmax(least / fmax(fall, 0.05), 0.5));
+    /* A softened rim errs the same way on every grid, so a small step shows little of its error. */
+    double stays = pow(rest, cell->doublings);
     if (cell->doublings != 1 && rest < 1)
-        rest = 1.2 * pow(rest, cell->doublings);
+        rest = stays * fmax(1.2, is_soft ? 0.8 / fmax(1 - stays, 0.5) : 0);
     /* At a rim, each doubling takes as much from a harmonic as the last, until samples lie within its shear.
      * A round one averages most of that away. */
     return rest + (isnan(ratio) ? 1 : fmin(ratio * ratio, 1)) *
