@@ -57,6 +57,14 @@ static double gaussian_transfer(double fwhm, double frequency)
     return exp(-2 * pow(M_PI * frequency * fwhm / SYRISC_FWHM_PER_SIGMA, 2));
 }
 
+/* Points of the source blur every plane at least as much as the last. */
+static double least_source_blur(const struct syrisc_plan *plan, int axis)
+{
+    bool has_points = plan->point_count > 1 && !plan->gratings && !plan->experiment->source.needs_points;
+    return fmax(plan->source_blur[axis],
+                has_points ? syrisc_source_blur_at(plan, axis, plan->slabs[plan->slab_count - 1].z) : 0);
+}
+
 void syrisc_edge_power(const struct syrisc_planner *planner, int axis, double spread, double rim,
                        bool source_blur, struct syrisc_power *power)
 {
@@ -75,7 +83,7 @@ void syrisc_edge_power(const struct syrisc_planner *planner, int axis, double sp
         double along = ((double)i + 0.5) / SYRISC_FREQUENCIES,
                f = lowest + (highest - lowest) * along * along;
         double response = sin(M_PI * f) / (M_PI * f) * gaussian_transfer(own, f);
-        double source = gaussian_transfer(plan->source_blur[axis] / detector->pitch[axis], f);
+        double source = gaussian_transfer(least_source_blur(plan, axis) / detector->pitch[axis], f);
         double fine = pow(sin(M_PI * f * (double)syrisc_contrast_step(plan, axis)), 2);
         power->frequencies[i] = f;
         power->values[i] = along * pow(response * (source_blur ? source : 1), 2);
