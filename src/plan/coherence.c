@@ -150,6 +150,7 @@ static bool choose_spot(const struct syrisc_planner *planner, int axis, const st
     double middle = hypot(found->least, found->most) / M_SQRT2;
     struct syrisc_power power;
     syrisc_image_power(planner, axis, false, &power);
+    syrisc_power_add_rim(planner, axis, &power);
     for (size_t count = 1; count <= MOST_POINTS; count = syrisc_more_nodes(count)) {
         if (!normal_points(count, spot, err))
             return false;

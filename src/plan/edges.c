@@ -7,6 +7,8 @@ static const double LOWEST_FREQUENCY = 1.0 / 256, HIGHEST_FREQUENCY = 2;
 static const double HIGHEST_IN_MOTION = 4;
 /* The border of a sharp pixel sees fringes that are far narrower than the pixel. */
 static const double HIGHEST_IF_SHARP = 8;
+/* Fitted to rods in two planes: a rim along the pixels may show so many times as strongly as on average. */
+static const double UPRIGHT = 1.5;
 
 double syrisc_source_blur_at(const struct syrisc_plan *plan, int axis, double z)
 {
@@ -65,6 +67,23 @@ static double least_source_blur(const struct syrisc_plan *plan, int axis)
                 has_points ? syrisc_source_blur_at(plan, axis, plan->slabs[plan->slab_count - 1].z) : 0);
 }
 
+double syrisc_planner_rim(const struct syrisc_planner *planner, const struct syrisc_body *body)
+{
+    const struct syrisc_plan *plan = planner->plan;
+    double scale = syrisc_magnification(plan->experiment, body->distance);
+    return syrisc_rim_deflection(plan->strengths[body->index].delta, planner->details[body->index].radius,
+                                 syrisc_path_from(plan, body->distance) * scale * scale) /
+           scale / fmin(plan->pixel[0], plan->pixel[1]);
+}
+
+/* Of the detector alone. */
+static double response_at(const struct syrisc_plan *plan, int axis, double frequency)
+{
+    const struct syrisc_detector *detector = &plan->experiment->detector;
+    return sin(M_PI * frequency) / (M_PI * frequency) *
+           gaussian_transfer(syrisc_detector_blur(detector) / detector->pitch[axis], frequency);
+}
+
 void syrisc_edge_power(const struct syrisc_planner *planner, int axis, double spread, double rim,
                        bool source_blur, struct syrisc_power *power)
 {
@@ -74,15 +93,17 @@ void syrisc_edge_power(const struct syrisc_planner *planner, int axis, double sp
     double lowest = LOWEST_FREQUENCY / (double)syrisc_contrast_step(plan, axis);
     bool moves = syrisc_scan_blurs(&plan->experiment->scan, plan->experiment->source.trajectory);
     bool is_sharp = syrisc_plan_resolution(plan, axis) < SYRISC_SHARP && spread > SYRISC_WIDE_FRINGES;
-    double highest = is_sharp ? fmin(HIGHEST_IN_MOTION / fmin(spread, 1), HIGHEST_IF_SHARP)
-                     : moves  ? HIGHEST_IN_MOTION
-                              : HIGHEST_FREQUENCY;
+    /* Points of the source miss fringes as instants do, and nothing else may blur those. */
+    double highest = !source_blur ? HIGHEST_IF_SHARP
+                     : is_sharp   ? fmin(HIGHEST_IN_MOTION / fmin(spread, 1), HIGHEST_IF_SHARP)
+                     : moves      ? HIGHEST_IN_MOTION
+                                  : HIGHEST_FREQUENCY;
     highest = fmin(highest, 1.5 / own);
     for (size_t i = 0; i < SYRISC_FREQUENCIES; i++) {
         /* Denser towards the low end, where wide fringes have their power. */
         double along = ((double)i + 0.5) / SYRISC_FREQUENCIES,
                f = lowest + (highest - lowest) * along * along;
-        double response = sin(M_PI * f) / (M_PI * f) * gaussian_transfer(own, f);
+        double response = response_at(plan, axis, f);
         double source = gaussian_transfer(least_source_blur(plan, axis) / detector->pitch[axis], f);
         double fine = pow(sin(M_PI * f * (double)syrisc_contrast_step(plan, axis)), 2);
         power->frequencies[i] = f;
@@ -108,5 +129,24 @@ void syrisc_image_power(const struct syrisc_planner *planner, int axis, bool sou
             power->values[i] =
                 fmax(power->values[i], edge.values[i] * pow(cabs(syrisc_edge_spectrum(f, spread, rim)), 2));
         }
+    }
+}
+
+void syrisc_power_add_rim(const struct syrisc_planner *planner, int axis, struct syrisc_power *power)
+{
+    const struct syrisc_plan *plan = planner->plan;
+    double spread = syrisc_wavelength(plan->terms.mean_energy) * syrisc_path_from(plan, plan->slabs[0].z) /
+                    pow(plan->pixel[axis], 2),
+           rim = 0;
+    for (size_t i = 0; i < plan->contents.body_count; i++)
+        if (!planner->details[plan->contents.bodies[i]->index].same_along[axis])
+            rim = fmax(rim, syrisc_planner_rim(planner, plan->contents.bodies[i]));
+    bool is_unresolved = spread * SYRISC_PREVIEW_RAYS_FROM < pow(syrisc_plan_resolution(plan, axis), 2);
+    for (size_t i = 1; is_unresolved && rim > 0 && i < SYRISC_FREQUENCIES; i++) {
+        double f = power->frequencies[i],
+               share = 2 * (f - power->frequencies[i - 1]) / fmin((double)plan->pixels[axis], SYRISC_WINDOW);
+        double amplitude = UPRIGHT * M_SQRT2 * rim * sqrt(rim) * cabs(syrisc_edge_spectrum(f, spread, rim)) *
+                           response_at(plan, axis, f);
+        power->values[i] = fmax(power->values[i], share * amplitude * amplitude);
     }
 }

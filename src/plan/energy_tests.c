@@ -106,8 +106,7 @@ static void note_body(struct syrisc_energy_tests *self, const struct syrisc_plan
                 self->thickest[m] += syrisc_planner_thickest(planner, body);
     if (path == 0)
         return;
-    self->rims[1] = fmax(self->rims[1],
-                         syrisc_rim_deflection(delta, detail->radius, path * scale * scale) / scale / pixel);
+    self->rims[1] = fmax(self->rims[1], syrisc_planner_rim(planner, body));
     double finest = fmin(detail->finest[0] > 0 ? detail->finest[0] : INFINITY,
                          detail->finest[1] > 0 ? detail->finest[1] : INFINITY);
     /* Light that a slope bends by a few pixels or more moves far with the energy. */

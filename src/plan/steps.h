@@ -21,6 +21,9 @@ static inline const struct syrisc_pose *syrisc_snapshot_pose(const struct syrisc
     return &self->poses[snapshot * self->body_count + body->index];
 }
 
+/* Above this Fresnel number, one ray a pixel shows more of an edge than one sample of a wave. */
+#define SYRISC_PREVIEW_RAYS_FROM 2
+
 /* What a preview shows of the image's hardest window. Each is a share of that window's mean. */
 struct syrisc_survey {
     double contrast;      /* the RMS of its finest structure */
@@ -147,3 +150,8 @@ void syrisc_edge_power(const struct syrisc_planner *planner, int axis, double sp
 /* The largest power of the likely edges at each frequency, their spectra included. */
 void syrisc_image_power(const struct syrisc_planner *planner, int axis, bool source_blur,
                         struct syrisc_power *power);
+/* Raises the power to that of the strongest rim in a window, where its fringes are too fine for the preview.
+ */
+void syrisc_power_add_rim(const struct syrisc_planner *planner, int axis, struct syrisc_power *power);
+/* In pixels: how far a body's rim deflects light. */
+double syrisc_planner_rim(const struct syrisc_planner *planner, const struct syrisc_body *body);

@@ -8,8 +8,6 @@ static const double FRINGES_REACH = 6, LEAST_BORDER = 4, MOST_BORDER = 32;
 static const double WORST_CONTRAST = 0.3, USUAL_CONTRAST = 0.01;
 /* What an image that is too large to preview is taken to hold elsewhere. */
 static const double UNSEEN_CONTRAST = 0.03;
-/* Above this Fresnel number, one ray a pixel shows more of an edge than one sample of a wave. */
-static const double RAYS_FROM = 2;
 
 struct window {
     double mean, contrast, change; /* sums at first */
@@ -164,7 +162,7 @@ static bool make_draft(const struct syrisc_planner *planner, double move, struct
     /* The sharpest plane sets the blur, so that none is taken for smoother than it is. */
     for (int axis = 0; axis < 2; axis++)
         draft->source_blur[axis] = syrisc_source_blur_at(draft, axis, draft->slabs[draft->slab_count - 1].z);
-    syrisc_plan_begin_coarsely(draft, RAYS_FROM);
+    syrisc_plan_begin_coarsely(draft, SYRISC_PREVIEW_RAYS_FROM);
     syrisc_common_grid_of_preview(&draft->grid, &plan->experiment->detector, draft->source_blur);
     return syrisc_plan_lay_planes(draft, err);
 }

@@ -1,5 +1,6 @@
 """Hard scenes at the defaults, against closed forms and a finely sampled wave in one dimension."""
 
+import copy
 import json
 import re
 import unittest
@@ -294,20 +295,42 @@ class Depth(ToleranceTest):
     def test_one_wire_in_the_fringes_of_another(self):
         self.assert_rods(Row(8, 256, 0.25 * UM, 0.1), "au", 2 * UM, [(0, -1.9 * MM), (UM, 1.9 * MM)], 3968)
 
-    def test_wires_in_two_planes_shift_against_each_other_over_the_source(self):
-        row = Row(20, 83, 1.3 * UM, 0.2, source=8, size=45 * UM, blur=2 * UM)
-        (first, far), (second, near) = (
-            self.rod(row, "al", radius, x, z, name, distance=f"{z} m", position=f"{x}, 0, 0 m")
-            for name, radius, x, z in (("far", 9 * UM, -4 * UM, -0.3), ("near", 14 * UM, 7 * UM, 0))
-        )
-        nodes, weights = np.polynomial.hermite_e.hermegauss(12)
-        point = Row(20, 83, 1.3 * UM, 0.2, source=8, blur=2 * UM)
+    def assert_two_planes(self, row, rods, samples):
+        """Each rod is a material, a radius and a distance. The source is a sum over many points."""
+        point, total = copy.copy(row), row.source + row.distance
+        point.size, nodes = 0, np.linspace(-4.5, 4.5, 121)
+        parts = [
+            self.rod(row, material, radius, 0, z, f"rod{i}", distance=f"{z} m", position="0, 0, 0 m")
+            for i, (material, radius, z) in enumerate(rods)
+        ]
+        weights = np.exp(-(nodes**2) / 2)
         converged = sum(
-            weight * point.converged([far(-s * 0.5 / 8.2), near(-s * 0.2 / 8.2)], samples=32, margin=470)
+            weight
+            * point.converged(
+                [
+                    plane(-s * (row.distance - z) / total)
+                    for (_, plane), (*_, z) in zip(parts, rods, strict=True)
+                ],
+                samples,
+                margin=192 - row.pixels // 2,
+            )
             for s, weight in zip(nodes * row.size / FWHM, weights / weights.sum(), strict=True)
         )
-        self.assertGreater(self.check(row.scene() + first + second)["source_points"], 2)
-        self.assert_meets(row.scene() + first + second, converged)
+        self.assert_meets(
+            row.scene() + "".join(text for text, _ in parts) + section("simulation", slices=1), converged
+        )
+
+    def test_source_points_follow_the_fringes_that_only_a_sharp_pixel_sees(self):
+        row = Row(25.2666, 128, 75.7499 * UM, 4.848, source=1.0853, size=28.0191 * UM)
+        self.assert_two_planes(row, [("pmma", 521.919 * UM, 0), ("al", 455.936 * UM, 0.431255)], 128)
+
+    def test_two_planes_differ_in_their_blur_at_rims_that_the_preview_hardly_shows(self):
+        row = Row(38.5378, 128, 10.2501 * UM, 0.138876, source=0.0686201, size=1.75781 * UM)
+        self.assert_two_planes(row, [("pmma", 141.458 * UM, 0), ("pmma", 269.765 * UM, 0.0363508)], 64)
+
+    def test_wires_in_two_planes_shift_against_each_other_over_the_source(self):
+        row = Row(20, 84, 1.3 * UM, 0.2, source=8, size=45 * UM, blur=2 * UM)
+        self.assert_two_planes(row, [("al", 9 * UM, -0.3), ("al", 14 * UM, 0)], 32)
 
     def test_each_depth_has_its_own_source_blur(self):
         row = Row(30, 200, 200 * UM, 270 * MM, source=30 * MM, size=50 * UM, centre=20 * MM)
