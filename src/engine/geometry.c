@@ -33,11 +33,16 @@ void syrisc_geometry_arrange(struct syrisc_geometry *self, const struct syrisc_f
     for (size_t i = 0; angle != 0 && i < experiment->bodies.count; i++)
         self->poses[i] = syrisc_pose_compose(&back, &self->poses[i]);
     syrisc_turn_axes(angle, source, self->source);
-    double z = self->plan->slabs->z;
-    for (int axis = 0; axis < 2; axis++)
-        self->shift[axis] = self->plan->beamline.holds_first ? -self->source[axis] * lever_of(self->plan, z) /
-                                                                   syrisc_magnification(experiment, z)
-                                                             : 0;
+    const struct syrisc_plan *plan = self->plan;
+    double slide[2] = {source[0] * plan->source_slide[0], source[1] * plan->source_slide[1]},
+           z = plan->slabs->z;
+    syrisc_turn_axes(angle, slide, slide);
+    for (int axis = 0; axis < 2; axis++) {
+        self->aside[axis] = plan->beamline.holds_first ? -self->source[axis] * lever_of(plan, z) /
+                                                             syrisc_magnification(experiment, z)
+                                                       : slide[axis];
+        self->shift[axis] = self->aside[axis] - slide[axis];
+    }
     self->near = -INFINITY;
     self->far = INFINITY;
     self->without_sample = frame->kind == SYRISC_FLAT;
@@ -81,7 +86,7 @@ static struct syrisc_view view_of(const struct syrisc_geometry *self, const stru
         syrisc_magnification(plan->experiment, self->is_section ? plan->specimen.distance : slab->distance);
     bool is_held = plan->beamline.holds_first && slab == plan->slabs;
     const double none[2] = {0, 0}, *source = is_held ? none : self->source,
-                 *shift = is_held ? none : self->shift;
+                 *shift = is_held ? none : self->aside;
     struct syrisc_view view = {.diverges = isfinite(to_source) && !self->is_section,
                                .source = {source[0], source[1], -(to_source + slab->distance)},
                                .near = fmax(slab->near, self->near),

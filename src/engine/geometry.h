@@ -10,6 +10,7 @@ struct syrisc_geometry {
     struct syrisc_pose *poses;
     const struct syrisc_body **visible;
     double source[2];
+    double aside[2];      /* by which the rays end beside their samples */
     double shift[2];      /* of the samples in the image, where the plan holds its first plane */
     double near, far;     /* a slab that narrows every other */
     bool is_section;      /* parallel rays through the sample's plane, for a slice of a volume */

@@ -9,7 +9,7 @@
 static const double LITERAL_BLUR = 0.003;
 /* Points shift a pattern by so much of a bar, times the root of the tolerance. */
 static const double BAR_PART = 2.5;
-enum { MOST_GAUSS_POINTS = 8, MOST_POINTS = 400, NORMAL_POINTS = 65, BLUR_SHARES = 5 };
+enum { MOST_GAUSS_POINTS = 8, MOST_POINTS = 400, NORMAL_POINTS = 65, BLUR_SHARES = 5, SLIDES = 8 };
 
 struct structure {
     size_t frames;   /* with structure */
@@ -92,10 +92,16 @@ static struct structure structure_along(const struct syrisc_planner *planner, in
     return found;
 }
 
-/* Points of a normal distribution, and the FWHM of the blur that stands for the rest of it. */
+/* A plane whose blur has the FWHM w is shifted over part x w + slide by the points, and then blurred. */
+struct division {
+    double blur, part, slide;
+};
+
+/* Points of a normal distribution, and the blur that stands for the rest of it. */
 struct spot {
     size_t count;
-    double nodes[MOST_POINTS], weights[MOST_POINTS], blur, error;
+    double nodes[MOST_POINTS], weights[MOST_POINTS], error;
+    struct division division;
 };
 
 /* A few points follow Gauss; many are evenly spaced, which serves high frequencies better. */
@@ -122,10 +128,10 @@ static bool normal_points(size_t count, struct spot *spot, struct syrisc_error *
     return true;
 }
 
-/* The error of a plane whose blur is `fwhm`, where the points take `part` of the source's width. Planes also
- * beat against each other, which acts like a blur beyond the range of their own. */
-static double spot_error(const struct spot *spot, const struct structure *found,
-                         const struct syrisc_power *power, double pitch, double part)
+/* The largest error of any plane's blur. Planes also beat against each other, which acts like a blur beyond
+ * the range of their own. */
+static double spot_error(const struct spot *spot, const struct structure *found, struct division division,
+                         const struct syrisc_power *power, double pitch)
 {
     double span = found->most - found->least, worst = 0, scale = 2 * M_PI / SYRISC_FWHM_PER_SIGMA / pitch;
     for (int i = -1; i <= 3; i++) {
@@ -133,37 +139,57 @@ static double spot_error(const struct spot *spot, const struct structure *found,
         for (size_t k = 0; k < SYRISC_FREQUENCIES; k++) {
             double rate = scale * power->frequencies[k], sum = 0;
             for (size_t j = 0; j < spot->count; j++)
-                sum += spot->weights[j] * cos(rate * fwhm * part * spot->nodes[j]);
+                sum +=
+                    spot->weights[j] * cos(rate * (fwhm * division.part + division.slide) * spot->nodes[j]);
             square += power->values[k] *
-                      pow(sum * exp(-pow(rate * spot->blur, 2) / 2) - exp(-pow(rate * fwhm, 2) / 2), 2);
+                      pow(sum * exp(-pow(rate * division.blur, 2) / 2) - exp(-pow(rate * fwhm, 2) / 2), 2);
         }
         worst = fmax(worst, sqrt(square) * (i < 0 || i > 2 ? 0.1 : 1));
     }
     return worst;
 }
 
+/* The first ways take a share of the middling blur from all planes alike. In the others the image slides
+ * against the points, so that the first and the last plane keep the width of their own blur. */
+static struct division divide(const struct structure *found, int way)
+{
+    double shared = (double)way / BLUR_SHARES;
+    if (way <= BLUR_SHARES)
+        return (struct division){hypot(found->least, found->most) * sqrt(shared / 2), sqrt(1 - shared), 0};
+    double blur = found->least * (way - BLUR_SHARES) / SLIDES,
+           widest = sqrt(pow(found->most, 2) - blur * blur);
+    double part = (widest - sqrt(fmax(pow(found->least, 2) - blur * blur, 0))) / (found->most - found->least);
+    return (struct division){blur, part, widest - part * found->most};
+}
+
 static bool choose_spot(const struct syrisc_planner *planner, int axis, const struct structure *found,
                         struct spot *spot, struct syrisc_error *err)
 {
     const struct syrisc_plan *plan = planner->plan;
-    double tolerance = syrisc_tolerance_of(plan);
-    double middle = hypot(found->least, found->most) / M_SQRT2;
+    bool may_slide =
+        plan->tolerance && !plan->gratings && !plan->entrance.has_beam && !plan->first.method->has_own_grid;
     struct syrisc_power power;
     syrisc_image_power(planner, axis, false, &power);
     syrisc_power_add_rim(planner, axis, &power);
     for (size_t count = 1; count <= MOST_POINTS; count = syrisc_more_nodes(count)) {
         if (!normal_points(count, spot, err))
             return false;
-        for (int i = count > 1 ? 0 : BLUR_SHARES; i <= BLUR_SHARES - (count > 1); i++) {
-            double shared = (double)i / BLUR_SHARES, part = sqrt(1 - shared);
-            spot->blur = middle * sqrt(shared);
-            spot->error = spot_error(spot, found, &power, plan->experiment->detector.pitch[axis], part);
-            if (spot->error > SYRISC_POINT_SHARE * tolerance)
-                continue;
-            for (size_t j = 0; j < count; j++)
-                spot->nodes[j] *= part * plan->experiment->source.size[axis] / SYRISC_FWHM_PER_SIGMA;
-            return true;
+        spot->error = INFINITY;
+        for (int way = 0; way <= BLUR_SHARES + SLIDES * may_slide; way++) {
+            const struct division division = divide(found, way);
+            double error =
+                (count == 1) == (way == BLUR_SHARES)
+                    ? spot_error(spot, found, division, &power, plan->experiment->detector.pitch[axis])
+                    : INFINITY;
+            spot->division = error < spot->error ? division : spot->division;
+            spot->error = fmin(spot->error, error);
         }
+        if (spot->error > SYRISC_POINT_SHARE * syrisc_tolerance_of(plan))
+            continue;
+        for (size_t j = 0; j < count; j++)
+            spot->nodes[j] *=
+                spot->division.part * plan->experiment->source.size[axis] / SYRISC_FWHM_PER_SIGMA;
+        return true;
     }
     return syrisc_section_refuse(
         plan->experiment->source.section, "size", err,
@@ -176,8 +202,8 @@ static bool take_spots(struct syrisc_planner *planner, const struct structure fo
                        struct syrisc_error *err)
 {
     struct syrisc_plan *plan = planner->plan;
-    struct spot spots[2] = {{1, .weights = {1}, .blur = found[0].most},
-                            {1, .weights = {1}, .blur = found[1].most}};
+    struct spot spots[2] = {{1, .weights = {1}, .division.blur = found[0].most},
+                            {1, .weights = {1}, .division.blur = found[1].most}};
     for (int axis = 0; axis < 2; axis++)
         if (found[axis].most > found[axis].least &&
             !choose_spot(planner, axis, &found[axis], &spots[axis], err))
@@ -190,10 +216,15 @@ static bool take_spots(struct syrisc_planner *planner, const struct structure fo
         plan->points[i] = (struct syrisc_source_point){{spots[0].nodes[x], spots[1].nodes[y]},
                                                        spots[0].weights[x] * spots[1].weights[y]};
     }
-    for (int axis = 0; axis < 2; axis++)
+    for (int axis = 0; axis < 2; axis++) {
+        const struct division *own = &spots[axis].division;
         if (plan->tolerance || spots[axis].count > 1 ||
-            fabs(spots[axis].blur - plan->source_blur[axis]) > LITERAL_BLUR * spots[axis].blur)
-            plan->source_blur[axis] = spots[axis].blur;
+            fabs(own->blur - plan->source_blur[axis]) > LITERAL_BLUR * own->blur)
+            plan->source_blur[axis] = own->blur;
+        if (own->slide != 0)
+            plan->source_slide[axis] =
+                own->slide / (own->part * plan->experiment->source.size[axis] * plan->magnification);
+    }
     plan->errors.points = fmax(spots[0].error, spots[1].error);
     return true;
 }

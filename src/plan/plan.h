@@ -157,9 +157,10 @@ struct syrisc_plan {
     struct syrisc_entrance entrance;
     struct syrisc_source_point *points;
     size_t point_count;
-    double source_blur[2]; /* FWHM at the detector, of what the points leave out */
-    size_t map_count;      /* the source's flux maps that show in the image */
-    double least_motion;   /* at z = 0, that a literal plan follows */
+    double source_blur[2];  /* FWHM at the detector, of what the points leave out */
+    double source_slide[2]; /* rays end so far aside at z = 0, for each metre that their point lies aside */
+    size_t map_count;       /* the source's flux maps that show in the image */
+    double least_motion;    /* at z = 0, that a literal plan follows */
     struct syrisc_power power;
     struct syrisc_errors errors;
     struct syrisc_guiding {
