@@ -2,6 +2,8 @@
  * and the physics of one edge its shape. */
 #include "plan/steps.h"
 
+#include <string.h>
+
 static const double LOWEST_FREQUENCY = 1.0 / 256, HIGHEST_FREQUENCY = 2;
 /* A few instants are exact for slow fringes and fail abruptly for faster ones, however faint. */
 static const double HIGHEST_IN_MOTION = 4;
@@ -132,6 +134,21 @@ void syrisc_image_power(const struct syrisc_planner *planner, int axis, bool sou
     }
 }
 
+void syrisc_power_raise_to_rim(const struct syrisc_plan *plan, int axis, double spread, double rim,
+                               bool source_blur, struct syrisc_power *power)
+{
+    if (spread * SYRISC_PREVIEW_RAYS_FROM >= pow(syrisc_plan_resolution(plan, axis), 2))
+        return;
+    double blur = source_blur ? least_source_blur(plan, axis) / plan->experiment->detector.pitch[axis] : 0;
+    double window = fmin((double)plan->pixels[axis], SYRISC_WINDOW);
+    for (size_t i = 1; i < SYRISC_FREQUENCIES; i++) {
+        double f = power->frequencies[i], band = 2 * (f - power->frequencies[i - 1]);
+        double amplitude =
+            UPRIGHT * M_SQRT2 * rim * sqrt(rim) * response_at(plan, axis, f) * gaussian_transfer(blur, f);
+        power->values[i] = fmax(power->values[i], band / window * amplitude * amplitude);
+    }
+}
+
 void syrisc_power_add_rim(const struct syrisc_planner *planner, int axis, struct syrisc_power *power)
 {
     const struct syrisc_plan *plan = planner->plan;
@@ -141,12 +158,11 @@ void syrisc_power_add_rim(const struct syrisc_planner *planner, int axis, struct
     for (size_t i = 0; i < plan->contents.body_count; i++)
         if (!planner->details[plan->contents.bodies[i]->index].same_along[axis])
             rim = fmax(rim, syrisc_planner_rim(planner, plan->contents.bodies[i]));
-    bool is_unresolved = spread * SYRISC_PREVIEW_RAYS_FROM < pow(syrisc_plan_resolution(plan, axis), 2);
-    for (size_t i = 1; is_unresolved && rim > 0 && i < SYRISC_FREQUENCIES; i++) {
-        double f = power->frequencies[i],
-               share = 2 * (f - power->frequencies[i - 1]) / fmin((double)plan->pixels[axis], SYRISC_WINDOW);
-        double amplitude = UPRIGHT * M_SQRT2 * rim * sqrt(rim) * cabs(syrisc_edge_spectrum(f, spread, rim)) *
-                           response_at(plan, axis, f);
-        power->values[i] = fmax(power->values[i], share * amplitude * amplitude);
-    }
+    struct syrisc_power own = {0};
+    memcpy(own.frequencies, power->frequencies, sizeof own.frequencies);
+    syrisc_power_raise_to_rim(plan, axis, spread, rim, false, &own);
+    for (size_t i = 0; rim > 0 && i < SYRISC_FREQUENCIES; i++)
+        power->values[i] =
+            fmax(power->values[i],
+                 own.values[i] * pow(cabs(syrisc_edge_spectrum(own.frequencies[i], spread, rim)), 2));
 }

@@ -192,6 +192,8 @@ void syrisc_energy_tests_set_rims(struct syrisc_energy_tests *self, const struct
         syrisc_edge_power(planner, axis, self->spread, self->rims[rim], true, &self->powers[rim]);
         for (size_t i = 0; self->spread > SYRISC_WIDE_FRINGES && i < SYRISC_FREQUENCIES; i++)
             self->powers[rim].values[i] *= pow(self->powers[rim].frequencies[i] > 0.5 ? sharpness : 1, 2);
+        if (resolution < SYRISC_SHARP && self->rims[rim] > 0)
+            syrisc_power_raise_to_rim(plan, axis, self->spread, self->rims[rim], true, &self->powers[rim]);
     }
 }
 

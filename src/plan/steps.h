@@ -150,8 +150,10 @@ void syrisc_edge_power(const struct syrisc_planner *planner, int axis, double sp
 /* The largest power of the likely edges at each frequency, their spectra included. */
 void syrisc_image_power(const struct syrisc_planner *planner, int axis, bool source_blur,
                         struct syrisc_power *power);
-/* Raises the power to that of the strongest rim in a window, where its fringes are too fine for the preview.
- */
+/* Raises an edge's power to that of one rim in a window, where its fringes are too fine for the preview. */
+void syrisc_power_raise_to_rim(const struct syrisc_plan *plan, int axis, double spread, double rim,
+                               bool source_blur, struct syrisc_power *power);
+/* The same for an image's power without the source's blur, and the scene's strongest rim. */
 void syrisc_power_add_rim(const struct syrisc_planner *planner, int axis, struct syrisc_power *power);
 /* In pixels: how far a body's rim deflects light. */
 double syrisc_planner_rim(const struct syrisc_planner *planner, const struct syrisc_body *body);
