@@ -225,5 +225,6 @@ void syrisc_cell_update(struct syrisc_block *self, size_t index, double change, 
     for (int i = 0; i < 3; i++)
         cell->tensor[i] = found->tensor[i];
     /* Both axes are walked, and a wedge's light strays along one. */
-    self->is_joint |= self->round == 1 && found->strayed > STRAYED * level * found->points * spacing;
+    self->is_joint |=
+        self->round == 1 && found->strayed > STRAYED * fmax(level, cell->light) * found->points * spacing;
 }

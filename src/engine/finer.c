@@ -24,6 +24,9 @@ static const double SPARE = 1.25, LEAST_GROWTH = 1.5, MOST_GROWTH = 3;
 static const double SHIFTS_FROM = 8, FAINT_NOISE = 1;
 /* Where only one axis grows, a finer grid is as cheap until its lines get too long. */
 static const double LINE_SHIFTS_FROM = 1024;
+/* A rim that takes so many samples is bright enough to show the seams between patches, unless their samples
+ * along it lie alike. */
+static const double RESTS_FROM = 2048;
 static const double NEARLY_A_WALL = 0.05; /* radians */
 static const double TURNED_OFFSET = 0.3, GOLDEN = 0.618034;
 enum { MOST_TURNS = 1024, MOST_SHIFTS = 12, FARTHEST_LEAD = 6 };
@@ -42,7 +45,8 @@ void syrisc_pass_scatter(const struct syrisc_block *self, struct syrisc_pass *pa
 {
     pass->phase[0] =
         fmod(pass->angle != 0 ? pass->samples[0] * TURNED_OFFSET : (double)self->round * M_SQRT2, 1);
-    pass->phase[1] = fmod((double)self->round * GOLDEN, 1);
+    pass->phase[1] =
+        pass->angle != 0 && pass->samples[0] >= RESTS_FROM ? 0.5 : fmod((double)self->round * GOLDEN, 1);
 }
 
 /* An axis that stays as it is moves by half a sample, so that its error shows in the change too. Turned
@@ -162,7 +166,7 @@ static bool try_turning(const struct syrisc_block *self, const struct syrisc_cel
         samples[0] < TURNS_FROM || !(samples[1] > needed && samples[1] >= least))
         return false;
     if (cell->is_not_bare)
-        samples[1] *= 2;
+        samples[1] *= 1 + (samples[1] < TURNS_FROM / 2);
     else if (pass->angle != 0 && cell->misplaced[1] == 0)
         samples[1] = fmin(samples[1], exp2(ceil(log2(fmax(fmax(2 * needed, least), 1)))));
     double angle = shared_angle(
