@@ -216,10 +216,17 @@ INLINE void walk(const survey *s, const lattice *l, global const float *exponent
         float rough = bend * min(3 * shows, 1.0f) + fabs(gain[along] - 2 * gain[0] + gain[-along]) / 2;
         float limiting = s->difference == 1 ? slope : bend;
         bool strays = slope * s->throws[axis] > l->cell / 2;
-        if ((rough < 0.01f && limiting < 0.85f * M_PI_F && !strays) ||
-            (gap > 0 && (inwards == 0 ? slope : inwards * (phase[0] - phase[along])) * s->throws[axis] < gap))
+        float thrown = (inwards == 0 ? slope : inwards * (phase[0] - phase[along])) * s->throws[axis];
+        /* What a wave aliases may go either way, and softer photons go further. */
+        thrown = (s->difference == 1) & (slope >= 0.85f * M_PI_F)
+                     ? max(thrown, 1.5f * M_PI_F * s->throws[axis])
+                     : thrown;
+        /* Within a sample, a rim is steeper still, and throws a part of its light further. */
+        bool is_rim = (thrown > 0) & (limiting >= 0.85f * M_PI_F) & (bend > 0.3f * slope);
+        float arriving = gap == 0 || thrown >= gap ? 1 : is_rim ? thrown * thrown / (gap * gap) : 0;
+        if ((rough < 0.01f && limiting < 0.85f * M_PI_F && !strays) || arriving == 0)
             continue;
-        float light = native_exp(max(gain[0], gain[along]));
+        float light = arriving * native_exp(max(gain[0], gain[along]));
         /* A step between fitted samples is in its place, and only some of a sample's light lies beyond the
          * band. */
         int ahead = min(2, s->extent[axis] - 1 - i) * along;

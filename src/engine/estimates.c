@@ -150,6 +150,9 @@ static void add_findings(const struct syrisc_block *self, struct syrisc_cell *ce
     double finest = per_length(self, pass, pass->samples[1] > pass->samples[0]);
     for (int axis = 0; axis < 2; axis++)
         cell->error += cell->misplaced[axis] = found->misplaced[axis] * per_length(self, pass, axis) / square;
+    /* A short piece of an edge, as in a block's corner, hardly counts in a window. */
+    cell->largest = fmax(cell->largest, sqrt((cell->misplaced[0] + cell->misplaced[1]) /
+                                             (double)plan->refinement.cell / plan->refinement.resolution[0]));
     cell->error += ldexp(found->jumps, -2 * pass->shifts) * finest / square;
     cell->diffracted = found->diffracted * (pass->method->wraps ? finest : spacing) / square;
     /* What a low-passed step should throw beyond the band stays at the step, and halves with each doubling.

@@ -143,6 +143,33 @@ class Edges(ToleranceTest):
                 lengths = radius * UM, x * UM, bore * UM, blur * UM
                 self.assert_tube_meets([energy], (128, pixel * UM, distance), "pmma", *lengths)
 
+    def test_a_rim_that_passes_the_corner_of_the_image(self):
+        """It must look as in an image that lies around that corner."""
+        for energies, pitch, distance, blur, radius, away, angle in (
+            ("11.49, 12.92, 14.36, 15.79, 17.23, 18.67", 10.067, 4.696, 2.5, 690.9, -601.84, 75.779),
+            ("47.113", 86.593, 10, 1.2, 5702.79, 5720.118, 77.358),
+        ):
+            place = f"{away * np.cos(np.radians(angle))}, {away * np.sin(np.radians(angle))}, 0 um"
+            text = section("source", energy=f"{energies} keV") + section("simulation", slices=1)
+            text += section(
+                "cylinder",
+                radius=f"{radius} um",
+                position=place,
+                rotation=f"0, 0, {angle} deg",
+                material="pmma",
+            )
+            text += section(
+                "detector",
+                pixels=128,
+                pixel_size=f"{pitch} um",
+                distance=f"{distance} m",
+                blur=f"{blur * pitch} um",
+            )
+            with self.subTest(energies):
+                around = self.default_image(text, "detector.pixels=48")
+                beside = self.default_image(text, f"detector.centre={-64 * pitch}, {-64 * pitch} um")
+                self.assert_close(beside[-24:, -24:], around[:24, :24], 0.01)
+
     def test_a_turned_patch_keeps_its_samples_along_an_edge_that_another_crosses(self):
         text = section("source", energy="14.0054 keV to 30.0116 keV step 0.400155 keV")
         text += section(
