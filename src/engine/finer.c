@@ -431,9 +431,12 @@ bool syrisc_block_wish(struct syrisc_block *self)
             pooled = pool(self, i);
         bool axes[2];
         choose_axes(self, &pooled, axes);
-        bool may_turn = !syrisc_block_runs_through(self, &cell->pass) && axes[0] &&
-                        (axes[1] || (cell->pass.angle != 0 && cell->pass.samples[1] > 1)) &&
-                        !cell->pass.shifts;
+        /* Smooth neighbours may have given it samples along its edge that it never asked for. */
+        bool has_spare = cell->pass.angle != 0
+                             ? axes[0] && cell->pass.samples[1] > 1
+                             : fmin(cell->pass.samples[0], cell->pass.samples[1]) >= 2 * TURNS_FROM;
+        bool may_turn = !syrisc_block_runs_through(self, &cell->pass) &&
+                        ((axes[0] && axes[1]) || has_spare) && !cell->pass.shifts;
         if (!may_turn || !try_turning(self, &pooled, &turns, &cell->wish))
             cell->wish = wants_shifts(self, &pooled, axes) ? syrisc_pass_shifted(&cell->pass)
                                                            : grown(self, &pooled, axes);
