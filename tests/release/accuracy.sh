@@ -8,6 +8,6 @@ for seed in 72 201 301 302 303; do
     /usr/bin/python3 $judges/rods.py "$SYRISC" $seed 24 || status=1
 done
 for seed in 5 6 7 13 20; do
-    /usr/bin/python3 tests/release/random_scenes.py "$SYRISC" $seed 13 1e-2 1e-3 3e-4 || status=1
+    /usr/bin/python3 tests/release/random_scenes.py "$SYRISC" $seed 18 1e-2 1e-3 3e-4 || status=1
 done
 exit $status
