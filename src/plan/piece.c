@@ -299,7 +299,8 @@ void syrisc_pass_sensitivities(const struct syrisc_plan *plan, const struct syri
 long syrisc_turned_points(const struct syrisc_plan *plan)
 {
     const struct syrisc_sensitivity *cells = plan->grid.sensitivities;
-    double most = 16 * sqrt(fmax(1e-3 / plan->tolerance, 0.25));
+    /* No refinement shows what these miss, which is most at a bright rim in a sharp pixel. */
+    double most = 24 * sqrt(fmax(1e-3 / plan->tolerance, 0.25));
     return cells[0].smooths > 0 && cells[1].smooths > 0
                ? 1
                : (long)fmin(fmax(ceil(1.2 * cells[0].box / fmin(cells[0].sigma, cells[1].sigma)), 2),
