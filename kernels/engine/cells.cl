@@ -217,12 +217,11 @@ INLINE void walk(const survey *s, const lattice *l, global const float *exponent
         float limiting = s->difference == 1 ? slope : bend;
         bool strays = slope * s->throws[axis] > l->cell / 2;
         float thrown = (inwards == 0 ? slope : inwards * (phase[0] - phase[along])) * s->throws[axis];
-        /* What a wave aliases may go either way, and softer photons go further. */
-        thrown = (s->difference == 1) & (slope >= 0.85f * M_PI_F)
-                     ? max(thrown, 1.5f * M_PI_F * s->throws[axis])
-                     : thrown;
-        /* Within a sample, a rim is steeper still, and throws a part of its light further. */
-        bool is_rim = (thrown > 0) & (limiting >= 0.85f * M_PI_F) & (bend > 0.3f * slope);
+        /* What a wave aliases at a rim may go either way, and softer photons go further. Within a sample, a
+         * rim is steeper still, and throws a part of its light beyond that. No grid would resolve a step. */
+        bool is_steep = (s->has_steps == 0) & (limiting >= 0.85f * M_PI_F);
+        thrown = is_steep & (s->difference == 1) ? max(thrown, 1.5f * M_PI_F * s->throws[axis]) : thrown;
+        bool is_rim = is_steep & (thrown > 0) & (bend > 0.3f * slope);
         float arriving = gap == 0 || thrown >= gap ? 1 : is_rim ? thrown * thrown / (gap * gap) : 0;
         if ((rough < 0.01f && limiting < 0.85f * M_PI_F && !strays) || arriving == 0)
             continue;
