@@ -109,7 +109,7 @@ kernel void draw_share(global real *maps, long offset, int2 extent, lattice l, g
 /* The twin of struct survey in src/engine/cells.c. Pairs go by the pass's axes. */
 typedef struct {
     int first_point[2], extent[2], first[2], own_first[2], own_end[2], walks[2], fits_walls[2];
-    int label, difference, is_turned, is_empty, has_steps;
+    int label, difference, is_turned, is_empty, has_steps, has_only_rims;
     float samples[2];
     float throws[2];  /* pixels that light moves for a radian between neighbouring samples */
     float per_rim[2]; /* 1 / the most by which the phase of a gentle rim differs between them */
@@ -219,7 +219,7 @@ INLINE void walk(const survey *s, const lattice *l, global const float *exponent
         float thrown = (inwards == 0 ? slope : inwards * (phase[0] - phase[along])) * s->throws[axis];
         /* What a wave aliases at a rim may go either way, and softer photons go further. Within a sample, a
          * rim is steeper still, and throws a part of its light beyond that. No grid would resolve a step. */
-        bool is_steep = (s->has_steps == 0) & (limiting >= 0.85f * M_PI_F);
+        bool is_steep = (s->has_only_rims != 0) & (limiting >= 0.85f * M_PI_F);
         thrown = is_steep & (s->difference == 1) ? max(thrown, 1.5f * M_PI_F * s->throws[axis]) : thrown;
         bool is_rim = is_steep & (thrown > 0) & (bend > 0.3f * slope);
         float arriving = gap == 0 || thrown >= gap ? 1 : is_rim ? thrown * thrown / (gap * gap) : 0;

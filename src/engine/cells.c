@@ -17,7 +17,7 @@ struct lattice {
 
 struct survey {
     cl_int first_point[2], extent[2], first[2], own_first[2], own_end[2], walks[2], fits_walls[2];
-    cl_int label, difference, is_turned, is_empty, has_steps;
+    cl_int label, difference, is_turned, is_empty, has_steps, has_only_rims;
     cl_float samples[2], throws[2], per_rim[2], shows[2], shears[2], resolution[2], share, misplacing,
         diffraction;
 };
@@ -172,6 +172,7 @@ bool syrisc_cells_survey(struct syrisc_renderer *renderer, const struct syrisc_a
                             .is_turned = pass->angle != 0,
                             .is_empty = is_empty,
                             .has_steps = refinement->has_steps,
+                            .has_only_rims = !refinement->has_steps && !renderer->plan->gratings,
                             .diffraction = pass->method->wraps ? 0 : (cl_float)refinement->diffraction,
 
                             .share = (cl_float)share,
