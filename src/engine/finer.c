@@ -166,7 +166,7 @@ static bool try_turning(const struct syrisc_block *self, const struct syrisc_cel
         samples[0] < TURNS_FROM || !(samples[1] > needed && samples[1] >= least))
         return false;
     if (cell->is_not_bare)
-        samples[1] *= 1 + (samples[1] < TURNS_FROM / 2);
+        samples[1] *= 1 + (2 * samples[1] < TURNS_FROM);
     else if (pass->angle != 0 && cell->misplaced[1] == 0)
         samples[1] = fmin(samples[1], exp2(ceil(log2(fmax(fmax(2 * needed, least), 1)))));
     double angle = shared_angle(
