@@ -30,7 +30,8 @@ static const double RESTS_FROM = 2048;
 static const double NEARLY_A_WALL = 0.05; /* radians */
 static const double TURNED_OFFSET = 0.3, GOLDEN = 0.618034;
 enum { MOST_TURNS = 1024, MOST_SHIFTS = 12, FARTHEST_LEAD = 6 };
-enum { TURNS_FROM = 8 }; /* samples a pixel; below, turning costs more than it saves */
+enum { WAITS_FROM = 16 }; /* samples a pixel; below, another round costs more than waiting saves */
+enum { TURNS_FROM = 8 };  /* samples a pixel; below, turning costs more than it saves */
 
 void syrisc_tilt_at(const struct syrisc_plan *plan, const double pixel[2], double tilt[2])
 {
@@ -182,10 +183,11 @@ static bool try_turning(const struct syrisc_block *self, const struct syrisc_cel
     return true;
 }
 
-static bool is_bare(const struct syrisc_cell *pooled, int axis)
+static bool is_bare(const struct syrisc_block *self, const struct syrisc_cell *pooled, int axis)
 {
-    double across = pooled->tensor[2 - 2 * axis];
-    return pooled->tensor[2 * axis] < BARE * across && pooled->beside[axis] < BARE_BESIDE * across &&
+    double across = pooled->tensor[2 - 2 * axis],
+           beside = BARE_BESIDE * pow(fmin(self->renderer->plan->tolerance / 1e-3, 1), 2);
+    return pooled->tensor[2 * axis] < BARE * across && pooled->beside[axis] < beside * across &&
            pooled->misplaced[axis] == 0 && !pooled->is_not_bare;
 }
 
@@ -210,7 +212,7 @@ static struct syrisc_pass grown(const struct syrisc_block *self, const struct sy
             samples[axis] = fmax(samples[axis], syrisc_block_runs_through(self, pass) ? SPARSEST : 2);
     /* Where an edge is all that a cell holds, the samples that its neighbours needed along it can go. */
     for (int axis = 0; axis < 2; axis++)
-        if (!axes[axis] && is_bare(cell, axis) && pass->angle == 0 && !self->is_joint)
+        if (!axes[axis] && is_bare(self, cell, axis) && pass->angle == 0 && !self->is_joint)
             samples[axis] = fmin(samples[axis], sparsest(self, cell, axis));
     return syrisc_pass_finer(self, pass, samples);
 }
@@ -358,6 +360,16 @@ static void follow_neighbour(struct syrisc_block *self, size_t index)
         own->wish = *pass;
 }
 
+/* The changes beside a strong edge are mostly that edge's light, which more samples there would not mend. So
+ * such a cell waits, with its error, until the edge has settled. */
+static bool should_wait(const struct syrisc_block *self, size_t index)
+{
+    const struct syrisc_cell *own = &self->cells[index], *lead = lead_of(self, index);
+    double samples = fmin(own->wish.samples[0], own->wish.samples[1]);
+    return lead->is_flagged && lead->wish.angle == 0 && roughness(own) < SLIGHT * roughness(lead) &&
+           samples >= WAITS_FROM && samples > fmin(lead->wish.samples[0], lead->wish.samples[1]);
+}
+
 /* A line of the block's cells along an axis. */
 struct line {
     struct syrisc_cell *first;
@@ -381,6 +393,18 @@ static void flag_together(const struct syrisc_block *self, int axis, struct line
         line.first[i * line.step].is_flagged = any;
 }
 
+/* A bare edge changes alike all along. Where a few cells go on changing, its ramps hold something else. */
+static bool holds_detail(struct line line)
+{
+    double stalled = 0;
+    long calmer = 0;
+    for (long i = 0; i < line.count; i++)
+        stalled = fmax(stalled, line.first[i * line.step].stalls * line.first[i * line.step].change);
+    for (long i = 0; i < line.count; i++)
+        calmer += line.first[i * line.step].change < SLIGHT * stalled;
+    return calmer > 2 && 4 * calmer > line.count;
+}
+
 /* An edge that is bare all through the block needs no ramps, and so hardly any samples along it. */
 static void wish_together(const struct syrisc_block *self, int axis, struct line line)
 {
@@ -402,6 +426,10 @@ static void wish_together(const struct syrisc_block *self, int axis, struct line
         return;
     if (!was_through)
         samples[axis] = exp2(ceil(log2(least)));
+    if (was_through && holds_detail(line)) {
+        samples[axis] = 2;
+        samples[!axis] = wish.samples[!axis];
+    }
     if (wish.shifts == line.first->pass.shifts)
         wish = syrisc_pass_finer(self, &wish, samples);
     for (long i = 0; i < line.count; i++)
@@ -453,5 +481,7 @@ bool syrisc_block_wish(struct syrisc_block *self)
         if (self->cells[i].is_flagged)
             follow_neighbour(self, i);
     for_each_line(self, wish_together);
+    for (size_t i = 0; i < self->count && !self->is_joint; i++)
+        self->cells[i].is_flagged = self->cells[i].is_flagged && !should_wait(self, i);
     return any;
 }

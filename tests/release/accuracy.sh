@@ -4,6 +4,12 @@ set -euo pipefail
 judges=../shared/experiments
 status=0
 /usr/bin/python3 $judges/check.py "$SYRISC" microct organ microfocus mammography holotomography speckle || status=1
+# Cells beside a strong rim must not be refined for that rim's changes until the run is refused.
+folder=$(mktemp -d)
+trap 'rm -r "$folder"' EXIT
+for name in organ microfocus; do
+    "$SYRISC" run $judges/$name.ini -q --set simulation.tolerance=0.015% -o "$folder/$name.npy" || status=1
+done
 for seed in 72 201 301 302 303; do
     /usr/bin/python3 $judges/rods.py "$SYRISC" $seed 24 || status=1
 done
