@@ -1,6 +1,6 @@
 /* What the refinement of a block needs: a patch's share of the light, a survey of what a pass cannot follow,
  * and each cell's part in a correction. Places are in pixels from the block's corner. */
-#include "lanes.cl"
+#include "fused/transmission.cl"
 
 /* The twin of struct lattice in src/engine/cells.c. */
 typedef struct {
@@ -143,18 +143,41 @@ enum {
 /* Steps between fitted samples are far rougher than their error. */
 #define FITTED_WEIGHT 0.01f
 
-INLINE float thickness_at(global const float *phase, size_t area, int index)
+/* Sums of maps give the phase and the gain, which is the logarithm of the intensity. */
+typedef struct {
+    global const real *maps;
+    global const float2 *rates;
+    size_t area;
+    int count;
+} matter;
+
+/* Both, so many samples from where the matter's maps begin. */
+INLINE float2 exponents_at(const matter *m, int offset)
 {
-    return phase[index] - phase[area + index];
+    float2 sum = 0;
+    global const real *map = m->maps + offset;
+    _Pragma("nounroll") for (int i = 0; i < m->count; i++, map += m->area) sum += m->rates[i] * (float)*map;
+    return sum;
 }
 
-INLINE void note_direction(float *found, global const float *phase, size_t area, int2 step, float weight)
+/* A CPU's own takes longer than the rest of a walk. */
+INLINE float exponential(float x)
 {
-    float t[3][3];
-    UNROLL for (int i = 0; i < 9; i++) t[i / 3][i % 3] =
-        thickness_at(phase, area, (i / 3 - 1) * step.y + (i % 3 - 1) * step.x);
-    float u = 3 * (t[0][2] - t[0][0] + t[2][2] - t[2][0]) + 10 * (t[1][2] - t[1][0]);
-    float v = 3 * (t[2][0] - t[0][0] + t[2][2] - t[0][2]) + 10 * (t[2][1] - t[0][1]);
+    lanes power = power_of_two((lanes)(x * M_LOG2E_F));
+    return LANE(float, power, 0);
+}
+
+INLINE void note_direction(float *found, const matter *m, int2 step, float weight)
+{
+    float u = 0, v = 0;
+    _Pragma("nounroll") for (int k = 0; k < m->count; k++)
+    {
+        global const real *map = m->maps + k * m->area;
+        float t[3][3], rate = m->rates[k].x - m->rates[k].y;
+        UNROLL for (int i = 0; i < 9; i++) t[i / 3][i % 3] = map[(i / 3 - 1) * step.y + (i % 3 - 1) * step.x];
+        u += rate * (3 * ((t[0][2] - t[0][0]) + (t[2][2] - t[2][0])) + 10 * (t[1][2] - t[1][0]));
+        v += rate * (3 * ((t[2][0] - t[0][0]) + (t[2][2] - t[0][2])) + 10 * (t[2][1] - t[0][1]));
+    }
     weight /= u * u + v * v + 1e-20f;
     found[TENSOR_UU] += weight * u * u;
     found[TENSOR_UV] += weight * u * v;
@@ -162,107 +185,125 @@ INLINE void note_direction(float *found, global const float *phase, size_t area,
 }
 
 /* A jump that runs along the grid is misplaced alike in every line, by up to half a sample: 0.29 as RMS. */
-INLINE float straight_jump(global const float *gain, int along, int across)
+INLINE float straight_jump(const matter *m, const float *gain, int along, int across)
 {
-    float jump = gain[along] - gain[0];
-    if (fabs(jump) < 3 * fabs(gain[0] - gain[-along]) ||
-        fabs(gain[along + across] - gain[across] - jump) > 0.1f * fabs(jump) ||
-        fabs(gain[along - across] - gain[-across] - jump) > 0.1f * fabs(jump))
+    float jump = gain[1] - gain[0];
+    if (fabs(jump) < 3 * fabs(gain[0] - gain[-1]) ||
+        fabs(exponents_at(m, along + across).y - exponents_at(m, across).y - jump) > 0.1f * fabs(jump) ||
+        fabs(exponents_at(m, along - across).y - exponents_at(m, -across).y - jump) > 0.1f * fabs(jump))
         return 0;
-    return 0.29f * fabs(native_exp(gain[along]) - native_exp(gain[0]));
+    return 0.29f * fabs(exponential(gain[1]) - exponential(gain[0]));
 }
 
 /* By how much the slope after a sample lies beyond those one or two samples to each side. That is all of a
  * step and half of a rim's, but nothing where two flat faces meet. */
-INLINE float peak_of(global const float *phase, int along)
+INLINE float peak_of(const float *phase)
 {
-    float own = phase[along] - phase[0], peak = 0;
+    float own = phase[1] - phase[0], peak = 0;
     UNROLL for (int i = 1; i <= 2; i++)
     {
-        float before = phase[(1 - i) * along] - phase[-i * along],
-              after = phase[(i + 1) * along] - phase[i * along];
+        float before = phase[1 - i] - phase[-i], after = phase[i + 1] - phase[i];
         peak = max(peak, max(own - max(before, after), min(before, after) - own));
     }
     return peak;
 }
 
+INLINE float dimming_of(const float *gain)
+{
+    float jump = exponential(gain[1] / 2) - exponential(gain[0] / 2);
+    return jump * jump;
+}
+
 /* As a share of an opaque step's. Any step diffracts as the square of its jump in the wave. For a rim or an
  * edge between faces, `phase` is what it reaches within the shear, and the curve is fitted to waves in one
  * dimension. */
-INLINE float diffraction_of(const survey *s, global const float *gain, int along, float jump, float phase,
-                            float light)
+INLINE float diffraction_of(const survey *s, const float *gain, float jump, float phase, float light)
 {
-    float dimming = native_exp(gain[along] / 2) - native_exp(gain[0] / 2), most = phase > 8 ? 1.1f : 1.6f;
-    float turning = s->has_steps ? min(jump * jump, 3.0f) : 0;
-    return dimming * dimming + light * max(turning, min(0.45f * phase * min(phase, 1.0f), most));
+    float most = phase > 8 ? 1.1f : 1.6f, turning = s->has_steps ? min(jump * jump, 3.0f) : 0;
+    return dimming_of(gain) + light * max(turning, min(0.45f * phase * min(phase, 1.0f), most));
 }
 
 /* Walks along an axis through the point's part of the block. `gap` is how far outside the block that lies,
  * and `inwards` the way to it, or 0 where light may take either. */
-INLINE void walk(const survey *s, const lattice *l, global const float *exponents, int axis, const int *at,
-                 int length, float gap, float inwards, float *found)
+INLINE void walk(const survey *s, const lattice *l, matter m, int axis, const int *at, int length, float gap,
+                 float inwards, float *found)
 {
-    size_t area = (size_t)s->extent[0] * s->extent[1];
-    int along = axis ? s->extent[0] : 1, across = axis ? 1 : s->extent[0];
+    enum { BEHIND = 2, AHEAD = 3 };
+    int along = axis ? s->extent[0] : 1, across = axis ? 1 : s->extent[0], last = s->extent[axis] - 1;
     int first = max(at[axis] - length / 2, s->own_first[axis]),
         end = min(at[axis] - length / 2 + length, s->own_end[axis]);
-    if (at[!axis] < s->own_first[!axis] || at[!axis] >= s->own_end[!axis])
+    if (at[!axis] < s->own_first[!axis] || at[!axis] >= s->own_end[!axis] || first >= end)
         return;
     float shows = s->shows[axis], width = 1.0f / s->samples[axis];
-    global const float *phase = exponents + (size_t)at[!axis] * across + (size_t)first * along;
-    for (int i = first; i < end; i++, phase += along) {
-        global const float *gain = phase + area;
-        float slope = fabs(phase[along] - phase[0]), bend = fabs(phase[along] - 2 * phase[0] + phase[-along]);
-        float rough = bend * min(3 * shows, 1.0f) + fabs(gain[along] - 2 * gain[0] + gain[-along]) / 2;
+    m.maps += (size_t)at[!axis] * across + (size_t)first * along;
+    /* Around the sample at hand. Beyond the maps, their last sample goes on. */
+    float phases[BEHIND + 1 + AHEAD], gains[BEHIND + 1 + AHEAD];
+    const float *phase = phases + BEHIND, *gain = gains + BEHIND;
+    UNROLL for (int k = -BEHIND; k < AHEAD; k++)
+    {
+        float2 next = exponents_at(&m, clamp(k, -first, last - first) * along);
+        phases[BEHIND + k + 1] = next.x;
+        gains[BEHIND + k + 1] = next.y;
+    }
+    for (int i = first; i < end; i++, m.maps += along) {
+        float2 next = exponents_at(&m, min((int)AHEAD, last - i) * along);
+        UNROLL for (int k = 0; k <= BEHIND + AHEAD; k++)
+        {
+            phases[k] = k < BEHIND + AHEAD ? phases[k + 1] : next.x;
+            gains[k] = k < BEHIND + AHEAD ? gains[k + 1] : next.y;
+        }
+        float slope = fabs(phase[1] - phase[0]), bend = fabs(phase[1] - 2 * phase[0] + phase[-1]);
+        float rough = bend * min(3 * shows, 1.0f) + fabs(gain[1] - 2 * gain[0] + gain[-1]) / 2;
         float limiting = s->difference == 1 ? slope : bend;
         bool strays = slope * s->throws[axis] > l->cell / 2;
-        float thrown = (inwards == 0 ? slope : inwards * (phase[0] - phase[along])) * s->throws[axis];
+        if (rough < 0.01f && limiting < 0.85f * M_PI_F && !strays)
+            continue;
+        float thrown = (inwards == 0 ? slope : inwards * (phase[0] - phase[1])) * s->throws[axis];
         /* What a wave aliases at a rim may go either way, and softer photons go further. Within a sample, a
          * rim is steeper still, and throws a part of its light beyond that. No grid would resolve a step. */
         bool is_steep = (s->has_only_rims != 0) & (limiting >= 0.85f * M_PI_F);
         thrown = is_steep & (s->difference == 1) ? max(thrown, 1.5f * M_PI_F * s->throws[axis]) : thrown;
         bool is_rim = is_steep & (thrown > 0) & (bend > 0.3f * slope);
         float arriving = gap == 0 || thrown >= gap ? 1 : is_rim ? thrown * thrown / (gap * gap) : 0;
-        if ((rough < 0.01f && limiting < 0.85f * M_PI_F && !strays) || arriving == 0)
+        if (arriving == 0)
             continue;
-        float light = arriving * native_exp(max(gain[0], gain[along]));
+        float light = arriving * exponential(max(gain[0], gain[1]));
         /* A step between fitted samples is in its place, and only some of a sample's light lies beyond the
          * band. */
-        int ahead = min(2, s->extent[axis] - 1 - i) * along;
-        float beside = fabs(phase[0] - phase[-along]) + fabs(phase[ahead] - phase[along]);
+        float beside = fabs(phase[0] - phase[-1]) + fabs(phase[2] - phase[1]);
         /* Not &&, whose branches make PoCL 6 abort in LLVM 18. */
-        bool is_wall = (s->fits_walls[axis] != 0) & (i + 2 < s->extent[axis]) & (beside < 0.2f * slope);
+        bool is_wall = (s->fits_walls[axis] != 0) & (i + 2 <= last) & (beside < 0.2f * slope);
         if (limiting >= 0.85f * M_PI_F)
             found[axis] += (is_wall ? 0.3f : s->misplacing) * light * width * min(limiting * shows, 1.0f);
         /* A step sends 0.1 of its square beyond a wave's band. Two samples share its bend. */
         if (s->has_steps && s->difference == 1)
-            found[DIFFRACTED] += 0.1f * width * min(M_PI_F * shows, 1.0f) *
-                                 (pown(native_exp(gain[along] / 2) - native_exp(gain[0] / 2), 2) +
-                                  (limiting < 0.85f * M_PI_F ? light * min(bend * bend, 4.0f) / 2 : 0));
-        found[JUMPS] +=
-            gap > 0 || s->fits_walls[axis] ? 0 : width * straight_jump(gain, along, s->walks[!axis] * across);
+            found[DIFFRACTED] +=
+                0.1f * width * min(M_PI_F * shows, 1.0f) *
+                (dimming_of(gain) + (limiting < 0.85f * M_PI_F ? light * min(bend * bend, 4.0f) / 2 : 0));
+        found[JUMPS] += gap > 0 || s->fits_walls[axis]
+                            ? 0
+                            : width * straight_jump(&m, gain, along, s->walks[!axis] * across);
         /* An even curve, however strong, is no edge. */
-        float kink =
-            i < 2 ? 0 : min(bend, fabs(phase[along] - 3 * (phase[0] - phase[-along]) - phase[-2 * along]));
+        float kink = i < 2 ? 0 : min(bend, fabs(phase[1] - 3 * (phase[0] - phase[-1]) - phase[-2]));
         float rise = min(1.3f * slope, 3 * kink), rim = rise * s->per_rim[axis];
         if (s->diffraction > 0 && gap == 0) {
-            float peak = i < 2 || i + 3 >= s->extent[axis] ? kink : peak_of(phase, along);
+            float peak = i < 2 || i + 3 > last ? kink : peak_of(phase);
             float reached = max(min(rise, 3 * peak) * sqrt(2 * M_PI_F * shows),
                                 max(kink - peak, 0.0f) * 2 * s->shears[axis]);
-            found[DIFFRACTED] =
-                max(found[DIFFRACTED],
-                    s->diffraction * diffraction_of(s, gain, along, min(kink, peak), reached, light));
+            found[DIFFRACTED] = max(
+                found[DIFFRACTED], s->diffraction * diffraction_of(s, gain, min(kink, peak), reached, light));
         }
         found[RIM] = max(found[RIM], rim > 1 ? min(rim * rim * rim, 100.0f) : 0);
         found[STRAYED] += strays ? light * width : 0;
-        note_direction(found, phase, area, (int2)(s->walks[0], s->walks[1] * s->extent[0]),
+        note_direction(found, &m, (int2)(s->walks[0], s->walks[1] * s->extent[0]),
                        light * min(rough * rough, 10.0f) * (s->fits_walls[axis] ? FITTED_WEIGHT : 1));
     }
 }
 
 /* The block's corner lies at (corner_u, corner_v) among all the pass's samples. */
 kernel void survey_points(global float *findings, lattice l, survey s, global const int *labels,
-                          global const float *exponents, coord corner_u, coord corner_v, coord c, coord sine)
+                          global const real *maps, global const float2 *rates, int map_count, coord corner_u,
+                          coord corner_v, coord c, coord sine)
 {
     int column = s.first_point[0] + get_global_id(0), row = s.first_point[1] + get_global_id(1);
     if (column >= l.points_x || row >= l.points_y)
@@ -274,10 +315,11 @@ kernel void survey_points(global float *findings, lattice l, survey s, global co
     const int at[2] = {(int)floor(u + (coord)0.25f) - s.first[0], (int)floor(v + (coord)0.25f) - s.first[1]};
     const float gaps[2] = {max(max(-x, x - l.size_x) - l.spacing_x / 2.0f - s.resolution[0], 0.0f),
                            max(max(-y, y - l.size_y) - l.spacing_y / 2.0f - s.resolution[1], 0.0f)};
+    const matter m = {maps, rates, (size_t)s.extent[0] * s.extent[1], map_count};
     float found[FINDINGS] = {0};
     UNROLL for (int axis = 0; axis < 2;
                 axis++) if (s.walks[axis] && !s.is_empty && (s.is_turned || gaps[!axis] == 0))
-        walk(&s, &l, exponents, axis, at,
+        walk(&s, &l, m, axis, at,
              max((int)((s.is_turned ? max(l.spacing_x, l.spacing_y)
                         : axis      ? l.spacing_y
                                     : l.spacing_x) *
@@ -289,8 +331,7 @@ kernel void survey_points(global float *findings, lattice l, survey s, global co
                                         : -1,
              found);
     if (at[0] >= s.own_first[0] && at[0] < s.own_end[0] && at[1] >= s.own_first[1] && at[1] < s.own_end[1])
-        found[LIGHT] =
-            s.is_empty ? 1 : native_exp(exponents[((size_t)s.extent[1] + at[1]) * s.extent[0] + at[0]]);
+        found[LIGHT] = s.is_empty ? 1 : exponential(exponents_at(&m, at[1] * s.extent[0] + at[0]).y);
     findings += FINDINGS * ((size_t)row * l.points_x + column);
     UNROLL for (int i = 0; i < RIM; i++) findings[i] += s.share * found[i];
     findings[RIM] = max(findings[RIM], found[RIM]);

@@ -109,7 +109,7 @@ kernel void filter_maps(window w, global const real *in, global const float2 *ra
 }
 
 /* Sums the phase, and in a second plane the logarithm of the intensity. */
-kernel void add_exponents(global float *exponents, int2 extent, global const real *maps, int materials,
+kernel void add_exponents(global real *exponents, int2 extent, global const real *maps, int materials,
                           global const float2 *rates, int is_first)
 {
     int x = get_global_id(0) * WIDTH, y = get_global_id(1);
@@ -117,10 +117,10 @@ kernel void add_exponents(global float *exponents, int2 extent, global const rea
         return;
     size_t area = (size_t)extent.x * extent.y, index = (size_t)y * extent.x + x;
     if (x + WIDTH <= extent.x) {
-        lanes phase = is_first ? (lanes)0 : LOAD_LANES(exponents + index),
-              gain = is_first ? (lanes)0 : LOAD_LANES(exponents + area + index);
+        real_lanes phase = is_first ? (real_lanes)0 : LOAD_LANES(exponents + index),
+                   gain = is_first ? (real_lanes)0 : LOAD_LANES(exponents + area + index);
         for (int m = 0; m < materials; m++) {
-            lanes thickness = TO_FLOATS(LOAD_LANES(maps + m * area + index));
+            real_lanes thickness = LOAD_LANES(maps + m * area + index);
             phase += rates[m].x * thickness;
             gain += rates[m].y * thickness;
         }
@@ -128,9 +128,9 @@ kernel void add_exponents(global float *exponents, int2 extent, global const rea
         STORE_LANES(gain, exponents + area + index);
     }
     for (int k = 0; x + WIDTH > extent.x && k < extent.x - x; k++, index++) {
-        float2 sum = is_first ? (float2)0 : (float2)(exponents[index], exponents[area + index]);
+        real2 sum = is_first ? (real2)0 : (real2)(exponents[index], exponents[area + index]);
         for (int m = 0; m < materials; m++)
-            sum += rates[m] * (float)maps[m * area + index];
+            sum += (real2)(rates[m].x, rates[m].y) * maps[m * area + index];
         exponents[index] = sum.x;
         exponents[area + index] = sum.y;
     }

@@ -43,6 +43,7 @@ void *syrisc_queue_pin(struct syrisc_queue *self, size_t bytes, struct syrisc_er
 
 struct syrisc_queue {
     bool rounds_sizes;
+    size_t slack, wasted; /* bytes that rounded buffers may be too large by, and are */
     struct syrisc_device *device;
     cl_command_queue handle;
     cl_event paced;

@@ -5,10 +5,14 @@
 
 #include <sys/mman.h>
 
+/* Smaller buffers are too many to hold large ones up. */
+enum { LOOSE_FROM = 1 << 18 };
+
 struct syrisc_pooled {
     struct syrisc_buffer buffer; /* first, so that a buffer's address is its entry's */
     struct syrisc_queue *queue;
     struct syrisc_pooled *next;
+    size_t waste; /* of its queue's slack */
 };
 
 static void free_idle(struct syrisc_device *device, struct syrisc_pooled **link)
@@ -21,13 +25,15 @@ static void free_idle(struct syrisc_device *device, struct syrisc_pooled **link)
     free(entry);
 }
 
-/* The tightest idle buffer that wastes at most an eighth. */
+/* The tightest idle buffer that wastes at most an eighth, or what is left of the slack. */
 static struct syrisc_pooled *reuse(struct syrisc_queue *queue, size_t bytes)
 {
+    bool is_loose = queue->rounds_sizes && bytes >= LOOSE_FROM && queue->slack > queue->wasted;
+    size_t most = bytes + bytes / 8 + (is_loose ? queue->slack - queue->wasted : 0);
     struct syrisc_pooled **best = NULL;
     for (struct syrisc_pooled **link = &queue->device->idle; *link; link = &(*link)->next) {
         size_t size = (*link)->buffer.bytes;
-        if ((*link)->queue == queue && size >= bytes && size <= bytes + bytes / 8 &&
+        if ((*link)->queue == queue && size >= bytes && size <= most &&
             (!best || size < (*best)->buffer.bytes))
             best = link;
     }
@@ -35,6 +41,7 @@ static struct syrisc_pooled *reuse(struct syrisc_queue *queue, size_t bytes)
         return NULL;
     struct syrisc_pooled *entry = *best;
     *best = entry->next;
+    queue->wasted += entry->waste = entry->buffer.bytes - SYRISC_MIN(entry->buffer.bytes, bytes + bytes / 8);
     return entry;
 }
 
@@ -142,12 +149,18 @@ void syrisc_queue_round_sizes(struct syrisc_queue *queue, bool on)
     queue->rounds_sizes = on;
 }
 
+void syrisc_queue_allow_slack(struct syrisc_queue *queue, size_t bytes)
+{
+    queue->slack = bytes;
+}
+
 struct syrisc_buffer *syrisc_buffer_acquire_roughly(struct syrisc_queue *queue, size_t bytes, bool rounds,
                                                     struct syrisc_error *err)
 {
+    bool did_round = queue->rounds_sizes;
     queue->rounds_sizes = rounds;
     struct syrisc_buffer *buffer = syrisc_buffer_acquire(queue, bytes, err);
-    queue->rounds_sizes = false;
+    queue->rounds_sizes = did_round;
     return buffer;
 }
 
@@ -170,6 +183,7 @@ void syrisc_buffer_release(struct syrisc_buffer *buffer)
     pthread_mutex_lock(&device->pool_lock);
     device->counts[SYRISC_BUFFERS_IN_USE]--;
     device->counts[SYRISC_BYTES_IN_USE] -= buffer->bytes;
+    entry->queue->wasted -= entry->waste;
     entry->next = device->idle;
     device->idle = entry;
     pthread_mutex_unlock(&device->pool_lock);

@@ -43,6 +43,9 @@ struct syrisc_buffer *syrisc_buffer_upload_reals(struct syrisc_queue *queue, con
                                                  struct syrisc_error *err);
 /* While this is on, sizes are rounded up to powers of two, so that work of many sizes reuses few buffers. */
 void syrisc_queue_round_sizes(struct syrisc_queue *queue, bool on);
+/* Such work may then also take idle buffers that are far too large, by so many bytes in all. That spares a
+ * CPU the first touch of more pages. */
+void syrisc_queue_allow_slack(struct syrisc_queue *queue, size_t bytes);
 struct syrisc_buffer *syrisc_buffer_acquire_roughly(struct syrisc_queue *queue, size_t bytes, bool rounds,
                                                     struct syrisc_error *err);
 /* Replaces *buffer, which may be NULL, by a larger one if it is too small. Contents are not kept. */

@@ -223,15 +223,18 @@ bool syrisc_cells_survey(struct syrisc_renderer *renderer, const struct syrisc_a
             fmin(ceil((box.high[i] + SPACING) / lattice.spacing[i]) + lattice.before[i], lattice.points[i]);
         range.global[i] = (size_t)fmax(end - survey.first_point[i], 0);
     }
-    return !range.global[0] || !range.global[1] ||
-           syrisc_kernel_launch(kernel_of(renderer, "survey_points", err), range,
-                                SYRISC_ARGUMENTS(SYRISC_BUFFER(renderer->cells->point_buffer),
-                                                 SYRISC_VALUE(lattice), SYRISC_VALUE(survey),
-                                                 SYRISC_BUFFER(renderer->cells->label_buffer),
-                                                 SYRISC_BUFFER(renderer->exponents), SYRISC_COORD(corner[0]),
-                                                 SYRISC_COORD(corner[1]), SYRISC_COORD(cos(pass->angle)),
-                                                 SYRISC_COORD(sin(pass->angle))),
-                                err);
+    if (!range.global[0] || !range.global[1])
+        return true;
+    struct syrisc_matter matter;
+    return syrisc_renderer_matter(renderer, &matter, err) &&
+           syrisc_kernel_launch(
+               kernel_of(renderer, "survey_points", err), range,
+               SYRISC_ARGUMENTS(SYRISC_BUFFER(renderer->cells->point_buffer), SYRISC_VALUE(lattice),
+                                SYRISC_VALUE(survey), SYRISC_BUFFER(renderer->cells->label_buffer),
+                                SYRISC_BUFFER(matter.maps), SYRISC_BUFFER(matter.rates),
+                                SYRISC_INT(matter.count), SYRISC_COORD(corner[0]), SYRISC_COORD(corner[1]),
+                                SYRISC_COORD(cos(pass->angle)), SYRISC_COORD(sin(pass->angle))),
+               err);
 }
 
 /* In place, which leaves the measures behind the findings of whole cells. */

@@ -152,3 +152,18 @@ bool syrisc_renderer_add_exponents(struct syrisc_renderer *self, size_t slab, st
                                 SYRISC_BUFFER(rates), SYRISC_INT(slab == 0)),
                err);
 }
+
+bool syrisc_renderer_matter(struct syrisc_renderer *self, struct syrisc_matter *matter,
+                            struct syrisc_error *err)
+{
+    static const cl_float2 units[2] = {{{1, 0}}, {{0, 1}}};
+    const struct syrisc_slab *slab = self->plan->slabs;
+    if (self->exponents)
+        *matter = (struct syrisc_matter){
+            self->exponents, syrisc_table_cache_upload(&self->cache, self->queue, units, sizeof units, err),
+            2};
+    else
+        *matter = (struct syrisc_matter){self->geometry.maps, rates_of(self, slab, err),
+                                         slab->layer.material_count};
+    return matter->rates;
+}

@@ -42,6 +42,7 @@ static void drop_piece(struct syrisc_renderer *self)
     syrisc_buffer_release(self->geometry.maps);
     syrisc_buffer_release(self->recorded);
     syrisc_buffer_release(self->exponents);
+    syrisc_queue_allow_slack(self->queue, 0);
     self->propagator = NULL;
     self->geometry.maps = self->recorded = self->exponents = NULL;
 }
@@ -107,6 +108,8 @@ bool syrisc_renderer_take(struct syrisc_renderer *self, const struct syrisc_piec
         syrisc_table_cache_clear(&self->cache);
     struct syrisc_piece_sizes sizes = syrisc_piece_sizes(piece, self->plan);
     size_t recorded = sizes.recorded * (piece->beamline.wants_field ? piece->batch : 1);
+    size_t room = self->room - syrisc_table_room(self->room);
+    syrisc_queue_allow_slack(self->queue, room - SYRISC_MIN(piece->bytes, room));
     syrisc_queue_round_sizes(self->queue, is_patch);
     bool ok =
         (self->geometry.maps = syrisc_buffer_acquire(self->queue, sizes.maps, err)) &&
@@ -164,7 +167,8 @@ bool syrisc_renderer_load(struct syrisc_renderer *self, size_t slab, size_t term
                           const struct syrisc_addition *addition, struct syrisc_error *err)
 {
     return syrisc_renderer_project(self, slab, err) && (slab || enter(self, term, err)) &&
-           (!addition || !addition->surveys || syrisc_renderer_add_exponents(self, slab, err)) &&
+           (!addition || !addition->surveys || !self->exponents ||
+            syrisc_renderer_add_exponents(self, slab, err)) &&
            (!addition || !addition->share || slab || syrisc_cells_draw_share(self, addition, err)) &&
            self->piece.back_end->load(self->propagator, slab, self->geometry.maps, err);
 }

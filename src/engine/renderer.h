@@ -126,8 +126,16 @@ bool syrisc_renderer_clip(struct syrisc_renderer *self, struct syrisc_error *err
 bool syrisc_renderer_project(struct syrisc_renderer *self, size_t slab, struct syrisc_error *err);
 /* Has the driver low-pass a known map. */
 bool syrisc_check_low_pass(struct syrisc_queue *queue, struct syrisc_error *err);
-/* Adds those to the exponents that the survey reads. */
+/* Adds those to the exponents of all slabs. */
 bool syrisc_renderer_add_exponents(struct syrisc_renderer *self, size_t slab, struct syrisc_error *err);
+/* What the survey reads: maps, and for each the phase and the logarithm of the intensity that a unit gives.
+ */
+struct syrisc_matter {
+    const struct syrisc_buffer *maps, *rates;
+    size_t count;
+};
+bool syrisc_renderer_matter(struct syrisc_renderer *self, struct syrisc_matter *matter,
+                            struct syrisc_error *err);
 /* pass.c */
 bool syrisc_renderer_add(struct syrisc_renderer *self, const struct syrisc_addition *addition,
                          struct syrisc_error *err);

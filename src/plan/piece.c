@@ -127,7 +127,7 @@ struct syrisc_piece_sizes syrisc_piece_sizes(const struct syrisc_piece *self, co
     return (struct syrisc_piece_sizes){
         .maps = materials * map_samples(self) * real,
         .band = syrisc_plan_refines(plan) ? (materials * band + SYRISC_READ_BEYOND) * real : 0,
-        .exponents = syrisc_plan_refines(plan) ? 2 * map_samples(self) * sizeof(float) : 0,
+        .exponents = syrisc_plan_refines(plan) && plan->slab_count > 1 ? 2 * map_samples(self) * real : 0,
         .recorded = beamline->wants_field ? 2 * kept
                     : self->back_end      ? plan->layers * beamline->channels * kept
                                           : 0,

@@ -33,9 +33,10 @@ struct syrisc_piece {
 
 /* Bytes of the engine's own buffers for a piece. */
 struct syrisc_piece_sizes {
-    size_t maps, band, exponents;
-    size_t recorded; /* the sums of all bins, or one energy's field */
-    size_t mapped;   /* one bin's sums before a flux map weighs them */
+    size_t maps, band;
+    size_t exponents; /* of several slabs together, for the survey */
+    size_t recorded;  /* the sums of all bins, or one energy's field */
+    size_t mapped;    /* one bin's sums before a flux map weighs them */
 };
 
 /* False where the back end cannot transform so many samples on that device. `has_share` is for a patch. */

@@ -18,10 +18,14 @@ bool syrisc_table_cache_fill(struct syrisc_table_cache *self, struct syrisc_cach
                              struct syrisc_queue *queue, const void *data, size_t bytes,
                              struct syrisc_error *err)
 {
-    if (!(table->buffer = data ? syrisc_buffer_upload(queue, data, bytes, err)
-                               : syrisc_buffer_acquire(queue, bytes, err)))
+    /* A table outlasts the piece that needs it first, so it takes no more than its size. */
+    struct syrisc_buffer *buffer = syrisc_buffer_acquire_roughly(queue, bytes, false, err);
+    if (!buffer || (data && !syrisc_queue_write(queue, buffer, 0, data, bytes, err))) {
+        syrisc_buffer_release(buffer);
         return false;
-    self->bytes += table->buffer->bytes;
+    }
+    table->buffer = buffer;
+    self->bytes += buffer->bytes;
     return true;
 }
 

@@ -14,6 +14,7 @@ enum {
     /* Over a batch, reading the maps and updating the image cost little. */
     LEAST_BATCH = 4,
     GOOD_BATCH = 10,
+    PATCH_BATCH = 3, /* a short run gains more from touching few pages */
 };
 
 /* The twin of `stage` in kernels/fused/cpu_strip.cl. */
@@ -94,7 +95,8 @@ static void cpu_demand(const struct syrisc_beamline *beamline, const struct syri
                               scratch_bytes(beamline, SYRISC_MAX(shapes[0].length, shapes[1].length), info));
     demand->fixed += 2 * sizeof(struct stage[SYRISC_FUSED_MOST_STAGES]) + sizeof(cl_int);
     size_t affordable = SYRISC_MAX(BATCH_BYTES / demand->per_energy, LEAST_BATCH);
-    demand->best_batch = SYRISC_MAX(CACHED_BYTES / demand->per_energy, SYRISC_MIN(affordable, GOOD_BATCH));
+    size_t least = beamline->is_patch ? PATCH_BATCH : SYRISC_MIN(affordable, GOOD_BATCH);
+    demand->best_batch = SYRISC_MAX(CACHED_BYTES / demand->per_energy, least);
 }
 
 static bool prepare_axis(struct syrisc_fused *self, struct syrisc_fused_axis *axis, struct syrisc_error *err)
