@@ -340,9 +340,9 @@ kernel void survey_points(global float *findings, lattice l, survey s, global co
 /* A cell's part of a pixel, which is its share of the light. */
 INLINE lanes part_at(lanes at, int index, int count, int cell)
 {
-    float ramp = cell;
-    return (index ? rise((at - index * cell) / ramp + 0.5f) : (lanes)1) -
-           (index + 1 < count ? rise((at - (index + 1) * cell) / ramp + 0.5f) : (lanes)0);
+    lanes place = at * (1.0f / cell) - index;
+    lanes rising = index ? place + 0.5f : (lanes)1, falling = index + 1 < count ? 1.5f - place : (lanes)1;
+    return rise(rising < falling ? rising : falling);
 }
 
 /* Sums each cell's findings: its part of the misplaced light by the square, and the light over the points in
@@ -407,11 +407,16 @@ kernel void measure_cells(global const real *image, int2 size, int channels, rea
             sum += part * value;
         }
     }
-    float3 all = 0;
-    for (int k = 0; k < WIDTH; k++)
-        all = (float3)(all.x + LANE(float, square, k), max(all.y, LANE(float, largest, k)),
-                       all.z + LANE(float, sum, k));
-    vstore3((float3)(all.x, sqrt(all.y), all.z),
+#if WIDTH > 1
+    UNROLL for (int count = WIDTH; count > 1; count /= 2)
+    {
+        lanes even = (lanes)(largest.even, largest.even), odd = (lanes)(largest.odd, largest.odd);
+        largest = even > odd ? even : odd;
+        square = (lanes)(square.even + square.odd, square.even + square.odd);
+        sum = (lanes)(sum.even + sum.odd, sum.even + sum.odd);
+    }
+#endif
+    vstore3((float3)(LANE(float, square, 0), sqrt(LANE(float, largest, 0)), LANE(float, sum, 0)),
             ((bin * l.cells_y + row) * l.cells_x + column) * l.parts + turn,
             sums + SUMS * l.cells_x * l.cells_y * l.parts);
 }

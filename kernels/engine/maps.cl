@@ -60,8 +60,8 @@ INLINE real_lanes filter(const window *w, global const real *in)
     return own + sum;
 }
 
-/* Writes a window of the maps from a projection that is as fine or, along either axis, twice as fine. Reads
- * whole vectors, also beyond the projection's end. */
+/* Writes a window of the maps from a projection that is twice as fine along either axis or both. Reads whole
+ * vectors, also beyond the projection's end. */
 kernel void filter_maps(window w, global const real *in, global const float2 *rates, global real *out)
 {
     int x = get_global_id(0) * WIDTH, y = get_global_id(1);
@@ -72,39 +72,32 @@ kernel void filter_maps(window w, global const real *in, global const float2 *ra
     out += (size_t)(w.first[1] + y) * w.extent[0] + w.first[0] + x;
     size_t in_area = (size_t)w.fine_count[0] * w.fine_count[1], out_area = (size_t)w.extent[0] * w.extent[1];
     lanes steepness = 0;
-    if (w.fineness[0] + w.fineness[1] > 2) {
-        const int offsets[2] = {(w.fineness[0] - 1) * REACH, (w.fineness[1] - 1) * REACH * w.fine_count[0]};
-        lanes phases[3] = {0, 0, 0}, gains[3] = {0, 0, 0};
-        for (int m = 0; m < w.materials; m++) {
-            global const real *at = in + m * in_area;
-            real_lanes own = coarse_lanes(at, w.fineness[0]), filtered = filter(&w, at);
-            store_lanes(filtered, out + m * out_area, w.count[0] - x);
-            UNROLL for (int i = 0; i < 3; i++)
-            {
-                lanes change =
-                    TO_FLOATS(i == 2 ? 8 * (filtered - own)
-                                     : coarse_lanes(at + offsets[i & 1], w.fineness[0]) +
-                                           coarse_lanes(at - offsets[i & 1], w.fineness[0]) - 2 * own);
-                phases[i] += rates[m].x * change;
-                gains[i] += rates[m].y * change;
-            }
-        }
+    const int offsets[2] = {(w.fineness[0] - 1) * REACH, (w.fineness[1] - 1) * REACH * w.fine_count[0]};
+    lanes phases[3] = {0, 0, 0}, gains[3] = {0, 0, 0};
+    for (int m = 0; m < w.materials; m++) {
+        global const real *at = in + m * in_area;
+        real_lanes own = coarse_lanes(at, w.fineness[0]), filtered = filter(&w, at);
+        store_lanes(filtered, out + m * out_area, w.count[0] - x);
         UNROLL for (int i = 0; i < 3; i++)
         {
-            lanes square = (phases[i] * phases[i] + 4 * gains[i] * gains[i]) / (STEEP * STEEP);
-            steepness = square > steepness ? square : steepness;
+            lanes change = TO_FLOATS(i == 2 ? 8 * (filtered - own)
+                                            : coarse_lanes(at + offsets[i & 1], w.fineness[0]) +
+                                                  coarse_lanes(at - offsets[i & 1], w.fineness[0]) - 2 * own);
+            phases[i] += rates[m].x * change;
+            gains[i] += rates[m].y * change;
         }
-        if (!ANY(steepness > 1))
-            return;
     }
+    UNROLL for (int i = 0; i < 3; i++)
+    {
+        lanes square = (phases[i] * phases[i] + 4 * gains[i] * gains[i]) / (STEEP * STEEP);
+        steepness = square > steepness ? square : steepness;
+    }
+    if (!ANY(steepness > 1))
+        return;
     real_lanes part = TO_REALS(steepness > 4 ? (lanes)0 : steepness > 1 ? (4 - steepness) / 3 : (lanes)1);
     for (int m = 0; m < w.materials; m++, in += in_area, out += out_area) {
-        real_lanes values = coarse_lanes(in, w.fineness[0]);
-        if (w.fineness[0] + w.fineness[1] > 2) {
-            real_lanes filtered = filter(&w, in);
-            values = part < 1 ? values + part * (filtered - values) : filtered;
-        }
-        store_lanes(values, out, w.count[0] - x);
+        real_lanes own = coarse_lanes(in, w.fineness[0]), filtered = filter(&w, in);
+        store_lanes(part < 1 ? own + part * (filtered - own) : filtered, out, w.count[0] - x);
     }
 }
 

@@ -9,6 +9,9 @@ typedef float4 real4;
 typedef float8 real8;
 #endif
 
+/* The twin of ROWS_ON_CPU in src/engine/resampler.c. */
+#define ROWS (WIDTH > 1 ? 8 : 1)
+
 /* The twin of struct band in src/engine/resampler.c. Rows of weights are padded to a multiple of four,
  * and a whole vector may be read after the last. */
 typedef struct {
@@ -64,14 +67,10 @@ INLINE void put_lanes(const outlet *o, real_lanes values, global real *out)
     STORE_LANES(o->adds ? LOAD_LANES(out) + values : values, out);
 }
 
-kernel void resample_columns(global const real *in, int width, band b, global const real *weights,
-                             real factor, global real *out, outlet o)
+/* WIDTH outputs of a row, or those that are left of it. */
+INLINE void weigh_columns(global const real *in, int width, band b, global const real *weights, real factor,
+                          global real *out, outlet o, int x, int y)
 {
-    int x = get_global_id(0) * WIDTH, y = get_global_id(1);
-    if (x >= width || y >= b.outputs)
-        return;
-    in += get_global_id(2) * b.inputs * width;
-    out = row_of(&o, out, y);
     int start = start_of(&b, y);
     if (width < WIDTH || (b.wraps && (start < 0 || start + b.taps > b.inputs))) {
         for (int i = x; i < min(x + WIDTH, width); i++)
@@ -93,6 +92,16 @@ kernel void resample_columns(global const real *in, int width, band b, global co
         put_lanes(&o, sum, out + x);
     for (int i = x; from < x && i < width; i++)
         put(&o, LANE(real, sum, i - from), out + i);
+}
+
+/* A work-item takes ROWS outputs down its columns, whose inputs a CPU then finds in its first cache. */
+kernel void resample_columns(global const real *in, int width, band b, global const real *weights,
+                             real factor, global real *out, outlet o)
+{
+    int x = get_global_id(0) * WIDTH, first = get_global_id(1) * ROWS;
+    in += get_global_id(2) * b.inputs * width;
+    _Pragma("nounroll") for (int y = first; x < width && y < min(first + ROWS, b.outputs); y++)
+        weigh_columns(in, width, b, weights, factor, row_of(&o, out, y), o, x, y);
 }
 
 INLINE real dot_product(global const real *a, global const real *b, int count)
@@ -120,9 +129,14 @@ INLINE real_lanes weigh_lanes(const band *b, int first, global const real *weigh
     real_lanes sums[WIDTH];
     int whole = b->taps / WIDTH * WIDTH;
     real_lanes in_rest = TO_REALS(LANE_NUMBERS < b->taps - whole ? (lanes)1 : (lanes)0);
+    int turn = b->period == 1 ? 0 : (first + b->turn) % b->period;
+    row += start_of(b, first) - (int)((long)first * b->slope >> 16);
     UNROLL for (int k = 0; k < WIDTH; k++)
     {
-        global const real *own = weights + weights_of(b, first + k), *in = row + start_of(b, first + k);
+        global const real *own = weights + turn * ((b->taps + 3) & ~3),
+                          *in = row + ((long)(first + k) * b->slope >> 16);
+        turn = turn + 1 < b->period ? turn + 1 : 0;
+        row += turn ? 0 : b->stride;
         sums[k] = in_rest > 0 ? LOAD_LANES(own + whole) * LOAD_LANES(in + whole) : (real_lanes)0;
         for (int t = 0; t < whole; t += WIDTH)
             sums[k] += LOAD_LANES(own + t) * LOAD_LANES(in + t);

@@ -43,11 +43,12 @@ bool syrisc_cast_cover(struct syrisc_cast *cast, const struct syrisc_bounds *bou
             high = fmax(shadow(view, axis, box.high[axis], near), shadow(view, axis, box.high[axis], far));
         }
         /* Rounding outwards leaves the samples on the border to the kernel. */
-        double first = (double)view->first[axis], count = (double)view->count[axis];
+        double first = (double)view->first[axis], least = (double)view->skipped[axis][0],
+               most = (double)(view->count[axis] - view->skipped[axis][1]);
         low = floor((low - view->origin[axis]) / view->pitch[axis]) - first;
         high = ceil((high - view->origin[axis]) / view->pitch[axis]) + 1 - first;
-        cast->low[axis] = (long)fmin(fmax(low, 0), count);
-        cast->high[axis] = (long)fmin(fmax(high, 0), count);
+        cast->low[axis] = (long)fmin(fmax(low, least), most);
+        cast->high[axis] = (long)fmin(fmax(high, least), most);
     }
     return cast->low[0] < cast->high[0] && cast->low[1] < cast->high[1];
 }

@@ -243,8 +243,8 @@ static struct syrisc_cast whole_cast(struct syrisc_projector *self)
     struct syrisc_cast cast;
     begin_cast(self, self->members[0].body, &cast);
     for (int axis = 0; axis < 2; axis++) {
-        cast.low[axis] = 0;
-        cast.high[axis] = self->view->count[axis];
+        cast.low[axis] = self->view->skipped[axis][0];
+        cast.high[axis] = self->view->count[axis] - self->view->skipped[axis][1];
     }
     return cast;
 }

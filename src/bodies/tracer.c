@@ -357,7 +357,8 @@ bool syrisc_tracer_soften(struct syrisc_tracer *self, const struct syrisc_cast *
         queue, &(struct syrisc_program){"bodies/solids/rims.cl", cast->precision, options, NULL},
         "soften_rims", err);
     size_t bytes = kernel ? pack_members(self, queue, members, count, 0, err) : 0;
-    size_t samples = (size_t)cast->view->count[0] * (size_t)cast->view->count[1], side = MOST_SOFTENED;
+    size_t samples = (size_t)(cast->high[0] - cast->low[0]) * (size_t)(cast->high[1] - cast->low[1]),
+           side = MOST_SOFTENED;
     while (side > LEAST_SOFTENED &&
            samples < team.tiles_per_unit * syrisc_queue_info(queue)->compute_units * side * side)
         side /= 2;

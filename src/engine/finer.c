@@ -14,7 +14,7 @@ static const double RAYS_PER_SHEAR = 4, RAYS_PER_FRINGE = 4, RAMPS_UNTIL = 256;
 static const double BEATING = 16;
 /* And the other may then be sampled more coarsely where it is only so rough, in a cell and in the neighbours
  * that its ramps reach. */
-static const double BARE = 1e-4, BARE_BESIDE = 0.1, SPARSEST = 1.0 / 8, SPARSEST_RAYS = 1.0 / 32;
+static const double BARE = 1e-4, BARE_BESIDE = 0.1, SPARSEST = 1.0 / 16, SPARSEST_RAYS = 1.0 / 32;
 /* A cell holds no edge of its own where it is only so rough as a neighbour. */
 static const double SLIGHT = 0.1;
 /* A step of less than the least would hide an error that two passes share. */

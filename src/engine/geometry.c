@@ -164,12 +164,6 @@ bool syrisc_geometry_cover(const struct syrisc_geometry *self, const struct syri
     return high[0] > 0;
 }
 
-bool syrisc_geometry_project(struct syrisc_geometry *self, const struct syrisc_piece *piece, size_t slab,
-                             struct syrisc_error *err)
-{
-    return syrisc_geometry_project_along(self, piece->lines, EXTENTS(piece), slab, self->maps, err);
-}
-
 static struct syrisc_layer visible_layer(struct syrisc_geometry *self, const struct syrisc_view *view,
                                          size_t slab)
 {
@@ -181,14 +175,32 @@ static struct syrisc_layer visible_layer(struct syrisc_geometry *self, const str
     return layer;
 }
 
+static bool project(struct syrisc_geometry *self, const struct syrisc_view *view, size_t slab,
+                    struct syrisc_buffer *maps, struct syrisc_error *err)
+{
+    struct syrisc_layer layer = visible_layer(self, view, slab);
+    return !layer.material_count ||
+           syrisc_projector_project(self->projector, &layer, self->poses, view, maps, err);
+}
+
+bool syrisc_geometry_project(struct syrisc_geometry *self, const struct syrisc_piece *piece, size_t slab,
+                             struct syrisc_error *err)
+{
+    struct syrisc_view view = view_of(self, piece->lines, EXTENTS(piece), &self->plan->slabs[slab]);
+    /* Behind the first plane, the light has spread. */
+    for (int axis = 0; axis < 2 && !slab && piece->beamline.has_share; axis++) {
+        view.skipped[axis][0] = piece->lit[axis][0];
+        view.skipped[axis][1] = view.count[axis] - piece->lit[axis][1];
+    }
+    return project(self, &view, slab, self->maps, err);
+}
+
 bool syrisc_geometry_project_along(struct syrisc_geometry *self, const struct syrisc_line lines[2],
                                    const long count[2], size_t slab, struct syrisc_buffer *maps,
                                    struct syrisc_error *err)
 {
     struct syrisc_view view = view_of(self, lines, count, &self->plan->slabs[slab]);
-    struct syrisc_layer layer = visible_layer(self, &view, slab);
-    return !layer.material_count ||
-           syrisc_projector_project(self->projector, &layer, self->poses, &view, maps, err);
+    return project(self, &view, slab, maps, err);
 }
 
 bool syrisc_geometry_reverse(struct syrisc_geometry *self, const struct syrisc_piece *piece, size_t slab,

@@ -36,6 +36,7 @@ bool syrisc_geometry_is_empty(const struct syrisc_geometry *self, const struct s
  * `material` that is not NULL. False for none. */
 bool syrisc_geometry_cover(const struct syrisc_geometry *self, const struct syrisc_piece *piece, size_t slab,
                            const struct syrisc_material *material, long low[2], long high[2]);
+/* Of the first slab, only what a patch lights. */
 bool syrisc_geometry_project(struct syrisc_geometry *self, const struct syrisc_piece *piece, size_t slab,
                              struct syrisc_error *err);
 /* The same for any samples, into any maps. */

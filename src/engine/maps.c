@@ -5,9 +5,6 @@
 #include "compute/verdict.h"
 #include "engine/renderer.h"
 
-/* Fewer dark samples than this cost a GPU less than the launches that would leave them out. */
-enum { SPARED_ON_GPU = 1 << 18 };
-
 /* The twin of `window` in the kernels. */
 struct window {
     cl_int first[2], count[2];
@@ -119,9 +116,7 @@ bool syrisc_renderer_project(struct syrisc_renderer *self, size_t slab, struct s
     }
     size_t all = (size_t)window.extent[0] * (size_t)window.extent[1],
            lit = (size_t)window.count[0] * (size_t)window.count[1];
-    size_t spared =
-        syrisc_queue_info(self->queue)->is_cpu ? all / 4 : SYRISC_MAX(all / 4, (size_t)SPARED_ON_GPU);
-    if (!window.materials || (piece->fineness[0] * piece->fineness[1] == 1 && all - lit < spared))
+    if (!window.materials || piece->fineness[0] * piece->fineness[1] == 1)
         return syrisc_geometry_project(&self->geometry, piece, slab, err);
     size_t real = syrisc_real_size(piece->beamline.precision);
     struct syrisc_buffer *band =

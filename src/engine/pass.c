@@ -5,7 +5,7 @@
 #include "propagation/transfer.h"
 
 /* Pieces beyond these gain nothing, unless their margins are wide. A CPU's stay in its last cache. */
-static const double ROOMY_FOR_CORE = 1 << 18, ROOMY_ON_GPU = 1 << 24;
+static const double ROOMY_FOR_CORE = 1 << 18, ROOMY_ON_GPU = 1 << 24, CACHE_SPARE = 1.25;
 static const double FEWEST_FRINGES = 100;
 /* Pixels, so that the frames of a scan share their tables. */
 static const double ROUNDED_TO = 16;
@@ -187,6 +187,7 @@ static bool find_stretches(const struct syrisc_renderer *self, const struct syri
 struct cutting {
     const struct syrisc_propagator_type *back_end;
     long parts[2];
+    long added[2]; /* samples that each part takes from the last */
 };
 
 /* The number of a part that needs as much room as any. */
@@ -203,7 +204,7 @@ static bool lay_part(const struct syrisc_renderer *self, const struct syrisc_add
         long all = whole[axis].count, parts = cutting->parts[axis];
         long more = SYRISC_MAX(whole[axis].watched - whole[axis].margin, 0),
              less = SYRISC_MIN(more, all / parts / 2);
-        long each = (long)syrisc_divide_up(all + 2 * less, parts);
+        long each = (long)syrisc_divide_up(all + 2 * less, parts) + cutting->added[axis];
         long first = SYRISC_MAX(at[axis] * each - less, 0),
              end = SYRISC_MIN((at[axis] + 1) * each - less, all);
         struct syrisc_stretch *part = &stretches[axis];
@@ -221,7 +222,39 @@ static bool lay_part(const struct syrisc_renderer *self, const struct syrisc_add
                             cutting->back_end, syrisc_queue_info(self->queue));
 }
 
-/* Halves the pieces until they fit, and then tries a few more parts for lengths that transform better. */
+static bool is_cached(const struct syrisc_renderer *self, const struct syrisc_addition *addition,
+                      const struct syrisc_piece *piece, double spare)
+{
+    const struct syrisc_device_info *info = syrisc_queue_info(self->queue);
+    double most = info->is_cpu
+                      ? ROOMY_FOR_CORE * (double)info->compute_units / (addition->pass->method->wraps ? 1 : 2)
+                      : ROOMY_ON_GPU;
+    return (double)piece->beamline.axes[0].extent * (double)piece->beamline.axes[1].extent <= spare * most;
+}
+
+/* On a CPU, where any length is at hand, all parts but the last fill theirs. Returns the work along the axis.
+ */
+static double fill_parts(const struct syrisc_renderer *self, const struct syrisc_addition *addition,
+                         const struct syrisc_stretch whole[2], int axis, const struct syrisc_axis *largest,
+                         struct cutting *cutting)
+{
+    long parts = cutting->parts[axis];
+    if (!syrisc_queue_info(self->queue)->is_cpu)
+        return (double)parts * (double)(largest->extent + COST_ON_GPU);
+    struct syrisc_piece last;
+    long number = cutting->parts[0] * cutting->parts[1] - 1, extent = largest->extent;
+    if (parts > 1 && lay_part(self, addition, whole, cutting, number, &last)) {
+        cutting->added[axis] =
+            SYRISC_MAX(SYRISC_MIN(largest->extent - largest->keep_count - 2 * whole[axis].margin,
+                                  (last.beamline.axes[axis].keep_count - 1) / (parts - 1)),
+                       0);
+        if (lay_part(self, addition, whole, cutting, number, &last))
+            extent = last.beamline.axes[axis].extent;
+    }
+    return (double)((parts - 1) * largest->extent + extent + parts * COST_ON_CPU);
+}
+
+/* Halves the pieces until they fit, and then tries a few other counts for lengths that transform better. */
 static double cut_for(const struct syrisc_renderer *self, const struct syrisc_addition *addition,
                       const struct syrisc_stretch whole[2], struct cutting *cutting)
 {
@@ -231,8 +264,9 @@ static double cut_for(const struct syrisc_renderer *self, const struct syrisc_ad
     size_t room = self->room - syrisc_table_room(self->room);
     struct syrisc_piece piece;
     const struct syrisc_axis *axes = piece.beamline.axes;
+    long fewest[2];
     for (int axis = 0; axis < 2; axis++)
-        cutting->parts[axis] =
+        fewest[axis] = cutting->parts[axis] =
             tile[axis] > 0 && !plan->beamline.periodic
                 ? (long)ceil((double)whole[axis].count / addition->pass->samples[axis] /
                              (double)(tile[axis] + 2 * syrisc_pass_border(plan, addition->pass, axis)))
@@ -245,11 +279,7 @@ static double cut_for(const struct syrisc_renderer *self, const struct syrisc_ad
                           (double)(SYRISC_MAX(whole[axis].margin, whole[axis].watched / 8) + 8);
         int axis = is_laid ? gains[1] > gains[0] : axes[1].extent > axes[0].extent;
         if (is_laid && syrisc_piece_fit(&piece, plan, addition->pass, info, room) &&
-            (gains[axis] < WIDE_MARGINS || plan->beamline.periodic ||
-             (double)axes[0].extent * (double)axes[1].extent <=
-                 (info->is_cpu
-                      ? ROOMY_FOR_CORE * (double)info->compute_units / (addition->pass->method->wraps ? 1 : 2)
-                      : ROOMY_ON_GPU)))
+            (gains[axis] < WIDE_MARGINS || plan->beamline.periodic || is_cached(self, addition, &piece, 1)))
             break;
         if (gains[axis] < 0.1 || plan->beamline.periodic)
             return INFINITY;
@@ -258,15 +288,20 @@ static double cut_for(const struct syrisc_renderer *self, const struct syrisc_ad
     double cost = cutting->back_end->slowness;
     for (int axis = 0; axis < 2; axis++) {
         double least = INFINITY;
-        struct cutting tried = *cutting;
-        for (int i = 0; i < (plan->beamline.periodic ? 1 : 4) &&
-                        lay_part(self, addition, whole, &tried, LARGEST, &piece);
-             i++, tried.parts[axis]++) {
-            double along = (double)tried.parts[axis] *
-                           (double)(axes[axis].extent + (info->is_cpu ? COST_ON_CPU : COST_ON_GPU));
-            if (along < 0.95 * least && (!i || syrisc_piece_fit(&piece, plan, addition->pass, info, room))) {
+        long first = cutting->parts[axis];
+        for (int i = 0; i < (plan->beamline.periodic ? 1 : first > 1 ? 5 : 4); i++) {
+            struct cutting tried = *cutting;
+            tried.added[axis] = 0;
+            tried.parts[axis] = i < 4 ? first + i : first - 1;
+            if (tried.parts[axis] < fewest[axis] ||
+                !lay_part(self, addition, whole, &tried, LARGEST, &piece) ||
+                (i && !syrisc_piece_fit(&piece, plan, addition->pass, info, room)) ||
+                (tried.parts[axis] < first && !is_cached(self, addition, &piece, CACHE_SPARE)))
+                continue;
+            double along = fill_parts(self, addition, whole, axis, &axes[axis], &tried);
+            if (along < (info->is_cpu ? 1 : 0.95) * least) {
                 least = along;
-                cutting->parts[axis] = tried.parts[axis];
+                *cutting = tried;
             }
         }
         cost *= least;
@@ -287,7 +322,7 @@ static bool add_pieces(struct syrisc_renderer *self, const struct syrisc_additio
     struct cutting best = {0};
     double least = INFINITY, area = (double)whole[0].count * (double)whole[1].count;
     for (size_t i = 0; i < 2 && back_ends[i] && least > back_ends[i]->slowness * area; i++) {
-        struct cutting cutting = {back_ends[i], {1, 1}};
+        struct cutting cutting = {back_ends[i], {1, 1}, {0, 0}};
         double cost = cut_for(self, addition, whole, &cutting);
         best = cost < least ? cutting : best;
         least = fmin(least, cost);

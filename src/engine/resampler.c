@@ -4,6 +4,7 @@
 #include "compute/kernel.h"
 
 enum { MOST_POINTS = 3 * 48 };
+enum { ROWS_ON_CPU = 8 }; /* the twin of ROWS in kernels/engine/resample.cl */
 
 /* The twin of `band` in kernels/engine/resample.cl. Output j takes `taps` inputs from
  * start + (j + turn) / period x stride + j x slope / 2^16 on, with the weights of row (j + turn) % period. */
@@ -193,6 +194,8 @@ static bool apply_band(const struct syrisc_resampler *self, int axis, const stru
 {
     size_t size[2] = {lines, lines};
     size[axis] = (size_t)band->outputs;
+    if (axis && syrisc_queue_lanes(self->queue) > 1)
+        size[1] = syrisc_divide_up(size[1], ROWS_ON_CPU);
     return syrisc_kernel_launch(kernel_of(self, axis ? "resample_columns" : "resample_rows", err),
                                 syrisc_range_in_lanes(self->queue, size[0], size[1], plane_count(self)),
                                 SYRISC_ARGUMENTS(SYRISC_BUFFER(in), SYRISC_INT(lines), SYRISC_VALUE(*band),

@@ -1,4 +1,5 @@
 /* The host side of kernels/fused/cpu.cl. */
+#include "base/hash.h"
 #include "base/memory.h"
 #include "propagation/fused/family.h"
 
@@ -126,14 +127,24 @@ static bool prepare_axis(struct syrisc_fused *self, struct syrisc_fused_axis *ax
            (axis->stages = syrisc_table_cache_upload(self->cache, self->queue, stages, sizeof stages, err));
 }
 
+/* Every pass leaves it at 0, so a queue's propagators can share one. */
+static bool find_counter(struct syrisc_fused *self, struct syrisc_error *err)
+{
+    struct syrisc_cached_table *cached =
+        syrisc_table_cache_find(self->cache, syrisc_hash_text(0, "counter"), err);
+    return cached &&
+           (cached->buffer ||
+            syrisc_table_cache_fill(self->cache, cached, self->queue, &(cl_int){0}, sizeof(cl_int), err)) &&
+           (self->counter = cached->buffer);
+}
+
 static bool cpu_prepare(struct syrisc_fused *self, size_t batch, struct syrisc_error *err)
 {
     (void)batch;
     int longest = SYRISC_MAX(self->axes[0].shape.length, self->axes[1].shape.length);
     size_t bytes = scratch_bytes(self->beamline, longest, syrisc_queue_info(self->queue));
     return prepare_axis(self, &self->axes[0], err) && prepare_axis(self, &self->axes[1], err) &&
-           (self->scratch = syrisc_buffer_acquire(self->queue, bytes, err)) &&
-           (self->counter = syrisc_buffer_upload(self->queue, &(cl_int){0}, sizeof(cl_int), err));
+           (self->scratch = syrisc_buffer_acquire(self->queue, bytes, err)) && find_counter(self, err);
 }
 
 static struct syrisc_kernel *kernel_of(struct syrisc_fused *self, const char *file, const char *name,

@@ -43,7 +43,8 @@ struct syrisc_fused {
     const struct syrisc_buffer *unpacked; /* the caller's maps, where the first pass gathers them itself */
     /* [energy of the batch], in the family's blocks. Where there are two, planes take turns to write. */
     struct syrisc_buffer *fields[2];
-    struct syrisc_buffer *scratch, *counter;
+    struct syrisc_buffer *scratch;
+    const struct syrisc_buffer *counter; /* in the cache */
     /* Of a reversible beamline: the fields on their way back and those that are held, and the packed weights.
      */
     struct syrisc_buffer *returning[2], **held, *image_weights;

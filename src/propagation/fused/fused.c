@@ -145,7 +145,6 @@ static void fused_destroy(void *object)
     syrisc_buffer_release(self->fields[0]);
     syrisc_buffer_release(self->fields[1]);
     syrisc_buffer_release(self->scratch);
-    syrisc_buffer_release(self->counter);
     free(self->planes);
     free(self);
 }
