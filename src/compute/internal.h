@@ -83,6 +83,9 @@ void syrisc_gate_remove(struct syrisc_queue *queue);
 unsigned char *syrisc_cache_load(uint64_t key, size_t *bytes);
 void syrisc_cache_store(uint64_t key, const unsigned char *binary, size_t bytes);
 
+/* Outside the pool. A CPU's large buffers lie in huge pages, whatever the flags. */
+cl_mem syrisc_pool_create_buffer(const struct syrisc_device *device, cl_mem_flags flags, size_t bytes,
+                                 cl_int *status);
 /* Frees the idle buffers of one queue, or of all for NULL. */
 void syrisc_pool_trim(struct syrisc_device *device, const struct syrisc_queue *queue);
 void syrisc_pool_count_allocation(struct syrisc_device *device);

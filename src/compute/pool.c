@@ -52,12 +52,13 @@ static void CL_CALLBACK free_pages(cl_mem handle, void *pages)
 }
 
 /* A CPU's large buffers get huge pages, which make the passes a tenth faster and first use much faster. */
-static cl_mem create_buffer(const struct syrisc_device *device, size_t bytes, cl_int *status)
+cl_mem syrisc_pool_create_buffer(const struct syrisc_device *device, cl_mem_flags flags, size_t bytes,
+                                 cl_int *status)
 {
     const size_t huge = (size_t)2 << 20, whole = syrisc_round_up(bytes, huge);
     void *pages = device->info.is_cpu && bytes >= huge ? aligned_alloc(huge, whole) : NULL;
     if (!pages)
-        return clCreateBuffer(device->context, CL_MEM_READ_WRITE, bytes, NULL, status);
+        return clCreateBuffer(device->context, flags, bytes, NULL, status);
     madvise(pages, bytes / huge * huge, MADV_HUGEPAGE);
     cl_mem handle =
         clCreateBuffer(device->context, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, bytes, pages, status);
@@ -89,7 +90,7 @@ static struct syrisc_pooled *allocate(struct syrisc_queue *queue, size_t bytes, 
     cl_int status;
     entry->queue = queue;
     entry->buffer.bytes = bytes;
-    entry->buffer.handle = create_buffer(device, bytes, &status);
+    entry->buffer.handle = syrisc_pool_create_buffer(device, CL_MEM_READ_WRITE, bytes, &status);
     if (!syrisc_cl_check(status, "clCreateBuffer", err)) {
         free(entry);
         return NULL;

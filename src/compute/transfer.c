@@ -19,7 +19,7 @@ bool syrisc_pinned_reserve(struct syrisc_queue *queue, struct syrisc_pinned *pin
         return true;
     syrisc_pinned_release(queue, pinned);
     cl_int status;
-    pinned->handle = clCreateBuffer(queue->device->context, CL_MEM_ALLOC_HOST_PTR, bytes, NULL, &status);
+    pinned->handle = syrisc_pool_create_buffer(queue->device, CL_MEM_ALLOC_HOST_PTR, bytes, &status);
     if (!syrisc_cl_check(status, "allocating pinned memory", err))
         return false;
     syrisc_pool_count_allocation(queue->device);
