@@ -364,10 +364,13 @@ static void follow_neighbour(struct syrisc_block *self, size_t index)
  * such a cell waits, with its error, until the edge has settled. */
 static bool should_wait(const struct syrisc_block *self, size_t index)
 {
-    const struct syrisc_cell *own = &self->cells[index], *lead = lead_of(self, index);
+    const struct syrisc_cell *own = &self->cells[index];
     double samples = fmin(own->wish.samples[0], own->wish.samples[1]);
+    if (samples < WAITS_FROM)
+        return false;
+    const struct syrisc_cell *lead = lead_of(self, index);
     return lead->is_flagged && lead->wish.angle == 0 && roughness(own) < SLIGHT * roughness(lead) &&
-           samples >= WAITS_FROM && samples > fmin(lead->wish.samples[0], lead->wish.samples[1]);
+           samples > fmin(lead->wish.samples[0], lead->wish.samples[1]);
 }
 
 /* A line of the block's cells along an axis. */

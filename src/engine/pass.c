@@ -144,7 +144,7 @@ static void shorten(const struct syrisc_plan *plan, const struct syrisc_box *lit
 }
 
 /* The samples whose light the tile takes. False where a patch's light misses it. */
-static bool find_stretches(const struct syrisc_renderer *self, const struct syrisc_addition *addition,
+static bool find_stretches(struct syrisc_renderer *self, const struct syrisc_addition *addition,
                            struct syrisc_stretch stretches[2])
 {
     const struct syrisc_plan *plan = self->plan;
@@ -158,17 +158,26 @@ static bool find_stretches(const struct syrisc_renderer *self, const struct syri
         tile.high[axis] = (double)(self->task->first[axis] + self->tiling->tile[axis]) + border;
     }
     tile = syrisc_box_turn(tile, pass->angle);
+    /* A patch's own light may all enter beyond the tile. */
+    struct syrisc_box entered = addition->share ? addition->lit : tile;
+    for (int axis = 0; axis < 2; axis++) {
+        entered.low[axis] = fmax(entered.low[axis], tile.low[axis] - self->deflection);
+        entered.high[axis] = fmin(entered.high[axis], tile.high[axis] + self->deflection);
+    }
+    double deflection = syrisc_renderer_deflection_in(self, syrisc_box_turn(entered, -pass->angle));
     for (int axis = 0; axis < 2; axis++) {
         struct syrisc_stretch *stretch = &stretches[axis];
         double samples = pass->samples[axis], phase = pass->phase[axis];
         double first = ceil(tile.low[axis] * samples - phase), end = ceil(tile.high[axis] * samples - phase);
         *stretch = (struct syrisc_stretch){.lit = {addition->lit.low[axis] * samples - phase - 1,
                                                    addition->lit.high[axis] * samples - phase + 2}};
-        stretch->margin = pass->method->margin(plan, pass, axis, self->deflection, &stretch->farthest);
+        /* Waves keep their kernels, so that a pass takes away what it has added in a larger patch. */
+        stretch->margin = pass->method->margin(
+            plan, pass, axis, pass->method->wraps ? self->deflection : deflection, &stretch->farthest);
         if (pass->method->wraps && !plan->beamline.periodic && !pass->method->has_envelopes)
             shorten(plan, &addition->lit, &tile, axis, samples, stretch);
         if (addition->watches && !plan->beamline.periodic && !plan->refinement.same_along[axis])
-            stretch->watched = (long)ceil(self->deflection * samples);
+            stretch->watched = (long)ceil(deflection * samples);
         if (plan->beamline.periodic)
             stretch->lit[0] = -INFINITY;
         if (addition->share) {

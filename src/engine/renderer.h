@@ -136,6 +136,9 @@ struct syrisc_matter {
 };
 bool syrisc_renderer_matter(struct syrisc_renderer *self, struct syrisc_matter *matter,
                             struct syrisc_error *err);
+/* deflection.c: the pixels over which light is thrown that enters within a box, or within the frame's
+ * deflection of it. Arranges the geometry. */
+double syrisc_renderer_deflection_in(struct syrisc_renderer *self, struct syrisc_box box);
 /* pass.c */
 bool syrisc_renderer_add(struct syrisc_renderer *self, const struct syrisc_addition *addition,
                          struct syrisc_error *err);

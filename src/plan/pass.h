@@ -58,6 +58,12 @@ static inline struct syrisc_box syrisc_box_join(struct syrisc_box a, struct syri
                                {fmax(a.high[0], b.high[0]), fmax(a.high[1], b.high[1])}};
 }
 
+static inline struct syrisc_box syrisc_box_meet(struct syrisc_box a, struct syrisc_box b)
+{
+    return (struct syrisc_box){{fmax(a.low[0], b.low[0]), fmax(a.low[1], b.low[1])},
+                               {fmin(a.high[0], b.high[0]), fmin(a.high[1], b.high[1])}};
+}
+
 /* A point's place along axes that are turned by `angle`. */
 static inline void syrisc_turn_axes(double angle, const double point[2], double turned[2])
 {

@@ -209,6 +209,10 @@ struct syrisc_instant *syrisc_plan_instants(const struct syrisc_plan *self, cons
 
 /* How many pixels sideways bodies in these poses throw light that would show. */
 double syrisc_plan_deflection(const struct syrisc_plan *self, const struct syrisc_pose *poses);
+/* One body's part in that, and what follows from the largest part. */
+double syrisc_body_deflection(const struct syrisc_plan *plan, const struct syrisc_body *body,
+                              const struct syrisc_pose *pose);
+double syrisc_whole_deflection(const struct syrisc_plan *plan, double of_bodies);
 
 /* Into how many chunks so many terms are cut. Each is summed by itself, and then added in order. */
 size_t syrisc_plan_chunks(const struct syrisc_plan *self, size_t terms);

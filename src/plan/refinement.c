@@ -125,31 +125,42 @@ static double rim_reach(double deflection, double tolerance)
     return filling * fmin(pow(filling / (5 * SYRISC_WINDOW), 0.2), 1);
 }
 
+double syrisc_body_deflection(const struct syrisc_plan *plan, const struct syrisc_body *body,
+                              const struct syrisc_pose *pose)
+{
+    struct syrisc_detail detail = syrisc_body_detail(body, pose);
+    double pixel = fmin(plan->pixel[0], plan->pixel[1]),
+           scale = syrisc_magnification(plan->experiment, body->distance);
+    /* Softer photons bend further than those of the mean energy. */
+    double delta = plan->strengths[body->index].delta * (plan->terms.count > 1 ? 2 : 1);
+    double path =
+        syrisc_path_from(plan, fmax(body->distance + pose->position[2], plan->slabs[0].z)) * scale * scale;
+    double rim =
+        scale * pixel *
+        rim_reach(syrisc_rim_deflection(delta, detail.radius, path) / scale / pixel, plan->tolerance);
+    double face = path * delta * detail.slope;
+    if (detail.slope_width > 0 && detail.slope_width < 5 * plan->tolerance * pixel * scale)
+        face = 0;
+    for (int axis = 0; axis < 2 && detail.is_pattern; axis++)
+        if (detail.finest[axis] > 0)
+            face = fmax(face, syrisc_wavelength(plan->terms.mean_energy) * path / detail.finest[axis]);
+    return fmax(rim, 1.2 * face) / scale / pixel;
+}
+
+double syrisc_whole_deflection(const struct syrisc_plan *plan, double of_bodies)
+{
+    double most = fmax(of_bodies, plan->entrance.spread / fmin(plan->pixel[0], plan->pixel[1]));
+    return most > 0 ? ceil(fmin(most + LEAST_DEFLECTION, MOST_DEFLECTION)) : 0;
+}
+
 double syrisc_plan_deflection(const struct syrisc_plan *self, const struct syrisc_pose *poses)
 {
-    double pixel = fmin(self->pixel[0], self->pixel[1]), most = self->entrance.spread / pixel,
-           tolerance = self->tolerance;
-    for (size_t i = 0; i < self->contents.body_count && tolerance; i++) {
+    double most = 0;
+    for (size_t i = 0; i < self->contents.body_count && self->tolerance; i++) {
         const struct syrisc_body *body = self->contents.bodies[i];
-        const struct syrisc_pose *pose = &poses[body->index];
-        struct syrisc_detail detail = syrisc_body_detail(body, pose);
-        double scale = syrisc_magnification(self->experiment, body->distance),
-               delta = self->strengths[body->index].delta;
-        /* Softer photons bend further than those of the mean energy. */
-        delta *= self->terms.count > 1 ? 2 : 1;
-        double path = syrisc_path_from(self, fmax(body->distance + pose->position[2], self->slabs[0].z)) *
-                      scale * scale;
-        double rim = scale * pixel *
-                     rim_reach(syrisc_rim_deflection(delta, detail.radius, path) / scale / pixel, tolerance);
-        double face = path * delta * detail.slope;
-        if (detail.slope_width > 0 && detail.slope_width < 5 * tolerance * pixel * scale)
-            face = 0;
-        for (int axis = 0; axis < 2 && detail.is_pattern; axis++)
-            if (detail.finest[axis] > 0)
-                face = fmax(face, syrisc_wavelength(self->terms.mean_energy) * path / detail.finest[axis]);
-        most = fmax(most, fmax(rim, 1.2 * face) / scale / pixel);
+        most = fmax(most, syrisc_body_deflection(self, body, &poses[body->index]));
     }
-    return most > 0 ? ceil(fmin(most + LEAST_DEFLECTION, MOST_DEFLECTION)) : 0;
+    return syrisc_whole_deflection(self, most);
 }
 
 /* A wave follows the rays through the middle of its patch. Elsewhere, and across the diagonals, it spreads by

@@ -69,6 +69,17 @@ INLINE bool may_meet(const struct outline *outline, int2 first, int2 size)
                b * (fabs(along_y) + b * fabs(q->yy));
 }
 
+/* The same for the bundle at (x, y). A CPU also moves x on to the last of a run of bundles that all miss. */
+INLINE bool meets_next(const struct outline *outline, int *x, int y)
+{
+    enum { RUN = 4 * LANE_WIDTH };
+    if (LANES > 1 && *x % RUN == 0 && !may_meet(outline, (int2)(*x, y), (int2)(RUN, LANE_WIDTH))) {
+        *x += RUN - LANE_WIDTH;
+        return false;
+    }
+    return may_meet(outline, (int2)(*x, y), LANE_WIDTH);
+}
+
 INLINE wide_real linear_at(real one, real x, real y, wide_real column, wide_real row)
 {
     return one + x * column + y * row;
@@ -195,7 +206,7 @@ INLINE void soften_ball(const struct square *square, const struct scene *scene, 
     for (int y = first.y; y < end.y; y += BUNDLE_WIDTH)
         ROLLED
     for (int x = first.x; x < end.x; x += BUNDLE_WIDTH) {
-        if (!may_meet(&outline, (int2)(x, y), LANE_WIDTH))
+        if (!meets_next(&outline, &x, y))
             continue;
         wide_real reach, paths = lengthening(square, &outline, (int2)(x, y), &reach);
         add_to_map(square, (int2)(x, y), member->target, (real)ball->density * paths);
@@ -265,7 +276,7 @@ INLINE void soften_convex(const struct square *square, const struct scene *scene
     for (int y = first.y; y < square->size.y; y += BUNDLE_WIDTH)
         ROLLED
     for (int x = first.x; x < square->size.x; x += BUNDLE_WIDTH) {
-        if (!may_meet(&outline, (int2)(x, y), LANE_WIDTH))
+        if (!meets_next(&outline, &x, y))
             continue;
         wide_real reach, paths = lengthening(square, &outline, (int2)(x, y), &reach);
         ROLLED

@@ -20,10 +20,9 @@ const struct syrisc_fused_family *syrisc_fused_family_for(const struct syrisc_de
 
 static bool is_smooth(long length)
 {
-    for (long prime = 2; prime <= 5; prime++)
-        while (length > 1 && length % prime == 0)
-            length /= prime;
-    return length == 1;
+    /* 2^15 3^9 5^6, which every length that is short enough for a family divides if it has no other factor.
+     */
+    return length > 0 && 10077696000000L % length == 0;
 }
 
 bool syrisc_fused_shape_of(const struct syrisc_fused_family *family, long length,
