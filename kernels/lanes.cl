@@ -50,7 +50,17 @@ typedef lanes real_lanes;
 constant float lane_numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 #endif
 
-/* No more than `count` of them. */
+/* These two take no more than `count` values. The other lanes read as 0. */
+INLINE real_lanes load_lanes(global const real *from, int count)
+{
+    if (count >= WIDTH)
+        return LOAD_LANES(from);
+    real_lanes values = 0;
+    for (int k = 0; k < count; k++)
+        LANE(real, values, k) = from[k];
+    return values;
+}
+
 INLINE void store_lanes(real_lanes values, global real *to, int count)
 {
     if (count >= WIDTH)

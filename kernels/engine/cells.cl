@@ -109,12 +109,14 @@ kernel void draw_share(global real *maps, long offset, int2 extent, lattice l, g
 /* The twin of struct survey in src/engine/cells.c. Pairs go by the pass's axes. */
 typedef struct {
     int first_point[2], extent[2], first[2], own_first[2], own_end[2], walks[2], fits_walls[2];
+    int reaches[2]; /* samples to each side, between which the phase of crowded rims is compared */
     int label, difference, is_turned, is_empty, has_steps, has_only_rims;
     float samples[2];
-    float throws[2];  /* pixels that light moves for a radian between neighbouring samples */
-    float per_rim[2]; /* 1 / the most by which the phase of a gentle rim differs between them */
-    float shows[2];   /* the share by which that radian changes the image */
-    float shears[2];  /* samples, between the places whose interference the detector sees */
+    float throws[2];   /* pixels that light moves for a radian between neighbouring samples */
+    float per_rim[2];  /* 1 / the most by which the phase of a gentle rim differs between them */
+    float per_rise[2]; /* and the same between those; 0 where nothing is crowded */
+    float shows[2];    /* the share by which that radian changes the image */
+    float shears[2];   /* samples, between the places whose interference the detector sees */
     float resolution[2], share;
     float misplacing;  /* the part of a sample's light that goes astray where the method cannot follow the
                           phase */
@@ -139,6 +141,8 @@ enum {
     FINDINGS,
     SUMS
 };
+
+#define STRONGEST_RIM 100.0f
 
 /* Steps between fitted samples are far rougher than their error. */
 #define FITTED_WEIGHT 0.01f
@@ -293,11 +297,29 @@ INLINE void walk(const survey *s, const lattice *l, matter m, int axis, const in
             found[DIFFRACTED] = max(
                 found[DIFFRACTED], s->diffraction * diffraction_of(s, gain, min(kink, peak), reached, light));
         }
-        found[RIM] = max(found[RIM], rim > 1 ? min(rim * rim * rim, 100.0f) : 0);
+        found[RIM] = max(found[RIM], rim > 1 ? min(rim * rim * rim, STRONGEST_RIM) : 0);
         found[STRAYED] += strays ? light * width : 0;
         note_direction(found, &m, (int2)(s->walks[0], s->walks[1] * s->extent[0]),
                        light * min(rough * rough, 10.0f) * (s->fits_walls[axis] ? FITTED_WEIGHT : 1));
     }
+}
+
+/* Gentle rims that lie on one another bend light as a strong one does. Looks at each of `count` pixels. */
+INLINE bool is_crowded(const survey *s, matter m, int axis, const int *at, int count)
+{
+    int along = axis ? s->extent[0] : 1, across = axis ? 1 : s->extent[0], reach = s->reaches[axis];
+    float most = 0;
+    if (at[!axis] < s->own_first[!axis] || at[!axis] >= s->own_end[!axis])
+        return false;
+    m.maps += (size_t)at[!axis] * across;
+    _Pragma("nounroll") for (int k = 0; k < count; k++)
+    {
+        int i = at[axis] + (int)((k - count / 2) * s->samples[axis]);
+        if (i >= s->own_first[axis] && i < s->own_end[axis])
+            most = max(most, fabs(exponents_at(&m, min(i + reach, s->extent[axis] - 1) * along).x -
+                                  exponents_at(&m, max(i - reach, 0) * along).x));
+    }
+    return most * s->per_rise[axis] > 1;
 }
 
 /* The block's corner lies at (corner_u, corner_v) among all the pass's samples. */
@@ -330,11 +352,48 @@ kernel void survey_points(global float *findings, lattice l, survey s, global co
              : (axis ? y : x) < 0       ? 1
                                         : -1,
              found);
+    UNROLL for (int axis = 0; axis < 2;
+                axis++) if (s.per_rise[axis] > 0 && s.walks[axis] && !s.is_empty && gaps[0] + gaps[1] == 0 &&
+                            is_crowded(&s, m, axis, at, max(l.spacing_x, l.spacing_y))) found[RIM] =
+        STRONGEST_RIM;
     if (at[0] >= s.own_first[0] && at[0] < s.own_end[0] && at[1] >= s.own_first[1] && at[1] < s.own_end[1])
         found[LIGHT] = s.is_empty ? 1 : exponential(exponents_at(&m, at[1] * s.extent[0] + at[0]).y);
     findings += FINDINGS * ((size_t)row * l.points_x + column);
     UNROLL for (int i = 0; i < RIM; i++) findings[i] += s.share * found[i];
     findings[RIM] = max(findings[RIM], found[RIM]);
+}
+
+/* Raises `rises`, which are the bits of a preview's floats, for the samples from `first` on. That one lies at
+ * `corner` in a tile of `size`. No baseline reaches beyond the margin. */
+kernel void find_rises(volatile global int *rises, int baselines, int window, int2 size, int2 corner,
+                       global const real *maps, global const float2 *rates, int map_count, int2 extent,
+                       int2 first, int2 count, int2 margin)
+{
+    int x = get_global_id(0) * WIDTH, y = get_global_id(1);
+    if (x >= count.x || y >= count.y)
+        return;
+    int used = min(count.x - x, WIDTH), left = clamp(corner.x + x, 0, size.x - 1) / window,
+        right = clamp(corner.x + x + used - 1, 0, size.x - 1) / window;
+    maps += (size_t)(first.y + y) * extent.x + first.x + x;
+    rises += clamp(corner.y + y, 0, size.y - 1) / window * ((size.x + window - 1) / window) * baselines;
+    _Pragma("nounroll") for (int i = 0; i < 2 * baselines; i++)
+    {
+        int number = i / 2, baseline = 1 << number, along = i % 2 ? extent.x : 1;
+        if (baseline - baseline / 2 > (i % 2 ? margin.y : margin.x))
+            continue;
+        global const real *from = maps - baseline / 2 * along;
+        lanes rise = 0;
+        _Pragma("nounroll") for (int m = 0; m < map_count; m++, from += (size_t)extent.x * extent.y) rise +=
+            rates[m].x * TO_FLOATS(load_lanes(from + baseline * along, used) - load_lanes(from, used));
+        rise = rise < 0 ? -rise : rise;
+        float known = as_float(min(rises[left * baselines + number], rises[right * baselines + number]));
+        for (int k = ANY(rise > known) ? 0 : used; k < used; k++) {
+            volatile global int *own =
+                rises + (corner.x + x + k < right * window ? left : right) * baselines + number;
+            if (LANE(float, rise, k) > as_float(*own))
+                atomic_max(own, as_int(LANE(float, rise, k)));
+        }
+    }
 }
 
 /* A cell's part of a pixel, which is its share of the light. */
@@ -395,11 +454,7 @@ kernel void measure_cells(global const real *image, int2 size, int channels, rea
     for (int x = max(column * l.cell - pad, 0); x < right; x += WIDTH) {
         lanes across = part_at(x + 0.5f + LANE_NUMBERS, column, l.cells_x, l.cell);
         for (int y = max(row * l.cell - pad, 0) + turn; y < bottom; y += l.parts) {
-            real_lanes pixels = 0;
-            if (x + WIDTH <= l.size_x)
-                pixels = LOAD_LANES(image + (size_t)y * size.x + x);
-            for (int k = 0; x + WIDTH > l.size_x && k < l.size_x - x; k++)
-                LANE(real, pixels, k) = image[(size_t)y * size.x + x + k];
+            real_lanes pixels = load_lanes(image + (size_t)y * size.x + x, l.size_x - x);
             lanes value = TO_FLOATS(pixels * scale),
                   part = across * part_at((lanes)(y + 0.5f), row, l.cells_y, l.cell);
             square += part * value * value;

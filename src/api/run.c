@@ -118,12 +118,13 @@ static bool check_quantities(const struct syrisc_run *self, struct syrisc_error 
 
 /* A plan must not rest on a program that the driver has miscompiled. */
 static bool preview(void *run, const struct syrisc_plan *draft, const struct syrisc_frame *frame,
-                    const long first[2], const long size[2], float *pixels, struct syrisc_error *err)
+                    const long first[2], const long size[2], struct syrisc_preview result,
+                    struct syrisc_error *err)
 {
     const struct syrisc_run *self = run;
     struct syrisc_previewer previewer = syrisc_workers_previewer(self->workers);
     return syrisc_checks_pass(self->context, self->experiment->document, true, err) &&
-           previewer.render(previewer.user, draft, frame, first, size, pixels, err);
+           previewer.render(previewer.user, draft, frame, first, size, result, err);
 }
 
 struct syrisc_previewer syrisc_run_previewer(const struct syrisc_run *self)

@@ -198,12 +198,13 @@ static void progress(void *user, double fraction)
 
 /* In the planner's own frames, the window may be empty. */
 static bool preview(void *user, const struct syrisc_plan *draft, const struct syrisc_frame *frame,
-                    const long first[2], const long size[2], float *pixels, struct syrisc_error *err)
+                    const long first[2], const long size[2], struct syrisc_preview result,
+                    struct syrisc_error *err)
 {
     (void)frame;
     const struct job *self = user;
     struct syrisc_previewer previewer = syrisc_workers_previewer(self->assessor->workers);
-    return previewer.render(previewer.user, draft, self->frame, first, size, pixels, err);
+    return previewer.render(previewer.user, draft, self->frame, first, size, result, err);
 }
 
 static bool work(struct job *self, const struct syrisc_plan *plan, struct syrisc_error *err)

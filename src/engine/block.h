@@ -23,7 +23,17 @@ struct syrisc_cell {
     bool is_not_bare;    /* it stalled without the samples along an edge, and keeps them now */
     bool has_strong_rim; /* for which the gentle plan has too few energies */
     bool is_flagged;
+    bool has_enough_samples; /* though it may be flagged for that rim */
 };
+
+/* Whether the pass differs from the cell's in its energies alone. */
+static inline bool syrisc_only_adds_energies(const struct syrisc_cell *cell, const struct syrisc_pass *pass)
+{
+    const struct syrisc_pass *own = &cell->pass;
+    return pass->is_thorough && !own->is_thorough && pass->method == own->method &&
+           pass->angle == own->angle && pass->shifts == own->shifts && pass->samples[0] == own->samples[0] &&
+           pass->samples[1] == own->samples[1];
+}
 
 /* A pass over the light of some cells, which lies within a box along the pass's axes. */
 struct syrisc_region {

@@ -17,9 +17,9 @@ struct lattice {
 
 struct survey {
     cl_int first_point[2], extent[2], first[2], own_first[2], own_end[2], walks[2], fits_walls[2];
-    cl_int label, difference, is_turned, is_empty, has_steps, has_only_rims;
-    cl_float samples[2], throws[2], per_rim[2], shows[2], shears[2], resolution[2], share, misplacing,
-        diffraction;
+    cl_int reaches[2], label, difference, is_turned, is_empty, has_steps, has_only_rims;
+    cl_float samples[2], throws[2], per_rim[2], per_rise[2], shows[2], shears[2], resolution[2], share,
+        misplacing, diffraction;
 };
 
 /* A GPU needs a work-item for every few pixels, however large the cells are. */
@@ -198,6 +198,12 @@ bool syrisc_cells_survey(struct syrisc_renderer *renderer, const struct syrisc_a
         survey.throws[i] = (cl_float)(refinement->spread[i] * pass->samples[i] / (2 * M_PI));
         survey.per_rim[i] =
             refinement->gentle_rim > 0 ? (cl_float)(sqrt(pass->samples[i]) / refinement->gentle_rim) : 0;
+        double reach = fmax(round(refinement->gentle_baseline * pass->samples[i] / 2), 1);
+        survey.reaches[i] = (cl_int)reach;
+        /* The phase at a rim rises as the root of the baseline. */
+        if (refinement->gentle_rise > 0)
+            survey.per_rise[i] = (cl_float)(sqrt(refinement->gentle_baseline * pass->samples[i] / 2 / reach) /
+                                            refinement->gentle_rise);
         survey.shows[i] = (cl_float)fmax(survey.throws[i] / refinement->resolution[i],
                                          refinement->beating[i] * pass->samples[i]);
         double spread = refinement->spread[i], blur = pow(refinement->resolution[i], 2) - 1;
@@ -234,6 +240,27 @@ bool syrisc_cells_survey(struct syrisc_renderer *renderer, const struct syrisc_a
                                 SYRISC_BUFFER(matter.maps), SYRISC_BUFFER(matter.rates),
                                 SYRISC_INT(matter.count), SYRISC_COORD(corner[0]), SYRISC_COORD(corner[1]),
                                 SYRISC_COORD(cos(pass->angle)), SYRISC_COORD(sin(pass->angle))),
+               err);
+}
+
+bool syrisc_renderer_find_rises(struct syrisc_renderer *self, const struct syrisc_addition *addition,
+                                struct syrisc_error *err)
+{
+    const struct syrisc_axis *axes = self->piece.beamline.axes;
+    struct syrisc_matter matter;
+    return syrisc_renderer_matter(self, &matter, err) &&
+           syrisc_kernel_launch(
+               kernel_of(self, "find_rises", err),
+               syrisc_range_in_lanes(self->queue, (size_t)axes[0].keep_count, (size_t)axes[1].keep_count, 1),
+               SYRISC_ARGUMENTS(
+                   SYRISC_BUFFER(addition->rises), SYRISC_INT(SYRISC_BASELINES), SYRISC_INT(SYRISC_WINDOW),
+                   SYRISC_INT2(self->tiling->tile[0], self->tiling->tile[1]),
+                   SYRISC_INT2(self->piece.first[0] - self->task->first[0],
+                               self->piece.first[1] - self->task->first[1]),
+                   SYRISC_BUFFER(matter.maps), SYRISC_BUFFER(matter.rates), SYRISC_INT(matter.count),
+                   EXTENT(axes), SYRISC_INT2(axes[0].keep_first, axes[1].keep_first),
+                   SYRISC_INT2(axes[0].keep_count, axes[1].keep_count),
+                   SYRISC_INT2(axes[0].margin, axes[1].margin)),
                err);
 }
 

@@ -61,11 +61,14 @@ double syrisc_cell_fall(const struct syrisc_block *self, size_t index, const dou
     long x = (long)index % cells->count[0], y = (long)index / cells->count[0];
     double now = 0, before = 0;
     for (long j = SYRISC_MAX(y - REACH, 0); j <= SYRISC_MIN(y + REACH, cells->count[1] - 1); j++)
-        for (long i = SYRISC_MAX(x - REACH, 0); i <= SYRISC_MIN(x + REACH, cells->count[0] - 1); i++)
-            if (self->added.labels[j * cells->count[0] + i] >= 0) {
+        for (long i = SYRISC_MAX(x - REACH, 0); i <= SYRISC_MIN(x + REACH, cells->count[0] - 1); i++) {
+            const struct syrisc_cell *cell = &self->cells[j * cells->count[0] + i];
+            int label = self->added.labels[j * cells->count[0] + i];
+            if (label >= 0 && !syrisc_only_adds_energies(cell, &self->added.items[label].pass)) {
                 now += changes[j * cells->count[0] + i];
-                before += self->cells[j * cells->count[0] + i].change;
+                before += cell->change;
             }
+        }
     return before > 0 ? pow(now / before, 0.5 / self->cells[index].doublings) : NAN;
 }
 
@@ -188,6 +191,12 @@ void syrisc_cell_update(struct syrisc_block *self, size_t index, double change, 
     const struct syrisc_findings *found = &self->renderer->cells->findings[index];
     const struct syrisc_pass *pass = &self->added.items[self->added.labels[index]].pass;
     struct syrisc_cell *cell = &self->cells[index];
+    cell->patch = self->round * self->count + (size_t)self->added.labels[index];
+    /* Such a change says nothing of the samples. */
+    if (syrisc_only_adds_energies(cell, pass) && isfinite(cell->error)) {
+        cell->pass = *pass;
+        return;
+    }
     double growth = fmax(pass->samples[0] / cell->pass.samples[0], pass->samples[1] / cell->pass.samples[1]);
     double spacing = (double)self->renderer->cells->spacing[0];
     cell->doublings = pass->angle == cell->pass.angle && pass->shifts == cell->pass.shifts ? log2(growth) : 1;
@@ -208,7 +217,6 @@ void syrisc_cell_update(struct syrisc_block *self, size_t index, double change, 
                         : 0;
     cell->overrated = isnan(ratio) ? fmax(rest / USUAL_FALL, 1) : 1;
     cell->pass = *pass;
-    cell->patch = self->round * self->count + (size_t)self->added.labels[index];
     /* Two grids may agree on a straight rim by chance while neither resolves a harmonic's shear well. */
     double doublings = cell->is_aligned ? doublings_to_shear(&plan->refinement, pass) : -INFINITY;
     double before = doublings > -1 && isfinite(cell->error) ? cell->error : doublings > -3 ? cell->change : 0;

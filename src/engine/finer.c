@@ -373,6 +373,13 @@ static bool should_wait(const struct syrisc_block *self, size_t index)
            samples > fmin(lead->wish.samples[0], lead->wish.samples[1]);
 }
 
+/* Cells along an edge go on together, so those take the energies with their next pass. */
+static bool needs_only_energies(const struct syrisc_block *self, const struct syrisc_cell *cell)
+{
+    return cell->has_enough_samples && cell->has_strong_rim && !cell->pass.is_thorough &&
+           cell->pass.angle == 0 && fmin(cell->pass.samples[0], cell->pass.samples[1]) > 1 && !self->is_joint;
+}
+
 /* A line of the block's cells along an axis. */
 struct line {
     struct syrisc_cell *first;
@@ -458,6 +465,11 @@ bool syrisc_block_wish(struct syrisc_block *self)
         struct syrisc_cell *cell = &self->cells[i];
         if (!cell->is_flagged)
             continue;
+        if (needs_only_energies(self, cell)) {
+            cell->wish = cell->pass;
+            any = cell->wish.is_thorough = true;
+            continue;
+        }
         if (!self->is_joint)
             pooled = pool(self, i);
         bool axes[2];

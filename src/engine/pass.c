@@ -53,6 +53,8 @@ static bool add_energies(struct syrisc_renderer *self, const struct syrisc_addit
         if (!syrisc_beam_settle(&self->beam, self->recorded, last - 1, err))
             return false;
     }
+    if (addition->rises && !is_empty)
+        return syrisc_renderer_find_rises(self, addition, err);
     return !surveys || syrisc_cells_survey(self, addition, is_empty, surveyed, err);
 }
 

@@ -167,7 +167,7 @@ bool syrisc_renderer_load(struct syrisc_renderer *self, size_t slab, size_t term
                           const struct syrisc_addition *addition, struct syrisc_error *err)
 {
     return syrisc_renderer_project(self, slab, err) && (slab || enter(self, term, err)) &&
-           (!addition || !addition->surveys || !self->exponents ||
+           (!addition || !(addition->surveys || addition->rises) || !self->exponents ||
             syrisc_renderer_add_exponents(self, slab, err)) &&
            (!addition || !addition->share || slab || syrisc_cells_draw_share(self, addition, err)) &&
            self->piece.back_end->load(self->propagator, slab, self->geometry.maps, err);
@@ -254,22 +254,28 @@ bool syrisc_renderer_read_out(struct syrisc_renderer *self, const struct syrisc_
            (syrisc_renderer_begin(self, task, err) && product->read_out(self, task, err));
 }
 
-bool syrisc_renderer_preview(struct syrisc_renderer *self, const struct syrisc_task *task, float *pixels,
-                             struct syrisc_error *err)
+bool syrisc_renderer_preview(struct syrisc_renderer *self, const struct syrisc_task *task,
+                             struct syrisc_preview preview, struct syrisc_error *err)
 {
-    const struct syrisc_addition addition = {
+    struct syrisc_addition addition = {
         &self->plan->first, 0, 1, 1, &self->sums, .lit = {{-INFINITY, -INFINITY}, {INFINITY, INFINITY}}};
-    size_t count = (size_t)(self->sums.size[0] * self->sums.size[1]);
+    size_t count = (size_t)(self->sums.size[0] * self->sums.size[1]),
+           rises = syrisc_rise_count(self->tiling->tile) * sizeof *preview.rises;
     bool is_double = self->plan->beamline.precision == SYRISC_DOUBLE;
     double *doubles = is_double ? syrisc_calloc(count, sizeof *doubles, err) : NULL;
     self->work.total = 1;
-    bool ok = (doubles || !is_double) && syrisc_renderer_begin(self, task, err) &&
-              syrisc_renderer_zero(self, &self->sums, err) && syrisc_renderer_expose(self, err) &&
-              syrisc_renderer_add(self, &addition, err) &&
-              syrisc_queue_read(self->queue, self->sums.buffer, 0, is_double ? (void *)doubles : pixels,
-                                syrisc_sum_bytes(self->plan, self->tiling->tile), err);
+    bool ok =
+        (doubles || !is_double) && syrisc_renderer_begin(self, task, err) &&
+        (!preview.rises || ((addition.rises = syrisc_buffer_acquire(self->queue, rises, err)) &&
+                            syrisc_queue_zero(self->queue, addition.rises, 0, rises, err))) &&
+        syrisc_renderer_zero(self, &self->sums, err) && syrisc_renderer_expose(self, err) &&
+        syrisc_renderer_add(self, &addition, err) &&
+        syrisc_queue_read(self->queue, self->sums.buffer, 0, is_double ? (void *)doubles : preview.pixels,
+                          syrisc_sum_bytes(self->plan, self->tiling->tile), err) &&
+        (!preview.rises || syrisc_queue_read(self->queue, addition.rises, 0, preview.rises, rises, err));
     for (size_t i = 0; ok && doubles && i < count; i++)
-        pixels[i] = (float)doubles[i];
+        preview.pixels[i] = (float)doubles[i];
+    syrisc_buffer_release(addition.rises);
     free(doubles);
     return ok;
 }

@@ -71,9 +71,9 @@ bool syrisc_renderer_render(struct syrisc_renderer *self, const struct syrisc_ta
 bool syrisc_renderer_read_out(struct syrisc_renderer *self, const struct syrisc_task *task,
                               struct syrisc_error *err);
 
-/* Waits for the pixels of a draft's first pass. */
-bool syrisc_renderer_preview(struct syrisc_renderer *self, const struct syrisc_task *task, float *pixels,
-                             struct syrisc_error *err);
+/* Waits for a draft's first pass. */
+bool syrisc_renderer_preview(struct syrisc_renderer *self, const struct syrisc_task *task,
+                             struct syrisc_preview preview, struct syrisc_error *err);
 
 /* ---- For products and passes ---- */
 
@@ -93,6 +93,7 @@ struct syrisc_addition {
     bool surveys;                     /* whether the cells hear of the light that it cannot follow */
     bool watches;     /* whether that includes what lies around the tile, as far as light is deflected */
     bool is_reversed; /* the target holds weights, whose gradient is added to the variables' */
+    struct syrisc_buffer *rises; /* optional: floats that are raised to those of a preview */
 };
 
 /* Makes a task the one at hand. */
@@ -136,6 +137,9 @@ struct syrisc_matter {
 };
 bool syrisc_renderer_matter(struct syrisc_renderer *self, struct syrisc_matter *matter,
                             struct syrisc_error *err);
+/* Raises the addition's rises to those of the piece's recorded samples, of which a pixel has one. */
+bool syrisc_renderer_find_rises(struct syrisc_renderer *self, const struct syrisc_addition *addition,
+                                struct syrisc_error *err);
 /* deflection.c: the pixels over which light is thrown that enters within a box, or within the frame's
  * deflection of it. Arranges the geometry. */
 double syrisc_renderer_deflection_in(struct syrisc_renderer *self, struct syrisc_box box);

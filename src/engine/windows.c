@@ -190,8 +190,7 @@ double syrisc_block_flag(struct syrisc_block *self)
         struct syrisc_cell *cell = &self->cells[i];
         bool is_coarse = cell->pass.angle == 0 &&
                          (cell->pass.samples[0] < cell->least[0] || cell->pass.samples[1] < cell->least[1]);
-        cell->is_flagged = is_coarse || (cell->has_strong_rim && !cell->pass.is_thorough) ||
-                           isinf(cell->error) || cell->largest > WORST_PIXEL * allowed;
+        cell->is_flagged = is_coarse || isinf(cell->error) || cell->largest > WORST_PIXEL * allowed;
         worst = SYRISC_MAX(worst, cell->largest / WORST_PIXEL);
         cell->excess = cell->is_flagged && cell->overrated > 0
                            ? cell->largest / (WORST_PIXEL * allowed * cell->overrated)
@@ -221,5 +220,9 @@ double syrisc_block_flag(struct syrisc_block *self)
                         cell->excess = cell->overrated > 0 ? fmax(cell->excess, excess / cell->overrated) : 0;
                     }
         }
+    for (struct syrisc_cell *cell = self->cells; cell < self->cells + self->count; cell++) {
+        cell->has_enough_samples = !cell->is_flagged;
+        cell->is_flagged |= cell->has_strong_rim && !cell->pass.is_thorough;
+    }
     return worst;
 }

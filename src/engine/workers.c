@@ -127,12 +127,13 @@ bool syrisc_workers_hardest(const struct syrisc_workers *self, struct syrisc_pat
 }
 
 static bool preview(void *workers, const struct syrisc_plan *draft, const struct syrisc_frame *frame,
-                    const long first[2], const long size[2], float *pixels, struct syrisc_error *err)
+                    const long first[2], const long size[2], struct syrisc_preview result,
+                    struct syrisc_error *err)
 {
     struct syrisc_tiling tiling = {.tile = {size[0], size[1]}, .takes_all_memory = true};
     struct syrisc_renderer *renderer = lone_renderer(workers, draft, &tiling, err);
     bool ok = renderer && syrisc_renderer_preview(
-                              renderer, &(struct syrisc_task){frame, {first[0], first[1]}, 0}, pixels, err);
+                              renderer, &(struct syrisc_task){frame, {first[0], first[1]}, 0}, result, err);
     syrisc_renderer_destroy(renderer);
     /* Where memory is the cause, choosing tiles tells it in the scene's terms. */
     if (!ok)

@@ -34,6 +34,12 @@ double syrisc_rim_deflection(double delta, double radius, double path)
     return pow(path * delta * sqrt(2 * radius), 2.0 / 3);
 }
 
+double syrisc_crowding_baseline(const struct syrisc_plan *plan, double spread, double rim)
+{
+    return fmax(2 * fmax(rim, 1),
+                1.5 * spread / fmin(syrisc_plan_resolution(plan, 0), syrisc_plan_resolution(plan, 1)));
+}
+
 /* The thickness at a rim grows as a root. While its phase is weak, that gives a spectrum of f^-1.5 times the
  * contrast transfer; where it bends light further than the shear, the image is a caustic at about twice that
  * distance. A strong rim also diffracts as a step would, and that wave meets light which has crossed the body

@@ -7,11 +7,15 @@
 
 #include <string.h>
 
-enum { BARE_NODES = 12 };
+enum { BARE_NODES = 12, HALVINGS = 4 };
 /* A rise in attenuation by more than this, from one band to the next, is an absorption edge. */
 static const double EDGE = 1.002;
 /* A gentle rim deflects light by at most this share of what the strongest does. */
 static const double GENTLE = 0.37;
+/* Or so many times as much as the middling window of a crowd, so that few of its cells need more. */
+static const double ABOVE_USUAL = 1.1;
+/* The steepest place may be so many times as steep as the lines through it that a survey takes. */
+static const double BETWEEN_LINES = 1.1;
 
 /* By the polynomial through the nodes, so that the edges of filters and sensor need no nodes of their own. */
 static double slant_at(const struct syrisc_plan *plan, const struct syrisc_rule *rule, size_t node, int slant,
@@ -254,24 +258,56 @@ static bool compress_all(struct syrisc_energy_tests *tests, struct syrisc_planne
     return ok;
 }
 
-/* Only the rims of the largest bodies need all of the rule. */
+/* For rims up to that deflection. */
+static bool compress_for(struct syrisc_energy_tests *tests, struct syrisc_planner *planner, double rim,
+                         struct syrisc_terms *fewer, struct syrisc_error *err)
+{
+    syrisc_energy_tests_set_rims(tests, planner, rim);
+    syrisc_terms_clear(fewer);
+    *fewer = (struct syrisc_terms){0};
+    return syrisc_terms_allocate(fewer, planner->plan->terms.count + BARE_NODES, err) &&
+           compress_all(tests, planner, fewer, err);
+}
+
+/* A rule mostly holds for stronger rims than it was chosen for. Crowded places go by how far. */
+static bool find_gentle_rise(struct syrisc_energy_tests *tests, struct syrisc_planner *planner, double low,
+                             double high, struct syrisc_error *err)
+{
+    struct syrisc_plan *plan = planner->plan;
+    struct syrisc_terms tried = {0};
+    double error = plan->errors.energies;
+    bool ok = true;
+    for (int step = 0; ok && step < HALVINGS; step++) {
+        double middle = sqrt(low * high);
+        ok = compress_for(tests, planner, middle, &tried, err);
+        *(tried.count > planner->gentle_terms.count ? &high : &low) = middle;
+    }
+    syrisc_terms_clear(&tried);
+    plan->errors.energies = error;
+    low /= SYRISC_FOCUSING * BETWEEN_LINES;
+    plan->refinement.gentle_baseline = syrisc_crowding_baseline(plan, tests->spread, low);
+    plan->refinement.gentle_rise =
+        4 * M_PI * pow(low, 1.5) * sqrt(plan->refinement.gentle_baseline) / tests->spread;
+    return ok;
+}
+
+/* Only the rims of the largest bodies, and the steepest places of a crowd, need all of the rule. */
 static bool compress_gently(struct syrisc_energy_tests *tests, struct syrisc_planner *planner,
                             size_t thorough, struct syrisc_error *err)
 {
     struct syrisc_plan *plan = planner->plan;
     struct syrisc_terms *gentle = &planner->gentle_terms;
-    double error = plan->errors.energies;
-    if (plan->gratings || plan->map_count > 1 || tests->rims[1] == 0 || thorough < 3)
+    double error = plan->errors.energies, strongest = tests->rims[1];
+    double rim = fmax(GENTLE * strongest, ABOVE_USUAL * planner->survey.usual_rim);
+    if (plan->gratings || plan->map_count > 1 || rim >= strongest || thorough < 3)
         return true;
-    syrisc_energy_tests_set_rims(tests, planner, GENTLE * tests->rims[1]);
-    plan->refinement.gentle_rim = 4 * M_PI * pow(tests->rims[1], 1.5) / tests->spread;
-    if (!syrisc_terms_allocate(gentle, plan->terms.count + BARE_NODES, err) ||
-        !compress_all(tests, planner, gentle, err))
+    plan->refinement.gentle_rim = 4 * M_PI * pow(rim, 1.5) / tests->spread;
+    if (!compress_for(tests, planner, rim, gentle, err))
         return false;
-    if (gentle->count >= thorough) {
-        gentle->count = 0;
-        plan->errors.energies = error;
-    }
+    if (gentle->count < thorough)
+        return planner->survey.crowded_rim == 0 || find_gentle_rise(tests, planner, rim, strongest, err);
+    gentle->count = 0;
+    plan->errors.energies = error;
     return true;
 }
 

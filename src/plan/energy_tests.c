@@ -161,7 +161,13 @@ bool syrisc_energy_tests_init(struct syrisc_energy_tests *self, const struct syr
                pixel = syrisc_farthest_from_axis(plan, axis);
         self->zoom_phase += M_PI * (pow(pixel + half, 2) - pow(fmax(pixel - half, 0), 2)) / spread;
     }
-    syrisc_energy_tests_set_rims(self, planner, self->rims[1]);
+    /* A place no steeper than a body's own rim may be that rim, which forms no foci. */
+    self->lone_rim = self->rims[1];
+    double crowded = planner->survey.crowded_rim,
+           strongest = crowded > SYRISC_FOCUSING * self->lone_rim
+                           ? crowded
+                           : fmax(self->lone_rim, fmin(crowded, SYRISC_FOCUSING * planner->survey.usual_rim));
+    syrisc_energy_tests_set_rims(self, planner, strongest);
     return true;
 }
 

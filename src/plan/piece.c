@@ -128,7 +128,7 @@ struct syrisc_piece_sizes syrisc_piece_sizes(const struct syrisc_piece *self, co
         .maps = materials * map_samples(self) * real,
         .band =
             self->fineness[0] * self->fineness[1] > 1 ? (materials * band + SYRISC_READ_BEYOND) * real : 0,
-        .exponents = syrisc_plan_refines(plan) && plan->slab_count > 1 ? 2 * map_samples(self) * real : 0,
+        .exponents = beamline->is_patch && plan->slab_count > 1 ? 2 * map_samples(self) * real : 0,
         .recorded = beamline->wants_field ? 2 * kept
                     : self->back_end      ? plan->layers * beamline->channels * kept
                                           : 0,

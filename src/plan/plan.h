@@ -92,12 +92,15 @@ struct syrisc_refinement {
     double low_pass_from; /* waves with so many samples a pixel take the low-passed thickness of a projection
                              twice as fine */
     double gentle_rim;    /* its phase, in radians one pixel in, up to which the gentle plan holds */
-    double shear;         /* of the strongest harmonic; 0 without gratings */
-    double beating[2];    /* the shear at which edges beat with gratings, where only waves can tell how */
-    double brightest;     /* the brightest window has at least this share of the beam */
-    double shift;         /* of the first plane's shadow, by the farthest point of the source */
-    double coarsest[2];   /* samples a pixel of the pass that covers a block first */
-    double samples;       /* that a pixel is expected to take, in all passes together */
+    /* Where rims may lie on one another: it holds up to a rise in phase by so many radians over so many
+     * pixels. */
+    double gentle_rise, gentle_baseline;
+    double shear;       /* of the strongest harmonic; 0 without gratings */
+    double beating[2];  /* the shear at which edges beat with gratings, where only waves can tell how */
+    double brightest;   /* the brightest window has at least this share of the beam */
+    double shift;       /* of the first plane's shadow, by the farthest point of the source */
+    double coarsest[2]; /* samples a pixel of the pass that covers a block first */
+    double samples;     /* that a pixel is expected to take, in all passes together */
 };
 
 /* In pixels: the resolution below which a pixel counts as having no blur. */
@@ -178,10 +181,27 @@ struct syrisc_plan {
     struct syrisc_plan *gentle;
 };
 
-/* Computes part of a draft's image, [y][x], with its first pass alone. */
+enum { SYRISC_BASELINES = 6 }; /* of 1, 2, 4 and so on pixels */
+
+struct syrisc_preview {
+    float *pixels; /* [y][x] */
+    /* Optional, [y][x][baseline] of the windows that follow each other from the corner on: the most by which
+     * the phase differs along x or y. */
+    float *rises;
+};
+
+static inline size_t syrisc_rise_count(const long size[2])
+{
+    return (size_t)((size[0] + SYRISC_WINDOW - 1) / SYRISC_WINDOW *
+                    ((size[1] + SYRISC_WINDOW - 1) / SYRISC_WINDOW)) *
+           SYRISC_BASELINES;
+}
+
+/* Computes part of a draft's image with its first pass alone. */
 struct syrisc_previewer {
     bool (*render)(void *user, const struct syrisc_plan *draft, const struct syrisc_frame *frame,
-                   const long first[2], const long size[2], float *pixels, struct syrisc_error *err);
+                   const long first[2], const long size[2], struct syrisc_preview preview,
+                   struct syrisc_error *err);
     void *user;
 };
 

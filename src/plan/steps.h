@@ -30,8 +30,15 @@ struct syrisc_survey {
     double per_depth;     /* the RMS change for each metre that the matter moves along the beam */
     double brightest;     /* the mean of the brightest window, as a share of the beam */
     double mean_contrast; /* of all windows */
-    bool is_measured;     /* otherwise these are the worst that is likely */
+    /* In pixels, the deflection of one rim that needs as many energies as the steepest place: of all, and in
+     * the middling window. Both are 0 where each body's own rim tells. */
+    double crowded_rim, usual_rim;
+    bool is_measured; /* otherwise these are the worst that is likely */
 };
+
+/* Fitted to heaps of grains: where rims lie on one another they form foci, which need the energies of a rim
+ * that deflects so many times as far as one of their steepness. */
+#define SYRISC_FOCUSING 1.2
 
 /* The parts of the tolerance that each choice may use. Their errors add as squares. */
 #define SYRISC_ENERGY_SHARE 0.4
@@ -140,6 +147,9 @@ void syrisc_plan_begin_coarsely(struct syrisc_plan *plan, double least_fresnel_n
 long syrisc_contrast_step(const struct syrisc_plan *plan, int axis);
 /* How far, at z = 0, the rim of a round body bends as much light as fits into that distance. */
 double syrisc_rim_deflection(double delta, double radius, double path);
+/* In pixels, as are `spread` and the deflection `rim`: from how far apart light comes together and
+ * interferes. */
+double syrisc_crowding_baseline(const struct syrisc_plan *plan, double spread, double rim);
 /* A frequency's part in the image of an edge, up to a constant. Lengths are in pixels; `rim` is the rim's
  * deflection, and negative for a step in absorption. */
 double complex syrisc_edge_spectrum(double frequency, double spread, double rim);

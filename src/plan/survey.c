@@ -1,5 +1,8 @@
 /* Previews the image with one energy and one sample a pixel, to learn how much it asks of the quadratures. */
+#include "bodies/type.h"
 #include "plan/steps.h"
+
+#include <gsl/gsl_statistics_double.h>
 
 enum { PART = 1024, MOST_PARTS = 4, FRAMES = 3 }; /* parts are counted along each axis */
 /* An edge outside the image sends fine fringes into it, from up to so many times the distance over which
@@ -8,6 +11,10 @@ static const double FRINGES_REACH = 6, LEAST_BORDER = 4, MOST_BORDER = 32;
 static const double WORST_CONTRAST = 0.3, USUAL_CONTRAST = 0.01;
 /* What an image that is too large to preview is taken to hold elsewhere. */
 static const double UNSEEN_CONTRAST = 0.03;
+/* Measured on heaps of grains up to 30 deep: by how many times their steepest place deflects more than one
+ * rim, and more than the steepest in a part of the image or in another frame. */
+static const double WORST_CROWDING = 6, UNSEEN_CROWDING = 1.15;
+enum { FEW_SOLIDS = 4 };
 
 struct window {
     double mean, contrast, change; /* sums at first */
@@ -20,6 +27,10 @@ struct preview {
     struct syrisc_plan draft, moved;
     double move; /* of the matter, for the second image; 0 for none */
     float *images[2];
+    float *rises;
+    double *rims; /* of the windows that have rises */
+    size_t rim_count, rim_capacity;
+    bool wants_rises;
     long border[2]; /* around each part of the image */
     struct window *windows;
     size_t count, capacity;
@@ -48,6 +59,15 @@ static struct window measure(const struct preview *self, const long size[2], con
     return window;
 }
 
+/* The phase rises by 4 pi deflection^1.5 sqrt(x) / spread within x pixels of a rim. */
+static double rim_of(const struct syrisc_plan *draft, const float *rises)
+{
+    double spread = fmax(draft->refinement.spread[0], draft->refinement.spread[1]), rim = 0;
+    for (int i = 0; i < SYRISC_BASELINES && (1 << i) <= syrisc_crowding_baseline(draft, spread, rim); i++)
+        rim = fmax(rim, pow(rises[i] * spread / (4 * M_PI * sqrt(1 << i)), 2.0 / 3));
+    return rim;
+}
+
 /* Windows cover the part, and one more at each end of a line reaches over its border. */
 static bool look(struct preview *self, const struct syrisc_frame *frame, const long first[2],
                  const long part[2], struct syrisc_error *err)
@@ -55,10 +75,16 @@ static bool look(struct preview *self, const struct syrisc_frame *frame, const l
     struct syrisc_previewer previewer = self->planner->previewer;
     const long *border = self->border, from[2] = {first[0] - border[0], first[1] - border[1]},
                size[2] = {part[0] + 2 * border[0], part[1] + 2 * border[1]};
-    if (!previewer.render(previewer.user, &self->draft, frame, from, size, self->images[0], err) ||
-        (self->move > 0 &&
-         !previewer.render(previewer.user, &self->moved, frame, from, size, self->images[1], err)))
+    if (!previewer.render(previewer.user, &self->draft, frame, from, size,
+                          (struct syrisc_preview){self->images[0], self->rises}, err) ||
+        (self->move > 0 && !previewer.render(previewer.user, &self->moved, frame, from, size,
+                                             (struct syrisc_preview){self->images[1], NULL}, err)))
         return false;
+    for (size_t i = 0; self->rises && i < syrisc_rise_count(size); i += SYRISC_BASELINES) {
+        if (!syrisc_reserve(&self->rims, &self->rim_capacity, self->rim_count + 1, sizeof *self->rims, err))
+            return false;
+        self->rims[self->rim_count++] = SYRISC_FOCUSING * rim_of(&self->draft, self->rises + i);
+    }
     const long count[2] = {(long)syrisc_divide_up(part[0], SYRISC_WINDOW),
                            (long)syrisc_divide_up(part[1], SYRISC_WINDOW)};
     for (long i = 0; i < (count[0] + 2) * (count[1] + 2); i++) {
@@ -97,10 +123,12 @@ static bool look_everywhere(struct preview *self, bool *is_whole, struct syrisc_
         self->border[axis] =
             plan->beamline.periodic ? 0 : (long)fmin(LEAST_BORDER + FRINGES_REACH * interfering, MOST_BORDER);
     }
-    size_t area = (size_t)(size[0] + 2 * self->border[0]) * (size_t)(size[1] + 2 * self->border[1]);
-    if (!(self->images[0] = syrisc_calloc(2 * area, sizeof(float), err)))
+    const long whole[2] = {size[0] + 2 * self->border[0], size[1] + 2 * self->border[1]};
+    size_t area = (size_t)whole[0] * (size_t)whole[1];
+    if (!(self->images[0] = syrisc_calloc(2 * area + syrisc_rise_count(whole), sizeof(float), err)))
         return false;
     self->images[1] = self->images[0] + area;
+    self->rises = self->wants_rises ? self->images[1] + area : NULL;
     size_t frames = plan->experiment->scan.sweeps ? 1 : SYRISC_MIN(snapshots->count, (size_t)FRAMES);
     for (size_t frame = 0; frame < frames; frame++)
         for (long part = 0; part < parts[0] * parts[1]; part++) {
@@ -116,6 +144,12 @@ static bool look_everywhere(struct preview *self, bool *is_whole, struct syrisc_
 static void conclude(const struct preview *self, bool is_whole, struct syrisc_survey *survey)
 {
     *survey = (struct syrisc_survey){.is_measured = true, .contrast = is_whole ? 1e-6 : UNSEEN_CONTRAST};
+    if (self->rim_count) {
+        bool has_seen_all = is_whole && self->planner->snapshots.count == 1;
+        survey->crowded_rim =
+            gsl_stats_max(self->rims, 1, self->rim_count) * (has_seen_all ? 1 : UNSEEN_CROWDING);
+        survey->usual_rim = gsl_stats_median(self->rims, 1, self->rim_count);
+    }
     double within = 0;
     for (const struct window *window = self->windows; window < self->windows + self->count; window++) {
         survey->brightest = fmax(survey->brightest, window->is_beyond ? 0 : window->mean / window->count);
@@ -190,6 +224,31 @@ static bool is_needed(const struct syrisc_planner *planner, double depth)
            widest * widest > plan->tolerance;
 }
 
+/* Whether slopes may add up, or be steeper than a body's detail tells. */
+static bool may_be_crowded(const struct syrisc_planner *planner)
+{
+    const struct syrisc_layer *contents = &planner->plan->contents;
+    size_t solids = 0;
+    for (size_t i = 0; i < contents->body_count; i++) {
+        const struct syrisc_body_type *type = contents->bodies[i]->type;
+        if (type->solid ? ++solids > FEW_SOLIDS : !type->is_optic)
+            return true;
+    }
+    return false;
+}
+
+static double likely_crowded_rim(const struct syrisc_planner *planner)
+{
+    const struct syrisc_layer *contents = &planner->plan->contents;
+    double rim = 0;
+    for (size_t i = 0; i < contents->body_count; i++) {
+        const struct syrisc_body *body = contents->bodies[i];
+        double count = body->type->parts ? (double)syrisc_body_parts(body).solid_count : 0;
+        rim = fmax(rim, syrisc_planner_rim(planner, body) * fmin(sqrt(count), WORST_CROWDING));
+    }
+    return rim;
+}
+
 bool syrisc_plan_survey(struct syrisc_planner *planner, struct syrisc_error *err)
 {
     const struct syrisc_plan *plan = planner->plan;
@@ -197,6 +256,7 @@ bool syrisc_plan_survey(struct syrisc_planner *planner, struct syrisc_error *err
         .contrast = WORST_CONTRAST, .brightest = 1e-3, .mean_contrast = USUAL_CONTRAST};
     if (!plan->tolerance || !plan->contents.body_count)
         return true;
+    planner->survey.crowded_rim = likely_crowded_rim(planner);
     double depth = plan->experiment->simulation.slices < 0 ? syrisc_plan_depth(planner) : 0, path = INFINITY;
     for (size_t i = 0; i < plan->contents.body_count; i++)
         if (plan->contents.bodies[i]->on_stage || isinf(path))
@@ -207,7 +267,9 @@ bool syrisc_plan_survey(struct syrisc_planner *planner, struct syrisc_error *err
     planner->survey.per_depth = isfinite(worst) ? worst : 0;
     if (!planner->previewer.render || plan->first.method->has_own_grid || !is_needed(planner, depth))
         return true;
-    struct preview preview = {.planner = planner, .move = fmin(depth, fmax(path / 50, depth / 8))};
+    struct preview preview = {.planner = planner,
+                              .wants_rises = plan->terms.count > 2 && may_be_crowded(planner),
+                              .move = fmin(depth, fmax(path / 50, depth / 8))};
     bool is_whole, ok = make_draft(planner, 0, &preview.draft, err) &&
                         (preview.move == 0 || make_draft(planner, preview.move, &preview.moved, err));
     /* Both images take one method, so that only the move tells them apart. */
@@ -219,5 +281,6 @@ bool syrisc_plan_survey(struct syrisc_planner *planner, struct syrisc_error *err
     clear_draft(&preview.moved);
     free(preview.images[0]);
     free(preview.windows);
+    free(preview.rims);
     return ok;
 }
