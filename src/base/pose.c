@@ -76,3 +76,14 @@ struct syrisc_bounds syrisc_pose_bounds(const struct syrisc_pose *pose, const st
     }
     return result;
 }
+
+double syrisc_bounds_shadow(const struct syrisc_bounds *bounds, const double direction[3])
+{
+    double area = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        int u = (axis + 1) % 3, v = (axis + 2) % 3;
+        area +=
+            fabs(direction[axis]) * (bounds->high[u] - bounds->low[u]) * (bounds->high[v] - bounds->low[v]);
+    }
+    return area;
+}

@@ -22,3 +22,5 @@ struct syrisc_pose syrisc_pose_invert(const struct syrisc_pose *pose);
 void syrisc_pose_apply(const struct syrisc_pose *pose, const double point[3], double result[3]);
 /* The box in the outer frame that holds a box of the inner one. */
 struct syrisc_bounds syrisc_pose_bounds(const struct syrisc_pose *pose, const struct syrisc_bounds *bounds);
+/* The area that a finite box shows along a unit vector. */
+double syrisc_bounds_shadow(const struct syrisc_bounds *bounds, const double direction[3]);

@@ -69,6 +69,7 @@ bool syrisc_balls_load(struct syrisc_body *body, const struct syrisc_balls_rules
         self->least_radius = fmin(self->least_radius, ball->radius);
         self->greatest_radius = fmax(self->greatest_radius, ball->radius);
         self->greatest_density = fmax(self->greatest_density, ball->density);
+        self->cross_section += M_PI * pow(ball->radius * ball->density, 2);
     }
     return build_tree(self, rules->reach, err);
 }
@@ -95,10 +96,11 @@ struct syrisc_parts syrisc_balls_parts(const void *shape)
 
 struct syrisc_detail syrisc_balls_detail(const void *shape, const struct syrisc_pose *pose)
 {
-    (void)pose;
     const struct syrisc_balls *self = shape;
     /* A denser ball refracts like a larger one: the thickness near its rim grows as density * sqrt(radius).
      */
     return (struct syrisc_detail){.finest = {2 * self->least_radius, 2 * self->least_radius},
-                                  .radius = self->greatest_radius * pow(self->greatest_density, 2)};
+                                  .radius = self->greatest_radius * pow(self->greatest_density, 2),
+                                  .layers = self->cross_section /
+                                            syrisc_bounds_shadow(&self->tree.bounds, pose->rotation[2])};
 }

@@ -23,7 +23,8 @@ struct syrisc_balls {
     struct syrisc_ball *items; /* in the order of the tree */
     size_t item_count;
     double least_radius, greatest_radius, greatest_density;
-    double blend_size; /* of metaballs: the radius of a ball of their volume */
+    double cross_section; /* of all together, each times the square of its density */
+    double blend_size;    /* of metaballs: the radius of a ball of their volume */
     struct syrisc_tree tree;
 };
 

@@ -90,6 +90,8 @@ struct syrisc_detail {
     double slope;  /* the steepest change of thickness with x or y that holds over an area, as in a wedge */
     double slope_width; /* across which that slope holds; 0 where it is unknown or endless */
     double step;        /* the highest jump in thickness */
+    double layers;      /* the mean number of its rounded parts that a ray meets, where it has many */
+    double end_depth;   /* of flat ends of its parts, which may lean from the rays by any angle */
     long elements;      /* thin ones, evenly spaced along z, of which it is a stack */
     bool same_along[2]; /* its thickness does not change along x, or y */
     bool leans;         /* its edges come nearer to the source along that axis */

@@ -81,6 +81,7 @@ static bool scatter(struct syrisc_grains *self, struct syrisc_packing *packing,
         self->greatest_curve = fmax(self->greatest_curve, curve * ball->density * ball->density);
         keys->least_radius = fmin(keys->least_radius, ball->radius);
         keys->greatest_radius = fmax(keys->greatest_radius, ball->radius);
+        keys->cross_section += M_PI * pow(ball->radius * ball->density, 2);
     }
     bool jams = false;
     return syrisc_packing_relax(packing, &random, &jams, err) &&
@@ -168,8 +169,11 @@ struct syrisc_parts syrisc_grains_parts(const void *shape)
 struct syrisc_detail syrisc_grains_detail(const void *shape, const struct syrisc_pose *pose)
 {
     const struct syrisc_grains *self = shape;
-    struct syrisc_detail detail = {.finest = {self->least_width, self->least_width},
-                                   .radius = self->greatest_curve};
+    struct syrisc_detail detail = {
+        .finest = {self->least_width, self->least_width},
+        .radius = self->greatest_curve,
+        .layers = syrisc_balls_detail(&self->balls, pose).layers,
+        .end_depth = self->kind == SYRISC_FIBRES && self->tilt > 0 ? 2 * self->balls.radius : 0};
     /* Aligned fibres that are seen from the side end in a step, and along the beam they are one. */
     if (self->kind == SYRISC_FIBRES && self->tilt < 0.1)
         detail.step =

@@ -11,7 +11,7 @@ static const double FIRST_REST = 0.7, FIRST_BLIND_REST = 2, USUAL_FALL = 0.27;
 /* Softened rims under resolved fringes mostly leave 0.08 to 0.13, and a little more on one sample a pixel. */
 static const double FIRST_SMOOTH_REST = 0.15, FIRST_SPARSE_REST = 0.2;
 /* Where such rims meet, single pixels converge more slowly. */
-static const double FIRST_PIXEL_REST = 0.4;
+static const double FIRST_PIXEL_REST = 0.25;
 /* At a sharp rim, a pixel may change little by chance. So a doubling leaves this share of its error, up to
  * the second share of its change. */
 static const double PIXEL_LEFT = 0.25, PIXEL_REST = 0.7;

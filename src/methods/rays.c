@@ -7,7 +7,9 @@ enum { NEIGHBOURS = 2 };
 static long margin(const struct syrisc_plan *plan, const struct syrisc_pass *pass, int axis,
                    double deflection, double *farthest)
 {
-    *farthest = plan->refinement.same_along[axis] ? 0 : ceil(fmax(deflection, 0) * pass->samples[axis]);
+    *farthest = plan->refinement.same_along[axis]
+                    ? 0
+                    : ceil(fmax(deflection, plan->refinement.scattered) * pass->samples[axis]);
     return plan->product->propagates ? (long)*farthest + 2 * NEIGHBOURS : 0;
 }
 

@@ -113,6 +113,8 @@ static struct syrisc_detail detail_over_scan(const struct syrisc_planner *planne
         worst.has_faces = detail.has_faces;
         worst.elements = detail.elements;
         worst.radius = fmax(worst.radius, detail.radius);
+        worst.layers = fmax(worst.layers, detail.layers);
+        worst.end_depth = detail.end_depth;
         worst.step = fmax(worst.step, detail.step);
         for (int axis = 0; axis < 2; axis++) {
             worst.same_along[axis] &= looks_same_along(planner->plan, &detail, axis);

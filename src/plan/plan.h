@@ -86,6 +86,7 @@ struct syrisc_refinement {
     bool same_along[2];     /* no thickness changes along x, or y */
     bool is_flat[2];        /* nor does the light, so that nothing beyond the pixels matters */
     double farthest[2];     /* that light scattered by steps is followed: in a whole block, and in a patch */
+    double scattered;       /* and that which the many rims of a crowd throw */
     double resolution[2];   /* the width of a pixel with all its blur */
     double spread[2];       /* lambda z, from the first plane and at the mean energy */
     double diffraction; /* the root of the sum of squares that rays miss along a line across an opaque step */

@@ -261,6 +261,27 @@ static void set_farthest(const struct syrisc_planner *planner)
     }
 }
 
+/* The rims of a crowd send 4 layers (delta path / x)^2 of the light beyond x, whatever their size. A flat end
+ * throws a strip of delta path depth / x that far. */
+static void set_scattered(const struct syrisc_planner *planner)
+{
+    struct syrisc_plan *plan = planner->plan;
+    struct syrisc_refinement *self = &plan->refinement;
+    double square = 0, ends = 0, pixel = fmin(plan->pixel[0], plan->pixel[1]);
+    for (size_t i = 0; i < plan->contents.body_count; i++) {
+        const struct syrisc_body *body = plan->contents.bodies[i];
+        const struct syrisc_detail *detail = &planner->details[body->index];
+        double bend = plan->strengths[body->index].delta * (plan->terms.count > 1 ? 2 : 1) *
+                      syrisc_path_from(plan, body->distance) / pixel;
+        double scale = syrisc_magnification(plan->experiment, body->distance);
+        square += 4 * detail->layers * pow(bend * scale, 2) / (LOST_SHARE * plan->tolerance);
+        ends = fmax(ends, bend * detail->end_depth / pixel / (SYRISC_WORST_PIXEL * plan->tolerance));
+    }
+    self->scattered = fmin(sqrt(square), FAR_ENOUGH);
+    for (int i = 0; i < 2; i++)
+        self->farthest[i] = fmax(self->farthest[i], fmin(fmax(self->scattered, ends), FAR_ENOUGH));
+}
+
 /* A wave moves each frequency of an opaque step by half its shear, and rays do not. On the border of a sharp
  * pixel, a step also sends a tenth of the first fringe across. */
 static double step_diffraction(const struct syrisc_plan *plan, int axis)
@@ -360,6 +381,7 @@ bool syrisc_plan_refinement(struct syrisc_planner *planner, struct syrisc_error 
                       fmin(pow(self->resolution[0], 2) / self->spread[0],
                            pow(self->resolution[1], 2) / self->spread[1]) < LOW_PASS_BELOW;
     set_farthest(planner);
+    set_scattered(planner);
     if (plan->first.method == &syrisc_ray_method)
         self->diffraction = fmax(step_diffraction(plan, 0), step_diffraction(plan, 1));
     set_lattice(planner);

@@ -61,13 +61,19 @@ void syrisc_surface_measure_faces(struct syrisc_surface *self)
     }
 }
 
-/* Cauchy's formula: the volume over the area that the front faces show. */
-static double mean_chord(const struct syrisc_surface *self, const double direction[3])
+/* The area that the front faces show. */
+static double shown_area(const struct syrisc_surface *self, const double direction[3])
 {
-    double shown = 0, size = syrisc_bounds_longest(&self->bounds);
+    double shown = 0;
     for (size_t i = 0; i < SYRISC_FACINGS; i++)
         shown += fabs(syrisc_dot(self->facings[i].normal, direction)) / 2;
-    double chord = self->volume / shown;
+    return shown;
+}
+
+/* Cauchy's formula. */
+static double mean_chord(const struct syrisc_surface *self, const double direction[3])
+{
+    double chord = self->volume / shown_area(self, direction), size = syrisc_bounds_longest(&self->bounds);
     return chord > 1e-9 * size ? fmin(chord, 2 * size) : 0;
 }
 
@@ -76,6 +82,8 @@ struct syrisc_detail syrisc_surface_detail(const struct syrisc_surface *self, co
     const double(*axes)[3] = pose->rotation;
     struct syrisc_detail detail = {.finest = {mean_chord(self, axes[0]), mean_chord(self, axes[1])},
                                    .radius = self->radius};
+    if (self->radius > 0)
+        detail.layers = shown_area(self, axes[2]) / syrisc_bounds_shadow(&self->bounds, axes[2]);
     double depth = mean_chord(self, axes[2]), area = 0, slopes[SYRISC_FACINGS][2];
     for (size_t i = 0; i < SYRISC_FACINGS; i++)
         area += self->facings[i].area;
