@@ -70,9 +70,10 @@ static const struct syrisc_buffer *rates_of(struct syrisc_renderer *self, const 
 {
     const struct syrisc_plan *plan = self->plan;
     size_t materials = slab->layer.material_count;
-    /* A plane near the detector moves no light, however steep its phase. */
-    double longest = syrisc_path_from(plan, plan->slabs[0].z);
-    double matters = longest > 0 ? fmin(4 * syrisc_path_from(plan, slab->z) / longest, 1) : 0;
+    /* A plane near the detector moves no light, however steep its phase. A preview asks just how far it does.
+     */
+    double longest = syrisc_path_from(plan, plan->slabs[0].z), caution = syrisc_plan_refines(plan) ? 4 : 1;
+    double matters = longest > 0 ? fmin(caution * syrisc_path_from(plan, slab->z) / longest, 1) : 0;
     cl_float2 rates[SYRISC_MAX_MATERIALS_PER_PLANE] = {0};
     for (size_t m = 0; m < materials; m++) {
         struct syrisc_index index = slab->typical[m];

@@ -129,6 +129,15 @@ static void note_body(struct syrisc_energy_tests *self, const struct syrisc_plan
     }
 }
 
+/* The steepest place forms a focus as far as it is steeper than any one body's rim, or like the usual ones.
+ */
+static double strongest_rim(const struct syrisc_survey *survey, double lone)
+{
+    double steepest = survey->crowded_rim / SYRISC_FOCUSING;
+    double focused = fmax(steepest + (steepest - lone) / 2, SYRISC_FOCUSING * survey->usual_rim);
+    return fmax(lone, fmin(focused, survey->crowded_rim));
+}
+
 bool syrisc_energy_tests_init(struct syrisc_energy_tests *self, const struct syrisc_planner *planner,
                               struct syrisc_error *err)
 {
@@ -161,13 +170,7 @@ bool syrisc_energy_tests_init(struct syrisc_energy_tests *self, const struct syr
                pixel = syrisc_farthest_from_axis(plan, axis);
         self->zoom_phase += M_PI * (pow(pixel + half, 2) - pow(fmax(pixel - half, 0), 2)) / spread;
     }
-    /* A place no steeper than a body's own rim may be that rim, which forms no foci. */
-    self->lone_rim = self->rims[1];
-    double crowded = planner->survey.crowded_rim,
-           strongest = crowded > SYRISC_FOCUSING * self->lone_rim
-                           ? crowded
-                           : fmax(self->lone_rim, fmin(crowded, SYRISC_FOCUSING * planner->survey.usual_rim));
-    syrisc_energy_tests_set_rims(self, planner, strongest);
+    syrisc_energy_tests_set_rims(self, planner, strongest_rim(&planner->survey, self->rims[1]));
     return true;
 }
 

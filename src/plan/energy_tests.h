@@ -14,7 +14,6 @@ struct syrisc_energy_tests {
     size_t material_count, level_count, count; /* the first `level_count` functions are transmissions */
     double *thickest;                          /* per material */
     double spread, rims[SYRISC_TESTED_RIMS];   /* at the mean energy, in pixels */
-    double lone_rim;                           /* the strongest of any one body */
     struct syrisc_power powers[SYRISC_TESTED_RIMS];
     size_t strongest; /* the material with the largest delta, which is `delta` at the mean energy */
     double delta;
