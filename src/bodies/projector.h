@@ -7,7 +7,6 @@
  * pitch. It depends on `first + i` alone, so every tile sees exactly the same thickness there. */
 struct syrisc_view {
     long first[2], count[2];
-    long skipped[2][2]; /* samples at both ends of each axis that get no ray, and so no thickness */
     double origin[2], pitch[2];
     bool diverges;    /* from `source`; otherwise rays run along +z */
     double source[3]; /* its z is negative */
@@ -17,6 +16,7 @@ struct syrisc_view {
      * thickness may then be slightly negative. The layer must hold such solids even where they miss the view.
      */
     bool softens;
+    long skipped[2][2]; /* samples at both ends of each axis that get no ray, and so no thickness */
 };
 
 /* Bodies that act together, and every material that they bring or displace, vacuum aside. */
