@@ -191,6 +191,15 @@ static bool is_bare(const struct syrisc_block *self, const struct syrisc_cell *p
            pooled->misplaced[axis] == 0 && !pooled->is_not_bare;
 }
 
+/* Whether a doubled grid would throw light over several cells. Its margins then outweigh a patch, and their
+ * cost grows as the fourth power of the samples. */
+static bool is_mostly_margin(const struct syrisc_block *self, const struct syrisc_pass *pass)
+{
+    const struct syrisc_refinement *refinement = &self->renderer->plan->refinement;
+    double thrown = fmin(refinement->spread[0] * pass->samples[0], refinement->spread[1] * pass->samples[1]);
+    return !self->is_joint && fmin(thrown, refinement->farthest[1]) > 2 * (double)refinement->cell;
+}
+
 /* At curved edges a wave's error falls as the square of the pitch, so it takes just the samples that it
  * needs. */
 static struct syrisc_pass grown(const struct syrisc_block *self, const struct syrisc_cell *cell,
@@ -198,6 +207,8 @@ static struct syrisc_pass grown(const struct syrisc_block *self, const struct sy
 {
     const struct syrisc_pass *pass = &cell->pass;
     double growth = sqrt(SPARE * cell->excess);
+    if (is_mostly_margin(self, pass))
+        growth = fmin(growth, LEAST_GROWTH);
     bool is_steady = axes[0] && axes[1] && pass->method->wraps && !cell->is_aligned && cell->excess > 0 &&
                      growth <= MOST_GROWTH && cell->misplaced[0] + cell->misplaced[1] < cell->error / 4 &&
                      pass->samples[0] >= cell->least[0] && pass->samples[1] >= cell->least[1];
