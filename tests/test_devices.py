@@ -212,9 +212,12 @@ class Devices(CommandTest):
     def test_oclgrind_finds_no_fault_in_rays(self):
         self.simulate([RAYS], SYRISC_SCENE_CHECKS="off")
 
+    def test_oclgrind_finds_no_fault_in_crowded_rims(self):
+        self.simulate([SOFTENED], SYRISC_SCENE_CHECKS="off")
+
     @unittest.skipUnless("SYRISC_SLOW" in os.environ, "tests/release/patches.sh runs it")
     def test_oclgrind_finds_no_fault_in_patches(self):
-        self.simulate([PATCHES, SOFTENED, LOW_PASSED], SYRISC_SCENE_CHECKS="off")
+        self.simulate([PATCHES, LOW_PASSED], SYRISC_SCENE_CHECKS="off")
 
     @unittest.skipUnless("SYRISC_SLOW" in os.environ, "tests/release/patches.sh runs it")
     def test_oclgrind_finds_no_fault_in_a_counter(self):
