@@ -170,7 +170,7 @@ static double interpolation(const struct syrisc_sensitivity *self, double sample
 double syrisc_sensitivity_reach(const struct syrisc_sensitivity *self, double samples)
 {
     double blur = ceil(SYRISC_BLUR_SIGMAS * self->sigma * samples) / samples;
-    return self->box / 2 + blur + NODES / 2.0 * interpolation(self, samples) + self->sharpens;
+    return (self->box + self->skew) / 2 + blur + NODES / 2.0 * interpolation(self, samples) + self->sharpens;
 }
 
 static double blurred_box(double box, double sigma, double at)
@@ -199,21 +199,31 @@ static double blurred_ramp(double sigma, double at)
                                        sigma * exp(-at * at / (2 * sigma * sigma)) / sqrt(2 * M_PI);
 }
 
+/* The convolution of two boxes, of which the second may have no width. */
+static double blurred_boxes(double box, double other, double sigma, double at)
+{
+    double outer = (box + other) / 2, inner = (box - other) / 2;
+    if (other == 0)
+        return blurred_box(box, sigma, at);
+    if (fabs(at) > outer + 6 * sigma)
+        return 0;
+    return blurred_ramp(sigma, at + outer) - blurred_ramp(sigma, at + inner) -
+           blurred_ramp(sigma, at - inner) + blurred_ramp(sigma, at - outer);
+}
+
 static double weight_at(const struct syrisc_sensitivity *self, double pitch, const double *kernel, double at)
 {
-    if (pitch > 0 && self->is_stepped) {
-        double outer = (self->box + pitch) / 2, inner = (self->box - pitch) / 2;
-        return blurred_ramp(self->sigma, at + outer) - blurred_ramp(self->sigma, at + inner) -
-               blurred_ramp(self->sigma, at - inner) + blurred_ramp(self->sigma, at - outer);
-    }
+    if (pitch > 0 && self->is_stepped)
+        return blurred_boxes(self->box, pitch, self->sigma, at);
     if (pitch == 0)
-        return blurred_box(self->box, fmax(self->sigma, 1e-12), at);
+        return blurred_boxes(self->box, self->skew, fmax(self->sigma, 1e-12), at);
     if (self->box == 0 && self->sigma < pitch / STEPS)
         return lagrange(at / pitch);
     /* A trace of blur lets the steps of the sum follow a sharp box. */
     double sigma = fmax(self->sigma, 0.6 * pitch / STEPS), sum = 0;
     for (int i = 0; i < NODES * STEPS; i++)
-        sum += kernel[i] * blurred_box(self->box, sigma, at - ((i + 0.5) / STEPS - NODES / 2.0) * pitch);
+        sum += kernel[i] *
+               blurred_boxes(self->box, self->skew, sigma, at - ((i + 0.5) / STEPS - NODES / 2.0) * pitch);
     return sum;
 }
 

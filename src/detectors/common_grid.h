@@ -8,6 +8,7 @@ struct syrisc_sensitivity {
     double box, sigma;
     double smooths;    /* the pitch of a grid onto which it also interpolates, so that none aliases; or 0 */
     double sharpens;   /* the pitch of a grid whose linear interpolation it makes up for; or 0 */
+    double skew;       /* the width of a second box, with which the first is a turned square's shadow; or 0 */
     bool is_literal;   /* samples are averaged as they are, as if nothing lay between them */
     bool is_pointwise; /* the same for samples at any place, each weighed by the sensitivity there */
     bool is_stepped;   /* the intensity is even across each sample, and may jump between them */

@@ -11,6 +11,7 @@ struct syrisc_cell {
     double change;                 /* that the last correction made */
     double misplaced[2];           /* the part of the error that the survey found, along the pass's axes */
     double diffracted;             /* and the part that closer rays, or a wave's shifted grids, cannot mend */
+    double diffracted_pixel;       /* the same in the worst pixel, for rays */
     double tensor[3];              /* as in the findings */
     double beside[2];    /* of a pool: the roughness along x and y of all neighbours, whatever their passes */
     double overrated;    /* by how many times the root of the error likely is, after the first change */
@@ -69,6 +70,8 @@ struct syrisc_block {
 };
 
 enum { SYRISC_MOST_SAMPLES = 1 << 14 };
+/* In allowances. The largest change tells the worst pixel less well than the mean square tells the RMS. */
+#define SYRISC_ALLOWED_PIXEL (0.75 * SYRISC_WORST_PIXEL)
 
 /* shadows.c: sets the block's shadow, and the error and least samples of the cells that bodies touch. */
 bool syrisc_block_shade(struct syrisc_block *self, struct syrisc_error *err);

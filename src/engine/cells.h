@@ -50,6 +50,12 @@ bool syrisc_cells_survey(struct syrisc_renderer *renderer, const struct syrisc_a
 bool syrisc_cells_measure(struct syrisc_renderer *renderer, const struct syrisc_raster *image,
                           struct syrisc_error *err);
 
+static inline bool syrisc_is_outer_cell(const struct syrisc_cells *self, long index)
+{
+    long x = index % self->count[0], y = index / self->count[0];
+    return x == 0 || y == 0 || x == self->count[0] - 1 || y == self->count[1] - 1;
+}
+
 static inline size_t syrisc_cell_count(const struct syrisc_cells *self)
 {
     return (size_t)(self->count[0] * self->count[1]);

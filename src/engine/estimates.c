@@ -21,6 +21,8 @@ static const double UNEVEN_REST = 0.45;
 
 /* A step on the border of a sharp pixel may be off by more than it has just changed. */
 static const double CORNER_REST = 1.5;
+/* Samples line up along a straight edge near the diagonal too, which sharp pixels show. */
+static const double DIAGONAL_REST = 0.45;
 
 /* The survey sees a low-passed step's light so many times too faintly, in the square. */
 static const double FILTERED_STEP = 4;
@@ -129,8 +131,38 @@ static bool may_hold_corners(const struct syrisc_refinement *refinement, const s
     double samples = fmin(pass->samples[0], pass->samples[1]);
     return refinement->has_steps && pass->angle == 0 && !pass->shifts &&
            !(pass->fits_walls[0] && pass->fits_walls[1]) && refinement->spread[0] * samples * samples < 16 &&
-           syrisc_has_sharp_pixels(refinement) &&
            fabsf(found->tensor[1]) < 0.2f * sqrtf(found->tensor[0] * found->tensor[2]);
+}
+
+/* The least rest where no blur hides the finest fringes. */
+static double sharp_rest(const struct syrisc_block *self, long index, const struct syrisc_pass *pass,
+                         double ratio)
+{
+    const struct syrisc_cells *cells = self->renderer->cells;
+    const struct syrisc_findings *found = &cells->findings[index];
+    double roughness = found->tensor[0] + found->tensor[2];
+    if (may_hold_corners(&self->renderer->plan->refinement, pass, found))
+        return CORNER_REST;
+    if (!pass->method->wraps || pass->angle != 0)
+        return 0;
+    /* The first grids throw only the nearest fringes of an edge that lies beyond the block. */
+    if (isnan(ratio) && roughness == 0 && syrisc_is_outer_cell(cells, index))
+        return FIRST_BLIND_REST;
+    return fabsf(found->tensor[1]) > 0.49 * roughness ? DIAGONAL_REST : 0;
+}
+
+/* What rays miss at an edge is light that crosses a pixel's border within a fringe of it. Where the edge
+ * nearly follows that border, a few pixels hold all of it. */
+static double diffracted_pixel(const struct syrisc_refinement *refinement, const struct syrisc_cell *cell,
+                               const struct syrisc_findings *found)
+{
+    const double u = cell->pass.samples[0], v = cell->pass.samples[1];
+    double angle =
+        cell->pass.angle +
+        atan2(2 * found->tensor[1] * u * v, found->tensor[0] * u * u - found->tensor[2] * v * v) / 2;
+    double fringe = sqrt(refinement->spread[0]), blur = fmax(pow(refinement->resolution[0], 2) - 1, 0);
+    double hidden = 1 + (pow(sin(2 * angle) / 2, 2) + blur) / refinement->spread[0];
+    return fringe > 0 ? sqrt(cell->diffracted / (double)refinement->cell / fringe) / hidden : 0;
 }
 
 /* From the sum of squared lengths of light that is out of place along surveyed lines, to that of pixels. A
@@ -164,7 +196,9 @@ static void add_findings(const struct syrisc_block *self, struct syrisc_cell *ce
         cell->diffracted =
             found->diffracted * FILTERED_STEP * spacing / plan->refinement.resolution[0] / square;
     /* Too few rays err partly the same way. */
+    cell->diffracted_pixel = pass->method->wraps ? 0 : diffracted_pixel(&plan->refinement, cell, found);
     if (!pass->method->wraps) {
+        cell->largest = fmax(cell->largest, cell->diffracted_pixel);
         cell->error += cell->diffracted + sqrt(cell->error * cell->diffracted);
         return;
     }
@@ -205,8 +239,9 @@ void syrisc_cell_update(struct syrisc_block *self, size_t index, double change, 
     for (int axis = 0; axis < 2; axis++)
         cell->is_not_bare |= cell->stalls && cell->pass.samples[axis] <= 1 && pass->samples[axis] > 1;
     cell->stalls = is_uneven(&cell->pass, pass) && ratio > 0.75;
-    double rest = fmax(rest_of(&plan->refinement, cell, pass, change, ratio),
-                       may_hold_corners(&plan->refinement, pass, found) * CORNER_REST);
+    double rest =
+        fmax(rest_of(&plan->refinement, cell, pass, change, ratio),
+             syrisc_has_sharp_pixels(&plan->refinement) ? sharp_rest(self, (long)index, pass, ratio) : 0);
     double least = self->is_joint && pass->shifts > cell->pass.shifts ? FOCUS_LEFT * cell->largest : 0;
     bool is_erratic = !isnan(ratio) && !(plan->refinement.softens && pass->method->wraps);
     double lasting =

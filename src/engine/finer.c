@@ -264,6 +264,8 @@ static bool needs_waves(const struct syrisc_refinement *refinement, const struct
     /* Rays that lie closer than a step's fringes leave it as false light, which hides its diffraction. */
     if (refinement->has_steps && samples >= to_fringes && cell->diffracted > 0)
         return true;
+    if (!may_be_ramp && cell->diffracted_pixel > SYRISC_ALLOWED_PIXEL * refinement->allowed)
+        return true;
     double part = may_be_ramp ? 0 : cell->diffracted / cell->error;
     bool beats = refinement->shear * samples > RAYS_PER_SHEAR;
     for (int axis = 0; axis < 2; axis++)
@@ -298,6 +300,7 @@ static struct syrisc_cell pool(const struct syrisc_block *self, size_t index)
             all.error += cell->error;
             all.change += cell->change;
             all.diffracted += cell->diffracted;
+            all.diffracted_pixel = fmax(all.diffracted_pixel, cell->diffracted_pixel);
             all.excess = fmax(all.excess, cell->excess);
             stalled += cell->stalls ? cell->change : 0;
             for (int k = 0; k < 3; k++)

@@ -116,10 +116,9 @@ static bool cover_coarsely(struct syrisc_block *self, struct syrisc_error *err)
 /* Whether an edge beyond the block may throw light into it that the passes so far have missed. */
 static bool may_gain_light(const struct syrisc_block *self)
 {
-    const long *count = self->renderer->cells->count;
     double most = self->round == 1 ? INFINITY : 0;
     for (long i = 0; i < (long)self->count; i++)
-        if (i % count[0] == 0 || i % count[0] == count[0] - 1 || i < count[0] || i / count[0] == count[1] - 1)
+        if (syrisc_is_outer_cell(self->renderer->cells, i))
             most = fmax(most, self->cells[i].misplaced[0] + self->cells[i].misplaced[1]);
     return most > pow(self->renderer->plan->refinement.allowed * SYRISC_WINDOW, 2) / 100;
 }

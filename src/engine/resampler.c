@@ -3,6 +3,8 @@
 #include "base/memory.h"
 #include "compute/kernel.h"
 
+/* Radians, below which a turned square's shadow is a box. */
+static const double NO_SKEW = 1e-4;
 enum { MOST_POINTS = 3 * 48 };
 enum { ROWS_ON_CPU = 8 }; /* the twin of ROWS in kernels/engine/resample.cl */
 
@@ -85,6 +87,7 @@ static struct syrisc_cached_table *find_weights(const struct syrisc_resampler *s
                           cell->sigma,
                           cell->smooths,
                           cell->sharpens,
+                          cell->skew,
                           cell->is_literal + 2 * cell->is_pointwise + 4 * cell->is_stepped};
     struct syrisc_cached_table *table =
         syrisc_table_cache_find(self->cache, syrisc_hash(2, key, sizeof key), err);
@@ -276,8 +279,8 @@ static size_t list_points(const struct syrisc_sensitivity *cell, long parts, dou
 }
 
 static bool gather_turned(const struct syrisc_resampler *self, const struct syrisc_pass *pass,
-                          const struct syrisc_raster *turned, double factor, const struct syrisc_raster *to,
-                          struct syrisc_error *err)
+                          const struct syrisc_raster *turned, long parts, double factor,
+                          const struct syrisc_raster *to, struct syrisc_error *err)
 {
     const struct syrisc_sensitivity *cells = self->plan->grid.sensitivities;
     cl_float2 points[2 * MOST_POINTS];
@@ -285,8 +288,7 @@ static bool gather_turned(const struct syrisc_resampler *self, const struct syri
     struct syrisc_box box;
     for (int axis = 0; axis < 2; axis++) {
         double extra = sqrt(fmax(pow(cells[axis].sigma, 2) - pow(cells[!axis].sigma, 2), 0));
-        used += counts[axis] =
-            list_points(&cells[axis], syrisc_turned_points(self->plan), extra, points + used);
+        used += counts[axis] = list_points(&cells[axis], parts, extra, points + used);
         box.low[axis] = (double)turned->first[axis] / turned->samples[axis];
         box.high[axis] = box.low[axis] + (double)turned->size[axis] / turned->samples[axis];
     }
@@ -320,7 +322,25 @@ static bool gather_turned(const struct syrisc_resampler *self, const struct syri
 }
 
 /* The blur that both axes share is the same at any angle, so it is applied along the pass's own. Each of the
- * points in a cell also gets the part of the cell that lies around it. */
+ * points in a cell also gets the square that lies around it. Across an edge, only that square's true shadow
+ * lets a few points add up to a sharp cell. */
+static struct syrisc_sensitivity around_point(const struct syrisc_sensitivity cells[2],
+                                              const struct syrisc_pass *pass,
+                                              const struct syrisc_turned_grid *grid, int axis)
+{
+    double side = cells[0].box / (double)grid->points, pitch = 1 / (double)grid->samples[axis];
+    double c = fabs(cos(pass->angle)), s = fabs(sin(pass->angle));
+    struct syrisc_sensitivity around = {side, fmin(cells[0].sigma, cells[1].sigma), cells[0].smooths,
+                                        .sharpens = pitch};
+    if (grid->is_sharp && pass->samples[axis] * pitch > 1)
+        around.sigma = fmax(around.sigma, 0.4 * pitch);
+    if (grid->is_sharp && !axis && fmin(c, s) > NO_SKEW) {
+        around.box = side * fmax(c, s);
+        around.skew = side * fmin(c, s);
+    }
+    return around;
+}
+
 bool syrisc_resample_pass(const struct syrisc_resampler *self, const struct syrisc_pass *pass,
                           const struct syrisc_raster *from, double factor, const struct syrisc_raster *to,
                           struct syrisc_error *err)
@@ -330,16 +350,14 @@ bool syrisc_resample_pass(const struct syrisc_resampler *self, const struct syri
     syrisc_pass_sensitivities(plan, pass, cells);
     if (pass->angle == 0)
         return syrisc_resample(self, from, cells, factor, to, err);
+    const struct syrisc_turned_grid grid = syrisc_turned_grid(plan, pass);
     struct syrisc_sensitivity along[2];
     struct syrisc_raster turned = {.phase = {0.5, 0.5}};
     size_t bytes = plane_count(self) * syrisc_real_size(plan->beamline.precision);
     for (int axis = 0; axis < 2; axis++) {
-        double samples = turned.samples[axis] = (double)syrisc_turned_samples(plan, pass, axis);
-        double box = cells[0].box / (double)syrisc_turned_points(plan),
-               border = (double)(syrisc_pass_border(plan, pass, axis) - plan->grid.halo[axis]);
-        along[axis] = (struct syrisc_sensitivity){
-            box, fmax(fmin(cells[0].sigma, cells[1].sigma), cells[0].smooths > 0 ? 0 : 0.3 * box),
-            cells[0].smooths, .sharpens = 1 / samples};
+        double samples = turned.samples[axis] = (double)grid.samples[axis];
+        double border = (double)(syrisc_pass_border(plan, pass, axis) - plan->grid.halo[axis]);
+        along[axis] = around_point(cells, pass, &grid, axis);
         turned.first[axis] = (long)floor(
             (((double)from->first[axis] + from->phase[axis]) / from->samples[axis] - border) * samples);
         turned.size[axis] =
@@ -349,7 +367,7 @@ bool syrisc_resample_pass(const struct syrisc_resampler *self, const struct syri
     bool ok = (turned.buffer = syrisc_buffer_acquire_roughly(self->queue, bytes, true, err)) &&
               syrisc_queue_zero(self->queue, turned.buffer, 0, bytes, err) &&
               syrisc_resample(self, from, along, 1, &turned, err) &&
-              gather_turned(self, pass, &turned, factor, to, err);
+              gather_turned(self, pass, &turned, grid.points, factor, to, err);
     syrisc_buffer_release(turned.buffer);
     return ok;
 }

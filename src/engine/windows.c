@@ -2,8 +2,6 @@
 #include "base/memory.h"
 #include "engine/block.h"
 
-/* The largest change tells the worst pixel less well than the mean square tells the RMS. */
-static const double WORST_PIXEL = 0.75 * SYRISC_WORST_PIXEL;
 /* The part of a window's allowance that the cells which are not corrected may use. */
 static const double LEFT_ALONE = 0.8;
 /* Windows darker than this share of the beam count as that bright. */
@@ -190,10 +188,10 @@ double syrisc_block_flag(struct syrisc_block *self)
         struct syrisc_cell *cell = &self->cells[i];
         bool is_coarse = cell->pass.angle == 0 &&
                          (cell->pass.samples[0] < cell->least[0] || cell->pass.samples[1] < cell->least[1]);
-        cell->is_flagged = is_coarse || isinf(cell->error) || cell->largest > WORST_PIXEL * allowed;
-        worst = SYRISC_MAX(worst, cell->largest / WORST_PIXEL);
+        cell->is_flagged = is_coarse || isinf(cell->error) || cell->largest > SYRISC_ALLOWED_PIXEL * allowed;
+        worst = SYRISC_MAX(worst, cell->largest / SYRISC_ALLOWED_PIXEL);
         cell->excess = cell->is_flagged && cell->overrated > 0
-                           ? cell->largest / (WORST_PIXEL * allowed * cell->overrated)
+                           ? cell->largest / (SYRISC_ALLOWED_PIXEL * allowed * cell->overrated)
                            : 0;
         cell->urgency = urgency(cell);
         self->window_errors[i] = isinf(cell->error) ? 0 : cell->error;

@@ -144,7 +144,7 @@ static size_t resampling_bytes(const struct syrisc_piece *self, const struct syr
     for (int axis = 0; axis < 2; axis++) {
         double pixels = (double)self->beamline.axes[axis].keep_count / pass->samples[axis] +
                         2.0 * (double)(syrisc_pass_border(plan, pass, axis) + 1);
-        counts[axis] = pixels * (double)(pass->angle != 0 ? syrisc_turned_samples(plan, pass, axis)
+        counts[axis] = pixels * (double)(pass->angle != 0 ? syrisc_turned_grid(plan, pass).samples[axis]
                                                           : plan->grid.samples[axis]);
     }
     double reals = counts[1] * (kept + (pass->angle != 0 ? counts[0] : 0));
@@ -297,24 +297,30 @@ void syrisc_pass_sensitivities(const struct syrisc_plan *plan, const struct syri
     }
 }
 
-long syrisc_turned_points(const struct syrisc_plan *plan)
+/* Points across a cell, between which its blur leaves nothing to see. */
+static double points_in_blur(const struct syrisc_plan *plan)
 {
     const struct syrisc_sensitivity *cells = plan->grid.sensitivities;
-    /* No refinement shows what these miss, which is most at a bright rim in a sharp pixel. */
-    double most = 24 * sqrt(fmax(1e-3 / plan->tolerance, 0.25));
     return cells[0].smooths > 0 && cells[1].smooths > 0
                ? 1
-               : (long)fmin(fmax(ceil(1.2 * cells[0].box / fmin(cells[0].sigma, cells[1].sigma)), 2),
-                            fmin(most, 48));
+               : fmax(ceil(1.2 * cells[0].box / fmin(cells[0].sigma, cells[1].sigma)), 2);
 }
 
-long syrisc_turned_samples(const struct syrisc_plan *plan, const struct syrisc_pass *pass, int axis)
+/* No refinement shows what this grid misses, which is most at a bright rim in a sharp pixel, and above all
+ * where the rim nearly follows the pixel's side. */
+struct syrisc_turned_grid syrisc_turned_grid(const struct syrisc_plan *plan, const struct syrisc_pass *pass)
 {
     const struct syrisc_common_grid *grid = &plan->grid;
+    double care = sqrt(fmin(fmax(1e-3 / plan->tolerance, 0.25), 4)), blurred = points_in_blur(plan);
+    double slant = fmax(fabs(sin(2 * pass->angle)), 0.125),
+           finest = exp2(round(log2(48 * care / sqrt(slant)))),
+           sharp = ceil(care * 3 * fmin(fmax(pass->samples[1] * grid->sensitivities[0].box, 2), 8));
     double sigma = fmin(grid->sensitivities[0].sigma, grid->sensitivities[1].sigma);
     long least = (sigma * sqrt(plan->tolerance / 1e-3) > 0.9 && grid->samples[0] == 1 ? 4 : 8) *
                  SYRISC_MAX(grid->samples[0] / 2, 1);
-    return SYRISC_MAX(
-        SYRISC_MIN((long)(2 * pass->samples[axis]), 2 * syrisc_turned_points(plan) * grid->samples[0]),
-        least);
+    struct syrisc_turned_grid turned = {.points = (long)fmin(blurred, sharp), .is_sharp = sharp < blurred};
+    for (int axis = 0; axis < 2; axis++)
+        turned.samples[axis] = SYRISC_MAX(
+            (long)fmin(2 * pass->samples[axis], fmin(2 * blurred * (double)grid->samples[0], finest)), least);
+    return turned;
 }

@@ -59,9 +59,12 @@ long syrisc_pass_border(const struct syrisc_plan *plan, const struct syrisc_pass
 /* What the cells of the common grid take of a pass that is not turned. */
 void syrisc_pass_sensitivities(const struct syrisc_plan *plan, const struct syrisc_pass *pass,
                                struct syrisc_sensitivity cells[2]);
-/* A turned pass comes to the common grid through one of its own, with so many samples to a pixel. Each cell
- * then takes the mean of so many points to a side. */
-long syrisc_turned_samples(const struct syrisc_plan *plan, const struct syrisc_pass *pass, int axis);
-long syrisc_turned_points(const struct syrisc_plan *plan);
+/* A turned pass comes to the common grid through one of its own. */
+struct syrisc_turned_grid {
+    long samples[2]; /* to a pixel */
+    long points;     /* to a cell's side, of which the cell takes the mean */
+    bool is_sharp;   /* the blur does not hide where the points lie */
+};
+struct syrisc_turned_grid syrisc_turned_grid(const struct syrisc_plan *plan, const struct syrisc_pass *pass);
 /* Whether the thickness is projected twice as finely along the axis, and filtered. */
 bool syrisc_pass_low_passes(const struct syrisc_plan *plan, const struct syrisc_pass *pass, int axis);

@@ -6,9 +6,9 @@ import unittest
 import numpy as np
 from harness import HC
 from optics import ball, propagate, transmit
+from rows import FWHM, UM, ToleranceTest, section
 from scipy.ndimage import gaussian_filter
 from scipy.special import fresnel, j0
-from test_tolerance import FWHM, UM, ToleranceTest, section
 
 SAMPLES = 48
 
