@@ -135,8 +135,7 @@ static bool may_hold_corners(const struct syrisc_refinement *refinement, const s
 }
 
 /* The least rest where no blur hides the finest fringes. */
-static double sharp_rest(const struct syrisc_block *self, long index, const struct syrisc_pass *pass,
-                         double ratio)
+static double sharp_rest(const struct syrisc_block *self, long index, const struct syrisc_pass *pass)
 {
     const struct syrisc_cells *cells = self->renderer->cells;
     const struct syrisc_findings *found = &cells->findings[index];
@@ -146,7 +145,8 @@ static double sharp_rest(const struct syrisc_block *self, long index, const stru
     if (!pass->method->wraps || pass->angle != 0)
         return 0;
     /* The first grids throw only the nearest fringes of an edge that lies beyond the block. */
-    if (isnan(ratio) && roughness == 0 && syrisc_is_outer_cell(cells, index))
+    if (fmax(pass->samples[0], pass->samples[1]) <= EARLY_SAMPLES && roughness == 0 &&
+        syrisc_is_outer_cell(cells, index))
         return FIRST_BLIND_REST;
     return fabsf(found->tensor[1]) > 0.49 * roughness ? DIAGONAL_REST : 0;
 }
@@ -239,9 +239,8 @@ void syrisc_cell_update(struct syrisc_block *self, size_t index, double change, 
     for (int axis = 0; axis < 2; axis++)
         cell->is_not_bare |= cell->stalls && cell->pass.samples[axis] <= 1 && pass->samples[axis] > 1;
     cell->stalls = is_uneven(&cell->pass, pass) && ratio > 0.75;
-    double rest =
-        fmax(rest_of(&plan->refinement, cell, pass, change, ratio),
-             syrisc_has_sharp_pixels(&plan->refinement) ? sharp_rest(self, (long)index, pass, ratio) : 0);
+    double rest = fmax(rest_of(&plan->refinement, cell, pass, change, ratio),
+                       syrisc_has_sharp_pixels(&plan->refinement) ? sharp_rest(self, (long)index, pass) : 0);
     double least = self->is_joint && pass->shifts > cell->pass.shifts ? FOCUS_LEFT * cell->largest : 0;
     bool is_erratic = !isnan(ratio) && !(plan->refinement.softens && pass->method->wraps);
     double lasting =
