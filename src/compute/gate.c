@@ -45,6 +45,15 @@ void syrisc_gate_remove(struct syrisc_queue *queue)
     pthread_mutex_unlock(&gate.lock);
 }
 
+cl_command_queue syrisc_gate_replace(struct syrisc_queue *queue, cl_command_queue handle)
+{
+    pthread_mutex_lock(&gate.lock);
+    cl_command_queue old = queue->handle;
+    queue->handle = handle;
+    pthread_mutex_unlock(&gate.lock);
+    return old;
+}
+
 void syrisc_gate_enter(struct syrisc_queue *queue, uint64_t kernel, size_t width)
 {
     if (!is_gated(queue))

@@ -56,7 +56,7 @@ struct syrisc_queue {
     struct syrisc_pinned *lent;   /* to the caller */
     size_t lent_count, lent_capacity;
 
-    bool tracing;
+    bool tracing, keeps_time;
     double clock_offset;
     cl_event span_start;
     struct syrisc_traced *pending;
@@ -78,6 +78,8 @@ void syrisc_programs_release(struct syrisc_device *device);
 void syrisc_kernels_release(struct syrisc_queue *queue);
 void syrisc_gate_add(struct syrisc_queue *queue);
 void syrisc_gate_remove(struct syrisc_queue *queue);
+/* Another thread may be waiting on the queue's handle. Returns the old one. */
+cl_command_queue syrisc_gate_replace(struct syrisc_queue *queue, cl_command_queue handle);
 
 /* The disk cache. Failure is a miss, never an error. */
 unsigned char *syrisc_cache_load(uint64_t key, size_t *bytes);

@@ -18,8 +18,7 @@ struct syrisc_queue *syrisc_queue_adopt(struct syrisc_device *device, cl_command
 struct syrisc_queue *syrisc_queue_create(struct syrisc_device *device, struct syrisc_error *err)
 {
     cl_int status;
-    cl_command_queue handle =
-        clCreateCommandQueue(device->context, device->id, CL_QUEUE_PROFILING_ENABLE, &status);
+    cl_command_queue handle = clCreateCommandQueue(device->context, device->id, 0, &status);
     if (!syrisc_cl_check(status, "clCreateCommandQueue", err))
         return NULL;
     struct syrisc_queue *self = syrisc_queue_adopt(device, handle, err);

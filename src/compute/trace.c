@@ -70,10 +70,29 @@ static bool mark(struct syrisc_queue *self, cl_event *event, struct syrisc_error
     return syrisc_cl_check(clEnqueueMarkerWithWaitList(self->handle, 0, NULL, event), "a marker", err);
 }
 
+/* Timed commands take longer to start, so a queue is replaced by one that times them only when asked. */
+static bool keep_time(struct syrisc_queue *self, struct syrisc_error *err)
+{
+    if (self->keeps_time)
+        return true;
+    if (!syrisc_queue_finish(self, err))
+        return false;
+    cl_int status;
+    cl_command_queue timed =
+        clCreateCommandQueue(self->device->context, self->device->id, CL_QUEUE_PROFILING_ENABLE, &status);
+    if (!syrisc_cl_check(status, "clCreateCommandQueue", err))
+        return false;
+    cl_command_queue untimed = syrisc_gate_replace(self, timed);
+    self->keeps_time = true;
+    return syrisc_cl_check(clReleaseCommandQueue(untimed), "clReleaseCommandQueue", err);
+}
+
 bool syrisc_queue_trace(struct syrisc_queue *self, bool on, struct syrisc_error *err)
 {
     if (!on && !self->tracing)
         return true;
+    if (!keep_time(self, err))
+        return false;
     cl_event event = NULL;
     double device_time = 0;
     bool ok = mark(self, &event, err) && syrisc_queue_finish(self, err) &&

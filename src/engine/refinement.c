@@ -250,7 +250,7 @@ bool syrisc_renderer_refine(struct syrisc_renderer *renderer, struct syrisc_erro
                                 .is_joint = plan->refinement.is_joint};
     double pixels = (double)renderer->cells->size[0] * (double)renderer->cells->size[1];
     renderer->work = (struct syrisc_work){
-        0, pixels * plan->refinement.samples * (double)syrisc_renderer_terms(renderer), true};
+        .total = pixels * plan->refinement.samples * (double)syrisc_renderer_terms(renderer), true};
     struct state *state = syrisc_calloc(host_bytes(&self), 1, err);
     bool ok = state && (self.added.items = syrisc_calloc(2 * self.count, sizeof *self.added.items, err)) &&
               (self.added.labels = syrisc_calloc(2 * self.count, sizeof *self.added.labels, err)) &&

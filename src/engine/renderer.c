@@ -7,6 +7,8 @@
 #include "products/mean.h"
 
 enum { PLANES_BETWEEN_REPORTS = 4 };
+/* Samples times energies. Waiting for each small patch would leave a GPU idle. */
+static const double PACED_ON_GPU = 1 << 26;
 
 struct syrisc_renderer *syrisc_renderer_create(struct syrisc_queue *queue, struct syrisc_projector *projector,
                                                const struct syrisc_plan *plan,
@@ -140,9 +142,13 @@ bool syrisc_renderer_take_tile(struct syrisc_renderer *self, const struct syrisc
 /* Staying little ahead of the device keeps progress true and cancelling quick. */
 static bool report(struct syrisc_renderer *self, double under_way, struct syrisc_error *err)
 {
-    const struct syrisc_work *work = &self->work;
-    double done = (work->done + under_way) / work->total;
-    if ((done < 1 || work->is_estimate) && !syrisc_queue_pace(self->queue, err))
+    struct syrisc_work *work = &self->work;
+    double reached = work->done + under_way, done = reached / work->total;
+    bool paces = work->is_estimate
+                     ? syrisc_queue_info(self->queue)->is_cpu || reached - work->paced >= PACED_ON_GPU
+                     : done < 1;
+    work->paced = paces ? reached : work->paced;
+    if (paces && !syrisc_queue_pace(self->queue, err))
         return false;
     if (!self->watcher.proceed ||
         self->watcher.proceed(self->watcher.user, work->is_estimate ? done / hypot(done, 1) : fmin(done, 1)))

@@ -11,7 +11,8 @@
 /* How far a task is, in any unit. */
 struct syrisc_work {
     double done, total;
-    bool is_estimate; /* then `done` may pass the total */
+    bool is_estimate; /* then it counts samples times energies, and `done` may pass the total */
+    double paced;     /* where the host last waited for the device */
 };
 
 /* What the refinement of some tiles came to. */

@@ -224,7 +224,8 @@ bool syrisc_field_settle(struct syrisc_renderer *renderer, struct syrisc_error *
         .error = INFINITY};
     size_t count = plan->layers * (size_t)(tile[0] * tile[1]);
     renderer->work = (struct syrisc_work){
-        0, syrisc_field_points(plan) * (double)(plan->slab_count * syrisc_renderer_terms(renderer)), true};
+        .total = syrisc_field_points(plan) * (double)(plan->slab_count * syrisc_renderer_terms(renderer)),
+        true};
     if (!syrisc_zoom_hold(err))
         return false;
     bool ok = (self.values = syrisc_calloc(count * plan->beamline.channels, sizeof(double), err)) &&

@@ -94,7 +94,7 @@ static bool add_pass(struct frame *self, bool is_reversed, struct syrisc_error *
                                              &renderer->sums,
                                              .lit = {{-INFINITY, -INFINITY}, {INFINITY, INFINITY}},
                                              .is_reversed = is_reversed};
-    renderer->work = (struct syrisc_work){0, samples * (double)addition.end_term, true};
+    renderer->work = (struct syrisc_work){.total = samples * (double)addition.end_term, true};
     return syrisc_renderer_add(renderer, &addition, err);
 }
 

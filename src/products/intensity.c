@@ -69,7 +69,7 @@ static bool add_chunks(struct syrisc_renderer *self, size_t only, struct syrisc_
              (!found || syrisc_queue_write(self->queue, self->sums.buffer, 0, saved->sums, bytes, err));
     first = found ? saved->chunks : first;
     size_t before = terms * start / chunks, done = terms * first / chunks, all = terms * end / chunks;
-    self->work = (struct syrisc_work){(double)(done - before), (double)(all - before), false};
+    self->work = (struct syrisc_work){.done = (double)(done - before), (double)(all - before)};
     double saved_at = syrisc_now();
     for (size_t chunk = first; ok && chunk < end; chunk++) {
         const struct syrisc_addition addition = {&plan->first, terms * chunk / chunks,

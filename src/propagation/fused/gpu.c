@@ -20,6 +20,8 @@ enum {
 static const size_t BATCH_BYTES = (size_t)3 << 30, REVERSIBLE_BATCH_BYTES = (size_t)256 << 20;
 /* What a work-group spends on taking up a share, in the time of one energy. */
 static const double SHARE_COST_TO_CROSS = 0.2, SHARE_COST_TO_RECORD = 0.6;
+/* Adding the shares takes a launch, which lasts as long as one energy of a line with so many samples. */
+static const double LAUNCH_LENGTH = 2048;
 
 static size_t gpu_block(const struct syrisc_device_info *info)
 {
@@ -36,14 +38,15 @@ static int gpu_frequency(const struct syrisc_fused_shape *shape, int position)
 /* Into how many shares to split the energies. Work-groups run in waves, and more shares fill a lone or a last
  * wave, which takes at least half the time of a full one. */
 static size_t best_shares(const struct syrisc_fused_shape *shape, size_t lines, size_t energies,
-                          double share_cost, const struct syrisc_device_info *info)
+                          double share_cost, double joining_cost, const struct syrisc_device_info *info)
 {
     size_t groups = syrisc_divide_up(lines, shape->lines), slots = info->compute_units * shape->groups,
            best = 1;
     double least_time = INFINITY;
     for (size_t shares = 1; shares <= energies && (shares - 1) * groups < ENOUGH_WAVES * slots; shares++) {
         double waves = (double)(shares * groups) / (double)slots;
-        double time = (waves + ceil(waves)) / 2 * ((double)syrisc_divide_up(energies, shares) + share_cost);
+        double time = (waves + ceil(waves)) / 2 * ((double)syrisc_divide_up(energies, shares) + share_cost) +
+                      (shares > 1) * joining_cost;
         if (time < least_time) {
             least_time = time;
             best = shares;
@@ -57,7 +60,8 @@ static size_t shares_to_record(const struct syrisc_beamline *beamline, const str
 {
     size_t energies =
         SYRISC_MIN(beamline->energy_count, beamline->is_reversible ? LEAST_REVERSIBLE_BATCH : USUAL_BATCH);
-    return best_shares(shape, beamline->axes[1].keep_count, energies, SHARE_COST_TO_RECORD, info);
+    return best_shares(shape, beamline->axes[1].keep_count, energies, SHARE_COST_TO_RECORD,
+                       LAUNCH_LENGTH / shape->length, info);
 }
 
 /* The image of one share; 0 where there is only one. */
@@ -296,7 +300,7 @@ static bool reverse(struct syrisc_fused *self, struct syrisc_fused_pass pass, st
                 SYRISC_BUFFER(recording->target), SYRISC_LONG(recording->offset)),
             err);
     pass.numbers.share =
-        (cl_int)syrisc_divide_up(energies, best_shares(&axis->shape, lines, energies, SHARE_COST_TO_CROSS,
+        (cl_int)syrisc_divide_up(energies, best_shares(&axis->shape, lines, energies, SHARE_COST_TO_CROSS, 0,
                                                        syrisc_queue_info(self->queue)));
     range.global[2] = syrisc_divide_up(energies, pass.numbers.share);
     return syrisc_kernel_launch(
@@ -318,7 +322,7 @@ static bool gpu_run(struct syrisc_fused *self, struct syrisc_fused_pass pass, st
     const struct syrisc_device_info *info = syrisc_queue_info(self->queue);
     size_t shares = pass.recording ? shares_to_record(self->beamline, shape, info)
                                    : best_shares(shape, numbers->line_count, numbers->energy_count,
-                                                 SHARE_COST_TO_CROSS, info);
+                                                 SHARE_COST_TO_CROSS, 0, info);
     numbers->share = (cl_int)syrisc_divide_up(numbers->energy_count, shares);
     size_t items = (size_t)syrisc_fused_items(shape) * shape->lines;
     size_t groups = syrisc_divide_up(numbers->first_line % shape->lines + numbers->line_count, shape->lines);
