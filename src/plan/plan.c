@@ -232,9 +232,10 @@ double syrisc_plan_work(const struct syrisc_plan *self)
                : syrisc_body_is_traced(self->contents.bodies[i]) ? fmax(maps, 4)
                                                                  : 12;
     maps *= syrisc_plan_refines(self) && self->refinement.low_pass_from == 1 ? 2 : 1;
-    double work =
-        (double)(self->slab_count * self->point_count) *
-        (maps + (double)(self->product->propagates * (self->gentle ? self->gentle : self)->terms.count));
+    double waves = (double)(self->product->propagates * (self->gentle ? self->gentle : self)->terms.count);
+    /* Each envelope of the harmonics takes half a wave's work. */
+    waves *= self->gratings ? 1 + (double)self->gratings->envelope_count / 2 : 1;
+    double work = (double)(self->slab_count * self->point_count) * (maps + waves);
     if (syrisc_plan_settles(self))
         return work * syrisc_field_points(self) / syrisc_general_propagator.slowness;
     for (int axis = 0; axis < 2; axis++)

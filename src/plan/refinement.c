@@ -20,7 +20,6 @@ static const double LOST_SHARE = 0.25;
 static const double SEAM = 6e-5, SEAM_SHARE = 0.2;
 /* The tolerance that they keep where sharp pixels take two even samples each, as between walls. */
 static const double STEPPED_SEAM = 1e-3;
-static const double LEAST_SAMPLES = 5; /* of the first two passes */
 static const double LEAST_DEFLECTION = 1, MOST_DEFLECTION = 4096;
 /* A guard ripples the transfer function by about 1e-4 at this length, and less as its cube. */
 static const double GUARD = 16, LEAST_GUARD = 8;
@@ -338,7 +337,6 @@ static void set_coarsest(struct syrisc_plan *plan)
         /* One sample a pixel is then often enough, which a coarser pass can show. */
         bool is_halved = self->is_joint && self->is_smooth && !self->same_along[axis];
         self->coarsest[axis] = may_be_sparse(plan, axis) ? SPARSE : is_halved ? 0.5 : 1;
-        self->samples *= self->coarsest[axis] == SPARSE ? 2 * SPARSE : 1;
     }
 }
 
@@ -365,12 +363,6 @@ bool syrisc_plan_refinement(struct syrisc_planner *planner, struct syrisc_error 
         sqrt(fmax(pow(plan->tolerance, 2) - pow(syrisc_plan_error(plan, 0), 2), pow(plan->tolerance / 2, 2)));
     plan->least_motion = fmin(plan->pixel[0], plan->pixel[1]) / 2;
     self->brightest = planner->survey.brightest;
-    /* Fitted to the passes that real experiments take. A wave must resolve rims that wide pixels hardly show.
-     */
-    double fresnel_number = pow(self->resolution[0], 2) / self->spread[0];
-    self->samples =
-        LEAST_SAMPLES + 2 * planner->survey.mean_contrast / plan->tolerance *
-                            (plan->first.method->wraps ? fmin(fmax(fresnel_number, 1), RAYS_FROM) : 1);
     for (int axis = 0; axis < 2; axis++) {
         self->same_along[axis] = !plan->map_count && !plan->beamline.has_profile[axis];
         for (size_t i = 0; i < plan->contents.body_count; i++)
@@ -402,5 +394,6 @@ bool syrisc_plan_refinement(struct syrisc_planner *planner, struct syrisc_error 
     if (plan->gratings)
         syrisc_plan_refine_harmonics(plan);
     set_coarsest(plan);
+    syrisc_plan_effort(planner);
     return check_cone(planner, err);
 }

@@ -92,6 +92,8 @@ bool syrisc_plan_grains(const struct syrisc_planner *planner, struct syrisc_erro
 bool syrisc_plan_refinement(struct syrisc_planner *planner, struct syrisc_error *err);
 /* Adapts that to the beats and shears of harmonics. */
 void syrisc_plan_refine_harmonics(struct syrisc_plan *plan);
+/* Ends it with the samples that a pixel is expected to take. */
+void syrisc_plan_effort(struct syrisc_planner *planner);
 /* Once the plan has its layers and common grid: how many steps of a grating are computed together. */
 void syrisc_plan_share_steps(struct syrisc_plan *plan);
 

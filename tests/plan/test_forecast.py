@@ -1,5 +1,6 @@
 """What `check` tells of a run before it starts."""
 
+import json
 import unittest
 
 from rows import ToleranceTest, section
@@ -30,6 +31,22 @@ class Forecast(ToleranceTest):
         self.assertIn(report["substeps"], range(8, 65))
         self.assertGreater(report["seconds_estimate"], 10 * short["seconds_estimate"])
         self.assertIn(f"{report['substeps']} sub-steps", self.syrisc("check", *self.scene(text)).stdout)
+
+    def test_the_time_follows_the_samples_that_rims_take(self):
+        """Between wide pixels that hardly show a rim and those over which it throws light."""
+        ratios = []
+        for energy, distance, blur in (60, 0.1, 60), (40, 0.5, 30), (25, 1, 0):
+            text = (
+                section("source", energy=f"{energy} keV")
+                + section("cylinder", radius="2 mm", rotation="0, 0, 31 deg", material="pmma")
+                + section(
+                    "detector", pixels=256, pixel_size="25 um", distance=f"{distance} m", blur=f"{blur} um"
+                )
+                + section("simulation", slices=1)
+            )
+            summary = json.loads(self.syrisc("run", *self.scene(text), "-o", "a.npy", "--json").stdout)
+            ratios.append(self.check(text)["seconds_estimate"] / summary["samples"])
+        self.assertLess(max(ratios), 10 * min(ratios), ratios)
 
 
 if __name__ == "__main__":
