@@ -199,8 +199,10 @@ class WithASample(CommandTest):
         relative = self.image(
             scene, "source.energy=21, 29 keV", "source.weights=21, 29", "detector.pixels=24, 1"
         )
+        row = self.image(scene, *camera, "detector.noise=off", "detector.pixels=24, 1")
+        self.assert_converged(row / row.mean(), relative / relative.mean())
+        camera += ["m0.delta=1e-9"]  # so many rows of strong rims would take a minute
         mean = self.image(scene, *camera, "detector.noise=off")
-        self.assert_converged(mean[:, 200:201] / mean.mean(), relative / relative.mean())
         variances = np.var(self.image(scene, *camera) - mean, (1, 2)) / mean.mean((1, 2))
         self.assert_close(variances / variances.mean(), 1, 0.12)
 
