@@ -1,6 +1,7 @@
 """`syrisc run --verify` finds the hard windows, and reports their true difference from brute force."""
 
 import json
+import os
 import unittest
 
 import numpy as np
@@ -69,6 +70,7 @@ class Verify(CommandTest):
         report = self.syrisc("run", SOURCE / "examples" / "talbot_lau.ini", "--verify", *settings).stderr
         self.assertIn("brute force cannot sample", report)
 
+    @unittest.skipIf("SYRISC_SANITIZE" in os.environ, "its minute goes to kernels, which no sanitizer sees")
     def test_a_tube_takes_fewer_energies(self):
         run = "run", SOURCE / "examples" / "microfocus.ini", "--verify", "--json"
         window = json.loads(self.syrisc(*run).stdout)["verified"][0]
