@@ -70,6 +70,8 @@ struct syrisc_block {
 };
 
 enum { SYRISC_MOST_SAMPLES = 1 << 14 };
+/* Samples a pixel, of a wave along a bare edge. */
+#define SYRISC_SPARSEST (1.0 / 16)
 /* In allowances. The largest change tells the worst pixel less well than the mean square tells the RMS. */
 #define SYRISC_ALLOWED_PIXEL (0.75 * SYRISC_WORST_PIXEL)
 
@@ -103,6 +105,10 @@ bool syrisc_block_runs_through(const struct syrisc_block *self, const struct syr
 void syrisc_tilt_at(const struct syrisc_plan *plan, const double pixel[2], double tilt[2]);
 /* Moves a pass's samples to places that no earlier round had. */
 void syrisc_pass_scatter(const struct syrisc_block *self, struct syrisc_pass *pass);
+/* neighbours.c: before the wishes, flags the cells that must go with flagged ones. */
+void syrisc_block_flag_neighbours(struct syrisc_block *self);
+/* After them, makes neighbours wish alike, or wait. */
+void syrisc_block_align_wishes(struct syrisc_block *self);
 /* patches.c: gathers the flagged cells into the regions that cost least. */
 bool syrisc_block_cover(struct syrisc_block *self, struct syrisc_error *err);
 /* The pixels that a cell's share lights, along turned axes. */

@@ -163,3 +163,28 @@ bool syrisc_renderer_matter(struct syrisc_renderer *self, struct syrisc_matter *
                                          slab->layer.material_count};
     return matter->rates;
 }
+
+bool syrisc_renderer_find_rises(struct syrisc_renderer *self, const struct syrisc_addition *addition,
+                                struct syrisc_error *err)
+{
+    enum { RISE_ROWS = 8 }; /* the twin of that in the kernel */
+    const struct syrisc_axis *axes = self->piece.beamline.axes;
+    struct syrisc_matter matter;
+    return syrisc_renderer_matter(self, &matter, err) &&
+           syrisc_kernel_launch(syrisc_kernel_in_lanes(self->queue, "engine/rises.cl",
+                                                       self->plan->beamline.precision, "find_rises", err),
+                                syrisc_range_in_lanes(self->queue, (size_t)axes[0].keep_count,
+                                                      syrisc_divide_up(axes[1].keep_count, RISE_ROWS), 1),
+                                SYRISC_ARGUMENTS(SYRISC_BUFFER(addition->rises), SYRISC_INT(SYRISC_BASELINES),
+                                                 SYRISC_INT(SYRISC_WINDOW),
+                                                 SYRISC_INT2(self->tiling->tile[0], self->tiling->tile[1]),
+                                                 SYRISC_INT2(self->piece.first[0] - self->task->first[0],
+                                                             self->piece.first[1] - self->task->first[1]),
+                                                 SYRISC_BUFFER(matter.maps), SYRISC_BUFFER(matter.rates),
+                                                 SYRISC_INT(matter.count),
+                                                 SYRISC_INT2(axes[0].extent, axes[1].extent),
+                                                 SYRISC_INT2(axes[0].keep_first, axes[1].keep_first),
+                                                 SYRISC_INT2(axes[0].keep_count, axes[1].keep_count),
+                                                 SYRISC_INT2(axes[0].margin, axes[1].margin)),
+                                err);
+}
