@@ -2,6 +2,8 @@
 #include "fused/transmission.cl"
 
 #define MOST_STEPS 32
+/* A filter may have a million taps, whose plain sum would round by more than a dark step allows. */
+#define TAPS_AT_ONCE 256
 
 /* The twins of those in src/plan/filters.h and src/engine/fringes.c. */
 typedef struct {
@@ -78,14 +80,18 @@ INLINE complex_lanes apply(const numbers *p, int axis, const filter *own, global
 {
     global const float *weights = table + own->offset + 2 * (size_t)set * own->tap_count;
     int length = p->samples[axis];
-    complex_lanes sum = {0, 0};
+    complex_lanes sum = {0, 0}, lost = {0, 0};
     first += own->first_tap;
     for (int t = p->wraps ? 0 : max(-first, 0), count; t < own->tap_count; t += count) {
         int at = p->wraps ? ((first + t) % length + length) % length : first + t;
-        if ((count = min(own->tap_count - t, length - at)) <= 0)
+        if ((count = min(min(own->tap_count - t, length - at), TAPS_AT_ONCE)) <= 0)
             break;
         complex_lanes part = weigh(values + at * step, step, other, weights + 2 * t, count, own->is_real);
-        sum = (complex_lanes){sum.re + part.re, sum.im + part.im};
+        /* As Kahan adds. */
+        part = (complex_lanes){part.re + lost.re, part.im + lost.im};
+        complex_lanes next = {sum.re + part.re, sum.im + part.im};
+        lost = (complex_lanes){part.re - (next.re - sum.re), part.im - (next.im - sum.im)};
+        sum = next;
     }
     return sum;
 }
