@@ -19,6 +19,9 @@ static const double STRONG = 0.15;
 enum { TRIED_ENERGIES = 5, TRIED_STEPS = 64, MOST_CANDIDATES = 1 << 17, MOST_ENVELOPES = 8192 };
 /* Weaker harmonics do not tell how dark a step is. */
 static const double FAINT = 0.002;
+/* At a rim, steps below this share of the mean show harmonics that are as many times weaker, down to the
+ * second share of the usual. */
+static const double DARK_STEP = 0.25, WEAKEST = 0.08;
 /* By the number of rulings. */
 static const int HIGHEST_ORDER[] = {0, 4000, 400, 64, 24};
 static const double NO_BEAT[2] = {0, 0};
@@ -450,6 +453,34 @@ static bool find_darkest(const struct search *self, const struct syrisc_snapshot
     return poses != NULL;
 }
 
+/* Lists the harmonics down to the search's least, the strongest first. */
+static bool search_all(struct search *self, struct syrisc_error *err)
+{
+    struct syrisc_gratings *gratings = self->plan->gratings;
+    gratings->harmonic_count = 0;
+    if (!search_from(self, (struct syrisc_harmonic){0}, 0, 1, true, err))
+        return false;
+    if (gratings->harmonic_count)
+        qsort(gratings->harmonics, gratings->harmonic_count, sizeof *gratings->harmonics, by_amplitude);
+    return true;
+}
+
+/* Once the darkest step is known. It goes as deep as the limit on the candidates allows. */
+static bool search_deeper(struct search *self, struct syrisc_error *err)
+{
+    const struct syrisc_gratings *gratings = self->plan->gratings;
+    const double usual = self->least;
+    for (double least = usual * fmax(gratings->darkest / DARK_STEP, WEAKEST); least < usual; least *= 2) {
+        self->least = least;
+        if (!search_all(self, err))
+            return false;
+        if (gratings->harmonic_count < MOST_CANDIDATES)
+            return true;
+    }
+    self->least = usual;
+    return gratings->harmonic_count < MOST_CANDIDATES || search_all(self, err);
+}
+
 bool syrisc_plan_harmonics(struct syrisc_planner *planner, bool has_sample, bool *suffice,
                            struct syrisc_error *err)
 {
@@ -461,12 +492,11 @@ bool syrisc_plan_harmonics(struct syrisc_planner *planner, bool has_sample, bool
         !(self->envelopes = syrisc_calloc(MOST_ENVELOPES, sizeof *self->envelopes, err)))
         return false;
     self->level = fmax(inner_size(&search, (int[SYRISC_MOST_RULINGS]){0}, 1, NO_BEAT), 1e-6);
-    if (!search_from(&search, (struct syrisc_harmonic){0}, 0, 1, true, err))
+    if (!search_all(&search, err))
         return false;
     if (!self->harmonic_count || self->harmonic_count == MOST_CANDIDATES)
         return true;
-    qsort(self->harmonics, self->harmonic_count, sizeof *self->harmonics, by_amplitude);
-    if (!find_darkest(&search, &planner->snapshots, err))
+    if (!find_darkest(&search, &planner->snapshots, err) || (has_sample && !search_deeper(&search, err)))
         return false;
     search.tolerance = plan->tolerance * self->darkest;
     if (!drop_weakest(self, allowed * self->darkest, plan->tolerance))

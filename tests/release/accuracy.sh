@@ -10,6 +10,9 @@ trap 'rm -r "$folder"' EXIT
 for name in organ microfocus; do
     "$SYRISC" run $judges/$name.ini -q --set simulation.tolerance=0.015% -o "$folder/$name.npy" || status=1
 done
+# Rounding in the long filters behind masks must not keep dark steps from settling.
+"$SYRISC" run examples/edge_illumination.ini -q --set simulation.tolerance=0.1% --set "detector.pixels=16, 1" \
+    --set "detector.centre=-2.6, 0 mm" -o "$folder/masks.npy" || status=1
 for seed in 72 201 301 302 303; do
     /usr/bin/python3 $judges/rods.py "$SYRISC" $seed 24 || status=1
 done
