@@ -10,6 +10,8 @@ static const double SPREAD_MARGIN = 1.5;
 static const double DOMINANT = 5, DOMINANT_OVER_FITTED = 100;
 /* Rays that lie closer within a harmonic's shear show what no wave would. */
 static const double RAYS_PER_SHEAR = 4, RAYS_PER_FRINGE = 4, RAMPS_UNTIL = 256;
+/* So many samples of a wave resolve a fringe, and the faintest rim whose fringes matter is so rough. */
+static const double PER_FRINGE = 4, OWN_EDGE = 0.002;
 /* Samples along bars lie so many times as far apart as those across them that beats need. */
 static const double BEATING = 16;
 /* And the other may then be sampled more coarsely where it is only so rough, in a cell and in the neighbours
@@ -115,6 +117,21 @@ static void choose_axes(const struct syrisc_block *self, const struct syrisc_cel
         axes[along] = false;
     }
     axes[same_along[0]] |= !axes[0] && !axes[1];
+}
+
+/* A strong edge nearby must not hide a cell's own across it. Shifting the samples does not show the fringes
+ * that they are too sparse for. */
+static void add_own_axis(const struct syrisc_refinement *refinement, const struct syrisc_cell *cell,
+                         bool axes[2])
+{
+    const double *samples = cell->pass.samples;
+    int axis = samples[1] < samples[0];
+    /* A slanted edge is rough along both axes too, but in step. */
+    double own =
+        cell->tensor[2 * axis] - pow(cell->tensor[1], 2) / fmax(cell->tensor[2 - 2 * axis], OWN_EDGE);
+    axes[axis] |= own > OWN_EDGE && cell->pass.angle == 0 && cell->pass.method->wraps &&
+                  samples[!axis] > 2 * samples[axis] &&
+                  samples[axis] * sqrt(refinement->spread[axis]) < PER_FRINGE;
 }
 
 /* The angles of this round. Cells along one straight edge take the same, so that they can share a patch. */
@@ -339,6 +356,8 @@ bool syrisc_block_wish(struct syrisc_block *self)
             pooled = pool(self, i);
         bool axes[2];
         choose_axes(self, &pooled, axes);
+        if (!self->is_joint)
+            add_own_axis(&self->renderer->plan->refinement, cell, axes);
         /* Smooth neighbours may have given it samples along its edge that it never asked for. */
         bool has_spare = cell->pass.angle != 0
                              ? axes[0] && cell->pass.samples[1] > 1

@@ -114,6 +114,16 @@ class Edges(ToleranceTest):
         run = self.syrisc("run", *self.scene(text, ["simulation.slices=1"]), "-o", "a.npy", "--json")
         self.assertLessEqual(json.loads(run.stdout)["most_samples"], 256)
 
+    def test_a_strong_rim_hides_no_small_one_across_it(self):
+        text = section("source", energy="30 keV", distance="0.5 m", size="15 um")
+        text += section("cylinder rod", radius="0.4 mm", material="al")
+        text += section("sphere", radius="45 um", position="200, 500, 0 um", material="vacuum", inside="rod")
+        text += section("detector", pixels=32, pixel_size="20 um", distance="0.2 m", centre="280, 700 um")
+        pore = self.image(text, "simulation.oversample=101", "detector.pixels=12")
+        for tolerance in 5e-4, 2e-4:
+            image = self.image(text, f"simulation.tolerance={tolerance}")[10:22, 10:22]
+            self.assert_close(image / pore, 1, 20 * tolerance)
+
     def test_a_gold_wire_in_the_far_field(self):
         row = Row(8, 256, 0.25 * UM, 0.1)
         text, plane = self.rod(row, "au", 2 * UM)
