@@ -9,6 +9,8 @@
 /* A flat that is not even is computed in a window, which narrows to keep the work within so many samples. */
 enum { WIDEST_WINDOW = 256, NARROWEST_WINDOW = 16, SWEPT_FRAMES = 9 };
 static const double MOST_WORK = 1e8, LEAST_TOLERANCE = 0.005;
+/* A pixel is expected to take no more, without the sample's rims. */
+static const double FLAT_SAMPLES = 25;
 /* A zoom's peak is far brighter than the mean that this is a share of. */
 static const double LEAST_ZOOM_TOLERANCE = 0.02;
 /* By how much a fringe, and a focus, can be brighter than the beam. */
@@ -75,7 +77,9 @@ static bool compute_brightest(const struct syrisc_run *run, const struct syrisc_
     if (plan->experiment->scan.counts[SYRISC_FLAT])
         frame = syrisc_scan_frame(&plan->experiment->scan, SYRISC_FLAT, 0);
     frame.kind = SYRISC_FLAT;
-    double work = syrisc_plan_work(plan) / (double)plan->pixels[0] / (double)plan->pixels[1], peak[2];
+    struct syrisc_plan looser = *plan;
+    looser.refinement.samples = fmin(plan->refinement.samples, FLAT_SAMPLES);
+    double work = syrisc_plan_work(&looser) / (double)plan->pixels[0] / (double)plan->pixels[1], peak[2];
     long side = WIDEST_WINDOW, size[2];
     while (side > NARROWEST_WINDOW &&
            work * (double)(SYRISC_MIN(side, plan->pixels[0]) * SYRISC_MIN(side, plan->pixels[1])) > MOST_WORK)
@@ -93,7 +97,6 @@ static bool compute_brightest(const struct syrisc_run *run, const struct syrisc_
         double first = (peak[axis] - plan->corner[axis]) / plan->pixel[axis] - (double)tiling.tile[axis] / 2;
         task.first[axis] = lround(fmax(fmin(first, (double)(plan->pixels[axis] - tiling.tile[axis])), 0));
     }
-    struct syrisc_plan looser = *plan;
     if (syrisc_plan_keeps_tolerance(plan)) {
         looser.tolerance =
             fmax(plan->tolerance, syrisc_plan_settles(plan) ? LEAST_ZOOM_TOLERANCE : LEAST_TOLERANCE);

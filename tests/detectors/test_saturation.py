@@ -50,9 +50,9 @@ field_pixels = 128
 
 
 class Saturation(CommandTest):
-    def assert_as_flats(self, scene, *settings):
+    def assert_as_flats(self, scene, *settings, converged=()):
         plan = self.check(scene + FLATS, *settings)
-        self.image(scene + FLATS, *settings)
+        self.image(scene + FLATS, *settings, *converged)
         self.assert_close(plan["reading"] / np.load(self.folder / "image_flats.npy").max(), 1, 1e-3)
         self.assertFalse([warning for warning in plan["warnings"] if "saturates" in warning])
         return plan
@@ -65,7 +65,8 @@ class Saturation(CommandTest):
 
     def test_optics_the_beam_and_the_bins_count(self):
         np.save(self.folder / "spot.npy", np.outer([1, 2, 3, 1], [1, 1, 2, 1.0]))
-        self.assert_as_flats(SCENE, "source.flux_map=spot.npy", "source.flux_map_pixel_size=100 um")
+        spot = "source.flux_map=spot.npy", "source.flux_map_pixel_size=100 um"
+        self.assert_as_flats(SCENE, *spot, converged=["simulation.oversample=61"])
         self.assert_as_flats(SCENE, "source.beam_size=0.3 mm", "detector.centre=0.3, 0 mm")
         self.assert_as_flats(SCENE, "source.energy=20, 30 keV", "detector.thresholds=10, 25 keV")
         self.assert_as_flats(SCENE + "[box plate]\nsize = 1, 1, 1 mm\nmaterial = al\nstage = off\n")
