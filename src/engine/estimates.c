@@ -162,7 +162,9 @@ static double diffracted_pixel(const struct syrisc_refinement *refinement, const
         atan2(2 * found->tensor[1] * u * v, found->tensor[0] * u * u - found->tensor[2] * v * v) / 2;
     double fringe = sqrt(refinement->spread[0]), blur = fmax(pow(refinement->resolution[0], 2) - 1, 0);
     double hidden = 1 + (pow(sin(2 * angle) / 2, 2) + blur) / refinement->spread[0];
-    return fringe > 0 ? sqrt(cell->diffracted / (double)refinement->cell / fringe) / hidden : 0;
+    /* With steps, the plan has taken the edge to lie on a border already. */
+    double share = refinement->has_steps ? fmax(fringe, 0.25) : fringe;
+    return fringe > 0 ? sqrt(cell->diffracted / (double)refinement->cell / share) / hidden : 0;
 }
 
 /* From the sum of squared lengths of light that is out of place along surveyed lines, to that of pixels. A
