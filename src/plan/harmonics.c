@@ -470,12 +470,13 @@ static bool search_deeper(struct search *self, struct syrisc_error *err)
 {
     const struct syrisc_gratings *gratings = self->plan->gratings;
     const double usual = self->least;
-    for (double least = usual * fmax(gratings->darkest / DARK_STEP, WEAKEST); least < usual; least *= 2) {
-        self->least = least;
+    self->least *= fmax(gratings->darkest / DARK_STEP, WEAKEST);
+    while (self->least < usual) {
         if (!search_all(self, err))
             return false;
         if (gratings->harmonic_count < MOST_CANDIDATES)
             return true;
+        self->least *= 2;
     }
     self->least = usual;
     return gratings->harmonic_count < MOST_CANDIDATES || search_all(self, err);
