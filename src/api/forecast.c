@@ -153,10 +153,11 @@ char *syrisc_run_forecast(const struct syrisc_run *run, double seconds, struct s
             syrisc_string_printf(&text, ", %zu %s", counts[i], names[i]);
     /* Samples and slices both fall as fast as the tolerance rises. */
     double slices = plan->errors.slices > 0 ? fmin((double)plan->slab_count, LOOSER) : 1;
+    double stays = plan->refinement.first_samples / samples;
     if (syrisc_plan_refines(plan))
-        syrisc_string_printf(
-            &text, "; with tolerance = %g %% in [simulation], about %s", 100 * LOOSER * plan->tolerance,
-            syrisc_report_wait(seconds * (5 + (samples - 5) / LOOSER) / samples / slices).text);
+        syrisc_string_printf(&text, "; with tolerance = %g %% in [simulation], about %s",
+                             100 * LOOSER * plan->tolerance,
+                             syrisc_report_wait(seconds * (stays + (1 - stays) / LOOSER) / slices).text);
     else if (syrisc_plan_settles(plan))
         syrisc_string_printf(&text,
                              "; tolerance = %g %% in [simulation] would take about a twentieth of the work",

@@ -27,6 +27,21 @@ struct syrisc_cell {
     bool has_enough_samples; /* though it may be flagged for that rim */
 };
 
+static inline double syrisc_cell_roughness(const struct syrisc_cell *cell)
+{
+    return cell->tensor[0] + cell->tensor[2];
+}
+
+/* The tensor for slopes per pixel. Returns the direction across the cell's edges, from the image's x. */
+static inline double syrisc_cell_direction(const struct syrisc_cell *cell, double tensor[3])
+{
+    double u = cell->pass.samples[0], v = cell->pass.samples[1];
+    tensor[0] = cell->tensor[0] * u * u;
+    tensor[1] = cell->tensor[1] * u * v;
+    tensor[2] = cell->tensor[2] * v * v;
+    return cell->pass.angle + atan2(2 * tensor[1], tensor[0] - tensor[2]) / 2;
+}
+
 /* Whether the pass differs from the cell's in its energies alone. */
 static inline bool syrisc_only_adds_energies(const struct syrisc_cell *cell, const struct syrisc_pass *pass)
 {

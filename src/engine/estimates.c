@@ -139,7 +139,7 @@ static double sharp_rest(const struct syrisc_block *self, long index, const stru
 {
     const struct syrisc_cells *cells = self->renderer->cells;
     const struct syrisc_findings *found = &cells->findings[index];
-    double roughness = found->tensor[0] + found->tensor[2];
+    double roughness = syrisc_cell_roughness(&self->cells[index]);
     if (may_hold_corners(&self->renderer->plan->refinement, pass, found))
         return CORNER_REST;
     if (!pass->method->wraps || pass->angle != 0)
@@ -153,13 +153,9 @@ static double sharp_rest(const struct syrisc_block *self, long index, const stru
 
 /* What rays miss at an edge is light that crosses a pixel's border within a fringe of it. Where the edge
  * nearly follows that border, a few pixels hold all of it. */
-static double diffracted_pixel(const struct syrisc_refinement *refinement, const struct syrisc_cell *cell,
-                               const struct syrisc_findings *found)
+static double diffracted_pixel(const struct syrisc_refinement *refinement, const struct syrisc_cell *cell)
 {
-    const double u = cell->pass.samples[0], v = cell->pass.samples[1];
-    double angle =
-        cell->pass.angle +
-        atan2(2 * found->tensor[1] * u * v, found->tensor[0] * u * u - found->tensor[2] * v * v) / 2;
+    double tensor[3], angle = syrisc_cell_direction(cell, tensor);
     double fringe = sqrt(refinement->spread[0]), blur = fmax(pow(refinement->resolution[0], 2) - 1, 0);
     double hidden = 1 + (pow(sin(2 * angle) / 2, 2) + blur) / refinement->spread[0];
     /* With steps, the plan has taken the edge to lie on a border already. */
@@ -198,7 +194,7 @@ static void add_findings(const struct syrisc_block *self, struct syrisc_cell *ce
         cell->diffracted =
             found->diffracted * FILTERED_STEP * spacing / plan->refinement.resolution[0] / square;
     /* Too few rays err partly the same way. */
-    cell->diffracted_pixel = pass->method->wraps ? 0 : diffracted_pixel(&plan->refinement, cell, found);
+    cell->diffracted_pixel = pass->method->wraps ? 0 : diffracted_pixel(&plan->refinement, cell);
     if (!pass->method->wraps) {
         cell->largest = fmax(cell->largest, cell->diffracted_pixel);
         cell->error += cell->diffracted + sqrt(cell->error * cell->diffracted);
@@ -236,6 +232,8 @@ void syrisc_cell_update(struct syrisc_block *self, size_t index, double change, 
     double growth = fmax(pass->samples[0] / cell->pass.samples[0], pass->samples[1] / cell->pass.samples[1]);
     double spacing = (double)self->renderer->cells->spacing[0];
     cell->doublings = pass->angle == cell->pass.angle && pass->shifts == cell->pass.shifts ? log2(growth) : 1;
+    for (int i = 0; i < 3; i++)
+        cell->tensor[i] = found->tensor[i];
     cell->is_aligned =
         fminf(found->tensor[0], found->tensor[2]) < ALIGNED * fmaxf(found->tensor[0], found->tensor[2]);
     for (int axis = 0; axis < 2; axis++)
@@ -269,8 +267,6 @@ void syrisc_cell_update(struct syrisc_block *self, size_t index, double change, 
         doubt_early_pass(cell);
     cell->has_strong_rim |=
         plan->gentle && found->rims > CROSSINGS * (double)plan->refinement.cell / spacing + 2;
-    for (int i = 0; i < 3; i++)
-        cell->tensor[i] = found->tensor[i];
     /* Both axes are walked, and a wedge's light strays along one. */
     self->is_joint |=
         self->round == 1 && found->strayed > STRAYED * fmax(level, cell->light) * found->points * spacing;

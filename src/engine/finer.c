@@ -9,8 +9,8 @@ static const double SPREAD_MARGIN = 1.5;
 /* One axis alone is doubled where it is so many times as rough as the other. */
 static const double DOMINANT = 5, DOMINANT_OVER_FITTED = 100;
 /* Rays that lie closer within a harmonic's shear show what no wave would. */
-static const double RAYS_PER_SHEAR = 4, RAYS_PER_FRINGE = 4, RAMPS_UNTIL = 256;
-/* So many samples of a wave resolve a fringe, and the faintest rim whose fringes matter is so rough. */
+static const double RAYS_PER_SHEAR = 4, RAMPS_UNTIL = 256;
+/* So many samples resolve a fringe, and the faintest rim whose fringes matter is so rough. */
 static const double PER_FRINGE = 4, OWN_EDGE = 0.002;
 /* Samples along bars lie so many times as far apart as those across them that beats need. */
 static const double BEATING = 16;
@@ -83,16 +83,24 @@ bool syrisc_block_runs_through(const struct syrisc_block *self, const struct syr
            syrisc_pass_runs_through(self->renderer->plan, pass, 1);
 }
 
-/* The tensor for slopes per pixel. */
-static void physical(const struct syrisc_cell *cell, double tensor[3])
+/* A strong edge nearby must not hide a cell's own across it. Shifting the samples does not show the fringes
+ * that they are too sparse for. */
+static void add_own_axis(const struct syrisc_refinement *refinement, const struct syrisc_cell *cell,
+                         bool axes[2])
 {
-    double u = cell->pass.samples[0], v = cell->pass.samples[1];
-    tensor[0] = cell->tensor[0] * u * u;
-    tensor[1] = cell->tensor[1] * u * v;
-    tensor[2] = cell->tensor[2] * v * v;
+    const double *samples = cell->pass.samples;
+    int axis = samples[1] < samples[0];
+    /* A slanted edge is rough along both axes too, but in step. */
+    double own =
+        cell->tensor[2 * axis] - pow(cell->tensor[1], 2) / fmax(cell->tensor[2 - 2 * axis], OWN_EDGE);
+    axes[axis] |= own > OWN_EDGE && cell->pass.angle == 0 && cell->pass.method->wraps &&
+                  samples[!axis] > 2 * samples[axis] &&
+                  samples[axis] * sqrt(refinement->spread[axis]) < PER_FRINGE;
 }
 
-static void choose_axes(const struct syrisc_block *self, const struct syrisc_cell *cell, bool axes[2])
+/* `cell` is the pool about `alone`. */
+static void choose_axes(const struct syrisc_block *self, const struct syrisc_cell *cell,
+                        const struct syrisc_cell *alone, bool axes[2])
 {
     const struct syrisc_pass *pass = &cell->pass;
     const bool *same_along = self->renderer->plan->refinement.same_along;
@@ -117,21 +125,8 @@ static void choose_axes(const struct syrisc_block *self, const struct syrisc_cel
         axes[along] = false;
     }
     axes[same_along[0]] |= !axes[0] && !axes[1];
-}
-
-/* A strong edge nearby must not hide a cell's own across it. Shifting the samples does not show the fringes
- * that they are too sparse for. */
-static void add_own_axis(const struct syrisc_refinement *refinement, const struct syrisc_cell *cell,
-                         bool axes[2])
-{
-    const double *samples = cell->pass.samples;
-    int axis = samples[1] < samples[0];
-    /* A slanted edge is rough along both axes too, but in step. */
-    double own =
-        cell->tensor[2 * axis] - pow(cell->tensor[1], 2) / fmax(cell->tensor[2 - 2 * axis], OWN_EDGE);
-    axes[axis] |= own > OWN_EDGE && cell->pass.angle == 0 && cell->pass.method->wraps &&
-                  samples[!axis] > 2 * samples[axis] &&
-                  samples[axis] * sqrt(refinement->spread[axis]) < PER_FRINGE;
+    if (!self->is_joint)
+        add_own_axis(&self->renderer->plan->refinement, alone, axes);
 }
 
 /* The angles of this round. Cells along one straight edge take the same, so that they can share a patch. */
@@ -174,7 +169,7 @@ static bool try_turning(const struct syrisc_block *self, const struct syrisc_cel
     double samples[2] = {2 * fmax(pass->samples[0], pass->samples[1]),
                          fmin(pass->samples[0], pass->samples[1])};
     double tensor[3], least = fmax(cell->least[0], cell->least[1]);
-    physical(cell, tensor);
+    double direction = syrisc_cell_direction(cell, tensor);
     double mean = (tensor[0] + tensor[2]) / 2, half = hypot((tensor[0] - tensor[2]) / 2, tensor[1]);
     double needed = SPREAD_MARGIN * sqrt(fmax(mean - half, 0) / (mean + half)) * samples[0];
     if (!self->renderer->plan->refinement.may_turn || self->is_joint || cell->stalls ||
@@ -184,8 +179,7 @@ static bool try_turning(const struct syrisc_block *self, const struct syrisc_cel
         samples[1] *= 1 + (2 * samples[1] < TURNS_FROM);
     else if (pass->angle != 0 && cell->misplaced[1] == 0)
         samples[1] = fmin(samples[1], exp2(ceil(log2(fmax(fmax(2 * needed, least), 1)))));
-    double angle = shared_angle(
-        turns, samples, remainder(pass->angle + atan2(2 * tensor[1], tensor[0] - tensor[2]) / 2, M_PI));
+    double angle = shared_angle(turns, samples, remainder(direction, M_PI));
     /* A turned grid no longer fits the walls that it nearly follows. */
     bool leaves_walls =
         pass->fits_walls[fabs(angle) > M_PI / 4] && fabs(remainder(angle, M_PI / 2)) < NEARLY_A_WALL;
@@ -273,7 +267,7 @@ static bool needs_waves(const struct syrisc_refinement *refinement, const struct
 {
     /* Steep ramps look like steps until rays resolve them, and a wave would need more samples still. */
     double samples = fmax(cell->pass.samples[0], cell->pass.samples[1]);
-    double to_fringes = RAYS_PER_FRINGE / sqrt(refinement->spread[0]);
+    double to_fringes = PER_FRINGE / sqrt(refinement->spread[0]);
     bool may_be_ramp = refinement->has_steps && 2 * samples < to_fringes && samples < RAMPS_UNTIL;
     /* Rays that lie closer than a step's fringes leave it as false light, which hides its diffraction. */
     if (refinement->has_steps && samples >= to_fringes && cell->diffracted > 0)
@@ -285,8 +279,8 @@ static bool needs_waves(const struct syrisc_refinement *refinement, const struct
     for (int axis = 0; axis < 2; axis++)
         beats |= 2 * cell->pass.samples[axis] * refinement->beating[axis] > 1;
     /* Once the next grid resolves fringes along both axes, a wave converges faster. */
-    bool resolves = 2 * fmin(cell->pass.samples[0], cell->pass.samples[1]) * sqrt(refinement->spread[0]) >
-                    RAYS_PER_FRINGE;
+    bool resolves =
+        2 * fmin(cell->pass.samples[0], cell->pass.samples[1]) * sqrt(refinement->spread[0]) > PER_FRINGE;
     return beats || part > 0.7 || (part > 0.1 && (resolves || part * cell->excess * cell->excess > 0.75));
 }
 
@@ -355,9 +349,7 @@ bool syrisc_block_wish(struct syrisc_block *self)
         if (!self->is_joint)
             pooled = pool(self, i);
         bool axes[2];
-        choose_axes(self, &pooled, axes);
-        if (!self->is_joint)
-            add_own_axis(&self->renderer->plan->refinement, cell, axes);
+        choose_axes(self, &pooled, cell, axes);
         /* Smooth neighbours may have given it samples along its edge that it never asked for. */
         bool has_spare = cell->pass.angle != 0
                              ? axes[0] && cell->pass.samples[1] > 1

@@ -8,21 +8,16 @@ static const double SPARSEST_RAYS = 1.0 / 32;
 enum { FARTHEST_LEAD = 6 }; /* cells */
 enum { WAITS_FROM = 16 };   /* samples a pixel; below, another round costs more than waiting saves */
 
-static double roughness(const struct syrisc_cell *cell)
-{
-    return cell->tensor[0] + cell->tensor[2];
-}
-
 /* The roughest cell nearby. The changes of a smooth one are light that an edge has thrown from further. */
 static const struct syrisc_cell *lead_of(const struct syrisc_block *self, size_t index)
 {
     const long *count = self->renderer->cells->count, x = (long)index % count[0], y = (long)index / count[0];
     const struct syrisc_cell *lead = &self->cells[index];
     double thrown = self->renderer->deflection / (double)self->renderer->plan->refinement.cell;
-    long reach = roughness(lead) > 0 ? 1 : (long)fmin(2 + thrown, FARTHEST_LEAD);
+    long reach = syrisc_cell_roughness(lead) > 0 ? 1 : (long)fmin(2 + thrown, FARTHEST_LEAD);
     for (long j = SYRISC_MAX(y - reach, 0); j <= SYRISC_MIN(y + reach, count[1] - 1); j++)
         for (long i = SYRISC_MAX(x - reach, 0); i <= SYRISC_MIN(x + reach, count[0] - 1); i++)
-            if (roughness(&self->cells[j * count[0] + i]) > roughness(lead))
+            if (syrisc_cell_roughness(&self->cells[j * count[0] + i]) > syrisc_cell_roughness(lead))
                 lead = &self->cells[j * count[0] + i];
     return lead;
 }
@@ -44,7 +39,7 @@ static void flag_edges(struct syrisc_block *self)
                 const struct syrisc_cell *cell = &self->cells[j * count[0] + i];
                 if (cell->patch != own->patch)
                     continue;
-                shares_edge |= labs(i - x) <= 1 && labs(j - y) <= 1 && roughness(cell) > 0;
+                shares_edge |= labs(i - x) <= 1 && labs(j - y) <= 1 && syrisc_cell_roughness(cell) > 0;
                 is_near_excess |= cell->is_flagged && cell->excess > 0;
             }
         /* Without an excess of its own, it flags no further cells. */
@@ -60,7 +55,7 @@ static void follow_neighbour(struct syrisc_block *self, size_t index)
     const struct syrisc_cell *lead = lead_of(self, index);
     const struct syrisc_pass *pass = lead->is_flagged ? &lead->wish : &lead->pass;
     if (pass->angle != 0 && !syrisc_block_runs_through(self, &own->pass) &&
-        roughness(own) < SLIGHT * roughness(lead) &&
+        syrisc_cell_roughness(own) < SLIGHT * syrisc_cell_roughness(lead) &&
         pass->samples[0] >= fmax(own->wish.samples[0], own->wish.samples[1]) &&
         pass->samples[1] >= fmax(own->least[0], own->least[1]) && pass->is_thorough >= own->wish.is_thorough)
         own->wish = *pass;
@@ -75,7 +70,8 @@ static bool should_wait(const struct syrisc_block *self, size_t index)
     if (samples < WAITS_FROM)
         return false;
     const struct syrisc_cell *lead = lead_of(self, index);
-    return lead->is_flagged && lead->wish.angle == 0 && roughness(own) < SLIGHT * roughness(lead) &&
+    return lead->is_flagged && lead->wish.angle == 0 &&
+           syrisc_cell_roughness(own) < SLIGHT * syrisc_cell_roughness(lead) &&
            samples > fmin(lead->wish.samples[0], lead->wish.samples[1]);
 }
 

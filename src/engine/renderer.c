@@ -160,6 +160,7 @@ static bool report(struct syrisc_renderer *self, double under_way, struct syrisc
 bool syrisc_renderer_advance(struct syrisc_renderer *self, double work, struct syrisc_error *err)
 {
     self->work.done += work;
+    self->work.paced = work > 0 ? self->work.paced : -INFINITY;
     return report(self, 0, err);
 }
 

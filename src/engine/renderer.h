@@ -116,6 +116,7 @@ bool syrisc_renderer_load(struct syrisc_renderer *self, size_t slab, size_t term
 bool syrisc_renderer_propagate(struct syrisc_renderer *self, struct syrisc_batch batch,
                                const struct syrisc_recording *recording,
                                const struct syrisc_addition *addition, double work, struct syrisc_error *err);
+/* Reports progress. Work that is not counted may be long, so with 0 the device is always waited for. */
 bool syrisc_renderer_advance(struct syrisc_renderer *self, double work, struct syrisc_error *err);
 /* Finds the instants of the task's frame, and how far its bodies throw light. */
 bool syrisc_renderer_expose(struct syrisc_renderer *self, struct syrisc_error *err);

@@ -250,7 +250,9 @@ static bool take_even_points(struct syrisc_plan *plan, const struct structure fo
     for (int axis = 0; axis < 2; axis++)
         spacing[axis] =
             found[axis].frames > 1 || (source->needs_points && axis == 0) ? found[axis].spacing : INFINITY;
-    if (!(plan->points = syrisc_source_points(source, spacing, &plan->point_count, err)))
+    /* Behind masks, the spot's far tail may be all that lights a dark step. */
+    double left_out = plan->tolerance ? SYRISC_POINT_SHARE * SYRISC_DARK_SHARE * plan->tolerance : 1;
+    if (!(plan->points = syrisc_source_points(source, spacing, left_out, &plan->point_count, err)))
         return false;
     for (size_t i = 0; i < plan->point_count; i++) {
         passing += plan->points[i].weight;

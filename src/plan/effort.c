@@ -6,8 +6,6 @@
 static const double FIRST_PASSES = 5, SMOOTH_FIRST_PASSES = 2;
 /* So many times the work: for steps and for facets, whose errors fall slowly, and for smooth rims. */
 static const double FOR_STEPS = 4, FOR_SMOOTH = 0.3;
-/* Above this Fresnel number, more of it hardly asks for more samples. */
-static const double MOST_FRESNEL = 20;
 /* The samples for each pixel along a slanted rim that throws light over one blurred pixel, and the shares of
  * that for one along the grid and for a curved one. */
 static const double RIM_SAMPLES = 500, UPRIGHT_RIM = 0.15, CURVED_RIM = 0.5;
@@ -49,16 +47,15 @@ void syrisc_plan_effort(struct syrisc_planner *planner)
 {
     struct syrisc_plan *plan = planner->plan;
     struct syrisc_refinement *self = &plan->refinement;
-    /* A wave must resolve rims that wide pixels hardly show. */
-    double fresnel_number = fmin(pow(self->resolution[0], 2) / self->spread[0], MOST_FRESNEL);
+    /* A wave must resolve rims that wide pixels hardly show, until rays take over. */
+    double fresnel_number = fmin(pow(self->resolution[0], 2) / self->spread[0], SYRISC_RAYS_FROM);
     double contrast = 2 * planner->survey.mean_contrast / plan->tolerance *
                       (plan->first.method->wraps ? fmax(fresnel_number, 1) : 1);
     contrast *= self->is_smooth ? FOR_SMOOTH : self->softens && !self->has_steps ? 1 : FOR_STEPS;
     double rims = self->spread[0] > 0 ? at_rims(planner, fresnel_number) : 0;
-    self->samples =
-        (self->is_smooth && self->is_joint ? SMOOTH_FIRST_PASSES : FIRST_PASSES) + fmax(contrast, rims);
-    for (int axis = 0; axis < 2; axis++)
-        self->samples *= self->coarsest[axis] < 0.5 ? 2 * self->coarsest[axis] : 1;
+    double sparse = fmin(2 * self->coarsest[0], 1) * fmin(2 * self->coarsest[1], 1);
+    self->first_samples = sparse * (self->is_smooth && self->is_joint ? SMOOTH_FIRST_PASSES : FIRST_PASSES);
+    self->samples = self->first_samples + sparse * fmax(contrast, rims);
     if (plan->gratings && self->beating[plan->gratings->axis] > 0 && self->shear > 0)
         self->samples = fmax(self->samples, PER_SHEAR / self->shear);
 }

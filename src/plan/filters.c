@@ -8,8 +8,10 @@
 /* A filter holds so many standard deviations of its blur, and so many samples of an interpolation. */
 static const double SIGMAS = 4.2, INTERPOLATION = 6;
 /* Bars throw about this over n of the light into orders beyond n, which is followed over so many pixels at
- * most. For steps darker than the last share, the filters would outgrow the memory. */
-static const double FAR_LIGHT = 0.1, FARTHEST_PIXELS = 256, FAR_DARKEST = 0.33;
+ * most. */
+static const double FAR_LIGHT = 0.1, FARTHEST_PIXELS = 256;
+/* Below this amplitude, a harmonic's far light is followed less far, as its root. */
+static const double WEAK = 1e-3;
 /* To 0.1 %, diffraction is linear between beats that change the shears by so many periods, over the orders.
  * Its kinks make the error fall as the step to the power of 1.5. */
 static const double LINEAR_STEP = 0.08;
@@ -26,29 +28,45 @@ static double spreading(const struct syrisc_gratings *gratings, size_t ruling, i
            fmin(gratings->rulings[ruling].path, gratings->path);
 }
 
-long syrisc_filter_reach(const struct syrisc_plan *plan, int axis, double samples)
+/* In pixels: how far one order of each ruling, or so many as a harmonic has, throws the light. */
+static double thrown_by(const struct syrisc_plan *plan, int axis, const int *orders)
+{
+    double sum = 0;
+    for (size_t i = 0; i < plan->gratings->ruling_count; i++)
+        sum += (orders ? abs(orders[i]) : 1) * spreading(plan->gratings, i, axis);
+    return syrisc_wavelength(plan->terms.mean_energy) * sum / plan->pixel[axis];
+}
+
+/* In pixels: where the light that is thrown further no longer shows in a step of this brightness. */
+static double far_light(const struct syrisc_plan *plan, int axis, double brightness)
+{
+    return thrown_by(plan, axis, NULL) * FAR_LIGHT / (plan->tolerance * brightness);
+}
+
+static long reach_with(const struct syrisc_plan *plan, int axis, double samples, double far)
 {
     const struct syrisc_gratings *gratings = plan->gratings;
     const struct syrisc_source *source = &plan->experiment->source;
     const struct syrisc_sensitivity *cell = &gratings->cells[axis];
-    double pixel = plan->pixel[axis], orders = 0;
+    double pixel = plan->pixel[axis];
     if (gratings->resolution[axis] == 0 &&
         (!plan->beamline.has_profile[axis] ||
          plan->entrance.widths[axis] > WIDE_BEAM * pixel * plan->refinement.resolution[axis]))
         return 0;
-    for (size_t i = 0; i < gratings->ruling_count; i++)
-        orders += syrisc_wavelength(plan->terms.mean_energy) * spreading(gratings, i, axis) / pixel;
     double own = source->size[axis] / SYRISC_FWHM_PER_SIGMA * gratings->path / source->distance / pixel;
     double blur = SIGMAS * fmax(hypot(cell->sigma, own), plan->grid.sensitivities[axis].sigma) +
                   2 * own * gratings->splits_source;
-    double far = fmax(
-        fmin(orders * FAR_LIGHT / (plan->tolerance * fmax(gratings->darkest, FAR_DARKEST)), FARTHEST_PIXELS),
-        gratings->halo.reach / pixel);
+    far = fmax(fmin(far, FARTHEST_PIXELS), gratings->halo.reach / pixel);
     double interpolation = INTERPOLATION * hypot(1 / samples, cell->smooths);
     double reach = (cell->box / 2 + hypot(hypot(blur, far), interpolation)) * samples;
     /* Lengths with large prime factors take several times as long to transform. */
     double step = exp2(fmax(floor(log2(reach)) - 3, 0));
     return (long)(ceil(reach / step) * step);
+}
+
+long syrisc_filter_reach(const struct syrisc_plan *plan, int axis, double samples)
+{
+    return reach_with(plan, axis, samples, far_light(plan, axis, plan->gratings->darkest));
 }
 
 enum syrisc_summing syrisc_filter_summing(const struct syrisc_plan *plan, const struct syrisc_pass *pass)
@@ -128,6 +146,7 @@ struct builder {
     const struct syrisc_plan *plan;
     int axis;
     long taps, phases, low, high; /* the last two are the k that pass */
+    long longest;                 /* the taps that the cells count from */
     double beat_step;
     size_t shades[2];
     struct syrisc_passage *passages; /* by shade, or else by energy */
@@ -168,12 +187,27 @@ static double complex coherence(const struct builder *self, const struct syrisc_
     return (value + slope / (2 * M_PI * I * shift)) * syrisc_turn(-beat * shift);
 }
 
+/* The first and the last k that the source may leave of a harmonic. */
+static void find_coherent(const struct builder *self, const struct syrisc_harmonic *harmonic, long range[2])
+{
+    const struct syrisc_source *source = &self->plan->experiment->source;
+    double lever[2], rate = self->plan->gratings->path * self->beat_step;
+    double most = syrisc_source_bandwidth(source, self->axis) * source->distance;
+    syrisc_harmonic_shear(self->plan->gratings, harmonic->orders, INFINITY, lever);
+    for (int end = 0; end < 2; end++) {
+        double side = end ? 1 : -1, k = rate > 0 ? (side * most - lever[self->axis]) / rate : side * INFINITY;
+        range[end] = (long)fmin(fmax(k + side, (double)(1 - self->taps)), (double)(self->taps - 1));
+    }
+}
+
 static void fill_outer(struct builder *self, const struct syrisc_harmonic *harmonic)
 {
     const struct syrisc_gratings *gratings = self->plan->gratings;
+    long range[2];
+    find_coherent(self, harmonic, range);
     self->low = self->taps;
     self->high = -self->taps;
-    for (long k = 1 - self->taps; k < self->taps; k++) {
+    for (long k = range[0]; k <= range[1]; k++) {
         double beat = (double)k * self->beat_step;
         double complex value = self->kept[k + self->taps];
         if (value != 0)
@@ -199,7 +233,7 @@ static void add_inner(struct builder *self, const struct syrisc_harmonic *harmon
         rate += passage->wavelength * spreading(self->plan->gratings, i, self->axis) *
                 (abs(harmonic->orders[i]) + 3);
     double linear =
-        LINEAR_STEP * pow(fmin(self->plan->tolerance * self->plan->gratings->darkest / 1e-3, 1), 2.0 / 3);
+        LINEAR_STEP * fmin(pow(self->plan->tolerance / 1e-3, 2.0 / 3) * self->plan->gratings->darkest, 1);
     long step = (long)fmax(fmin(linear / (rate * self->beat_step), (double)self->taps), 1);
     long first = (long)floor((double)self->low / (double)step),
          count = (long)ceil((double)self->high / (double)step) - first + 1;
@@ -311,7 +345,8 @@ static bool append(struct builder *self, size_t number, size_t sets, double leas
             imaginary += fabs(cimag(weights[t]));
         }
     }
-    const struct syrisc_filter filter = {(int32_t)self->size, (int32_t)first, (int32_t)count,
+    const struct syrisc_filter filter = {(int32_t)self->size,
+                                         (int32_t)(first + (self->longest - self->taps) / 2), (int32_t)count,
                                          imaginary < least};
     memcpy((char *)self->table + number * sizeof filter, &filter, sizeof filter);
     self->size += size;
@@ -406,9 +441,13 @@ static bool lay_passages(struct builder *self, struct syrisc_error *err)
     return true;
 }
 
-static bool fill_table(struct builder *self, bool sums_rows, struct syrisc_error *err)
+static void set_taps(struct builder *self, long taps)
 {
-    const struct syrisc_gratings *gratings = self->plan->gratings;
+    if (taps == self->taps)
+        return;
+    self->taps = taps;
+    self->beat_step =
+        self->filtering->pass->samples[self->axis] / self->plan->pixel[self->axis] / (double)taps;
     for (long phase = 0; phase < self->phases; phase++) {
         double centre = centre_of(self->filtering, self->axis, phase);
         double first = floor(centre) - (double)self->taps / 2 + 1 - centre;
@@ -420,18 +459,43 @@ static bool fill_table(struct builder *self, bool sums_rows, struct syrisc_error
         self->kept[k + self->taps] = k ? syrisc_interpolation_response((double)k / (double)self->taps) *
                                              without_points(self, (double)k * self->beat_step)
                                        : 1;
+}
+
+/* A filter that is too short wraps light around, so it always holds that of the harmonic's own orders. */
+static long taps_of(const struct builder *self, const struct syrisc_harmonic *harmonic)
+{
+    const struct syrisc_plan *plan = self->plan;
+    double weakness = harmonic->amplitude > 0 ? sqrt(fmax(WEAK / harmonic->amplitude, 1)) : 1;
+    double far = far_light(plan, self->axis, fmin(plan->gratings->darkest * weakness, 1)) +
+                 2 * thrown_by(plan, self->axis, harmonic->orders);
+    long reach = reach_with(plan, self->axis, self->filtering->pass->samples[self->axis], far);
+    return SYRISC_MAX(SYRISC_MIN(2 * reach, self->longest), 1);
+}
+
+/* Goes from the longest filters to the shortest, since each length takes tables of its own. */
+static bool fill_table(struct builder *self, bool sums_rows, struct syrisc_error *err)
+{
+    const struct syrisc_gratings *gratings = self->plan->gratings;
     for (long cell = 0; sums_rows && cell < self->filtering->count[self->axis]; cell++)
         self->cell_shades[cell] = shade_of_cell(self->filtering, cell) - (double)self->shades[0];
     bool by_row =
         sums_rows || (self->axis != gratings->axis && self->filtering->summing != SYRISC_ENERGIES_FIRST);
-    for (size_t first = 0, end; first < gratings->harmonic_count; first = end) {
-        const struct syrisc_harmonic *lead = &gratings->harmonics[first];
-        for (end = first + 1;
-             by_row && end < gratings->harmonic_count && gratings->harmonics[end].row == lead->row;)
-            end++;
-        if (sums_rows ? !add_row(self, first, end, err)
-                      : !add_filter(self, lead, by_row ? lead->row : first, err))
-            return false;
+    for (long taps = self->longest, next; taps; taps = next) {
+        next = 0;
+        for (size_t first = 0, end; first < gratings->harmonic_count; first = end) {
+            const struct syrisc_harmonic *lead = &gratings->harmonics[first];
+            for (end = first + 1;
+                 by_row && end < gratings->harmonic_count && gratings->harmonics[end].row == lead->row;)
+                end++;
+            long own = taps_of(self, lead);
+            next = own < taps ? SYRISC_MAX(next, own) : next;
+            if (own != taps)
+                continue;
+            set_taps(self, taps);
+            if (sums_rows ? !add_row(self, first, end, err)
+                          : !add_filter(self, lead, by_row ? lead->row : first, err))
+                return false;
+        }
     }
     return true;
 }
@@ -443,13 +507,8 @@ void *syrisc_filter_table(const struct syrisc_filtering *self, int axis, size_t 
     const struct syrisc_gratings *gratings = plan->gratings;
     double samples = self->pass->samples[axis];
     long taps = SYRISC_MAX(2 * syrisc_filter_reach(plan, axis, samples), 1);
-    struct builder builder = {self,
-                              plan,
-                              axis,
-                              taps,
-                              syrisc_filter_phases(self, axis),
-                              .beat_step = samples / plan->pixel[axis] / (double)taps,
-                              .shades = {0, 1}};
+    struct builder builder = {
+        self, plan, axis, .phases = syrisc_filter_phases(self, axis), .longest = taps, .shades = {0, 1}};
     bool sums_rows = axis == gratings->axis && self->summing == SYRISC_HARMONICS_FIRST;
     if (axis == gratings->axis)
         syrisc_filter_shades(self, builder.shades);

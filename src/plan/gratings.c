@@ -8,10 +8,9 @@
 /* Pixels beyond the image, and its blur, that a grating must cover to count as endless. */
 static const double SPARE_PIXELS = 8;
 static const double NEARLY_ALONG = 0.1; /* as a sine */
-/* Above this Fresnel number of a blurred pixel, the first passes are rays. */
-static const double RAYS_FROM = 20;
 /* A patch's ramp is so many times as wide as the shears that show. */
 static const double RAMP = 10;
+enum { MOST_COHERENT_ENVELOPES = 1000 };
 enum { LARGEST_CELL = 64, MOST_PLANES = 128 }; /* the second are those of a tile's sums, for each pixel */
 
 static bool covers_image(const struct syrisc_plan *plan, const struct syrisc_body *body,
@@ -208,6 +207,15 @@ static bool describe(struct syrisc_gratings *self, const struct syrisc_planner *
     return self->passing > 1e-6 && can_follow_shade(planner) && place_sample(self, planner, has_sample);
 }
 
+/* No blur hides the finest beats from a point source, so their series converges slowly, while sampled bars
+ * then take a single wave. Grains scatter only into envelopes. */
+static bool is_better_sampled(const struct syrisc_plan *plan)
+{
+    const struct syrisc_gratings *self = plan->gratings;
+    return plan->experiment->source.size[self->axis] == 0 && self->envelope_count > MOST_COHERENT_ENVELOPES &&
+           !self->halo.bands[0] && !self->halo.bands[1];
+}
+
 /* Without gratings, the halo of grains still takes the mean's envelopes. */
 static bool try_harmonics(struct syrisc_planner *planner, bool *suffice, struct syrisc_error *err)
 {
@@ -219,8 +227,10 @@ static bool try_harmonics(struct syrisc_planner *planner, bool *suffice, struct 
         return false;
     if (!self->ruling_count && !self->halo.bands[0] && !self->halo.bands[1])
         return true;
-    return syrisc_plan_harmonics(planner, has_sample, suffice, err) &&
-           (!*suffice || (syrisc_plan_shades(planner->plan, err) && syrisc_gratings_add_bands(self, err)));
+    if (!syrisc_plan_harmonics(planner, has_sample, suffice, err))
+        return false;
+    *suffice &= !is_better_sampled(planner->plan);
+    return !*suffice || (syrisc_plan_shades(planner->plan, err) && syrisc_gratings_add_bands(self, err));
 }
 
 bool syrisc_plan_gratings(struct syrisc_planner *planner, struct syrisc_error *err)
@@ -263,7 +273,7 @@ void syrisc_plan_refine_harmonics(struct syrisc_plan *plan)
             continue;
         interfering = fmax(interfering, fmax(shear, refinement->shear));
         refinement->beating[axis] = self->is_linear ? 0 : shear;
-        waves |= refinement->spread[axis] * RAYS_FROM > pow(refinement->resolution[axis], 2);
+        waves |= refinement->spread[axis] * SYRISC_RAYS_FROM > pow(refinement->resolution[axis], 2);
     }
     while ((double)refinement->cell < RAMP * interfering && refinement->cell < LARGEST_CELL)
         refinement->cell *= 2;

@@ -11,6 +11,7 @@
 #include <complex.h>
 
 enum { SYRISC_MOST_RULINGS = 4, SYRISC_MOST_STEPS = 32, SYRISC_MOST_SHADES = 256, SYRISC_MOST_BANDS = 16 };
+enum { SYRISC_MOST_ENVELOPES = 8192 };
 
 /* One set of parallel bars. Lines have one, and a grid two that follow each other. */
 struct syrisc_ruling {
@@ -138,6 +139,13 @@ static inline double syrisc_gratings_detail(const struct syrisc_gratings *self, 
 /* The RMS that a sample's edges are taken to give an envelope about a beat, within the width of a blurred
  * pixel's response. */
 double syrisc_gratings_contrast(const struct syrisc_plan *plan, int axis, double beat);
+
+/* envelopes.c: compares two harmonics for qsort, so that the stronger comes first. */
+int syrisc_by_amplitude(const void *a, const void *b);
+/* Gives each harmonic, in that order, an envelope. False where there would be too many. */
+bool syrisc_gratings_share_envelopes(struct syrisc_gratings *self, double tolerance);
+/* Then gives each a row, and sorts them by it. */
+void syrisc_gratings_number_rows(struct syrisc_gratings *self);
 
 /* halo.c: gives the mean a harmonic and an envelope for each node. */
 bool syrisc_gratings_add_bands(struct syrisc_gratings *self, struct syrisc_error *err);

@@ -59,7 +59,8 @@ void syrisc_harmonic_shear(const struct syrisc_gratings *self, const int *orders
     shear[0] = shear[1] = 0;
     for (size_t i = 0; i < self->ruling_count; i++)
         for (int axis = 0; axis < 2; axis++)
-            shear[axis] += orders[i] * self->rulings[i].frequency[axis] * fmin(self->rulings[i].path, path);
+            shear[axis] +=
+                orders[i] * self->rulings[i].frequency[axis] * SYRISC_MIN(self->rulings[i].path, path);
 }
 
 /* The integral of the bars from 0 to x, in periods. */

@@ -306,17 +306,27 @@ static double points_in_blur(const struct syrisc_plan *plan)
                : fmax(ceil(1.2 * cells[0].box / fmin(cells[0].sigma, cells[1].sigma)), 2);
 }
 
+/* Samples a pixel of a turned grid: the most for a rim along the diagonal, and the fewest. A blur of so many
+ * pixels, as a standard deviation, halves those. */
+static const double MOST_TURNED = 48, FEWEST_TURNED = 8, WIDE_BLUR = 0.9;
+/* Rims that follow a pixel's side more closely, as the sine of twice their angle, take no more. */
+static const double LEAST_SLANT = 0.125;
+/* Points across a sharp cell for each sample along the rim, of which so few and so many count. */
+static const double POINTS_PER_SAMPLE = 3, FEWEST_ALONG = 2, MOST_ALONG = 8;
+
 /* No refinement shows what this grid misses, which is most at a bright rim in a sharp pixel, and above all
  * where the rim nearly follows the pixel's side. */
 struct syrisc_turned_grid syrisc_turned_grid(const struct syrisc_plan *plan, const struct syrisc_pass *pass)
 {
     const struct syrisc_common_grid *grid = &plan->grid;
     double care = sqrt(fmin(fmax(1e-3 / plan->tolerance, 0.25), 4)), blurred = points_in_blur(plan);
-    double slant = fmax(fabs(sin(2 * pass->angle)), 0.125),
-           finest = exp2(round(log2(48 * care / sqrt(slant)))),
-           sharp = ceil(care * 3 * fmin(fmax(pass->samples[1] * grid->sensitivities[0].box, 2), 8));
+    double slant = fmax(fabs(sin(2 * pass->angle)), LEAST_SLANT),
+           finest = exp2(round(log2(MOST_TURNED * care / sqrt(slant)))),
+           sharp = ceil(care * POINTS_PER_SAMPLE *
+                        fmin(fmax(pass->samples[1] * grid->sensitivities[0].box, FEWEST_ALONG), MOST_ALONG));
     double sigma = fmin(grid->sensitivities[0].sigma, grid->sensitivities[1].sigma);
-    long least = (sigma * sqrt(plan->tolerance / 1e-3) > 0.9 && grid->samples[0] == 1 ? 4 : 8) *
+    long least = (long)FEWEST_TURNED /
+                 (sigma * sqrt(plan->tolerance / 1e-3) > WIDE_BLUR && grid->samples[0] == 1 ? 2 : 1) *
                  SYRISC_MAX(grid->samples[0] / 2, 1);
     struct syrisc_turned_grid turned = {.points = (long)fmin(blurred, sharp), .is_sharp = sharp < blurred};
     for (int axis = 0; axis < 2; axis++)

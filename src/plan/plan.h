@@ -96,12 +96,13 @@ struct syrisc_refinement {
     /* Where rims may lie on one another: it holds up to a rise in phase by so many radians over so many
      * pixels. */
     double gentle_rise, gentle_baseline;
-    double shear;       /* of the strongest harmonic; 0 without gratings */
-    double beating[2];  /* the shear at which edges beat with gratings, where only waves can tell how */
-    double brightest;   /* the brightest window has at least this share of the beam */
-    double shift;       /* of the first plane's shadow, by the farthest point of the source */
-    double coarsest[2]; /* samples a pixel of the pass that covers a block first */
-    double samples;     /* that a pixel is expected to take, in all passes together */
+    double shear;         /* of the strongest harmonic; 0 without gratings */
+    double beating[2];    /* the shear at which edges beat with gratings, where only waves can tell how */
+    double brightest;     /* the brightest window has at least this share of the beam */
+    double shift;         /* of the first plane's shadow, by the farthest point of the source */
+    double coarsest[2];   /* samples a pixel of the pass that covers a block first */
+    double samples;       /* that a pixel is expected to take, in all passes together */
+    double first_samples; /* those of them that it takes at any tolerance */
 };
 
 /* In pixels: the resolution below which a pixel counts as having no blur. */

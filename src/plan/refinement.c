@@ -5,9 +5,8 @@
 
 #include <stdio.h>
 
-/* Above this Fresnel number of a blurred pixel, the first passes are rays. */
-static const double RAYS_FROM = 20;
-/* Below this one, fringes are resolved, and the phase is mostly gentle from sample to sample. */
+/* Below this Fresnel number of a blurred pixel, fringes are resolved, and the phase is mostly gentle from
+ * sample to sample. */
 static const double LOW_PASS_BELOW = 2;
 /* Samples lie a hair beside the pixels' centres, so that none falls exactly on a round coordinate. */
 static const double OFF_CENTRE = 1e-6;
@@ -347,7 +346,7 @@ bool syrisc_plan_refinement(struct syrisc_planner *planner, struct syrisc_error 
     const struct syrisc_experiment *experiment = plan->experiment;
     bool travels = syrisc_path_from(plan, plan->slabs[0].z) > 0;
     syrisc_plan_begin_coarsely(
-        plan, travels && (has_pattern(planner) || plan->entrance.diffracts) ? INFINITY : RAYS_FROM);
+        plan, travels && (has_pattern(planner) || plan->entrance.diffracts) ? INFINITY : SYRISC_RAYS_FROM);
     double ripples = (double)plan->slab_count / FEW_STEPS;
     if (ripples > 1)
         plan->beamline.guard =

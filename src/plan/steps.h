@@ -21,7 +21,9 @@ static inline const struct syrisc_pose *syrisc_snapshot_pose(const struct syrisc
     return &self->poses[snapshot * self->body_count + body->index];
 }
 
-/* Above this Fresnel number, one ray a pixel shows more of an edge than one sample of a wave. */
+/* Above this Fresnel number of a blurred pixel, the first passes are rays. */
+#define SYRISC_RAYS_FROM 20
+/* Above this one, one ray a pixel shows more of an edge than one sample of a wave. */
 #define SYRISC_PREVIEW_RAYS_FROM 2
 
 /* What a preview shows of the image's hardest window. Each is a share of that window's mean. */

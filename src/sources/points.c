@@ -2,7 +2,9 @@
 #include "base/memory.h"
 #include "sources/internal.h"
 
-#define SPOT_REACH 3.5 /* sigmas */
+#include <gsl/gsl_cdf.h>
+
+#define SPOT_REACH 3.5 /* sigmas, at least */
 /* A slit of the source grating is cut into so many equal parts. */
 enum { LEAST_PARTS = 8, USUAL_MOST_PARTS = 12, MOST_PARTS = 20 };
 
@@ -45,23 +47,24 @@ static void normalise(struct axis *self, size_t first, double total)
         self->nodes[i].weight *= total / sum;
 }
 
-static double count_for_spacing(double sigma, double spacing)
+static double count_for_spacing(double sigma, double spacing, double reach)
 {
     if (sigma < spacing / 32)
         return 1;
-    return sigma < spacing / 2 ? 3 : 2 * ceil(SPOT_REACH * sigma / spacing) + 1;
+    return sigma < spacing / 2 ? 3 : 2 * ceil(reach * sigma / spacing) + 1;
 }
 
 /* Evenly spaced points, stretched so that their variance is exact. */
-static bool sample_spot(struct axis *self, double sigma, double spacing, long wanted,
+static bool sample_spot(struct axis *self, double sigma, double spacing, long wanted, double left_out,
                         struct syrisc_error *err)
 {
-    double count = sigma == 0 ? 1 : wanted > 0 ? (double)wanted : count_for_spacing(sigma, spacing);
+    double reach = fmax(gsl_cdf_ugaussian_Qinv(left_out / 2), SPOT_REACH), variance = 0;
+    double count = sigma == 0 ? 1 : wanted > 0 ? (double)wanted : count_for_spacing(sigma, spacing, reach);
     if (!(count <= SYRISC_MAX_SOURCE_POINTS))
         return refuse_count(count, err);
     if (count == 1)
         return add_node(self, (struct node){.weight = 1}, err);
-    double reach = fmin(SPOT_REACH, sqrt(1.4 * (count - 1))), variance = 0;
+    reach = fmin(reach, sqrt(1.4 * (count - 1)));
     for (size_t i = 0; i < (size_t)count; i++) {
         double position = reach * (2 * (double)i / (count - 1) - 1);
         if (!add_node(self, (struct node){position, gaussian(position, 1), 0}, err))
@@ -198,7 +201,7 @@ static struct syrisc_source_point *combine(const struct axis axes[2], size_t *co
 }
 
 struct syrisc_source_point *syrisc_source_points(const struct syrisc_source *self, const double spacing[2],
-                                                 size_t *count, struct syrisc_error *err)
+                                                 double left_out, size_t *count, struct syrisc_error *err)
 {
     const struct syrisc_source_settings *settings = &self->details->settings;
     struct axis axes[2] = {0};
@@ -207,7 +210,7 @@ struct syrisc_source_point *syrisc_source_points(const struct syrisc_source *sel
         ok = axis == 0 && !isnan(settings->grating_period)
                  ? sample_mask(&axes[0], settings, spacing[0], err)
                  : sample_spot(&axes[axis], self->size[axis] / SYRISC_FWHM_PER_SIGMA, spacing[axis],
-                               settings->points[axis], err);
+                               settings->points[axis], left_out, err);
     struct syrisc_source_point *points = ok ? combine(axes, count, err) : NULL;
     if (!points)
         syrisc_section_locate(self->section, "size", err);

@@ -66,12 +66,15 @@ struct syrisc_source_point {
 
 /* Incoherent points that stand for the source's size and grating, with weights that sum to the share of the
  * flux that passes the grating. `spacing` is the coarsest that the set-up allows along each axis, or INFINITY
- * where the axis needs a single point; the scene's `points` overrides it. Free the result. */
+ * where the axis needs a single point; the scene's `points` overrides it. At most the share `left_out` of a
+ * spot without a grating lies beyond the points. Free the result. */
 struct syrisc_source_point *syrisc_source_points(const struct syrisc_source *self, const double spacing[2],
-                                                 size_t *count, struct syrisc_error *err);
+                                                 double left_out, size_t *count, struct syrisc_error *err);
 
 /* The mean of exp(2 pi i frequency x) over the spot along an axis, times what its grating lets through. */
 double _Complex syrisc_source_transform(const struct syrisc_source *self, int axis, double frequency);
+/* The frequency beyond which that is 0, if there is one. */
+double syrisc_source_bandwidth(const struct syrisc_source *self, int axis);
 bool syrisc_source_has_given_points(const struct syrisc_source *self);
 
 bool syrisc_source_topic(size_t index, struct syrisc_topic *topic);

@@ -24,6 +24,12 @@ double complex syrisc_source_transform(const struct syrisc_source *self, int axi
     return sum;
 }
 
+double syrisc_source_bandwidth(const struct syrisc_source *self, int axis)
+{
+    bool is_smooth = self->size[axis] > 0 && (axis || isnan(self->details->settings.grating_period));
+    return is_smooth ? REACH * SYRISC_FWHM_PER_SIGMA / (2 * M_PI * self->size[axis]) : INFINITY;
+}
+
 bool syrisc_source_has_given_points(const struct syrisc_source *self)
 {
     return self->details->settings.points[0] > 0 && self->size[0] + self->size[1] > 0;

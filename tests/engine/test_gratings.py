@@ -105,7 +105,7 @@ class WithASample(CommandTest):
         self.assert_like_wave(setup, PERIOD / 200, 144000, 21)
 
     def test_edge_illumination(self):
-        """A strong rim fills this small window, which is the limit that docs/optics.md states."""
+        """A strong rim fills this small window, whose darkest step has a twentieth of the mean."""
         masks = Grating(0.34, 79e-6, 0.87, -3 - 2j, 5.53e-6), Grating(0.033, 79e-6, 0.8, -3 - 2j, 3.95e-6)
         setup = Setup(
             [masks[0], Rod(0.32, 0.2e-3, 31e-6, 8e-7), masks[1]], 18, 1.6, 70e-6, pixel=79e-6, pixels=12

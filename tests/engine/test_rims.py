@@ -6,9 +6,7 @@ import unittest
 import numpy as np
 from harness import CommandTest
 from optics import ball, binned, grid, propagate, transmit
-
-UM = 1e-6
-FWHM = 2 * np.sqrt(2 * np.log(2))
+from rows import FWHM, UM
 ENERGY, PIXELS, MARGIN = 20, 53, 37
 STRONG, WEAK = (2e-6, 2e-9), (7e-7, 3e-10)
 

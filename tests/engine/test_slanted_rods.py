@@ -35,7 +35,8 @@ class SlantedRods(CommandTest):
         self.assert_meets(41.4, 39.07, 0.3757, 2.175, [(60.4, -35.2)])
 
     def test_thin_rods_near_the_diagonal(self):
-        self.assert_meets(65.56, 18.08, 4.254, 47.2, [(12, 0.3), (12, 35.4)])
+        self.assert_meets(48.97, 18.09, 3.298, 44.9, [(16.1, -4.6), (21.1, 32.6)])
+        self.assert_meets(65.47, 20.55, 4.261, 44.4, [(15.2, -29.4), (15.4, 21.4)])
 
     def test_the_fringes_of_a_rod_beside_the_image(self):
         self.assert_meets(32.34, 5.129, 3.341, 89.8, [(18.5, -89.4)])

@@ -15,7 +15,7 @@ static struct moments measure_points(const char *keys, double spacing_x, double 
     struct moments result = {0};
     assert_ok(make_source(SPOT, keys));
     struct syrisc_source_point *points =
-        syrisc_source_points(&source, (const double[]){spacing_x, spacing_y}, &result.count, &test_error);
+        syrisc_source_points(&source, (const double[]){spacing_x, spacing_y}, 1, &result.count, &test_error);
     assert_ok(points);
     for (const struct syrisc_source_point *point = points; point < points + result.count; point++) {
         result.weight += point->weight;
@@ -47,7 +47,7 @@ static void points_have_the_spots_size_and_coherence(void **state)
     assert_relative(listed.fwhm[1], 20e-6, 1e-12);
     size_t count;
     assert_ok(make_source(SPOT, "size = 1 mm"));
-    assert_refused(syrisc_source_points(&source, (const double[]){1e-6, 1e-6}, &count, &test_error),
+    assert_refused(syrisc_source_points(&source, (const double[]){1e-6, 1e-6}, 1, &count, &test_error),
                    "set fewer with points");
 }
 
