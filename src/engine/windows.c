@@ -144,13 +144,15 @@ bool syrisc_block_update(struct syrisc_block *self, struct syrisc_error *err)
                        area_of(self, (long)i % cells->count[0], (long)i / cells->count[0], 1, 1);
         }
         /* Light that goes far may be gathered where there is none to begin with. */
+        bool is_stacked = self->renderer->plan->refinement.stacks_patterns;
         for (size_t i = 0; i < self->count && self->is_joint && self->renderer->plan->layers == 1; i++)
-            light[i] = fmax(light[i], self->levels[i]);
+            light[i] = is_stacked ? self->levels[i] : fmax(light[i], self->levels[i]);
+        double least = is_stacked ? pow(SYRISC_DARK_SHARE, 2) : self->is_joint ? SYRISC_DARK_SHARE : 0;
         find_darkest(self, light, brightest_elsewhere(self));
         for (size_t i = 0; i < self->count; i++)
             if (self->added.labels[i] >= 0)
                 syrisc_cell_update(self, i, changes[i], ratios[i], changes[self->count + i],
-                                   fmax(light[i], self->is_joint ? SYRISC_DARK_SHARE : 0));
+                                   fmax(light[i], least));
     }
     free(changes);
     free(nearest);

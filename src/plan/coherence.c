@@ -12,9 +12,10 @@ static const double BAR_PART = 2.5;
 enum { MOST_GAUSS_POINTS = 8, MOST_POINTS = 400, NORMAL_POINTS = 65, BLUR_SHARES = 5, SLIDES = 8 };
 
 struct structure {
-    size_t frames;   /* with structure */
-    double distance; /* of the first of them */
-    double spacing;  /* of source points that shift no plane by more than it can show */
+    size_t frames;         /* with structure */
+    double distance;       /* of the first of them */
+    double spacing;        /* of source points that shift no plane by more than it can show */
+    double sample_spacing; /* the same without the patterns */
     bool has_pattern;
     double least, most; /* of the blurs of the slabs with structure, as FWHM at the detector */
 };
@@ -51,7 +52,7 @@ static struct structure structure_along(const struct syrisc_planner *planner, in
 {
     const struct syrisc_plan *plan = planner->plan;
     const struct syrisc_experiment *experiment = plan->experiment;
-    struct structure found = {.spacing = INFINITY, .least = INFINITY};
+    struct structure found = {.spacing = INFINITY, .sample_spacing = INFINITY, .least = INFINITY};
     double last = NAN;
     for (size_t i = 0; i < plan->contents.body_count; i++) {
         const struct syrisc_body *body = plan->contents.bodies[i];
@@ -65,11 +66,15 @@ static struct structure structure_along(const struct syrisc_planner *planner, in
         double pixel = plan->pixel[axis] * syrisc_magnification(experiment, last);
         /* The harmonic that even points mistake for the mean falls as the square of its order. */
         double part = plan->tolerance ? fmin(BAR_PART * sqrt(plan->tolerance), 0.5) : 0.5;
-        double visible = fmin(
-            pixel / 2, detail->is_pattern && detail->finest[axis] > 0 ? part * detail->finest[axis] : pixel);
+        /* The fringes at the edges of wide bars are finer than those. */
+        double fringe = sqrt(syrisc_wavelength(plan->terms.mean_energy) * syrisc_path_from(plan, last));
+        double finest = fmin(detail->finest[axis], plan->tolerance && fringe > 0 ? fringe : INFINITY);
+        double visible = fmin(pixel / 2, detail->is_pattern && finest > 0 ? part * finest : pixel);
         double lever = (plan->distance - last) / (experiment->source.distance + plan->distance);
         if (lever > 0)
             found.spacing = fmin(found.spacing, visible / lever);
+        if (lever > 0 && !detail->is_pattern)
+            found.sample_spacing = fmin(found.sample_spacing, visible / lever);
     }
     for (const struct syrisc_slab *slab = plan->slabs; slab < plan->slabs + plan->slab_count; slab++)
         for (size_t i = 0; i < slab->layer.body_count; i++)
@@ -246,13 +251,17 @@ static bool take_even_points(struct syrisc_plan *plan, const struct structure fo
                              struct syrisc_error *err)
 {
     const struct syrisc_source *source = &plan->experiment->source;
-    double spacing[2], passing = 0;
+    struct syrisc_point_needs needs = {.slit_spacing = INFINITY, .left_out = 1};
+    double passing = 0;
     for (int axis = 0; axis < 2; axis++)
-        spacing[axis] =
+        needs.spacing[axis] =
             found[axis].frames > 1 || (source->needs_points && axis == 0) ? found[axis].spacing : INFINITY;
-    /* Behind masks, the spot's far tail may be all that lights a dark step. */
-    double left_out = plan->tolerance ? SYRISC_POINT_SHARE * SYRISC_DARK_SHARE * plan->tolerance : 1;
-    if (!(plan->points = syrisc_source_points(source, spacing, left_out, &plan->point_count, err)))
+    if (plan->tolerance) {
+        needs.slit_spacing = found[0].sample_spacing;
+        /* Behind masks, the spot's far tail may be all that lights a dark step. */
+        needs.left_out = SYRISC_POINT_SHARE * SYRISC_DARK_SHARE * plan->tolerance;
+    }
+    if (!(plan->points = syrisc_source_points(source, needs, &plan->point_count, err)))
         return false;
     for (size_t i = 0; i < plan->point_count; i++) {
         passing += plan->points[i].weight;

@@ -11,6 +11,8 @@ static const double FOR_STEPS = 4, FOR_SMOOTH = 0.3;
 static const double RIM_SAMPLES = 500, UPRIGHT_RIM = 0.15, CURVED_RIM = 0.5;
 /* Samples within a harmonic's shear where edges beat with gratings. */
 static const double PER_SHEAR = 8;
+/* Samples across a pixel where the bars of several planes are sampled, at a tolerance of 0.1 %. */
+static const double ACROSS_BARS = 700;
 
 /* In pixels: the outline of a body's bounds, as far as the image could hold it. */
 static double rim_length(const struct syrisc_planner *planner, const struct syrisc_body *body)
@@ -43,6 +45,14 @@ static double at_rims(const struct syrisc_planner *planner, double fresnel_numbe
            sqrt(1e-3 / plan->tolerance) / ((double)plan->pixels[0] * (double)plan->pixels[1]);
 }
 
+/* All passes take twice what the last does, whose margins grow with its samples. */
+static double behind_bars(const struct syrisc_plan *plan)
+{
+    int axis = plan->refinement.same_along[0];
+    double across = ACROSS_BARS * 1e-3 / plan->tolerance;
+    return 2 * across * (1 + 4 * plan->refinement.spread[axis] * across / (double)plan->pixels[axis]);
+}
+
 void syrisc_plan_effort(struct syrisc_planner *planner)
 {
     struct syrisc_plan *plan = planner->plan;
@@ -56,6 +66,8 @@ void syrisc_plan_effort(struct syrisc_planner *planner)
     double sparse = fmin(2 * self->coarsest[0], 1) * fmin(2 * self->coarsest[1], 1);
     self->first_samples = sparse * (self->is_smooth && self->is_joint ? SMOOTH_FIRST_PASSES : FIRST_PASSES);
     self->samples = self->first_samples + sparse * fmax(contrast, rims);
+    if (self->stacks_patterns && !plan->beamline.periodic)
+        self->samples = fmax(self->samples, behind_bars(plan));
     if (plan->gratings && self->beating[plan->gratings->axis] > 0 && self->shear > 0)
         self->samples = fmax(self->samples, PER_SHEAR / self->shear);
 }

@@ -74,14 +74,15 @@ enum { SYRISC_WINDOW = 128 }; /* pixels to a side of the squares in which the to
 /* How further passes correct the first, cell by cell, until they no longer change the image. Lengths are in
  * pixels. */
 struct syrisc_refinement {
-    double allowed; /* the RMS error that sampling may leave; 0 where the first pass is all */
-    long block[2];  /* the parts of the image that are refined each by itself */
-    long cell;      /* the side of the squares of a block that get passes of their own */
-    bool is_joint;  /* light strays or interferes too far for that, so all cells take the same passes */
-    bool has_steps; /* in thickness, or it may have */
-    bool softens;   /* the rims of round solids, for waves */
-    bool is_smooth; /* they are all the edges there are, and blurred pixels resolve their fringes */
-    bool may_turn;  /* a pass may follow a slanted edge */
+    double allowed;       /* the RMS error that sampling may leave; 0 where the first pass is all */
+    long block[2];        /* the parts of the image that are refined each by itself */
+    long cell;            /* the side of the squares of a block that get passes of their own */
+    bool is_joint;        /* light strays or interferes too far for that, so all cells take the same passes */
+    bool has_steps;       /* in thickness, or it may have */
+    bool softens;         /* the rims of round solids, for waves */
+    bool is_smooth;       /* they are all the edges there are, and blurred pixels resolve their fringes */
+    bool may_turn;        /* a pass may follow a slanted edge */
+    bool stacks_patterns; /* in several planes, which may leave far less light than their product */
     bool surveys_one_point; /* of the source, since all cast their shadows on the same cells */
     bool same_along[2];     /* no thickness changes along x, or y */
     bool is_flat[2];        /* nor does the light, so that nothing beyond the pixels matters */

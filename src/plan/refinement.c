@@ -48,6 +48,18 @@ static bool has_pattern(const struct syrisc_planner *planner)
     return false;
 }
 
+static bool stacks_patterns(const struct syrisc_planner *planner)
+{
+    const struct syrisc_layer *contents = &planner->plan->contents;
+    double first = INFINITY, last = -INFINITY;
+    for (size_t i = 0; i < contents->body_count; i++)
+        if (planner->details[contents->bodies[i]->index].is_pattern) {
+            first = fmin(first, contents->bodies[i]->distance);
+            last = fmax(last, contents->bodies[i]->distance);
+        }
+    return first < last;
+}
+
 static bool has_faces(const struct syrisc_planner *planner)
 {
     for (size_t i = 0; i < planner->plan->contents.body_count; i++)
@@ -207,6 +219,7 @@ static void set_lattice(const struct syrisc_planner *planner)
          (double)self->cell < fmax(needed, deflection / 3) && self->cell < MOST_CELL;)
         self->cell *= 2;
     self->is_joint = needed > MOST_CELL || !is_plain_free_space(&plan->beamline) || has_pattern(planner);
+    self->stacks_patterns = stacks_patterns(planner);
     plan->errors.seams = self->is_joint ? 0 : SEAM * pow(LEAST_CELL / (double)self->cell, 3);
     self->may_turn = !self->is_joint && plan->pixel[0] == plan->pixel[1] &&
                      (plan->entrance.has_beam ||

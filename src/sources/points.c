@@ -157,8 +157,8 @@ static bool sample_some_slits(struct axis *self, const struct mask *mask, long s
     return true;
 }
 
-static bool sample_mask(struct axis *self, const struct syrisc_source_settings *settings, double spacing,
-                        struct syrisc_error *err)
+static bool sample_mask(struct axis *self, const struct syrisc_source_settings *settings,
+                        struct syrisc_point_needs needs, struct syrisc_error *err)
 {
     double period = settings->grating_period, sigma = settings->size[0] / SYRISC_FWHM_PER_SIGMA;
     struct mask mask = {sigma,
@@ -168,11 +168,11 @@ static bool sample_mask(struct axis *self, const struct syrisc_source_settings *
                         (long)fmin(SPOT_REACH * sigma / period + 2, 1e15),
                         0};
     long wanted = settings->points[0];
-    if (wanted == 1 || (wanted < 0 && isinf(spacing)))
+    if (wanted == 1 || (wanted < 0 && isinf(needs.spacing[0])))
         return add_node(self, (struct node){.weight = open_share(&mask)}, err);
     double lit = fmin(mask.width, 2 * SPOT_REACH * sigma), slits = fmax(1, 2 * SPOT_REACH * sigma / period);
-    double parts = fmin(fmax(ceil(lit / spacing), LEAST_PARTS), USUAL_MOST_PARTS),
-           stride = floor(sigma / period);
+    double parts = fmin(fmax(ceil(lit / needs.spacing[0]), LEAST_PARTS), USUAL_MOST_PARTS),
+           stride = floor(fmin(sigma, needs.slit_spacing) / period);
     parts = fmax(parts, ceil(2 * lit / sigma));
     if (wanted > 0) {
         stride = fmin(ceil(slits * parts / (double)wanted), floor(slits / 2));
@@ -200,17 +200,18 @@ static struct syrisc_source_point *combine(const struct axis axes[2], size_t *co
     return points;
 }
 
-struct syrisc_source_point *syrisc_source_points(const struct syrisc_source *self, const double spacing[2],
-                                                 double left_out, size_t *count, struct syrisc_error *err)
+struct syrisc_source_point *syrisc_source_points(const struct syrisc_source *self,
+                                                 struct syrisc_point_needs needs, size_t *count,
+                                                 struct syrisc_error *err)
 {
     const struct syrisc_source_settings *settings = &self->details->settings;
     struct axis axes[2] = {0};
     bool ok = true;
     for (int axis = 0; ok && axis < 2; axis++)
         ok = axis == 0 && !isnan(settings->grating_period)
-                 ? sample_mask(&axes[0], settings, spacing[0], err)
-                 : sample_spot(&axes[axis], self->size[axis] / SYRISC_FWHM_PER_SIGMA, spacing[axis],
-                               settings->points[axis], left_out, err);
+                 ? sample_mask(&axes[0], settings, needs, err)
+                 : sample_spot(&axes[axis], self->size[axis] / SYRISC_FWHM_PER_SIGMA, needs.spacing[axis],
+                               settings->points[axis], needs.left_out, err);
     struct syrisc_source_point *points = ok ? combine(axes, count, err) : NULL;
     if (!points)
         syrisc_section_locate(self->section, "size", err);

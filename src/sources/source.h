@@ -64,12 +64,18 @@ struct syrisc_source_point {
     double position[2], weight;
 };
 
+/* What a set-up asks of the source's points. The scene's `points` overrides their number. */
+struct syrisc_point_needs {
+    double spacing[2];   /* the coarsest along each axis, or INFINITY where a single point will do */
+    double slit_spacing; /* the same for the slits of a source grating that stand for those between them */
+    double left_out;     /* the share of a spot without a grating that may lie beyond the points */
+};
+
 /* Incoherent points that stand for the source's size and grating, with weights that sum to the share of the
- * flux that passes the grating. `spacing` is the coarsest that the set-up allows along each axis, or INFINITY
- * where the axis needs a single point; the scene's `points` overrides it. At most the share `left_out` of a
- * spot without a grating lies beyond the points. Free the result. */
-struct syrisc_source_point *syrisc_source_points(const struct syrisc_source *self, const double spacing[2],
-                                                 double left_out, size_t *count, struct syrisc_error *err);
+ * flux that passes the grating. Free the result. */
+struct syrisc_source_point *syrisc_source_points(const struct syrisc_source *self,
+                                                 struct syrisc_point_needs needs, size_t *count,
+                                                 struct syrisc_error *err);
 
 /* The mean of exp(2 pi i frequency x) over the spot along an axis, times what its grating lets through. */
 double _Complex syrisc_source_transform(const struct syrisc_source *self, int axis, double frequency);

@@ -105,7 +105,7 @@ class WithASample(CommandTest):
         self.assert_like_wave(setup, PERIOD / 200, 144000, 21)
 
     def test_edge_illumination(self):
-        """A strong rim fills this small window, whose darkest step has a twentieth of the mean."""
+        """So few source points leave the reference off in dark steps; release/masks.py holds those."""
         masks = Grating(0.34, 79e-6, 0.87, -3 - 2j, 5.53e-6), Grating(0.033, 79e-6, 0.8, -3 - 2j, 3.95e-6)
         setup = Setup(
             [masks[0], Rod(0.32, 0.2e-3, 31e-6, 8e-7), masks[1]], 18, 1.6, 70e-6, pixel=79e-6, pixels=12
@@ -130,6 +130,13 @@ class WithASample(CommandTest):
             [masks[0], Rod(0.32, 60e-6, 31e-6, 1e-7), masks[1]], 18, 1.6, 9e-6, pixel=79e-6, pixels=3
         )
         self.assert_like_wave(setup, 79e-6 / 3000, 36000, 33)
+
+    def test_dark_steps_of_masks_in_a_fully_coherent_beam(self):
+        masks = Grating(0.34, 79e-6, 0.87, -3 - 2j, 5.53e-6), Grating(0.033, 79e-6, 0.8, -3 - 2j, 3.95e-6)
+        parts = [masks[0], Rod(0.32, 0.2e-3, 31e-6, 8e-7), masks[1]]
+        setup = Setup(parts, 18, 1.6, pixel=79e-6, pixels=12, steps=3, stepped=0)
+        for image, expected in zip(self.image(setup.scene()), setup.images(79e-6 / 12000, 576000), strict=True):
+            self.assert_converged(image, expected)
 
     def test_a_mask_whose_beamlets_are_resolved(self):
         parts = [Grating(0.4, 49e-6, 0.8, -3 - 2j), Rod(0.385, 0.3e-3, 31e-6, 8e-7)]

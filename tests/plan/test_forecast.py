@@ -35,12 +35,12 @@ class Forecast(ToleranceTest):
     def test_the_time_follows_the_samples_that_rims_take(self):
         """Between wide pixels that hardly show a rim and those over which it throws light."""
         ratios = []
-        for energy, distance, blur in (60, 0.1, 60), (40, 0.5, 30), (25, 1, 0):
+        for energy, distance, blur, pixels in (60, 0.1, 60, 256), (40, 0.5, 30, 256), (20, 2, 0, 64):
             text = (
                 section("source", energy=f"{energy} keV")
-                + section("cylinder", radius="2 mm", rotation="0, 0, 31 deg", material="pmma")
+                + section("cylinder", radius="2 mm", rotation="0, 0, 31 deg", material="pmma", position=f"{2.3 * (pixels < 256)}, 0, 0 mm")
                 + section(
-                    "detector", pixels=256, pixel_size="25 um", distance=f"{distance} m", blur=f"{blur} um"
+                    "detector", pixels=pixels, pixel_size="25 um", distance=f"{distance} m", blur=f"{blur} um"
                 )
                 + section("simulation", slices=1)
             )

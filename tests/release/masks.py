@@ -1,10 +1,7 @@
-"""Edge illumination of a ball at the default tolerance, against a wave in double precision.
-
-Masks of lines do nothing along y, so the wave is propagated along y first, and then row by row along x.
-"""
+"""Edge illumination at the default tolerance, against a wave in double precision."""
 
 import unittest
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from harness import HC, CommandTest
@@ -25,6 +22,7 @@ class ByRows(Setup):
 
 
 def converged(setup):
+    """Masks of lines do nothing along y, so the wave is propagated along y first, and then row by row."""
     pitch, wavelength = PIXEL / PER_PIXEL, HC / setup.energy
     x, y = ((np.arange(count) - count // 2 + 0.5) * pitch for count in (ACROSS, ALONG))
     free_space = np.exp(-1j * np.pi * wavelength * BALL.path * np.fft.fftfreq(ALONG, pitch) ** 2)
@@ -42,6 +40,31 @@ def converged(setup):
         shares = sum(np.diff(ndtr((borders - side * place) / sigma)) for side in (1, -1))
         images += setup.images(pitch, ACROSS, 41) * shares[:, None] * EVERY / PER_PIXEL
     return images
+
+
+class DarkSteps(CommandTest):
+    """Steps of about a twentieth of the mean, each against its own brightness."""
+
+    def assert_steps(self, setup, method, samples, points, *settings):
+        setup = replace(setup, steps=3, stepped=0)
+        self.assertEqual(self.check(setup.scene(), *settings)["passes"][0]["method"], method)
+        expected = setup.images(setup.pixel / samples, 24 * samples, points)
+        for image, step in zip(self.image(setup.scene(), *settings), expected, strict=True):
+            self.assert_converged(image, step)
+
+    def test_a_strong_rim_beats_with_harmonics_beside_the_zeros_of_their_diffraction(self):
+        parts = [PARTS[0], replace(BALL, radius=0.2e-3), PARTS[2]]
+        self.assert_steps(Setup(parts, 18, 1.6, 70e-6, pixel=PIXEL, pixels=12), "harmonics", 6000, 389)
+
+    def test_high_orders_throw_light_beyond_the_blur(self):
+        masks = Grating(0.2443, 98e-6, 0.8, -2.5 - 2j, 6.86e-6), Grating(0.033, 98e-6, 0.8, -4.8 - 2j, 4.9e-6)
+        parts = [masks[0], Rod(0.229, 0.266e-3, 71.5e-6, 6.26e-7), masks[1]]
+        self.assert_steps(Setup(parts, 29, 1.6, 89e-6, pixel=98e-6, pixels=12), "harmonics", 9600, 401)
+
+    def test_sampled_bars_in_a_nearly_coherent_beam(self):
+        parts = [PARTS[0], Rod(0.32, 60e-6, 31e-6, 1e-7), PARTS[2]]
+        setup = Setup(parts, 18, 1.6, 9e-6, pixel=PIXEL, pixels=3)
+        self.assert_steps(setup, "wave", 6000, 129, "p0.stage=on", "p2.stage=on")
 
 
 class Masks(CommandTest):

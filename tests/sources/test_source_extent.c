@@ -15,7 +15,8 @@ static struct moments measure_points(const char *keys, double spacing_x, double 
     struct moments result = {0};
     assert_ok(make_source(SPOT, keys));
     struct syrisc_source_point *points =
-        syrisc_source_points(&source, (const double[]){spacing_x, spacing_y}, 1, &result.count, &test_error);
+        syrisc_source_points(&source, (struct syrisc_point_needs){{spacing_x, spacing_y}, INFINITY, 1},
+                             &result.count, &test_error);
     assert_ok(points);
     for (const struct syrisc_source_point *point = points; point < points + result.count; point++) {
         result.weight += point->weight;
@@ -47,8 +48,24 @@ static void points_have_the_spots_size_and_coherence(void **state)
     assert_relative(listed.fwhm[1], 20e-6, 1e-12);
     size_t count;
     assert_ok(make_source(SPOT, "size = 1 mm"));
-    assert_refused(syrisc_source_points(&source, (const double[]){1e-6, 1e-6}, 1, &count, &test_error),
+    assert_refused(syrisc_source_points(&source, (struct syrisc_point_needs){{1e-6, 1e-6}, INFINITY, 1},
+                                        &count, &test_error),
                    "set fewer with points");
+}
+
+static void points_reach_as_far_into_the_tail_as_asked(void **state)
+{
+    (void)state;
+    assert_ok(make_source(SPOT, "size = 50 um"));
+    for (int digits = 4; digits <= 7; digits++) {
+        size_t count;
+        double left_out = pow(10, -digits), sigma = 50e-6 / SYRISC_FWHM_PER_SIGMA;
+        struct syrisc_source_point *points = syrisc_source_points(
+            &source, (struct syrisc_point_needs){{1e-6, INFINITY}, INFINITY, left_out}, &count, &test_error);
+        assert_ok(points);
+        assert_relative(erfc(points[count - 1].position[0] / sigma / M_SQRT2), left_out, 0.05);
+        free(points);
+    }
 }
 
 static void a_source_grating_keeps_its_fringes_with_few_points(void **state)
@@ -70,6 +87,26 @@ static void a_source_grating_keeps_its_fringes_with_few_points(void **state)
     struct moments narrow = measure_points("size = 2 um\ngrating_period = 20 um", 1e-6, INFINITY, 1);
     assert_relative(narrow.weight, 0.5, 1e-9);
     assert_relative(narrow.mean[0], -2e-6 / SYRISC_FWHM_PER_SIGMA / sqrt(2 * M_PI), 5e-3);
+}
+
+/* Beats with the fringes show a sample's blur too, which a few slits would give as a comb. */
+static void slits_lie_as_close_as_a_sample_shows(void **state)
+{
+    (void)state;
+    const double period = 20e-6, spacing = 60e-6;
+    size_t count;
+    assert_ok(make_source(SPOT, "size = 590 um\ngrating_period = 20 um\ngrating_duty = 0.7"));
+    struct syrisc_source_point *points = syrisc_source_points(
+        &source, (struct syrisc_point_needs){{1e-6, INFINITY}, spacing, 1}, &count, &test_error);
+    assert_ok(points);
+    for (int i = -50; i <= 50; i++) {
+        double frequency = 1 / period + i / (100 * spacing);
+        double complex sum = -syrisc_source_transform(&source, 0, frequency);
+        for (size_t k = 0; k < count; k++)
+            sum += points[k].weight * cexp(2 * M_PI * I * frequency * points[k].position[0]);
+        assert_near(cabs(sum), 0, 1e-3);
+    }
+    free(points);
 }
 
 static void a_gaussian_beam_has_its_width(void **state)
@@ -121,7 +158,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(points_have_the_spots_size_and_coherence),
+        TEST(points_reach_as_far_into_the_tail_as_asked),
         TEST(a_source_grating_keeps_its_fringes_with_few_points),
+        TEST(slits_lie_as_close_as_a_sample_shows),
         TEST(a_gaussian_beam_has_its_width),
         TEST(flux_maps_follow_their_energies),
     };

@@ -41,8 +41,8 @@ static void check_source(const struct syrisc_source *source)
     }
     struct syrisc_error err = {0};
     size_t count = 0;
-    struct syrisc_source_point *points =
-        syrisc_source_points(source, (const double[]){1e-5, INFINITY}, 1, &count, &err);
+    struct syrisc_source_point *points = syrisc_source_points(
+        source, (struct syrisc_point_needs){{1e-5, INFINITY}, INFINITY, 1}, &count, &err);
     fuzz_outcome(points, &err);
     for (size_t i = 0; points && i < count; i++)
         fuzz_require(points[i].weight >= 0 && isfinite(points[i].position[0]));
