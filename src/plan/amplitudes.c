@@ -2,8 +2,8 @@
 
 /* The RMS of the finest structure that a sample's envelopes are taken to have, and the edges in a window. */
 static const double CONTRAST = 0.03, EDGES = 4, ROUND = 0.15;
-/* Two more beats are tried so far from a far one, in frequencies of the sample's visible detail. */
-static const double ASIDE = 4;
+/* To either side of a far beat, so many more are tried, so many frequencies of the visible detail apart. */
+enum { BEATS_ASIDE = 3, APART = 6 };
 static const double NO_BEAT[2] = {0, 0};
 
 /* Each energy stands for an equal share of the signal. */
@@ -125,18 +125,19 @@ static double inner_size(const struct syrisc_trial *self, const int *orders, siz
 }
 
 /* What shows about the beat that shows most. The gratings' part has zeros, and a far beat may hit one, while
- * source and cells let a wide band through. So two more beats in that band are tried. */
+ * source and cells let a wide band through. So more beats in that band are tried. */
 static double size_about(const struct syrisc_trial *self, const struct syrisc_harmonic *harmonic,
                          const struct syrisc_outer *outer, int axis, const double beat[2])
 {
     const struct syrisc_gratings *gratings = self->plan->gratings;
     double size = inner_size(self, harmonic->orders, 1, beat), other[2] = {beat[0], beat[1]};
-    double step = ASIDE * syrisc_gratings_detail(gratings, axis);
-    for (int side = -1; side <= 1 && syrisc_outer_is_far(gratings, outer, axis); side += 2) {
-        other[axis] = beat[axis] + side * step;
+    double step = APART * syrisc_gratings_detail(gratings, axis);
+    for (int i = -BEATS_ASIDE; i <= BEATS_ASIDE && syrisc_outer_is_far(gratings, outer, axis); i++) {
+        other[axis] = beat[axis] + i * step;
         double share =
             fmin(syrisc_beat_size(self->plan, harmonic, axis, other[axis]) / outer->beating[axis], 1);
-        size = fmax(size, share * inner_size(self, harmonic->orders, 1, other));
+        if (i && share > 0)
+            size = fmax(size, share * inner_size(self, harmonic->orders, 1, other));
     }
     return size * syrisc_outer_beating(outer, axis);
 }

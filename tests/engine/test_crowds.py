@@ -6,6 +6,7 @@ import numpy as np
 from harness import CommandTest
 from optics import ball, binned, propagate, transmit
 from rows import FWHM, UM
+
 PIXELS, PERIOD, SAMPLES, BLUR = 96, 144, 9, 1.3
 DELTA, BETA, AT = 1.4e-6, 1e-10, 20  # at so many keV
 ENERGIES = np.geomspace(11, 44, 21).round(3)

@@ -135,7 +135,9 @@ class WithASample(CommandTest):
         masks = Grating(0.34, 79e-6, 0.87, -3 - 2j, 5.53e-6), Grating(0.033, 79e-6, 0.8, -3 - 2j, 3.95e-6)
         parts = [masks[0], Rod(0.32, 0.2e-3, 31e-6, 8e-7), masks[1]]
         setup = Setup(parts, 18, 1.6, pixel=79e-6, pixels=12, steps=3, stepped=0)
-        for image, expected in zip(self.image(setup.scene()), setup.images(79e-6 / 12000, 576000), strict=True):
+        for image, expected in zip(
+            self.image(setup.scene()), setup.images(79e-6 / 12000, 576000), strict=True
+        ):
             self.assert_converged(image, expected)
 
     def test_a_mask_whose_beamlets_are_resolved(self):

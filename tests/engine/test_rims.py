@@ -7,6 +7,7 @@ import numpy as np
 from harness import CommandTest
 from optics import ball, binned, grid, propagate, transmit
 from rows import FWHM, UM
+
 ENERGY, PIXELS, MARGIN = 20, 53, 37
 STRONG, WEAK = (2e-6, 2e-9), (7e-7, 3e-10)
 

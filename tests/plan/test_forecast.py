@@ -38,7 +38,13 @@ class Forecast(ToleranceTest):
         for energy, distance, blur, pixels in (60, 0.1, 60, 256), (40, 0.5, 30, 256), (20, 2, 0, 64):
             text = (
                 section("source", energy=f"{energy} keV")
-                + section("cylinder", radius="2 mm", rotation="0, 0, 31 deg", material="pmma", position=f"{2.3 * (pixels < 256)}, 0, 0 mm")
+                + section(
+                    "cylinder",
+                    radius="2 mm",
+                    rotation="0, 0, 31 deg",
+                    material="pmma",
+                    position=f"{2.3 * (pixels < 256)}, 0, 0 mm",
+                )
                 + section(
                     "detector", pixels=pixels, pixel_size="25 um", distance=f"{distance} m", blur=f"{blur} um"
                 )
