@@ -8,8 +8,8 @@
 /* A filter holds so many standard deviations of its blur, and so many samples of an interpolation. */
 static const double SIGMAS = 4.2, INTERPOLATION = 6;
 /* Bars throw about this over n of the light into orders beyond n, which is followed over so many pixels at
- * most. */
-static const double FAR_LIGHT = 0.1, FARTHEST_PIXELS = 256;
+ * most. It is followed no further for steps darker than the last share. */
+static const double FAR_LIGHT = 0.1, FARTHEST_PIXELS = 256, FAR_DARKEST = 0.02;
 /* Below this amplitude, a harmonic's far light is followed less far, as its root. */
 static const double WEAK = 1e-3;
 /* To 0.1 %, diffraction is linear between beats that change the shears by so many periods, over the orders.
@@ -37,9 +37,10 @@ static double thrown_by(const struct syrisc_plan *plan, int axis, const int *ord
     return syrisc_wavelength(plan->terms.mean_energy) * sum / plan->pixel[axis];
 }
 
-/* In pixels: where the light that is thrown further no longer shows in a step of this brightness. */
-static double far_light(const struct syrisc_plan *plan, int axis, double brightness)
+/* In pixels: where the light that is thrown further no longer shows, if it is so many times too weak. */
+static double far_light(const struct syrisc_plan *plan, int axis, double weakness)
 {
+    double brightness = fmin(fmax(plan->gratings->darkest, FAR_DARKEST) * weakness, 1);
     return thrown_by(plan, axis, NULL) * FAR_LIGHT / (plan->tolerance * brightness);
 }
 
@@ -66,7 +67,7 @@ static long reach_with(const struct syrisc_plan *plan, int axis, double samples,
 
 long syrisc_filter_reach(const struct syrisc_plan *plan, int axis, double samples)
 {
-    return reach_with(plan, axis, samples, far_light(plan, axis, plan->gratings->darkest));
+    return reach_with(plan, axis, samples, far_light(plan, axis, 1));
 }
 
 enum syrisc_summing syrisc_filter_summing(const struct syrisc_plan *plan, const struct syrisc_pass *pass)
@@ -466,8 +467,7 @@ static long taps_of(const struct builder *self, const struct syrisc_harmonic *ha
 {
     const struct syrisc_plan *plan = self->plan;
     double weakness = harmonic->amplitude > 0 ? sqrt(fmax(WEAK / harmonic->amplitude, 1)) : 1;
-    double far = far_light(plan, self->axis, fmin(plan->gratings->darkest * weakness, 1)) +
-                 2 * thrown_by(plan, self->axis, harmonic->orders);
+    double far = far_light(plan, self->axis, weakness) + 2 * thrown_by(plan, self->axis, harmonic->orders);
     long reach = reach_with(plan, self->axis, self->filtering->pass->samples[self->axis], far);
     return SYRISC_MAX(SYRISC_MIN(2 * reach, self->longest), 1);
 }
