@@ -173,7 +173,8 @@ static bool sample_mask(struct axis *self, const struct syrisc_source_settings *
     double lit = fmin(mask.width, 2 * SPOT_REACH * sigma), slits = fmax(1, 2 * SPOT_REACH * sigma / period);
     double parts = fmin(fmax(ceil(lit / needs.spacing[0]), LEAST_PARTS), USUAL_MOST_PARTS),
            stride = floor(fmin(sigma, needs.slit_spacing) / period);
-    parts = fmax(parts, ceil(2 * lit / sigma));
+    /* Spreading the parts skews the spot, as the square of their width, which a sample's blur shows. */
+    parts = fmax(isfinite(needs.slit_spacing) ? USUAL_MOST_PARTS : parts, ceil(2 * lit / sigma));
     if (wanted > 0) {
         stride = fmin(ceil(slits * parts / (double)wanted), floor(slits / 2));
         parts = fmax(2, round((double)wanted * fmax(stride, 1) / slits));
