@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 
 PIXELS, WINDOW = 160, 128
+LONGEST = 1800  # seconds for a literal run
 KINDS = "spheres ellipsoid box wedge mesh volume map kernel metaballs planes depth motion edge".split()
 # These also get an unusual detector.
 KINDS += (UNUSUAL := ["rods", "tube", "fibres", "grains", "pair"])
@@ -144,13 +145,18 @@ def draw(kind, random, folder):
     return text + "[simulation]\n" + ("SLICES\n" if kind == "depth" else "slices = 1\n")
 
 
-def run(syrisc, folder, text):
+def report(syrisc, folder, text, *words):
     (folder / "scene.ini").write_text(text)
-    command = [syrisc, "run", "scene.ini", "-o", "image.npy", "--json", "--trust"]
+    command = [syrisc, *words, "scene.ini", "--json", "--trust"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
     if done.returncode:
         raise RuntimeError(done.stderr)
-    return np.load(folder / "image.npy").squeeze().astype(float), json.loads(done.stdout)
+    return json.loads(done.stdout)
+
+
+def run(syrisc, folder, text):
+    summary = report(syrisc, folder, text, "run", "-o", "image.npy")
+    return np.load(folder / "image.npy").squeeze().astype(float), summary
 
 
 def errors(image, right):
@@ -168,9 +174,11 @@ def judge(syrisc, folder, kind, text, tolerances):
 
     literal = filled("points = 13, 13" * (kind == "planes"), "substeps = 67", "slices = 150")
     is_long = kind in ("planes", "motion", "depth")
-    rough, right = (
-        run(syrisc, folder, f"{literal}oversample = {n}\n")[0] for n in ((12, 17) if is_long else (24, 37))
-    )
+    keys = [f"oversample = {n}\n" for n in ((12, 17) if is_long else (24, 37))]
+    # Slices of a wide source may take days of points. A far lower tolerance still tries the slices.
+    if kind == "depth" and report(syrisc, folder, literal + keys[1], "check")["seconds_estimate"] > LONGEST:
+        kind, keys = f"{kind}, not literal", ["tolerance = 1e-4\n", "tolerance = 5e-5\n"]
+    rough, right = (run(syrisc, folder, literal + key)[0] for key in keys)
     own, own_worst = errors(rough, right)
     line, failures = f"{kind}: reference {own:.1e}", 0
     for tolerance in tolerances:
