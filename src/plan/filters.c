@@ -462,7 +462,7 @@ static void set_taps(struct builder *self, long taps)
                                        : 1;
 }
 
-/* A filter that is too short wraps light around, so it always holds that of the harmonic's own orders. */
+/* A filter that is too short wraps light around, so it grows with the harmonic's own orders. */
 static long taps_of(const struct builder *self, const struct syrisc_harmonic *harmonic)
 {
     const struct syrisc_plan *plan = self->plan;
