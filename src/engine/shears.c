@@ -2,7 +2,7 @@
 #include "base/lagrange.h"
 #include "base/memory.h"
 #include "materials/grains.h"
-#include "plan/filters.h"
+#include "plan/filtering.h"
 
 /* One material of one slab. */
 struct map {

@@ -135,8 +135,8 @@ static double size_about(const struct syrisc_trial *self, const struct syrisc_ha
     for (int i = -BEATS_ASIDE; i <= BEATS_ASIDE && syrisc_outer_is_far(gratings, outer, axis); i++) {
         other[axis] = beat[axis] + i * step;
         double share =
-            fmin(syrisc_beat_size(self->plan, harmonic, axis, other[axis]) / outer->beating[axis], 1);
-        if (i && share > 0)
+            i ? fmin(syrisc_beat_size(self->plan, harmonic, axis, other[axis]) / outer->beating[axis], 1) : 0;
+        if (share > 0)
             size = fmax(size, share * inner_size(self, harmonic->orders, 1, other));
     }
     return size * syrisc_outer_beating(outer, axis);

@@ -1,17 +1,9 @@
 #include "plan/filters.h"
 #include "base/memory.h"
-#include "methods/method.h"
 #include "propagation/host_fft.h"
 
 #include <string.h>
 
-/* A filter holds so many standard deviations of its blur, and so many samples of an interpolation. */
-static const double SIGMAS = 4.2, INTERPOLATION = 6;
-/* Bars throw about this over n of the light into orders beyond n, which is followed over so many pixels at
- * most. It is followed no further for steps darker than the last share. */
-static const double FAR_LIGHT = 0.1, FARTHEST_PIXELS = 256, FAR_DARKEST = 0.02;
-/* Below this amplitude, a harmonic's far light is followed less far, as its root. */
-static const double WEAK = 1e-3;
 /* To 0.1 %, diffraction is linear between beats that change the shears by so many periods, over the orders.
  * Its kinks make the error fall as the step to the power of 1.5. */
 static const double LINEAR_STEP = 0.08;
@@ -19,126 +11,6 @@ static const double LINEAR_STEP = 0.08;
 static const double CUT_OFF = 0.002;
 /* In frequencies of the sample's visible detail. */
 static const double FAR_CARRIER = 6;
-/* A beam that is so many blurred pixels wide is even within one. */
-static const double WIDE_BEAM = 30;
-
-static double spreading(const struct syrisc_gratings *gratings, size_t ruling, int axis)
-{
-    return fabs(gratings->rulings[ruling].frequency[axis]) *
-           fmin(gratings->rulings[ruling].path, gratings->path);
-}
-
-/* In pixels: how far one order of each ruling, or so many as a harmonic has, throws the light. */
-static double thrown_by(const struct syrisc_plan *plan, int axis, const int *orders)
-{
-    double sum = 0;
-    for (size_t i = 0; i < plan->gratings->ruling_count; i++)
-        sum += (orders ? abs(orders[i]) : 1) * spreading(plan->gratings, i, axis);
-    return syrisc_wavelength(plan->terms.mean_energy) * sum / plan->pixel[axis];
-}
-
-/* In pixels: where the light that is thrown further no longer shows, if it is so many times too weak. */
-static double far_light(const struct syrisc_plan *plan, int axis, double weakness)
-{
-    double brightness = fmin(fmax(plan->gratings->darkest, FAR_DARKEST) * weakness, 1);
-    return thrown_by(plan, axis, NULL) * FAR_LIGHT / (plan->tolerance * brightness);
-}
-
-static long reach_with(const struct syrisc_plan *plan, int axis, double samples, double far)
-{
-    const struct syrisc_gratings *gratings = plan->gratings;
-    const struct syrisc_source *source = &plan->experiment->source;
-    const struct syrisc_sensitivity *cell = &gratings->cells[axis];
-    double pixel = plan->pixel[axis];
-    if (gratings->resolution[axis] == 0 &&
-        (!plan->beamline.has_profile[axis] ||
-         plan->entrance.widths[axis] > WIDE_BEAM * pixel * plan->refinement.resolution[axis]))
-        return 0;
-    double own = source->size[axis] / SYRISC_FWHM_PER_SIGMA * gratings->path / source->distance / pixel;
-    double blur = SIGMAS * fmax(hypot(cell->sigma, own), plan->grid.sensitivities[axis].sigma) +
-                  2 * own * gratings->splits_source;
-    far = fmax(fmin(far, FARTHEST_PIXELS), gratings->halo.reach / pixel);
-    double interpolation = INTERPOLATION * hypot(1 / samples, cell->smooths);
-    double reach = (cell->box / 2 + hypot(hypot(blur, far), interpolation)) * samples;
-    /* Lengths with large prime factors take several times as long to transform. */
-    double step = exp2(fmax(floor(log2(reach)) - 3, 0));
-    return (long)(ceil(reach / step) * step);
-}
-
-long syrisc_filter_reach(const struct syrisc_plan *plan, int axis, double samples)
-{
-    return reach_with(plan, axis, samples, far_light(plan, axis, 1));
-}
-
-enum syrisc_summing syrisc_filter_summing(const struct syrisc_plan *plan, const struct syrisc_pass *pass)
-{
-    if (!syrisc_filter_reach(plan, plan->gratings->axis, 1))
-        return SYRISC_HARMONICS_FIRST;
-    return plan->gratings->is_linear && !pass->method->wraps ? SYRISC_ENERGIES_FIRST : SYRISC_BY_ENERGY;
-}
-
-long syrisc_filter_phases(const struct syrisc_filtering *self, int axis)
-{
-    long phases = 1;
-    while (fmod((double)phases * self->pass->samples[axis], (double)self->plan->grid.samples[axis]) > 0)
-        phases++;
-    return syrisc_filter_reach(self->plan, axis, 1) ? phases : 1;
-}
-
-double syrisc_shade_at(const struct syrisc_gratings *gratings, double place)
-{
-    const double *shades = gratings->shades;
-    size_t low = 0, high = gratings->shade_count - 1;
-    if (!(place > shades[low] && place < shades[high]))
-        return place > shades[low] ? (double)high : 0;
-    while (high - low > 1)
-        *(place < shades[(low + high) / 2] ? &high : &low) = (low + high) / 2;
-    return (double)low + (place - shades[low]) / (shades[high] - shades[low]);
-}
-
-static double shade_of_cell(const struct syrisc_filtering *self, long cell)
-{
-    int axis = self->plan->gratings->axis;
-    return syrisc_shade_at(self->plan->gratings,
-                           syrisc_cell_centre(self->plan, axis, self->first[axis] + cell));
-}
-
-void syrisc_filter_shades(const struct syrisc_filtering *self, size_t shades[2])
-{
-    bool are_held = self->summing != SYRISC_ENERGIES_FIRST;
-    shades[0] = are_held ? (size_t)shade_of_cell(self, 0) : 0;
-    shades[1] = are_held ? (size_t)ceil(shade_of_cell(self, self->count[self->plan->gratings->axis] - 1)) +
-                               1 - shades[0]
-                         : 1;
-}
-
-/* In samples. */
-static double centre_of(const struct syrisc_filtering *self, int axis, long cell)
-{
-    return ((double)cell + 0.5) * self->pass->samples[axis] / (double)self->plan->grid.samples[axis] -
-           self->pass->phase[axis];
-}
-
-void syrisc_filter_cells(const struct syrisc_filtering *self, int axis, long origin,
-                         struct syrisc_filtered_cell *cells)
-{
-    double samples = self->pass->samples[axis];
-    long phases = syrisc_filter_phases(self, axis);
-    long reach = syrisc_filter_reach(self->plan, axis, samples);
-    size_t shades[2];
-    syrisc_filter_shades(self, shades);
-    for (long i = 0; i < self->count[axis]; i++) {
-        long cell = self->first[axis] + i, phase = (cell % phases + phases) % phases;
-        long first =
-            reach ? (long)floor(centre_of(self, axis, phase)) - reach + 1 +
-                        lround((double)(cell - phase) * samples / (double)self->plan->grid.samples[axis])
-                  : (long)floor(centre_of(self, axis, cell) + 0.5);
-        double shade = axis != self->plan->gratings->axis || self->summing == SYRISC_ENERGIES_FIRST ? 0
-                       : self->summing == SYRISC_HARMONICS_FIRST ? (double)i
-                                                                 : shade_of_cell(self, i) - (double)shades[0];
-        cells[i] = (struct syrisc_filtered_cell){(int32_t)(first - origin), (int32_t)phase, (float)shade};
-    }
-}
 
 /* A filter is the Fourier transform of a harmonic's weights at the beats k / (taps x pitch), for |k| < taps.
  */
@@ -231,7 +103,7 @@ static void add_inner(struct builder *self, const struct syrisc_harmonic *harmon
 {
     double rate = 0;
     for (size_t i = 0; i < self->plan->gratings->ruling_count; i++)
-        rate += passage->wavelength * spreading(self->plan->gratings, i, self->axis) *
+        rate += passage->wavelength * syrisc_ruling_spreading(self->plan->gratings, i, self->axis) *
                 (abs(harmonic->orders[i]) + 3);
     double linear =
         LINEAR_STEP * fmin(pow(self->plan->tolerance / 1e-3, 2.0 / 3) * self->plan->gratings->darkest, 1);
@@ -450,7 +322,7 @@ static void set_taps(struct builder *self, long taps)
     self->beat_step =
         self->filtering->pass->samples[self->axis] / self->plan->pixel[self->axis] / (double)taps;
     for (long phase = 0; phase < self->phases; phase++) {
-        double centre = centre_of(self->filtering, self->axis, phase);
+        double centre = syrisc_filter_centre(self->filtering, self->axis, phase);
         double first = floor(centre) - (double)self->taps / 2 + 1 - centre;
         for (long k = -self->taps; k < self->taps; k++)
             self->turns[(2 * phase + 1) * self->taps + k] =
@@ -462,13 +334,10 @@ static void set_taps(struct builder *self, long taps)
                                        : 1;
 }
 
-/* A filter that is too short wraps light around, so it grows with the harmonic's own orders. */
 static long taps_of(const struct builder *self, const struct syrisc_harmonic *harmonic)
 {
-    const struct syrisc_plan *plan = self->plan;
-    double weakness = harmonic->amplitude > 0 ? sqrt(fmax(WEAK / harmonic->amplitude, 1)) : 1;
-    double far = far_light(plan, self->axis, weakness) + 2 * thrown_by(plan, self->axis, harmonic->orders);
-    long reach = reach_with(plan, self->axis, self->filtering->pass->samples[self->axis], far);
+    long reach =
+        syrisc_harmonic_reach(self->plan, harmonic, self->axis, self->filtering->pass->samples[self->axis]);
     return SYRISC_MAX(SYRISC_MIN(2 * reach, self->longest), 1);
 }
 
@@ -477,7 +346,7 @@ static bool fill_table(struct builder *self, bool sums_rows, struct syrisc_error
 {
     const struct syrisc_gratings *gratings = self->plan->gratings;
     for (long cell = 0; sums_rows && cell < self->filtering->count[self->axis]; cell++)
-        self->cell_shades[cell] = shade_of_cell(self->filtering, cell) - (double)self->shades[0];
+        self->cell_shades[cell] = syrisc_filter_shade(self->filtering, cell) - (double)self->shades[0];
     bool by_row =
         sums_rows || (self->axis != gratings->axis && self->filtering->summing != SYRISC_ENERGIES_FIRST);
     for (long taps = self->longest, next; taps; taps = next) {

@@ -1,6 +1,6 @@
 #include "plan/piece.h"
 #include "base/memory.h"
-#include "plan/filters.h"
+#include "plan/filtering.h"
 #include "products/product.h"
 
 #include <string.h>
