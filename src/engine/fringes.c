@@ -252,14 +252,17 @@ static bool find_tables(struct job *self, size_t energy, struct syrisc_error *er
             return false;
         syrisc_table_cache_clear(cache);
     }
+    /* The rest is for the cache, the rows and the piece. */
+    size_t most = SYRISC_MIN(renderer->room / 8 * 5, syrisc_queue_info(renderer->queue)->max_allocation);
     self->filtering.energy = is_summed ? 0 : energy;
     for (int direction = 0; direction < 2; direction++) {
         if (!(table = syrisc_table_cache_find(cache, key_of(self, direction), err)))
             return false;
         size_t bytes = 0;
-        void *data = table->buffer
-                         ? NULL
-                         : syrisc_filter_table(&self->filtering, axis_of(self, direction), &bytes, err);
+        void *data = NULL;
+        if (!table->buffer &&
+            !(data = syrisc_filter_table(&self->filtering, axis_of(self, direction), most, &bytes, err)))
+            renderer->lacks_room = err->status == SYRISC_BAD_INPUT;
         bool ok = table->buffer ||
                   (data && syrisc_table_cache_fill(cache, table, renderer->queue, data, bytes, err));
         free(data);

@@ -183,14 +183,18 @@ static bool refuse(const struct syrisc_block *self, double error, const char *ca
     const struct syrisc_experiment *experiment = self->renderer->plan->experiment;
     const struct syrisc_section *section =
         experiment->simulation.section ? experiment->simulation.section : experiment->detector.section;
-    if (self->round < 2)
+    const struct syrisc_plan *plan = self->renderer->plan;
+    double reached = 1.1 * error * plan->tolerance / plan->refinement.allowed;
+    bool lacks_room = self->renderer->lacks_room;
+    if (self->round < 2 || (lacks_room && reached > SYRISC_MOST_TOLERANCE))
         return syrisc_section_refuse(section, NULL, err, "%s; give the run more memory%s", cause,
-                                     self->renderer->plan->beamline.periodic ? ", or set boundary = open"
-                                                                             : "");
+                                     plan->beamline.periodic ? ", or set boundary = open" : "");
+    if (reached > SYRISC_MOST_TOLERANCE)
+        return syrisc_section_refuse(section, NULL, err, "no tolerance can be reached: %s", cause);
     return syrisc_section_refuse(
         section, NULL, err,
-        "the tolerance cannot be reached: %s; tolerance = %.2g %% in [simulation] can be had", cause,
-        110 * error * self->renderer->plan->tolerance / self->renderer->plan->refinement.allowed);
+        "the tolerance cannot be reached: %s; tolerance = %.2g %% in [simulation] can be had%s", cause,
+        100 * reached, lacks_room ? ", or give the run more memory" : "");
 }
 
 static bool refine(struct syrisc_block *self, struct state *state, struct syrisc_round **rounds,

@@ -1,5 +1,6 @@
 #include "plan/filters.h"
 #include "base/memory.h"
+#include "base/string.h"
 #include "propagation/host_fft.h"
 
 #include <string.h>
@@ -7,8 +8,9 @@
 /* To 0.1 %, diffraction is linear between beats that change the shears by so many periods, over the orders.
  * Its kinks make the error fall as the step to the power of 1.5. */
 static const double LINEAR_STEP = 0.08;
-/* The part of the tolerance that the ends of one filter may hold when they are cut off. */
-static const double CUT_OFF = 0.002;
+/* The parts of the tolerance that the ends of one filter may hold when they are cut off, and a beat that is
+ * left out. */
+static const double CUT_OFF = 0.002, FAINT_BEAT = 1e-4;
 /* In frequencies of the sample's visible detail. */
 static const double FAR_CARRIER = 6;
 
@@ -27,8 +29,14 @@ struct builder {
     double *cell_shades;
     double complex *outer, *inner, *nodes, *turns, *weights; /* the first two go by k + taps */
     float *table;
-    size_t size, capacity;
+    size_t size, capacity, most; /* in floats */
 };
+
+/* As a share of the mean, for the darkest step. */
+static double tolerance_of(const struct builder *self)
+{
+    return self->plan->tolerance * self->plan->gratings->darkest;
+}
 
 /* With several source points, the filter holds only the blur that all planes share. */
 static double without_points(const struct builder *self, double beat)
@@ -90,7 +98,7 @@ static void fill_outer(struct builder *self, const struct syrisc_harmonic *harmo
         if (value != 0 && harmonic->is_band)
             value *= syrisc_halo_part(&gratings->halo, self->axis, harmonic->bands[self->axis], beat);
         self->outer[k + self->taps] = value;
-        if (fabs(creal(value)) + fabs(cimag(value)) > 1e-4 * self->plan->tolerance * gratings->level) {
+        if (fabs(creal(value)) + fabs(cimag(value)) > FAINT_BEAT * tolerance_of(self) * gratings->level) {
             self->low = SYRISC_MIN(self->low, k);
             self->high = k;
         }
@@ -194,15 +202,30 @@ static long faint_taps(const struct builder *self, size_t sets, long direction, 
     return count;
 }
 
+/* The table may take gigabytes, so the room beyond its end stays untouched. */
+static bool make_room(struct builder *self, size_t size, struct syrisc_error *err)
+{
+    if (size > self->most)
+        return syrisc_refuse(err, "the filters of the gratings' harmonics need more than %s",
+                             syrisc_show_bytes((double)(self->most * sizeof *self->table)).text);
+    if (size <= self->capacity)
+        return true;
+    size_t capacity = SYRISC_MIN(2 * size, self->most);
+    float *table = reallocarray(self->table, capacity, sizeof *table);
+    if (!table)
+        return syrisc_fail(err, "out of host memory for the filters of the gratings' harmonics");
+    self->table = table;
+    self->capacity = capacity;
+    return true;
+}
+
 /* The outermost taps that are left take what is cut off, so that the sum stays. */
 static bool append(struct builder *self, size_t number, size_t sets, double least, struct syrisc_error *err)
 {
     long first = sets ? faint_taps(self, sets, 1, least) : 0,
          count = sets ? SYRISC_MAX(self->taps - faint_taps(self, sets, -1, least) - first, 0) : 0;
     size_t size = 2 * sets * (size_t)count;
-    if (self->size + size > INT32_MAX)
-        return syrisc_refuse(err, "the gratings' harmonics need too long filters; set a higher tolerance");
-    if (!syrisc_reserve(&self->table, &self->capacity, self->size + size, sizeof *self->table, err))
+    if (!make_room(self, self->size + size, err))
         return false;
     float *next = self->table + self->size;
     double imaginary = 0;
@@ -251,7 +274,7 @@ static bool add_filter(struct builder *self, const struct syrisc_harmonic *harmo
             fmax(peak, fabs(creal(self->outer[k + self->taps])) + fabs(cimag(self->outer[k + self->taps])));
     bool is_shared = self->axis != gratings->axis && self->filtering->summing != SYRISC_ENERGIES_FIRST;
     scale = is_absolute ? scale : is_shared ? 1 : fmin(scale, 100) * fmin(peak, 1);
-    return append(self, number, shades * (size_t)self->phases, CUT_OFF * self->plan->tolerance * scale, err);
+    return append(self, number, shades * (size_t)self->phases, CUT_OFF * tolerance_of(self) * scale, err);
 }
 
 /* Sums the harmonics from `first` to `end`, for each step and cell. */
@@ -369,7 +392,7 @@ static bool fill_table(struct builder *self, bool sums_rows, struct syrisc_error
     return true;
 }
 
-void *syrisc_filter_table(const struct syrisc_filtering *self, int axis, size_t *bytes,
+void *syrisc_filter_table(const struct syrisc_filtering *self, int axis, size_t most_bytes, size_t *bytes,
                           struct syrisc_error *err)
 {
     const struct syrisc_plan *plan = self->plan;
@@ -378,6 +401,7 @@ void *syrisc_filter_table(const struct syrisc_filtering *self, int axis, size_t 
     long taps = SYRISC_MAX(2 * syrisc_filter_reach(plan, axis, samples), 1);
     struct builder builder = {
         self, plan, axis, .phases = syrisc_filter_phases(self, axis), .longest = taps, .shades = {0, 1}};
+    builder.most = SYRISC_MIN(most_bytes / sizeof *builder.table, INT32_MAX);
     bool sums_rows = axis == gratings->axis && self->summing == SYRISC_HARMONICS_FIRST;
     if (axis == gratings->axis)
         syrisc_filter_shades(self, builder.shades);

@@ -9,6 +9,6 @@ struct syrisc_filter {
     int32_t offset, first_tap, tap_count, is_real;
 };
 
-/* Free the result. */
-void *syrisc_filter_table(const struct syrisc_filtering *self, int axis, size_t *bytes,
+/* Refuses a table of more than `most_bytes`. Free the result. */
+void *syrisc_filter_table(const struct syrisc_filtering *self, int axis, size_t most_bytes, size_t *bytes,
                           struct syrisc_error *err);

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-static const double USUAL_TOLERANCE = 1e-3, MOST_TOLERANCE = 0.5;
+static const double USUAL_TOLERANCE = 1e-3;
 static const double LEAST_SINGLE_TOLERANCE = 1e-5, LEAST_DOUBLE_TOLERANCE = 1e-7;
 
 #define KEY(member, form) SYRISC_KEY(struct syrisc_simulation, member, form)
@@ -114,10 +114,10 @@ bool syrisc_simulation_read(struct syrisc_simulation *self, const struct syrisc_
             section, "tolerance", err, "rounding in %s precision allows no less than %g %%%s",
             self->precision == SYRISC_DOUBLE ? "double" : "single", 100 * least,
             self->precision == SYRISC_DOUBLE ? "" : "; raise it, or set precision = double");
-    if (self->tolerance > MOST_TOLERANCE)
+    if (self->tolerance > SYRISC_MOST_TOLERANCE)
         return syrisc_section_refuse(section, "tolerance", err,
                                      "it is a share of at most %g %%, such as 0.1 %% or 0.001",
-                                     100 * MOST_TOLERANCE);
+                                     100 * SYRISC_MOST_TOLERANCE);
     if (isnan(self->tolerance))
         self->tolerance = self->oversample[0] > 0 ? 0 : USUAL_TOLERANCE;
     bool zoom = self->propagator == SYRISC_ZOOM;

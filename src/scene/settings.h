@@ -4,6 +4,8 @@
 
 enum syrisc_fft { SYRISC_FFT_AUTO, SYRISC_FFT_FUSED, SYRISC_FFT_CLFFT };
 
+#define SYRISC_MOST_TOLERANCE 0.5
+
 struct syrisc_simulation {
     const struct syrisc_section *section;    /* may be NULL */
     double tolerance;                        /* 0 for a literal run */

@@ -1,6 +1,7 @@
 """Default images behind gratings, against waves in double precision and closed forms."""
 
 import json
+import re
 import unittest
 from dataclasses import replace
 
@@ -123,6 +124,15 @@ class WithASample(CommandTest):
         rods = Rod(0.325, 0.155e-3, -237e-6, 1e-7, 1e-9), Rod(0.315, 0.16e-3, 237e-6, 1e-7, 1e-9)
         setup = Setup([masks[0], *rods, masks[1]], 18, 1.6, 70e-6, pixel=79e-6, pixels=12)
         self.assert_like_wave(setup, 79e-6 / 2000, 48000, 33)
+
+    def test_filters_that_outgrow_the_memory_name_a_tolerance_that_fits(self):
+        masks = Grating(0.34, 79e-6, 0.87, -3 - 2j, 5.53e-6), Grating(0.033, 79e-6, 0.8, -3 - 2j, 3.95e-6)
+        parts = [masks[0], Rod(0.32, 0.2e-3, 31e-6, 8e-7), masks[1]]
+        scene = self.scene(Setup(parts, 18, 1.6, 70e-6, pixel=79e-6, pixels=12, steps=3, stepped=0).scene())
+        run = ("run", *scene, "-o", "a.npy", "--memory", "32MiB")
+        message = self.syrisc(*run, status=2).stderr
+        self.assertIn("filters", message)
+        self.syrisc(*run, "--set", "simulation.tolerance=" + re.search(r"tolerance = (\S+ %)", message)[1])
 
     def test_masks_in_a_nearly_coherent_beam(self):
         masks = Grating(0.34, 79e-6, 0.87, -3 - 2j, 5.53e-6), Grating(0.033, 79e-6, 0.8, -3 - 2j, 3.95e-6)

@@ -43,7 +43,7 @@ def converged(setup):
 
 
 class DarkSteps(CommandTest):
-    """Steps of about a twentieth of the mean, each against its own brightness."""
+    """Steps of a twentieth of the mean or less, each against its own brightness."""
 
     def assert_steps(self, setup, method, samples, points, *settings):
         setup = replace(setup, steps=3, stepped=0)
@@ -60,6 +60,19 @@ class DarkSteps(CommandTest):
         masks = Grating(0.2443, 98e-6, 0.8, -2.5 - 2j, 6.86e-6), Grating(0.033, 98e-6, 0.8, -4.8 - 2j, 4.9e-6)
         parts = [masks[0], Rod(0.229, 0.266e-3, 71.5e-6, 6.26e-7), masks[1]]
         self.assert_steps(Setup(parts, 29, 1.6, 89e-6, pixel=98e-6, pixels=12), "harmonics", 9600, 401)
+
+    def test_a_step_at_a_hundredth_of_the_mean_shows_the_ends_of_the_filters(self):
+        pixel, samples = 98e-6, 9600
+        first = Grating(0.4144, pixel, 3999 / 4800, -4.833 - 2j, 6.86e-6)
+        last = Grating(0.033, pixel, 0.7125, -4.166 - 2j, 4.9e-6)
+        rod = Rod(0.39005, 307.574e-6, 67.774e-6, 8.99e-7)
+        setup = Setup([first, rod, last], 27, 1.6, 57.5e-6, pixel=pixel, pixels=12, steps=3, stepped=0)
+        # The bars' highest orders show too, and without the rod one period holds them.
+        bars = replace(setup, parts=[first, last], pixels=1)
+        orders = bars.images(pixel / 38400, 38400, 201) - bars.images(pixel / samples, samples, 201)
+        expected = setup.images(pixel / samples, 18 * samples, 401) + orders
+        for image, step in zip(self.image(setup.scene()), expected, strict=True):
+            self.assert_converged(image, step)
 
     def test_sampled_bars_in_a_nearly_coherent_beam(self):
         parts = [PARTS[0], Rod(0.32, 60e-6, 31e-6, 1e-7), PARTS[2]]
