@@ -1,5 +1,5 @@
 #include "compute/context.h"
-#include "compute/kernel.h"
+#include "compute/internal.h"
 #include "support/testing.h"
 
 #include <glob.h>
@@ -164,11 +164,30 @@ static void queues_may_run_one_kernel_on_growing_ranges(void **state)
     syrisc_context_destroy(context);
 }
 
+/* PoCL's threads may still read a part after its context has gone. */
+static void parts_of_a_cpu_outlast_their_context_and_are_made_once(void **state)
+{
+    (void)state;
+    cl_device_id parts[2];
+    for (size_t i = 0; i < 2; i++) {
+        struct syrisc_context *context =
+            syrisc_context_create((const char *[]){"devices=cpu", "split=2", NULL}, &test_error);
+        assert_ok(context);
+        assert_scales(context->devices[1].queues[0]);
+        assert_int_equal(clRetainDevice(parts[i] = context->devices[1].device->id), CL_SUCCESS);
+        syrisc_context_destroy(context);
+    }
+    assert_ptr_equal(parts[0], parts[1]);
+    for (size_t i = 0; i < 2; i++)
+        assert_int_equal(clReleaseDevice(parts[i]), CL_SUCCESS);
+}
+
 int main(void)
 {
     setenv("POCL_MAX_PTHREAD_COUNT", "4", 1);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(queues_may_run_one_kernel_on_growing_ranges),
+        cmocka_unit_test(parts_of_a_cpu_outlast_their_context_and_are_made_once),
         cmocka_unit_test(steady_work_allocates_nothing),
         cmocka_unit_test(pool_keeps_to_its_cap),
         cmocka_unit_test(long_writes_pass_through_staging),

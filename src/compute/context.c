@@ -3,14 +3,13 @@
 #include "base/memory.h"
 #include "base/string.h"
 #include "compute/internal.h"
+#include "compute/parts.h"
 
 #include <ctype.h>
 #include <math.h>
 #include <string.h>
 #include <strings.h>
 
-/* A second queue keeps a GPU at work while the first one's results travel. A CPU's one queue has every core.
- */
 /* One keeps the device busy while the host plans for the other. */
 enum { USUAL_QUEUES = 2 };
 
@@ -119,18 +118,11 @@ static bool open_parts(struct syrisc_context *self, size_t *capacity, const stru
     size_t parts = (size_t)selection->split, units = entry->info.compute_units;
     if (parts > units)
         return syrisc_refuse(err, "--split %zu: %s has only %zu cores", parts, entry->info.name, units);
-    const cl_device_partition_property equally[] = {CL_DEVICE_PARTITION_EQUALLY,
-                                                    (cl_device_partition_property)(units / parts), 0};
-    cl_device_id *ids = syrisc_calloc(units, sizeof *ids, err);
-    cl_uint made = 0;
-    bool ok = ids && syrisc_cl_check(clCreateSubDevices(entry->id, equally, (cl_uint)units, ids, &made),
-                                     "clCreateSubDevices", err);
-    for (cl_uint i = 0; i < made; i++) {
-        ok = ok && (i >= parts || open_device(self, capacity, ids[i], selection, sharers * parts, err));
-        clReleaseDevice(ids[i]);
-    }
-    free(ids);
-    return ok;
+    const cl_device_id *ids = syrisc_device_parts(entry, parts, err);
+    for (size_t i = 0; ids && i < parts; i++)
+        if (!open_device(self, capacity, ids[i], selection, sharers * parts, err))
+            return false;
+    return ids != NULL;
 }
 
 static bool open_chosen(struct syrisc_context *self, struct choice *choice,
