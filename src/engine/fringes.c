@@ -252,8 +252,9 @@ static bool find_tables(struct job *self, size_t energy, struct syrisc_error *er
             return false;
         syrisc_table_cache_clear(cache);
     }
-    /* The rest is for the cache, the rows and the piece. */
-    size_t most = SYRISC_MIN(renderer->room / 8 * 5, syrisc_queue_info(renderer->queue)->max_allocation);
+    /* A table cannot be cut as a piece can, so it may take more than this queue's room. */
+    const struct syrisc_device_info *info = syrisc_queue_info(renderer->queue);
+    size_t most = SYRISC_MIN(info->memory / 2, info->max_allocation);
     self->filtering.energy = is_summed ? 0 : energy;
     for (int direction = 0; direction < 2; direction++) {
         if (!(table = syrisc_table_cache_find(cache, key_of(self, direction), err)))
